@@ -1,0 +1,42 @@
+# make build     the usher binary, in bin/
+# make test      every test that needs only Go
+# make lint      linters and type checkers
+# make e2e       tests on real processes and real engines
+# make bench     benchmarks
+# make generate  rebuild the generated code; needs protoc
+
+TOOLS := $(CURDIR)/bin/tools
+
+.PHONY: build test lint e2e bench generate
+
+build:
+	go build -o bin/usher .
+
+test:
+	go test ./...
+
+lint:
+	go vet -tags e2e ./...
+	golangci-lint run
+
+e2e:
+	go test -tags e2e -count 1 -timeout 20m -p 1 ./e2e/...
+
+bench:
+	go test -run '^$$' -bench . -timeout 30m -p 1 ./...
+
+PROTOS := $(shell git ls-files --cached --others --exclude-standard '*.proto')
+PROTOC := PATH="$(TOOLS):$$PATH" protoc --go_out=. --go_opt=paths=source_relative
+
+$(TOOLS)/protoc-gen-go:
+	GOBIN=$(TOOLS) go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+$(TOOLS)/protoc-gen-go-grpc:
+	GOBIN=$(TOOLS) go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+$(TOOLS)/protoc-gen-go-vtproto:
+	GOBIN=$(TOOLS) go install github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.1-0.20260702190614-8ae5a48058df
+
+# The state's messages are decoded on every write, so they also get vtprotobuf's codecs, which use no reflection.
+generate: $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc $(TOOLS)/protoc-gen-go-vtproto
+	$(PROTOC) --go-grpc_out=. --go-grpc_opt=paths=source_relative $(filter-out state/%,$(PROTOS))
+	$(PROTOC) --go-vtproto_out=. \
+		--go-vtproto_opt=paths=source_relative,features=marshal+unmarshal+size+clone $(filter state/%,$(PROTOS))
