@@ -4,7 +4,11 @@ package base
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
+	"reflect"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/gohcl"
@@ -21,13 +25,46 @@ type Config struct {
 	Body []byte
 }
 
-// Decode fills target, a pointer to a struct with gohcl tags. Its error holds
-// every fault, each with the user's file and line.
+// Decode fills target, a pointer to a struct with gohcl tags. An optional
+// attribute that is left out keeps the field's value, so set defaults first. A
+// [time.Duration] is written as text, such as "90m", and cannot be negative.
+//
+// The error holds every fault, each with the user's file and line.
 func (c Config) Decode(target any) error {
-	source := append(bytes.Clone(c.Body), '\n')
-	file, faults := hclsyntax.ParseConfig(source, c.File, hcl.Pos{Line: max(c.Line, 1), Column: 1})
+	body, faults := c.parse()
 	if !faults.HasErrors() {
-		faults = gohcl.DecodeBody(file.Body, nil, target)
+		faults = convertDurations(body, reflect.TypeOf(target))
+		faults = append(faults, gohcl.DecodeBody(body, nil, target)...)
 	}
+	slices.SortStableFunc(faults, func(a, b *hcl.Diagnostic) int { return cmp.Compare(offset(a), offset(b)) })
 	return errors.Join(faults.Errs()...)
+}
+
+// Errorf reports a bad value at the line that sets attribute, or at the start
+// of the block if none does. Report several at once with [errors.Join].
+func (c Config) Errorf(attribute, format string, args ...any) error {
+	where := hcl.Range{Filename: c.File, Start: c.start(), End: c.start()}
+	if body, _ := c.parse(); body.Attributes[attribute] != nil {
+		where = body.Attributes[attribute].Expr.Range()
+	}
+	return invalid(attribute, where, fmt.Sprintf(format, args...))
+}
+
+func (c Config) start() hcl.Pos { return hcl.Pos{Line: max(c.Line, 1), Column: 1} }
+
+// parse returns as much of the body as it can, even when there are faults.
+func (c Config) parse() (*hclsyntax.Body, hcl.Diagnostics) {
+	file, faults := hclsyntax.ParseConfig(append(bytes.Clone(c.Body), '\n'), c.File, c.start())
+	return file.Body.(*hclsyntax.Body), faults
+}
+
+func invalid(attribute string, where hcl.Range, detail string) *hcl.Diagnostic {
+	return &hcl.Diagnostic{Severity: hcl.DiagError, Summary: "Invalid " + attribute, Detail: detail, Subject: &where}
+}
+
+func offset(fault *hcl.Diagnostic) int {
+	if fault.Subject == nil {
+		return 0
+	}
+	return fault.Subject.Start.Byte
 }

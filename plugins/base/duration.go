@@ -1,0 +1,51 @@
+package base
+
+import (
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// convertDurations rewrites the attributes that target holds as durations from
+// text into nanoseconds, which is the only form of them that gohcl can read.
+func convertDurations(body *hclsyntax.Body, target reflect.Type) hcl.Diagnostics {
+	for target.Kind() == reflect.Pointer || target.Kind() == reflect.Slice {
+		target = target.Elem()
+	}
+	if target.Kind() != reflect.Struct {
+		return nil
+	}
+	var faults hcl.Diagnostics
+	for field := range target.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("hcl"), ",")
+		isDuration := field.Type == reflect.TypeFor[time.Duration]() || field.Type == reflect.TypeFor[*time.Duration]()
+		if attribute := body.Attributes[name]; attribute != nil && isDuration {
+			duration, ok := readDuration(attribute.Expr)
+			where := attribute.Expr.Range()
+			if !ok {
+				faults = append(faults, invalid(name, where,
+					`Write a duration in quotes, with no sign and a unit of ms, s, m or h, such as "90s" or "24h".`))
+			}
+			attribute.Expr = &hclsyntax.LiteralValueExpr{Val: cty.NumberIntVal(int64(duration)), SrcRange: where}
+		}
+		for _, block := range body.Blocks {
+			if block.Type == name {
+				faults = append(faults, convertDurations(block.Body, field.Type)...)
+			}
+		}
+	}
+	return faults
+}
+
+func readDuration(expr hcl.Expression) (time.Duration, bool) {
+	value, faults := expr.Value(nil)
+	if faults.HasErrors() || value.IsNull() || value.Type() != cty.String {
+		return 0, false
+	}
+	duration, err := time.ParseDuration(value.AsString())
+	return duration, err == nil && duration >= 0
+}
