@@ -39,4 +39,4 @@ $(TOOLS)/protoc-gen-go-vtproto:
 generate: $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc $(TOOLS)/protoc-gen-go-vtproto
 	$(PROTOC) --go-grpc_out=. --go-grpc_opt=paths=source_relative $(filter-out state/%,$(PROTOS))
 	$(PROTOC) --go-vtproto_out=. \
-		--go-vtproto_opt=paths=source_relative,features=marshal+unmarshal+size+clone $(filter state/%,$(PROTOS))
+		--go-vtproto_opt=paths=source_relative,features=marshal+unmarshal+size+equal $(filter state/%,$(PROTOS))
