@@ -287,9 +287,12 @@ type Handover struct {
 	// How long a claim outlives its task.
 	ClaimRetention *durationpb.Duration `protobuf:"bytes,6,opt,name=claim_retention,json=claimRetention,proto3" json:"claim_retention,omitempty"`
 	// How long logs are wanted after a task has ended.
-	LogRetention  *durationpb.Duration `protobuf:"bytes,7,opt,name=log_retention,json=logRetention,proto3" json:"log_retention,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LogRetention *durationpb.Duration `protobuf:"bytes,7,opt,name=log_retention,json=logRetention,proto3" json:"log_retention,omitempty"`
+	// A folder under this server's data_dir, for an allocator whose config names
+	// none of its own. It may not exist yet, and other servers do not see it.
+	DefaultWorkDir string `protobuf:"bytes,8,opt,name=default_work_dir,json=defaultWorkDir,proto3" json:"default_work_dir,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Handover) Reset() {
@@ -369,6 +372,13 @@ func (x *Handover) GetLogRetention() *durationpb.Duration {
 		return x.LogRetention
 	}
 	return nil
+}
+
+func (x *Handover) GetDefaultWorkDir() string {
+	if x != nil {
+		return x.DefaultWorkDir
+	}
+	return ""
 }
 
 // LiveAllocation is an allocation as usher last heard of it.
@@ -1289,7 +1299,7 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\x05gangs\x18\x04 \x01(\bR\x05gangs\"1\n" +
 	"\x05Fence\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x12\n" +
-	"\x04term\x18\x02 \x01(\x04R\x04term\"\xcc\x02\n" +
+	"\x04term\x18\x02 \x01(\x04R\x04term\"\xf6\x02\n" +
 	"\bHandover\x12/\n" +
 	"\x05fence\x18\x01 \x01(\v2\x19.usher.allocator.v1.FenceR\x05fence\x12\x1d\n" +
 	"\n" +
@@ -1300,7 +1310,8 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"checkpoint\x126\n" +
 	"\x04live\x18\x05 \x03(\v2\".usher.allocator.v1.LiveAllocationR\x04live\x12B\n" +
 	"\x0fclaim_retention\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x0eclaimRetention\x12>\n" +
-	"\rlog_retention\x18\a \x01(\v2\x19.google.protobuf.DurationR\flogRetention\"\x98\x01\n" +
+	"\rlog_retention\x18\a \x01(\v2\x19.google.protobuf.DurationR\flogRetention\x12(\n" +
+	"\x10default_work_dir\x18\b \x01(\tR\x0edefaultWorkDir\"\x98\x01\n" +
 	"\x0eLiveAllocation\x12>\n" +
 	"\n" +
 	"allocation\x18\x01 \x01(\v2\x1e.usher.allocator.v1.AllocationR\n" +
