@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
+
+	"github.com/usher/usher/plugins/internal/codec"
 )
 
 // Kind is a kind of plugin. Its executables are named usher-KIND-NAME.
@@ -54,6 +56,7 @@ func Serve(kind Kind, protocols Protocols) {
 		Logger:           hclog.New(&hclog.LoggerOptions{Level: hclog.Warn, JSONFormat: true}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
 			return grpc.NewServer(append(options,
+				grpc.ForceServerCodecV2(codec.Proto),
 				grpc.MaxRecvMsgSize(MaxMessageSize), grpc.MaxSendMsgSize(MaxMessageSize),
 				// A wide window lets a whole batch through without waiting for credit.
 				grpc.InitialWindowSize(4<<20), grpc.InitialConnWindowSize(4<<20))...)

@@ -1,0 +1,113 @@
+// Package weights is the SDK for weight plugins. A weight gives each job, or
+// each tenant, a factor from 0 to 1, and a queue ranks its jobs by
+//
+//	base priority + sum over the weights of (weight x factor)
+//
+// The smallest plugin is one function:
+//
+//	func main() {
+//		weights.Serve(weights.Flat(func(job weights.Job) float64 {
+//			if job.Meta["urgent"] == "true" {
+//				return 1
+//			}
+//			return 0
+//		}))
+//	}
+//
+// usher never calls a weight while it decides. It asks ahead, and a factor that
+// changes is answered as a curve: see [PerJob] and [PerTenant]. [Configurable]
+// reads the weight's block in the queue's config, and [Open] runs a weight
+// inside a test. A weight's functions are called one at a time.
+package weights
+
+import (
+	"time"
+
+	"github.com/usher/usher/plugins/base"
+	"github.com/usher/usher/plugins/weights/curve"
+)
+
+// Job is what a weight sees of a waiting job.
+type Job struct {
+	ID        string
+	Namespace string
+	Tenant    string
+	Meta      map[string]string
+	// Priority is the job's base priority.
+	Priority int
+	// Size is CPU MHz plus memory MB, over all of the job's allocations.
+	Size int64
+	// Count is the number of allocations.
+	Count int
+	// TimeLimit is 0 for a job without one.
+	TimeLimit time.Duration
+	// Waited is the time spent eligible so far: not held, not waiting on another job.
+	Waited time.Duration
+}
+
+// Tenant is what a weight sees of a tenant.
+type Tenant struct {
+	Name string
+}
+
+// Instant is when a request is made, to the millisecond. Use it and not the
+// clock: a replay asks about other times than the present.
+type Instant struct {
+	// Queue never runs backwards, and may drift from Wall.
+	Queue time.Time
+	Wall  time.Time
+}
+
+// Answer is a weight's verdict on one job or tenant.
+type Answer struct {
+	// Curve holds the factor. usher cuts it off at 0 and 1.
+	Curve curve.Curve
+	// Reason is one line, shown beside the factor.
+	Reason string
+	// AskAgain, if positive, has usher ask again this long after the request's
+	// instant, but no sooner than a second. It is for answers that rest on
+	// outside facts; an updated job or config is asked about again anyway.
+	AskAgain time.Duration
+	// Err says that there is no curve to give. An earlier curve then stays in
+	// force; failing that, usher takes the least favourable factor and marks it.
+	Err error
+}
+
+// Config is the body of the weight's block.
+type Config = base.Config
+
+// Weight is a [Flat], [PerJob], [PerTenant] or [Configurable] function.
+type Weight interface {
+	// configure returns a PerJob or a PerTenant.
+	configure(Config) (Weight, error)
+}
+
+// Flat gives a job a factor that holds for as long as it waits.
+type Flat func(Job) float64
+
+// PerJob gives a job a curve over time, whose X is seconds after now. usher
+// asks whenever the job becomes eligible.
+type PerJob func(now Instant, job Job) Answer
+
+// PerTenant gives all of a tenant's jobs a curve whose X is the tenant's share
+// of all usage, from 0 to 1. usher asks when the tenant first appears.
+type PerTenant func(now Instant, tenant Tenant) Answer
+
+// Configurable builds a weight from its block, usually with [base.Config.Decode].
+// It is also called only to check a config, so it must change nothing.
+type Configurable func(Config) (Weight, error)
+
+func (f Flat) configure(config Config) (Weight, error) {
+	return PerJob(func(_ Instant, job Job) Answer { return Answer{Curve: curve.Flat(f(job))} }).configure(config)
+}
+
+func (f PerJob) configure(config Config) (Weight, error)    { return f, config.Decode(&struct{}{}) }
+func (f PerTenant) configure(config Config) (Weight, error) { return f, config.Decode(&struct{}{}) }
+
+func (f Configurable) configure(config Config) (Weight, error) {
+	weight, err := f(config)
+	if err != nil || weight == nil {
+		return nil, err
+	}
+	return weight.configure(Config{})
+}

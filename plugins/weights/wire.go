@@ -1,0 +1,95 @@
+package weights
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/usher/usher/plugins/weights/curve"
+	"github.com/usher/usher/plugins/weights/weightspb"
+)
+
+func encodeInstant(now Instant) *weightspb.Instant {
+	return &weightspb.Instant{QueueMs: now.Queue.UnixMilli(), WallMs: now.Wall.UnixMilli()}
+}
+
+func decodeInstant(now *weightspb.Instant) Instant {
+	return Instant{Queue: time.UnixMilli(now.GetQueueMs()).UTC(), Wall: time.UnixMilli(now.GetWallMs()).UTC()}
+}
+
+// encodeJobs allocates once for the batch rather than once a job.
+func encodeJobs(jobs []Job, withMeta bool) []*weightspb.Job {
+	slab, encoded := make([]weightspb.Job, len(jobs)), make([]*weightspb.Job, len(jobs))
+	for i := range jobs {
+		from, to := &jobs[i], &slab[i]
+		to.Id, to.Namespace, to.Tenant = from.ID, from.Namespace, from.Tenant
+		to.Priority, to.Size, to.Count = int32(from.Priority), from.Size, int64(from.Count)
+		to.TimeLimitMs, to.WaitedMs = from.TimeLimit.Milliseconds(), from.Waited.Milliseconds()
+		if withMeta {
+			to.Meta = from.Meta
+		}
+		encoded[i] = to
+	}
+	return encoded
+}
+
+func decodeJob(job *weightspb.Job) Job {
+	return Job{
+		ID: job.Id, Namespace: job.Namespace, Tenant: job.Tenant, Meta: job.Meta,
+		Priority: int(job.Priority), Size: job.Size, Count: int(job.Count),
+		TimeLimit: milliseconds(job.TimeLimitMs), Waited: milliseconds(job.WaitedMs),
+	}
+}
+
+func encodeAnswers(n int, answer func(i int) Answer) *weightspb.ScoreResponse {
+	slab, encoded := make([]weightspb.Answer, n), make([]*weightspb.Answer, n)
+	points := make([]float64, 0, 4*n)
+	for i := range n {
+		from, to := answer(i), &slab[i]
+		if from.Err != nil {
+			to.Error = cmp.Or(from.Err.Error(), "no reason given")
+		}
+		if from.AskAgain > 0 {
+			to.AskAgainMs = max(from.AskAgain.Milliseconds(), 1)
+		}
+		start := len(points)
+		for _, p := range from.Curve {
+			points = append(points, p.X, p.Y)
+		}
+		to.Points, to.Reason = points[start:], from.Reason
+		encoded[i] = to
+	}
+	return &weightspb.ScoreResponse{Answers: encoded}
+}
+
+// decodeAnswer returns an answer with either an error or a valid, clamped curve.
+func decodeAnswer(from *weightspb.Answer) Answer {
+	answer := Answer{Reason: from.Reason}
+	if from.AskAgainMs > 0 {
+		answer.AskAgain = max(milliseconds(from.AskAgainMs), time.Second)
+	}
+	if from.Error != "" {
+		answer.Err = errors.New(from.Error)
+		return answer
+	}
+	if len(from.Points)%2 != 0 {
+		answer.Err = fmt.Errorf("%w: the curve has an x without a y", ErrInvalidCurve)
+		return answer
+	}
+	c := make(curve.Curve, len(from.Points)/2)
+	for i := range c {
+		c[i] = curve.Point{X: from.Points[2*i], Y: from.Points[2*i+1]}
+	}
+	if err := c.Validate(); err != nil {
+		answer.Err = fmt.Errorf("%w: %w", ErrInvalidCurve, err)
+		return answer
+	}
+	answer.Curve = c.Clamp()
+	return answer
+}
+
+func milliseconds(n int64) time.Duration {
+	return time.Duration(min(n, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
+}
