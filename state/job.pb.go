@@ -781,10 +781,12 @@ func (x *Attempts) GetSetbacks() int32 {
 
 // Failure says why a job cannot succeed.
 type Failure struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Outcome       Job_Outcome            `protobuf:"varint,1,opt,name=outcome,proto3,enum=usher.state.v1.Job_Outcome" json:"outcome,omitempty"`
-	ExitCode      int32                  `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
-	Message       string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Outcome  Job_Outcome            `protobuf:"varint,1,opt,name=outcome,proto3,enum=usher.state.v1.Job_Outcome" json:"outcome,omitempty"`
+	ExitCode int32                  `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	Message  string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	// The group that failed, if one did.
+	Group         string `protobuf:"bytes,4,opt,name=group,proto3" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -836,6 +838,13 @@ func (x *Failure) GetExitCode() int32 {
 func (x *Failure) GetMessage() string {
 	if x != nil {
 		return x.Message
+	}
+	return ""
+}
+
+func (x *Failure) GetGroup() string {
+	if x != nil {
+		return x.Group
 	}
 	return ""
 }
@@ -1492,11 +1501,12 @@ const file_state_job_proto_rawDesc = "" +
 	"\bsetbacks\x18\x04 \x01(\x05R\bsetbacks\x1a9\n" +
 	"\x06Window\x12\x12\n" +
 	"\x04used\x18\x01 \x01(\x05R\x04used\x12\x1b\n" +
-	"\topened_at\x18\x02 \x01(\x03R\bopenedAt\"w\n" +
+	"\topened_at\x18\x02 \x01(\x03R\bopenedAt\"\x8d\x01\n" +
 	"\aFailure\x125\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x1b.usher.state.v1.Job.OutcomeR\aoutcome\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"s\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12\x14\n" +
+	"\x05group\x18\x04 \x01(\tR\x05group\"s\n" +
 	"\bChildren\x12\x18\n" +
 	"\apending\x18\x01 \x01(\x03R\apending\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\x03R\arunning\x12\x12\n" +

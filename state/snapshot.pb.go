@@ -38,8 +38,10 @@ type Header struct {
 	AllocationsIndex uint64 `protobuf:"varint,8,opt,name=allocations_index,json=allocationsIndex,proto3" json:"allocations_index,omitempty"`
 	QueuesIndex      uint64 `protobuf:"varint,9,opt,name=queues_index,json=queuesIndex,proto3" json:"queues_index,omitempty"`
 	NamespacesIndex  uint64 `protobuf:"varint,10,opt,name=namespaces_index,json=namespacesIndex,proto3" json:"namespaces_index,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// How many records have been collected, which numbers the rest.
+	RecordsDropped uint64 `protobuf:"varint,11,opt,name=records_dropped,json=recordsDropped,proto3" json:"records_dropped,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Header) Reset() {
@@ -138,6 +140,13 @@ func (x *Header) GetQueuesIndex() uint64 {
 func (x *Header) GetNamespacesIndex() uint64 {
 	if x != nil {
 		return x.NamespacesIndex
+	}
+	return 0
+}
+
+func (x *Header) GetRecordsDropped() uint64 {
+	if x != nil {
+		return x.RecordsDropped
 	}
 	return 0
 }
@@ -445,7 +454,7 @@ var File_state_snapshot_proto protoreflect.FileDescriptor
 
 const file_state_snapshot_proto_rawDesc = "" +
 	"\n" +
-	"\x14state/snapshot.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x13state/command.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\"\xc0\x02\n" +
+	"\x14state/snapshot.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x13state/command.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\"\xe9\x02\n" +
 	"\x06Header\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1d\n" +
 	"\n" +
@@ -460,7 +469,8 @@ const file_state_snapshot_proto_rawDesc = "" +
 	"\x11allocations_index\x18\b \x01(\x04R\x10allocationsIndex\x12!\n" +
 	"\fqueues_index\x18\t \x01(\x04R\vqueuesIndex\x12)\n" +
 	"\x10namespaces_index\x18\n" +
-	" \x01(\x04R\x0fnamespacesIndex\"u\n" +
+	" \x01(\x04R\x0fnamespacesIndex\x12'\n" +
+	"\x0frecords_dropped\x18\v \x01(\x04R\x0erecordsDropped\"u\n" +
 	"\aReceipt\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x1b\n" +

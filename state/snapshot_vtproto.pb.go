@@ -56,6 +56,9 @@ func (this *Header) EqualVT(that *Header) bool {
 	if this.NamespacesIndex != that.NamespacesIndex {
 		return false
 	}
+	if this.RecordsDropped != that.RecordsDropped {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -408,6 +411,11 @@ func (m *Header) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.RecordsDropped != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.RecordsDropped))
+		i--
+		dAtA[i] = 0x58
 	}
 	if m.NamespacesIndex != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.NamespacesIndex))
@@ -837,6 +845,9 @@ func (m *Header) SizeVT() (n int) {
 	if m.NamespacesIndex != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.NamespacesIndex))
 	}
+	if m.RecordsDropped != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.RecordsDropped))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -1251,6 +1262,25 @@ func (m *Header) UnmarshalVT(dAtA []byte) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.NamespacesIndex |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 11:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field RecordsDropped", wireType)
+			}
+			m.RecordsDropped = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.RecordsDropped |= uint64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

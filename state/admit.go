@@ -1,0 +1,53 @@
+package state
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// maxTenantName keeps names that users declare from swelling every row and listing.
+const maxTenantName = 256
+
+// admit checks a new job, or a new version of one, against its queue's rules.
+// It returns what the submitter should be told.
+func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
+	if job.Id == "" || strings.ContainsRune(job.Id, 0) {
+		return nil, refuse(ErrInvalid, "job ID %q is empty or holds a NUL", job.Id)
+	}
+	if tx.Namespace(job.Namespace) == nil {
+		return nil, refuse(ErrInvalid, "job %q is in namespace %q, which does not exist: create it with \"usher namespace apply\"", job.Id, job.Namespace)
+	}
+	queue, err := tx.FindQueue(job.Spec.Queue)
+	if err != nil {
+		return nil, refuse(ErrInvalid, "job %q picks its queue with node_pool: %v", job.Id, err)
+	}
+	config := queue.Config
+	for _, group := range job.Spec.Groups {
+		if most := config.MaxTimeLimitMs; most > 0 && group.TimeLimitMs > most {
+			return nil, refuse(ErrInvalid, "group %q has a time limit of %v, above the max_time_limit of queue %q, %v",
+				group.Name, milliseconds(group.TimeLimitMs), config.Name, milliseconds(most))
+		}
+	}
+	tenant := config.TenantOf(job)
+	if len(tenant) > maxTenantName || strings.ContainsRune(tenant, 0) {
+		return nil, refuse(ErrInvalid, "tenant name %.40q is over %d bytes long or holds a NUL", tenant, maxTenantName)
+	}
+	counted := before.Queued() && before.Spec.Queue == config.Name && config.TenantOf(before) == tenant
+	if most := config.Policy(tenant).GetMaxQueued(); most > 0 && job.Queued() && !counted && tx.Tenant(config.Name, tenant).GetQueued() >= most {
+		return nil, refuse(ErrLimit, "tenant %q has reached its max_queued of %d in queue %q: submit again once some of its jobs have started",
+			tenant, most, config.Name)
+	}
+	return priorityWarning(config, job), nil
+}
+
+func priorityWarning(config *QueueConfig, job *Job) []string {
+	base := config.BasePriority(job)
+	if base == job.Priority {
+		return nil
+	}
+	return []string{fmt.Sprintf("priority %d counts as %d, the max_priority for tenant %q in queue %q",
+		job.Priority, base, config.TenantOf(job), config.Name)}
+}
+
+func milliseconds(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }

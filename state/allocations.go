@@ -1,0 +1,103 @@
+package state
+
+import (
+	"iter"
+	"strings"
+)
+
+const byLiveness = "live"
+
+var allocations = table[Allocation]{"allocations", map[string]index[Allocation]{
+	primary: func(a *Allocation) [][]byte { return one([]byte(a.Id)) },
+	byJob:   func(a *Allocation) [][]byte { return one(numbered(nil, a.JobSerial, a.Sequence)) },
+	byLiveness: func(a *Allocation) [][]byte {
+		if !a.Live() {
+			return nil
+		}
+		return one(numbered(key(a.Queue), a.JobSerial, a.Sequence))
+	},
+}}
+
+// State returns where the allocation stands.
+func (a *Allocation) State() Allocation_State { return a.Status.GetState() }
+
+// Live reports whether the allocation still holds its resources. It is false for nil.
+func (a *Allocation) Live() bool { return a != nil && a.State() <= Allocation_RUNNING }
+
+// Size is the allocation's CPU in MHz plus its memory in MB.
+func (a *Allocation) Size() int64 { return a.CpuMhz + a.MemoryMb }
+
+// ExitCode returns the first exit code among the tasks that is not 0, or else 0.
+func (a *Allocation) ExitCode() int32 {
+	for _, task := range a.Status.GetTasks() {
+		if task.ExitCode != 0 {
+			return task.ExitCode
+		}
+	}
+	return 0
+}
+
+// Allocation returns an allocation, or nil.
+func (v *View) Allocation(id string) *Allocation { return allocations.get(v.txn, primary, []byte(id)) }
+
+// WatchAllocation returns a channel that closes once the allocation has changed or appeared.
+func (v *View) WatchAllocation(id string) <-chan struct{} {
+	changed, _ := allocations.watch(v.txn, primary, []byte(id))
+	return changed
+}
+
+// Allocations yields the allocations whose ID starts with prefix, by ID, beginning at from.
+func (v *View) Allocations(prefix, from string) iter.Seq[*Allocation] {
+	return allocations.scanFrom(v.txn, primary, []byte(max(prefix, from)), func(a *Allocation) bool {
+		return strings.HasPrefix(a.Id, prefix)
+	})
+}
+
+// JobAllocations yields a job's allocations, in the order of their placement.
+func (v *View) JobAllocations(job *Job) iter.Seq[*Allocation] {
+	return allocations.scan(v.txn, byJob, numbered(nil, job.Serial))
+}
+
+// LiveAllocations yields a queue's live allocations.
+func (v *View) LiveAllocations(queue string) iter.Seq[*Allocation] {
+	return allocations.scan(v.txn, byLiveness, key(queue))
+}
+
+// JobOf returns the job that an allocation belongs to, or nil once that has been purged.
+func (v *View) JobOf(allocation *Allocation) *Job {
+	if job := v.Job(allocation.Namespace, allocation.JobId); job.GetSerial() == allocation.JobSerial {
+		return job
+	}
+	return nil
+}
+
+func (v *View) hasLiveAllocations(queue string) bool {
+	return len(take(v.LiveAllocations(queue), 1)) > 0
+}
+
+func (tx *transaction) putAllocation(before, after *Allocation) {
+	if after == nil {
+		allocations.remove(tx.txn, before)
+	} else {
+		after.ModifyIndex, after.ModifyTime = tx.header.Index, tx.wall
+		allocations.put(tx.txn, after)
+	}
+	tx.header.AllocationsIndex = tx.header.Index
+	tx.changes.Allocations = append(tx.changes.Allocations, Change[Allocation]{before, after})
+}
+
+// stopAllocations orders a stop of the job's live allocations for which unwanted holds.
+// Those of an earlier version in another queue were stopped when it moved.
+func (tx *transaction) stopAllocations(job *Job, reason string, unwanted func(*Allocation) bool) {
+	var stopping []*Allocation
+	for allocation := range allocations.scan(tx.txn, byLiveness, numbered(key(job.Spec.Queue), job.Serial)) {
+		if allocation.StopReason == "" && (unwanted == nil || unwanted(allocation)) {
+			stopping = append(stopping, allocation)
+		}
+	}
+	for _, before := range stopping {
+		after := copyOf(before)
+		after.StopReason = reason
+		tx.putAllocation(before, after)
+	}
+}

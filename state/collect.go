@@ -1,0 +1,80 @@
+package state
+
+import (
+	"iter"
+	"slices"
+)
+
+// collectBatch bounds the rows that one entry removes, and so how long it holds up others.
+const collectBatch = 1024
+
+// negligibleUsage is one MHz for one second.
+const negligibleUsage = 1
+
+// Collectable reports whether the command would remove anything at now, which
+// spares an idle cluster the entry.
+func (v *View) Collectable(bounds *Collect, now int64) bool {
+	return len(take(v.expiredJobs(bounds, now), 1)) > 0 || len(take(v.expiredEvaluations(bounds, now), 1)) > 0 ||
+		len(take(v.forgottenTenants(now), 1)) > 0 || v.expiredRecords(bounds, now) > 0
+}
+
+func (c *Command_Collect) apply(tx *transaction) (*Result, error) {
+	room := collectBatch
+	for _, job := range take(tx.expiredJobs(c.Collect, tx.now()), room) {
+		for _, allocation := range take(tx.JobAllocations(job), room) {
+			tx.putAllocation(allocation, nil)
+			room--
+		}
+		if room == 0 {
+			break // The job goes once the last of its allocations has.
+		}
+		tx.putJob(job, nil)
+		room--
+	}
+	for _, evaluation := range take(tx.expiredEvaluations(c.Collect, tx.now()), room) {
+		evaluations.remove(tx.txn, evaluation)
+		tx.header.JobsIndex = tx.header.Index
+		room--
+	}
+	for _, tenant := range take(tx.forgottenTenants(tx.now()), room) {
+		tx.putTenant(tenant, nil)
+		room--
+	}
+	expired := tx.expiredRecords(c.Collect, tx.now())
+	if expired > 0 {
+		// A copy, so that the old records' memory is let go.
+		tx.records = slices.Clone(tx.records[expired:])
+		tx.header.RecordsDropped += uint64(expired)
+	}
+	return &Result{Count: int32(collectBatch - room + expired)}, nil
+}
+
+func (v *View) expiredJobs(bounds *Collect, now int64) iter.Seq[*Job] {
+	return func(yield func(*Job) bool) {
+		for job := range jobs.scan(v.txn, byFinish, []byte{}) {
+			if job.FinishedAt > now-bounds.ThresholdMs {
+				return
+			}
+			// A stopped parent stays for as long as it has children to count.
+			if job.Children.GetPending()+job.Children.GetRunning() == 0 && !yield(job) {
+				return
+			}
+		}
+	}
+}
+
+func (v *View) expiredEvaluations(bounds *Collect, now int64) iter.Seq[*Evaluation] {
+	return evaluations.scanFrom(v.txn, byFinish, numbered(nil, 0), func(e *Evaluation) bool { return e.RetiredAt <= now-bounds.ThresholdMs })
+}
+
+func (v *View) forgottenTenants(now int64) iter.Seq[*Tenant] {
+	return func(yield func(*Tenant) bool) {
+		for queue := range v.Queues() {
+			for tenant := range v.Tenants(queue.Config.Name) {
+				if tenant.Queued == 0 && tenant.Running == 0 && tenant.Usage(queue.Config, now) < negligibleUsage && !yield(tenant) {
+					return
+				}
+			}
+		}
+	}
+}

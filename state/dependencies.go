@@ -1,0 +1,104 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// awaitDependencies checks a job's dependencies, and notes in the job those that have not ended.
+func (tx *transaction) awaitDependencies(before, job *Job) error {
+	for _, dependency := range job.Spec.Dependencies {
+		other := tx.Job(job.Namespace, dependency.JobId)
+		switch {
+		case dependency.JobId == job.Id:
+			return refuse(ErrInvalid, "job %q cannot wait for itself", job.Id)
+		case other == nil:
+			return refuse(ErrInvalid, "job %q is to wait for job %q, which is not in namespace %q: submit that first", job.Id, dependency.JobId, job.Namespace)
+		case other.IsParent():
+			return refuse(ErrInvalid, "job %q cannot wait for %q, which is parameterized or periodic and never ends: name one of its children", job.Id, other.Id)
+		case job.IsParent():
+			// Its children do the waiting.
+		case !other.Finished():
+			job.Awaiting = append(job.Awaiting, dependency)
+		default:
+			job.noteEnded(dependency, other)
+		}
+	}
+	// Nothing can be waiting for a job that is new.
+	if before != nil {
+		if path := tx.cycleThrough(job); path != nil {
+			return refuse(ErrInvalid, "the dependencies form a cycle: %s", strings.Join(path, " waits for "))
+		}
+	}
+	return nil
+}
+
+// cycleThrough returns the IDs along a path by which job would wait for itself, or nil.
+func (tx *transaction) cycleThrough(job *Job) []string {
+	reachedFrom := map[string]string{}
+	for frontier := []*Job{job}; len(frontier) > 0; frontier = frontier[1:] {
+		for _, dependency := range frontier[0].Awaiting {
+			if _, seen := reachedFrom[dependency.JobId]; seen {
+				continue
+			}
+			reachedFrom[dependency.JobId] = frontier[0].Id
+			if dependency.JobId != job.Id {
+				frontier = append(frontier, tx.Job(job.Namespace, dependency.JobId))
+				continue
+			}
+			path := []string{job.Id}
+			for id := frontier[0].Id; id != job.Id; id = reachedFrom[id] {
+				path = append(path, id)
+			}
+			path = append(path, job.Id)
+			slices.Reverse(path)
+			return path
+		}
+	}
+	return nil
+}
+
+func (tx *transaction) dependents(job *Job) []*Job {
+	return slices.Collect(jobs.scan(tx.txn, byAwaited, key(job.Namespace, job.Id)))
+}
+
+// afterDependency returns job as it is once a job that it awaits has ended.
+func (tx *transaction) afterDependency(job, ended *Job) *Job {
+	after := job.edit(tx.now())
+	after.Awaiting = nil
+	for _, dependency := range job.Awaiting {
+		if dependency.JobId == ended.Id {
+			after.noteEnded(dependency, ended)
+		} else {
+			after.Awaiting = append(after.Awaiting, dependency)
+		}
+	}
+	if after.Eligible() {
+		tx.evaluate(after, Evaluation_DEPENDENCY)
+	}
+	return after
+}
+
+func (j *Job) noteEnded(dependency *Dependency, ended *Job) {
+	if !dependency.AnyOutcome && ended.Outcome != Job_SUCCEEDED && j.Failure.GetOutcome() != Job_SKIPPED {
+		j.Failure = &Failure{Outcome: Job_SKIPPED, Message: fmt.Sprintf("it was to follow job %q, which %s", ended.Id, ended.Outcome.Phrase())}
+	}
+}
+
+// Phrase completes the sentence "the job ...".
+func (o Job_Outcome) Phrase() string {
+	switch o {
+	case Job_SUCCEEDED:
+		return "succeeded"
+	case Job_FAILED:
+		return "failed"
+	case Job_TIMED_OUT:
+		return "timed out"
+	case Job_STOPPED:
+		return "was stopped"
+	case Job_SKIPPED:
+		return "was skipped"
+	}
+	return "has not finished"
+}

@@ -1,0 +1,116 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+func (c *Command_DispatchJob) apply(tx *transaction) (*Result, error) {
+	request := c.DispatchJob
+	parent, err := tx.FindJob(request.Namespace, request.ParentId)
+	if err != nil {
+		return nil, err
+	}
+	if !parent.IsParent() || parent.Spec.Parameterized == nil {
+		return nil, refuse(ErrInvalid, "job %q is not parameterized, so it cannot be dispatched", parent.Id)
+	}
+	if token := request.Dispatch.GetIdempotencyToken(); token != "" {
+		if child := jobs.get(tx.txn, byToken, key(parent.Namespace, parent.Id, token)); child != nil {
+			return jobResult(child), nil
+		}
+	}
+	if err := parent.Spec.Parameterized.check(request.Dispatch); err != nil {
+		return nil, refuse(ErrInvalid, "job %q %v", parent.Id, err)
+	}
+	if !strings.HasPrefix(request.Id, parent.Id+"/") {
+		return nil, refuse(ErrInvalid, "ID %q does not start with its parent's", request.Id)
+	}
+	child := tx.newChild(parent, request.Id)
+	child.Dispatch = request.Dispatch
+	child.Priority = cmp.Or(request.Priority, child.Priority)
+	child.FixedTenant = cmp.Or(request.FixedTenant, child.FixedTenant)
+	return tx.submitChild(parent, child, Evaluation_REGISTER)
+}
+
+func (p *Parameterized) check(dispatch *Dispatch) error {
+	var faults []string
+	switch given := len(dispatch.GetPayload()) > 0; {
+	case p.Payload == Parameterized_REQUIRED && !given:
+		faults = append(faults, "requires a payload")
+	case p.Payload == Parameterized_FORBIDDEN && given:
+		faults = append(faults, "takes no payload")
+	}
+	for _, key := range p.MetaRequired {
+		if _, ok := Lookup(dispatch.GetMeta(), key); !ok {
+			faults = append(faults, fmt.Sprintf("requires meta key %q", key))
+		}
+	}
+	for _, pair := range dispatch.GetMeta() {
+		if !slices.Contains(p.MetaRequired, pair.Key) && !slices.Contains(p.MetaOptional, pair.Key) {
+			faults = append(faults, fmt.Sprintf("has no meta key %q in meta_required or meta_optional", pair.Key))
+		}
+	}
+	if len(faults) > 0 {
+		return refuse(ErrInvalid, "%s", strings.Join(faults, ", and "))
+	}
+	return nil
+}
+
+func (c *Command_LaunchPeriodic) apply(tx *transaction) (*Result, error) {
+	request := c.LaunchPeriodic
+	parent, err := tx.FindJob(request.Namespace, request.ParentId)
+	if err != nil {
+		return nil, err
+	}
+	if !parent.IsParent() || parent.Spec.Periodic == nil {
+		return nil, refuse(ErrInvalid, "job %q is not periodic", parent.Id)
+	}
+	child := tx.newChild(parent, fmt.Sprintf("%s/periodic-%d", parent.Id, request.LaunchTime/int64(time.Second)))
+	// A launch repeated after a restore then meets the claims of the first.
+	child.SubmitTime = request.LaunchTime
+	if request.Force {
+		return tx.submitChild(parent, child, Evaluation_PERIODIC)
+	}
+
+	if !parent.OnTimetable() || request.LaunchTime <= parent.Children.LaunchTime {
+		return &Result{}, nil
+	}
+	// The time counts as served even if no child comes of it, or it would be tried for ever.
+	served := copyOf(parent)
+	served.Children = copyOf(parent.Children)
+	served.Children.LaunchTime = request.LaunchTime
+	tx.putJob(parent, served)
+	if parent.Spec.Periodic.ProhibitOverlap && parent.Children.Pending+parent.Children.Running > 0 {
+		return &Result{Warnings: []string{"an earlier child has not ended, and prohibit_overlap is set"}}, nil
+	}
+	result, err := tx.submitChild(served, child, Evaluation_PERIODIC)
+	if err != nil {
+		return &Result{Warnings: []string{err.Error()}}, nil
+	}
+	return result, nil
+}
+
+func (tx *transaction) newChild(parent *Job, id string) *Job {
+	child := tx.newJob(parent.Namespace, id, parent.Id, parent.Spec)
+	child.Priority, child.FixedTenant = parent.Priority, parent.FixedTenant
+	return child
+}
+
+func (tx *transaction) submitChild(parent, child *Job, trigger Evaluation_Trigger) (*Result, error) {
+	switch {
+	case parent.Stopped:
+		return nil, refuse(ErrConflict, "job %q is stopped: run it again first", parent.Id)
+	case parent.Held:
+		return nil, refuse(ErrConflict, "job %q is held: release it first", parent.Id)
+	case tx.Job(child.Namespace, child.Id) != nil:
+		return nil, refuse(ErrConflict, "job %q already exists: try again", child.Id)
+	}
+	warnings, err := tx.submit(nil, child, trigger)
+	if err != nil {
+		return nil, err
+	}
+	return jobResult(child, warnings...), nil
+}

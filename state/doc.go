@@ -1,0 +1,16 @@
+// Package state is usher's replicated state: go-memdb tables, the commands
+// that change them, the raft FSM that applies those, and snapshots.
+//
+// It is pure. A command carries its own times and IDs, so the same log gives
+// the same bytes on every server and in the simulator.
+//
+// Rows are shared between views and must never be changed in place.
+//
+// Two clocks appear in names. A field ending in At is queue time, in
+// milliseconds, which never runs backwards and drives every decision. One
+// ending in Time is wall time, in Unix nanoseconds, for people and timetables.
+package state
+
+// Format is the newest version of log entries and snapshots that this build
+// reads and writes.
+const Format = 1

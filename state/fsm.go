@@ -1,0 +1,78 @@
+package state
+
+import (
+	"errors"
+	"io"
+
+	"github.com/hashicorp/raft"
+)
+
+// FSM lets raft drive a Store. The response to an entry is its *Result or its error.
+type FSM struct {
+	Store *Store
+	// Halt is told of an entry that this build cannot apply, and must not
+	// return: skipping the entry would part this server from the others.
+	Halt func(error)
+}
+
+var _ raft.BatchingFSM = FSM{}
+
+// Apply implements raft.FSM.
+func (f FSM) Apply(entry *raft.Log) any { return f.ApplyBatch([]*raft.Log{entry})[0] }
+
+// ApplyBatch applies the entries in one transaction, which go-memdb does far
+// faster than one by one.
+func (f FSM) ApplyBatch(entries []*raft.Log) []any {
+	responses, err := f.applyBatch(entries)
+	if err != nil {
+		if f.Halt != nil {
+			f.Halt(err)
+		}
+		panic(err)
+	}
+	return responses
+}
+
+func (f FSM) applyBatch(entries []*raft.Log) ([]any, error) {
+	f.Store.writing.Lock()
+	defer f.Store.writing.Unlock()
+	tx := f.Store.begin()
+	defer f.Store.commit(tx)
+
+	responses := make([]any, len(entries))
+	for i, entry := range entries {
+		if entry.Type != raft.LogCommand {
+			continue
+		}
+		command := new(Command)
+		if err := command.UnmarshalVT(entry.Data); err != nil {
+			return nil, refuse(ErrFormat, "log entry %d cannot be decoded: %v", entry.Index, err)
+		}
+		switch result, err := f.Store.apply(tx, entry.Index, command); {
+		case errors.Is(err, ErrFormat):
+			return nil, err
+		case err != nil:
+			responses[i] = err
+		default:
+			responses[i] = result
+		}
+	}
+	return responses, nil
+}
+
+// Snapshot implements raft.FSM. It only takes a view; the encoding runs beside later writes.
+func (f FSM) Snapshot() (raft.FSMSnapshot, error) { return snapshot{f.Store.View()}, nil }
+
+// Restore implements raft.FSM.
+func (f FSM) Restore(source io.ReadCloser) error { return f.Store.Restore(source) }
+
+type snapshot struct{ view *View }
+
+func (s snapshot) Persist(sink raft.SnapshotSink) error {
+	if err := s.view.Save(sink); err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	return sink.Close()
+}
+
+func (snapshot) Release() {}

@@ -1,0 +1,140 @@
+package state
+
+// A job's status, in Nomad's words.
+const (
+	StatusPending = "pending"
+	StatusRunning = "running"
+	StatusDead    = "dead"
+)
+
+// Key returns the job's namespace and ID.
+func (j *Job) Key() JobID { return JobID{j.Namespace, j.Id} }
+
+func (s *Spec) hasChildren() bool { return s.Parameterized != nil || s.Periodic != nil }
+
+// Totals returns the number, CPU and memory of all the allocations that the spec asks for.
+func (s *Spec) Totals() (count int32, cpuMHz, memoryMB int64) {
+	for _, group := range s.Groups {
+		count += group.Count
+		cpuMHz += group.CpuMhz * int64(group.Count)
+		memoryMB += group.MemoryMb * int64(group.Count)
+	}
+	return count, cpuMHz, memoryMB
+}
+
+// Size is CPU in MHz plus memory in MB, over all the allocations that the spec asks for.
+func (s *Spec) Size() int64 {
+	_, cpu, memory := s.Totals()
+	return cpu + memory
+}
+
+// GroupIndex returns the place of the group of that name in Groups, or -1.
+func (s *Spec) GroupIndex(name string) int {
+	for i, group := range s.Groups {
+		if group.Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// IsParent reports whether the job only gives rise to children, and never runs itself.
+func (j *Job) IsParent() bool { return j.ParentId == "" && j.Spec.hasChildren() }
+
+// OnTimetable reports whether the job launches children by its timetable. It is false for nil.
+func (j *Job) OnTimetable() bool {
+	return j != nil && j.IsParent() && j.Spec.Periodic != nil && !j.Spec.Periodic.Disabled && !j.Stopped && !j.Held
+}
+
+// Finished reports whether the job has an outcome: nothing of it runs, and nothing more will.
+func (j *Job) Finished() bool { return j.Outcome != Job_UNFINISHED }
+
+// Status returns pending, running or dead.
+func (j *Job) Status() string {
+	switch {
+	case j.Finished():
+		return StatusDead
+	case j.Live > 0 || j.IsParent():
+		return StatusRunning
+	}
+	return StatusPending
+}
+
+// MetaValue returns one value of the job's meta, where the dispatch's overrides the spec's.
+func (j *Job) MetaValue(key string) (string, bool) {
+	if value, ok := Lookup(j.Dispatch.GetMeta(), key); ok {
+		return value, true
+	}
+	return Lookup(j.Spec.Meta, key)
+}
+
+// Meta returns all of the job's meta.
+func (j *Job) Meta() map[string]string { return Map(j.Spec.Meta, j.Dispatch.GetMeta()) }
+
+// abandoned reports whether the rest of the job will never be placed.
+func (j *Job) abandoned() bool {
+	return j.Stopped || j.Failure != nil && (j.Spec.Gang || j.Failure.Outcome == Job_SKIPPED)
+}
+
+// Unplaced returns how many allocations of a group, given by its place, are still to be placed.
+func (j *Job) Unplaced(group int) int32 {
+	if j.abandoned() || j.IsParent() {
+		return 0
+	}
+	progress := j.Progress[group]
+	return j.Spec.Groups[group].Count - progress.Next + int32(len(progress.Retries))
+}
+
+// Queued reports whether the job has something left to place. It is false for nil.
+func (j *Job) Queued() bool {
+	for group := range j.GetProgress() {
+		if j.Unplaced(group) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Eligible reports whether the job is queued, not held, and waits for no other job.
+func (j *Job) Eligible() bool { return j.Queued() && !j.Held && len(j.Awaiting) == 0 }
+
+// Waited returns for how many milliseconds the job has been eligible.
+func (j *Job) Waited(now int64) int64 {
+	if j.Eligible() {
+		return j.WaitedMs + max(0, now-j.WaitedAt)
+	}
+	return j.WaitedMs
+}
+
+// edit returns a copy to change, with the wait so far put by, in case the change stops its clock.
+func (j *Job) edit(now int64) *Job {
+	after := copyOf(j)
+	after.WaitedMs, after.WaitedAt = j.Waited(now), max(now, j.WaitedAt)
+	return after
+}
+
+// editProgress makes one group's progress safe to change in a job that already is.
+func (j *Job) editProgress(group int) *Progress {
+	j.Progress = append([]*Progress(nil), j.Progress...)
+	j.Progress[group] = copyOf(j.Progress[group])
+	return j.Progress[group]
+}
+
+func (j *Job) over() bool {
+	if j.IsParent() {
+		return j.Stopped
+	}
+	return j.Live == 0 && !j.Queued() && (j.abandoned() || len(j.Awaiting) == 0)
+}
+
+func (j *Job) finish(now int64) {
+	j.FinishedAt, j.Awaiting, j.Held = now, nil, false
+	switch {
+	case j.Stopped:
+		j.Outcome = Job_STOPPED
+	case j.Failure != nil:
+		j.Outcome = j.Failure.Outcome
+	default:
+		j.Outcome = Job_SUCCEEDED
+	}
+}

@@ -1,0 +1,191 @@
+package state
+
+import (
+	"bytes"
+	"iter"
+	"strings"
+)
+
+// JobID names a job. Unlike a JobKey it can be compared and used as a map's key.
+type JobID struct{ Namespace, ID string }
+
+// A waiting job stands in the first two indexes only, unless it has dependencies or a token.
+const (
+	byEvaluation = "evaluation"
+	byFinish     = "finish"
+	byAwaited    = "awaited"
+	byToken      = "token"
+	byTimetable  = "timetable"
+)
+
+var jobs = table[Job]{"jobs", map[string]index[Job]{
+	primary: func(j *Job) [][]byte { return one(key(j.Namespace, j.Id)) },
+	byEvaluation: func(j *Job) [][]byte {
+		if j.Evaluation == nil {
+			return nil
+		}
+		return one([]byte(j.Evaluation.Id))
+	},
+	byFinish: func(j *Job) [][]byte {
+		if !j.Finished() {
+			return nil
+		}
+		return one(numbered(nil, uint64(j.FinishedAt), j.Serial))
+	},
+	byAwaited: func(j *Job) (keys [][]byte) {
+		for _, dependency := range j.Awaiting {
+			keys = append(keys, key(j.Namespace, dependency.JobId, j.Id))
+		}
+		return keys
+	},
+	byToken: func(j *Job) [][]byte {
+		if j.Dispatch.GetIdempotencyToken() == "" {
+			return nil
+		}
+		return one(key(j.Namespace, j.ParentId, j.Dispatch.IdempotencyToken))
+	},
+	byTimetable: func(j *Job) [][]byte {
+		if !j.OnTimetable() {
+			return nil
+		}
+		return one(key(j.Namespace, j.Id))
+	},
+}}
+
+// Job returns a job, or nil.
+func (v *View) Job(namespace, id string) *Job { return jobs.get(v.txn, primary, key(namespace, id)) }
+
+// FindJob is Job with an error for the user.
+func (v *View) FindJob(namespace, id string) (*Job, error) {
+	if job := v.Job(namespace, id); job != nil {
+		return job, nil
+	}
+	return nil, refuse(ErrNotFound, "job %q not found in namespace %q", id, namespace)
+}
+
+// WatchJob returns a channel that closes once the job has changed or appeared.
+// A change of state in any of its allocations changes the job too.
+func (v *View) WatchJob(namespace, id string) <-chan struct{} {
+	changed, _ := jobs.watch(v.txn, primary, key(namespace, id))
+	return changed
+}
+
+// AllNamespaces stands for every namespace in Jobs.
+const AllNamespaces = "*"
+
+// Jobs yields the jobs whose ID starts with prefix, by namespace and ID, beginning at from.
+func (v *View) Jobs(namespace, prefix string, from JobID) iter.Seq[*Job] {
+	if namespace == AllNamespaces {
+		return func(yield func(*Job) bool) {
+			// Finished jobs may outlive their namespace, so the jobs themselves say which there are.
+			for next := from.Namespace; ; {
+				first := take(jobs.scanFrom(v.txn, primary, []byte(next), func(*Job) bool { return true }), 1)
+				if len(first) == 0 {
+					return
+				}
+				for job := range v.jobsIn(first[0].Namespace, prefix, from) {
+					if !yield(job) {
+						return
+					}
+				}
+				next = first[0].Namespace + "\x01"
+			}
+		}
+	}
+	return v.jobsIn(namespace, prefix, from)
+}
+
+func (v *View) jobsIn(namespace, prefix string, from JobID) iter.Seq[*Job] {
+	start := append(key(namespace), prefix...)
+	if resume := key(from.Namespace, from.ID); bytes.Compare(resume, start) > 0 {
+		start = resume
+	}
+	return jobs.scanFrom(v.txn, primary, start, func(job *Job) bool {
+		return job.Namespace == namespace && strings.HasPrefix(job.Id, prefix)
+	})
+}
+
+// Timetabled yields the periodic jobs that are launching children.
+func (v *View) Timetabled() iter.Seq[*Job] { return jobs.scan(v.txn, byTimetable, []byte{}) }
+
+// putJob is the one way to write a job, so that what follows from a job's
+// state never falls behind it: its outcome, its tenant's and parent's counts,
+// its record, and the jobs that wait for it.
+func (tx *transaction) putJob(before, after *Job) {
+	// A list, not recursion: a chain of dependencies can be any length.
+	for pending := tx.writeJob(before, after, nil); len(pending) > 0; {
+		ended := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		for _, dependent := range tx.dependents(ended) {
+			pending = tx.writeJob(dependent, tx.afterDependency(dependent, ended), pending)
+		}
+	}
+}
+
+// writeJob appends the job to ended if this write ends it.
+func (tx *transaction) writeJob(before, after *Job, ended []*Job) []*Job {
+	if after == nil {
+		jobs.remove(tx.txn, before)
+	} else {
+		after.ModifyIndex = tx.header.Index
+		if !after.Finished() && after.over() {
+			after.finish(tx.now())
+			tx.record(after)
+			ended = append(ended, after)
+		}
+		jobs.put(tx.txn, after)
+	}
+	tx.header.JobsIndex = tx.header.Index
+	tx.changes.Jobs = append(tx.changes.Jobs, Change[Job]{before, after})
+	tx.countInTenant(before, after)
+	tx.countInParent(before, after)
+	return ended
+}
+
+func (tx *transaction) countInTenant(before, after *Job) {
+	var was, is [2]string
+	if before.Queued() {
+		was = [2]string{before.Spec.Queue, tx.Queue(before.Spec.Queue).Config.TenantOf(before)}
+	}
+	if after.Queued() {
+		is = [2]string{after.Spec.Queue, tx.Queue(after.Spec.Queue).Config.TenantOf(after)}
+	}
+	if was == is {
+		return
+	}
+	if before.Queued() {
+		tx.countQueued(was[0], was[1], -1)
+	}
+	if after.Queued() {
+		tx.countQueued(is[0], is[1], +1)
+	}
+}
+
+func (tx *transaction) countInParent(before, after *Job) {
+	// Collecting a child leaves it counted as dead.
+	if after == nil || after.ParentId == "" || before != nil && before.Status() == after.Status() {
+		return
+	}
+	parent := tx.Job(after.Namespace, after.ParentId)
+	// A parent that was purged and registered again does not count the old children.
+	if parent == nil || !parent.IsParent() || parent.Serial > after.Serial {
+		return
+	}
+	counted := copyOf(parent)
+	counted.Children = copyOf(parent.Children)
+	if before != nil {
+		*counted.Children.counter(before.Status())--
+	}
+	*counted.Children.counter(after.Status())++
+	tx.writeJob(parent, counted, nil)
+}
+
+func (c *Children) counter(status string) *int64 {
+	switch status {
+	case StatusPending:
+		return &c.Pending
+	case StatusRunning:
+		return &c.Running
+	}
+	return &c.Dead
+}

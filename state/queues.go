@@ -1,0 +1,141 @@
+package state
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+)
+
+var queues = table[Queue]{"queues", map[string]index[Queue]{
+	primary: func(q *Queue) [][]byte { return one(key(q.Config.Name)) },
+}}
+
+var checkpoints = table[Checkpoint]{"checkpoints", map[string]index[Checkpoint]{
+	primary: func(c *Checkpoint) [][]byte { return one(key(c.Queue)) },
+}}
+
+// Queue returns the queue of that name, or nil.
+func (v *View) Queue(name string) *Queue { return queues.get(v.txn, primary, key(name)) }
+
+// Queues yields all queues, by name.
+func (v *View) Queues() iter.Seq[*Queue] { return queues.all(v.txn) }
+
+// Checkpoint returns what a queue's allocator last committed of its own state.
+func (v *View) Checkpoint(queue string) []byte {
+	return checkpoints.get(v.txn, primary, key(queue)).GetData()
+}
+
+// FindQueue is Queue with an error that tells the user which queues there are.
+func (v *View) FindQueue(name string) (*Queue, error) {
+	if queue := v.Queue(name); queue != nil {
+		return queue, nil
+	}
+	var names []string
+	for queue := range v.Queues() {
+		names = append(names, queue.Config.Name)
+	}
+	if len(names) == 0 {
+		return nil, refuse(ErrNotFound, "queue %q not found, and there is no other: add a queue block with an allocator to the config, or run \"usher queue apply\"", name)
+	}
+	return nil, refuse(ErrNotFound, "queue %q not found: the queues are %s", name, strings.Join(names, ", "))
+}
+
+func (tx *transaction) putQueue(before, after *Queue) {
+	if after == nil {
+		queues.remove(tx.txn, before)
+	} else {
+		after.ModifyIndex = tx.header.Index
+		queues.put(tx.txn, after)
+	}
+	tx.header.QueuesIndex = tx.header.Index
+	tx.changes.Queues = append(tx.changes.Queues, Change[Queue]{before, after})
+}
+
+func (c *Command_ApplyQueue) apply(tx *transaction) (*Result, error) {
+	config := c.ApplyQueue.Config
+	if config.GetName() == "" || config.HalfLifeMs <= 0 {
+		return nil, refuse(ErrInvalid, "a queue needs a name and a half-life")
+	}
+	before := tx.Queue(config.Name)
+	if check := c.ApplyQueue.CheckVersion; check != nil && *check != before.GetVersion() {
+		return nil, refuse(ErrConflict, "queue %q is at version %d, not %d: someone has changed it meanwhile", config.Name, before.GetVersion(), *check)
+	}
+	swapped := before != nil && before.Config.Allocator.GetName() != config.Allocator.GetName()
+	if swapped && tx.hasLiveAllocations(config.Name) {
+		return nil, refuse(ErrConflict, "queue %q has live allocations on allocator %q: pause it and let them end before changing to %q",
+			config.Name, before.Config.Allocator.GetName(), config.Allocator.GetName())
+	}
+
+	after := copyOf(before)
+	after.Config, after.Source, after.ApplyTime = config, c.ApplyQueue.Source, tx.wall
+	after.Version++
+	tx.putQueue(before, after)
+	if swapped {
+		tx.dropCheckpoint(config.Name)
+	}
+	if before != nil && before.Config.HalfLifeMs != config.HalfLifeMs {
+		// The time that has passed decays by the half-life that held then.
+		for _, tenant := range slices.Collect(tx.Tenants(config.Name)) {
+			tx.putTenant(tenant, tenant.settled(before.Config, tx.now()))
+		}
+	}
+	if before != nil && !before.Config.SameTenancy(config) {
+		tx.recountQueued(config)
+	}
+	return &Result{Version: after.Version}, nil
+}
+
+func (tx *transaction) recountQueued(config *QueueConfig) {
+	queued := map[string]int32{}
+	for tenant := range tx.Tenants(config.Name) {
+		queued[tenant.Name] = 0
+	}
+	for job := range jobs.all(tx.txn) {
+		if job.Spec.Queue == config.Name && job.Queued() {
+			queued[config.TenantOf(job)]++
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(queued)) {
+		tx.countQueued(config.Name, name, queued[name]-tx.Tenant(config.Name, name).GetQueued())
+	}
+}
+
+func (tx *transaction) dropCheckpoint(queue string) {
+	if checkpoint := checkpoints.get(tx.txn, primary, key(queue)); checkpoint != nil {
+		checkpoints.remove(tx.txn, checkpoint)
+	}
+}
+
+func (c *Command_DeleteQueue) apply(tx *transaction) (*Result, error) {
+	name := c.DeleteQueue.Queue
+	queue, err := tx.FindQueue(name)
+	if err != nil {
+		return nil, err
+	}
+	for job := range jobs.all(tx.txn) {
+		if job.Spec.Queue == name && !job.Finished() {
+			return nil, refuse(ErrConflict, "queue %q has unfinished jobs, such as %q: stop them first", name, job.Id)
+		}
+	}
+	if tx.hasLiveAllocations(name) {
+		return nil, refuse(ErrConflict, "queue %q has allocations that are still stopping: try again once they have ended", name)
+	}
+	for _, tenant := range slices.Collect(tx.Tenants(name)) {
+		tx.putTenant(tenant, nil)
+	}
+	tx.dropCheckpoint(name)
+	tx.putQueue(queue, nil)
+	return &Result{}, nil
+}
+
+func (c *Command_PauseQueue) apply(tx *transaction) (*Result, error) {
+	before, err := tx.FindQueue(c.PauseQueue.Queue)
+	if err != nil {
+		return nil, err
+	}
+	after := copyOf(before)
+	after.Paused = c.PauseQueue.Paused
+	tx.putQueue(before, after)
+	return &Result{Version: after.Version}, nil
+}

@@ -1,0 +1,167 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
+	request := c.RegisterJob
+	if request.Spec == nil {
+		return nil, refuse(ErrInvalid, "job %q has no spec", request.Id)
+	}
+	before := tx.Job(request.Namespace, request.Id)
+	if err := checkIndex(before, request.CheckIndex); err != nil {
+		return nil, err
+	}
+	if before != nil && !before.Stopped && before.Outcome != Job_SKIPPED && before.Spec.EqualVT(request.Spec) {
+		if before.Finished() {
+			return jobResult(before, fmt.Sprintf("job %q has already run and is unchanged, so it does not run again: change it, or purge it first", before.Id)), nil
+		}
+		return jobResult(before), nil
+	}
+	if err := checkKind(before, request.Spec); err != nil {
+		return nil, err
+	}
+
+	job := tx.newJob(request.Namespace, request.Id, "", request.Spec)
+	job.FixedTenant, job.Held = request.FixedTenant, request.Held
+	var unwanted func(*Allocation) bool
+	if before != nil {
+		unwanted = job.succeed(before, tx.now())
+	}
+	warnings, err := tx.submit(before, job, Evaluation_REGISTER)
+	if err != nil {
+		return nil, err
+	}
+	if before != nil {
+		tx.stopAllocations(before, "the job was updated", unwanted)
+	}
+	return jobResult(job, warnings...), nil
+}
+
+// checkIndex words its refusals as Nomad does, since Nomad's CLI matches on them.
+func checkIndex(job *Job, index *uint64) error {
+	const prefix = "Enforcing job modify index"
+	switch {
+	case index == nil || *index == job.GetSpecIndex():
+		return nil
+	case job == nil:
+		return refuse(ErrConflict, "%s %d: job does not exist", prefix, *index)
+	case *index == 0:
+		return refuse(ErrConflict, "%s 0: job already exists", prefix)
+	}
+	return refuse(ErrConflict, "%s %d: job exists with conflicting job modify index: %d", prefix, *index, job.SpecIndex)
+}
+
+func checkKind(before *Job, spec *Spec) error {
+	switch {
+	case before == nil:
+		return nil
+	case before.ParentId != "":
+		return refuse(ErrConflict, "job %q is a child of %q and cannot be updated: update its parent", before.Id, before.ParentId)
+	case before.IsParent() != spec.hasChildren():
+		return refuse(ErrConflict, "job %q cannot become or cease to be parameterized or periodic: purge it first, or use another ID", before.Id)
+	}
+	return nil
+}
+
+// newJob returns a job that is not yet in the table.
+func (tx *transaction) newJob(namespace, id, parent string, spec *Spec) *Job {
+	job := &Job{
+		Namespace: namespace, Id: id, ParentId: parent, Spec: spec, Priority: spec.Priority,
+		SubmitTime: tx.wall, WaitedAt: tx.now(), CreateIndex: tx.header.Index, SpecIndex: tx.header.Index,
+	}
+	if job.IsParent() {
+		job.Children = &Children{LaunchTime: tx.wall}
+		return job
+	}
+	for range spec.Groups {
+		job.Progress = append(job.Progress, untouched)
+	}
+	return job
+}
+
+// untouched is the progress of every group of which nothing has been placed.
+var untouched = &Progress{}
+
+// submit checks a job and, if it passes, writes it.
+func (tx *transaction) submit(before, job *Job, trigger Evaluation_Trigger) (warnings []string, err error) {
+	if warnings, err = tx.admit(before, job); err != nil {
+		return nil, err
+	}
+	if err := tx.awaitDependencies(before, job); err != nil {
+		return nil, err
+	}
+	if job.Sequence == 0 {
+		job.Sequence = tx.nextSequence()
+	}
+	job.Serial = cmp.Or(job.Serial, job.Sequence)
+	if job.IsParent() {
+		tx.retireEvaluation(job)
+		job.Evaluation = nil
+	} else {
+		tx.evaluate(job, trigger)
+	}
+	tx.putJob(before, job)
+	return warnings, nil
+}
+
+// succeed makes j the next version of before, keeping what the update leaves
+// valid. It returns which of the live allocations are no longer wanted.
+func (j *Job) succeed(before *Job, now int64) (unwanted func(*Allocation) bool) {
+	j.Serial, j.CreateIndex, j.Version = before.Serial, before.CreateIndex, before.Version+1
+	j.Live, j.Evaluation = before.Live, before.Evaluation
+	ongoing := !before.Finished() && !before.abandoned()
+	if ongoing {
+		j.Held = j.Held || before.Held
+	}
+	if j.IsParent() {
+		launched := j.Children.LaunchTime
+		j.Children = copyOf(before.Children)
+		if !before.OnTimetable() || !before.Spec.Periodic.EqualVT(j.Spec.Periodic) {
+			j.Children.LaunchTime = max(launched, j.Children.LaunchTime)
+		}
+		return nil
+	}
+	// Otherwise a small job could wait in place of a large one.
+	if ongoing && j.Spec.Size() <= before.Spec.Size() {
+		j.Sequence, j.WaitedMs = before.Sequence, before.Waited(now)
+	}
+
+	keeps := ongoing && j.Spec.Queue == before.Spec.Queue
+	if j.Spec.Gang || before.Spec.Gang {
+		keeps = keeps && j.Spec.Gang == before.Spec.Gang && slices.EqualFunc(j.Spec.Groups, before.Spec.Groups, func(a, b *Group) bool {
+			return a.Name == b.Name && a.Digest == b.Digest && a.Count == b.Count
+		})
+	}
+	kept := map[string]int32{}
+	for i, group := range j.Spec.Groups {
+		old := before.Spec.GroupIndex(group.Name)
+		if old < 0 {
+			continue
+		}
+		progress := before.Progress[old]
+		if keeps && group.Digest == before.Spec.Groups[old].Digest {
+			j.Progress[i], kept[group.Name] = progress.cutTo(group.Count), group.Count
+		} else {
+			j.Progress[i] = &Progress{Starting: progress.Starting, Running: progress.Running}
+		}
+	}
+	if len(kept) > 0 {
+		j.Regroup, j.Choice, j.StartTime = before.Regroup, before.Choice, before.StartTime
+		// A failure stands for as long as the work that failed is not done again.
+		if _, ok := kept[before.Failure.GetGroup()]; ok {
+			j.Failure = before.Failure
+		}
+	}
+	return func(allocation *Allocation) bool { return allocation.Index >= kept[allocation.Group] }
+}
+
+func (p *Progress) cutTo(count int32) *Progress {
+	after := copyOf(p)
+	after.Next = min(p.Next, count)
+	after.Retries = slices.DeleteFunc(slices.Clone(p.Retries), func(r *Retry) bool { return r.Index >= count })
+	return after
+}

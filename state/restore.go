@@ -1,0 +1,119 @@
+package state
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Restore replaces the whole state with a snapshot's. A snapshot that is
+// damaged or too new is refused, and changes nothing.
+func (s *Store) Restore(from io.Reader) error {
+	loaded, err := load(from)
+	if errors.Is(err, ErrFormat) {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("the snapshot cannot be read: %w", err)
+	}
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.published.Lock()
+	defer s.published.Unlock()
+
+	close(s.view.replaced)
+	s.db, s.results = loaded.db, loaded.results
+	s.publish(*loaded.view, Changes{Restored: true})
+	return nil
+}
+
+func load(from io.Reader) (*Store, error) {
+	in := frameReader{from: bufio.NewReaderSize(from, 1<<16)}
+	if magic, err := in.readBytes(len(snapshotMagic)); err != nil {
+		return nil, err
+	} else if string(magic) != snapshotMagic {
+		return nil, errors.New("it is not an usher snapshot")
+	}
+	first, err := in.read()
+	if err != nil {
+		return nil, err
+	}
+	header := first.GetHeader()
+	if header == nil {
+		return nil, errors.New("it has no header")
+	}
+	if header.Format > Format {
+		return nil, refuse(ErrFormat, "the snapshot has format %d, and this build reads up to %d: use a newer usher", header.Format, Format)
+	}
+
+	s := newEmptyStore()
+	l := loader{transaction: s.begin(), results: s.results}
+	l.header = header
+	for {
+		before := in.checksum
+		frame, err := in.read()
+		if err != nil {
+			return nil, err
+		}
+		if end, ok := frame.Item.(*Frame_Checksum); ok {
+			if end.Checksum != before {
+				return nil, errors.New("its checksum does not match")
+			}
+			s.commit(l.transaction)
+			return s, nil
+		}
+		if err := l.add(frame); err != nil {
+			return nil, err
+		}
+	}
+}
+
+type loader struct {
+	*transaction
+	results map[string]*Receipt
+	shared  []*Spec
+}
+
+func (l *loader) add(frame *Frame) error {
+	switch item := frame.Item.(type) {
+	case *Frame_Namespace:
+		namespaces.put(l.txn, item.Namespace)
+	case *Frame_Queue:
+		if item.Queue.Config == nil {
+			return errors.New("it has a queue with no config")
+		}
+		queues.put(l.txn, item.Queue)
+	case *Frame_Checkpoint:
+		checkpoints.put(l.txn, item.Checkpoint)
+	case *Frame_Tenant:
+		tenants.put(l.txn, item.Tenant)
+	case *Frame_Job:
+		return l.addJob(item.Job, int(frame.SharedSpec))
+	case *Frame_Allocation:
+		allocations.put(l.txn, item.Allocation)
+	case *Frame_Evaluation:
+		evaluations.put(l.txn, item.Evaluation)
+	case *Frame_Record:
+		l.records = append(l.records, item.Record)
+		return new(Record).UnmarshalVT(item.Record)
+	case *Frame_Receipt:
+		l.receipts = append(l.receipts, item.Receipt)
+		l.results[item.Receipt.RequestId] = item.Receipt
+	default:
+		return errors.New("it has an item of an unknown kind")
+	}
+	return nil
+}
+
+func (l *loader) addJob(job *Job, shared int) error {
+	if shared == len(l.shared)+1 {
+		l.shared = append(l.shared, job.Spec)
+	} else if shared > 0 && shared <= len(l.shared) {
+		job.Spec = l.shared[shared-1]
+	}
+	if job.Spec == nil || !job.IsParent() && len(job.Progress) != len(job.Spec.Groups) {
+		return fmt.Errorf("job %q does not match its spec", job.Id)
+	}
+	jobs.put(l.txn, job)
+	return nil
+}

@@ -1,0 +1,137 @@
+package state
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+)
+
+// A snapshot is this line, then frames, each after its length as four bytes.
+const snapshotMagic = "usher snapshot\n"
+
+// maxFrame is far above any row, and keeps a corrupt length from being allocated.
+const maxFrame = 128 << 20
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Save writes a snapshot. Equal states give equal bytes.
+func (v *View) Save(to io.Writer) error {
+	out := frameWriter{to: bufio.NewWriterSize(to, 1<<16)}
+	out.writeBytes([]byte(snapshotMagic))
+	out.write(&Frame{Item: &Frame_Header{v.header}})
+	for row := range namespaces.all(v.txn) {
+		out.write(&Frame{Item: &Frame_Namespace{row}})
+	}
+	for row := range queues.all(v.txn) {
+		out.write(&Frame{Item: &Frame_Queue{row}})
+	}
+	for row := range checkpoints.all(v.txn) {
+		out.write(&Frame{Item: &Frame_Checkpoint{row}})
+	}
+	for row := range tenants.all(v.txn) {
+		out.write(&Frame{Item: &Frame_Tenant{row}})
+	}
+	shared := map[*Spec]uint32{}
+	for row := range jobs.all(v.txn) {
+		out.write(jobFrame(row, shared))
+	}
+	for row := range allocations.all(v.txn) {
+		out.write(&Frame{Item: &Frame_Allocation{row}})
+	}
+	for row := range evaluations.all(v.txn) {
+		out.write(&Frame{Item: &Frame_Evaluation{row}})
+	}
+	for _, record := range v.records {
+		out.write(&Frame{Item: &Frame_Record{record}})
+	}
+	for _, receipt := range v.receipts {
+		out.write(&Frame{Item: &Frame_Receipt{receipt}})
+	}
+	out.write(&Frame{Item: &Frame_Checksum{out.checksum}})
+	if out.err != nil {
+		return out.err
+	}
+	return out.to.Flush()
+}
+
+// jobFrame writes a parent's spec once, however many children share it.
+func jobFrame(job *Job, shared map[*Spec]uint32) *Frame {
+	number, written := shared[job.Spec]
+	if written {
+		job = copyOf(job)
+		job.Spec = nil
+	} else if job.Spec.hasChildren() {
+		number = uint32(len(shared) + 1)
+		shared[job.Spec] = number
+	}
+	return &Frame{Item: &Frame_Job{job}, SharedSpec: number}
+}
+
+// frameWriter keeps its first error, so that callers check once.
+type frameWriter struct {
+	to       *bufio.Writer
+	buffer   []byte
+	checksum uint32
+	err      error
+}
+
+func (w *frameWriter) write(frame *Frame) {
+	if w.err != nil {
+		return
+	}
+	size := frame.SizeVT()
+	w.buffer = slices.Grow(w.buffer[:0], 4+size)[:4+size]
+	binary.BigEndian.PutUint32(w.buffer, uint32(size))
+	if _, w.err = frame.MarshalToSizedBufferVT(w.buffer[4:]); w.err == nil {
+		w.writeBytes(w.buffer)
+	}
+}
+
+func (w *frameWriter) writeBytes(data []byte) {
+	w.checksum = crc32.Update(w.checksum, castagnoli, data)
+	_, w.err = w.to.Write(data)
+}
+
+type frameReader struct {
+	from     *bufio.Reader
+	buffer   bytes.Buffer
+	checksum uint32
+}
+
+// readBytes grows its buffer only as data arrives. The result is valid until the next call.
+func (r *frameReader) readBytes(size int) ([]byte, error) {
+	r.buffer.Reset()
+	for r.buffer.Len() < size {
+		chunk, err := r.from.Peek(min(size-r.buffer.Len(), r.from.Size()))
+		if errors.Is(err, io.EOF) {
+			return nil, errors.New("it ends too soon")
+		} else if err != nil {
+			return nil, err
+		}
+		r.buffer.Write(chunk)
+		_, _ = r.from.Discard(len(chunk)) // Peeked bytes are buffered, so this cannot fail.
+	}
+	r.checksum = crc32.Update(r.checksum, castagnoli, r.buffer.Bytes())
+	return r.buffer.Bytes(), nil
+}
+
+func (r *frameReader) read() (*Frame, error) {
+	data, err := r.readBytes(4)
+	if err != nil {
+		return nil, err
+	}
+	size := binary.BigEndian.Uint32(data)
+	if size > maxFrame {
+		return nil, fmt.Errorf("it claims an item of %d bytes", size)
+	}
+	if data, err = r.readBytes(int(size)); err != nil {
+		return nil, err
+	}
+	frame := new(Frame)
+	return frame, frame.UnmarshalVT(data)
+}

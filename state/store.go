@@ -1,0 +1,143 @@
+package state
+
+import (
+	"sync"
+
+	"github.com/hashicorp/go-memdb"
+)
+
+// Store holds the state. Any number of goroutines may read it while one applies commands.
+type Store struct {
+	// writing serializes the writers, and guards the fields down to published.
+	writing sync.Mutex
+	db      *memdb.MemDB
+	results map[string]*Receipt
+
+	// published makes a commit, its view and its announcement one step.
+	published   sync.RWMutex
+	view        *View
+	subscribers map[*func(*Changes)]struct{}
+}
+
+// View is the state at one instant. It never changes and costs nothing to hold.
+type View struct {
+	txn    *memdb.Txn
+	header *Header
+	// Both are only appended to and cut from the front, so views share them.
+	records  [][]byte
+	receipts []*Receipt
+	outdated chan struct{}
+	replaced chan struct{}
+}
+
+// Change is a row before and after a write. A nil side means no row.
+type Change[Row any] struct{ Before, After *Row }
+
+// Changes is what one commit did, each table's changes in their order.
+type Changes struct {
+	Index       uint64
+	Queues      []Change[Queue]
+	Tenants     []Change[Tenant]
+	Jobs        []Change[Job]
+	Allocations []Change[Allocation]
+	// Restored says that a snapshot replaced everything. No rows are listed.
+	Restored bool
+}
+
+// NewStore returns a store that holds only the default namespace.
+func NewStore() *Store {
+	s := newEmptyStore()
+	tx := s.begin()
+	namespaces.put(tx.txn, &Namespace{Name: DefaultNamespace, Description: "Default shared namespace"})
+	s.commit(tx)
+	return s
+}
+
+func newEmptyStore() *Store {
+	schema := &memdb.DBSchema{Tables: map[string]*memdb.TableSchema{}}
+	for _, table := range []*memdb.TableSchema{
+		namespaces.schema(), queues.schema(), checkpoints.schema(), tenants.schema(),
+		jobs.schema(), allocations.schema(), evaluations.schema(),
+	} {
+		schema.Tables[table.Name] = table
+	}
+	db, err := memdb.NewMemDB(schema)
+	must(err)
+	return &Store{
+		db:          db,
+		results:     map[string]*Receipt{},
+		view:        &View{txn: db.Txn(false), header: &Header{Format: 1}, outdated: make(chan struct{}), replaced: make(chan struct{})},
+		subscribers: map[*func(*Changes)]struct{}{},
+	}
+}
+
+// View returns the state as it is now.
+func (s *Store) View() *View {
+	s.published.RLock()
+	defer s.published.RUnlock()
+	return s.view
+}
+
+// Subscribe returns the state as it is now, and passes every later commit to
+// notify, in order, before any reader can see it. notify holds up all writes
+// and reads: it must be quick and must not call the store.
+func (s *Store) Subscribe(notify func(*Changes)) (view *View, cancel func()) {
+	s.published.Lock()
+	defer s.published.Unlock()
+	s.subscribers[&notify] = struct{}{}
+	return s.view, func() {
+		s.published.Lock()
+		defer s.published.Unlock()
+		delete(s.subscribers, &notify)
+	}
+}
+
+// Header returns the state's identity, its time, and the indexes of its last changes.
+func (v *View) Header() *Header { return v.header }
+
+// Outdated returns a channel that closes once there is a newer view.
+func (v *View) Outdated() <-chan struct{} { return v.outdated }
+
+// Replaced returns a channel that closes once a snapshot has replaced the
+// state. Whoever watches a single row must watch this too.
+func (v *View) Replaced() <-chan struct{} { return v.replaced }
+
+// transaction is a view that is being written. Commands check everything first
+// and write afterwards, so that many can share one transaction and a refused
+// one needs no rollback.
+type transaction struct {
+	View
+	changes Changes
+	// wall is the wall time of the command in hand.
+	wall int64
+}
+
+func (tx *transaction) now() int64 { return tx.header.AppliedAt }
+
+func (tx *transaction) nextSequence() uint64 {
+	tx.header.Sequence++
+	return tx.header.Sequence
+}
+
+func (s *Store) begin() *transaction {
+	tx := &transaction{View: *s.View()}
+	tx.txn, tx.header = s.db.Txn(true), copyOf(tx.header)
+	return tx
+}
+
+func (s *Store) commit(tx *transaction) {
+	s.published.Lock()
+	defer s.published.Unlock()
+	tx.txn.Commit()
+	s.publish(tx.View, tx.changes)
+}
+
+func (s *Store) publish(view View, changes Changes) {
+	view.txn, view.outdated = s.db.Txn(false), make(chan struct{})
+	changes.Index = view.header.Index
+	close(s.view.outdated)
+	s.view = &view
+	for notify := range s.subscribers {
+		(*notify)(&changes)
+	}
+}

@@ -1,0 +1,136 @@
+package state
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"github.com/hashicorp/go-memdb"
+)
+
+// primary is the name that go-memdb requires of a table's first index.
+const primary = "id"
+
+// table is a typed face on a go-memdb table. Keys are bytes built by the
+// table's own functions, so that no lookup goes through reflection.
+type table[Row any] struct {
+	name    string
+	indexes map[string]index[Row]
+}
+
+// index returns a row's keys. A key must be unique to its row; a row with no
+// key stays out of the index and costs it nothing.
+type index[Row any] func(row *Row) [][]byte
+
+func (x index[Row]) FromObject(row any) (bool, [][]byte, error) {
+	keys := x(row.(*Row))
+	return len(keys) > 0, keys, nil
+}
+
+func (index[Row]) FromArgs(args ...any) ([]byte, error) { return args[0].([]byte), nil }
+
+func (x index[Row]) PrefixFromArgs(args ...any) ([]byte, error) { return x.FromArgs(args...) }
+
+// primaryKey is the one key by which go-memdb tells rows apart.
+type primaryKey[Row any] struct{ index[Row] }
+
+func (x primaryKey[Row]) FromObject(row any) (bool, []byte, error) {
+	return true, x.index(row.(*Row))[0], nil
+}
+
+func (t table[Row]) schema() *memdb.TableSchema {
+	schema := &memdb.TableSchema{Name: t.name, Indexes: map[string]*memdb.IndexSchema{}}
+	for name, keys := range t.indexes {
+		schema.Indexes[name] = &memdb.IndexSchema{Name: name, Unique: true, AllowMissing: true, Indexer: keys}
+	}
+	schema.Indexes[primary].Indexer = primaryKey[Row]{t.indexes[primary]}
+	return schema
+}
+
+func (t table[Row]) get(txn *memdb.Txn, index string, key []byte) *Row {
+	_, row := t.watch(txn, index, key)
+	return row
+}
+
+// watch also returns a channel that closes once the row has changed or appeared.
+func (t table[Row]) watch(txn *memdb.Txn, index string, key []byte) (<-chan struct{}, *Row) {
+	changed, found, err := txn.FirstWatch(t.name, index, key)
+	must(err)
+	row, _ := found.(*Row)
+	return changed, row
+}
+
+// scan yields, in order, the rows whose key starts with prefix.
+func (t table[Row]) scan(txn *memdb.Txn, index string, prefix []byte) iter.Seq[*Row] {
+	return rowsOf[Row](func() (memdb.ResultIterator, error) { return txn.Get(t.name, index+"_prefix", prefix) })
+}
+
+// scanFrom yields the rows from key onwards, for as long as within holds.
+func (t table[Row]) scanFrom(txn *memdb.Txn, index string, key []byte, within func(*Row) bool) iter.Seq[*Row] {
+	return func(yield func(*Row) bool) {
+		for row := range rowsOf[Row](func() (memdb.ResultIterator, error) { return txn.LowerBound(t.name, index, key) }) {
+			if !within(row) || !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+func (t table[Row]) all(txn *memdb.Txn) iter.Seq[*Row] { return t.scan(txn, primary, []byte{}) }
+
+func (t table[Row]) put(txn *memdb.Txn, row *Row) { must(txn.Insert(t.name, row)) }
+
+func (t table[Row]) remove(txn *memdb.Txn, row *Row) { must(txn.Delete(t.name, row)) }
+
+func rowsOf[Row any](open func() (memdb.ResultIterator, error)) iter.Seq[*Row] {
+	return func(yield func(*Row) bool) {
+		rows, err := open()
+		must(err)
+		for row := rows.Next(); row != nil && yield(row.(*Row)); row = rows.Next() {
+		}
+	}
+}
+
+// key joins parts, ending each with a NUL, so that no key is a prefix of another.
+func key(parts ...string) []byte {
+	size := len(parts)
+	for _, part := range parts {
+		size += len(part)
+	}
+	joined := make([]byte, 0, size)
+	for _, part := range parts {
+		joined = append(append(joined, part...), 0)
+	}
+	return joined
+}
+
+// numbered appends numbers so that keys sort by them.
+func numbered(key []byte, numbers ...uint64) []byte {
+	for _, number := range numbers {
+		key = binary.BigEndian.AppendUint64(key, number)
+	}
+	return key
+}
+
+func one(key []byte) [][]byte { return [][]byte{key} }
+
+// copyOf returns a copy to change. It is shallow, so that a million rows can
+// share their specs; whatever it points to must be copied before it is changed.
+func copyOf[Row any](row *Row) *Row {
+	copied := new(Row)
+	if row != nil {
+		*copied = *row
+	}
+	return copied
+}
+
+// take collects at most limit rows, so that they can be changed after the scan.
+func take[Row any](rows iter.Seq[*Row], limit int) []*Row {
+	var taken []*Row
+	for row := range rows {
+		if len(taken) >= limit {
+			break
+		}
+		taken = append(taken, row)
+	}
+	return taken
+}

@@ -1,0 +1,109 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+)
+
+// Reports may be repeated or late, so an update that brings nothing new is passed over.
+func (c *Command_UpdateAllocations) apply(tx *transaction) (*Result, error) {
+	report := c.UpdateAllocations
+	if _, err := tx.FindQueue(report.Queue); err != nil {
+		return nil, err
+	}
+	result := &Result{}
+	for _, update := range report.Updates {
+		before := tx.Allocation(update.AllocationId)
+		if before.Live() && before.Queue == report.Queue && update.Status.GetState() >= before.State() && !update.Status.EqualVT(before.Status) {
+			tx.update(before, update)
+			result.Count++
+		}
+	}
+	if report.Checkpoint != nil {
+		checkpoints.put(tx.txn, &Checkpoint{Queue: report.Queue, Data: report.Checkpoint})
+	}
+	return result, nil
+}
+
+func (tx *transaction) update(before *Allocation, update *UpdateAllocations_Update) {
+	after := copyOf(before)
+	after.Status = update.Status
+	if after.State() == Allocation_RUNNING && before.State() == Allocation_PENDING {
+		after.StartedAt = tx.now()
+	}
+	tx.putAllocation(before, after)
+	if !after.Live() {
+		tx.release(after)
+	}
+	job := tx.JobOf(after)
+	if job == nil && !after.Live() {
+		tx.putAllocation(after, nil)
+	}
+	if job == nil || after.State() == before.State() {
+		return
+	}
+
+	edited := job.edit(tx.now())
+	// The group is gone if an update of the job has removed it.
+	progress := &Progress{}
+	if group := job.Spec.GroupIndex(after.Group); group >= 0 {
+		progress = edited.editProgress(group)
+	}
+	progress.move(before.State(), after.State())
+	if !after.Live() {
+		edited.Live--
+		if after.StopReason == "" && after.State() != Allocation_SUCCEEDED {
+			tx.setBack(edited, progress, after, update.Retry)
+		}
+	}
+	tx.putJob(job, edited)
+}
+
+func (p *Progress) move(from, to Allocation_State) {
+	// The floor is for a group that was removed and added again while one of its allocations lived.
+	if from == Allocation_PENDING {
+		p.Starting = max(0, p.Starting-1)
+	} else {
+		p.Running = max(0, p.Running-1)
+	}
+	switch to {
+	case Allocation_RUNNING:
+		p.Running++
+	case Allocation_SUCCEEDED:
+		p.Succeeded++
+	case Allocation_FAILED, Allocation_TIMED_OUT:
+		p.Failed++
+	case Allocation_LOST:
+		p.Lost++
+	}
+}
+
+// setBack handles an allocation that was wanted and did not succeed.
+func (tx *transaction) setBack(job *Job, progress *Progress, allocation *Allocation, retry *Retry) {
+	if job.Spec.Gang {
+		tx.stopAllocations(job, "another member of its gang did not succeed", nil)
+	}
+	switch {
+	case retry == nil:
+		job.Failure = cmp.Or(job.Failure, failureOf(allocation))
+		return
+	case job.Spec.Gang:
+		job.Regroup = retry
+		for group := range job.Progress {
+			job.editProgress(group).Next = 0
+		}
+	default:
+		at := sort.Search(len(progress.Retries), func(i int) bool { return progress.Retries[i].ReadyAt > retry.ReadyAt })
+		progress.Retries = slices.Concat(progress.Retries[:at], []*Retry{retry}, progress.Retries[at:])
+	}
+	tx.evaluate(job, Evaluation_RETRY)
+}
+
+func failureOf(allocation *Allocation) *Failure {
+	failure := &Failure{Outcome: Job_FAILED, Group: allocation.Group, ExitCode: allocation.ExitCode(), Message: allocation.Status.Message}
+	if allocation.State() == Allocation_TIMED_OUT {
+		failure.Outcome = Job_TIMED_OUT
+	}
+	return failure
+}
