@@ -35,8 +35,8 @@ $(TOOLS)/protoc-gen-go-grpc:
 $(TOOLS)/protoc-gen-go-vtproto:
 	GOBIN=$(TOOLS) go install github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.1-0.20260702190614-8ae5a48058df
 
-# The state's messages are decoded on every write, so they also get vtprotobuf's codecs, which use no reflection.
+# The messages of the state and the weights are on hot paths, so they also get vtprotobuf's codecs, which use no reflection.
 generate: $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc $(TOOLS)/protoc-gen-go-vtproto
 	$(PROTOC) --go-grpc_out=. --go-grpc_opt=paths=source_relative $(filter-out state/%,$(PROTOS))
 	$(PROTOC) --go-vtproto_out=. \
-		--go-vtproto_opt=paths=source_relative,features=marshal+unmarshal+size+equal $(filter state/%,$(PROTOS))
+		--go-vtproto_opt=paths=source_relative,features=marshal+unmarshal+size+equal $(filter state/% plugins/weights/%,$(PROTOS))

@@ -22,6 +22,286 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+func (this *ConfigureRequest) EqualVT(that *ConfigureRequest) bool {
+	if this == that {
+		return true
+	} else if this == nil || that == nil {
+		return false
+	}
+	if equal, ok := interface{}(this.Config).(interface{ EqualVT(*base.Block) bool }); ok {
+		if !equal.EqualVT(that.Config) {
+			return false
+		}
+	} else if !proto.Equal(this.Config, that.Config) {
+		return false
+	}
+	return string(this.unknownFields) == string(that.unknownFields)
+}
+
+func (this *ConfigureRequest) EqualMessageVT(thatMsg proto.Message) bool {
+	that, ok := thatMsg.(*ConfigureRequest)
+	if !ok {
+		return false
+	}
+	return this.EqualVT(that)
+}
+func (this *ConfigureResponse) EqualVT(that *ConfigureResponse) bool {
+	if this == that {
+		return true
+	} else if this == nil || that == nil {
+		return false
+	}
+	if this.Scope != that.Scope {
+		return false
+	}
+	if this.Version != that.Version {
+		return false
+	}
+	if this.IgnoresMeta != that.IgnoresMeta {
+		return false
+	}
+	return string(this.unknownFields) == string(that.unknownFields)
+}
+
+func (this *ConfigureResponse) EqualMessageVT(thatMsg proto.Message) bool {
+	that, ok := thatMsg.(*ConfigureResponse)
+	if !ok {
+		return false
+	}
+	return this.EqualVT(that)
+}
+func (this *Instant) EqualVT(that *Instant) bool {
+	if this == that {
+		return true
+	} else if this == nil || that == nil {
+		return false
+	}
+	if this.QueueMs != that.QueueMs {
+		return false
+	}
+	if this.WallMs != that.WallMs {
+		return false
+	}
+	return string(this.unknownFields) == string(that.unknownFields)
+}
+
+func (this *Instant) EqualMessageVT(thatMsg proto.Message) bool {
+	that, ok := thatMsg.(*Instant)
+	if !ok {
+		return false
+	}
+	return this.EqualVT(that)
+}
+func (this *Job) EqualVT(that *Job) bool {
+	if this == that {
+		return true
+	} else if this == nil || that == nil {
+		return false
+	}
+	if this.Id != that.Id {
+		return false
+	}
+	if this.Namespace != that.Namespace {
+		return false
+	}
+	if this.Tenant != that.Tenant {
+		return false
+	}
+	if len(this.Meta) != len(that.Meta) {
+		return false
+	}
+	for i, vx := range this.Meta {
+		vy, ok := that.Meta[i]
+		if !ok {
+			return false
+		}
+		if vx != vy {
+			return false
+		}
+	}
+	if this.Priority != that.Priority {
+		return false
+	}
+	if this.Size != that.Size {
+		return false
+	}
+	if this.Count != that.Count {
+		return false
+	}
+	if this.TimeLimitMs != that.TimeLimitMs {
+		return false
+	}
+	if this.WaitedMs != that.WaitedMs {
+		return false
+	}
+	return string(this.unknownFields) == string(that.unknownFields)
+}
+
+func (this *Job) EqualMessageVT(thatMsg proto.Message) bool {
+	that, ok := thatMsg.(*Job)
+	if !ok {
+		return false
+	}
+	return this.EqualVT(that)
+}
+func (this *Tenant) EqualVT(that *Tenant) bool {
+	if this == that {
+		return true
+	} else if this == nil || that == nil {
+		return false
+	}
+	if this.Name != that.Name {
+		return false
+	}
+	return string(this.unknownFields) == string(that.unknownFields)
+}
+
+func (this *Tenant) EqualMessageVT(thatMsg proto.Message) bool {
+	that, ok := thatMsg.(*Tenant)
+	if !ok {
+		return false
+	}
+	return this.EqualVT(that)
+}
+func (this *ScoreJobsRequest) EqualVT(that *ScoreJobsRequest) bool {
+	if this == that {
+		return true
+	} else if this == nil || that == nil {
+		return false
+	}
+	if !this.Instant.EqualVT(that.Instant) {
+		return false
+	}
+	if len(this.Jobs) != len(that.Jobs) {
+		return false
+	}
+	for i, vx := range this.Jobs {
+		vy := that.Jobs[i]
+		if p, q := vx, vy; p != q {
+			if p == nil {
+				p = &Job{}
+			}
+			if q == nil {
+				q = &Job{}
+			}
+			if !p.EqualVT(q) {
+				return false
+			}
+		}
+	}
+	return string(this.unknownFields) == string(that.unknownFields)
+}
+
+func (this *ScoreJobsRequest) EqualMessageVT(thatMsg proto.Message) bool {
+	that, ok := thatMsg.(*ScoreJobsRequest)
+	if !ok {
+		return false
+	}
+	return this.EqualVT(that)
+}
+func (this *ScoreTenantsRequest) EqualVT(that *ScoreTenantsRequest) bool {
+	if this == that {
+		return true
+	} else if this == nil || that == nil {
+		return false
+	}
+	if !this.Instant.EqualVT(that.Instant) {
+		return false
+	}
+	if len(this.Tenants) != len(that.Tenants) {
+		return false
+	}
+	for i, vx := range this.Tenants {
+		vy := that.Tenants[i]
+		if p, q := vx, vy; p != q {
+			if p == nil {
+				p = &Tenant{}
+			}
+			if q == nil {
+				q = &Tenant{}
+			}
+			if !p.EqualVT(q) {
+				return false
+			}
+		}
+	}
+	return string(this.unknownFields) == string(that.unknownFields)
+}
+
+func (this *ScoreTenantsRequest) EqualMessageVT(thatMsg proto.Message) bool {
+	that, ok := thatMsg.(*ScoreTenantsRequest)
+	if !ok {
+		return false
+	}
+	return this.EqualVT(that)
+}
+func (this *ScoreResponse) EqualVT(that *ScoreResponse) bool {
+	if this == that {
+		return true
+	} else if this == nil || that == nil {
+		return false
+	}
+	if len(this.Answers) != len(that.Answers) {
+		return false
+	}
+	for i, vx := range this.Answers {
+		vy := that.Answers[i]
+		if p, q := vx, vy; p != q {
+			if p == nil {
+				p = &Answer{}
+			}
+			if q == nil {
+				q = &Answer{}
+			}
+			if !p.EqualVT(q) {
+				return false
+			}
+		}
+	}
+	return string(this.unknownFields) == string(that.unknownFields)
+}
+
+func (this *ScoreResponse) EqualMessageVT(thatMsg proto.Message) bool {
+	that, ok := thatMsg.(*ScoreResponse)
+	if !ok {
+		return false
+	}
+	return this.EqualVT(that)
+}
+func (this *Answer) EqualVT(that *Answer) bool {
+	if this == that {
+		return true
+	} else if this == nil || that == nil {
+		return false
+	}
+	if len(this.Points) != len(that.Points) {
+		return false
+	}
+	for i, vx := range this.Points {
+		vy := that.Points[i]
+		if vx != vy {
+			return false
+		}
+	}
+	if this.Reason != that.Reason {
+		return false
+	}
+	if this.AskAgainMs != that.AskAgainMs {
+		return false
+	}
+	if this.Error != that.Error {
+		return false
+	}
+	return string(this.unknownFields) == string(that.unknownFields)
+}
+
+func (this *Answer) EqualMessageVT(thatMsg proto.Message) bool {
+	that, ok := thatMsg.(*Answer)
+	if !ok {
+		return false
+	}
+	return this.EqualVT(that)
+}
 func (m *ConfigureRequest) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {
 		return nil, nil

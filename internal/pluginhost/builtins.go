@@ -1,0 +1,21 @@
+package pluginhost
+
+import (
+	"github.com/usher/usher/plugins/weights/age"
+	"github.com/usher/usher/plugins/weights/deadline"
+	"github.com/usher/usher/plugins/weights/meta"
+	"github.com/usher/usher/plugins/weights/size"
+	"github.com/usher/usher/plugins/weights/timelimit"
+	"github.com/usher/usher/plugins/weights/usage"
+)
+
+// builtins holds the main function of each plugin that is part of this binary,
+// by KIND-NAME.
+var builtins = map[string]func(){
+	"weight-age":        age.Serve,
+	"weight-deadline":   deadline.Serve,
+	"weight-meta":       meta.Serve,
+	"weight-size":       size.Serve,
+	"weight-time_limit": timelimit.Serve,
+	"weight-usage":      usage.Serve,
+}
