@@ -1,0 +1,95 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/state"
+)
+
+// Render writes a queue as HCL that parses to a queue with the same Digest.
+// Settings that are off are left out; defaults that are in force are shown.
+func Render(q *state.QueueConfig) string {
+	var w writer
+	fmt.Fprintf(&w, "queue %s {\n", quote(q.Name))
+	tenantBy := "namespace"
+	if q.TenantMetaKey != "" {
+		tenantBy = "meta." + q.TenantMetaKey
+	}
+	w.set("tenant_by", quote(tenantBy), true)
+	w.set("shared_tenant", quote(q.SharedTenant), q.TenantMetaKey != "" || q.FoldUnlisted || q.SharedTenant != NewQueue("").SharedTenant)
+	w.set("fold_unlisted", q.FoldUnlisted, q.FoldUnlisted)
+	w.set("half_life", quote(formatMs(q.HalfLifeMs)), true)
+	w.set("lookahead", quote(formatMs(q.LookaheadMs)), true)
+	w.set("backfill", quote(strings.ToLower(q.Backfill.String())), true)
+	w.set("backfill_depth", q.BackfillDepth, q.BackfillDepth != 0)
+	w.set("overdue_after", quote(formatMs(q.OverdueAfterMs)), q.OverdueAfterMs != 0)
+	w.set("default_time_limit", quote(formatMs(q.DefaultTimeLimitMs)), q.DefaultTimeLimitMs != 0)
+	w.set("max_time_limit", quote(formatMs(q.MaxTimeLimitMs)), q.MaxTimeLimitMs != 0)
+	w.set("max_priority", q.MaxPriority, q.MaxPriority != 0)
+	w.set("start_timeout", quote(formatMs(q.StartTimeoutMs)), true)
+	w.set("claim_retention", quote(formatMs(q.ClaimRetentionMs)), true)
+	if q.Allocator != nil {
+		w.block("allocator "+quote(q.Allocator.Name), func() { w.body(q.Allocator) })
+	}
+	for _, weight := range q.Weights {
+		w.block("weight "+quote(weight.Name), func() {
+			w.set("plugin", quote(weight.Plugin.GetName()), cmp.Or(weight.Plugin.GetName(), weight.Name) != weight.Name)
+			w.set("weight", formatNumber(weight.Weight), true)
+			w.body(weight.Plugin)
+		})
+	}
+	if q.TenantDefaults != nil {
+		w.block("tenant_defaults", func() { w.policy(q.TenantDefaults, nil) })
+	}
+	for _, tenant := range q.Tenants {
+		w.block("tenant "+quote(tenant.Name), func() { w.policy(tenant, q.TenantDefaults) })
+	}
+	w.WriteString("}\n")
+	return string(hclwrite.Format(w.Bytes()))
+}
+
+type writer struct{ bytes.Buffer }
+
+func (w *writer) set(name string, value any, wanted bool) {
+	if wanted {
+		fmt.Fprintf(w, "%s = %v\n", name, value)
+	}
+}
+
+func (w *writer) block(header string, fill func()) {
+	fmt.Fprintf(w, "\n%s {\n", header)
+	start := w.Len()
+	if fill(); w.Len() == start {
+		w.Truncate(start - len("\n"))
+	}
+	w.WriteString("}\n")
+}
+
+func (w *writer) body(plugin *state.Plugin) {
+	if body := strings.Trim(plugin.GetBody(), " \t\n"); body != "" {
+		w.WriteString(body + "\n")
+	}
+}
+
+func (w *writer) policy(p, defaults *state.TenantPolicy) {
+	inherited, shares := inherit(p.Name, defaults), cmp.Or(p.Shares, 1)
+	w.set("shares", formatNumber(shares), shares != inherited.Shares)
+	w.set("max_running", p.MaxRunning, p.MaxRunning != inherited.MaxRunning)
+	w.set("max_queued", p.MaxQueued, p.MaxQueued != inherited.MaxQueued)
+	w.set("max_priority", p.MaxPriority, p.MaxPriority != inherited.MaxPriority)
+}
+
+func quote(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }
+
+func formatNumber(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
+
+func formatMs(ms int64) string { return hcltext.FormatDuration(time.Duration(ms) * time.Millisecond) }

@@ -1,0 +1,74 @@
+package hcltext
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// MaxBytes is the size of the largest file or text that is read.
+const MaxBytes = 1 << 20
+
+var errTooLarge = fmt.Errorf("the text is larger than the limit of %d MiB", MaxBytes>>20)
+
+// ReadFile reads a file, and gives up as soon as it is larger than MaxBytes.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	if len(data) > MaxBytes {
+		return nil, fmt.Errorf("%s: %w", path, errTooLarge)
+	}
+	return data, err
+}
+
+// Clean turns text as editors save it into UTF-8 with no byte order mark and
+// with "\n" line ends, so that a heredoc holds the same script either way.
+func Clean(data []byte) ([]byte, error) {
+	if len(data) > MaxBytes {
+		return nil, errTooLarge
+	}
+	if order, wide := utf16Order(data); wide {
+		var err error
+		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
+			return nil, errors.New("the text looks like UTF-16 but is not: save it as UTF-8")
+		}
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if bytes.IndexByte(data, '\r') >= 0 {
+		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+		if bytes.IndexByte(data, '\n') < 0 {
+			data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+		}
+	}
+	if !utf8.Valid(data) {
+		number := 0
+		for line := range bytes.Lines(data) {
+			if number++; !utf8.Valid(line) {
+				break
+			}
+		}
+		return nil, fmt.Errorf("line %d is not UTF-8: save the file as UTF-8", number)
+	}
+	return data, nil
+}
+
+func utf16Order(data []byte) (order unicode.Endianness, wide bool) {
+	switch {
+	case len(data) < 2:
+		return order, false
+	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
+		return unicode.LittleEndian, true
+	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
+		return unicode.BigEndian, true
+	}
+	return order, false
+}
