@@ -1,0 +1,48 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+)
+
+// Explanation says why a job is not running and when it will, or how it came to start.
+// A job with a count may be both waiting and placed.
+type Explanation struct {
+	ID        string
+	Namespace string
+	Queue     string
+	Tenant    string
+	// Status is "pending", "running" or "dead".
+	Status string
+	// Summary is the answer in one sentence.
+	Summary string
+	// Waiting is set while the job has something left to place.
+	Waiting *Waiting
+	// Placement is set once it has started.
+	Placement *Placement
+	// Result is set once it has ended.
+	Result *JobResult
+	// FromHistory says that the job has been collected, and only its record is left.
+	FromHistory bool
+}
+
+// Waiting is a waiting job's standing, and what holds it up.
+type Waiting struct {
+	QueueJob
+	// Total is the number of jobs waiting in its queue.
+	Total int
+	// RankedAt is when Position held, and RankingAge how long ago that was.
+	RankedAt   time.Time
+	RankingAge time.Duration
+	// Cause names the kind of thing that it waits for, for programs. Reason is the same for people.
+	Cause string
+	// EstimatedStart is zero if there is no estimate, and then NoEstimate says why.
+	EstimatedStart time.Time `json:",omitzero"`
+	NoEstimate     string
+}
+
+// Explain explains a job, from the history if it has been collected.
+func (c *Client) Explain(ctx context.Context, id string) (*Explanation, error) {
+	return ask[Explanation](ctx, c, http.MethodGet, jobPath(id, "explain"), c.inNamespace(), nil)
+}

@@ -1,0 +1,159 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+	"time"
+)
+
+// RequestIDHeader carries a write's ID. A write that is repeated with the same
+// ID within two minutes gets the first one's answer and changes nothing.
+const RequestIDHeader = "X-Usher-Request-Id"
+
+const (
+	dialTimeout = 3 * time.Second
+	// defaultPatience is how long a server may be silent before the next is
+	// tried. It is longer than a server waits for an election.
+	defaultPatience = 10 * time.Second
+	// defaultWait is how long a server holds a blocking query that names no wait.
+	defaultWait = 5 * time.Minute
+)
+
+var errSilent = errors.New("the server did not answer in time")
+
+// failover is a transport that sends each request to the server that last
+// answered, and on to the others if that one fails.
+type failover struct {
+	servers   []*url.URL
+	token     string
+	next      http.RoundTripper
+	patience  time.Duration
+	preferred atomic.Int32
+}
+
+func newFailover(servers []*url.URL, token string, next http.RoundTripper) *failover {
+	if next == nil {
+		next = &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+			TLSHandshakeTimeout: defaultPatience,
+			MaxIdleConnsPerHost: 128,
+			IdleConnTimeout:     time.Minute,
+		}
+	}
+	return &failover{servers: servers, token: token, next: next, patience: defaultPatience}
+}
+
+func (f *failover) CloseIdleConnections() { (&http.Client{Transport: f.next}).CloseIdleConnections() }
+
+func (f *failover) RoundTrip(original *http.Request) (*http.Response, error) {
+	request := original.Clone(original.Context())
+	write := request.Method != http.MethodGet && request.Method != http.MethodHead
+	if write && request.Header.Get(RequestIDHeader) == "" {
+		request.Header.Set(RequestIDHeader, rand.Text())
+	}
+	if f.token != "" && request.Header.Get("X-Nomad-Token") == "" {
+		request.Header.Set("X-Nomad-Token", f.token)
+	}
+	// A stream, such as a snapshot, cannot be sent twice, but it can still pass over servers that are down.
+	stream := request.Body != nil && request.Body != http.NoBody && request.GetBody == nil
+	if stream {
+		defer original.Body.Close()
+		request.Body = io.NopCloser(original.Body)
+	}
+
+	failure := &UnreachableError{}
+	var unavailable *http.Response
+	first, tries := int(f.preferred.Load()), len(f.servers)
+	for try := 0; try < tries; try++ {
+		server := (first + try) % len(f.servers)
+		response, err := f.send(request, f.servers[server], try < len(f.servers)-1 && !stream)
+		if err == nil && unavailable != nil {
+			unavailable.Body.Close()
+		}
+		if err == nil && (response.StatusCode != http.StatusServiceUnavailable || stream) {
+			f.preferred.Store(int32(server))
+			return response, nil
+		}
+		if err == nil {
+			unavailable = response // This server may only be cut off from the others.
+			continue
+		}
+		failure.Err = err
+		if failedToConnect(err) {
+			continue
+		}
+		failure.Sent = write
+		if stream || request.Context().Err() != nil {
+			break
+		}
+		tries = len(f.servers) + 1 // A server that dropped a connection may well take a new one.
+	}
+	if unavailable != nil {
+		return unavailable, nil
+	}
+	if err := request.Context().Err(); err != nil {
+		return nil, err
+	}
+	for _, server := range f.servers {
+		failure.Addresses = append(failure.Addresses, server.String())
+	}
+	return nil, failure
+}
+
+// send tries one server. If impatient, it gives up on one that stays silent, as a frozen one does.
+func (f *failover) send(template *http.Request, server *url.URL, impatient bool) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(template.Context())
+	request := template.Clone(ctx)
+	request.URL.Scheme, request.URL.Host, request.Host = server.Scheme, server.Host, ""
+	if request.GetBody != nil {
+		body, err := request.GetBody()
+		if err != nil {
+			cancel(nil)
+			return nil, err
+		}
+		request.Body = body
+	}
+	if impatient {
+		defer time.AfterFunc(f.patience+blockingTime(request.URL.Query()), func() { cancel(errSilent) }).Stop()
+	}
+	response, err := f.next.RoundTrip(request)
+	if err != nil {
+		cancel(nil)
+		return nil, err
+	}
+	response.Body = &cancelOnClose{response.Body, cancel}
+	return response, nil
+}
+
+// blockingTime is how long a healthy server may hold a query.
+func blockingTime(query url.Values) time.Duration {
+	if !query.Has("index") {
+		return 0
+	}
+	wait, _ := time.ParseDuration(query.Get("wait"))
+	wait = cmp.Or(wait, defaultWait)
+	return wait + wait/16 // Servers add up to this much, so that their clients do not return together.
+}
+
+func failedToConnect(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && (failure.Op == "dial" || failure.Op == "proxyconnect")
+}
+
+type cancelOnClose struct {
+	io.ReadCloser
+	cancel context.CancelCauseFunc
+}
+
+func (c *cancelOnClose) Close() error {
+	defer c.cancel(nil)
+	return c.ReadCloser.Close()
+}

@@ -1,0 +1,60 @@
+package api
+
+import (
+	"context"
+	"time"
+)
+
+// Record is what is kept of a finished job. It outlives the job's collection.
+type Record struct {
+	ID           string
+	Namespace    string
+	ParentID     string
+	Queue        string
+	Tenant       string
+	BasePriority int
+	// Count is the number of allocations asked for; CPU (MHz) and MemoryMB are sums over them.
+	Count    int
+	CPU      int64
+	MemoryMB int64
+	Gang     bool
+	// TimeLimit is the longest of the groups' limits, or 0 for none.
+	TimeLimit  time.Duration
+	SubmitTime time.Time
+	// StartTime is the first placement. It is zero if there was none.
+	StartTime  time.Time `json:",omitzero"`
+	FinishTime time.Time
+	Outcome    Outcome
+	ExitCode   int
+	Message    string
+	// Placement is nil if the job never started.
+	Placement *Placement
+}
+
+// Route is how a job came to be next.
+type Route string
+
+// The routes to a placement.
+const (
+	// Head means that the job had the highest adjusted priority.
+	Head Route = "head"
+	// Overdue means that it had waited longest, and for more than overdue_after.
+	Overdue Route = "overdue"
+	// Backfill means that it could start without delaying a blocked head.
+	Backfill Route = "backfill"
+)
+
+// Placement is how a job stood when its first allocation was placed.
+type Placement struct {
+	Time             time.Time
+	Route            Route
+	BasePriority     int
+	AdjustedPriority float64
+	Factors          map[string]Factor
+	Waited           time.Duration
+}
+
+// History lists finished jobs, in the order in which they finished.
+func (c *Client) History(ctx context.Context, options ListOptions) (*Page[Record], error) {
+	return list[Record](ctx, c, "/v1/queue/history", options)
+}

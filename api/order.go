@@ -1,0 +1,46 @@
+package api
+
+import (
+	"context"
+	"time"
+)
+
+// QueueJob is a job that has something left to place.
+type QueueJob struct {
+	// Position is the job's rank, from 1. It is 0 for a job that stands outside
+	// the order, such as a held one; those come last.
+	Position  int
+	ID        string
+	Namespace string
+	Tenant    string
+	// BasePriority is the job's priority within the bounds of its queue and tenant.
+	BasePriority int
+	// AdjustedPriority is BasePriority plus the contribution of each factor.
+	AdjustedPriority float64
+	// Factors has an entry for each of the queue's weights, by name.
+	Factors map[string]Factor
+	// Reason says in a few words why the job is not running.
+	Reason string
+	// Waited counts only the time that the job has spent eligible.
+	Waited time.Duration
+	// Unplaced is how many of its allocations are still to be placed.
+	Unplaced int
+}
+
+// Factor is one weight's part in a job's adjusted priority.
+type Factor struct {
+	Weight float64
+	// Factor is the plugin's answer, from 0 to 1.
+	Factor float64
+	// Contribution is Weight times Factor.
+	Contribution float64
+	// Reason is the plugin's own account of its answer, if it gives one.
+	Reason string
+	// Assumed says that the plugin has not answered, so the least favourable factor stands in.
+	Assumed bool
+}
+
+// QueueJobs lists a queue's waiting jobs, the next to start first.
+func (c *Client) QueueJobs(ctx context.Context, options ListOptions) (*Page[QueueJob], error) {
+	return list[QueueJob](ctx, c, "/v1/queue/jobs", options)
+}
