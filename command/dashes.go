@@ -1,0 +1,52 @@
+package command
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// takesCommandLine annotates a command whose arguments are another program's
+// command line. Its own flags end at the first of them.
+const takesCommandLine = "takes-command-line"
+
+// doubleDashes respells -name as --name, the only form that cobra reads. It
+// leaves alone the values of flags, and whatever follows "--".
+func doubleDashes(root *cobra.Command, args []string) []string {
+	if len(args) == 1 && slices.Contains([]string{"-v", "-version", "--version"}, args[0]) {
+		return []string{"version"}
+	}
+	respelt := append([]string{}, args...)
+	cmd := root
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		if !isFlag(args[i]) {
+			if child := subcommand(cmd, args[i]); child != nil {
+				cmd = child
+			} else if cmd.Annotations[takesCommandLine] != "" {
+				return slices.Insert(respelt, i, "--")
+			}
+			continue
+		}
+		spelling := strings.TrimPrefix(args[i][1:], "-")
+		if spelling == "h" {
+			spelling = "help"
+		}
+		respelt[i] = "--" + spelling
+		if flag := cmd.Flag(spelling); flag != nil && flag.NoOptDefVal == "" {
+			i++
+		}
+	}
+	return respelt
+}
+
+func isFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
+
+func subcommand(cmd *cobra.Command, name string) *cobra.Command {
+	for _, child := range cmd.Commands() {
+		if child.Name() == name || child.HasAlias(name) {
+			return child
+		}
+	}
+	return nil
+}

@@ -1,0 +1,9 @@
+package command_test
+
+import (
+	"testing"
+
+	"github.com/usher/usher/internal/testbinary"
+)
+
+func TestMain(m *testing.M) { testbinary.Main(m) }
