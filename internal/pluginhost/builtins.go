@@ -1,6 +1,7 @@
 package pluginhost
 
 import (
+	"github.com/usher/usher/plugins/local"
 	"github.com/usher/usher/plugins/weights/age"
 	"github.com/usher/usher/plugins/weights/deadline"
 	"github.com/usher/usher/plugins/weights/meta"
@@ -12,6 +13,7 @@ import (
 // builtins holds the main function of each plugin that is part of this binary,
 // by KIND-NAME.
 var builtins = map[string]func(){
+	"allocator-local":   local.Serve,
 	"weight-age":        age.Serve,
 	"weight-deadline":   deadline.Serve,
 	"weight-meta":       meta.Serve,

@@ -42,6 +42,9 @@ func (e *Env) Command(task *nomad.Task) (Command, error) {
 			return Command{}, fmt.Errorf("config: %q %w", key, err)
 		}
 	}
+	if e.spent > allowance {
+		return Command{}, errTooLarge
+	}
 	if command.Path == "" {
 		return Command{}, errors.New(`config: "command" is required`)
 	}

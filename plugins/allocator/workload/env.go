@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -28,7 +29,19 @@ type Env struct {
 	// Vars is the environment of the task's process.
 	Vars map[string]string
 
-	node map[string]string
+	node  map[string]string
+	spent int
+}
+
+// allowance bounds the text that references and templates yield for one task,
+// since a few references to a long value can multiply into gigabytes.
+const allowance = 16 << 20
+
+var errTooLarge = fmt.Errorf("references and templates yield more than the limit of %d MiB", allowance>>20)
+
+func (e *Env) spend(bytes int) bool {
+	e.spent += bytes
+	return e.spent <= allowance
 }
 
 // Env builds the task's environment: the place's defaults, the NOMAD_*
@@ -115,13 +128,14 @@ func (e *Env) Lookup(name string) (string, bool) {
 var reference = regexp.MustCompile(`\$\{[\w.-]+\}`)
 
 // Interpolate fills in each ${name} that it knows and leaves the others, which
-// may be meant for a shell. What it fills in is not read again.
+// may be meant for a shell. What it fills in is not read again. Past 16 MiB in
+// all it fills in nothing more, and Command fails.
 func (e *Env) Interpolate(text string) string {
 	if !strings.Contains(text, "${") {
 		return text
 	}
 	return reference.ReplaceAllStringFunc(text, func(match string) string {
-		if value, ok := e.Lookup(match[2 : len(match)-1]); ok {
+		if value, ok := e.Lookup(match[2 : len(match)-1]); ok && e.spend(len(value)) {
 			return value
 		}
 		return match

@@ -1,0 +1,254 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/local/internal/workdir"
+)
+
+const (
+	// newsDelay holds back the news that a task runs, so that a short one costs
+	// the server one commit instead of two. An outcome is never held back.
+	newsDelay = 25 * time.Millisecond
+	// poststopGrace is how long poststop tasks may go on after an order to stop.
+	poststopGrace = time.Minute
+
+	stoppedEarly = "stopped before it started"
+)
+
+// group runs one allocation's tasks through their lifecycle. It belongs to one
+// goroutine.
+type group struct {
+	supervisor *supervisor
+	settings   Settings
+	allocation *allocator.Allocation
+	claim      *workdir.Claim
+	held       *holding
+	tasks      []*task
+
+	// Each of these is nil when it cannot fire, or has.
+	stop, closing      <-chan struct{}
+	limit, grace, news <-chan time.Time
+	exits              chan exit
+
+	// state and message are the first cause of an end other than success.
+	state   allocator.State
+	message string
+	// ending bars all but poststop tasks from starting, and cutOff bars those too.
+	ending, cutOff bool
+}
+
+// run waits for its turn before it starts anything, and then closes next.
+func (g *group) run(turn <-chan struct{}, next chan<- struct{}) {
+	folder := g.supervisor.dir.Alloc(g.allocation.GetId())
+	var err error
+	if g.tasks, err = plan(g.allocation, g.settings, folder); err == nil {
+		err = prepare(folder, g.tasks, g.settings.User)
+	}
+	g.exits = make(chan exit, len(g.tasks))
+
+	<-turn
+	g.admit(err)
+	if !g.ending && g.allocation.GetTimeLimit() != nil {
+		g.limit = time.After(g.allocation.GetTimeLimit().AsDuration())
+	}
+	g.launch(prestart)
+	if !g.running(essential) {
+		g.launch(main, poststart)
+	}
+	close(next)
+	g.await(essential)
+	g.launch(main, poststart)
+	g.await(essential)
+	g.signal(anyTask)
+	g.await(anyTask)
+	g.launch(poststop)
+	g.await(anyTask)
+
+	g.decide(allocator.State_STATE_SUCCEEDED, "")
+	g.supervisor.end(g.claim, g.held, g.status(g.state))
+	tidy(folder, taskNames(g.tasks))
+}
+
+// admit is the last look before the first process starts.
+func (g *group) admit(fault error) {
+	startBy := g.allocation.GetStartBy()
+	switch {
+	case closed(g.stop):
+		g.decide(allocator.State_STATE_WITHDRAWN, stoppedEarly)
+	case closed(g.closing):
+		g.decide(allocator.State_STATE_WITHDRAWN, errClosing.Error())
+	case startBy != nil && time.Now().After(startBy.AsTime()):
+		g.decide(allocator.State_STATE_WITHDRAWN, "it reached this machine after its start_timeout")
+	case fault != nil && machineFault(fault):
+		g.decide(allocator.State_STATE_WITHDRAWN, fault.Error())
+	case fault != nil:
+		g.decide(allocator.State_STATE_FAILED, fault.Error())
+	default:
+		return
+	}
+	g.ending, g.cutOff = true, true
+}
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+// machineFault reports whether the machine, not the job, is to blame.
+func machineFault(err error) bool {
+	var errno syscall.Errno
+	return errors.As(err, &errno) && slices.Contains([]syscall.Errno{
+		syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.EIO, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EAGAIN,
+	}, errno)
+}
+
+func (g *group) decide(state allocator.State, message string) {
+	if !g.state.Final() {
+		g.state, g.message = state, strings.ToValidUTF8(message, "\uFFFD")
+	}
+}
+
+// launch starts the tasks of each phase that have not been tried yet.
+func (g *group) launch(phases ...phase) {
+	changed := false
+	for _, phase := range phases {
+		for i, task := range g.tasks {
+			if task.phase != phase || task.tried || g.cutOff || g.ending && phase != poststop {
+				continue
+			}
+			changed = true
+			err := task.start(g, g.supervisor.firstMark(g.claim)+uint64(i))
+			if err == nil {
+				continue
+			}
+			state := allocator.State_STATE_FAILED
+			if machineFault(err) {
+				state = allocator.State_STATE_LOST
+			}
+			g.fail(task, state)
+		}
+	}
+	if changed {
+		g.record()
+	}
+}
+
+func (g *group) fail(task *task, state allocator.State) {
+	g.decide(state, fmt.Sprintf("task %q %s", task.name, task.message))
+	if task.phase != poststop {
+		g.windDown()
+	}
+}
+
+// await handles events until none of the chosen tasks runs.
+func (g *group) await(chosen func(*task) bool) {
+	for g.running(chosen) {
+		select {
+		case exit := <-g.exits:
+			g.exited(exit)
+		case <-g.stop:
+			g.stop, g.grace = nil, time.After(poststopGrace)
+			if g.running(func(t *task) bool { return essential(t) && t.phase != poststop }) {
+				g.decide(allocator.State_STATE_STOPPED, "stopped")
+			}
+			g.windDown()
+		case <-g.grace:
+			g.cut(allocator.State_STATE_STOPPED, "stopped")
+		case <-g.limit:
+			g.cut(allocator.State_STATE_TIMED_OUT, fmt.Sprintf("ran past its time limit of %s", g.allocation.GetTimeLimit().AsDuration()))
+		case <-g.closing:
+			g.closing = nil
+			g.cut(allocator.State_STATE_LOST, "its supervisor was told to end")
+		case <-g.news:
+			g.news = nil
+			g.supervisor.publish(g.held, g.status(allocator.State_STATE_RUNNING), true)
+		}
+	}
+}
+
+func (g *group) exited(exit exit) {
+	task := exit.task
+	task.finish(exit)
+	switch {
+	case task.exitCode != 0 && !task.signalled:
+		g.fail(task, allocator.State_STATE_FAILED)
+	case task.leader:
+		g.windDown()
+	}
+	if g.running(anyTask) {
+		g.record()
+	}
+}
+
+// windDown ends the tasks in order: sidecars follow once these have exited.
+func (g *group) windDown() {
+	g.ending = true
+	g.signal(func(t *task) bool { return essential(t) && t.phase != poststop })
+}
+
+// cut ends all tasks at once, so that it takes one kill_timeout at most.
+func (g *group) cut(state allocator.State, message string) {
+	g.decide(state, message)
+	g.ending, g.cutOff = true, true
+	g.signal(anyTask)
+}
+
+func anyTask(*task) bool     { return true }
+func essential(t *task) bool { return !t.sidecar }
+
+func (g *group) running(chosen func(*task) bool) bool {
+	return slices.ContainsFunc(g.tasks, func(t *task) bool { return t.process != nil && chosen(t) })
+}
+
+func (g *group) signal(chosen func(*task) bool) {
+	for _, task := range g.tasks {
+		if chosen(task) {
+			task.stop()
+		}
+	}
+}
+
+// record saves a change at once, and reports it soon.
+func (g *group) record() {
+	if !g.running(anyTask) {
+		return
+	}
+	record := workdir.Record{Status: g.status(allocator.State_STATE_RUNNING)}
+	for _, task := range g.tasks {
+		if task.process != nil {
+			record.Processes = append(record.Processes, task.process.ID)
+		}
+	}
+	_ = g.claim.Save(record) // The claim itself stands, and tasks can be found by their marks.
+	g.supervisor.publish(g.held, record.Status, false)
+	if g.news == nil {
+		g.news = time.After(newsDelay)
+	}
+}
+
+func (g *group) status(state allocator.State) *allocator.Status {
+	status := &allocator.Status{AllocationId: g.allocation.GetId(), State: state}
+	if state.Final() {
+		status.Message = g.message
+	}
+	for _, task := range g.tasks {
+		if task.tried {
+			status.Tasks = append(status.Tasks, task.status())
+		}
+	}
+	if len(status.Tasks) > 0 {
+		status.Details = map[string]string{"dir": g.supervisor.dir.Alloc(g.allocation.GetId())}
+	}
+	return status
+}

@@ -1,0 +1,182 @@
+package supervisor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	nomad "github.com/hashicorp/nomad/api"
+	"golang.org/x/sys/unix"
+
+	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/allocator/workload"
+	"github.com/usher/usher/plugins/local/internal/workdir"
+)
+
+const (
+	maxTasks = 256
+	// sharedFolder is NOMAD_ALLOC_DIR, within the allocation's folder.
+	sharedFolder = "alloc"
+)
+
+// phase is a lifecycle hook.
+type phase string
+
+const (
+	prestart  phase = nomad.TaskLifecycleHookPrestart
+	main      phase = ""
+	poststart phase = nomad.TaskLifecycleHookPoststart
+	poststop  phase = nomad.TaskLifecycleHookPoststop
+)
+
+// taskPlan is all that is settled about a task before anything starts.
+type taskPlan struct {
+	name    string
+	dir     string
+	command workload.Command
+	env     []string
+	path    string // Its PATH.
+	files   []file
+
+	phase           phase
+	sidecar, leader bool
+	killSignal      syscall.Signal
+	killTimeout     time.Duration
+
+	noLogs       bool
+	logFiles     int
+	logFileBytes int64
+}
+
+// file is a payload or a rendered template.
+type file struct {
+	name    string // Within the allocation's folder.
+	content []byte
+	mode    fs.FileMode
+}
+
+// taskFolder is a task's own folder, within the allocation's.
+func taskFolder(name string) string {
+	if name == sharedFolder {
+		return name + "+task"
+	}
+	return workdir.FileName(name)
+}
+
+// plan reads an allocation whose files will be in folder. It touches nothing.
+func plan(allocation *allocator.Allocation, settings Settings, folder string) ([]*task, error) {
+	work, err := workload.Decode(allocation)
+	if err != nil {
+		return nil, err
+	}
+	if len(work.Group.Tasks) > maxTasks {
+		return nil, fmt.Errorf("the group has %d tasks, and the limit is %d", len(work.Group.Tasks), maxTasks)
+	}
+	tasks := make([]*task, len(work.Group.Tasks))
+	for i, spec := range work.Group.Tasks {
+		tasks[i] = &task{taskPlan: taskPlan{name: spec.Name, dir: filepath.Join(folder, taskFolder(spec.Name))}}
+		if err := cmp.Or(tasks[i].readLifecycle(spec, settings), tasks[i].readProcess(work, spec, settings)); err != nil {
+			return nil, fmt.Errorf("task %q: %w", spec.Name, err)
+		}
+		tasks[i].readLogs(spec.LogConfig)
+	}
+	return tasks, nil
+}
+
+func (p *taskPlan) readLifecycle(spec *nomad.Task, settings Settings) error {
+	p.leader = spec.Leader
+	if !spec.Lifecycle.Empty() {
+		p.phase = phase(spec.Lifecycle.Hook)
+		if p.phase != prestart && p.phase != poststart && p.phase != poststop {
+			return fmt.Errorf("lifecycle: hook %q must be prestart, poststart or poststop", p.phase)
+		}
+		p.sidecar = spec.Lifecycle.Sidecar && p.phase != poststop
+	}
+	p.killTimeout = 5 * time.Second
+	if spec.KillTimeout != nil {
+		p.killTimeout = *spec.KillTimeout
+	}
+	p.killTimeout = min(p.killTimeout, settings.MaxKillTimeout)
+	if p.killSignal = unix.SignalNum(strings.ToUpper(cmp.Or(spec.KillSignal, "SIGINT"))); p.killSignal == 0 {
+		return fmt.Errorf("kill_signal %q is not a signal; write one such as \"SIGTERM\"", spec.KillSignal)
+	}
+	return nil
+}
+
+func (p *taskPlan) readLogs(config *nomad.LogConfig) {
+	const megabyte, largest = 1 << 20, 1 << 20
+	logs := *cmp.Or(config, new(nomad.LogConfig))
+	logs.Canonicalize()
+	p.noLogs = *logs.Disabled
+	p.logFiles = max(*logs.MaxFiles, 1)
+	p.logFileBytes = int64(min(max(*logs.MaxFileSizeMB, 1), largest)) * megabyte
+}
+
+func (p *taskPlan) readProcess(work *workload.Workload, spec *nomad.Task, settings Settings) error {
+	if spec.User != "" {
+		return errors.New("a task cannot choose its user here; set user in the queue's allocator block")
+	}
+	folder := filepath.Dir(p.dir)
+	defaults := map[string]string{"TMPDIR": filepath.Join(p.dir, "tmp")}
+	maps.Copy(defaults, settings.Env)
+	env := work.Env(spec, workload.Place{
+		Node: settings.Node, Defaults: defaults, AllocDir: filepath.Join(folder, sharedFolder),
+		TaskDir: filepath.Join(p.dir, "local"), SecretsDir: filepath.Join(p.dir, "secrets"),
+	})
+
+	payload, err := work.PayloadFile(spec)
+	if err != nil {
+		return err
+	} else if payload != "" {
+		p.files = append(p.files, file{filepath.Join(filepath.Base(p.dir), "local", payload), work.Allocation.GetPayload(), 0o644})
+	}
+	rendered, err := env.Render(spec.Templates)
+	if err != nil {
+		return err
+	}
+	for _, template := range rendered {
+		name, ok := p.locate(template.Destination)
+		if !ok {
+			return fmt.Errorf("template: destination %q must be a file in the task's folder or in NOMAD_ALLOC_DIR", template.Destination)
+		}
+		p.files = append(p.files, file{name, template.Content, template.Mode})
+	}
+
+	if p.command, err = env.Command(spec); err != nil {
+		return err
+	}
+	if p.command.WorkDir = cmp.Or(p.command.WorkDir, p.dir); !filepath.IsAbs(p.command.WorkDir) {
+		return fmt.Errorf("config: work_dir %q must be an absolute path", p.command.WorkDir)
+	}
+	p.env, p.path = env.List(), env.Vars["PATH"]
+	p.makeCommandExecutable()
+	return nil
+}
+
+// locate turns a path as the task sees it into one within the allocation's
+// folder, if it is the task's to write.
+func (p *taskPlan) locate(path string) (string, bool) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(p.dir, path)
+	}
+	name, _ := filepath.Rel(filepath.Dir(p.dir), path)
+	top, rest, _ := strings.Cut(name, "/")
+	return name, rest != "" && !strings.ContainsRune(name, 0) && (top == sharedFolder || top == filepath.Base(p.dir))
+}
+
+// makeCommandExecutable lets a template be the command without perms, as in Nomad.
+func (p *taskPlan) makeCommandExecutable() {
+	direct, _ := p.locate(p.command.Path)
+	local, _ := p.locate(filepath.Join("local", p.command.Path))
+	for i := range p.files {
+		if name := p.files[i].name; name == direct || name == local {
+			p.files[i].mode |= 0o500
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package supervisor
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/base"
+	"github.com/usher/usher/plugins/local/internal/proc"
+	"github.com/usher/usher/plugins/local/internal/workdir"
+)
+
+// supervisor is the state of the process.
+type supervisor struct {
+	dir    workdir.Dir
+	reaper *proc.Reaper
+	null   *os.File // Every task's standard input.
+	work   *workCount
+
+	// closing is closed when the supervisor has been told to end.
+	closing chan struct{}
+	groups  sync.WaitGroup
+
+	// mu is the lock under which the fence is checked and IDs are claimed. It
+	// guards the session's fields too.
+	mu      sync.Mutex
+	session *session // The latest leader's, or nil.
+	// held has, by file name, the allocations whose outcome is not on disk.
+	held map[string]*holding
+}
+
+// holding is a claimed allocation.
+type holding struct {
+	resources *allocator.Resources
+	status    *allocator.Status // Replaced, never changed.
+	stop      func()
+}
+
+func newSupervisor(dir workdir.Dir) (*supervisor, error) {
+	reaper, err := proc.NewReaper()
+	if err != nil {
+		return nil, err
+	}
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return nil, err
+	}
+	s := &supervisor{
+		dir: dir, reaper: reaper, null: null, work: &workCount{finished: make(chan struct{})},
+		closing: make(chan struct{}), held: map[string]*holding{},
+	}
+	return s, s.recover()
+}
+
+const lostSupervisor = "its supervisor was killed, or the machine went down"
+
+// recover ends what a killed supervisor left. Nobody can learn how those tasks
+// exit, so they are lost; and they are killed first, so that a retry never
+// overlaps them.
+func (s *supervisor) recover() error {
+	claims, err := s.dir.Abandoned()
+	if err != nil || len(claims) == 0 {
+		return err
+	}
+	var leaders []proc.ID
+	marks := map[uint64]bool{}
+	for claim, record := range claims {
+		leaders = append(leaders, record.Processes...)
+		for task := range maxTasks {
+			marks[s.firstMark(claim)+uint64(task)] = true
+		}
+	}
+	proc.KillAbandoned(leaders, func(mark uint64) bool { return marks[mark] })
+
+	for claim, record := range claims {
+		status := record.Status
+		if !status.State.Final() {
+			status.State, status.Message = allocator.State_STATE_LOST, lostSupervisor
+		}
+		var names []string
+		for _, task := range status.Tasks {
+			names = append(names, task.Name)
+		}
+		if status.AllocationId != "" {
+			tidy(s.dir.Alloc(status.AllocationId), names)
+		}
+		if err := claim.End(status); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// firstMark is the mark of an allocation's first task, and the others follow
+// it. It is derived, so that it is known even if nothing could be recorded.
+func (s *supervisor) firstMark(claim *workdir.Claim) uint64 {
+	sum := sha256.Sum256([]byte(string(s.dir) + "\x00" + claim.Name()))
+	return binary.BigEndian.Uint64(sum[:])>>3 | 1<<61
+}
+
+// shutDown stops every task, and waits until each is recorded as lost.
+func (s *supervisor) shutDown() {
+	s.mu.Lock()
+	close(s.closing)
+	s.mu.Unlock()
+	s.groups.Wait()
+}
+
+// publish makes a status known, now or to the next leader.
+func (s *supervisor) publish(held *holding, status *allocator.Status, report bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	held.status = status
+	if report && s.session != nil {
+		s.session.tell(status)
+	}
+}
+
+// end records an outcome and reports it. If the disk will not take it, it stays
+// in memory, and so does the supervisor, until it is committed.
+func (s *supervisor) end(claim *workdir.Claim, held *holding, status *allocator.Status) {
+	err := claim.End(status)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	held.status = status
+	if err == nil {
+		delete(s.held, claim.Name())
+	} else {
+		fmt.Fprintf(os.Stderr, "cannot record the outcome of %s: %v\n", claim.Name(), err)
+		s.work.add()
+	}
+	if s.session != nil {
+		s.session.tell(status)
+		s.session.settle(claim.Name())
+	}
+}
+
+var errPluginsJob = errors.New("the supervisor only runs sessions")
+
+func (*supervisor) Configure(context.Context, base.Config) (*allocator.Capabilities, error) {
+	return nil, errPluginsJob
+}
+
+func (*supervisor) Logs(context.Context, *allocator.LogsRequest, io.Writer) error {
+	return errPluginsJob
+}

@@ -1,0 +1,164 @@
+// Package workdir is what the local allocator keeps on disk for one queue:
+//
+//	control/            the folder's identity, the fence, the supervisor's lock, socket and log
+//	running/ID          the claim of an allocation that has no outcome yet
+//	ended/ID            the same file afterwards, kept as a tombstone
+//	allocs/ID/          the allocation's own files, laid out as Nomad does
+//	allocs/ID/.logs/    its tasks' output
+//
+// Only the supervisor, which holds the lock, changes claims and the fence.
+package workdir
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/usher/usher/plugins/allocator"
+)
+
+// Passable lets a task's user through a folder, but not list or change it.
+const Passable = 0o711
+
+// SocketName is the supervisor's socket, in the control folder.
+const SocketName = "socket"
+
+// Dir is the absolute path of a queue's folder.
+type Dir string
+
+func (d Dir) join(parts ...string) string {
+	return filepath.Join(append([]string{string(d)}, parts...)...)
+}
+
+// Control is the folder that holds the supervisor's socket.
+func (d Dir) Control() string { return d.join("control") }
+
+// SupervisorLog is where the supervisor says why it failed.
+func (d Dir) SupervisorLog() string { return d.join("control", "supervisor.log") }
+
+// Alloc is the allocation's own folder.
+func (d Dir) Alloc(id string) string { return d.join("allocs", FileName(id)) }
+
+// FileName turns any text into one harmless path element. Plain names stay as
+// they are, and others get a hash, so that no two meet.
+func FileName(text string) string {
+	const longest = 100
+	plain := strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' || r == '_' {
+			return r
+		}
+		return '_'
+	}, text)
+	if plain == text && text != "" && len(text) <= longest {
+		return text
+	}
+	sum := sha256.Sum256([]byte(text))
+	return plain[:min(len(plain), longest)] + "+" + hex.EncodeToString(sum[:8])
+}
+
+// Identity tells this folder from every other. It is empty if there is none.
+func (d Dir) Identity() (string, error) {
+	identity, err := os.ReadFile(d.join("control", "identity"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return strings.TrimSpace(string(identity)), err
+}
+
+// Create makes whatever is missing of the folder, and returns its identity.
+func (d Dir) Create() (string, error) {
+	if err := os.MkdirAll(d.join("allocs"), Passable); err != nil {
+		return "", err
+	}
+	// Whoever owns the folder could forge claims, or stand in for the supervisor.
+	info, err := os.Lstat(string(d))
+	if err != nil {
+		return "", err
+	}
+	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
+		return "", fmt.Errorf("%s belongs to user %d, but the server runs as user %d", d, owner, os.Geteuid())
+	}
+	err = errors.Join(
+		os.Chmod(string(d), Passable), os.Chmod(d.join("allocs"), Passable),
+		os.MkdirAll(d.Control(), 0o700), os.MkdirAll(d.join(running), 0o700), os.MkdirAll(d.join(ended), 0o700))
+	if err != nil {
+		return "", err
+	}
+	if identity, err := d.Identity(); identity != "" || err != nil {
+		return identity, err
+	}
+	// Of two servers that get here at once, the first to link wins.
+	if err := d.writeDurably("identity", rand.Text(), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	return d.Identity()
+}
+
+// ErrLocked means that a supervisor has the folder.
+var ErrLocked = errors.New("another supervisor has the folder")
+
+// Lock takes the folder until the file is closed in every process that has it.
+func (d Dir) Lock() (*os.File, error) {
+	file, err := os.OpenFile(d.join("control", "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		file.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, ErrLocked
+		}
+		return nil, fmt.Errorf("locking %s: %w", file.Name(), err)
+	}
+	return file, nil
+}
+
+const fenceFormat = "epoch %d term %d"
+
+// RaiseFence records that a leader has taken over, unless a later one has.
+func (d Dir) RaiseFence(fence *allocator.Fence) error {
+	path := d.join("control", "fence")
+	latest := new(allocator.Fence)
+	text, err := os.ReadFile(path)
+	if err == nil {
+		_, err = fmt.Sscanf(string(text), fenceFormat, &latest.Epoch, &latest.Term)
+	}
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("reading %s: %w", path, err)
+	case fence.Before(latest):
+		return fmt.Errorf("this leader (epoch %d, term %d) has been replaced by a later one (epoch %d, term %d), as %s records",
+			fence.GetEpoch(), fence.GetTerm(), latest.Epoch, latest.Term, path)
+	case latest.Before(fence):
+		return d.writeDurably("fence", fmt.Sprintf(fenceFormat, fence.GetEpoch(), fence.GetTerm()), os.Rename)
+	}
+	return nil
+}
+
+// writeDurably puts a line in a control file, whole or not at all.
+func (d Dir) writeDurably(name, line string, publish func(from, to string) error) error {
+	file, err := os.CreateTemp(d.Control(), name+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.WriteString(line + "\n")
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := publish(file.Name(), d.join("control", name)); err != nil {
+		return err
+	}
+	folder, err := os.Open(d.Control())
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

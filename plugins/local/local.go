@@ -1,0 +1,92 @@
+// Package local is the allocator that runs tasks as processes on the server's
+// own machine, under a supervisor that outlives the server.
+//
+// The supervisor is this same executable, started under another name. Importing
+// the package is all that a program needs to do for that.
+package local
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/base"
+	"github.com/usher/usher/plugins/local/internal/supervisor"
+	"github.com/usher/usher/plugins/local/internal/workdir"
+)
+
+func init() { supervisor.RunIfAsked() }
+
+// Serve runs this process as the plugin.
+func Serve() { allocator.Serve(New()) }
+
+// New returns the local allocator.
+func New() allocator.Allocator { return &local{opened: make(chan struct{})} }
+
+type local struct {
+	config config
+
+	// opened is closed once Run has set dir, or has found that it cannot.
+	opened chan struct{}
+	dir    workdir.Dir
+}
+
+func (l *local) Configure(_ context.Context, block base.Config) (*allocator.Capabilities, error) {
+	var err error
+	if l.config, err = readConfig(block); err != nil {
+		return nil, err
+	}
+	return &allocator.Capabilities{
+		Drivers:      []string{"raw_exec"},
+		Features:     features,
+		ChoosesNodes: true,
+		Gangs:        true,
+	}, nil
+}
+
+var features = []string{"dispatch_payload", "kill_signal", "kill_timeout", "leader", "lifecycle", "logs", "template"}
+
+func (l *local) Run(ctx context.Context, session allocator.Session) error {
+	settings, checkpoint, err := l.open(session.Handover)
+	close(l.opened)
+	if err != nil {
+		// Launching the plugin again would change nothing, so it stays, and
+		// queued jobs show why they wait.
+		if err := session.Report(ctx, &allocator.Report{Outage: new(err.Error())}); err != nil {
+			return err
+		}
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	if os.Geteuid() == 0 && settings.User == nil {
+		fmt.Fprintf(os.Stderr, "[WARN] queue %q runs its tasks as root, so whoever can submit a job controls this machine. "+
+			"Set user in its allocator block.\n", session.Handover.GetQueue())
+	}
+
+	// The first report holds the first capacity, so the checkpoint is committed
+	// before anything is placed.
+	commit := session.Report
+	session.Report = func(ctx context.Context, report *allocator.Report) error {
+		if checkpoint != nil {
+			report.Checkpoint, report.Outage, checkpoint = checkpoint, new(""), nil
+		}
+		return commit(ctx, report)
+	}
+	return supervisor.Run(ctx, l.dir, settings, session)
+}
+
+// open finds the queue's folder, and works out how tasks will run there.
+func (l *local) open(handover *allocator.Handover) (supervisor.Settings, []byte, error) {
+	home, err := findHome(l.config, handover)
+	if err != nil {
+		return supervisor.Settings{}, nil, err
+	}
+	l.dir = home.dir
+	settings := supervisor.Settings{MaxKillTimeout: l.config.MaxKillTimeout, ClaimsLost: home.claimsLost}
+	if settings.Node, err = describeNode(l.config, handover); err != nil {
+		return settings, nil, err
+	}
+	settings.User, settings.Env, err = taskAccount(l.config, home.dir)
+	return settings, home.checkpoint, err
+}
