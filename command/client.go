@@ -1,7 +1,11 @@
 package command
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
 )
 
 // picksServer annotates the flags that every client command has.
@@ -17,8 +21,7 @@ type clientFlags struct {
 // addClientFlags gives cmd the flags that pick a server.
 func addClientFlags(cmd *cobra.Command) *clientFlags {
 	f := &clientFlags{}
-	cmd.Flags().StringVar(&f.address, "address", "",
-		"The server's `URL`, or several with commas between (default $USHER_ADDR, or http://127.0.0.1:4747)")
+	cmd.Flags().StringVar(&f.address, "address", "", "The server's `URL` (default $USHER_ADDR, or "+api.DefaultAddress+")")
 	cmd.Flags().Lookup("address").Annotations = map[string][]string{picksServer: {}}
 	return f
 }
@@ -26,6 +29,7 @@ func addClientFlags(cmd *cobra.Command) *clientFlags {
 // withNamespace adds -namespace.
 func (f *clientFlags) withNamespace(cmd *cobra.Command) *clientFlags {
 	cmd.Flags().StringVar(&f.namespace, "namespace", "", "The namespace's `NAME` (default $USHER_NAMESPACE, or \"default\")")
+	cmd.Flags().Lookup("namespace").Annotations = map[string][]string{picksServer: {}}
 	return f
 }
 
@@ -33,4 +37,32 @@ func (f *clientFlags) withNamespace(cmd *cobra.Command) *clientFlags {
 func (f *clientFlags) withQueue(cmd *cobra.Command) *clientFlags {
 	cmd.Flags().StringVar(&f.queue, "queue", "", "The queue's `NAME` (default \"default\")")
 	return f
+}
+
+// queueName returns the queue that the optional argument or -queue names.
+func (f *clientFlags) queueName(args []string) string {
+	if len(args) > 0 {
+		return args[0]
+	}
+	return cmp.Or(f.queue, "default")
+}
+
+// client returns a client set up by the environment and, over that, the flags.
+func (f *clientFlags) client() (*api.Client, error) {
+	config := api.DefaultConfig()
+	config.Address = cmp.Or(f.address, config.Address)
+	config.Namespace = cmp.Or(f.namespace, config.Namespace)
+	return api.NewClient(config)
+}
+
+// runE adapts a function that needs a client to be a command's RunE.
+func (f *clientFlags) runE(run func(client *api.Client, args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) error {
+		client, err := f.client()
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		return run(client, args)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/terminal"
 )
 
@@ -53,7 +54,7 @@ func report(stderr io.Writer, cmd *cobra.Command, err error) int {
 	case errors.Is(err, context.Canceled):
 		return exitInterrupted
 	}
-	message := strings.TrimRight(err.Error(), "\n")
+	message := strings.TrimRight(api.Cause(err).Error(), "\n")
 	if advice := adviceFor(cmd, err); advice != "" {
 		message += "\n" + advice
 	}
