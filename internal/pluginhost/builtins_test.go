@@ -116,7 +116,7 @@ func TestCheckPointsAtTheUsersLine(t *testing.T) {
 		{"time_limit", "\nmax_limit = \"0s\"", `^server.hcl:21,.*Invalid max_limit`},
 		{"deadline", "\ntime_zone = \"Mars\"", `^server.hcl:21,.*Invalid time_zone`},
 		{"meta", "key = \"k\"\nfactors = { a = 2 }\ndefault = -1", `^server.hcl:21,.*"a" has 2.*\nserver.hcl:22,`},
-		{"aeg", "", `^server.hcl:20: weight plugin "aeg" is not installed: set plugin_dir .* one of age, deadline`},
+		{"aeg", "", `^server.hcl:20: weight plugin "aeg" is not installed: set plugin_dir .* one of age, .*usage$`},
 		{"../../bin/sh", "", `^server.hcl:20: .* cannot name a plugin`},
 	} {
 		_, err := h.CheckWeight(t.Context(), test.plugin, block(test.config))
