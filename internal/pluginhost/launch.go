@@ -202,7 +202,7 @@ func locate(err error, config base.Config) error {
 // watch kills a plugin that freezes between calls. Any reply counts as life, so
 // a plugin need not serve the health protocol.
 func (in *instance) watch(interval time.Duration) {
-	health, patience := grpc_health_v1.NewHealthClient(in.conn), 3*interval
+	patience := 3 * interval
 	for {
 		select {
 		case <-in.exited:
@@ -210,7 +210,7 @@ func (in *instance) watch(interval time.Duration) {
 		case <-time.After(interval):
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
-		_, err := health.Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: plugin.GRPCServiceName})
+		err := in.ping(ctx)
 		cancel()
 		switch status.Code(err) {
 		case codes.DeadlineExceeded:
@@ -219,4 +219,9 @@ func (in *instance) watch(interval time.Duration) {
 			in.kill(in.explain(err))
 		}
 	}
+}
+
+func (in *instance) ping(ctx context.Context) error {
+	_, err := grpc_health_v1.NewHealthClient(in.conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: plugin.GRPCServiceName})
+	return err
 }

@@ -125,20 +125,24 @@ func (w *Weight) review(answers []weights.Answer) {
 	noted := false
 	for i := range answers {
 		answer := &answers[i]
-		answer.Reason = oneLine(answer.Reason, maxTextBytes)
+		tidy(answer)
 		switch {
 		case errors.Is(answer.Err, weights.ErrInvalidCurve):
 			if retry == 0 {
 				retry = w.member.degrade(answer.Err)
 			}
 			answer.AskAgain, noted = retry, true
-		case answer.Err != nil:
-			answer.Err = errors.New(oneLine(answer.Err.Error(), maxTextBytes))
-			if !noted {
-				w.member.note(answer.Err)
-				noted = true
-			}
+		case answer.Err != nil && !noted:
+			w.member.note(answer.Err)
+			noted = true
 		}
+	}
+}
+
+func tidy(answer *weights.Answer) {
+	answer.Reason = oneLine(answer.Reason, maxTextBytes)
+	if answer.Err != nil && !errors.Is(answer.Err, weights.ErrInvalidCurve) {
+		answer.Err = errors.New(oneLine(answer.Err.Error(), maxTextBytes))
 	}
 }
 
@@ -160,14 +164,16 @@ func (in *weightInstance) call(ctx context.Context, timeout time.Duration, ask f
 	return nil, in.explain(err)
 }
 
-func (in *weightInstance) scoreSample(ctx context.Context, timeout time.Duration) error {
-	now := weights.Instant{Queue: time.Now(), Wall: time.Now()}
-	_, err := in.call(ctx, timeout, func(ctx context.Context) ([]weights.Answer, error) {
-		if in.client.Scope == weights.ScopeTenant {
-			return in.client.ScoreTenants(ctx, now, []weights.Tenant{{Name: "default"}})
+// ask makes one call about jobs, or about their tenants if that is the plugin's scope.
+func (in *weightInstance) ask(ctx context.Context, timeout time.Duration, now weights.Instant, jobs []weights.Job) ([]weights.Answer, error) {
+	return in.call(ctx, timeout, func(ctx context.Context) ([]weights.Answer, error) {
+		if in.client.Scope == weights.ScopeJob {
+			return in.client.ScoreJobs(ctx, now, jobs)
 		}
-		sample := weights.Job{ID: "usher-probe", Namespace: "default", Tenant: "default", Priority: 50, Size: 400, Count: 1}
-		return in.client.ScoreJobs(ctx, now, []weights.Job{sample})
+		tenants := make([]weights.Tenant, len(jobs))
+		for i, job := range jobs {
+			tenants[i].Name = job.Tenant
+		}
+		return in.client.ScoreTenants(ctx, now, tenants)
 	})
-	return err
 }

@@ -154,7 +154,9 @@ func (w *Weight) launch(ctx context.Context, prove bool) (*weightInstance, error
 	if err != nil || !prove {
 		return in, err
 	}
-	if err := in.scoreSample(ctx, w.host.callTimeout); err != nil {
+	now := weights.Instant{Queue: time.Now(), Wall: time.Now()}
+	sample := weights.Job{ID: "usher-probe", Namespace: "default", Tenant: "default", Priority: 50, Size: 400, Count: 1}
+	if _, err := in.ask(ctx, w.host.callTimeout, now, []weights.Job{sample}); err != nil {
 		in.stop(err)
 		return nil, err
 	}
