@@ -1,0 +1,1 @@
+"""The generated wire form of the protocol."""

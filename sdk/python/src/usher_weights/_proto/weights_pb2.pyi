@@ -1,0 +1,107 @@
+from . import base_pb2 as _base_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+SCOPE_JOB: Scope
+SCOPE_TENANT: Scope
+SCOPE_UNSPECIFIED: Scope
+
+class Answer(_message.Message):
+    __slots__ = ["ask_again_ms", "error", "points", "reason"]
+    ASK_AGAIN_MS_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    POINTS_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    ask_again_ms: int
+    error: str
+    points: _containers.RepeatedScalarFieldContainer[float]
+    reason: str
+    def __init__(self, points: _Optional[_Iterable[float]] = ..., reason: _Optional[str] = ..., ask_again_ms: _Optional[int] = ..., error: _Optional[str] = ...) -> None: ...
+
+class ConfigureRequest(_message.Message):
+    __slots__ = ["config"]
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    config: _base_pb2.Block
+    def __init__(self, config: _Optional[_Union[_base_pb2.Block, _Mapping]] = ...) -> None: ...
+
+class ConfigureResponse(_message.Message):
+    __slots__ = ["ignores_meta", "scope", "version"]
+    IGNORES_META_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    ignores_meta: bool
+    scope: Scope
+    version: str
+    def __init__(self, scope: _Optional[_Union[Scope, str]] = ..., version: _Optional[str] = ..., ignores_meta: bool = ...) -> None: ...
+
+class Instant(_message.Message):
+    __slots__ = ["queue_ms", "wall_ms"]
+    QUEUE_MS_FIELD_NUMBER: _ClassVar[int]
+    WALL_MS_FIELD_NUMBER: _ClassVar[int]
+    queue_ms: int
+    wall_ms: int
+    def __init__(self, queue_ms: _Optional[int] = ..., wall_ms: _Optional[int] = ...) -> None: ...
+
+class Job(_message.Message):
+    __slots__ = ["count", "id", "meta", "namespace", "priority", "size", "tenant", "time_limit_ms", "waited_ms"]
+    class MetaEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    META_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    PRIORITY_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    TIME_LIMIT_MS_FIELD_NUMBER: _ClassVar[int]
+    WAITED_MS_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    id: str
+    meta: _containers.ScalarMap[str, str]
+    namespace: str
+    priority: int
+    size: int
+    tenant: str
+    time_limit_ms: int
+    waited_ms: int
+    def __init__(self, id: _Optional[str] = ..., namespace: _Optional[str] = ..., tenant: _Optional[str] = ..., meta: _Optional[_Mapping[str, str]] = ..., priority: _Optional[int] = ..., size: _Optional[int] = ..., count: _Optional[int] = ..., time_limit_ms: _Optional[int] = ..., waited_ms: _Optional[int] = ...) -> None: ...
+
+class ScoreJobsRequest(_message.Message):
+    __slots__ = ["instant", "jobs"]
+    INSTANT_FIELD_NUMBER: _ClassVar[int]
+    JOBS_FIELD_NUMBER: _ClassVar[int]
+    instant: Instant
+    jobs: _containers.RepeatedCompositeFieldContainer[Job]
+    def __init__(self, instant: _Optional[_Union[Instant, _Mapping]] = ..., jobs: _Optional[_Iterable[_Union[Job, _Mapping]]] = ...) -> None: ...
+
+class ScoreResponse(_message.Message):
+    __slots__ = ["answers"]
+    ANSWERS_FIELD_NUMBER: _ClassVar[int]
+    answers: _containers.RepeatedCompositeFieldContainer[Answer]
+    def __init__(self, answers: _Optional[_Iterable[_Union[Answer, _Mapping]]] = ...) -> None: ...
+
+class ScoreTenantsRequest(_message.Message):
+    __slots__ = ["instant", "tenants"]
+    INSTANT_FIELD_NUMBER: _ClassVar[int]
+    TENANTS_FIELD_NUMBER: _ClassVar[int]
+    instant: Instant
+    tenants: _containers.RepeatedCompositeFieldContainer[Tenant]
+    def __init__(self, instant: _Optional[_Union[Instant, _Mapping]] = ..., tenants: _Optional[_Iterable[_Union[Tenant, _Mapping]]] = ...) -> None: ...
+
+class Tenant(_message.Message):
+    __slots__ = ["name"]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class Scope(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []

@@ -1,0 +1,88 @@
+"""What a weight sees, what it answers, and its four forms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from ._config import Config
+
+
+@dataclass(slots=True)
+class Job:
+    """What a weight sees of a waiting job."""
+
+    id: str = ""
+    namespace: str = "default"
+    tenant: str = "default"
+    meta: Mapping[str, str] = field(default_factory=dict)
+    priority: int = 50
+    size: int = 0
+    """CPU MHz plus memory MB, over all of the job's allocations."""
+    count: int = 1
+    """The number of allocations."""
+    time_limit: timedelta | None = None
+    waited: timedelta = timedelta()
+    """Time spent eligible so far: not held, not waiting on another job."""
+
+
+@dataclass(slots=True)
+class Tenant:
+    """What a weight sees of a tenant."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Instant:
+    """When a request is made, in UTC. Use it and not the clock: a replay asks about other times."""
+
+    queue: datetime
+    """Never runs backwards, and may drift from wall."""
+    wall: datetime
+
+
+@dataclass(slots=True)
+class Answer:
+    """A weight's verdict on one job or tenant."""
+
+    curve: Sequence[tuple[float, float]] = ()
+    """Up to 64 (x, factor) corners whose x never descends. It is flat before the first and after the last."""
+    reason: str = ""
+    """One line, shown beside the factor."""
+    ask_again: timedelta | None = None
+    """Has usher ask again this long after the request's instant, but no sooner than a second."""
+    error: str = ""
+    """Says that there is no curve to give. An earlier one stays in force, or else the least favourable."""
+
+
+@dataclass(frozen=True)
+class Flat:
+    """Gives a job a factor that holds for as long as it waits."""
+
+    score: Callable[[Job], float]
+
+
+@dataclass(frozen=True)
+class PerJob:
+    """Gives a job a curve whose x is seconds after the instant. usher asks whenever it becomes eligible."""
+
+    score: Callable[[Instant, Job], Answer]
+
+
+@dataclass(frozen=True)
+class PerTenant:
+    """Gives a tenant's jobs a curve whose x is its share of all usage. usher asks when it first appears."""
+
+    score: Callable[[Instant, Tenant], Answer]
+
+
+@dataclass(frozen=True)
+class Configurable:
+    """Builds a weight from its block. It is also called only to check a config, so it must change nothing."""
+
+    configure: Callable[[Config], Weight]
+
+
+Weight = Flat | PerJob | PerTenant | Configurable
