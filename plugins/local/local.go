@@ -45,7 +45,9 @@ func (l *local) Configure(_ context.Context, block base.Config) (*allocator.Capa
 	}, nil
 }
 
-var features = []string{"dispatch_payload", "kill_signal", "kill_timeout", "leader", "lifecycle", "logs", "template"}
+var features = []string{
+	"multiple_tasks", "lifecycle", "leader", "kill_signal", "kill_timeout", "logs", "template", "config.work_dir",
+}
 
 func (l *local) Run(ctx context.Context, session allocator.Session) error {
 	settings, checkpoint, err := l.open(session.Handover)
