@@ -187,6 +187,19 @@ func TestLinksLeadNowhere(t *testing.T) {
 	require.DirExists(t, filepath.Join(r.notes, "local"))
 }
 
+func TestEachTaskGetsCleanFolders(t *testing.T) {
+	r := leadingRig(t, "")
+	const look = `cd ..; find alloc main -type d -perm 700 -o -print; find alloc main | sort | xargs`
+	for _, mess := range []string{
+		"true", "touch local/x", "touch x", "touch ../alloc/data/x", "rmdir tmp", "chmod 777 local", "rmdir tmp; ln -s secrets tmp",
+	} {
+		r.output(r.shell("main", mess))
+		for range 3 {
+			require.Equal(t, "alloc alloc/data alloc/tmp main main/local main/secrets main/tmp\n", r.output(r.shell("main", look)), "after %s", mess)
+		}
+	}
+}
+
 func TestFilesArePrivate(t *testing.T) {
 	r := leadingRig(t, "")
 	allocation := r.run(r.shell("main", `echo out; echo > "$1/up"; sleep 600`))
@@ -225,6 +238,10 @@ func TestUser(t *testing.T) {
 		for closed in .. ../.logs ../.. ../../../control ../../../running; do ! ls $closed || exit 1; done`)
 	task.Templates = []*nomad.Template{{DestPath: new("local/t"), EmbeddedTmpl: new(`{{ env "USER" }}`), Perms: new("0400")}}
 	require.Equal(t, nobody.Uid+"\nnobody", r.output(task))
+
+	for range 3 {
+		require.Equal(t, nobody.Uid+"\n", r.output(r.shell("main", "test -w local && test -w ../alloc/data && id -u")))
+	}
 
 	unknown := conformance.NewRig(t, conformance.Engine{New: New, Config: `user = "no-such-user"`})
 	require.Contains(t, unknown.Lead(), `cannot run tasks as "no-such-user"`)

@@ -15,14 +15,13 @@ import (
 	"github.com/usher/usher/plugins/local/internal/workdir"
 )
 
-// layout lists the folders that Nomad gives an allocation, parents first.
-func layout(tasks []string) []string {
-	folders := []string{sharedFolder, sharedFolder + "/data", sharedFolder + "/tmp"}
+// layout gives the trees in an allocation's folder, by name.
+func layout(tasks []string) map[string]*tree {
+	trees := map[string]*tree{sharedFolder: sharedTree}
 	for _, task := range tasks {
-		own := taskFolder(task)
-		folders = append(folders, own, own+"/local", own+"/secrets", own+"/tmp")
+		trees[taskFolder(task)] = taskTree
 	}
-	return folders
+	return trees
 }
 
 func taskNames(tasks []*task) []string {
@@ -35,7 +34,7 @@ func taskNames(tasks []*task) []string {
 
 // prepare makes an allocation's folder with every task's files. It does so
 // before any task runs or the tasks' user may enter, so no link can be in the way.
-func prepare(folder string, tasks []*task, user *syscall.Credential) error {
+func (s *supervisor) prepare(folder string, tasks []*task, user *syscall.Credential) error {
 	err := os.Mkdir(folder, 0o700)
 	if errors.Is(err, fs.ErrExist) {
 		// Files outlive claims, and a restore from long ago can repeat an ID.
@@ -46,16 +45,34 @@ func prepare(folder string, tasks []*task, user *syscall.Credential) error {
 	if err != nil {
 		return err
 	}
+	hasFiles := slices.ContainsFunc(tasks, func(t *task) bool { return len(t.files) > 0 })
+	for name, tree := range layout(taskNames(tasks)) {
+		// The tasks' user may still have a spare open, so root writes in none.
+		path, reuse := filepath.Join(folder, name), user == nil || !hasFiles
+		if reuse && s.spares.take(spareKind{tree, ownerOf(user)}, path) {
+			continue
+		}
+		if err := tree.create(path, user); err != nil {
+			return err
+		}
+	}
+	if hasFiles {
+		if err := writeFiles(folder, tasks, user); err != nil {
+			return err
+		}
+	}
+	if user == nil {
+		return nil
+	}
+	return os.Chmod(folder, workdir.Passable)
+}
+
+func writeFiles(folder string, tasks []*task, user *syscall.Credential) error {
 	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	for _, name := range layout(taskNames(tasks)) {
-		if err := os.Mkdir(filepath.Join(folder, name), 0o700); err != nil {
-			return err
-		}
-	}
 	for _, task := range tasks {
 		for _, file := range task.files {
 			if err := writeFile(root, file); err != nil {
@@ -66,16 +83,12 @@ func prepare(folder string, tasks []*task, user *syscall.Credential) error {
 	if user == nil {
 		return nil
 	}
-	err = fs.WalkDir(root.FS(), ".", func(name string, _ fs.DirEntry, err error) error {
+	return fs.WalkDir(root.FS(), ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err
 		}
 		return root.Lchown(name, int(user.Uid), int(user.Gid))
 	})
-	if err != nil {
-		return err
-	}
-	return os.Chmod(folder, workdir.Passable)
 }
 
 func writeFile(root *os.Root, file file) error {
@@ -89,29 +102,21 @@ func writeFile(root *os.Root, file file) error {
 }
 
 // tidy removes an ended allocation's secrets and the folders that its tasks
-// left empty, so that most tasks leave only a tombstone. The rest expires,
-// counting from now.
-func tidy(folder string, tasks []string) {
-	for _, name := range slices.Backward(layout(tasks)) {
-		parent, base := filepath.Split(name)
-		if err := removeEmpty(filepath.Join(folder, parent), base); err != nil && base == "secrets" && parent != "" {
-			removeWithin(folder, name)
+// left empty, so that many leave only a tombstone. The rest expires, counting
+// from now.
+func (s *supervisor) tidy(folder string, tasks []string, user *syscall.Credential) {
+	for name, tree := range layout(tasks) {
+		if path := filepath.Join(folder, name); !s.spares.keep(spareKind{tree, ownerOf(user)}, path) {
+			if tree == taskTree {
+				removeWithin(folder, filepath.Join(name, "secrets"))
+			}
+			tree.prune(path)
 		}
 	}
 	if unix.Rmdir(folder) != nil {
 		now := time.Now()
 		_ = os.Chtimes(folder, now, now)
 	}
-}
-
-// removeEmpty does not follow parent if a task has replaced it with a link.
-func removeEmpty(parent, name string) error {
-	fd, err := unix.Open(parent, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	return unix.Unlinkat(fd, name, unix.AT_REMOVEDIR)
 }
 
 func removeWithin(folder, name string) {

@@ -49,7 +49,7 @@ func (g *group) run(turn <-chan struct{}, next chan<- struct{}) {
 	folder := g.supervisor.dir.Alloc(g.allocation.GetId())
 	var err error
 	if g.tasks, err = plan(g.allocation, g.settings, folder); err == nil {
-		err = prepare(folder, g.tasks, g.settings.User)
+		err = g.supervisor.prepare(folder, g.tasks, g.settings.User)
 	}
 	g.exits = make(chan exit, len(g.tasks))
 
@@ -73,7 +73,7 @@ func (g *group) run(turn <-chan struct{}, next chan<- struct{}) {
 
 	g.decide(allocator.State_STATE_SUCCEEDED, "")
 	g.supervisor.end(g.claim, g.held, g.status(g.state))
-	tidy(folder, taskNames(g.tasks))
+	g.supervisor.tidy(folder, taskNames(g.tasks), g.settings.User)
 }
 
 // admit is the last look before the first process starts.

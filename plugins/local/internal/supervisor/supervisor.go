@@ -22,6 +22,7 @@ type supervisor struct {
 	reaper *proc.Reaper
 	null   *os.File // Every task's standard input.
 	work   *workCount
+	spares *spares
 
 	// closing is closed when the supervisor has been told to end.
 	closing chan struct{}
@@ -51,8 +52,12 @@ func newSupervisor(dir workdir.Dir) (*supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
+	spares, err := newSpares(dir.Spares())
+	if err != nil {
+		return nil, err
+	}
 	s := &supervisor{
-		dir: dir, reaper: reaper, null: null, work: &workCount{finished: make(chan struct{})},
+		dir: dir, reaper: reaper, null: null, spares: spares, work: &workCount{finished: make(chan struct{})},
 		closing: make(chan struct{}), held: map[string]*holding{},
 	}
 	return s, s.recover()
@@ -88,7 +93,7 @@ func (s *supervisor) recover() error {
 			names = append(names, task.Name)
 		}
 		if status.AllocationId != "" {
-			tidy(s.dir.Alloc(status.AllocationId), names)
+			s.tidy(s.dir.Alloc(status.AllocationId), names, nil)
 		}
 		if err := claim.End(status); err != nil {
 			return err

@@ -43,6 +43,9 @@ func (d Dir) Control() string { return d.join("control") }
 // SupervisorLog is where the supervisor says why it failed.
 func (d Dir) SupervisorLog() string { return d.join("control", "supervisor.log") }
 
+// Spares holds empty folders for allocations to come.
+func (d Dir) Spares() string { return d.join("control", "spares") }
+
 // Alloc is the allocation's own folder.
 func (d Dir) Alloc(id string) string { return d.join("allocs", FileName(id)) }
 
