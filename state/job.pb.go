@@ -1302,9 +1302,11 @@ func (x *Record) GetSequence() uint64 {
 
 // Window counts the attempts of one interval.
 type Attempts_Window struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Used          int32                  `protobuf:"varint,1,opt,name=used,proto3" json:"used,omitempty"`
-	OpenedAt      int64                  `protobuf:"varint,2,opt,name=opened_at,json=openedAt,proto3" json:"opened_at,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Used  int32                  `protobuf:"varint,1,opt,name=used,proto3" json:"used,omitempty"`
+	// How much of the interval has passed. Time in the queue does not count,
+	// or a long wait would renew the attempts for ever.
+	ElapsedMs     int64 `protobuf:"varint,2,opt,name=elapsed_ms,json=elapsedMs,proto3" json:"elapsed_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1346,9 +1348,9 @@ func (x *Attempts_Window) GetUsed() int32 {
 	return 0
 }
 
-func (x *Attempts_Window) GetOpenedAt() int64 {
+func (x *Attempts_Window) GetElapsedMs() int64 {
 	if x != nil {
-		return x.OpenedAt
+		return x.ElapsedMs
 	}
 	return 0
 }
@@ -1491,17 +1493,18 @@ const file_state_job_proto_rawDesc = "" +
 	"\bready_at\x18\x02 \x01(\x03R\areadyAt\x124\n" +
 	"\battempts\x18\x03 \x01(\v2\x18.usher.state.v1.AttemptsR\battempts\x12/\n" +
 	"\x13previous_allocation\x18\x04 \x01(\tR\x12previousAllocation\x12\x16\n" +
-	"\x06reason\x18\x05 \x01(\tR\x06reason\"\x81\x02\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\"\x83\x02\n" +
 	"\bAttempts\x12\x1e\n" +
 	"\n" +
 	"placements\x18\x01 \x01(\x05R\n" +
 	"placements\x12;\n" +
 	"\brestarts\x18\x02 \x01(\v2\x1f.usher.state.v1.Attempts.WindowR\brestarts\x12A\n" +
 	"\vreschedules\x18\x03 \x01(\v2\x1f.usher.state.v1.Attempts.WindowR\vreschedules\x12\x1a\n" +
-	"\bsetbacks\x18\x04 \x01(\x05R\bsetbacks\x1a9\n" +
+	"\bsetbacks\x18\x04 \x01(\x05R\bsetbacks\x1a;\n" +
 	"\x06Window\x12\x12\n" +
-	"\x04used\x18\x01 \x01(\x05R\x04used\x12\x1b\n" +
-	"\topened_at\x18\x02 \x01(\x03R\bopenedAt\"\x8d\x01\n" +
+	"\x04used\x18\x01 \x01(\x05R\x04used\x12\x1d\n" +
+	"\n" +
+	"elapsed_ms\x18\x02 \x01(\x03R\telapsedMs\"\x8d\x01\n" +
 	"\aFailure\x125\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x1b.usher.state.v1.Job.OutcomeR\aoutcome\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x18\n" +

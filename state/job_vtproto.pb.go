@@ -282,7 +282,7 @@ func (this *Attempts_Window) EqualVT(that *Attempts_Window) bool {
 	if this.Used != that.Used {
 		return false
 	}
-	if this.OpenedAt != that.OpenedAt {
+	if this.ElapsedMs != that.ElapsedMs {
 		return false
 	}
 	return string(this.unknownFields) == string(that.unknownFields)
@@ -1072,8 +1072,8 @@ func (m *Attempts_Window) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if m.OpenedAt != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.OpenedAt))
+	if m.ElapsedMs != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.ElapsedMs))
 		i--
 		dAtA[i] = 0x10
 	}
@@ -1840,8 +1840,8 @@ func (m *Attempts_Window) SizeVT() (n int) {
 	if m.Used != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.Used))
 	}
-	if m.OpenedAt != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.OpenedAt))
+	if m.ElapsedMs != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.ElapsedMs))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -3476,9 +3476,9 @@ func (m *Attempts_Window) UnmarshalVT(dAtA []byte) error {
 			}
 		case 2:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field OpenedAt", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field ElapsedMs", wireType)
 			}
-			m.OpenedAt = 0
+			m.ElapsedMs = 0
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -3488,7 +3488,7 @@ func (m *Attempts_Window) UnmarshalVT(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.OpenedAt |= int64(b&0x7F) << shift
+				m.ElapsedMs |= int64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

@@ -1,0 +1,98 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/usher/usher/plugins/weights/curve"
+	"github.com/usher/usher/state"
+)
+
+// Answer is a weight's word on one job or tenant.
+type Answer struct {
+	// Curve must be valid and within 0 to 1. Nil says that the plugin failed: a known
+	// curve then stays in force, and otherwise the least favourable factor stands in.
+	Curve curve.Curve
+	// Reason is shown beside the factor.
+	Reason string
+	// AskAgainMs is how long after the request to ask again, or 0 for never.
+	AskAgainMs int64
+}
+
+func (a Answer) renewAt(askedAt int64) int64 {
+	if a.AskAgainMs <= 0 {
+		return state.Never
+	}
+	return askedAt + min(a.AskAgainMs, horizon*1000)
+}
+
+// Answer takes in the answers to a question, one for each job or tenant. If
+// there are too few, the rest count as failed.
+func (b *Broker) Answer(q Question, answers []Answer) {
+	if q.urgent {
+		b.unanswered--
+	}
+	at := b.formula.find(q.Weight)
+	if at < 0 || b.formula[at].revision != q.revision {
+		return
+	}
+	answerTo := func(i int) Answer {
+		if i < len(answers) {
+			return answers[i]
+		}
+		return Answer{}
+	}
+	var previous jobAnswer
+	for i, ticket := range q.tickets {
+		if e := ticket.entry; !e.removed && e.revision == ticket.revision {
+			previous = b.answerJob(e, at, answerTo(i), q.At, previous)
+		}
+	}
+	for i, name := range q.Tenants {
+		if t := b.tenantsByName[name]; t != nil {
+			b.answerTenant(t, at, answerTo(i), q.At)
+		}
+	}
+}
+
+func (b *Broker) answerJob(e *entry, weight int, answer Answer, askedAt int64, previous jobAnswer) jobAnswer {
+	kept := *e.answer(weight)
+	kept.renewAt = answer.renewAt(askedAt)
+	c := *e.card
+	if len(answer.Curve) > 0 {
+		kept.knots, kept.reason = knotsOf(answer.Curve, askedAt), answer.Reason
+	} else if kept.knots == nil {
+		kept.reason = answer.Reason
+	}
+	// Neighbours in a flood mostly get the same answer, which is then held once.
+	if slices.Equal(kept.knots, previous.knots) {
+		kept.knots = previous.knots
+	}
+	if kept.reason == previous.reason {
+		kept.reason = previous.reason
+	}
+
+	if c.answers = slices.Clone(c.answers); c.answers == nil {
+		c.answers = slices.Repeat([]jobAnswer{noAnswer}, len(b.formula))
+	}
+	c.answers[weight] = kept
+	e.card = &c
+	e.unscored &^= 1 << weight
+	e.renewing &^= 1 << weight
+	// Until its last answer is in, filing it would only list it to be asked again.
+	if e.unscored&b.jobWeights == 0 {
+		b.file(e)
+	}
+	return kept
+}
+
+func (b *Broker) answerTenant(t *tenant, weight int, answer Answer, askedAt int64) {
+	t.answers = slices.Clone(t.answers)
+	kept := &t.answers[weight]
+	if len(answer.Curve) > 0 {
+		kept.curve, kept.reason = answer.Curve, answer.Reason
+	} else if kept.curve == nil {
+		kept.reason = answer.Reason
+	}
+	kept.renewAt = answer.renewAt(askedAt)
+	b.tenantsDueAt = min(b.tenantsDueAt, kept.renewAt)
+}

@@ -1,0 +1,196 @@
+package broker
+
+import (
+	"container/heap"
+
+	"github.com/usher/usher/state"
+)
+
+// Broker holds the waiting jobs of one queue, in order.
+type Broker struct {
+	config  *state.QueueConfig
+	formula formula
+	judge   Judge
+	now     int64
+
+	// entries and out go by the job's serial.
+	entries    map[uint64]*entry
+	out        map[uint64]*Evaluation
+	footprints map[string]*Footprint
+	families   map[state.JobID]*family
+	// tenants is sorted by name.
+	tenants       []*tenant
+	tenantsByName map[string]*tenant
+
+	ledger ledger
+	timers timers
+	inquiry
+}
+
+// A Judge says why an empty cluster could not hold a footprint, or "" if it could.
+type Judge func(*Footprint) string
+
+// New returns a broker with no jobs. Every weight counts as PerJob until SetScope says otherwise.
+func New(config *state.QueueConfig, judge Judge, now int64) *Broker {
+	b := &Broker{
+		judge:         judge,
+		now:           now,
+		entries:       map[uint64]*entry{},
+		out:           map[uint64]*Evaluation{},
+		footprints:    map[string]*Footprint{},
+		families:      map[state.JobID]*family{},
+		tenantsByName: map[string]*tenant{},
+	}
+	b.Configure(config)
+	return b
+}
+
+// Len returns how many jobs have something left to place.
+func (b *Broker) Len() int { return len(b.entries) }
+
+// Advance moves the broker's time, at which all its other methods act, on to now.
+func (b *Broker) Advance(now int64) {
+	b.now = max(b.now, now)
+	for len(b.timers) > 0 && b.timers[0].wakeAt <= b.now {
+		e := heap.Pop(&b.timers).(*entry)
+		b.update(e, e.job)
+	}
+}
+
+// Now returns the broker's time.
+func (b *Broker) Now() int64 { return b.now }
+
+// UpdateJob takes in the latest row of one of the queue's jobs. Hearing the same row twice changes nothing.
+func (b *Broker) UpdateJob(job *state.Job) {
+	family := b.observeFamily(job, true)
+	e := b.entries[job.Serial]
+	switch {
+	case job.Queued() && e == nil:
+		e = &entry{card: &card{family: family}, timer: -1, page: b.ledger.open()}
+		if family != nil {
+			family.entries++
+		}
+		b.entries[job.Serial] = e
+		b.update(e, job)
+	case job.Queued():
+		b.update(e, job)
+	case e != nil:
+		b.remove(e)
+	}
+	b.dropIfUnused(family)
+}
+
+// RemoveJob forgets a job that was purged or has moved to another queue.
+func (b *Broker) RemoveJob(job *state.Job) {
+	family := b.observeFamily(job, false)
+	if e := b.entries[job.Serial]; e != nil {
+		b.remove(e)
+	}
+	b.dropIfUnused(family)
+}
+
+// update gives an entry a new card, from its job and the config as they are now.
+func (b *Broker) update(e *entry, job *state.Job) {
+	old := e.card
+	c := *old
+	c.job, c.base, c.tenant = job, b.config.BasePriority(job), b.tenantNamed(b.config.TenantOf(job))
+	c.tenant.entries++
+	group, readyAt := job.NextGroup(b.now)
+	c.group, c.shape = int32(group), b.shapeOf(job, group)
+	if old.job.GetEvaluation().GetId() != job.Evaluation.GetId() {
+		e.nacks, e.nackedTill = 0, 0
+	}
+	c.readyAt = readyAt
+	if e.nacks > 0 {
+		c.readyAt = max(readyAt, e.nackedTill)
+	}
+
+	origin := job.WaitedAt - job.WaitedMs
+	switch eligible := job.Eligible(); {
+	case old.job == nil || old.job.Version != job.Version || old.job.Eligible() != eligible || eligible && origin != e.origin:
+		// What was said of the job as it was might flatter it now.
+		c.answers, c.pausedAt = nil, b.now
+		if eligible {
+			c.pausedAt = state.Never
+		}
+		e.rescore()
+	case old.base != c.base || old.tenant != c.tenant || old.group == c.group && old.shape.TimeLimit != c.shape.TimeLimit:
+		e.rescore()
+	}
+
+	e.card, e.sequence, e.origin = &c, job.Sequence, origin
+	b.file(e)
+	if old.job != nil {
+		b.leave(old)
+	}
+}
+
+// file puts an entry wherever its card says that it belongs.
+func (b *Broker) file(e *entry) {
+	b.ledger.write(e.page, e.card)
+	scored := e.unscored&b.jobWeights == 0
+	if !scored && !e.listed {
+		e.listed = true
+		b.unscored = append(b.unscored, e)
+	}
+	eligible := e.job.Eligible()
+	if scored && eligible && e.readyAt <= b.now {
+		e.enter()
+	} else {
+		e.withdraw()
+	}
+
+	wakeAt := int64(state.Never)
+	if eligible {
+		if e.readyAt > b.now {
+			wakeAt = e.readyAt
+		}
+		// Another group's retry may fall due, and come before the group that is next now.
+		for _, progress := range e.job.Progress[:e.group] {
+			if len(progress.Retries) > 0 && progress.Retries[0].ReadyAt > b.now {
+				wakeAt = min(wakeAt, progress.Retries[0].ReadyAt)
+			}
+		}
+		for i := range e.answers {
+			if renewAt := e.answers[i].renewAt; renewAt > b.now {
+				wakeAt = min(wakeAt, renewAt)
+			} else if !e.renewing.has(i) {
+				b.markDue(e, i)
+			}
+		}
+	}
+	b.timers.set(e, wakeAt)
+}
+
+func (b *Broker) remove(e *entry) {
+	e.withdraw()
+	e.removed = true
+	b.timers.set(e, state.Never)
+	b.ledger.close(e.page)
+	b.leave(e.card)
+	if e.family != nil {
+		e.family.entries--
+	}
+	delete(b.entries, e.job.Serial)
+	if len(b.entries) == 0 && b.ledger.size() > pageSize {
+		// A Go map never shrinks, and a drained queue should hold no memory.
+		b.entries, b.ledger = map[uint64]*entry{}, ledger{}
+	}
+}
+
+func (b *Broker) leave(c *card) {
+	b.leaveShape(c.shape)
+	c.tenant.entries--
+	b.dropIfIdle(c.tenant)
+}
+
+// WakeAt returns when time alone will next give the broker something to do, or state.Never.
+func (b *Broker) WakeAt() int64 {
+	if len(b.unscored) > 0 || len(b.due) > 0 || b.tenantsUnscored {
+		return b.now
+	}
+	if len(b.timers) > 0 {
+		return min(b.timers[0].wakeAt, b.tenantsDueAt)
+	}
+	return b.tenantsDueAt
+}

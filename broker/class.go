@@ -1,0 +1,83 @@
+package broker
+
+// classKey holds, with the shape, all that can take many jobs out of the running at once.
+type classKey struct {
+	tenant *tenant
+	// family is nil unless a parent's max_running applies.
+	family *family
+}
+
+// class is the jobs that only their scores tell apart.
+type class struct {
+	classKey
+	shape *Shape
+	jobs  tournament[*entry]
+	seat  int
+}
+
+// open reports whether its jobs could start, given room.
+func (c *class) open() bool {
+	footprint := c.shape.Footprint
+	// A tenant with no room at all is passed over whole, which spares touching its every class.
+	return footprint.obstacle == "" && !c.family.full() && (footprint.Members == 1 || footprint.Members <= c.tenant.room())
+}
+
+func (c *class) touch() { c.tenant.classes.touch(c.seat) }
+
+func (c *class) takeSeat(seat int) { c.seat = seat }
+
+func (c *class) play(f formula, now int64) result {
+	if !c.open() {
+		return bye
+	}
+	return c.jobs.winner(f, now)
+}
+
+// enter puts a job in the running, or notes a change in one that is.
+func (e *entry) enter() {
+	key := classKey{tenant: e.tenant}
+	if e.family.binds(e.job) {
+		key.family = e.family
+	}
+	if c := e.class; c != nil && c.shape == e.shape && c.classKey == key {
+		c.jobs.touch(int(e.seat))
+		c.touch()
+		return
+	}
+	e.withdraw()
+	c := e.shape.classes[key]
+	if c == nil {
+		c = &class{classKey: key, shape: e.shape}
+		c.shape.classes[key] = c
+		c.tenant.classes.add(c)
+		if c.family != nil {
+			c.family.classes[c] = struct{}{}
+		}
+		if c.shape.Footprint.Members > 1 {
+			c.tenant.gangs[c] = struct{}{}
+		}
+	}
+	e.class = c
+	c.jobs.add(e)
+	c.touch()
+}
+
+// withdraw takes a job out of the running.
+func (e *entry) withdraw() {
+	c := e.class
+	if c == nil {
+		return
+	}
+	e.class = nil
+	c.jobs.remove(int(e.seat))
+	c.touch()
+	if len(c.jobs.players) > 0 {
+		return
+	}
+	delete(c.shape.classes, c.classKey)
+	c.tenant.classes.remove(c.seat)
+	delete(c.tenant.gangs, c)
+	if c.family != nil {
+		delete(c.family.classes, c)
+	}
+}

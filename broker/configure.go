@@ -1,0 +1,109 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/usher/usher/state"
+)
+
+// Scope is what a weight is asked about.
+type Scope int
+
+// A job's curve runs over time, and a tenant's over its share of all usage.
+const (
+	PerJob Scope = iota
+	PerTenant
+)
+
+// Configure takes in a new config. A weight whose plugin and settings are
+// unchanged keeps its curves in force while it is asked again.
+func (b *Broker) Configure(config *state.QueueConfig) {
+	next := make(formula, len(config.Weights))
+	from := make([]int, len(next))
+	for i, w := range config.Weights {
+		from[i] = slices.IndexFunc(b.formula, func(old weight) bool {
+			return old.Name == w.Name && old.Plugin.GetName() == w.Plugin.GetName() && old.Plugin.GetBody() == w.Plugin.GetBody()
+		})
+		if from[i] >= 0 {
+			next[i] = b.formula[from[i]]
+		} else {
+			b.revisions++
+			next[i].revision = b.revisions
+		}
+		next[i].Weight = w
+	}
+	b.config = config
+	b.reformulate(next, from)
+	for i, w := range next {
+		if from[i] >= 0 {
+			b.Reask(w.Name)
+		}
+	}
+}
+
+// SetScope says what a weight is to be asked about, once its plugin has told.
+func (b *Broker) SetScope(name string, scope Scope) {
+	at := b.formula.find(name)
+	if at < 0 || b.formula[at].scope == scope {
+		return
+	}
+	next := slices.Clone(b.formula)
+	b.revisions++
+	next[at].scope, next[at].revision = scope, b.revisions
+	from := make([]int, len(next))
+	for i := range from {
+		from[i] = i
+	}
+	from[at] = -1
+	b.reformulate(next, from)
+}
+
+func (f formula) find(name string) int {
+	return slices.IndexFunc(f, func(w weight) bool { return w.Name == name })
+}
+
+// reformulate moves every answer to its weight's new place. from gives each
+// weight's old place, or -1 if its answers are void.
+func (b *Broker) reformulate(next formula, from []int) {
+	b.formula, b.jobWeights = next, 0
+	for i, w := range next {
+		if w.scope == PerJob {
+			b.jobWeights |= 1 << i
+		}
+	}
+	for _, t := range b.tenants {
+		t.answers = rearranged(t.answers, from, tenantAnswer{renewAt: state.Never})
+		t.unscored, t.due = t.unscored.rearranged(from, true), t.due.rearranged(from, false)
+		t.configure(b.config)
+	}
+	b.tenantsUnscored, b.tenantsDueAt = true, b.now
+	for _, e := range b.entries {
+		e.unscored, e.due, e.renewing = e.unscored.rearranged(from, true), e.due.rearranged(from, false), e.renewing.rearranged(from, false)
+		if e.answers != nil {
+			c := *e.card
+			c.answers = rearranged(c.answers, from, noAnswer)
+			e.card = &c
+		}
+		b.update(e, e.job)
+	}
+}
+
+func rearranged[Answer any](answers []Answer, from []int, none Answer) []Answer {
+	moved := make([]Answer, len(from))
+	for i, old := range from {
+		moved[i] = none
+		if old >= 0 {
+			moved[i] = answers[old]
+		}
+	}
+	return moved
+}
+
+func (s weightSet) rearranged(from []int, fresh bool) (moved weightSet) {
+	for i, old := range from {
+		if old < 0 && fresh || old >= 0 && s.has(old) {
+			moved |= 1 << i
+		}
+	}
+	return moved
+}

@@ -1,0 +1,14 @@
+// Package broker answers one question for one queue: who is next?
+//
+// A job's score is its base priority plus each weight times its factor. Factors
+// arrive ahead of time as curves, so a score is a known function of time and of
+// the tenant's share, and the order is exact at every instant with no rescoring.
+//
+// Jobs of one tenant and one shape form a class, held in a kinetic tournament
+// tree. Each tenant holds its classes in another, and a scan over the tenants
+// adds their share's part to the score of their best job.
+//
+// The broker is pure, and disposable: a new leader builds one from the state.
+// Times are queue time, in milliseconds. It is not safe for concurrent use,
+// but a Snapshot of it is.
+package broker

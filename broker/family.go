@@ -1,0 +1,66 @@
+package broker
+
+import "github.com/usher/usher/state"
+
+// family is a parent's children, of which only so many may run at once.
+type family struct {
+	parent state.JobID
+	// limit is the parent's as it is now, so that raising it frees the children that wait. 0 is none.
+	limit int32
+	// present says that the parent is in this queue.
+	present bool
+	// running holds serials, so that hearing of a child twice counts it once.
+	running map[uint64]struct{}
+	entries int
+	classes map[*class]struct{}
+}
+
+func (f *family) full() bool { return f != nil && f.limit > 0 && len(f.running) >= int(f.limit) }
+
+// binds reports whether the limit applies to a child. One that already runs may place the rest of its count.
+func (f *family) binds(child *state.Job) bool { return f != nil && f.limit > 0 && child.Live == 0 }
+
+// observeFamily keeps up with a parent or child, and returns its family.
+func (b *Broker) observeFamily(job *state.Job, present bool) *family {
+	parent := state.JobID{Namespace: job.Namespace, ID: job.ParentId}
+	if job.IsParent() {
+		parent = job.Key()
+	} else if job.ParentId == "" {
+		return nil
+	}
+	f := b.families[parent]
+	if f == nil {
+		f = &family{parent: parent, limit: job.Spec.MaxRunning, running: map[uint64]struct{}{}, classes: map[*class]struct{}{}}
+		b.families[parent] = f
+	}
+	wasFull, hadLimit := f.full(), f.limit > 0
+	switch {
+	case job.IsParent() && present:
+		f.present, f.limit = true, job.Spec.MaxRunning
+	case job.IsParent():
+		f.present = false
+	case present && job.Live > 0:
+		f.running[job.Serial] = struct{}{}
+	default:
+		delete(f.running, job.Serial)
+	}
+
+	if hadLimit != (f.limit > 0) {
+		for _, e := range b.entries {
+			if e.family == f {
+				b.file(e)
+			}
+		}
+	} else if wasFull != f.full() {
+		for class := range f.classes {
+			class.touch()
+		}
+	}
+	return f
+}
+
+func (b *Broker) dropIfUnused(f *family) {
+	if f != nil && !f.present && f.entries == 0 && len(f.running) == 0 {
+		delete(b.families, f.parent)
+	}
+}

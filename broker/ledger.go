@@ -1,0 +1,52 @@
+package broker
+
+import "slices"
+
+const pageSize = 1024
+
+// ledger holds every entry's card in pages that are copied on write, so that a
+// snapshot of a million jobs costs a thousand pointers and holds up no decision.
+type ledger struct {
+	pages []*page
+	free  []int32
+	// edition rises with each snapshot. Pages of an earlier one are shared.
+	edition uint64
+}
+
+type page struct {
+	edition uint64
+	cards   [pageSize]*card
+}
+
+func (l *ledger) size() int { return len(l.pages) * pageSize }
+
+func (l *ledger) open() int32 {
+	if len(l.free) == 0 {
+		for i := range pageSize {
+			l.free = append(l.free, int32(l.size()+pageSize-1-i))
+		}
+		l.pages = append(l.pages, &page{edition: l.edition})
+	}
+	slot := l.free[len(l.free)-1]
+	l.free = l.free[:len(l.free)-1]
+	return slot
+}
+
+func (l *ledger) write(slot int32, c *card) {
+	p := l.pages[slot/pageSize]
+	if p.edition != l.edition {
+		p = &page{edition: l.edition, cards: p.cards}
+		l.pages[slot/pageSize] = p
+	}
+	p.cards[slot%pageSize] = c
+}
+
+func (l *ledger) close(slot int32) {
+	l.write(slot, nil)
+	l.free = append(l.free, slot)
+}
+
+func (l *ledger) snapshot() []*page {
+	l.edition++
+	return slices.Clone(l.pages)
+}

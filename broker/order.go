@@ -1,0 +1,177 @@
+package broker
+
+import (
+	"container/heap"
+	"iter"
+
+	"github.com/usher/usher/state"
+)
+
+// Candidate is a job that could start now, given room. It is good until the broker next changes.
+type Candidate struct {
+	Job    *state.Job
+	Tenant string
+	// Group is the place in the job's spec of the group that is next.
+	Group int
+	Shape *Shape
+
+	entry *entry
+}
+
+func (e *entry) candidate() (Candidate, bool) {
+	if e == nil {
+		return Candidate{}, false
+	}
+	return Candidate{Job: e.job, Tenant: e.tenant.name, Group: int(e.group), Shape: e.shape, entry: e}, true
+}
+
+func (b *Broker) winnerOf(t *tenant) result {
+	if t.room() <= 0 {
+		return bye
+	}
+	return t.classes.winner(b.formula, b.now)
+}
+
+// rank is a job's place in the order.
+type rank struct {
+	score    int64
+	sequence uint64
+}
+
+func (r rank) before(other rank) bool {
+	return r.score > other.score || r.score == other.score && r.sequence < other.sequence
+}
+
+func (b *Broker) rankOf(e *entry, tenantPoints int64) rank {
+	return rank{e.line.at(b.now) + tenantPoints, e.sequence}
+}
+
+func (b *Broker) pointsOf(t *tenant, totalUsage float64) int64 {
+	return b.formula.tenantPoints(t.answers, t.share(totalUsage))
+}
+
+// Best returns the candidate with the highest score; of equals, the one submitted first.
+func (b *Broker) Best() (Candidate, bool) {
+	total := b.totalUsage()
+	var best *entry
+	var bestRank rank
+	for _, t := range b.tenants {
+		if e := b.winnerOf(t).best; e != nil {
+			if r := b.rankOf(e, b.pointsOf(t, total)); best == nil || r.before(bestRank) {
+				best, bestRank = e, r
+			}
+		}
+	}
+	return best.candidate()
+}
+
+// Oldest returns the candidate that has waited longest.
+func (b *Broker) Oldest() (Candidate, bool) {
+	var oldest *entry
+	for _, t := range b.tenants {
+		if e := b.winnerOf(t).oldest; e != nil && (oldest == nil || e.olderThan(oldest)) {
+			oldest = e
+		}
+	}
+	return oldest.candidate()
+}
+
+// Lookup returns the job of that serial, if it is a candidate.
+func (b *Broker) Lookup(serial uint64) (Candidate, bool) {
+	if e := b.entries[serial]; e != nil && e.class != nil && e.class.open() && e.tenant.room() > 0 {
+		return e.candidate()
+	}
+	return Candidate{}, false
+}
+
+// Score returns a candidate's score.
+func (b *Broker) Score(candidate Candidate) Score {
+	t := candidate.entry.tenant
+	return b.formula.score(candidate.entry.card, t.answers, t.share(b.totalUsage()), b.now)
+}
+
+// Ranked yields all candidates, best first. The cost follows how many are taken.
+func (b *Broker) Ranked() iter.Seq[Candidate] {
+	total := b.totalUsage()
+	var start frontier
+	for _, t := range b.tenants {
+		if e := b.winnerOf(t).best; e != nil {
+			points := b.pointsOf(t, total)
+			start = append(start, branch{rank: b.rankOf(e, points), points: points, tenant: t, node: 1})
+		}
+	}
+	return b.descend(start)
+}
+
+// RankedAmong yields the candidates of some shapes, best first.
+func (b *Broker) RankedAmong(shapes []*Shape) iter.Seq[Candidate] {
+	total := b.totalUsage()
+	var start frontier
+	for _, shape := range shapes {
+		for _, c := range shape.classes {
+			if e := c.play(b.formula, b.now).best; e != nil && c.tenant.room() > 0 {
+				points := b.pointsOf(c.tenant, total)
+				start = append(start, branch{rank: b.rankOf(e, points), points: points, class: c, node: 1})
+			}
+		}
+	}
+	return b.descend(start)
+}
+
+// branch is a node of a class's tree or, with no class, of a tenant's.
+type branch struct {
+	rank   rank
+	points int64
+	tenant *tenant
+	class  *class
+	node   int
+}
+
+// descend walks the trees best first, and leaves them as they are.
+func (b *Broker) descend(open frontier) iter.Seq[Candidate] {
+	return func(yield func(Candidate) bool) {
+		heap.Init(&open)
+		for len(open) > 0 {
+			at := heap.Pop(&open).(branch)
+			if at.class == nil {
+				seat := follow(b, &open, at, &at.tenant.classes)
+				at.class, at.node = at.tenant.classes.players[seat], 1
+			}
+			candidate, _ := at.class.jobs.players[follow(b, &open, at, &at.class.jobs)].candidate()
+			if !yield(candidate) {
+				return
+			}
+		}
+	}
+}
+
+// follow goes down to the winner's seat, and leaves those that it beat on the frontier.
+func follow[P player](b *Broker, open *frontier, at branch, tree *tournament[P]) (seat int) {
+	node := at.node
+	for node < tree.leaves() {
+		winner, loser := 2*node, 2*node+1
+		if tree.nodes[winner].best != tree.nodes[node].best {
+			winner, loser = loser, winner
+		}
+		if e := tree.nodes[loser].best; e != nil {
+			at.rank, at.node = b.rankOf(e, at.points), loser
+			heap.Push(open, at)
+		}
+		node = winner
+	}
+	return node - tree.leaves()
+}
+
+// frontier is a heap of branches, best first.
+type frontier []branch
+
+func (f frontier) Len() int           { return len(f) }
+func (f frontier) Less(i, j int) bool { return f[i].rank.before(f[j].rank) }
+func (f frontier) Swap(i, j int)      { f[i], f[j] = f[j], f[i] }
+func (f *frontier) Push(item any)     { *f = append(*f, item.(branch)) }
+
+func (f *frontier) Pop() any {
+	last := (*f)[len(*f)-1]
+	*f = (*f)[:len(*f)-1]
+	return last
+}

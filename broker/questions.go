@@ -1,0 +1,152 @@
+package broker
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/usher/usher/state"
+)
+
+// Question asks one weight for the curves of some jobs, or else of some
+// tenants. It may be read on any goroutine, and must be answered exactly once.
+type Question struct {
+	Config *state.QueueConfig
+	Weight string
+	// At is the instant of the request, from which the X of a job's curve counts.
+	At      int64
+	Jobs    []*state.Job
+	Tenants []string
+
+	urgent   bool
+	revision int
+	tickets  []ticket
+}
+
+// ticket lets an answer find its entry, unless the job has changed since.
+type ticket struct {
+	entry    *entry
+	revision uint32
+}
+
+// inquiry tracks what the weights have yet to be asked.
+type inquiry struct {
+	jobWeights      weightSet
+	unscored, due   []*entry
+	tenantsUnscored bool
+	tenantsDueAt    int64
+	// unanswered counts the urgent questions that are out.
+	unanswered int
+	revisions  int
+}
+
+// Scored reports whether every job has its curves, so that a decision may be taken.
+func (b *Broker) Scored() bool {
+	return len(b.unscored) == 0 && !b.tenantsUnscored && b.unanswered == 0
+}
+
+// Unscored returns the questions that must be answered before the next decision.
+func (b *Broker) Unscored() []Question {
+	entries := b.unscored
+	b.unscored = nil
+	questions := b.askJobs(entries, func(e *entry) weightSet { return e.unscored })
+	for _, e := range entries {
+		e.listed = false
+	}
+	if b.tenantsUnscored {
+		b.tenantsUnscored = false
+		questions = append(questions, b.askTenants(func(t *tenant) *weightSet { return &t.unscored })...)
+	}
+	for i := range questions {
+		questions[i].urgent = true
+	}
+	b.unanswered += len(questions)
+	return questions
+}
+
+// Stale returns the questions that renew known curves. Decisions need not wait for them.
+func (b *Broker) Stale() []Question {
+	entries := b.due
+	b.due = nil
+	questions := b.askJobs(entries, func(e *entry) weightSet { return e.due })
+	for _, e := range entries {
+		e.due, e.renewing = 0, e.renewing|e.due
+	}
+	if b.tenantsDueAt > b.now {
+		return questions
+	}
+	b.tenantsDueAt = state.Never
+	for _, t := range b.tenants {
+		for i := range t.answers {
+			if renewAt := t.answers[i].renewAt; renewAt > b.now {
+				b.tenantsDueAt = min(b.tenantsDueAt, renewAt)
+			} else {
+				t.due |= 1 << i
+				t.answers = slices.Clone(t.answers)
+				t.answers[i].renewAt = state.Never
+			}
+		}
+	}
+	return append(questions, b.askTenants(func(t *tenant) *weightSet { return &t.due })...)
+}
+
+// Reask makes all of a weight's answers stale, as when its plugin is back.
+func (b *Broker) Reask(name string) {
+	at := b.formula.find(name)
+	if at < 0 {
+		return
+	}
+	if b.formula[at].scope == PerJob {
+		for _, e := range b.entries {
+			b.markDue(e, at)
+		}
+		return
+	}
+	for _, t := range b.tenants {
+		t.due |= 1 << at
+	}
+	b.tenantsDueAt = b.now
+}
+
+func (b *Broker) markDue(e *entry, weight int) {
+	if e.due == 0 {
+		b.due = append(b.due, e)
+	}
+	e.due |= 1 << weight
+}
+
+func (b *Broker) question(w weight) Question {
+	return Question{Config: b.config, Weight: w.Name, At: b.now, revision: w.revision}
+}
+
+func (b *Broker) askJobs(entries []*entry, wanted func(*entry) weightSet) (questions []Question) {
+	// In the order of submission, so that a plugin sees the same requests on every run.
+	slices.SortFunc(entries, func(a, b *entry) int { return cmp.Compare(a.sequence, b.sequence) })
+	for i, w := range b.formula {
+		q := b.question(w)
+		for _, e := range entries {
+			if w.scope == PerJob && !e.removed && wanted(e).has(i) {
+				q.Jobs, q.tickets = append(q.Jobs, e.job), append(q.tickets, ticket{e, e.revision})
+			}
+		}
+		if len(q.Jobs) > 0 {
+			questions = append(questions, q)
+		}
+	}
+	return questions
+}
+
+func (b *Broker) askTenants(wanted func(*tenant) *weightSet) (questions []Question) {
+	for i, w := range b.formula {
+		q := b.question(w)
+		for _, t := range b.tenants {
+			if set := wanted(t); w.scope == PerTenant && set.has(i) {
+				q.Tenants = append(q.Tenants, t.name)
+				*set &^= 1 << i
+			}
+		}
+		if len(q.Tenants) > 0 {
+			questions = append(questions, q)
+		}
+	}
+	return questions
+}

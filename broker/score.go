@@ -1,0 +1,150 @@
+package broker
+
+import (
+	"math"
+
+	"github.com/usher/usher/plugins/weights/curve"
+	"github.com/usher/usher/state"
+)
+
+// Scores are fixed point, so that comparing them needs no tolerance and the
+// instant at which one overtakes another is a whole number. The scale is
+// decimal, so that 0.3 + 0.7 ties with 1, and leaves room for weights whose
+// absolute values add up to a million.
+const scale = 1e12
+
+func points(weight, factor float64) int64 { return int64(math.Round(weight * factor * scale)) }
+
+// worstFactor stands in for an answer that a plugin has not given.
+func worstFactor(weight float64) float64 {
+	if weight < 0 {
+		return 1
+	}
+	return 0
+}
+
+// knot is a corner of a job's curve, at a queue time.
+type knot struct {
+	at     int64
+	factor float64
+}
+
+// horizon bounds a knot's distance, in seconds, so that times cannot overflow.
+const horizon = 1000 * 365 * 24 * 3600
+
+func knotsOf(c curve.Curve, askedAt int64) []knot {
+	if len(c) == 1 {
+		return []knot{{factor: c[0].Y}} // With no time in it, equal flat curves can be shared.
+	}
+	knots := make([]knot, len(c))
+	for i, point := range c {
+		knots[i] = knot{askedAt + int64(math.Round(min(max(point.X, -horizon), horizon)*1000)), point.Y}
+	}
+	return knots
+}
+
+// line is a score from one instant until its next corner.
+type line struct {
+	since, until int64
+	value, slope int64
+}
+
+func (l *line) at(now int64) int64 { return l.value + l.slope*(now-l.since) }
+
+func (l *line) add(other line) {
+	l.value += other.value
+	l.slope += other.slope
+	l.until = min(l.until, other.until)
+}
+
+// segment returns the line that a weighted curve follows at now. Each segment
+// starts from its own exact corner, so the truncation of slopes never adds up
+// and the result does not depend on when it is taken.
+func segment(knots []knot, weight float64, now int64) line {
+	if len(knots) == 0 {
+		return line{now, state.Never, points(weight, worstFactor(weight)), 0}
+	}
+	if now < knots[0].at {
+		return line{now, knots[0].at, points(weight, knots[0].factor), 0}
+	}
+	for i := 1; i < len(knots); i++ {
+		if from, to := knots[i-1], knots[i]; now < to.at {
+			start := points(weight, from.factor)
+			slope := (points(weight, to.factor) - start) / (to.at - from.at)
+			return line{now, to.at, start + slope*(now-from.at), slope}
+		}
+	}
+	return line{now, state.Never, points(weight, knots[len(knots)-1].factor), 0}
+}
+
+// weight is one term of the formula.
+type weight struct {
+	*state.Weight
+	scope Scope
+	// revision tells answers for this plugin and scope from those for an earlier one.
+	revision int
+}
+
+// formula is never changed in place, so that snapshots can share it.
+type formula []weight
+
+// jobLine returns the part of a score that does not depend on the tenant's share.
+func (f formula) jobLine(c *card, now int64) line {
+	now = c.clock(now)
+	sum := line{since: now, until: state.Never, value: int64(c.base) * scale}
+	for i := range f {
+		if f[i].scope == PerJob {
+			sum.add(segment(c.answer(i).knots, f[i].Weight.Weight, now))
+		}
+	}
+	return sum
+}
+
+// tenantPoints returns the part of a score that all of a tenant's jobs have in common.
+func (f formula) tenantPoints(answers []tenantAnswer, share float64) (sum int64) {
+	for i := range f {
+		if f[i].scope == PerTenant {
+			sum += points(f[i].Weight.Weight, answers[i].factor(f[i].Weight.Weight, share))
+		}
+	}
+	return sum
+}
+
+// Term is one weight's part in a score.
+type Term struct {
+	Name           string
+	Weight, Factor float64
+	// Reason is the plugin's own word on the factor, if it gave one.
+	Reason string
+	// Assumed marks a factor that stands in for a missing answer.
+	Assumed bool
+}
+
+// Score is a job's adjusted priority, with its arithmetic.
+type Score struct {
+	Base  int32
+	Terms []Term
+	Total float64
+}
+
+func (f formula) score(c *card, tenant []tenantAnswer, share float64, now int64) Score {
+	score := Score{Base: c.base, Terms: make([]Term, len(f))}
+	for i, w := range f {
+		term := Term{Name: w.Name, Weight: w.Weight.Weight}
+		if w.scope == PerTenant {
+			term.Factor, term.Reason, term.Assumed = tenant[i].factor(term.Weight, share), tenant[i].reason, tenant[i].curve == nil
+		} else {
+			answer := c.answer(i)
+			// A weight of 0 hides its factor, so that is read off at a weight of 1.
+			unit := term.Weight
+			if unit == 0 {
+				unit = 1
+			}
+			term.Factor = math.Abs(float64(segment(answer.knots, unit, c.clock(now)).value) / scale / unit)
+			term.Reason, term.Assumed = answer.reason, answer.knots == nil
+		}
+		score.Terms[i] = term
+	}
+	score.Total = float64(f.jobLine(c, now).value+f.tenantPoints(tenant, share)) / scale
+	return score
+}

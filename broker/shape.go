@@ -1,0 +1,147 @@
+package broker
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/usher/usher/state"
+)
+
+// Footprint is what must be free for a job's next placement. All jobs with
+// one footprint fit, or do not, together.
+type Footprint struct {
+	// One part, or for a gang one for each group.
+	Parts []Part
+	// Members is how many allocations the parts add up to.
+	Members int32
+
+	key    string
+	shapes []*Shape
+	// obstacle says why an empty cluster could not hold it.
+	obstacle string
+}
+
+// Part is a number of allocations of one size.
+type Part struct {
+	CPUMHz, MemoryMB int64
+	Count            int32
+	Constraints      []*state.Constraint
+	Datacenters      []string
+	// Selector is equal for parts that accept the same nodes, and empty if they accept all.
+	Selector string
+}
+
+// Shape is a footprint and a time limit, which is all that backfill asks about a job.
+type Shape struct {
+	Footprint *Footprint
+	// TimeLimit is in milliseconds, or state.Never.
+	TimeLimit int64
+
+	entries int
+	classes map[classKey]*class
+}
+
+// Shapes returns the footprint's shapes, shortest time limit first.
+func (f *Footprint) Shapes() []*Shape { return f.shapes }
+
+// shapeOf returns the shape of a job's next placement, and counts the job in it.
+func (b *Broker) shapeOf(job *state.Job, group int) *Shape {
+	var parts []Part
+	var limit int64
+	if job.Spec.Gang {
+		limit = b.config.LongestTimeLimit(job.Spec)
+		for _, member := range job.Spec.Groups {
+			parts = append(parts, partOf(member, member.Count))
+		}
+	} else {
+		limit = b.config.TimeLimit(job.Spec.Groups[group])
+		parts = []Part{partOf(job.Spec.Groups[group], 1)}
+	}
+	limit = cmp.Or(limit, state.Never)
+
+	footprint := b.footprintOf(parts)
+	at, found := footprint.findShape(limit)
+	if !found {
+		footprint.shapes = slices.Insert(footprint.shapes, at, &Shape{Footprint: footprint, TimeLimit: limit, classes: map[classKey]*class{}})
+	}
+	footprint.shapes[at].entries++
+	return footprint.shapes[at]
+}
+
+func (f *Footprint) findShape(limit int64) (int, bool) {
+	return slices.BinarySearchFunc(f.shapes, limit, func(s *Shape, limit int64) int { return cmp.Compare(s.TimeLimit, limit) })
+}
+
+func (b *Broker) footprintOf(parts []Part) *Footprint {
+	key := make([]byte, 0, 64)
+	for _, part := range parts {
+		key = binary.AppendVarint(binary.AppendVarint(key, part.CPUMHz), part.MemoryMB)
+		key = appendText(binary.AppendVarint(key, int64(part.Count)), part.Selector)
+	}
+	if footprint := b.footprints[string(key)]; footprint != nil {
+		return footprint
+	}
+	footprint := &Footprint{Parts: parts, key: string(key)}
+	for _, part := range parts {
+		footprint.Members += part.Count
+	}
+	footprint.obstacle = b.judge(footprint)
+	b.footprints[footprint.key] = footprint
+	return footprint
+}
+
+func partOf(group *state.Group, count int32) Part {
+	part := Part{CPUMHz: group.CpuMhz, MemoryMB: group.MemoryMb, Count: count, Constraints: group.Constraints}
+	if !slices.Contains(group.Datacenters, "*") {
+		part.Datacenters = group.Datacenters
+	}
+	var selector []byte
+	for _, constraint := range part.Constraints {
+		selector = appendText(appendText(appendText(append(selector, 'c'), constraint.Left), constraint.Operator), constraint.Right)
+	}
+	for _, datacenter := range part.Datacenters {
+		selector = appendText(append(selector, 'd'), datacenter)
+	}
+	part.Selector = string(selector)
+	return part
+}
+
+func appendText(key []byte, text string) []byte {
+	return append(binary.AppendUvarint(key, uint64(len(text))), text...)
+}
+
+func (b *Broker) leaveShape(shape *Shape) {
+	if shape.entries--; shape.entries > 0 {
+		return
+	}
+	footprint := shape.Footprint
+	at, _ := footprint.findShape(shape.TimeLimit)
+	if footprint.shapes = slices.Delete(footprint.shapes, at, at+1); len(footprint.shapes) == 0 {
+		delete(b.footprints, footprint.key)
+	}
+}
+
+// Footprints yields, in no order, those of the waiting jobs that are not set aside.
+func (b *Broker) Footprints(yield func(*Footprint) bool) {
+	for _, footprint := range b.footprints {
+		if footprint.obstacle == "" && !yield(footprint) {
+			return
+		}
+	}
+}
+
+// Rejudge asks the judge about every footprint again, after the nodes have changed.
+func (b *Broker) Rejudge() {
+	for _, footprint := range b.footprints {
+		was := footprint.obstacle
+		if footprint.obstacle = b.judge(footprint); (was == "") == (footprint.obstacle == "") {
+			continue
+		}
+		for _, shape := range footprint.shapes {
+			for _, class := range shape.classes {
+				class.touch()
+			}
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package broker
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/plugins/weights/curve"
+	"github.com/usher/usher/state"
+)
+
+type tenant struct {
+	name string
+	row  *state.Tenant
+	// From the config.
+	shares     float64
+	maxRunning int32
+
+	// usage is the row's, divided by the shares, at usageAt.
+	usage   float64
+	usageAt int64
+
+	// One for each weight. It is replaced, never changed, so that snapshots can share it.
+	answers       []tenantAnswer
+	unscored, due weightSet
+
+	entries int
+	classes tournament[*class]
+	gangs   map[*class]struct{}
+}
+
+type tenantAnswer struct {
+	// Nil if the plugin has not answered.
+	curve   curve.Curve
+	reason  string
+	renewAt int64
+}
+
+func (a *tenantAnswer) factor(weight, share float64) float64 {
+	if a.curve == nil {
+		return worstFactor(weight)
+	}
+	return a.curve.At(share)
+}
+
+// room returns how many more allocations the tenant may hold.
+func (t *tenant) room() int32 {
+	if t.maxRunning == 0 {
+		return math.MaxInt32
+	}
+	return t.maxRunning - t.row.GetRunning()
+}
+
+func (t *tenant) configure(config *state.QueueConfig) {
+	t.shares, t.maxRunning = config.Shares(t.name), config.Policy(t.name).GetMaxRunning()
+	t.changed()
+}
+
+func (t *tenant) changed() {
+	t.usageAt = math.MinInt64
+	for gang := range t.gangs {
+		gang.touch()
+	}
+}
+
+// Tenant returns a tenant's row as the broker last heard of it, or nil.
+func (b *Broker) Tenant(name string) *state.Tenant {
+	if t := b.tenantsByName[name]; t != nil {
+		return t.row
+	}
+	return nil
+}
+
+// UpdateTenant takes in a tenant's row, or nil once it is gone.
+func (b *Broker) UpdateTenant(name string, row *state.Tenant) {
+	t := b.tenantNamed(name)
+	t.row = row
+	t.changed()
+	b.dropIfIdle(t)
+}
+
+func (b *Broker) tenantNamed(name string) *tenant {
+	if t := b.tenantsByName[name]; t != nil {
+		return t
+	}
+	t := &tenant{name: name, answers: make([]tenantAnswer, len(b.formula)), unscored: allWeights, gangs: map[*class]struct{}{}}
+	for i := range t.answers {
+		t.answers[i].renewAt = state.Never
+	}
+	t.configure(b.config)
+	b.tenantsByName[name] = t
+	b.tenants = slices.Insert(b.tenants, b.tenantPlace(name), t)
+	b.tenantsUnscored = true
+	return t
+}
+
+func (b *Broker) dropIfIdle(t *tenant) {
+	if t.row == nil && t.entries == 0 {
+		delete(b.tenantsByName, t.name)
+		at := b.tenantPlace(t.name)
+		b.tenants = slices.Delete(b.tenants, at, at+1)
+	}
+}
+
+func (b *Broker) tenantPlace(name string) int {
+	at, _ := slices.BinarySearchFunc(b.tenants, name, func(t *tenant, name string) int { return strings.Compare(t.name, name) })
+	return at
+}
+
+// totalUsage brings every tenant's usage up to now. It adds in the order of
+// their names, so that every leader rounds the same way.
+func (b *Broker) totalUsage() (total float64) {
+	for _, t := range b.tenants {
+		if t.usageAt != b.now {
+			t.usage, t.usageAt = t.row.Usage(b.config, b.now)/t.shares, b.now
+		}
+		total += t.usage
+	}
+	return total
+}
+
+func (t *tenant) share(total float64) float64 {
+	if total == 0 {
+		return 0
+	}
+	return t.usage / total
+}

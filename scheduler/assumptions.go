@@ -1,0 +1,64 @@
+package scheduler
+
+import (
+	"github.com/usher/usher/broker"
+	"github.com/usher/usher/state"
+)
+
+// assumptions is what the plan that is out has taken for granted. Each decision
+// of a plan sees the effects of those before it, so they are made at once, and
+// undone if the state does not bear them out.
+type assumptions struct {
+	// jobs and tenants hold the last committed rows, until a newer one is observed.
+	jobs    map[uint64]*state.Job
+	tenants map[string]*state.Tenant
+	// allocations holds those that have not been observed.
+	allocations map[string]*broker.Evaluation
+	evaluations []*broker.Evaluation
+}
+
+func (a *assumptions) confirmJob(serial uint64)    { delete(a.jobs, serial) }
+func (a *assumptions) confirmTenant(name string)   { delete(a.tenants, name) }
+func (a *assumptions) confirmAllocation(id string) { delete(a.allocations, id) }
+
+// assume makes the effects of placing one allocation, and returns its job as that leaves it.
+func (s *Scheduler) assume(job *state.Job, allocation *state.Allocation, evaluation *broker.Evaluation) *state.Job {
+	a, now := &s.assumed, s.broker.Now()
+	if a.allocations == nil {
+		a.jobs, a.tenants, a.allocations = map[uint64]*state.Job{}, map[string]*state.Tenant{}, map[string]*broker.Evaluation{}
+	}
+	if _, ok := a.jobs[job.Serial]; !ok {
+		a.jobs[job.Serial] = job
+		a.evaluations = append(a.evaluations, evaluation)
+	}
+	tenant := s.broker.Tenant(allocation.Tenant)
+	if _, ok := a.tenants[allocation.Tenant]; !ok {
+		a.tenants[allocation.Tenant] = tenant
+	}
+	a.allocations[allocation.Id] = evaluation
+
+	s.cluster.observe(allocation)
+	s.broker.UpdateTenant(allocation.Tenant, tenant.Holding(s.queue.Config, allocation, now))
+	return job.Placed(allocation, now)
+}
+
+// Settle undoes whatever the last plan placed and the state did not, and
+// acknowledges the rest. Unscored, Plan and Snapshot do this first.
+func (s *Scheduler) Settle(now int64) {
+	s.broker.Advance(now)
+	a := s.assumed
+	s.assumed, s.overdueWentLast = assumptions{}, s.queue.OverdueWentLast
+	for name, tenant := range a.tenants {
+		s.broker.UpdateTenant(name, tenant)
+	}
+	for _, job := range a.jobs {
+		s.broker.UpdateJob(job)
+	}
+	for id, evaluation := range a.allocations {
+		s.cluster.release(id)
+		s.broker.Nack(evaluation)
+	}
+	for _, evaluation := range a.evaluations {
+		s.broker.Ack(evaluation)
+	}
+}

@@ -1,0 +1,153 @@
+package scheduler
+
+import (
+	"container/heap"
+	"fmt"
+
+	"github.com/usher/usher/broker"
+	"github.com/usher/usher/state"
+)
+
+// An estimate gives up after this many placements, and stops looking for
+// chances to backfill after visiting this many nodes.
+const (
+	estimatePlacements = 100_000
+	estimateNodeVisits = 5_000_000
+)
+
+// Explanation says why a job is not running, and when it will be.
+type Explanation struct {
+	Standing
+	// StartsAt is the estimated start, in queue time, or state.Never if there is none.
+	StartsAt int64
+	// Basis says what the estimate assumes, or why there is none.
+	Basis string
+}
+
+// Explain describes the job at a position, from 1 to Len. The view tells it what runs.
+func (s *Snapshot) Explain(view *state.View, position int) Explanation {
+	e := Explanation{Standing: s.Standing(position), StartsAt: state.Never}
+	if e.Cause != Room && e.Cause != JobsAhead || s.head == nil {
+		e.Basis = "it is not in the running until that changes"
+		return e
+	}
+	f := s.forecast(view)
+	target := s.place(position - 1)
+	if parts, _ := target.Demand(); e.Cause == JobsAhead && s.Queue.Config.Backfill != state.QueueConfig_OFF && f.fit(parts, anywhere) != nil {
+		if headParts, _ := s.head.place.Demand(); !f.canBackfill(target, headParts) {
+			e.Cause = Reservation
+			e.Reason = fmt.Sprintf("it would fit now, but could delay job %q, for which the room is reserved", s.head.place.Job().Id)
+		}
+	}
+	e.StartsAt, e.Basis = f.estimate(s, position)
+	return e
+}
+
+// forecast plays the queue forward on a copy of the cluster.
+type forecast struct {
+	*cluster
+	now        int64
+	ending     endings
+	placements int
+	nodeVisits int
+}
+
+func (s *Snapshot) forecast(view *state.View) *forecast {
+	f := &forecast{cluster: newCluster(), now: s.At}
+	capacity := Capacity{Rounding: &s.rounding}
+	for _, n := range s.nodes {
+		capacity.Nodes = append(capacity.Nodes, *n.Node)
+	}
+	f.update(capacity)
+	for allocation := range view.LiveAllocations(s.Queue.Config.Name) {
+		f.observe(allocation)
+	}
+	for _, h := range f.holdings {
+		heap.Push(&f.ending, h)
+	}
+	return f
+}
+
+func (f *forecast) estimate(s *Snapshot, position int) (int64, string) {
+	const (
+		inOrder    = "if the order holds and every job runs to its time limit"
+		backfilled = "as backfill, if no other job takes the gap and every job runs to its time limit"
+		unknown    = "it depends on jobs that have no time limit, or on room that others hold"
+	)
+	target := s.place(position - 1)
+	backfills := s.Queue.Config.Backfill != state.QueueConfig_OFF
+	for index := -1; ; index++ {
+		// The head goes first, wherever it is ranked.
+		next := s.head.place
+		if index >= 0 {
+			if next = s.place(index); next.Job() == s.head.place.Job() {
+				continue
+			}
+		}
+		parts, timeLimit := next.Demand()
+		for range next.Placements() {
+			nodes := f.fit(parts, anywhere)
+			for ; nodes == nil; nodes = f.fit(parts, anywhere) {
+				if backfills && next.Job() != target.Job() && f.nodeVisits < estimateNodeVisits && f.canBackfill(target, parts) {
+					return f.now, backfilled
+				}
+				if !f.endNext() {
+					return state.Never, unknown
+				}
+			}
+			if next.Job() == target.Job() {
+				return f.now, inOrder
+			}
+			if f.start(parts, timeLimit, nodes); f.placements > estimatePlacements {
+				return state.Never, fmt.Sprintf("more than %d allocations are ahead of it", estimatePlacements)
+			}
+		}
+	}
+}
+
+func (f *forecast) canBackfill(job broker.Place, head []broker.Part) bool {
+	parts, timeLimit := job.Demand()
+	if f.fit(parts, anywhere) == nil {
+		return false
+	}
+	f.nodeVisits += f.size
+	return f.fit(parts, f.reserve(head, f.now).roomFor(timeLimit)) != nil
+}
+
+func (f *forecast) start(parts []broker.Part, timeLimit int64, nodes []*node) {
+	for n, size := range f.members(parts, nodes) {
+		h := &holding{node: n, size: size, endsAt: state.Never}
+		if timeLimit != state.Never {
+			h.endsAt = f.now + timeLimit
+		}
+		f.hold(h)
+		heap.Push(&f.ending, h)
+		f.placements++
+	}
+}
+
+// endNext moves time on to the next end that is known, if there is one.
+func (f *forecast) endNext() bool {
+	if len(f.ending) == 0 || f.ending[0].endsAt == state.Never {
+		return false
+	}
+	f.now = max(f.now, f.ending[0].endsAt)
+	for len(f.ending) > 0 && f.ending[0].endsAt <= f.now {
+		f.drop(heap.Pop(&f.ending).(*holding))
+	}
+	return true
+}
+
+// endings is a heap of holdings, soonest end first.
+type endings []*holding
+
+func (e endings) Len() int           { return len(e) }
+func (e endings) Less(i, j int) bool { return e[i].endsAt < e[j].endsAt }
+func (e endings) Swap(i, j int)      { e[i], e[j] = e[j], e[i] }
+func (e *endings) Push(item any)     { *e = append(*e, item.(*holding)) }
+
+func (e *endings) Pop() any {
+	last := (*e)[len(*e)-1]
+	*e = (*e)[:len(*e)-1]
+	return last
+}

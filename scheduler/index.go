@@ -1,0 +1,67 @@
+package scheduler
+
+// nodeIndex is a tree over the nodes that take work. Each branch knows the most
+// CPU and the most memory free below it, so a search skips full nodes wholesale,
+// and a full cluster says no in one comparison.
+type nodeIndex struct {
+	nodes []*node
+	// A binary heap's layout from 1, with the leaves in the second half.
+	most []Resources
+}
+
+func (x *nodeIndex) leaves() int { return len(x.most) / 2 }
+
+func (x *nodeIndex) add(n *node) {
+	n.slot = len(x.nodes)
+	x.nodes = append(x.nodes, n)
+	if len(x.nodes) <= x.leaves() {
+		x.refresh(n)
+		return
+	}
+	x.most = make([]Resources, max(2, 2*len(x.most)))
+	for i := range x.most {
+		x.most[i] = nothing
+	}
+	for _, each := range x.nodes {
+		x.refresh(each)
+	}
+}
+
+// remove gives the slot to the last node.
+func (x *nodeIndex) remove(n *node) {
+	last := x.nodes[len(x.nodes)-1]
+	x.set(last.slot, nothing)
+	x.nodes[n.slot], last.slot = last, n.slot
+	x.nodes, n.slot = x.nodes[:len(x.nodes)-1], -1
+	x.refresh(last)
+}
+
+func (x *nodeIndex) refresh(n *node) {
+	if n.slot >= 0 {
+		x.set(n.slot, n.free())
+	}
+}
+
+func (x *nodeIndex) set(slot int, free Resources) {
+	i := x.leaves() + slot
+	for x.most[i] = free; i > 1; i /= 2 {
+		x.most[i/2] = x.most[i].upper(x.most[i^1])
+	}
+}
+
+// search visits, in the order of their slots, the nodes that have size free, until visit returns false.
+func (x *nodeIndex) search(size Resources, visit func(*node) bool) {
+	if len(x.nodes) > 0 {
+		x.searchBelow(1, size, visit)
+	}
+}
+
+func (x *nodeIndex) searchBelow(branch int, size Resources, visit func(*node) bool) bool {
+	switch {
+	case !x.most[branch].holds(size):
+		return true
+	case branch >= x.leaves():
+		return visit(x.nodes[branch-x.leaves()])
+	}
+	return x.searchBelow(2*branch, size, visit) && x.searchBelow(2*branch+1, size, visit)
+}

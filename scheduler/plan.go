@@ -1,0 +1,114 @@
+package scheduler
+
+import (
+	"github.com/usher/usher/broker"
+	"github.com/usher/usher/state"
+)
+
+// planSize bounds a plan's allocations, which keeps its log entry small. A gang may go over it.
+const planSize = 256
+
+// Plan takes decisions, one at a time, until nothing more can start or the plan
+// is full. It returns nil if it placed nothing.
+func (s *Scheduler) Plan(now int64) *state.Plan {
+	s.Settle(now)
+	if s.queue.Paused || s.outage != "" || !s.broker.Scored() {
+		return nil
+	}
+	var placements []*state.Plan_Placement
+	for len(s.assumed.allocations) < planSize {
+		next, ok := s.decide()
+		if !ok {
+			break
+		}
+		placements = append(placements, s.place(next))
+	}
+	if placements == nil {
+		return nil
+	}
+	return &state.Plan{Queue: s.queue.Config.Name, Placements: placements}
+}
+
+// decision is a job to start, with a node for each of its members.
+type decision struct {
+	broker.Candidate
+	route state.Choice_Route
+	nodes []*node
+}
+
+func (s *Scheduler) decide() (decision, bool) {
+	head, ok := s.head()
+	if !ok {
+		return decision{}, false
+	}
+	if head.nodes = s.cluster.fit(head.Shape.Footprint.Parts, anywhere); head.nodes != nil {
+		return head, true
+	}
+	return s.backfill(head.Candidate)
+}
+
+// head returns the job that is next, whether or not it fits.
+func (s *Scheduler) head() (decision, bool) {
+	overdue, isOverdue := s.overdue()
+	if isOverdue && !s.overdueWentLast {
+		s.keptHead = 0
+		return decision{Candidate: overdue, route: state.Choice_OVERDUE}, true
+	}
+	// With one node, whichever job is head drains it and starts. With several,
+	// heads that keep changing could reserve one node after another for ever.
+	keep := isOverdue && s.cluster.size > 1
+	head, ok := s.broker.Lookup(s.keptHead)
+	if !ok || !keep {
+		head, ok = s.broker.Best()
+	}
+	if s.keptHead = 0; keep {
+		s.keptHead = head.Job.Serial
+	}
+	return decision{Candidate: head, route: state.Choice_HEAD}, ok
+}
+
+func (s *Scheduler) overdue() (broker.Candidate, bool) {
+	after := s.queue.Config.OverdueAfterMs
+	if after == 0 {
+		return broker.Candidate{}, false
+	}
+	oldest, ok := s.broker.Oldest()
+	return oldest, ok && oldest.Job.Waited(s.broker.Now()) >= after
+}
+
+func (s *Scheduler) place(d decision) *state.Plan_Placement {
+	now, job := s.broker.Now(), d.Job
+	choice := choiceOf(s.broker.Score(d.Candidate), d.route, job.Waited(now))
+	evaluation := s.broker.Dequeue(d.Candidate)
+	placement := &state.Plan_Placement{}
+	for i, part := range d.Shape.Footprint.Parts {
+		group := d.Group
+		if job.Spec.Gang {
+			group = i
+		}
+		size := s.cluster.sizeOf(part)
+		for range part.Count {
+			on := d.nodes[len(placement.Allocations)]
+			allocation := job.NextAllocation(group, now)
+			allocation.Tenant, allocation.Choice = d.Tenant, choice
+			allocation.NodeId, allocation.NodeName = on.ID, on.Name
+			allocation.CpuMhz, allocation.MemoryMb = size.CPUMHz, size.MemoryMB
+			allocation.TimeLimitMs = s.queue.Config.TimeLimit(job.Spec.Groups[group])
+			placement.Allocations = append(placement.Allocations, allocation)
+			job = s.assume(job, allocation, evaluation)
+		}
+	}
+	s.broker.UpdateJob(job)
+	if d.route != state.Choice_BACKFILL {
+		s.overdueWentLast, s.keptHead = d.route == state.Choice_OVERDUE, 0
+	}
+	return placement
+}
+
+func choiceOf(score broker.Score, route state.Choice_Route, waited int64) *state.Choice {
+	choice := &state.Choice{Route: route, BasePriority: score.Base, Score: score.Total, WaitedMs: waited}
+	for _, term := range score.Terms {
+		choice.Terms = append(choice.Terms, &state.Choice_Term{Name: term.Name, Weight: term.Weight, Factor: term.Factor, Assumed: term.Assumed})
+	}
+	return choice
+}

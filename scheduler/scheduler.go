@@ -1,0 +1,129 @@
+package scheduler
+
+import (
+	"github.com/usher/usher/broker"
+	"github.com/usher/usher/state"
+)
+
+// Scheduler takes the decisions of one queue.
+type Scheduler struct {
+	queue   *state.Queue
+	broker  *broker.Broker
+	cluster *cluster
+	outage  string
+
+	// overdueWentLast runs ahead of the queue's row while a plan is out.
+	overdueWentLast bool
+	// keptHead is the serial of the ranked head that an overdue job waits behind, or 0.
+	keptHead uint64
+	assumed  assumptions
+}
+
+// New builds a scheduler from the state. The queue need not be the one in the
+// view, so that a config can be tried before it is applied.
+func New(view *state.View, queue *state.Queue, now int64) *Scheduler {
+	s := &Scheduler{queue: queue, cluster: newCluster(), overdueWentLast: queue.OverdueWentLast}
+	s.broker = broker.New(queue.Config, s.cluster.obstacle, now)
+	name := queue.Config.Name
+	for tenant := range view.Tenants(name) {
+		s.broker.UpdateTenant(tenant.Name, tenant)
+	}
+	for job := range view.Jobs(state.AllNamespaces, "", state.JobID{}) {
+		if job.Spec.Queue == name && (job.IsParent() || !job.Finished()) {
+			s.broker.UpdateJob(job)
+		}
+	}
+	for allocation := range view.LiveAllocations(name) {
+		s.cluster.observe(allocation)
+	}
+	return s
+}
+
+// Config returns the config in force.
+func (s *Scheduler) Config() *state.QueueConfig { return s.queue.Config }
+
+// Waiting returns how many jobs have something left to place.
+func (s *Scheduler) Waiting() int { return s.broker.Len() }
+
+// Observe takes in one commit. It passes over the rows of other queues.
+func (s *Scheduler) Observe(changes *state.Changes, now int64) {
+	s.broker.Advance(now)
+	name := s.queue.Config.Name
+	for _, change := range changes.Queues {
+		if change.After.GetConfig().GetName() == name {
+			s.observeQueue(change.After)
+		}
+	}
+	for _, change := range changes.Tenants {
+		if row := latest(change); row.Queue == name {
+			s.assumed.confirmTenant(row.Name)
+			s.broker.UpdateTenant(row.Name, change.After)
+		}
+	}
+	for _, change := range changes.Jobs {
+		if change.After.GetSpec().GetQueue() == name {
+			s.broker.UpdateJob(change.After)
+		} else if change.Before.GetSpec().GetQueue() == name {
+			s.broker.RemoveJob(change.Before)
+		}
+		s.assumed.confirmJob(latest(change).Serial)
+	}
+	for _, change := range changes.Allocations {
+		if row := change.After; row.GetQueue() == name {
+			s.assumed.confirmAllocation(row.Id)
+			s.cluster.observe(row)
+		}
+	}
+}
+
+func latest[Row any](change state.Change[Row]) *Row {
+	if change.After != nil {
+		return change.After
+	}
+	return change.Before
+}
+
+func (s *Scheduler) observeQueue(queue *state.Queue) {
+	reconfigured := queue.Config != s.queue.Config
+	s.queue, s.overdueWentLast = queue, queue.OverdueWentLast
+	if reconfigured {
+		s.broker.Configure(queue.Config)
+	}
+}
+
+// SetCapacity takes in a change to the nodes.
+func (s *Scheduler) SetCapacity(capacity Capacity, now int64) {
+	s.broker.Advance(now)
+	if s.cluster.update(capacity) {
+		s.broker.Rejudge()
+	}
+}
+
+// SetOutage says why the allocator can take no work, or with "" that it can. Nothing is placed meanwhile.
+func (s *Scheduler) SetOutage(reason string) { s.outage = reason }
+
+// SetScope says what a weight is to be asked about. Until then it is asked about jobs.
+func (s *Scheduler) SetScope(weight string, scope broker.Scope) { s.broker.SetScope(weight, scope) }
+
+// Unscored returns the questions that must be answered before the next plan.
+func (s *Scheduler) Unscored(now int64) []broker.Question {
+	s.Settle(now)
+	return s.broker.Unscored()
+}
+
+// Stale returns the questions that renew known curves. Plans need not wait for their answers.
+func (s *Scheduler) Stale(now int64) []broker.Question {
+	s.broker.Advance(now)
+	return s.broker.Stale()
+}
+
+// Answer takes in the answers to a question, one for each of its jobs or tenants.
+func (s *Scheduler) Answer(question broker.Question, answers []broker.Answer) {
+	s.broker.Answer(question, answers)
+}
+
+// Reask makes all of a weight's answers stale, as when its plugin is back.
+func (s *Scheduler) Reask(weight string) { s.broker.Reask(weight) }
+
+// WakeAt returns when a back-off ends or a question falls due, or state.Never.
+func (s *Scheduler) WakeAt() int64 { return s.broker.WakeAt() }

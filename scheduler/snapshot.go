@@ -1,0 +1,191 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/usher/usher/broker"
+	"github.com/usher/usher/state"
+)
+
+// What a job waits for when nothing of its own blocks it. The broker has the other causes.
+const (
+	Paused      broker.Cause = "paused"
+	Outage      broker.Cause = "outage"
+	Room        broker.Cause = "resources"
+	Reservation broker.Cause = "reservation"
+	JobsAhead   broker.Cause = "jobs-ahead"
+)
+
+// leadingJobs is how many of the best jobs a snapshot takes straight from the
+// broker's trees, so that the first page of any queue needs no sorting.
+const leadingJobs = 100
+
+// Snapshot is a queue at one instant. Taking it costs nothing for each job; the
+// ranking is done on first need, on the caller's goroutine. It is safe for concurrent use.
+type Snapshot struct {
+	// At is the instant, in queue time.
+	At    int64
+	Queue *state.Queue
+	// Outage says why the allocator can take no work, if it cannot.
+	Outage string
+
+	order    *broker.Snapshot
+	leading  []broker.Place
+	ranked   func() []broker.Place
+	nodes    []NodeUse
+	rounding Rounding
+	head     *blockedHead
+}
+
+// NodeUse is a node and what usher holds of it.
+type NodeUse struct {
+	*Node
+	Used Resources
+}
+
+type blockedHead struct {
+	place broker.Place
+	// reason says what it lacks, and startsAt when it will have that, or state.Never.
+	reason   string
+	startsAt int64
+	overdue  bool
+}
+
+// Standing is a waiting job's place in the queue, and the reasons for it.
+type Standing struct {
+	// Position counts from 1. Jobs that cannot start come after all that can.
+	Position int
+	Job      *state.Job
+	Tenant   string
+	WaitedMs int64
+	Score    broker.Score
+	// Cause and Reason name the one thing that it waits for.
+	Cause  broker.Cause
+	Reason string
+}
+
+// Snapshot returns the queue as it is now.
+func (s *Scheduler) Snapshot(now int64) *Snapshot {
+	s.Settle(now)
+	snapshot := &Snapshot{At: s.broker.Now(), Queue: s.queue, Outage: s.outage, order: s.broker.Snapshot(), rounding: s.cluster.rounding}
+	snapshot.ranked = sync.OnceValue(snapshot.order.Rank)
+	if s.broker.Scored() {
+		for candidate := range s.broker.Ranked() {
+			if snapshot.leading = append(snapshot.leading, snapshot.order.PlaceOf(candidate)); len(snapshot.leading) == leadingJobs {
+				break
+			}
+		}
+	}
+	snapshot.nodes = make([]NodeUse, len(s.cluster.index.nodes))
+	for i, n := range s.cluster.index.nodes {
+		snapshot.nodes[i] = NodeUse{n.Node, n.used}
+	}
+	// Looking must not decide anything, and finding the head may settle which one is kept.
+	kept := s.keptHead
+	if head, ok := s.head(); ok && s.cluster.size > 0 {
+		snapshot.head = s.describeHead(head)
+		snapshot.head.place = snapshot.order.PlaceOf(head.Candidate)
+	}
+	s.keptHead = kept
+	return snapshot
+}
+
+func (s *Scheduler) describeHead(head decision) *blockedHead {
+	now, parts := s.broker.Now(), head.Shape.Footprint.Parts
+	described := &blockedHead{overdue: head.route == state.Choice_OVERDUE, startsAt: now, reason: "about to start"}
+	if s.cluster.fit(parts, anywhere) != nil {
+		return described
+	}
+	reserved := s.cluster.reserve(parts, now)
+	needs := map[*node]Resources{}
+	for n, size := range s.cluster.members(parts, reserved.nodes) {
+		needs[n] = needs[n].plus(size)
+	}
+	var lack Resources
+	for n, need := range needs {
+		lack = lack.plus(n.free().lacks(need))
+	}
+	described.startsAt, described.reason = reserved.at, fmt.Sprintf("waits for %v to come free", lack)
+	if len(needs) > 1 {
+		described.reason += fmt.Sprintf(" on %d nodes", len(needs))
+	} else if s.cluster.size > 1 {
+		described.reason += " on node " + reserved.nodes[0].Name
+	}
+	if reserved.at != state.Never {
+		described.reason += ", within " + roughly(reserved.at-now)
+	}
+	return described
+}
+
+// roughly rounds up, since what it describes are bounds.
+func roughly(ms int64) string {
+	return (time.Duration(ms)*time.Millisecond + time.Second - 1).Truncate(time.Second).String()
+}
+
+// Len returns how many jobs wait.
+func (s *Snapshot) Len() int { return s.order.Len() }
+
+// Nodes returns the nodes that take work.
+func (s *Snapshot) Nodes() []NodeUse { return s.nodes }
+
+// Leading returns how many positions can be read without ranking the whole queue.
+func (s *Snapshot) Leading() int { return len(s.leading) }
+
+func (s *Snapshot) place(index int) broker.Place {
+	if index < len(s.leading) {
+		return s.leading[index]
+	}
+	return s.ranked()[index]
+}
+
+// Job returns the job at a position, from 1 to Len, and its tenant. It is cheaper than Standing.
+func (s *Snapshot) Job(position int) (job *state.Job, tenant string) {
+	place := s.place(position - 1)
+	return place.Job(), place.Tenant()
+}
+
+// Standing describes the job at a position, from 1 to Len.
+func (s *Snapshot) Standing(position int) Standing {
+	place := s.place(position - 1)
+	standing := Standing{Position: position, Job: place.Job(), Tenant: place.Tenant(), WaitedMs: place.Job().Waited(s.At), Score: s.order.Score(place)}
+	standing.Cause, standing.Reason = s.waitsFor(place, position)
+	return standing
+}
+
+// Find returns a job's position, or 0 if it does not wait.
+func (s *Snapshot) Find(id state.JobID) int {
+	is := func(place broker.Place) bool { return place.Job().Key() == id }
+	if at := slices.IndexFunc(s.leading, is); at >= 0 {
+		return at + 1
+	}
+	return slices.IndexFunc(s.ranked(), is) + 1
+}
+
+func (s *Snapshot) waitsFor(place broker.Place, position int) (broker.Cause, string) {
+	switch {
+	case place.Blocked():
+		return s.order.Obstacle(place)
+	case s.Queue.Paused:
+		return Paused, "the queue is paused"
+	case s.Outage != "":
+		return Outage, s.Outage
+	case len(s.nodes) == 0:
+		return Outage, "the allocator has reported no nodes"
+	case s.head == nil:
+		return JobsAhead, "waits for its score"
+	case s.head.place.Job() == place.Job() && s.head.overdue:
+		return Room, "overdue, so next; " + s.head.reason
+	case s.head.place.Job() == place.Job():
+		return Room, "next; " + s.head.reason
+	case position == 1 && s.head.overdue:
+		return JobsAhead, fmt.Sprintf("behind overdue job %q", s.head.place.Job().Id)
+	case position == 1:
+		return JobsAhead, fmt.Sprintf("behind job %q, which keeps its turn while another is overdue", s.head.place.Job().Id)
+	case position == 2:
+		return JobsAhead, "1 job ahead"
+	}
+	return JobsAhead, fmt.Sprintf("%d jobs ahead", position-1)
+}
