@@ -6,6 +6,8 @@
 # make generate  rebuild the generated code; needs protoc
 
 TOOLS := $(CURDIR)/bin/tools
+VENV := bin/venv
+PYTHON_SOURCES := sdk/python/src examples/plugins/usher-weight-night
 
 .PHONY: build test lint e2e bench generate
 
@@ -15,15 +17,24 @@ build:
 test:
 	go test ./...
 
-lint:
+lint: $(VENV)/ready
 	go vet -tags e2e ./...
 	golangci-lint run
+	$(VENV)/bin/ruff check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests
+	$(VENV)/bin/ruff format --check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests
+	$(VENV)/bin/mypy --config-file sdk/python/pyproject.toml --scripts-are-modules $(PYTHON_SOURCES)
 
-e2e:
+e2e: $(VENV)/ready
+	$(VENV)/bin/pytest -q sdk/python
 	go test -tags e2e -count 1 -timeout 20m -p 1 ./e2e/...
 
 bench:
 	go test -run '^$$' -bench . -timeout 30m -p 1 ./...
+
+$(VENV)/ready: sdk/python/pyproject.toml
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install -q -e 'sdk/python[dev]'
+	touch $@
 
 PROTOS := $(shell git ls-files --cached --others --exclude-standard '*.proto')
 PROTOC := PATH="$(TOOLS):$$PATH" protoc --go_out=. --go_opt=paths=source_relative
@@ -40,3 +51,4 @@ generate: $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc $(TOOLS)/protoc-gen
 	$(PROTOC) --go-grpc_out=. --go-grpc_opt=paths=source_relative $(filter-out state/%,$(PROTOS))
 	$(PROTOC) --go-vtproto_out=. \
 		--go-vtproto_opt=paths=source_relative,features=marshal+unmarshal+size+equal $(filter state/% plugins/weights/%,$(PROTOS))
+	sdk/python/generate.sh

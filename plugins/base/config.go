@@ -27,7 +27,7 @@ type Config struct {
 
 // Decode fills target, a pointer to a struct with gohcl tags. An optional
 // attribute that is left out keeps the field's value, so set defaults first. A
-// [time.Duration] is written as text, such as "90m", and cannot be negative.
+// [time.Duration] is written as text, such as "90m" or "7d", and cannot be negative.
 //
 // The error holds every fault, each with the user's file and line.
 func (c Config) Decode(target any) error {

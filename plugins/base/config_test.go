@@ -24,14 +24,14 @@ func config(body string) base.Config {
 
 func TestDecodeReadsDurationsAndKeepsDefaults(t *testing.T) {
 	got := settings{Every: time.Hour, Limit: 7}
-	require.NoError(t, config("\r\nevery = \"90m\"\r\nretry { delay = \"2s\" }\r\n").Decode(&got))
+	require.NoError(t, config("\r\nevery = \"90m\"\r\nretry { delay = \"1.5d2s\" }\r\n").Decode(&got))
 	require.Equal(t, 90*time.Minute, got.Every)
 	require.Equal(t, 7, got.Limit)
-	require.Equal(t, 2*time.Second, *got.Retry[0].Delay)
+	require.Equal(t, 36*time.Hour+2*time.Second, *got.Retry[0].Delay)
 }
 
 func TestDecodeRefusesBadDurations(t *testing.T) {
-	for _, value := range []string{`60`, `"60"`, `"-1s"`, `"1d"`, `null`, `hour`, `["1s"]`} {
+	for _, value := range []string{`60`, `"60"`, `"-1s"`, `"1w"`, `"-1d"`, `"999999d"`, `null`, `hour`, `["1s"]`} {
 		err := config("\nevery = " + value).Decode(&settings{})
 		require.ErrorContains(t, err, "server.hcl:11,9", value)
 		require.ErrorContains(t, err, "Invalid every", value)

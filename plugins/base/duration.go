@@ -2,6 +2,8 @@ package base
 
 import (
 	"reflect"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,7 +30,7 @@ func convertDurations(body *hclsyntax.Body, target reflect.Type) hcl.Diagnostics
 			where := attribute.Expr.Range()
 			if !ok {
 				faults = append(faults, invalid(name, where,
-					`Write a duration in quotes, with no sign and a unit of ms, s, m or h, such as "90s" or "24h".`))
+					`Write a duration in quotes, with no sign and a unit of ms, s, m, h or d, such as "90s" or "7d".`))
 			}
 			attribute.Expr = &hclsyntax.LiteralValueExpr{Val: cty.NumberIntVal(int64(duration)), SrcRange: where}
 		}
@@ -46,6 +48,13 @@ func readDuration(expr hcl.Expression) (time.Duration, bool) {
 	if faults.HasErrors() || value.IsNull() || value.Type() != cty.String {
 		return 0, false
 	}
-	duration, err := time.ParseDuration(value.AsString())
+	// A queue's own settings may be in days, which Go's durations lack.
+	text := leadingDays.ReplaceAllStringFunc(value.AsString(), func(days string) string {
+		n, _ := strconv.ParseFloat(strings.TrimSuffix(days, "d"), 64)
+		return strconv.FormatFloat(24*n, 'f', -1, 64) + "h"
+	})
+	duration, err := time.ParseDuration(text)
 	return duration, err == nil && duration >= 0
 }
+
+var leadingDays = regexp.MustCompile(`^\d*\.?\d+d`)

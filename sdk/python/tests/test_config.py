@@ -26,7 +26,7 @@ def test_values_are_converted_and_defaults_kept():
     ("name", "value"),
     [
         ("ramp", 60),
-        ("ramp", "1d"),
+        ("ramp", "1w"),
         ("ramp", "-1s"),
         ("limit", 1.5),
         ("limit", True),

@@ -105,11 +105,11 @@ def _scalar(value: Any, kind: Any) -> Any:
     raise ValueError(f"{wanted[kind]} is required.")
 
 
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_TERM = r"(\d{1,9}(?:\.\d+)?)(ms|s|m|h)"
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_TERM = r"(\d{1,8}(?:\.\d+)?)(ms|s|m|h|d)"
 
 
 def _duration(value: Any) -> timedelta:
-    if not isinstance(value, str) or not re.fullmatch(f"0|(?:{_TERM}){{1,4}}", value):
-        raise ValueError('Write a duration with no sign and a unit of ms, s, m or h, such as "90s" or "24h".')
+    if not isinstance(value, str) or not re.fullmatch(f"0|(?:{_TERM}){{1,5}}", value):
+        raise ValueError('Write a duration with no sign and a unit of ms, s, m, h or d, like "90s" or "7d".')
     return timedelta(seconds=sum(float(n) * _SECONDS[unit] for n, unit in re.findall(_TERM, value)))
