@@ -1,0 +1,130 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+	autopilot "github.com/hashicorp/raft-autopilot"
+)
+
+// manageMembers is the leader's part: it admits the servers that have said
+// hello, while autopilot gives votes to stable ones and clears dead ones.
+func (n *Node) manageMembers(ctx context.Context) {
+	interval := min(n.opts.HeartbeatTimeout, n.opts.ServerStabilizationTime, time.Second)
+	pilot := autopilot.New(boundedRaft{n.raft, n, ctx}, pilotView{n, ctx, time.Now()},
+		autopilot.WithLogger(n.logger), autopilot.WithUpdateInterval(interval), autopilot.WithReconcileInterval(interval))
+	pilot.Start(ctx)
+	defer func() { <-pilot.Stop() }()
+
+	for ok := true; ok; ok = pause(ctx, interval/2, nil) {
+		for _, server := range append(n.roster.recent(n.silence()), n.status()) {
+			if !n.awaitsAdmission(server) {
+				continue
+			}
+			if err := n.admit(ctx, pilot, server); err != nil && ctx.Err() == nil {
+				n.reminders.warn("a server cannot be admitted", "name", server.Name, "address", server.Address, "cause", err)
+			}
+		}
+	}
+}
+
+// awaitsAdmission is true of a new server, and of a member that has moved.
+func (n *Node) awaitsAdmission(server status) bool {
+	return server.ClusterID == n.disk.dir.get().ClusterID && !server.Leaving && !slices.ContainsFunc(n.servers(), func(s raft.Server) bool {
+		return string(s.ID) == server.ID && string(s.Address) == server.Address
+	})
+}
+
+func (n *Node) admit(ctx context.Context, pilot *autopilot.Autopilot, server status) error {
+	if server.ID != n.id {
+		// Its own call shows only that it can reach the leader, and may be older than its removal.
+		if now, err := n.hello(ctx, server.Address); err != nil || now.ID != server.ID {
+			return err
+		}
+		n.logger.Info("admitting a server", "name", server.Name, "address", server.Address)
+	}
+	return pilot.AddServer(&autopilot.Server{ID: raft.ServerID(server.ID), Name: server.Name, Address: raft.ServerAddress(server.Address)})
+}
+
+// pilotView answers autopilot's questions from the roster.
+type pilotView struct {
+	node *Node
+	ctx  context.Context
+	// since is when the spell began. Nobody has been silent towards this leader for longer.
+	since time.Time
+}
+
+func (v pilotView) AutopilotConfig() *autopilot.Config {
+	opts := v.node.opts
+	return &autopilot.Config{
+		CleanupDeadServers:      true,
+		LastContactThreshold:    opts.HeartbeatTimeout,
+		ServerStabilizationTime: opts.ServerStabilizationTime,
+		// A status is up to a second old, and a busy leader writes this many entries in that time.
+		MaxTrailingLogs: 32768,
+		// A dead server stays until another can take its place.
+		MinQuorum: uint(max(opts.BootstrapExpect, 3)),
+	}
+}
+
+func (v pilotView) KnownServers() map[raft.ServerID]*autopilot.Server {
+	known := map[raft.ServerID]*autopilot.Server{}
+	for _, member := range v.node.Members() {
+		server := &autopilot.Server{
+			ID: raft.ServerID(member.ID), Name: member.Name, Address: raft.ServerAddress(member.Address),
+			Version: member.Version, IsLeader: member.Leader, NodeType: autopilot.NodeVoter, NodeStatus: autopilot.NodeAlive,
+		}
+		if silent := min(time.Since(v.node.roster.get(member.ID).at), time.Since(v.since)); !member.Alive && silent > v.node.opts.DeadServerThreshold {
+			server.NodeStatus = autopilot.NodeFailed
+		}
+		known[server.ID] = server
+	}
+	return known
+}
+
+func (v pilotView) FetchServerStats(_ context.Context, servers map[raft.ServerID]*autopilot.Server) map[raft.ServerID]*autopilot.ServerStats {
+	stats := map[raft.ServerID]*autopilot.ServerStats{}
+	for id := range servers {
+		stats[id] = &autopilot.ServerStats{LastContact: -1}
+	}
+	for _, s := range append(v.node.roster.recent(v.node.silence()), v.node.status()) {
+		stats[raft.ServerID(s.ID)] = &autopilot.ServerStats{LastContact: s.LastContact, LastTerm: s.LastTerm, LastIndex: s.LastIndex}
+	}
+	return stats
+}
+
+func (v pilotView) RemoveFailedServer(server *autopilot.Server) {
+	if err := v.node.await(v.ctx, v.node.raft.RemoveServer(server.ID, 0, applyTimeout)); err == nil {
+		v.node.logger.Info("removed a dead server", "name", server.Name, "address", server.Address)
+	}
+}
+
+func (pilotView) NotifyState(*autopilot.State) {}
+
+// boundedRaft ends autopilot's waits with the spell. It would otherwise wait for ever on a change caught by a shutdown.
+type boundedRaft struct {
+	*raft.Raft
+	node *Node
+	ctx  context.Context
+}
+
+func (r boundedRaft) AddVoter(id raft.ServerID, address raft.ServerAddress, index uint64, _ time.Duration) raft.IndexFuture {
+	return boundedFuture{r.Raft.AddVoter(id, address, index, applyTimeout), r}
+}
+
+func (r boundedRaft) AddNonvoter(id raft.ServerID, address raft.ServerAddress, index uint64, _ time.Duration) raft.IndexFuture {
+	return boundedFuture{r.Raft.AddNonvoter(id, address, index, applyTimeout), r}
+}
+
+func (r boundedRaft) RemoveServer(id raft.ServerID, index uint64, _ time.Duration) raft.IndexFuture {
+	return boundedFuture{r.Raft.RemoveServer(id, index, applyTimeout), r}
+}
+
+type boundedFuture struct {
+	raft.IndexFuture
+	raft boundedRaft
+}
+
+func (f boundedFuture) Error() error { return f.raft.node.await(f.raft.ctx, f.IndexFuture) }

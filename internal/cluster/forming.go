@@ -1,0 +1,134 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/hashicorp/raft"
+)
+
+const searchInterval = 100 * time.Millisecond
+
+// findCluster returns true once this server belongs to a cluster, and false if it is closed first.
+func (n *Node) findCluster() bool {
+	for started := time.Now(); n.disk.dir.get().ClusterID == ""; {
+		if err := n.joinOrForm(n.greet(n.ctx, n.leads())); err != nil && time.Since(started) > time.Second {
+			n.reminders.warn("this server is in no cluster yet", "cause", err)
+		}
+		if n.disk.dir.get().ClusterID == "" && !pause(n.ctx, searchInterval, nil) {
+			return false
+		}
+	}
+	return true
+}
+
+// leads returns every address where a server of the cluster may be.
+func (n *Node) leads() []string {
+	ctx, cancel := context.WithTimeout(n.ctx, n.silence())
+	defer cancel()
+	var addresses []string
+	for _, entry := range n.opts.RetryJoin {
+		host, port, _ := net.SplitHostPort(withPort(entry, DefaultPort))
+		// One name may stand for all the servers.
+		found, err := net.DefaultResolver.LookupHost(ctx, host)
+		if err != nil {
+			n.reminders.warn("the retry_join name "+host+" cannot be resolved yet", "cause", err)
+		}
+		for _, ip := range found {
+			addresses = append(addresses, net.JoinHostPort(ip, port))
+		}
+	}
+	for _, other := range n.roster.recent(n.silence()) {
+		addresses = append(append(addresses, other.Address), other.Knows...)
+	}
+	return addresses
+}
+
+// newcomers returns, by ID, this server and the others in no cluster that expect as many as it does.
+func (n *Node) newcomers() []status {
+	found := slices.DeleteFunc(n.roster.recent(2*n.silence()), func(s status) bool {
+		return s.ClusterID != "" || s.Expect != n.opts.BootstrapExpect
+	})
+	found = append(found, n.introduction())
+	slices.SortFunc(found, func(a, b status) int { return cmp.Compare(a.ID, b.ID) })
+	return found
+}
+
+// joinOrForm joins the cluster of any server that has one. Failing that, it
+// forms one, if every newcomer that it knows says that it knows just the same
+// ones. Those who pass that test at once all found the same cluster, and a
+// server that hears of more newcomers must ask the founders, who tell it to join.
+func (n *Node) joinOrForm(answers []status) error {
+	n.roster.forming.Lock()
+	defer n.roster.forming.Unlock()
+	if servers := n.servers(); len(servers) > 0 {
+		return n.enter(clusterIDOf(servers)) // A crash came between the two writes of found.
+	}
+	for _, other := range answers {
+		if other.ClusterID != "" {
+			n.logger.Info("joining a cluster", "through", other.Name, "address", other.Address)
+			return n.enter(other.ClusterID)
+		}
+	}
+	expect := n.opts.BootstrapExpect
+	if expect == 0 {
+		return errors.New("no server in retry_join has a cluster to join, and without bootstrap_expect this one forms none")
+	}
+	newcomers := n.newcomers()
+	var ids []string
+	for _, newcomer := range newcomers {
+		ids = append(ids, newcomer.ID)
+	}
+	agreed := 1
+	for _, other := range answers {
+		if other.Expect != expect && other.Expect != 0 {
+			return fmt.Errorf("bootstrap_expect is %d here and %d on server %q: make them equal", expect, other.Expect, other.Name)
+		}
+		if slices.Equal(other.Sees, ids) {
+			agreed++
+		}
+	}
+	switch {
+	case agreed < expect || agreed < len(ids):
+		return fmt.Errorf("bootstrap_expect is %d, and %d have met through retry_join %v", expect, len(ids), n.opts.RetryJoin)
+	case agreed <= len(n.opts.RetryJoin)/2:
+		return fmt.Errorf("only %d of the %d servers in retry_join have met, and the rest could form another cluster", agreed, len(n.opts.RetryJoin))
+	case slices.Index(ids, n.id) >= expect:
+		return errors.New("other servers are forming the cluster")
+	}
+	return n.found(newcomers[:expect])
+}
+
+func (n *Node) found(founders []status) error {
+	var servers []raft.Server
+	for _, founder := range founders {
+		servers = append(servers, raft.Server{ID: raft.ServerID(founder.ID), Address: raft.ServerAddress(founder.Address)})
+	}
+	if err := n.await(n.ctx, n.raft.BootstrapCluster(raft.Configuration{Servers: servers})); err != nil {
+		return err
+	}
+	if len(servers) > 1 {
+		n.logger.Info("formed a cluster", "servers", len(servers))
+	}
+	return n.enter(clusterIDOf(servers))
+}
+
+// clusterIDOf derives the ID from the founders' own, so that each of them arrives at the same.
+func clusterIDOf(founders []raft.Server) string {
+	var ids strings.Builder
+	for _, founder := range founders {
+		ids.WriteString(string(founder.ID))
+	}
+	return uuid.NewSHA1(uuid.Nil, []byte(ids.String())).String()
+}
+
+func (n *Node) enter(clusterID string) error {
+	return n.disk.dir.update(func(id *identity) { id.ClusterID = clusterID })
+}

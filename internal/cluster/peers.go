@@ -1,0 +1,106 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+)
+
+const (
+	// peerHost is the Host of every call between servers. No web page can make a browser send it here.
+	peerHost      = "server.usher.invalid"
+	clusterHeader = "X-Usher-Cluster"
+	serverHeader  = "X-Usher-Server"
+	// maxAnswer bounds an answer that is read whole from another server.
+	maxAnswer = 16 << 20
+)
+
+// peer is a server to call. The ID is empty until it has introduced itself.
+type peer struct{ ID, Address string }
+
+// dialPeer opens every connection to another server.
+var dialPeer = (&net.Dialer{Timeout: 3 * time.Second, KeepAlive: 15 * time.Second}).DialContext
+
+func newPeerTransport() *http.Transport {
+	return &http.Transport{DialContext: dialPeer, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute, DisableCompression: true}
+}
+
+func (n *Node) newPeerServer() *http.Server {
+	members := http.NewServeMux()
+	members.Handle("POST "+raftPath, n.streams)
+	members.Handle("POST "+commandPath, n.Forward(http.HandlerFunc(n.serveCommand)))
+
+	return &http.Server{
+		ReadHeaderTimeout: rpcTimeout,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          n.logger.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}),
+		BaseContext:       func(net.Listener) context.Context { return context.WithValue(context.Background(), peerKey{}, true) },
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			routes := n.routes.Load()
+			switch cluster := n.disk.dir.get().ClusterID; {
+			case r.Host != peerHost:
+				http.Error(w, "this is usher's raft port, which is for its servers: clients use the HTTP port", http.StatusForbidden)
+			case r.URL.Path == helloPath:
+				n.serveHello(w, r)
+			case cluster == "" || r.Header.Get(clusterHeader) != cluster:
+				http.Error(w, "the server at "+n.address+" is not in the caller's cluster", http.StatusMisdirectedRequest)
+			case r.Header.Get(serverHeader) != n.id:
+				http.Error(w, "another server now has the address "+n.address, http.StatusMisdirectedRequest)
+			case strings.HasPrefix(r.URL.Path, "/cluster/"):
+				members.ServeHTTP(w, r)
+			case routes == nil:
+				http.Error(w, "server "+n.opts.Name+" is starting", http.StatusServiceUnavailable)
+			default:
+				(*routes).ServeHTTP(w, r)
+			}
+		}),
+	}
+}
+
+// ServePeers names the handler for the API requests that other servers pass on.
+// They have been through the first server's Host and Origin checks, and would fail this one's.
+func (n *Node) ServePeers(routes http.Handler) { n.routes.Store(&routes) }
+
+type peerKey struct{}
+
+// FromPeer reports whether a request came from another server, on the raft port.
+func FromPeer(r *http.Request) bool { return r.Context().Value(peerKey{}) != nil }
+
+// addressTo points a request at another server.
+func (n *Node) addressTo(to peer, r *http.Request) {
+	r.URL.Scheme, r.URL.Host, r.Host, r.RequestURI = "http", to.Address, peerHost, ""
+	r.Header.Set(clusterHeader, n.disk.dir.get().ClusterID)
+	r.Header.Set(serverHeader, to.ID)
+}
+
+func (n *Node) newPeerRequest(ctx context.Context, to peer, path string, body []byte) *http.Request {
+	r := (&http.Request{Method: http.MethodPost, URL: &url.URL{Path: path}, Header: http.Header{}}).WithContext(ctx)
+	setBody(r, body)
+	n.addressTo(to, r)
+	return r
+}
+
+// setBody gives a request a body that can be sent again.
+func setBody(r *http.Request, body []byte) {
+	r.ContentLength, r.TransferEncoding = int64(len(body)), nil
+	r.GetBody = func() (io.ReadCloser, error) {
+		if len(body) == 0 {
+			return http.NoBody, nil
+		}
+		return io.NopCloser(bytes.NewReader(body)), nil
+	}
+	r.Body, _ = r.GetBody()
+}
+
+func readRefusal(response *http.Response) error {
+	reason, _ := io.ReadAll(io.LimitReader(response.Body, 1024)) // The status says enough without it.
+	return fmt.Errorf("%s: %q", response.Status, bytes.TrimSpace(reason))
+}

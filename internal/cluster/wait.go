@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// signal wakes everyone who waits for it. Take the channel before looking at
+// what it announces, and no change is missed.
+type signal struct {
+	mu   sync.Mutex
+	next chan struct{}
+}
+
+func (s *signal) wait() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next == nil {
+		s.next = make(chan struct{})
+	}
+	return s.next
+}
+
+func (s *signal) notify() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next != nil {
+		close(s.next)
+		s.next = nil
+	}
+}
+
+// pause waits out the duration, or until wake, which may be nil. It reports whether ctx is still live.
+func pause(ctx context.Context, duration time.Duration, wake <-chan struct{}) bool {
+	select {
+	case <-time.After(duration):
+	case <-wake:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// await bounds the wait for a future. Raft's own timeouts cover only the
+// enqueueing, and a future that is still buffered at shutdown never resolves.
+func (n *Node) await(ctx context.Context, future raft.Future) error {
+	done := make(chan error, 1)
+	go func() { done <- future.Error() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-n.ctx.Done():
+		return raft.ErrRaftShutdown
+	}
+}
