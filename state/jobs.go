@@ -15,7 +15,7 @@ const (
 	byFinish     = "finish"
 	byAwaited    = "awaited"
 	byToken      = "token"
-	byTimetable  = "timetable"
+	byParenthood = "parents"
 )
 
 var jobs = table[Job]{"jobs", map[string]index[Job]{
@@ -44,8 +44,8 @@ var jobs = table[Job]{"jobs", map[string]index[Job]{
 		}
 		return one(key(j.Namespace, j.ParentId, j.Dispatch.IdempotencyToken))
 	},
-	byTimetable: func(j *Job) [][]byte {
-		if !j.OnTimetable() {
+	byParenthood: func(j *Job) [][]byte {
+		if !j.IsParent() {
 			return nil
 		}
 		return one(key(j.Namespace, j.Id))
@@ -75,38 +75,51 @@ const AllNamespaces = "*"
 
 // Jobs yields the jobs whose ID starts with prefix, by namespace and ID, beginning at from.
 func (v *View) Jobs(namespace, prefix string, from JobID) iter.Seq[*Job] {
-	if namespace == AllNamespaces {
-		return func(yield func(*Job) bool) {
-			// Finished jobs may outlive their namespace, so the jobs themselves say which there are.
-			for next := from.Namespace; ; {
-				first := take(jobs.scanFrom(v.txn, primary, []byte(next), func(*Job) bool { return true }), 1)
-				if len(first) == 0 {
-					return
-				}
-				for job := range v.jobsIn(first[0].Namespace, prefix, from) {
-					if !yield(job) {
-						return
-					}
-				}
-				next = first[0].Namespace + "\x01"
-			}
-		}
-	}
-	return v.jobsIn(namespace, prefix, from)
+	return v.scanJobs(primary, namespace, prefix, from)
 }
 
-func (v *View) jobsIn(namespace, prefix string, from JobID) iter.Seq[*Job] {
-	start := append(key(namespace), prefix...)
-	if resume := key(from.Namespace, from.ID); bytes.Compare(resume, start) > 0 {
-		start = resume
-	}
-	return jobs.scanFrom(v.txn, primary, start, func(job *Job) bool {
-		return job.Namespace == namespace && strings.HasPrefix(job.Id, prefix)
-	})
+// Parents is Jobs for the parameterized and periodic jobs alone, and does not pass over their children.
+func (v *View) Parents(namespace, prefix string, from JobID) iter.Seq[*Job] {
+	return v.scanJobs(byParenthood, namespace, prefix, from)
 }
 
 // Timetabled yields the periodic jobs that are launching children.
-func (v *View) Timetabled() iter.Seq[*Job] { return jobs.scan(v.txn, byTimetable, []byte{}) }
+func (v *View) Timetabled() iter.Seq[*Job] {
+	return func(yield func(*Job) bool) {
+		for job := range jobs.scan(v.txn, byParenthood, []byte{}) {
+			if job.OnTimetable() && !yield(job) {
+				return
+			}
+		}
+	}
+}
+
+func (v *View) scanJobs(index, namespace, prefix string, from JobID) iter.Seq[*Job] {
+	if namespace != AllNamespaces {
+		start := append(key(namespace), prefix...)
+		if resume := key(from.Namespace, from.ID); bytes.Compare(resume, start) > 0 {
+			start = resume
+		}
+		return jobs.scanFrom(v.txn, index, start, func(job *Job) bool {
+			return job.Namespace == namespace && strings.HasPrefix(job.Id, prefix)
+		})
+	}
+	return func(yield func(*Job) bool) {
+		// Finished jobs may outlive their namespace, so the jobs themselves say which there are.
+		for next := from.Namespace; ; {
+			first := take(jobs.scanFrom(v.txn, index, []byte(next), func(*Job) bool { return true }), 1)
+			if len(first) == 0 {
+				return
+			}
+			for job := range v.scanJobs(index, first[0].Namespace, prefix, from) {
+				if !yield(job) {
+					return
+				}
+			}
+			next = first[0].Namespace + "\x01"
+		}
+	}
+}
 
 // putJob is the one way to write a job, so that what follows from a job's
 // state never falls behind it: its outcome, its tenant's and parent's counts,
