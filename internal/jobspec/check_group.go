@@ -1,0 +1,110 @@
+package jobspec
+
+import (
+	"reflect"
+	"slices"
+
+	nomad "github.com/hashicorp/nomad/api"
+)
+
+const maxAttempts = 1_000_000
+
+func (c *checker) group() {
+	g := c.g
+	c.must(g, "name", checkName(*g.Name))
+	c.between(g, "count", *g.Count, 0, MaxCount)
+	if *c.j.Type == nomad.JobTypeBatch {
+		c.refuse(g, "update", g.Update != nil && c.j.Update == nil, servicesOnly)
+		c.refuse(g, "migrate", g.Migrate != nil && c.j.Migrate == nil, servicesOnly)
+		c.restart(g.RestartPolicy)
+		c.reschedule(g.ReschedulePolicy)
+	}
+	c.refuse(g, "scaling", g.Scaling != nil, "usher does not scale jobs: remove this block and set count")
+	c.duration(g, "max_run_duration", value(g.MaxRunDuration))
+	c.duration(g, "shutdown_delay", value(g.ShutdownDelay))
+	c.meta(g, g.Meta, inGroup)
+	c.placement(g, g.Constraints, g.Affinities, g.Spreads)
+	c.groupNeeds()
+
+	if len(g.Tasks) == 0 || len(g.Tasks) > maxTasks {
+		c.failf(g, "task", "a group has 1 to %d tasks, not %d", maxTasks, len(g.Tasks))
+		return
+	}
+	leaders := 0
+	for i, t := range g.Tasks {
+		c.t = t
+		c.refuse(t, "name", slices.ContainsFunc(g.Tasks[:i], func(other *nomad.Task) bool { return other.Name == t.Name }), "another task of the group has this name")
+		if t.Leader {
+			leaders++
+			c.refuse(t, "leader", leaders > 1, "a group has at most one leader")
+		}
+		c.task()
+	}
+	c.t = nil
+	c.refuse(g, "lifecycle", !slices.ContainsFunc(g.Tasks, isMain), "every task has a lifecycle block: leave it out of the main one")
+	if cpu, memory := groupSize(g); len(g.Tasks) > 1 && (cpu > maxCPU || memory > maxMemory) {
+		c.failf(g, "resources", "the tasks add up to more than the limit of %d MHz or %d MB", maxCPU, maxMemory)
+	}
+	policy := restartPolicy(g)
+	if slices.ContainsFunc(g.Tasks, func(t *nomad.Task) bool {
+		return t.RestartPolicy != policy && !reflect.DeepEqual(t.RestartPolicy, policy)
+	}) {
+		c.warn(g, "restart", "the tasks' policies differ, but usher restarts a group as a whole, by that of the main task with the fewest attempts")
+	}
+}
+
+func isMain(t *nomad.Task) bool { return t.Lifecycle == nil }
+
+// restartPolicy returns the policy that stands for all of a group's tasks.
+func restartPolicy(g *nomad.TaskGroup) *nomad.RestartPolicy {
+	var policy *nomad.RestartPolicy
+	for _, t := range g.Tasks {
+		if isMain(t) && (policy == nil || *t.RestartPolicy.Attempts < *policy.Attempts) {
+			policy = t.RestartPolicy
+		}
+	}
+	return policy
+}
+
+func (c *checker) restart(p *nomad.RestartPolicy) {
+	c.between(p, "attempts", *p.Attempts, 0, maxAttempts)
+	c.duration(p, "interval", *p.Interval)
+	c.duration(p, "delay", *p.Delay)
+	c.oneOf(p, "mode", *p.Mode, "fail", "delay")
+	c.refuse(p, "interval", *p.Attempts > 0 && *p.Interval == 0, "restart attempts need an interval longer than 0")
+	c.refuse(p, "mode", *p.Attempts == 0 && *p.Mode == "delay", `"delay" with no attempts would wait for ever: write "fail"`)
+}
+
+func (c *checker) reschedule(p *nomad.ReschedulePolicy) {
+	c.between(p, "attempts", *p.Attempts, 0, maxAttempts)
+	if *p.Attempts <= 0 && !*p.Unlimited {
+		return
+	}
+	c.duration(p, "interval", *p.Interval)
+	c.duration(p, "delay", *p.Delay)
+	c.duration(p, "max_delay", *p.MaxDelay)
+	c.oneOf(p, "delay_function", *p.DelayFunction, growthWords...)
+	c.refuse(p, "interval", !*p.Unlimited && *p.Interval == 0, "reschedule attempts need an interval longer than 0")
+	c.refuse(p, "max_delay", slices.Index(growthWords, *p.DelayFunction) > 0 && *p.MaxDelay < *p.Delay, "must be at least delay when the delay grows")
+}
+
+// groupSize is the most that a group's tasks hold at one time.
+func groupSize(g *nomad.TaskGroup) (cpu, memory int64) {
+	peak := func(amount func(*nomad.Resources) *int) int64 {
+		var throughout, before, during, after int64
+		for _, t := range g.Tasks {
+			switch n := int64(*amount(t.Resources)); {
+			case isMain(t) || t.Lifecycle.Hook == nomad.TaskLifecycleHookPoststart:
+				during += n
+			case t.Lifecycle.Hook == nomad.TaskLifecycleHookPoststop:
+				after += n
+			case t.Lifecycle.Sidecar:
+				throughout += n
+			default:
+				before += n
+			}
+		}
+		return throughout + max(before, during, after)
+	}
+	return peak(func(r *nomad.Resources) *int { return r.CPU }), peak(func(r *nomad.Resources) *int { return r.MemoryMB })
+}

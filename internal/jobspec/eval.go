@@ -1,0 +1,211 @@
+package jobspec
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/usher/usher/internal/hcltext"
+)
+
+const (
+	// maxWork bounds the bytes of all the values that evaluation handles, with valueWork added for each.
+	maxWork   = 32 << 20
+	valueWork = 32
+	// cty takes quadratic time to convert a collection.
+	maxItems    = 10_000
+	maxExponent = 4000
+)
+
+// overrun is the panic that abandons a jobspec once it is past a limit. HCL's
+// loops carry on after an error, so that returning one would not end them.
+type overrun hcltext.Fault
+
+// meter bounds what evaluating a jobspec may cost.
+type meter struct {
+	work    int
+	at      hcl.Range
+	stopped *overrun
+}
+
+func (m *meter) stop(format string, args ...any) {
+	if m.stopped == nil {
+		m.stopped = &overrun{File: m.at.Filename, Line: m.at.Start.Line, Message: fmt.Sprintf(format, args...)}
+	}
+	panic(m.stopped)
+}
+
+func (m *meter) spend(work float64) {
+	if m.work += int(min(max(work, 0), maxWork+1)); m.work > maxWork || m.stopped != nil {
+		m.stop("the jobspec's loops, functions and values expand past the limit of %d MiB: use count or a parameterized job for many similar tasks", maxWork>>20)
+	}
+}
+
+func (m *meter) charge(v cty.Value, depth int) {
+	m.spend(valueWork)
+	switch {
+	case depth > hcltext.MaxDepth:
+		m.stop("a value nests more than %d deep", hcltext.MaxDepth)
+	case v.IsNull() || !v.IsKnown():
+	case v.Type() == cty.String:
+		m.spend(float64(len(v.AsString())))
+	case v.Type() == cty.Number:
+		if exponent := v.AsBigFloat().MantExp(nil); max(exponent, -exponent) > maxExponent {
+			m.stop("a number is too large or too small")
+		}
+	case v.CanIterateElements():
+		if v.LengthInt() > maxItems {
+			m.stop("a list or map has more than %d items", maxItems)
+		}
+		for key, item := range v.Elements() {
+			if key.Type() == cty.String && key.IsKnown() && !key.IsNull() {
+				m.spend(float64(len(key.AsString())))
+			}
+			m.charge(item, depth+1)
+		}
+	}
+}
+
+var vastNumber = regexp.MustCompile(`^[-+]?[0-9.]*[eEpP][-+]?[0-9]{4,}$`)
+
+// checkNumeral refuses text that would turn into a number too vast to compute with.
+func (m *meter) checkNumeral(v cty.Value) {
+	if v.Type() == cty.String && v.IsKnown() && !v.IsNull() && vastNumber.MatchString(v.AsString()) {
+		m.stop("a number is too large or too small")
+	}
+}
+
+// metered is an expression that pays for its value.
+type metered struct {
+	hclsyntax.Expression
+	meter   *meter
+	numeric bool
+}
+
+func (e *metered) UnwrapExpression() hcl.Expression { return e.Expression }
+
+func (e *metered) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	v, diagnostics := e.Expression.Value(scope)
+	e.meter.at = e.Range()
+	e.meter.spend(float64(len(diagnostics) * 1000))
+	e.meter.charge(v, 0)
+	if e.numeric {
+		e.meter.checkNumeral(v)
+	}
+	return v, diagnostics
+}
+
+// install meters every place in expr where values are repeated or combined.
+func (m *meter) install(expr hclsyntax.Expression) hclsyntax.Expression {
+	var slots []*hclsyntax.Expression
+	numeric := map[*hclsyntax.Expression]bool{}
+	each := func(list []hclsyntax.Expression) {
+		for i := range list {
+			slots = append(slots, &list[i])
+		}
+	}
+	visit(expr, func(node hclsyntax.Node) {
+		switch e := node.(type) {
+		case *hclsyntax.ForExpr:
+			slots = append(slots, &e.CollExpr, &e.KeyExpr, &e.ValExpr, &e.CondExpr)
+		case *hclsyntax.ConditionalExpr:
+			slots = append(slots, &e.TrueResult, &e.FalseResult)
+		case *hclsyntax.SplatExpr:
+			slots = append(slots, &e.Source, &e.Each)
+		case *hclsyntax.IndexExpr:
+			slots = append(slots, &e.Key)
+		case *hclsyntax.BinaryOpExpr:
+			slots = append(slots, &e.LHS, &e.RHS)
+			numeric[&e.LHS], numeric[&e.RHS] = e.Op.Type == cty.Number, e.Op.Type == cty.Number
+		case *hclsyntax.TemplateExpr:
+			each(e.Parts)
+		case *hclsyntax.TupleConsExpr:
+			each(e.Exprs)
+		case *hclsyntax.FunctionCallExpr:
+			each(e.Args)
+		case *hclsyntax.ObjectConsExpr:
+			for i := range e.Items {
+				slots = append(slots, &e.Items[i].KeyExpr, &e.Items[i].ValueExpr)
+			}
+		}
+	})
+	for _, slot := range append(slots, &expr) {
+		if *slot != nil {
+			*slot = &metered{*slot, m, numeric[slot]}
+		}
+	}
+	return expr
+}
+
+func visit(root hclsyntax.Node, see func(hclsyntax.Node)) {
+	_ = hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics {
+		see(node)
+		return nil
+	})
+}
+
+// eval evaluates an expression of the jobspec. If that fails, it has recorded why.
+func (d *decoder) eval(expr hclsyntax.Expression, scope *hcl.EvalContext) (cty.Value, bool) {
+	ready := d.prepared[expr]
+	if ready == nil {
+		d.deferUnknownNames(expr, scope)
+		ready = d.install(expr)
+		d.prepared[expr] = ready
+	}
+	v, diagnostics := ready.Value(scope)
+	if d.faults.AddDiagnostics(diagnostics) {
+		return cty.DynamicVal, false
+	}
+	// An unknown stands for a variable or local whose fault is recorded already.
+	if !v.IsWhollyKnown() && len(d.faults) == 0 {
+		d.faults.Addf(expr.Range(), "this expression has no value")
+	}
+	return v, v.IsWhollyKnown()
+}
+
+// deferUnknownNames makes each name that is not in scope stand for its own text,
+// "${name}", which is filled in when the task starts.
+func (d *decoder) deferUnknownNames(expr hclsyntax.Expression, scope *hcl.EvalContext) {
+	unknown := map[int]bool{}
+	for _, traversal := range expr.Variables() {
+		unknown[traversal.SourceRange().Start.Byte] = !inScope(traversal.RootName(), scope)
+	}
+	visit(expr, func(node hclsyntax.Node) {
+		switch e := node.(type) {
+		case *hclsyntax.FunctionCallExpr:
+			if e.Name == "convert" && len(e.Args) == 2 { // Its second argument names a type.
+				for _, traversal := range e.Args[1].Variables() {
+					delete(unknown, traversal.SourceRange().Start.Byte)
+				}
+			}
+		case *hclsyntax.ScopeTraversalExpr:
+			if unknown[e.SrcRange.Start.Byte] {
+				text := d.interpolation(e.SrcRange)
+				d.root.Variables[text] = cty.StringVal(text)
+				e.Traversal = hcl.Traversal{hcl.TraverseRoot{Name: text, SrcRange: e.SrcRange}}
+			}
+		}
+	})
+}
+
+// interpolation returns the "${...}" around a name as it was written, or makes one.
+func (d *decoder) interpolation(name hcl.Range) string {
+	before, after := bytes.TrimRight(d.text[:name.Start.Byte], " "), bytes.TrimLeft(d.text[name.End.Byte:], " ")
+	if bytes.HasSuffix(before, []byte("${")) && bytes.HasPrefix(after, []byte("}")) {
+		return string(d.text[len(before)-len("${") : len(d.text)-len(after)+len("}")])
+	}
+	return "${" + string(name.SliceBytes(d.text)) + "}"
+}
+
+func inScope(name string, scope *hcl.EvalContext) bool {
+	for ; scope != nil; scope = scope.Parent() {
+		if _, ok := scope.Variables[name]; ok {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,146 @@
+package jobspec
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/plugins/allocator"
+)
+
+// need is something that a job asks of its allocator.
+type need struct {
+	kind needKind
+	name string
+	// Where it was asked for.
+	group *nomad.TaskGroup
+	task  *nomad.Task
+	owner any
+	field string
+}
+
+type needKind int
+
+const (
+	needsFeature needKind = iota
+	needsDriver
+	needsGangs
+	needsNodes
+)
+
+// Check refuses by name each driver, gang, constraint or feature of the job that an allocator lacks.
+func (c *Compiled) Check(allocatorName string, has *allocator.Capabilities) error {
+	offers := func(names []string, name string) bool {
+		return slices.Contains(names, name) || slices.Contains(names, "*")
+	}
+	var faults hcltext.Faults
+	for _, n := range c.checked.needs {
+		var lack string
+		switch {
+		case n.kind == needsDriver && !offers(has.GetDrivers(), n.name):
+			lack = fmt.Sprintf("cannot run driver %q; it runs %s", n.name, strings.Join(has.GetDrivers(), ", "))
+		case n.kind == needsFeature && !offers(has.GetFeatures(), n.name):
+			lack = fmt.Sprintf("does not support %q%s: remove it, or pick another queue with node_pool", n.name, featureHints[n.name])
+		case n.kind == needsGangs && !has.GetGangs():
+			lack = "cannot start a gang: remove " + MetaGang + ", or pick another queue with node_pool"
+		case n.kind == needsNodes && !has.GetChoosesNodes():
+			lack = "chooses no nodes, so it cannot honour a constraint: remove it, or pick another queue with node_pool"
+		default:
+			continue
+		}
+		at := checker{file: c.checked.file, places: c.checked.places, j: c.checked.j, g: n.group, t: n.task}
+		faults = append(faults, at.about(n.owner, n.field, fmt.Sprintf("allocator %q of queue %q %s", allocatorName, c.Spec.Queue, lack)))
+	}
+	return faults.Err()
+}
+
+var featureHints = map[string]string{
+	"multiple_tasks":   " (several tasks in a group)",
+	"template.full":    ` (a template with a source, owner, wait, script, or any action but {{ env "NAME" }})`,
+	"artifact.options": " (an artifact's options, headers, insecure or chown)",
+}
+
+func (c *checker) need(owner any, field string, kind needKind, name string) {
+	c.needs = append(c.needs, need{kind, name, c.g, c.t, owner, field})
+}
+
+// uses notes a feature that has the name of its field.
+func (c *checker) uses(owner any, feature string, used bool) {
+	if used {
+		c.need(owner, feature, needsFeature, feature)
+	}
+}
+
+func (c *checker) groupNeeds() {
+	g := c.g
+	disk := g.EphemeralDisk
+	c.uses(g, "multiple_tasks", len(g.Tasks) > 1)
+	c.uses(g, "ephemeral_disk", *disk.Sticky || *disk.Migrate || *disk.SizeMB != 300)
+	c.uses(g, "network", len(g.Networks) > 0)
+	c.uses(g, "service", len(g.Services) > 0)
+	c.uses(g, "volume", len(g.Volumes) > 0)
+	c.uses(g, "consul", g.Consul != nil)
+	c.uses(g, "shutdown_delay", value(g.ShutdownDelay) != 0)
+	//nolint:staticcheck // Older jobspecs still use the deprecated fields.
+	c.uses(g, "disconnect", g.Disconnect != nil || g.StopAfterClientDisconnect != nil || g.MaxClientDisconnect != nil || value(g.PreventRescheduleOnLost))
+}
+
+func (c *checker) taskNeeds() {
+	t := c.t
+	r, logs := t.Resources, t.LogConfig
+	c.need(t, "driver", needsDriver, t.Driver)
+	c.uses(t, "user", t.User != "")
+	c.uses(t, "lifecycle", t.Lifecycle != nil)
+	c.uses(t, "leader", t.Leader)
+	c.uses(t, "kill_signal", t.KillSignal != "")
+	c.uses(t, "kill_timeout", *t.KillTimeout != 5*time.Second)
+	c.uses(t, "shutdown_delay", t.ShutdownDelay != 0)
+	c.uses(t, "logs", *logs.MaxFiles != 10 || *logs.MaxFileSizeMB != 10 || *logs.Disabled || logs.Enabled != nil && !*logs.Enabled) //nolint:staticcheck // As above.
+	c.uses(t, "service", len(t.Services) > 0)
+	c.uses(t, "vault", t.Vault != nil)
+	c.uses(t, "consul", t.Consul != nil)
+	c.uses(t, "identity", t.Identity != nil || len(t.Identities) > 0)
+	c.uses(t, "secret", len(t.Secrets) > 0)
+	c.uses(t, "action", len(t.Actions) > 0)
+	c.uses(t, "schedule", t.Schedule != nil)
+	c.uses(t, "csi_plugin", t.CSIPluginConfig != nil)
+	c.uses(r, "network", len(r.Networks) > 0)
+	c.uses(r, "device", len(r.Devices) > 0)
+	c.uses(r, "numa", r.NUMA != nil)
+	c.uses(r, "memory_max", value(r.MemoryMaxMB) != 0)
+	c.uses(r, "resources.secrets", value(r.SecretsMB) != 0)
+	for _, a := range t.Artifacts {
+		c.uses(a, "artifact", true)
+		c.uses(a, "artifact.options", len(a.GetterOptions)+len(a.GetterHeaders) > 0 || *a.GetterInsecure || a.Chown)
+	}
+	for _, template := range t.Templates {
+		simple := isSimple(template)
+		c.uses(template, "template", simple)
+		c.uses(template, "template.full", !simple)
+	}
+}
+
+var envAction = regexp.MustCompile("^-?\\s*env\\s+(\"[^\"]*\"|`[^`]*`)\\s*-?$")
+
+// isSimple reports whether a template is inline text that uses only env.
+func isSimple(t *nomad.Template) bool {
+	if *t.SourcePath != "" || t.ChangeScript != nil || t.Wait != nil || t.Uid != nil || t.Gid != nil {
+		return false
+	}
+	for rest := *t.EmbeddedTmpl; ; {
+		var action string
+		var found bool
+		if _, rest, found = strings.Cut(rest, cmp.Or(*t.LeftDelim, "{{")); !found {
+			return true
+		}
+		if action, rest, found = strings.Cut(rest, cmp.Or(*t.RightDelim, "}}")); !found || !envAction.MatchString(action) {
+			return false
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package jobspec
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/usher/usher/internal/hcltext"
+)
+
+// The meta keys for what Nomad's jobspec has no word for.
+const (
+	MetaGang        = "usher_gang"
+	MetaAfter       = "usher_after"
+	MetaAfterAny    = "usher_after_any"
+	MetaTimeLimit   = "usher_time_limit"
+	MetaMaxRunning  = "usher_max_running"
+	MetaSimDuration = "usher_sim_duration"
+)
+
+// level is how deep in a job some meta stands. That of a dispatch counts as a task's.
+type level int
+
+const (
+	inJob level = iota
+	inGroup
+	inTask
+)
+
+var usherKeys = map[string]struct {
+	deepest level
+	check   func(string) error
+}{
+	MetaGang:        {inJob, errorOf(parseGang)},
+	MetaAfter:       {inJob, errorOf(parseJobIDs)},
+	MetaAfterAny:    {inJob, errorOf(parseJobIDs)},
+	MetaMaxRunning:  {inJob, errorOf(parseMaxRunning)},
+	MetaTimeLimit:   {inGroup, errorOf(parseTimeLimit)},
+	MetaSimDuration: {inTask, checkSimDuration},
+}
+
+func errorOf[T any](parse func(string) (T, error)) func(string) error {
+	return func(text string) error {
+		_, err := parse(text)
+		return err
+	}
+}
+
+func checkMetaKey(key string, at level) error {
+	if err := checkName(key); err != nil {
+		return fmt.Errorf("a key %w", err)
+	}
+	const prefix = "usher_"
+	if len(key) < len(prefix) || !strings.EqualFold(key[:len(prefix)], prefix) {
+		return nil
+	}
+	switch rule, known := usherKeys[key]; {
+	case !known:
+		return errors.New("keys that start with usher_ are reserved: " + hcltext.NotOneOf(key, slices.Sorted(maps.Keys(usherKeys))...))
+	case at <= rule.deepest:
+		return nil
+	case rule.deepest == inGroup:
+		return errors.New("this key counts only in the meta of the job or a group")
+	}
+	return errors.New("this key counts only in the job's own meta")
+}
+
+func checkMetaEntry(key, text string, at level) error {
+	if err := checkMetaKey(key, at); err != nil {
+		return err
+	}
+	if strings.ContainsRune(text, 0) {
+		return errors.New("the value holds a NUL, which no process can be given")
+	}
+	if rule, known := usherKeys[key]; known {
+		return rule.check(text)
+	}
+	return nil
+}
+
+func parseGang(text string) (bool, error) {
+	gang, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, errors.New(hcltext.NotOneOf(text, "true", "false"))
+	}
+	return gang, nil
+}
+
+// parseJobIDs reads "a,b". An empty text, as a variable may leave, names no job.
+func parseJobIDs(text string) ([]string, error) {
+	var ids []string
+	for id := range strings.SplitSeq(text, ",") {
+		if id = strings.TrimSpace(id); id == "" {
+			continue
+		}
+		if err := CheckID(id); err != nil {
+			return nil, fmt.Errorf("must be job IDs with commas between them, but %w", err)
+		}
+		ids = append(ids, id)
+	}
+	if len(ids) > maxDependencies {
+		return nil, fmt.Errorf("names more than %d jobs", maxDependencies)
+	}
+	return ids, nil
+}
+
+func parseMaxRunning(text string) (int32, error) {
+	n, err := strconv.ParseInt(text, 10, 32)
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("must be a whole number from 1 to %d, not %.40q", math.MaxInt32, text)
+	}
+	return int32(n), nil
+}
+
+func parseTimeLimit(text string) (time.Duration, error) {
+	limit, err := hcltext.ParseDuration(text)
+	if err == nil && limit == 0 {
+		err = errors.New("must be longer than 0: leave it out for the queue's default")
+	}
+	return limit, err
+}
+
+// checkSimDuration allows no days, since it is an allocator that reads the text.
+func checkSimDuration(text string) error {
+	if duration, err := time.ParseDuration(text); err != nil || duration < 0 {
+		return fmt.Errorf(`%.40q is not a duration: write a number and a unit of ms, s, m or h, such as "90s"`, text)
+	}
+	return nil
+}
