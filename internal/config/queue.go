@@ -194,7 +194,7 @@ func (s *section) checkLabel(kind, name string) {
 // plugin hands the block's body to a plugin. The attributes read so far are
 // usher's, and give way to spaces so that the plugin's errors name the right lines.
 func (s *section) plugin(name string) *state.Plugin {
-	start, end := s.header.End.Byte, s.body.SrcRange.End.Byte-len("}")
+	start, end := s.header.End.Byte, s.end
 	body := bytes.Clone(s.text[start:end])
 	for _, own := range s.attributeNames {
 		if attribute := s.body.Attributes[own]; attribute != nil {

@@ -21,8 +21,9 @@ import (
 // it was unless the attribute is there and valid, and reports which.
 type section struct {
 	body   *hclsyntax.Body
-	header hcl.Range
-	text   []byte // The whole file.
+	header hcl.Range // A block's opening brace.
+	end    int       // The offset of its closing brace.
+	text   []byte    // The whole file.
 	faults *hcltext.Faults
 
 	attributeNames, blockNames []string
@@ -182,7 +183,7 @@ func (s *section) each(kind string, labels int, read func(string, *section)) {
 			s.faults.Addf(block.TypeRange, "this %s block repeats the one on line %d: merge them", kind, line)
 		default:
 			lines[name] = block.TypeRange.Start.Line
-			inner := &section{body: block.Body, header: block.OpenBraceRange, text: s.text, faults: s.faults}
+			inner := &section{body: block.Body, header: block.OpenBraceRange, end: block.CloseBraceRange.Start.Byte, text: s.text, faults: s.faults}
 			read(name, inner)
 			inner.finish()
 		}
