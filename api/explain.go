@@ -35,10 +35,10 @@ type Waiting struct {
 	// RankedAt is when Position held, and RankingAge how long ago that was.
 	RankedAt   time.Time
 	RankingAge time.Duration
-	// Cause names the kind of thing that it waits for, for programs. Reason is the same for people.
-	Cause string
-	// EstimatedStart is zero if there is no estimate, and then NoEstimate says why.
+	// EstimatedStart holds under the conditions in Assumes. It is zero if there
+	// is no estimate, and then NoEstimate says why.
 	EstimatedStart time.Time `json:",omitzero"`
+	Assumes        string
 	NoEstimate     string
 }
 

@@ -27,7 +27,7 @@ type ListOptions struct {
 	Namespace string
 	// Filter is a go-bexpr expression over the entries' fields.
 	Filter string
-	// PerPage is the most entries to return. 0 leaves it to the server.
+	// PerPage is the most entries to return. 0 means all.
 	PerPage int
 	// NextToken is the one from the page before.
 	NextToken string

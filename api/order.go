@@ -7,8 +7,8 @@ import (
 
 // QueueJob is a job that has something left to place.
 type QueueJob struct {
-	// Position is the job's rank, from 1. It is 0 for a job that stands outside
-	// the order, such as a held one; those come last.
+	// Position is the job's rank, from 1. Jobs that cannot start, such as held
+	// ones, come after all that can.
 	Position  int
 	ID        string
 	Namespace string
@@ -19,7 +19,10 @@ type QueueJob struct {
 	AdjustedPriority float64
 	// Factors has an entry for each of the queue's weights, by name.
 	Factors map[string]Factor
-	// Reason says in a few words why the job is not running.
+	// Cause is the kind of thing that the job waits for: "resources", "jobs-ahead",
+	// "reservation", "held", "dependency", "back-off", "tenant-limit",
+	// "parent-limit", "set-aside", "paused" or "outage". Reason says it in words.
+	Cause  string
 	Reason string
 	// Waited counts only the time that the job has spent eligible.
 	Waited time.Duration

@@ -33,7 +33,7 @@ type ApplyRequest struct {
 	File string
 	// DryRun changes nothing, and reports how the waiting jobs would move.
 	DryRun bool
-	// Force applies a config even if its plugins fail their checks.
+	// Force applies a config even if a server has yet to install one of its plugins.
 	Force bool
 }
 
