@@ -19,6 +19,10 @@ func Main(args []string) int {
 
 func newRootCommand() *cobra.Command {
 	root := group("usher", "A batch queue that decides which job runs next, and says why",
+		newRunCommand(),
+		newJobCommand(),
+		newQueueCommand(),
+		newNamespaceCommand(),
 		newVersionCommand(),
 	)
 	root.Example = `usher demo

@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"fmt"
 	"io"
 	"os"
 
@@ -50,4 +51,28 @@ func Paint(w io.Writer, style Style, text string) string {
 		return text
 	}
 	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
+}
+
+// Size returns the columns and rows of the terminal w, or else 80 and 24.
+func Size(w io.Writer) (width, height int) {
+	if file, ok := w.(interface{ Fd() uintptr }); ok {
+		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 && height > 0 {
+			return width, height
+		}
+	}
+	return 80, 24
+}
+
+// Clear empties the screen, if w is a terminal.
+func Clear(w io.Writer) {
+	if Is(w) {
+		fmt.Fprint(w, "\x1b[H\x1b[J")
+	}
+}
+
+// Erase takes back the last lines printed, if w is a terminal.
+func Erase(w io.Writer, lines int) {
+	if Is(w) && lines > 0 {
+		fmt.Fprintf(w, "\x1b[%dF\x1b[J", lines)
+	}
 }

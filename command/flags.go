@@ -1,0 +1,89 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/hcltext"
+)
+
+// pairsFlag gathers a repeated KEY=VALUE flag. A value may hold anything, commas too.
+type pairsFlag map[string]string
+
+func (p *pairsFlag) Type() string   { return "pair" }
+func (p *pairsFlag) String() string { return "" }
+
+func (p *pairsFlag) Set(text string) error {
+	key, value, ok := strings.Cut(text, "=")
+	if !ok || key == "" {
+		return errors.New("write KEY=VALUE")
+	}
+	if *p == nil {
+		*p = pairsFlag{}
+	}
+	(*p)[key] = value
+	return nil
+}
+
+// durationFlag reads a positive duration as config files write it, days included.
+type durationFlag time.Duration
+
+func (d *durationFlag) Type() string   { return "period" }
+func (d *durationFlag) String() string { return hcltext.FormatDuration(time.Duration(*d)) }
+
+func (d *durationFlag) Set(text string) error {
+	parsed, err := hcltext.ParseDuration(text)
+	if err != nil || parsed < time.Millisecond {
+		return errors.New("give a duration above zero, such as 90s, 1h30m or 7d")
+	}
+	*d = durationFlag(parsed)
+	return nil
+}
+
+// megabytesFlag reads a size: a bare number is MB, and 2G is 2048 of them.
+type megabytesFlag int
+
+func (m *megabytesFlag) Type() string   { return "size" }
+func (m *megabytesFlag) String() string { return strconv.Itoa(int(*m)) }
+
+func (m *megabytesFlag) Set(text string) error {
+	digits := strings.TrimRight(strings.ToUpper(text), "MGTIB")
+	unit := strings.ToUpper(text)[len(digits):]
+	scale := map[string]float64{
+		"": 1, "M": 1, "MB": 1, "MIB": 1,
+		"G": 1 << 10, "GB": 1 << 10, "GIB": 1 << 10,
+		"T": 1 << 20, "TB": 1 << 20, "TIB": 1 << 20,
+	}[unit]
+	number, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+	if size := math.Ceil(number * scale); err == nil && size >= 1 && size <= math.MaxInt32 {
+		*m = megabytesFlag(size)
+		return nil
+	}
+	return errors.New("give megabytes, or a size such as 512M or 4G")
+}
+
+// atLeast refuses those of the named integer flags that were given a value below least.
+func atLeast(cmd *cobra.Command, least int, names ...string) error {
+	for _, name := range names {
+		if value, _ := cmd.Flags().GetInt(name); cmd.Flags().Changed(name) && value < least {
+			return usagef("-%s cannot be %d: give %d or more", name, value, least)
+		}
+	}
+	return nil
+}
+
+// exclusive refuses the first flag together with any of the others.
+func exclusive(cmd *cobra.Command, first string, others ...string) error {
+	for _, other := range others {
+		if cmd.Flags().Changed(first) && cmd.Flags().Changed(other) {
+			return usageError{fmt.Errorf("-%s and -%s do not go together", first, other)}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package command
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/terminal"
+)
+
+func newJobExplainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain JOB",
+		Short: "Say why a job is not running, and when it will",
+		Long: `For a waiting job: its position, the one thing that it waits for, an estimated start, and each
+weight's arithmetic. For one that has started: how it came to be next, and its score at that moment.`,
+		Example: "usher job explain train",
+		Args:    arguments("JOB"),
+	}
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = addClientFlags(cmd).withNamespace(cmd).runE(func(client *api.Client, args []string) error {
+		job, err := findJob(cmd.Context(), client, args[0])
+		if err != nil {
+			return err
+		}
+		e, err := client.Explain(cmd.Context(), job.ID)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd, e)
+		}
+		return printExplanation(cmd, e)
+	})
+	return cmd
+}
+
+func printExplanation(cmd *cobra.Command, e *api.Explanation) error {
+	say(cmd, "%s\n", terminal.Bold.Of(sentence(e.Summary)))
+	var facts terminal.Table
+	facts.Row("Job", e.ID)
+	facts.Row("Queue", e.Queue)
+	facts.Row("Tenant", e.Tenant)
+	if p := e.Placement; p != nil {
+		facts.Row("Started", fmt.Sprintf("%s, after waiting %s", terminal.Time(p.Time), terminal.Duration(p.Waited)))
+		facts.Row("Chosen as", describeRoute(p.Route))
+	}
+	if e.Waiting != nil {
+		addWaitingFacts(&facts, e.Waiting)
+	}
+	if e.Result != nil {
+		facts.Row("Result", statusStyle(string(e.Result.Outcome)).Of(describeResult(e.Result)))
+	}
+	if e.FromHistory {
+		facts.Row("Source", "the history; the job itself has been collected")
+	}
+	if err := facts.Print(cmd.OutOrStdout()); err != nil {
+		return err
+	}
+	if w := e.Waiting; w != nil && w.Position > 0 {
+		if err := printScore(cmd, "SCORE NOW", w.BasePriority, w.Factors, w.AdjustedPriority); err != nil {
+			return err
+		}
+	}
+	if p := e.Placement; p != nil {
+		return printScore(cmd, "SCORE AT START", p.BasePriority, p.Factors, p.AdjustedPriority)
+	}
+	return nil
+}
+
+func addWaitingFacts(facts *terminal.Table, w *api.Waiting) {
+	if w.Position > 0 {
+		facts.Row("Position", fmt.Sprintf("%s of %s%s", terminal.Number(w.Position), terminal.Number(w.Total), staleness(w.RankingAge)))
+	}
+	if w.Unplaced > 1 {
+		facts.Row("To place", terminal.Count(w.Unplaced, "allocation"))
+	}
+	facts.Row("Waited", terminal.Duration(w.Waited))
+	facts.Row("Reason", w.Reason)
+	if w.EstimatedStart.IsZero() {
+		facts.Row("Estimate", "none: "+w.NoEstimate)
+	} else {
+		facts.Row("Estimate", fmt.Sprintf("starts in %s, at %s", terminal.Duration(time.Until(w.EstimatedStart)), terminal.Time(w.EstimatedStart)))
+	}
+}
+
+// staleness owns up to a ranking that is old enough to matter.
+func staleness(age time.Duration) string {
+	if age < time.Second {
+		return ""
+	}
+	return fmt.Sprintf(", as ranked %s ago", terminal.Duration(age))
+}
+
+func describeRoute(route api.Route) string {
+	switch route {
+	case api.Head:
+		return "head: it had the highest score"
+	case api.Overdue:
+		return "overdue: it had waited longest, and past overdue_after"
+	case api.Backfill:
+		return "backfill: it could not delay the blocked head"
+	}
+	return string(route)
+}
+
+func printScore(cmd *cobra.Command, title string, base int, factors map[string]api.Factor, total float64) error {
+	table := terminal.NewTable(title, ">WEIGHT", "", ">FACTOR", "", ">POINTS", "")
+	blank := terminal.Faint.Of("")
+	table.Row("base priority", blank, blank, blank, blank, points(float64(base)))
+	for _, name := range slices.Sorted(maps.Keys(factors)) {
+		f := factors[name]
+		remark := terminal.Faint.Of(f.Reason)
+		if f.Assumed {
+			remark = terminal.Yellow.Of("assumed, since the plugin has not answered")
+		}
+		table.Row(name, f.Weight, "x", fmt.Sprintf("%.3f", f.Factor), "=", signedPoints(f.Contribution), remark)
+	}
+	table.Row(terminal.Bold.Of("total"), blank, blank, blank, blank, terminal.Bold.Of(points(total)))
+	say(cmd, "")
+	return table.Print(cmd.OutOrStdout())
+}
+
+func points(score float64) string { return fmt.Sprintf("%.2f", score) }
+
+// signedPoints shows the -0 of a negative weight as +0.00, like any other nothing.
+func signedPoints(score float64) string { return fmt.Sprintf("%+.2f", score+0) }

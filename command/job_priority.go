@@ -1,0 +1,33 @@
+package command
+
+import (
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
+)
+
+func newJobPriorityCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "priority JOB PRIORITY",
+		Short:   "Change a job's base priority",
+		Long:    "PRIORITY runs from 1 to 100, and higher goes first. The job keeps its age.",
+		Example: "usher job priority train 80",
+		Args:    arguments("JOB", "PRIORITY"),
+	}
+	cmd.RunE = addClientFlags(cmd).withNamespace(cmd).runE(func(client *api.Client, args []string) error {
+		priority, err := strconv.Atoi(args[1])
+		if err != nil {
+			return usagef("PRIORITY cannot be %q: give a whole number from 1 to 100", args[1])
+		}
+		changed, err := client.SetPriority(cmd.Context(), args[0], priority)
+		if err != nil {
+			return err
+		}
+		warnEach(cmd, changed.Warnings)
+		say(cmd, "Set the priority of %s to %d.", args[0], priority)
+		return nil
+	})
+	return cmd
+}

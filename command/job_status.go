@@ -1,0 +1,237 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	nomad "github.com/hashicorp/nomad/api"
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/terminal"
+)
+
+func newJobStatusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status [JOB]",
+		Short: "List jobs, or show one",
+		Long:  "Here and in explain, logs and wait, the start of an ID will do if only one job has it.",
+		Example: `usher job status
+usher job status train
+usher job status -namespace '*' -filter 'Status == "running"'`,
+		Args: arguments("[JOB]"),
+	}
+	list := addListFlags(cmd, `Status == "running"`)
+	cmd.RunE = addClientFlags(cmd).withNamespace(cmd).runE(func(client *api.Client, args []string) error {
+		if len(args) == 1 {
+			return showJob(cmd, client, list, args[0])
+		}
+		jobs, err := listJobs(cmd.Context(), client, list, "")
+		if err != nil {
+			return err
+		}
+		defer list.noteCut(len(jobs.Entries), jobs.NextToken)
+		switch {
+		case *list.json:
+			return printJSON(cmd, jobs.Entries)
+		case len(jobs.Entries) == 0:
+			note(cmd, "No jobs. Submit one with `usher run` or `usher job run`.")
+			return nil
+		}
+		return printJobs(cmd, jobs.Entries)
+	})
+	return cmd
+}
+
+func listJobs(ctx context.Context, client *api.Client, list *listFlags, prefix string) (*api.Page[*nomad.JobListStub], error) {
+	return fetch(ctx, func(ctx context.Context, options api.ListOptions) (*api.Page[*nomad.JobListStub], error) {
+		query := reading(ctx)
+		query.Prefix, query.Filter, query.PerPage, query.NextToken = prefix, list.filter, int32(options.PerPage), options.NextToken
+		jobs, meta, err := client.Nomad().Jobs().List(query)
+		return &api.Page[*nomad.JobListStub]{Entries: jobs, NextToken: value(meta).NextToken}, err
+	}, api.ListOptions{PerPage: list.limit()})
+}
+
+func printJobs(cmd *cobra.Command, jobs []*nomad.JobListStub) error {
+	slices.SortStableFunc(jobs, func(a, b *nomad.JobListStub) int { return cmp.Compare(a.SubmitTime, b.SubmitTime) })
+	table := terminal.NewTable("JOB", "NAMESPACE", ">PRIORITY", "STATUS", "SUBMITTED")
+	for _, job := range jobs {
+		status := listedStatus(job)
+		table.Row(job.ID, job.Namespace, job.Priority, statusStyle(status).Of(status), terminal.Time(time.Unix(0, job.SubmitTime)))
+	}
+	return table.Print(cmd.OutOrStdout())
+}
+
+func listedStatus(job *nomad.JobListStub) string {
+	switch {
+	case job.Stop:
+		return "stopped"
+	case job.Status == "dead":
+		outcome, _, _ := strings.Cut(job.StatusDescription, ":")
+		return cmp.Or(outcome, job.Status)
+	case job.ParentID == "" && job.Periodic:
+		return "periodic"
+	case job.ParentID == "" && job.ParameterizedJob:
+		return "parameterized"
+	}
+	return job.Status
+}
+
+// statusStyle colours the status or outcome of a job or an allocation.
+func statusStyle(status string) terminal.Style {
+	switch status {
+	case "running":
+		return terminal.Cyan
+	case "succeeded", "complete":
+		return terminal.Green
+	case "failed", "timed-out", "lost":
+		return terminal.Red
+	case "stopped", "skipped":
+		return terminal.Yellow
+	}
+	return terminal.Plain
+}
+
+// jobStatus is all that is shown of one job.
+type jobStatus struct {
+	Job         *nomad.Job
+	Explanation *api.Explanation
+	Summary     *nomad.JobSummary
+	Allocations []*nomad.AllocationListStub
+	Children    []*nomad.JobListStub `json:",omitempty"`
+}
+
+func showJob(cmd *cobra.Command, client *api.Client, list *listFlags, prefix string) error {
+	ctx, jobs := cmd.Context(), client.Nomad().Jobs()
+	found, err := findJob(ctx, client, prefix)
+	if err != nil {
+		return err
+	}
+	var s jobStatus
+	if s.Explanation, err = client.Explain(ctx, found.ID); err != nil {
+		return err
+	}
+	if s.Explanation.FromHistory {
+		if *list.json {
+			return printJSON(cmd, s)
+		}
+		return printExplanation(cmd, s.Explanation)
+	}
+	if s.Job, _, err = jobs.Info(found.ID, reading(ctx)); err != nil {
+		return err
+	}
+	if s.Summary, _, err = jobs.Summary(found.ID, reading(ctx)); err != nil {
+		return err
+	}
+	if s.Allocations, _, err = jobs.Allocations(found.ID, false, reading(ctx)); err != nil {
+		return err
+	}
+	if found.Parent {
+		children, err := listJobs(ctx, client, list, found.ID+"/")
+		if err != nil {
+			return err
+		}
+		s.Children = children.Entries
+		defer list.noteCut(len(s.Children), children.NextToken)
+	} else if limit := list.limit(); limit > 0 && len(s.Allocations) > limit {
+		s.Allocations = s.Allocations[:limit]
+		defer list.noteCut(limit, "more")
+	}
+	if *list.json {
+		return printJSON(cmd, s)
+	}
+	return s.print(cmd, found)
+}
+
+func (s jobStatus) print(cmd *cobra.Command, result *api.JobResult) error {
+	tables := []*terminal.Table{s.facts(result)}
+	if !result.Parent {
+		tables = append(tables, s.groups())
+	}
+	if len(s.Allocations) > 0 {
+		tables = append(tables, allocationTable(s.Allocations))
+	}
+	for i, table := range tables {
+		if i > 0 {
+			say(cmd, "")
+		}
+		if err := table.Print(cmd.OutOrStdout()); err != nil {
+			return err
+		}
+	}
+	if len(s.Children) == 0 {
+		return nil
+	}
+	say(cmd, "")
+	return printJobs(cmd, s.Children)
+}
+
+func (s jobStatus) facts(result *api.JobResult) *terminal.Table {
+	job, facts := s.Job, &terminal.Table{}
+	facts.Row("Job", value(job.ID))
+	facts.Row("Namespace", value(job.Namespace))
+	facts.Row("Queue", s.Explanation.Queue)
+	facts.Row("Tenant", s.Explanation.Tenant)
+	facts.Row("Priority", value(job.Priority))
+	facts.Row("Submitted", terminal.Time(time.Unix(0, value(job.SubmitTime))))
+	facts.Row("Version", fmt.Sprintf("%d (-check-index %d)", value(job.Version), value(job.JobModifyIndex)))
+	facts.Row("Status", statusStyle(result.Status).Of(result.Status))
+	if result.Outcome != "" {
+		facts.Row("Result", statusStyle(string(result.Outcome)).Of(describeResult(result)))
+	} else if s.Explanation.Waiting != nil || result.Parent {
+		facts.Row("Standing", s.Explanation.Summary)
+	}
+	if p := job.Periodic; p != nil && result.Parent {
+		crons := slices.DeleteFunc(append([]string{value(p.Spec)}, p.Specs...), func(cron string) bool { return cron == "" })
+		facts.Row("Schedule", fmt.Sprintf("%s (%s)", strings.Join(crons, "; "), cmp.Or(value(p.TimeZone), "UTC")))
+	}
+	if c := s.Summary.Children; c != nil && result.Parent {
+		facts.Row("Children", fmt.Sprintf("%s waiting, %s running, %s ended", terminal.Number(c.Pending), terminal.Number(c.Running), terminal.Number(c.Dead)))
+	}
+	return facts
+}
+
+func (s jobStatus) groups() *terminal.Table {
+	table := terminal.NewTable("GROUP", ">QUEUED", ">STARTING", ">RUNNING", ">COMPLETE", ">FAILED", ">LOST")
+	for _, name := range slices.Sorted(maps.Keys(s.Summary.Summary)) {
+		g := s.Summary.Summary[name]
+		table.Row(name, g.Queued, g.Starting, g.Running, g.Complete, g.Failed, g.Lost)
+	}
+	return table
+}
+
+func allocationTable(allocations []*nomad.AllocationListStub) *terminal.Table {
+	slices.SortStableFunc(allocations, func(a, b *nomad.AllocationListStub) int {
+		return cmp.Or(cmp.Compare(a.CreateIndex, b.CreateIndex), cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
+	})
+	table := terminal.NewTable("ALLOCATION", "TASK", "NODE", "STATUS", "PLACED", ">RAN", "NOTE")
+	for _, a := range allocations {
+		index := a.Name[max(0, strings.LastIndex(a.Name, "[")):]
+		table.Row(a.ID[:min(8, len(a.ID))], a.TaskGroup+index, a.NodeName, statusStyle(a.ClientStatus).Of(a.ClientStatus),
+			terminal.Time(time.Unix(0, a.CreateTime)), runTime(a), cmp.Or(a.ClientDescription, a.DesiredDescription))
+	}
+	return table
+}
+
+// runTime is how long the allocation's longest task has run, or "" if none has started.
+func runTime(a *nomad.AllocationListStub) string {
+	longest := time.Duration(-1)
+	for _, task := range a.TaskStates {
+		end := task.FinishedAt
+		if end.IsZero() && a.ClientStatus == nomad.AllocClientStatusRunning {
+			end = time.Now()
+		}
+		if !task.StartedAt.IsZero() && !end.IsZero() {
+			longest = max(longest, end.Sub(task.StartedAt))
+		}
+	}
+	if longest < 0 {
+		return ""
+	}
+	return terminal.Duration(longest)
+}

@@ -1,0 +1,73 @@
+package command
+
+import (
+	"strings"
+
+	nomad "github.com/hashicorp/nomad/api"
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
+)
+
+// submitFlags say what a command that submits a job does next.
+type submitFlags struct {
+	detach, wait bool
+}
+
+func addSubmitFlags(cmd *cobra.Command) *submitFlags {
+	f := &submitFlags{}
+	cmd.Flags().BoolVar(&f.detach, "detach", false, "Print the job's ID and return, without asking where it stands")
+	cmd.Flags().BoolVar(&f.wait, "wait", false, "Wait for the job to end, and exit with its result")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return exclusive(cmd, "wait", "detach") }
+	return f
+}
+
+// register submits a job and prints the server's warnings.
+func register(cmd *cobra.Command, client *api.Client, request *nomad.JobRegisterRequest, held bool) error {
+	var response *nomad.JobRegisterResponse
+	var err error
+	if held {
+		response, err = client.RegisterHeld(cmd.Context(), request)
+	} else {
+		options := &nomad.RegisterOptions{EnforceIndex: request.EnforceIndex, ModifyIndex: request.JobModifyIndex, Submission: request.Submission}
+		response, _, err = client.Nomad().Jobs().RegisterOpts(request.Job, options, writing(cmd.Context()))
+	}
+	if err != nil {
+		return err
+	}
+	warnEach(cmd, strings.Split(response.Warnings, "\n"))
+	return nil
+}
+
+func warnEach(cmd *cobra.Command, warnings []string) {
+	for _, warning := range warnings {
+		if strings.TrimSpace(warning) != "" {
+			warn(cmd.ErrOrStderr(), warning)
+		}
+	}
+}
+
+// submitted prints a new job's ID, alone on standard output for scripts, and then does as the flags say.
+func (f *submitFlags) submitted(cmd *cobra.Command, client *api.Client, id string) error {
+	say(cmd, "%s", id)
+	if f.wait {
+		return waitForJobs(cmd, client, []string{id})
+	}
+	if f.detach {
+		return nil
+	}
+	// The job is in, so failing to learn more must not look like a refusal.
+	if e, err := client.Explain(cmd.Context(), id); err == nil {
+		verb := "status"
+		if e.Placement != nil {
+			verb = "logs -f"
+		} else if e.Waiting != nil {
+			verb = "explain"
+		}
+		note(cmd, "%s See %s.", sentence(e.Summary), jobCommandLine(verb, e.Namespace, id))
+	}
+	return nil
+}
+
+// sentence gives text a full stop.
+func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }

@@ -1,0 +1,136 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
+)
+
+const (
+	// exitTimedOut is what timeout(1) returns.
+	exitTimedOut = 124
+	// outagePatience is how long a command that waits bears with servers that do not answer.
+	outagePatience = 2 * time.Minute
+)
+
+func newJobWaitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "wait JOB...",
+		Short: "Wait for jobs to end, and exit with their result",
+		Long: `The exit code is 0 if every job succeeded. Otherwise it is that of the first job named that did not:
+its task's exit code, 124 if it ran past its time limit, or 1 if it was stopped or never ran.
+The wait survives a restart of the server.`,
+		Example: `usher job wait train
+usher job wait -timeout 1h extract transform && echo done`,
+		Args: arguments("JOB..."),
+	}
+	flags := addClientFlags(cmd).withNamespace(cmd)
+	var timeout durationFlag
+	cmd.Flags().Var(&timeout, "timeout", "Give up after this `DURATION`, with exit code 1. The jobs go on")
+	cmd.RunE = flags.runE(func(client *api.Client, args []string) error {
+		if timeout > 0 {
+			ctx, cancel := context.WithTimeout(cmd.Context(), time.Duration(timeout))
+			defer cancel()
+			cmd.SetContext(ctx)
+		}
+		err := waitForJobs(cmd, client, args)
+		if err != nil && cmd.Context().Err() != nil {
+			return advise(fmt.Errorf("gave up waiting after %s", &timeout), "Nothing was stopped. `usher job explain JOB` says where a job stands.")
+		}
+		return err
+	})
+	return cmd
+}
+
+// waitForJobs reports each job's end, and returns the exit code of the first that did not succeed.
+func waitForJobs(cmd *cobra.Command, client *api.Client, ids []string) error {
+	// A mistyped ID should not wait for the jobs before it.
+	jobs := make([]*api.JobResult, len(ids))
+	for i, id := range ids {
+		var err error
+		if jobs[i], err = findJob(cmd.Context(), client, id); err != nil {
+			return err
+		}
+		if jobs[i].Parent && jobs[i].Outcome == "" {
+			return parentError(jobs[i])
+		}
+	}
+	var failure error
+	for _, job := range jobs {
+		result, err := persist(cmd, func() (*api.JobResult, error) { return client.Wait(cmd.Context(), job.ID) })
+		if err != nil {
+			return err
+		}
+		note(cmd, "%s %s", result.ID, sentence(describeResult(result)))
+		failure = cmp.Or(failure, exitFor(result))
+	}
+	return failure
+}
+
+func parentError(job *api.JobResult) error {
+	return advise(fmt.Errorf("job %q only launches others, and never runs itself", job.ID),
+		"Name one of its children, which %s lists.", jobCommandLine("status", job.Namespace, job.ID))
+}
+
+// persist repeats a read for as long as the servers may just be restarting or electing a leader.
+func persist[T any](cmd *cobra.Command, read func() (T, error)) (T, error) {
+	const pause = 250 * time.Millisecond
+	var outageBegan time.Time
+	for {
+		asked := time.Now()
+		answer, err := read()
+		if !isOutage(err) {
+			return answer, err
+		}
+		// A read that blocked for long had reached a server, so this outage is a new one.
+		if outageBegan.IsZero() || time.Since(asked) > outagePatience/4 {
+			outageBegan = time.Now()
+			note(cmd, "Lost the server; still trying.")
+		}
+		if time.Since(outageBegan) > outagePatience {
+			return answer, err
+		}
+		time.Sleep(pause)
+	}
+}
+
+func isOutage(err error) bool {
+	err = api.Cause(err)
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		return refusal.StatusCode == http.StatusServiceUnavailable
+	}
+	_, unreachable := errors.AsType[*api.UnreachableError](err)
+	return unreachable
+}
+
+// describeResult completes a sentence that starts with the job's name.
+func describeResult(result *api.JobResult) string {
+	text := map[api.Outcome]string{api.TimedOut: "timed out", api.Stopped: "was stopped", api.Skipped: "was skipped"}[result.Outcome]
+	text = cmp.Or(text, string(result.Outcome))
+	if result.Message != "" {
+		return text + ": " + result.Message
+	}
+	if result.ExitCode != 0 {
+		return fmt.Sprintf("%s with exit code %d", text, result.ExitCode)
+	}
+	return text
+}
+
+func exitFor(result *api.JobResult) error {
+	switch {
+	case result.Outcome == api.Succeeded:
+		return nil
+	case result.Outcome == api.TimedOut:
+		return exitCode(exitTimedOut)
+	case result.Outcome == api.Failed && result.ExitCode > 0 && result.ExitCode < 256:
+		return exitCode(result.ExitCode)
+	}
+	return exitCode(1)
+}

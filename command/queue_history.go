@@ -1,0 +1,126 @@
+package command
+
+import (
+	"cmp"
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/terminal"
+)
+
+func newQueueHistoryCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "history [QUEUE]",
+		Short: "List finished jobs, collected ones included",
+		Long: `The table ends with the latest to finish. The CSV is in order of submission, and is a log that
+"usher simulate" replays. In it, cpu_mhz and memory_mb are sums over the count, times are UTC, and
+text that a spreadsheet could take for a formula starts with an added apostrophe.`,
+		Example: `usher queue history -tenant research
+usher queue history -csv > jobs.csv`,
+		Args: arguments("[QUEUE]"),
+	}
+	flags := addClientFlags(cmd)
+	list := addListFlags(cmd, `Outcome == "failed"`)
+	options := api.ListOptions{Reverse: true}
+	cmd.Flags().StringVar(&options.Queue, "queue", "", "Show only the jobs of the queue `NAME`")
+	cmd.Flags().StringVar(&options.Tenant, "tenant", "", "Show only the jobs of the tenant `NAME`")
+	cmd.Flags().StringVar(&options.Namespace, "namespace", "", "Show only the jobs of the namespace `NAME`")
+	asCSV := cmd.Flags().Bool("csv", false, "Print CSV")
+
+	cmd.RunE = flags.runE(func(client *api.Client, args []string) error {
+		if err := exclusive(cmd, "csv", "json"); err != nil {
+			return err
+		}
+		if len(args) > 0 {
+			options.Queue = args[0]
+		}
+		options.Filter, options.PerPage = list.filter, list.limit()
+		page, err := fetch(cmd.Context(), client.History, options)
+		if err != nil {
+			return err
+		}
+		records := page.Entries
+		slices.Reverse(records)
+		defer list.noteCut(len(records), page.NextToken)
+		switch {
+		case *list.json:
+			return printJSON(cmd, records)
+		case *asCSV:
+			return writeHistoryCSV(terminal.Filter(cmd.OutOrStdout()), records)
+		case len(records) == 0:
+			note(cmd, "No finished jobs to show.")
+			return nil
+		}
+		return historyTable(records).Print(cmd.OutOrStdout())
+	})
+	return cmd
+}
+
+func historyTable(records []api.Record) *terminal.Table {
+	table := terminal.NewTable("JOB", "QUEUE", "TENANT", ">CPU", ">MEMORY", ">WAITED", ">RAN", ">SCORE", "CHOSEN", "OUTCOME", "FINISHED")
+	for _, r := range records {
+		var waited, ran, score, route string
+		if p := r.Placement; p != nil {
+			waited, ran = terminal.Duration(p.Waited), terminal.Duration(r.FinishTime.Sub(r.StartTime))
+			score, route = points(p.AdjustedPriority), string(p.Route)
+		}
+		table.Row(r.ID, r.Queue, r.Tenant, r.CPU, r.MemoryMB, waited, ran, score, route,
+			statusStyle(string(r.Outcome)).Of(r.Outcome), terminal.Time(r.FinishTime))
+	}
+	return table
+}
+
+var historyColumns = []string{
+	"id", "namespace", "parent", "queue", "tenant", "priority", "count", "cpu_mhz", "memory_mb", "gang",
+	"time_limit_s", "submit", "start", "finish", "outcome", "exit_code", "route", "score",
+}
+
+func writeHistoryCSV(w io.Writer, records []api.Record) error {
+	slices.SortStableFunc(records, func(a, b api.Record) int { return cmp.Or(a.SubmitTime.Compare(b.SubmitTime)) })
+	out := csv.NewWriter(w)
+	if err := out.Write(historyColumns); err != nil {
+		return err
+	}
+	for _, r := range records {
+		var limit, route, score string
+		if r.TimeLimit > 0 {
+			limit = strconv.FormatFloat(r.TimeLimit.Seconds(), 'f', -1, 64)
+		}
+		if p := r.Placement; p != nil {
+			route, score = string(p.Route), strconv.FormatFloat(p.AdjustedPriority, 'f', 6, 64)
+		}
+		if err := out.Write([]string{
+			csvText(r.ID), csvText(r.Namespace), csvText(r.ParentID), csvText(r.Queue), csvText(r.Tenant),
+			strconv.Itoa(r.BasePriority), strconv.Itoa(r.Count), strconv.FormatInt(r.CPU, 10), strconv.FormatInt(r.MemoryMB, 10),
+			strconv.FormatBool(r.Gang), limit, csvTime(r.SubmitTime), csvTime(r.StartTime), csvTime(r.FinishTime),
+			string(r.Outcome), strconv.Itoa(r.ExitCode), route, score,
+		}); err != nil {
+			return err
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// csvText keeps a spreadsheet from taking text for a formula. Text that starts
+// with an apostrophe gets another, so that a reader can always strip one.
+func csvText(text string) string {
+	if text != "" && strings.ContainsRune("=+-@\t\r\n '", rune(text[0])) {
+		return "'" + text
+	}
+	return text
+}
+
+func csvTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format("2006-01-02T15:04:05.000Z")
+}

@@ -1,0 +1,136 @@
+package command
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/terminal"
+)
+
+func newQueueJobsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "jobs [QUEUE]",
+		Short: "List the waiting jobs in order, with each weight's part in their scores",
+		Long: `TOTAL is BASE plus the weights' columns, and the highest goes first. Jobs outside the order, such as
+held ones, come last and have no position.`,
+		Example: `usher queue jobs
+usher queue jobs -watch
+usher queue jobs -tenant research -json`,
+		Args: arguments("[QUEUE]"),
+	}
+	flags := addClientFlags(cmd).withQueue(cmd)
+	list := addListFlags(cmd, "BasePriority == 90")
+	var options api.ListOptions
+	cmd.Flags().StringVar(&options.Tenant, "tenant", "", "Show only the jobs of the tenant `NAME`")
+	cmd.Flags().StringVar(&options.Namespace, "namespace", "", "Show only the jobs of the namespace `NAME`")
+	watch := cmd.Flags().Bool("watch", false, "Show the top of the list again every second, until Ctrl-C")
+
+	cmd.RunE = flags.runE(func(client *api.Client, args []string) error {
+		options.Queue, options.Filter, options.PerPage = flags.queueName(args), list.filter, list.limit()
+		out := cmd.OutOrStdout()
+		for {
+			if *watch && !cmd.Flags().Changed("limit") {
+				_, height := terminal.Size(out)
+				options.PerPage = max(1, height-6)
+			}
+			read := func() (*api.Page[api.QueueJob], error) { return fetch(cmd.Context(), client.QueueJobs, options) }
+			page, err := read()
+			if *watch && isOutage(err) {
+				page, err = persist(cmd, read)
+			}
+			if err != nil {
+				return err
+			}
+			if *watch && !*list.json {
+				terminal.Clear(out)
+				say(cmd, "Queue %s at %s\n", options.Queue, time.Now().Format(time.TimeOnly))
+			}
+			if err := printQueueJobs(cmd, list, page); err != nil || !*watch {
+				return err
+			}
+			time.Sleep(time.Second)
+		}
+	})
+	return cmd
+}
+
+func printQueueJobs(cmd *cobra.Command, list *listFlags, page *api.Page[api.QueueJob]) error {
+	jobs := page.Entries
+	if *list.json {
+		defer list.noteCut(len(jobs), page.NextToken)
+		return printJSON(cmd, jobs)
+	}
+	if len(jobs) == 0 {
+		if page.Total > 0 {
+			note(cmd, "No match among %s.", terminal.Count(page.Total, "waiting job"))
+		} else {
+			note(cmd, "No jobs are waiting. `usher job status` lists those that run or have ended.")
+		}
+		return nil
+	}
+	table, assumed := queueJobsTable(jobs)
+	if err := table.Print(cmd.OutOrStdout()); err != nil {
+		return err
+	}
+	if assumed {
+		note(cmd, "? The plugin has not answered, so the least favourable factor stands in. See `usher plugin status`.")
+	}
+	if page.NextToken != "" {
+		note(cmd, "Showing %s of %s%s; -limit 0 shows all.", terminal.Number(len(jobs)), terminal.Count(page.Total, "waiting job"), staleness(page.RankingAge))
+	} else if stale := staleness(page.RankingAge); stale != "" {
+		note(cmd, "%s%s.", terminal.Count(page.Total, "waiting job"), stale)
+	}
+	return nil
+}
+
+func queueJobsTable(jobs []api.QueueJob) (table *terminal.Table, anyAssumed bool) {
+	factors, showNamespace := map[string]api.Factor{}, false
+	for _, job := range jobs {
+		maps.Copy(factors, job.Factors)
+		showNamespace = showNamespace || job.Namespace != "default" && job.Namespace != job.Tenant
+	}
+	weights := slices.Sorted(maps.Keys(factors))
+
+	headers := []string{">POS", "JOB"}
+	if showNamespace {
+		headers = append(headers, "NAMESPACE")
+	}
+	headers = append(headers, "TENANT", ">WAITED", ">BASE")
+	for _, name := range weights {
+		headers = append(headers, ">"+strings.ToUpper(name))
+	}
+	table = terminal.NewTable(append(headers, ">TOTAL", "REASON")...)
+
+	for _, job := range jobs {
+		position, total, id := "", "", job.ID
+		if job.Position > 0 {
+			position, total = fmt.Sprint(job.Position), points(job.AdjustedPriority)
+		}
+		if job.Unplaced > 1 {
+			id += fmt.Sprintf(" (x%d)", job.Unplaced)
+		}
+		row := []any{position, id}
+		if showNamespace {
+			row = append(row, job.Namespace)
+		}
+		row = append(row, job.Tenant, terminal.Duration(job.Waited), job.BasePriority)
+		for _, name := range weights {
+			switch factor, ok := job.Factors[name]; {
+			case !ok || job.Position == 0:
+				row = append(row, "")
+			case factor.Assumed:
+				row, anyAssumed = append(row, terminal.Yellow.Of("?"+signedPoints(factor.Contribution))), true
+			default:
+				row = append(row, signedPoints(factor.Contribution))
+			}
+		}
+		table.Row(append(row, total, terminal.Faint.Of(job.Reason))...)
+	}
+	return table, anyAssumed
+}

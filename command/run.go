@@ -1,0 +1,134 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	nomad "github.com/hashicorp/nomad/api"
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/config"
+)
+
+func newRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND...",
+		Short: "Queue a command, without a jobspec",
+		Long: `Prints the job's ID. The arguments reach the process as they are, with no shell between, and a
+bare name is looked up on the task's PATH. The task starts in a directory of its own, with none of
+your environment; $NOMAD_ALLOC_INDEX tells the tasks of a -count apart.
+
+With -wait, the output of a single task takes the place of the ID.`,
+		Example: `usher run -wait -- echo hello
+
+# A sweep of 100 tasks, and a job that follows it
+sweep=$(usher run -count 100 -time-limit 10m -- sh -c 'echo $NOMAD_ALLOC_INDEX')
+usher run -after "$sweep" -memory 4G -work-dir . -- python3 report.py
+
+usher run -name nightly -cron "30 2 * * *" -time-zone Europe/Berlin -- /opt/etl/load`,
+		Args:        arguments("COMMAND..."),
+		Annotations: map[string]string{takesCommandLine: "true"},
+	}
+	flags := addClientFlags(cmd).withNamespace(cmd).withQueue(cmd)
+	next := addSubmitFlags(cmd)
+	shape := addRunFlags(cmd)
+	tenant := cmd.Flags().String("tenant", "", "Charge the job to the tenant `NAME`, however the queue tells tenants apart")
+	hold := cmd.Flags().Bool("hold", false, "Submit the job held, until usher job release")
+	output := cmd.Flags().Bool("output", false, "Print the job as JSON, and submit nothing")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := errors.Join(shape.check(cmd), exclusive(cmd, "wait", "cron", "output")); err != nil {
+			return err
+		}
+		job, err := shape.job(args)
+		if err != nil {
+			return err
+		}
+		if flags.queue != "" {
+			job.NodePool = &flags.queue
+		}
+		if *tenant != "" {
+			if err := assignTenant(cmd.Context(), flags, job, *tenant); err != nil {
+				return err
+			}
+		}
+		if flags.namespace != "" {
+			job.Namespace = &flags.namespace
+		}
+		if *output {
+			return printJob(cmd, job)
+		}
+		return flags.runE(func(client *api.Client, _ []string) error {
+			request := &nomad.JobRegisterRequest{Job: job, EnforceIndex: true}
+			if shape.name != "" {
+				if request.JobModifyIndex, err = claimName(cmd.Context(), client, shape.name); err != nil {
+					return err
+				}
+			}
+			if err := register(cmd, client, request, *hold); err != nil {
+				return err
+			}
+			if next.wait && shape.count == 1 {
+				return attach(cmd, client, *job.ID)
+			}
+			return next.submitted(cmd, client, *job.ID)
+		})(cmd, args)
+	}
+	return cmd
+}
+
+func printJob(cmd *cobra.Command, job *nomad.Job) error {
+	return printJSON(cmd, struct{ Job *nomad.Job }{job})
+}
+
+// assignTenant puts the tenant's name where the job's queue looks for it.
+func assignTenant(ctx context.Context, flags *clientFlags, job *nomad.Job, tenant string) error {
+	client, err := flags.client()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	queue, err := client.Queue(ctx, flags.queue)
+	if err != nil {
+		return err
+	}
+	key, err := tenantKey(queue)
+	switch {
+	case err != nil:
+		return err
+	case key != "":
+		job.SetMeta(key, tenant)
+	case flags.namespace != "" && flags.namespace != tenant:
+		return usagef("the tenants of queue %q are namespaces, so -tenant and -namespace cannot differ", queue.Name)
+	default:
+		flags.namespace = tenant
+	}
+	return nil
+}
+
+// claimName returns the index that a job called name must replace: 0 if there
+// is none. It refuses to replace one that has not ended.
+func claimName(ctx context.Context, client *api.Client, name string) (uint64, error) {
+	job, _, err := client.Nomad().Jobs().Info(name, reading(ctx))
+	switch {
+	case api.IsNotFound(err):
+		return 0, nil
+	case err != nil:
+		return 0, err
+	case value(job.Status) != "dead":
+		return 0, advise(fmt.Errorf("a job named %q exists and has not ended", name),
+			"Choose another -name, or first run %s.", jobCommandLine("stop", value(job.Namespace), name))
+	}
+	return value(job.JobModifyIndex), nil
+}
+
+// tenantKey returns the meta key that names a queue's tenants, or "" if they are namespaces.
+func tenantKey(queue *api.Queue) (string, error) {
+	parsed, err := config.ParseQueues(queue.Name, []byte(queue.HCL))
+	if err != nil {
+		return "", advise(err, "The server may be newer than this usher. Give the tenant with -meta or -namespace.")
+	}
+	return parsed[0].TenantMetaKey, nil
+}

@@ -1,0 +1,112 @@
+package command
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"strconv"
+	"time"
+
+	nomad "github.com/hashicorp/nomad/api"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/terminal"
+)
+
+// taskLog is one output stream of one task.
+type taskLog struct {
+	client                   *api.Client
+	allocation, task, stream string
+}
+
+// copy writes the log from offset bytes after its "start" or before its "end".
+func (l taskLog) copy(ctx context.Context, w io.Writer, origin string, offset int, follow bool) error {
+	query := reading(ctx)
+	query.Params = map[string]string{
+		"task": l.task, "type": l.stream, "origin": origin, "offset": strconv.Itoa(offset), "follow": strconv.FormatBool(follow),
+	}
+	body, err := l.client.Nomad().Raw().Response("/v1/client/fs/logs/"+url.PathEscape(l.allocation), query)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	for frames := json.NewDecoder(body); ; {
+		var frame nomad.StreamFrame
+		if err := frames.Decode(&frame); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return advise(fmt.Errorf("the log was cut off: %w", err), "The task is not affected. Read it again with `usher job logs`.")
+		}
+		if _, err := w.Write(frame.Data); err != nil {
+			return err
+		}
+	}
+}
+
+// tail writes the log's last lines. The server counts only bytes, so it asks for ever more of them.
+func (l taskLog) tail(ctx context.Context, w io.Writer, lines int, follow bool) error {
+	for window := 16 << 10; ; window *= 4 {
+		var end bytes.Buffer
+		if err := l.copy(ctx, &end, "end", window, false); err != nil {
+			return err
+		}
+		last := lastLines(end.Bytes(), lines)
+		if len(last) >= window {
+			continue
+		}
+		if follow {
+			return l.copy(ctx, w, "end", len(last), true)
+		}
+		_, err := w.Write(last)
+		return err
+	}
+}
+
+func lastLines(text []byte, lines int) []byte {
+	start := len(text)
+	for ; lines > 0 && start > 0; lines-- {
+		start = bytes.LastIndexByte(text[:start-1], '\n') + 1
+	}
+	return text[start:]
+}
+
+// attach relays the output of a job of `usher run`, try after try, and exits with its result.
+func attach(cmd *cobra.Command, client *api.Client, jobID string) error {
+	choice := taskChoice{group: "main", task: "main"}
+	for seen := ""; ; {
+		allocation, err := choice.allocation(cmd, client, jobID, seen, true)
+		if err != nil {
+			return err
+		}
+		if allocation == nil {
+			break
+		}
+		seen = allocation.ID
+		var streams errgroup.Group
+		for stream, w := range map[string]io.Writer{"stdout": cmd.OutOrStdout(), "stderr": cmd.ErrOrStderr()} {
+			streams.Go(func() error {
+				return taskLog{client, seen, choice.task, stream}.copy(cmd.Context(), terminal.Filter(w), "start", 0, true)
+			})
+		}
+		// A task that could not start has no log, and its result says why.
+		if err := streams.Wait(); err != nil && !api.IsNotFound(err) {
+			warn(cmd.ErrOrStderr(), fmt.Sprintf("the output of %s is incomplete: %v", terminal.Text(jobID), api.Cause(err)))
+		}
+	}
+	return waitForJobs(cmd, client, []string{jobID})
+}
+
+// noteIfSlow says why a job has not started, unless the timer is stopped first.
+func noteIfSlow(cmd *cobra.Command, client *api.Client, jobID string) *time.Timer {
+	return time.AfterFunc(time.Second, func() {
+		if e, err := client.Explain(cmd.Context(), jobID); err == nil && e.Waiting != nil {
+			note(cmd, "%s: %s Ctrl-C leaves it queued.", jobID, sentence(e.Summary))
+		}
+	})
+}
