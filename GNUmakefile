@@ -9,7 +9,7 @@ TOOLS := $(CURDIR)/bin/tools
 VENV := bin/venv
 PYTHON_SOURCES := sdk/python/src examples/plugins/usher-weight-night
 
-.PHONY: build test lint e2e bench generate
+.PHONY: build test lint e2e bench generate generate-cli
 
 build:
 	go build -o bin/usher .
@@ -52,3 +52,8 @@ generate: $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc $(TOOLS)/protoc-gen
 	$(PROTOC) --go-vtproto_out=. \
 		--go-vtproto_opt=paths=source_relative,features=marshal+unmarshal+size+equal $(filter state/% plugins/weights/%,$(PROTOS))
 	sdk/python/generate.sh
+	$(MAKE) generate-cli
+
+# The manual's command reference comes from the commands themselves.
+generate-cli:
+	go test ./command -run TestReferencePageIsCurrent -update

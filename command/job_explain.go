@@ -2,13 +2,12 @@ package command
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/scoreboard"
 	"github.com/usher/usher/internal/terminal"
 )
 
@@ -109,23 +108,6 @@ func describeRoute(route api.Route) string {
 }
 
 func printScore(cmd *cobra.Command, title string, base int, factors map[string]api.Factor, total float64) error {
-	table := terminal.NewTable(title, ">WEIGHT", "", ">FACTOR", "", ">POINTS", "")
-	blank := terminal.Faint.Of("")
-	table.Row("base priority", blank, blank, blank, blank, points(float64(base)))
-	for _, name := range slices.Sorted(maps.Keys(factors)) {
-		f := factors[name]
-		remark := terminal.Faint.Of(f.Reason)
-		if f.Assumed {
-			remark = terminal.Yellow.Of("assumed, since the plugin has not answered")
-		}
-		table.Row(name, f.Weight, "x", fmt.Sprintf("%.3f", f.Factor), "=", signedPoints(f.Contribution), remark)
-	}
-	table.Row(terminal.Bold.Of("total"), blank, blank, blank, blank, terminal.Bold.Of(points(total)))
 	say(cmd, "")
-	return table.Print(cmd.OutOrStdout())
+	return scoreboard.Arithmetic(title, base, factors, total).Print(cmd.OutOrStdout())
 }
-
-func points(score float64) string { return fmt.Sprintf("%.2f", score) }
-
-// signedPoints shows the -0 of a negative weight as +0.00, like any other nothing.
-func signedPoints(score float64) string { return fmt.Sprintf("%+.2f", score+0) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/scoreboard"
 	"github.com/usher/usher/internal/terminal"
 )
 
@@ -75,7 +76,7 @@ func printApplied(cmd *cobra.Command, q api.AppliedQueue, dryRun bool) error {
 		if m.To > m.From {
 			move = terminal.Red.Of(fmt.Sprintf("down %d", m.To-m.From))
 		}
-		table.Row(m.ID, m.Tenant, m.From, m.To, move, points(m.FromPriority), points(m.ToPriority))
+		table.Row(m.ID, m.Tenant, m.From, m.To, move, scoreboard.Points(m.FromPriority), scoreboard.Points(m.ToPriority))
 	}
 	say(cmd, "")
 	err := table.Print(cmd.OutOrStdout())

@@ -1,15 +1,12 @@
 package command
 
 import (
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/scoreboard"
 	"github.com/usher/usher/internal/terminal"
 )
 
@@ -74,7 +71,7 @@ func printQueueJobs(cmd *cobra.Command, list *listFlags, page *api.Page[api.Queu
 		}
 		return nil
 	}
-	table, assumed := queueJobsTable(jobs)
+	table, assumed := scoreboard.Queue(jobs)
 	if err := table.Print(cmd.OutOrStdout()); err != nil {
 		return err
 	}
@@ -87,50 +84,4 @@ func printQueueJobs(cmd *cobra.Command, list *listFlags, page *api.Page[api.Queu
 		note(cmd, "%s%s.", terminal.Count(page.Total, "waiting job"), stale)
 	}
 	return nil
-}
-
-func queueJobsTable(jobs []api.QueueJob) (table *terminal.Table, anyAssumed bool) {
-	factors, showNamespace := map[string]api.Factor{}, false
-	for _, job := range jobs {
-		maps.Copy(factors, job.Factors)
-		showNamespace = showNamespace || job.Namespace != "default" && job.Namespace != job.Tenant
-	}
-	weights := slices.Sorted(maps.Keys(factors))
-
-	headers := []string{">POS", "JOB"}
-	if showNamespace {
-		headers = append(headers, "NAMESPACE")
-	}
-	headers = append(headers, "TENANT", ">WAITED", ">BASE")
-	for _, name := range weights {
-		headers = append(headers, ">"+strings.ToUpper(name))
-	}
-	table = terminal.NewTable(append(headers, ">TOTAL", "REASON")...)
-
-	for _, job := range jobs {
-		position, total, id := "", "", job.ID
-		if job.Position > 0 {
-			position, total = fmt.Sprint(job.Position), points(job.AdjustedPriority)
-		}
-		if job.Unplaced > 1 {
-			id += fmt.Sprintf(" (x%d)", job.Unplaced)
-		}
-		row := []any{position, id}
-		if showNamespace {
-			row = append(row, job.Namespace)
-		}
-		row = append(row, job.Tenant, terminal.Duration(job.Waited), job.BasePriority)
-		for _, name := range weights {
-			switch factor, ok := job.Factors[name]; {
-			case !ok || job.Position == 0:
-				row = append(row, "")
-			case factor.Assumed:
-				row, anyAssumed = append(row, terminal.Yellow.Of("?"+signedPoints(factor.Contribution))), true
-			default:
-				row = append(row, signedPoints(factor.Contribution))
-			}
-		}
-		table.Row(append(row, total, terminal.Faint.Of(job.Reason))...)
-	}
-	return table, anyAssumed
 }
