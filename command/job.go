@@ -14,9 +14,11 @@ import (
 
 func newJobCommand() *cobra.Command {
 	return group("job", "Submit, inspect and control jobs",
+		newJobRunCommand(),
 		newJobStatusCommand(),
 		newJobExplainCommand(),
 		newJobLogsCommand(),
+		newJobValidateCommand(),
 		newJobWaitCommand(),
 		newJobStopCommand(),
 		newJobDispatchCommand(),

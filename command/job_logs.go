@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/spf13/cobra"
@@ -145,5 +146,7 @@ func (c *taskChoice) allocation(cmd *cobra.Command, client *api.Client, jobID, s
 			defer noteIfSlow(cmd, client, jobID).Stop()
 		}
 		after = result.Index
+		// A job with a large count changes all the time, and its list is costly.
+		time.Sleep(time.Duration(len(allocations)) * 200 * time.Microsecond)
 	}
 }

@@ -69,14 +69,11 @@ func printJobs(cmd *cobra.Command, jobs []*nomad.JobListStub) error {
 
 func listedStatus(job *nomad.JobListStub) string {
 	switch {
-	case job.Stop:
-		return "stopped"
-	case job.Status == "dead":
-		outcome, _, _ := strings.Cut(job.StatusDescription, ":")
-		return cmp.Or(outcome, job.Status)
-	case job.ParentID == "" && job.Periodic:
+	case job.StatusDescription != "":
+		return job.StatusDescription
+	case job.Periodic:
 		return "periodic"
-	case job.ParentID == "" && job.ParameterizedJob:
+	case job.ParameterizedJob:
 		return "parameterized"
 	}
 	return job.Status
@@ -91,7 +88,7 @@ func statusStyle(status string) terminal.Style {
 		return terminal.Green
 	case "failed", "timed-out", "lost":
 		return terminal.Red
-	case "stopped", "skipped":
+	case "stopped", "skipped", "held":
 		return terminal.Yellow
 	}
 	return terminal.Plain

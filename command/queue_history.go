@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"encoding/csv"
 	"io"
 	"slices"
@@ -84,7 +83,7 @@ var historyColumns = []string{
 }
 
 func writeHistoryCSV(w io.Writer, records []api.Record) error {
-	slices.SortStableFunc(records, func(a, b api.Record) int { return cmp.Or(a.SubmitTime.Compare(b.SubmitTime)) })
+	slices.SortStableFunc(records, func(a, b api.Record) int { return a.SubmitTime.Compare(b.SubmitTime) })
 	out := csv.NewWriter(w)
 	if err := out.Write(historyColumns); err != nil {
 		return err

@@ -17,6 +17,8 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/jobspec"
 )
 
 // runFlags are the flags of `usher run` that take the place of a jobspec.
@@ -98,19 +100,19 @@ func (f *runFlags) job(argv []string) (*nomad.Job, error) {
 		job.Constrain(constraint)
 	}
 	if f.timeLimit > 0 {
-		job.SetMeta("usher_time_limit", f.timeLimit.String())
+		job.SetMeta(jobspec.MetaTimeLimit, f.timeLimit.String())
 	}
 	if f.gang {
-		job.SetMeta("usher_gang", "true")
+		job.SetMeta(jobspec.MetaGang, "true")
 	}
 	if len(f.after) > 0 {
-		job.SetMeta("usher_after", strings.Join(f.after, ","))
+		job.SetMeta(jobspec.MetaAfter, strings.Join(f.after, ","))
 	}
 	if len(f.afterAny) > 0 {
-		job.SetMeta("usher_after_any", strings.Join(f.afterAny, ","))
+		job.SetMeta(jobspec.MetaAfterAny, strings.Join(f.afterAny, ","))
 	}
 	if f.maxRunning > 0 {
-		job.SetMeta("usher_max_running", strconv.Itoa(f.maxRunning))
+		job.SetMeta(jobspec.MetaMaxRunning, strconv.Itoa(f.maxRunning))
 	}
 	if len(f.crons) > 0 {
 		job.Periodic = &nomad.PeriodicConfig{Specs: f.crons, ProhibitOverlap: &f.prohibitOverlap, TimeZone: new(cmp.Or(f.timeZone, "UTC"))}
