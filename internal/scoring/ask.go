@@ -1,0 +1,92 @@
+package scoring
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/usher/usher/broker"
+	"github.com/usher/usher/plugins/weights"
+	"github.com/usher/usher/scheduler"
+	"github.com/usher/usher/state"
+)
+
+// Score answers all that the scheduler must know before its next plan. now is
+// queue time, and skew is how far wall time is ahead of it.
+func (p *Panel) Score(ctx context.Context, s *scheduler.Scheduler, now int64, skew time.Duration) {
+	p.follow(ctx, s)
+	for questions := s.Unscored(now); len(questions) > 0; questions = s.Unscored(now) {
+		p.Answer(ctx, s, questions, skew)
+	}
+}
+
+// Answer asks the weights side by side, and gives the scheduler their answers in the questions' order.
+func (p *Panel) Answer(ctx context.Context, s *scheduler.Scheduler, questions []broker.Question, skew time.Duration) {
+	answers := make([][]broker.Answer, len(questions))
+	var asking sync.WaitGroup
+	for i, question := range questions {
+		asking.Go(func() { answers[i] = p.Ask(ctx, question, skew) })
+	}
+	asking.Wait()
+	for i, question := range questions {
+		s.Answer(question, answers[i])
+	}
+}
+
+// jobsAtOnce bounds the memory that describing a backlog takes.
+const jobsAtOnce = 4096
+
+// Ask puts one question to its weight. If the plugin fails, the answers have no curve, and say why.
+func (p *Panel) Ask(ctx context.Context, question broker.Question, skew time.Duration) []broker.Answer {
+	m := (*p.members.Load())[question.Weight]
+	if m == nil {
+		return nil // The weight has been dropped since, and its answers are of no use.
+	}
+	at := time.UnixMilli(question.At)
+	instant := weights.Instant{Queue: at, Wall: at.Add(skew)}
+	answers := make([]broker.Answer, 0, len(question.Jobs)+len(question.Tenants))
+
+	if len(question.Tenants) > 0 {
+		tenants := make([]weights.Tenant, len(question.Tenants))
+		for i, name := range question.Tenants {
+			tenants[i].Name = name
+		}
+		given, _ := m.ScoreTenants(ctx, instant, tenants) // Each answer carries the error too.
+		answers = appendAnswers(answers, given)
+	}
+	for batch := range slices.Chunk(question.Jobs, jobsAtOnce) {
+		jobs, withMeta := make([]weights.Job, len(batch)), m.NeedsMeta()
+		for i, job := range batch {
+			jobs[i] = Describe(question.Config, job, question.At, withMeta)
+		}
+		given, _ := m.ScoreJobs(ctx, instant, jobs)
+		answers = appendAnswers(answers, given)
+	}
+	return answers
+}
+
+// Describe returns what a weight sees of a job at now, in queue time.
+func Describe(queue *state.QueueConfig, job *state.Job, now int64, withMeta bool) weights.Job {
+	count, cpu, memory := job.Spec.Totals()
+	described := weights.Job{
+		ID: job.Id, Namespace: job.Namespace, Tenant: queue.TenantOf(job), Priority: int(queue.BasePriority(job)),
+		Size: cpu + memory, Count: int(count),
+		TimeLimit: time.Duration(queue.LongestTimeLimit(job.Spec)) * time.Millisecond,
+		Waited:    time.Duration(job.Waited(now)) * time.Millisecond,
+	}
+	if withMeta {
+		described.Meta = job.Meta()
+	}
+	return described
+}
+
+func appendAnswers(answers []broker.Answer, given []weights.Answer) []broker.Answer {
+	for _, answer := range given {
+		if answer.Err != nil {
+			answer.Curve, answer.Reason = nil, answer.Err.Error()
+		}
+		answers = append(answers, broker.Answer{Curve: answer.Curve, Reason: answer.Reason, AskAgainMs: answer.AskAgain.Milliseconds()})
+	}
+	return answers
+}

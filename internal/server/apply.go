@@ -1,0 +1,154 @@
+package server
+
+import (
+	"context"
+	"errors"
+
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/scoring"
+	"github.com/usher/usher/state"
+)
+
+// QueueChange asks for queues to be created or reconfigured.
+type QueueChange struct {
+	// Configs without an allocator get the local one.
+	Configs []*state.QueueConfig
+	// Source says where they came from, in words for the user.
+	Source string
+	// CheckVersion, if set, must equal the version of the one queue; 0 means that there is no such queue.
+	CheckVersion *uint64
+	// Force accepts a plugin that this or another server has yet to install.
+	Force     bool
+	RequestID string
+}
+
+// Applied is what became of one queue.
+type Applied struct {
+	Name    string
+	Version uint64
+	// Changed is false if the queue had that config already.
+	Changed bool
+}
+
+// ApplyQueues has every plugin check its config, and changes no queue unless
+// all pass. The error then holds every fault, one to a line.
+func (s *Server) ApplyQueues(ctx context.Context, change QueueChange) ([]Applied, error) {
+	l, err := s.leadership(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if change.CheckVersion != nil && len(change.Configs) != 1 {
+		return nil, refuse(state.ErrInvalid, "a version can be checked for one queue only, and there are %d", len(change.Configs))
+	}
+	configs := make([]*state.QueueConfig, len(change.Configs))
+	for i, queue := range change.Configs {
+		configs[i] = config.ForServer(queue)
+	}
+	if err := s.vet(ctx, configs, change.Force); err != nil {
+		return nil, err
+	}
+	var applied []Applied
+	for _, queue := range configs {
+		one, err := l.applyQueue(ctx, queue, change)
+		if err != nil {
+			return applied, err
+		}
+		applied = append(applied, one)
+	}
+	return applied, nil
+}
+
+func (l *leadership) applyQueue(ctx context.Context, queue *state.QueueConfig, change QueueChange) (Applied, error) {
+	live := l.store.View().Queue(queue.Name)
+	current := change.CheckVersion == nil || *change.CheckVersion == live.GetVersion()
+	if live != nil && current && config.Digest(live.Config) == config.Digest(queue) {
+		return Applied{Name: queue.Name, Version: live.Version}, nil
+	}
+	command := &state.Command{Action: &state.Command_ApplyQueue{
+		ApplyQueue: &state.ApplyQueue{Config: queue, Source: change.Source, CheckVersion: change.CheckVersion},
+	}}
+	if change.RequestID != "" {
+		command.RequestId = change.RequestID + "/" + queue.Name
+	}
+	result, err := l.commit(ctx, command)
+	if err != nil {
+		return Applied{}, err
+	}
+	l.logger.Info("queue applied", "queue", queue.Name, "version", result.Version, "source", change.Source)
+	return Applied{Name: queue.Name, Version: result.Version, Changed: true}, nil
+}
+
+func (s *Server) vet(ctx context.Context, queues []*state.QueueConfig, force bool) error {
+	var faults []error
+	for _, queue := range queues {
+		found := slices.DeleteFunc(CheckPlugins(ctx, s.options.Plugins, queue), func(fault error) bool {
+			return force && errors.Is(fault, pluginhost.ErrNotInstalled)
+		})
+		if len(found) == 0 && s.options.Vet != nil {
+			found = append(found, s.options.Vet(ctx, queue, force))
+		}
+		faults = append(faults, found...)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	} else if err := errors.Join(faults...); err != nil {
+		return invalid(err)
+	}
+	// The state refuses this too, but only after the queues before it have been changed.
+	view := s.store.View()
+	for _, queue := range queues {
+		was, is := view.Queue(queue.Name).GetConfig().GetAllocator().GetName(), queue.Allocator.GetName()
+		if was != is && hasLiveAllocations(view, queue.Name) {
+			return refuse(state.ErrConflict, "queue %q has live allocations on allocator %q: pause it and let them end before changing to %q", queue.Name, was, is)
+		}
+	}
+	return nil
+}
+
+func hasLiveAllocations(view *state.View, queue string) bool {
+	for range view.LiveAllocations(queue) {
+		return true
+	}
+	return false
+}
+
+// checksAtOnce bounds the processes that one config can have launched together.
+const checksAtOnce = 8
+
+// CheckPlugins has a queue's allocator and each of its weights check its block,
+// and returns their refusals.
+func CheckPlugins(ctx context.Context, host *pluginhost.Host, queue *state.QueueConfig) []error {
+	faults := make([]error, 1+len(queue.Weights))
+	var checks errgroup.Group
+	checks.SetLimit(checksAtOnce)
+	checks.Go(func() error {
+		_, faults[0] = host.CheckAllocator(ctx, queue.Allocator.GetName(), scoring.PluginConfig(queue.Allocator))
+		return nil
+	})
+	for i, weight := range queue.Weights {
+		checks.Go(func() error {
+			_, faults[1+i] = host.CheckWeight(ctx, weight.Plugin.GetName(), scoring.PluginConfig(weight.Plugin))
+			return nil
+		})
+	}
+	_ = checks.Wait() // Each keeps its own fault, since all are wanted.
+	return slices.DeleteFunc(faults, func(fault error) bool { return fault == nil })
+}
+
+// Submit commits a command that a follower has sent. A queue's config is checked first.
+func (s *Server) Submit(ctx context.Context, command *state.Command) (*state.Result, error) {
+	if apply := command.GetApplyQueue(); apply.GetConfig() != nil {
+		if _, err := s.leadership(ctx); err != nil {
+			return nil, err
+		}
+		if err := s.vet(ctx, []*state.QueueConfig{apply.Config}, false); err != nil {
+			return nil, err
+		}
+	}
+	return s.Commit(ctx, command)
+}

@@ -1,0 +1,106 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	nomad "github.com/hashicorp/nomad/api"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/usher/usher/internal/jobspec"
+	"github.com/usher/usher/state"
+)
+
+// Registration asks for a job to be created or updated.
+type Registration struct {
+	Job  *nomad.Job
+	Held bool
+	// CheckIndex, if set, must equal the job's spec index; 0 means that there is no such job.
+	CheckIndex  *uint64
+	FixedTenant string
+	RequestID   string
+}
+
+// Register compiles a job, checks that its queue's allocator can run it, and commits it.
+func (s *Server) Register(ctx context.Context, registration Registration) (*state.Result, error) {
+	compiled, err := s.compile(ctx, registration.Job)
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.Commit(ctx, &state.Command{
+		RequestId: registration.RequestID,
+		Action: &state.Command_RegisterJob{RegisterJob: &state.RegisterJob{
+			Namespace: compiled.Namespace, Id: compiled.ID, Spec: compiled.Spec,
+			Held: registration.Held, CheckIndex: registration.CheckIndex, FixedTenant: registration.FixedTenant,
+		}},
+	})
+	if err != nil || len(compiled.Warnings) == 0 {
+		return result, err
+	}
+	// The state keeps the result as the request's receipt.
+	result = proto.CloneOf(result)
+	result.Warnings = slices.Concat(compiled.Warnings, result.Warnings)
+	return result, nil
+}
+
+// Validate checks a job, and that its queue's allocator can run it, and changes nothing.
+func (s *Server) Validate(ctx context.Context, job *nomad.Job) (warnings []string, err error) {
+	compiled, err := s.compile(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	return compiled.Warnings, nil
+}
+
+func (s *Server) compile(ctx context.Context, job *nomad.Job) (*jobspec.Compiled, error) {
+	if job == nil {
+		return nil, refuse(state.ErrInvalid, "the request holds no job")
+	}
+	compiled, err := jobspec.Compile(job)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	q, err := s.queue(ctx, compiled.Spec.Queue)
+	if errors.Is(err, state.ErrNotFound) {
+		return nil, refuse(state.ErrInvalid, "job %q picks its queue with node_pool: %v", compiled.ID, err)
+	} else if err != nil {
+		return nil, err
+	}
+	name, capabilities, err := q.runner.capabilities(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := compiled.Check(name, capabilities); err != nil {
+		return nil, invalid(err)
+	}
+	return compiled, nil
+}
+
+// Dispatch creates a child of a parameterized job. It sets the request's Id,
+// as Nomad would: PARENT/dispatch-[PREFIX-]SECONDS-RANDOM.
+func (s *Server) Dispatch(ctx context.Context, request *state.DispatchJob, idPrefix, requestID string) (*state.Result, error) {
+	faults := []error{jobspec.CheckDispatch(state.Map(request.Dispatch.GetMeta()), request.Dispatch.GetPayload())}
+	if request.Priority != 0 {
+		faults = append(faults, jobspec.CheckPriority(int(request.Priority)))
+	}
+	if idPrefix != "" {
+		if err := jobspec.CheckID(idPrefix); err != nil {
+			faults = append(faults, fmt.Errorf("the ID prefix: %w", err))
+		}
+		idPrefix += "-"
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, invalid(err)
+	}
+	for {
+		request.Id = fmt.Sprintf("%s/dispatch-%s%d-%08x", request.ParentId, idPrefix, s.clock.Wall().Unix(), rand.Uint32())
+		result, err := s.Commit(ctx, &state.Command{RequestId: requestID, Action: &state.Command_DispatchJob{DispatchJob: request}})
+		// At tens of thousands a second, 32 random bits do repeat.
+		if !errors.Is(err, state.ErrConflict) || s.store.View().Job(request.Namespace, request.Id) == nil {
+			return result, err
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package server
+
+import (
+	"context"
+	"sync"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/usher/usher/broker"
+	"github.com/usher/usher/internal/scoring"
+	"github.com/usher/usher/scheduler"
+	"github.com/usher/usher/state"
+)
+
+// queue is one queue at work on the leader.
+type queue struct {
+	leader   *leadership
+	name     string
+	logger   hclog.Logger
+	runner   *runner
+	events   *mailbox[event]
+	visitors *mailbox[*visitor]
+	shared   sharedRanking
+	// ended closes once the loop serves no more visitors.
+	ended chan struct{}
+}
+
+// event is a commit, news of the engine, or a weight's late answers.
+type event struct {
+	changes *state.Changes
+
+	// from is the config under which the allocator that brings the news was launched.
+	from     *state.QueueConfig
+	capacity *scheduler.Capacity
+	outage   *string
+
+	question *broker.Question
+	answers  []broker.Answer
+}
+
+func newQueue(l *leadership, name string) *queue {
+	q := &queue{
+		leader: l, name: name, logger: l.logger.With("queue", name),
+		events: newMailbox[event](), visitors: newMailbox[*visitor](), ended: make(chan struct{}),
+	}
+	q.runner = &runner{leader: l, queue: name, logger: q.logger, tell: q.events.put}
+	return q
+}
+
+// run returns once ctx is done or the queue is deleted, and its plugins are gone.
+func (q *queue) run(ctx context.Context) {
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer close(q.ended)
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+
+	view, unsubscribe := q.leader.store.Subscribe(func(changes *state.Changes) {
+		for _, change := range changes.Queues {
+			if change.After == nil && concerns(change, q.name) {
+				end()
+			}
+		}
+		q.events.put(event{changes: changes})
+	})
+	defer unsubscribe()
+	row := view.Queue(q.name)
+	if row == nil {
+		return
+	}
+
+	// The plugins start, and the allocator takes over, while the broker is rebuilt.
+	background.Go(func() { q.runner.run(ctx) })
+	panel := scoring.New(q.leader.options.Plugins, q.name)
+	defer panel.Close()
+	panel.Configure(row.Config)
+
+	l := &loop{queue: q, panel: panel, background: &background, scheduler: scheduler.New(view, row, q.leader.time.now())}
+	l.awaitAllocator()
+	for ctx.Err() == nil {
+		l.round(ctx)
+	}
+}
