@@ -1,0 +1,73 @@
+package httpapi
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/usher/usher/state"
+)
+
+func (h *handler) listAllocations(r *request) (any, error) {
+	view, err := h.read(r, watchAllocations)
+	if err != nil {
+		return nil, err
+	}
+	var specs specCache
+	withResources := r.flag("resources")
+	return listing[*state.Allocation]{
+		rows:  view.Allocations(r.param("prefix"), r.param("next_token")),
+		keep:  func(row *state.Allocation) bool { return r.covers(row.Namespace) },
+		token: (*state.Allocation).GetId,
+		entry: func(row *state.Allocation) any {
+			stub := allocationStub(row)
+			if withResources {
+				stub.AllocatedResources = specs.allocation(view, row).AllocatedResources
+			}
+			return stub
+		},
+		subject: func(row *state.Allocation) any { return specs.allocation(view, row) },
+	}.page(r)
+}
+
+func (h *handler) readNamedAllocation(r *request) (*state.View, *state.Allocation, error) {
+	view, err := h.read(r, watchAllocation(r.name))
+	if err != nil {
+		return nil, nil, err
+	}
+	row := view.Allocation(r.name)
+	if row == nil {
+		return nil, nil, notFound("allocation %.80q not found: give its whole ID; it goes when its job is collected", r.name)
+	}
+	return view, row, nil
+}
+
+func (h *handler) readAllocation(r *request) (any, error) {
+	view, row, err := h.readNamedAllocation(r)
+	if err != nil {
+		return nil, err
+	}
+	return new(specCache).allocation(view, row), nil
+}
+
+// usher runs no health checks, but Nomad's CLI asks.
+func (h *handler) allocationChecks(r *request) (any, error) {
+	_, _, err := h.readNamedAllocation(r)
+	return struct{}{}, err
+}
+
+// jobAllocations gives an empty list for an unknown job, as Nomad does.
+func (h *handler) jobAllocations(r *request) (any, error) {
+	view, err := h.read(r, watchJob(r.namespace(), r.name))
+	if err != nil {
+		return nil, err
+	}
+	return listOf(allocationsOf(view, view.Job(r.namespace(), r.name)), allocationStub), nil
+}
+
+// allocationsOf takes a nil job too.
+func allocationsOf(view *state.View, job *state.Job) iter.Seq[*state.Allocation] {
+	if job == nil {
+		return slices.Values([]*state.Allocation(nil))
+	}
+	return view.JobAllocations(job)
+}

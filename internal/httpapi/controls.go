@@ -1,0 +1,92 @@
+package httpapi
+
+import (
+	"cmp"
+
+	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/jobspec"
+	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/state"
+)
+
+func (h *handler) stopJob(r *request) (any, error) {
+	result, err := h.commit(r, &state.Command{Action: &state.Command_StopJobs{
+		StopJobs: &state.StopJobs{Jobs: []*state.JobKey{r.jobKey()}, Purge: r.flag("purge")},
+	}})
+	if err != nil {
+		return nil, err
+	}
+	return &nomad.JobDeregisterResponse{EvalID: result.EvaluationId, EvalCreateIndex: result.Index, JobModifyIndex: result.Version}, nil
+}
+
+func (h *handler) stopWaiting(r *request) (any, error) {
+	var body api.StopRequest
+	if err := r.decode(&body); err != nil {
+		return nil, err
+	}
+	waiting := server.Waiting{Queue: cmp.Or(body.Queue, r.param("node_pool")), Tenant: body.Tenant}
+	switch {
+	case body.Parent != "":
+		if err := h.checkParent(r.namespace(), body.Parent); err != nil {
+			return nil, err
+		}
+		waiting.Namespace, waiting.ParentID = r.namespace(), body.Parent
+	case body.Tenant != "":
+		waiting.Queue = cmp.Or(waiting.Queue, defaultQueue)
+	default:
+		return nil, invalid("say whose waiting jobs to stop, with Tenant or Parent")
+	}
+	stopped, err := h.Server.StopWaiting(r.Context(), waiting)
+	if err != nil {
+		return nil, err
+	}
+	r.setIndex(h.store.View().Header().Index)
+	return &api.StopResult{Stopped: stopped}, nil
+}
+
+// checkParent keeps a misspelt parent from passing for one with no waiting children.
+func (h *handler) checkParent(namespace, id string) error {
+	view := h.store.View()
+	// Children outlive a parent that was purged.
+	for child := range view.Jobs(namespace, id+"/", state.JobID{}) {
+		if child.ParentId == id {
+			return nil
+		}
+	}
+	job, err := view.FindJob(namespace, id)
+	if err == nil && !job.IsParent() {
+		return invalid("job %q is neither parameterized nor periodic, so it has no children: stop it by its ID", id)
+	}
+	return err
+}
+
+func (h *handler) holdJob(r *request) (any, error) { return h.setHeld(r, true) }
+
+func (h *handler) releaseJob(r *request) (any, error) { return h.setHeld(r, false) }
+
+func (h *handler) setHeld(r *request, held bool) (any, error) {
+	return h.changeJob(r, &state.Command{Action: &state.Command_HoldJob{HoldJob: &state.HoldJob{Job: r.jobKey(), Held: held}}})
+}
+
+func (h *handler) setPriority(r *request) (any, error) {
+	var body api.PriorityRequest
+	if err := r.decode(&body); err != nil {
+		return nil, err
+	}
+	if err := jobspec.CheckPriority(body.Priority); err != nil {
+		return nil, invalid("%v", err)
+	}
+	return h.changeJob(r, &state.Command{Action: &state.Command_SetPriority{
+		SetPriority: &state.SetPriority{Job: r.jobKey(), Priority: int32(body.Priority)},
+	}})
+}
+
+func (h *handler) changeJob(r *request, command *state.Command) (any, error) {
+	result, err := h.commit(r, command)
+	if err != nil {
+		return nil, err
+	}
+	return &api.JobChange{ID: result.JobId, Warnings: result.Warnings}, nil
+}

@@ -1,0 +1,116 @@
+package httpapi
+
+import (
+	"fmt"
+
+	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/internal/jobspec"
+	"github.com/usher/usher/state"
+)
+
+// specCache remembers the spec that it decoded last. A parent's children share theirs, and are listed together.
+type specCache struct {
+	spec    *state.Spec
+	decoded *nomad.Job
+}
+
+// job returns a job in full. Its groups are shared with other results, and must not be changed.
+func (c *specCache) job(row *state.Job) *nomad.Job {
+	if row.Spec != c.spec {
+		decoded, err := jobspec.Decode(row.Spec.Source)
+		if err != nil {
+			// Only what jobspec itself encoded gets into the state.
+			panic(fmt.Errorf("the stored spec of job %q cannot be decoded: %w", row.Id, err))
+		}
+		c.spec, c.decoded = row.Spec, decoded
+	}
+	job := *c.decoded
+	job.ID, job.Name, job.Namespace, job.ParentID = new(row.Id), new(jobName(row)), new(row.Namespace), new(row.ParentId)
+	job.Priority, job.Meta = new(int(row.Priority)), row.Meta()
+	job.Status, job.StatusDescription = new(row.Status()), new(statusDescription(row))
+	job.Stop, job.Stable, job.Version, job.SubmitTime = new(row.Stopped), new(false), new(row.Version), new(row.SubmitTime)
+	job.CreateIndex, job.ModifyIndex, job.JobModifyIndex = new(row.CreateIndex), new(row.ModifyIndex), new(row.SpecIndex)
+	job.Dispatched, job.Payload = isDispatched(row), row.Dispatch.GetPayload()
+	job.DispatchIdempotencyToken = new(row.Dispatch.GetIdempotencyToken())
+	if row.ParentId != "" {
+		job.Periodic = nil
+	}
+	return &job
+}
+
+func isDispatched(row *state.Job) bool { return row.ParentId != "" && row.Spec.Parameterized != nil }
+
+// jobName names a child after its ID, as Nomad does.
+func jobName(row *state.Job) string {
+	if row.ParentId != "" {
+		return row.Id
+	}
+	return row.Spec.Name
+}
+
+// statusDescription says what Nomad's three statuses cannot.
+func statusDescription(row *state.Job) string {
+	switch {
+	case row.Finished():
+		return string(outcomes[row.Outcome])
+	case row.Held:
+		return "held"
+	case len(row.Awaiting) > 0:
+		return "awaiting dependencies"
+	}
+	return ""
+}
+
+// jobListStub has the field that Nomad sends but its client lacks.
+type jobListStub struct {
+	nomad.JobListStub
+	NodePool string
+}
+
+// jobStub decodes nothing, so that a long list stays cheap.
+func jobStub(view *state.View, row *state.Job, withMeta bool) *jobListStub {
+	stub := &jobListStub{NodePool: row.Spec.Queue, JobListStub: nomad.JobListStub{
+		ID: row.Id, ParentID: row.ParentId, Name: jobName(row), Namespace: row.Namespace,
+		Datacenters: []string{"*"}, Type: nomad.JobTypeBatch, Priority: int(row.Priority),
+		Periodic: row.IsParent() && row.Spec.Periodic != nil, ParameterizedJob: row.IsParent() && row.Spec.Parameterized != nil,
+		Stop: row.Stopped, Status: row.Status(), StatusDescription: statusDescription(row), JobSummary: jobSummary(view, row),
+		CreateIndex: row.CreateIndex, ModifyIndex: row.ModifyIndex, JobModifyIndex: row.SpecIndex, SubmitTime: row.SubmitTime,
+	}}
+	if len(row.Spec.Groups) > 0 && len(row.Spec.Groups[0].Datacenters) > 0 {
+		stub.Datacenters = row.Spec.Groups[0].Datacenters
+	}
+	if withMeta {
+		stub.Meta = row.Meta()
+	}
+	return stub
+}
+
+func jobSummary(view *state.View, row *state.Job) *nomad.JobSummary {
+	summary := &nomad.JobSummary{
+		JobID: row.Id, Namespace: row.Namespace, CreateIndex: row.CreateIndex, ModifyIndex: row.ModifyIndex,
+		Summary:  make(map[string]nomad.TaskGroupSummary, len(row.Spec.Groups)),
+		Children: &nomad.JobChildrenSummary{Pending: row.Children.GetPending(), Running: row.Children.GetRunning(), Dead: row.Children.GetDead()},
+	}
+	// Nomad counts an allocation that was stopped as complete.
+	stopped := map[string]int{}
+	if row.Stopped {
+		for allocation := range view.JobAllocations(row) {
+			if allocation.State() == state.Allocation_STOPPED {
+				stopped[allocation.Group]++
+			}
+		}
+	}
+	for i, group := range row.Spec.Groups {
+		var counts nomad.TaskGroupSummary
+		if !row.IsParent() {
+			progress := row.Progress[i]
+			counts = nomad.TaskGroupSummary{
+				Queued: int(row.Unplaced(i)), Starting: int(progress.Starting), Running: int(progress.Running),
+				Complete: int(progress.Succeeded) + stopped[group.Name], Failed: int(progress.Failed), Lost: int(progress.Lost),
+			}
+		}
+		summary.Summary[group.Name] = counts
+	}
+	return summary
+}

@@ -1,0 +1,136 @@
+package httpapi
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+
+	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/state"
+)
+
+func (h *handler) listEvaluations(r *request) (any, error) {
+	view, err := h.read(r, watchJobs)
+	if err != nil {
+		return nil, err
+	}
+	prefix, from := r.param("prefix"), r.param("next_token")
+	rows := view.Evaluations(prefix, from)
+	convert := func(row *state.Evaluation) *nomad.Evaluation { return currentEvaluation(view, row, "") }
+	// Blocked twins are listed only when they are asked for, by status or by ID.
+	blocked := r.param("status") == nomad.EvalStatusBlocked
+	if blocked || prefix != "" && isEmptySeq(view.Evaluations(prefix, "")) {
+		rows = view.Evaluations(twinID(prefix), from)
+		convert = func(row *state.Evaluation) *nomad.Evaluation { return blockedEvaluation(view, row) }
+	} else if job := r.param("job"); job != "" && r.namespace() != state.AllNamespaces {
+		own := slices.DeleteFunc(view.JobEvaluations(r.namespace(), job), func(row *state.Evaluation) bool {
+			return row.Id < from || !strings.HasPrefix(row.Id, prefix)
+		})
+		slices.SortFunc(own, func(a, b *state.Evaluation) int { return strings.Compare(a.Id, b.Id) })
+		rows = slices.Values(own)
+	}
+	return listing[*state.Evaluation]{
+		rows: rows,
+		keep: func(row *state.Evaluation) bool {
+			return r.covers(row.Namespace) && (r.param("job") == "" || r.param("job") == row.JobId) &&
+				(r.param("status") == "" || r.param("status") == convert(row).Status)
+		},
+		token: (*state.Evaluation).GetId,
+		entry: func(row *state.Evaluation) any { return convert(row) },
+	}.page(r)
+}
+
+func isEmptySeq[Row any](rows iter.Seq[Row]) bool {
+	for range rows {
+		return false
+	}
+	return true
+}
+
+// findEvaluation takes the ID of a blocked twin too.
+func findEvaluation(view *state.View, id string) *state.Evaluation {
+	if row := view.Evaluation(id); row != nil {
+		return row
+	}
+	return view.Evaluation(twinID(id))
+}
+
+func (h *handler) readNamedEvaluation(r *request) (*state.View, *state.Evaluation, error) {
+	watch := watchJobs
+	if row := findEvaluation(h.store.View(), r.name); row != nil {
+		watch = watchJob(row.Namespace, row.JobId)
+	}
+	view, err := h.read(r, watch)
+	if err != nil {
+		return nil, nil, err
+	}
+	row := findEvaluation(view, r.name)
+	if row == nil {
+		return nil, nil, notFound("evaluation %.80q not found: give its whole ID; it goes when its job is collected", r.name)
+	}
+	return view, row, nil
+}
+
+// readEvaluation never answers "pending". It waits for the scheduler's turn
+// instead, which comes much sooner than a client's next poll.
+func (h *handler) readEvaluation(r *request) (any, error) {
+	view, row, err := h.readNamedEvaluation(r)
+	if err != nil {
+		return nil, err
+	}
+	var reason string
+	if job := waitingJob(view, row); job != nil && !r.flag("stale") {
+		if err := h.Server.Settle(r.Context(), job.Spec.Queue); err != nil {
+			return nil, err
+		}
+		view = h.store.View()
+		reason = h.reasonToWait(r.Context(), waitingJob(view, row))
+	}
+	if row.Id != r.name {
+		return blockedEvaluation(view, row), nil
+	}
+	return currentEvaluation(view, row, reason), nil
+}
+
+// reasonToWait is empty if the job, which may be nil, does not wait, or if this server cannot tell why.
+func (h *handler) reasonToWait(ctx context.Context, job *state.Job) string {
+	if !job.Queued() || !h.Node.IsLeader() {
+		return ""
+	}
+	waiting, err := h.standing(ctx, job)
+	if err != nil || waiting == nil {
+		return ""
+	}
+	return waiting.Reason
+}
+
+func (h *handler) evaluationAllocations(r *request) (any, error) {
+	view, row, err := h.readNamedEvaluation(r)
+	if err != nil {
+		return nil, err
+	}
+	made := listing[*state.Allocation]{
+		rows: allocationsOf(view, view.Job(row.Namespace, row.JobId)),
+		keep: func(allocation *state.Allocation) bool { return allocation.EvaluationId == row.Id },
+	}
+	return listOf(made.kept, allocationStub), nil
+}
+
+// jobEvaluations lists the newest first, as Nomad's client does.
+func (h *handler) jobEvaluations(r *request) (any, error) {
+	view, err := h.read(r, watchJob(r.namespace(), r.name))
+	if err != nil {
+		return nil, err
+	}
+	reason := h.reasonToWait(r.Context(), view.Job(r.namespace(), r.name))
+	evaluations := []*nomad.Evaluation{}
+	for _, row := range slices.Backward(view.JobEvaluations(r.namespace(), r.name)) {
+		if waitingJob(view, row) != nil {
+			evaluations = append(evaluations, blockedEvaluation(view, row))
+		}
+		evaluations = append(evaluations, currentEvaluation(view, row, reason))
+	}
+	return evaluations, nil
+}

@@ -1,0 +1,114 @@
+package httpapi
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-bexpr/grammar"
+
+	"github.com/usher/usher/state"
+)
+
+func (h *handler) listJobs(r *request) (any, error) {
+	from, err := parseJobToken(r.param("next_token"))
+	if err != nil {
+		return nil, err
+	}
+	view, err := h.read(r, watchJobs)
+	if err != nil {
+		return nil, err
+	}
+	jobs := view.Jobs
+	if wantsOnlyParents(r.param("filter")) {
+		jobs = view.Parents
+	}
+	var specs specCache
+	withMeta := r.flag("meta")
+	return listing[*state.Job]{
+		rows:    jobs(r.namespace(), r.param("prefix"), from),
+		token:   jobToken,
+		entry:   func(job *state.Job) any { return jobStub(view, job, withMeta) },
+		subject: func(job *state.Job) any { return specs.job(job) },
+	}.page(r)
+}
+
+// jobToken is escaped, as it travels in a header. A namespace holds no dot.
+func jobToken(job *state.Job) string { return job.Namespace + "." + url.PathEscape(job.Id) }
+
+func parseJobToken(token string) (state.JobID, error) {
+	namespace, escaped, found := strings.Cut(token, ".")
+	id, err := url.PathUnescape(escaped)
+	if token != "" && (!found || err != nil) {
+		return state.JobID{}, badToken(token)
+	}
+	return state.JobID{Namespace: namespace, ID: id}, nil
+}
+
+// wantsOnlyParents recognizes the filters with which Nomad's CLI looks for the
+// job to dispatch or force. Otherwise each dispatch would pass over all the earlier ones.
+func wantsOnlyParents(filter string) bool {
+	if filter == "" || len(filter) > maxFilterLength {
+		return false
+	}
+	expression, err := grammar.Parse("", []byte(filter), grammar.MaxExpressions(maxFilterSteps))
+	if err != nil {
+		return false
+	}
+	requires := func(field string, operator grammar.MatchOperator) bool {
+		return slices.ContainsFunc(conjuncts(expression), func(match *grammar.MatchExpression) bool {
+			return match.Selector.String() == field && match.Operator == operator && (match.Value == nil || match.Value.Raw == "")
+		})
+	}
+	return requires("Periodic", grammar.MatchIsNotNil) || requires("ParameterizedJob", grammar.MatchIsNotNil) && requires("ParentID", grammar.MatchEqual)
+}
+
+// conjuncts returns the comparisons that must all hold for the expression to hold.
+func conjuncts(expression any) []*grammar.MatchExpression {
+	switch node := expression.(type) {
+	case *grammar.MatchExpression:
+		return []*grammar.MatchExpression{node}
+	case *grammar.BinaryExpression:
+		if node.Operator == grammar.BinaryOpAnd {
+			return append(conjuncts(node.Left), conjuncts(node.Right)...)
+		}
+	}
+	return nil
+}
+
+// readNamedJob is read for the routes that are about one job.
+func (h *handler) readNamedJob(r *request) (*state.View, *state.Job, error) {
+	view, err := h.read(r, watchJob(r.namespace(), r.name))
+	if err != nil {
+		return nil, nil, err
+	}
+	job, err := view.FindJob(r.namespace(), r.name)
+	return view, job, err
+}
+
+func (h *handler) readJob(r *request) (any, error) {
+	_, job, err := h.readNamedJob(r)
+	if err != nil {
+		return nil, err
+	}
+	return new(specCache).job(job), nil
+}
+
+func (h *handler) jobSummary(r *request) (any, error) {
+	view, job, err := h.readNamedJob(r)
+	if err != nil {
+		return nil, err
+	}
+	return jobSummary(view, job), nil
+}
+
+// Batch jobs have no deployments, but Nomad's CLI asks.
+func (h *handler) jobDeployment(r *request) (any, error) {
+	_, err := h.read(r, watchJob(r.namespace(), r.name))
+	return null, err
+}
+
+func (h *handler) jobDeployments(r *request) (any, error) {
+	_, err := h.read(r, watchJob(r.namespace(), r.name))
+	return []any{}, err
+}

@@ -1,0 +1,92 @@
+package httpapi
+
+import (
+	"slices"
+	"strings"
+
+	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/state"
+)
+
+// Nodes are not replicated state and have no index, so a blocking query sees their changes only when its wait is over.
+var watchQueueConfigs = watchTable((*state.Header).GetQueuesIndex)
+
+func (h *handler) listNodes(r *request) (any, error) {
+	if _, err := h.read(r, watchQueueConfigs); err != nil {
+		return nil, err
+	}
+	rows, err := h.Server.Nodes(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	// Two queues may share a node.
+	token := func(n *nomad.Node) string { return n.ID + "." + n.NodePool }
+	var nodes []*nomad.Node
+	for _, row := range rows {
+		if n := node(row); strings.HasPrefix(n.ID, r.param("prefix")) && token(n) >= r.param("next_token") {
+			nodes = append(nodes, n)
+		}
+	}
+	slices.SortFunc(nodes, func(a, b *nomad.Node) int { return strings.Compare(token(a), token(b)) })
+	return listing[*nomad.Node]{
+		rows: slices.Values(nodes), token: token,
+		entry:   func(n *nomad.Node) any { return nodeStub(n, r.flag("resources")) },
+		subject: func(n *nomad.Node) any { return n },
+	}.page(r)
+}
+
+func (h *handler) readNamedNode(r *request, watch watch) (*state.View, server.Node, error) {
+	view, err := h.read(r, watch)
+	if err != nil {
+		return nil, server.Node{}, err
+	}
+	rows, err := h.Server.Nodes(r.Context())
+	if err != nil {
+		return nil, server.Node{}, err
+	}
+	for _, row := range rows {
+		if nodeID(row.Queue, row.ID) == r.name {
+			return view, row, nil
+		}
+	}
+	return nil, server.Node{}, notFound("node %.80q not found: no queue's allocator reports it", r.name)
+}
+
+func (h *handler) readNode(r *request) (any, error) {
+	_, row, err := h.readNamedNode(r, watchQueueConfigs)
+	if err != nil {
+		return nil, err
+	}
+	return node(row), nil
+}
+
+// nodeAllocations lists only the live ones: the rest are indexed by job alone.
+func (h *handler) nodeAllocations(r *request) (any, error) {
+	view, row, err := h.readNamedNode(r, watchAllocations)
+	if err != nil {
+		return nil, err
+	}
+	onNode := listing[*state.Allocation]{rows: view.LiveAllocations(row.Queue), keep: func(a *state.Allocation) bool { return a.NodeId == row.ID }}
+	var specs specCache
+	return listOf(onNode.kept, func(a *state.Allocation) *nomad.Allocation { return specs.allocation(view, a) }), nil
+}
+
+// listNodePools lists the queues, which jobs pick with node_pool.
+func (h *handler) listNodePools(r *request) (any, error) {
+	view, err := h.read(r, watchQueueConfigs)
+	if err != nil {
+		return nil, err
+	}
+	return listing[*state.Queue]{
+		rows: view.Queues(),
+		keep: func(row *state.Queue) bool {
+			return strings.HasPrefix(row.Config.Name, r.param("prefix")) && row.Config.Name >= r.param("next_token")
+		},
+		token: func(row *state.Queue) string { return row.Config.Name },
+		entry: func(row *state.Queue) any {
+			return &nomad.NodePool{Name: row.Config.Name, Description: "A queue on allocator " + row.Config.Allocator.GetName(), ModifyIndex: row.ModifyIndex}
+		},
+	}.page(r)
+}

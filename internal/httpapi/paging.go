@@ -1,0 +1,116 @@
+package httpapi
+
+import (
+	"iter"
+	"slices"
+	"strconv"
+
+	"github.com/hashicorp/go-bexpr"
+	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/api"
+)
+
+// The parser backtracks, so a filter's length alone does not bound its work.
+const (
+	maxFilterLength = 4096
+	maxFilterSteps  = 500_000
+)
+
+// listing describes a list that can be paged and filtered.
+type listing[Row any] struct {
+	// rows starts at the row that ?next_token names.
+	rows iter.Seq[Row]
+	// keep, if set, passes over rows before any filter sees them.
+	keep func(Row) bool
+	// token is the next_token of the page that starts with a row.
+	token func(Row) string
+	// entry is what is sent for a row.
+	entry func(Row) any
+	// subject is what ?filter sees of a row. If nil, that is its entry.
+	subject func(Row) any
+	// reversible says that rows heeds ?reverse.
+	reversible bool
+}
+
+// page answers with the first ?per_page rows that pass ?filter, or with all.
+func (l listing[Row]) page(r *request) (any, error) {
+	perPage, err := r.number("per_page")
+	if err != nil {
+		return nil, err
+	}
+	if r.flag("reverse") && !l.reversible {
+		return nil, invalid("this list has one order only: leave out reverse")
+	}
+	filter, err := r.filter()
+	if err != nil {
+		return nil, err
+	}
+	if l.subject == nil {
+		l.subject = l.entry
+	}
+	if perPage == 0 && filter == nil {
+		return listOf(l.kept, l.entry), nil
+	}
+
+	// The rows are chosen first, since the token and any fault must be known before the body starts.
+	var chosen []Row
+	for row := range l.kept {
+		if filter != nil {
+			if err := r.Context().Err(); err != nil {
+				return nil, err
+			}
+			if passes, err := filter.Evaluate(l.subject(row)); err != nil {
+				return nil, badFilter(err)
+			} else if !passes {
+				continue
+			}
+		}
+		if perPage > 0 && int64(len(chosen)) == perPage {
+			r.w.Header().Set("X-Nomad-NextToken", l.token(row))
+			break
+		}
+		chosen = append(chosen, row)
+	}
+	return listOf(slices.Values(chosen), l.entry), nil
+}
+
+func (l listing[Row]) kept(yield func(Row) bool) {
+	for row := range l.rows {
+		if (l.keep == nil || l.keep(row)) && !yield(row) {
+			return
+		}
+	}
+}
+
+func (r *request) filter() (*bexpr.Evaluator, error) {
+	expression := r.param("filter")
+	if expression == "" {
+		return nil, nil
+	}
+	if len(expression) > maxFilterLength {
+		return nil, invalid("the filter is over the limit of %d bytes", maxFilterLength)
+	}
+	filter, err := bexpr.CreateEvaluator(expression, bexpr.WithMaxExpressions(maxFilterSteps))
+	if err != nil {
+		return nil, badFilter(err)
+	}
+	return filter, nil
+}
+
+// badFilter holds the words by which Nomad's clients know such an error.
+func badFilter(err error) error {
+	return invalid("%s: cannot use the filter: %v", nomad.ResultPaginatorErrorContent, err)
+}
+
+func badToken(token string) error {
+	return invalid("next_token %.80q did not come from this list: pass the X-Nomad-NextToken of the page before", token)
+}
+
+func (r *request) setTotal(total int) { r.w.Header().Set(api.TotalHeader, strconv.Itoa(total)) }
+
+// admits reports whether ?tenant and ?namespace, where given, admit a job.
+// Queues span namespaces, so in their lists no namespace means all.
+func (r *request) admits(tenant, namespace string) bool {
+	return (r.param("tenant") == "" || r.param("tenant") == tenant) && (r.param("namespace") == "" || r.covers(namespace))
+}

@@ -1,0 +1,106 @@
+package httpapi
+
+import (
+	"cmp"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/state"
+)
+
+// maxFileName bounds what a client can have stored as a queue's source.
+const maxFileName = 1024
+
+func queueOf(view *state.View, row *state.Queue) *api.Queue {
+	queue := &api.Queue{
+		Name: row.Config.Name, Version: row.Version, Source: row.Source, ApplyTime: wallTime(row.ApplyTime), Paused: row.Paused,
+		Allocator: row.Config.Allocator.GetName(), Weights: map[string]float64{},
+	}
+	for _, weight := range row.Config.Weights {
+		queue.Weights[weight.Name] = weight.Weight
+	}
+	for tenant := range view.Tenants(queue.Name) {
+		queue.Queued += int(tenant.Queued)
+		queue.Running += int(tenant.Running)
+	}
+	return queue
+}
+
+func (h *handler) listQueues(r *request) (any, error) {
+	view, err := h.read(r, watchQueues)
+	if err != nil {
+		return nil, err
+	}
+	return listOf(view.Queues(), func(row *state.Queue) *api.Queue { return queueOf(view, row) }), nil
+}
+
+func (h *handler) readNamedQueue(r *request) (*state.View, *state.Queue, error) {
+	view, err := h.read(r, watchQueues)
+	if err != nil {
+		return nil, nil, err
+	}
+	row, err := view.FindQueue(r.queue())
+	return view, row, err
+}
+
+func (h *handler) readQueue(r *request) (any, error) {
+	view, row, err := h.readNamedQueue(r)
+	if err != nil {
+		return nil, err
+	}
+	queue := queueOf(view, row)
+	queue.HCL = config.Render(row.Config)
+	return queue, nil
+}
+
+func (h *handler) applyQueues(r *request) (any, error) {
+	var body api.ApplyRequest
+	if err := r.decode(&body); err != nil {
+		return nil, err
+	}
+	if len(body.File) > maxFileName {
+		return nil, invalid("the file's name is over the limit of %d bytes", maxFileName)
+	}
+	file := cmp.Or(body.File, "input.hcl")
+	configs, err := config.ParseQueues(file, []byte(body.HCL))
+	if err != nil {
+		return nil, invalid("%v", err)
+	}
+	answer := new(api.ApplyResult)
+	for _, queue := range configs {
+		answer.Warnings = append(answer.Warnings, config.Warnings(queue)...)
+	}
+	if body.DryRun {
+		answer.Queues, err = h.previewQueues(r.Context(), configs)
+		return answer, err
+	}
+
+	applied, err := h.Server.ApplyQueues(r.Context(), server.QueueChange{
+		Configs: configs, Source: "usher queue apply " + file, Force: body.Force, RequestID: r.id(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, queue := range applied {
+		answer.Queues = append(answer.Queues, api.AppliedQueue{
+			Name: queue.Name, Version: queue.Version, Created: queue.Changed && queue.Version == 1, Unchanged: !queue.Changed,
+		})
+	}
+	r.setIndex(h.store.View().Header().QueuesIndex)
+	return answer, nil
+}
+
+func (h *handler) deleteQueue(r *request) (any, error) {
+	_, err := h.commit(r, &state.Command{Action: &state.Command_DeleteQueue{DeleteQueue: &state.DeleteQueue{Queue: r.queue()}}})
+	return nil, err
+}
+
+func (h *handler) pauseQueue(r *request) (any, error) { return nil, h.setPaused(r, true) }
+
+func (h *handler) resumeQueue(r *request) (any, error) { return nil, h.setPaused(r, false) }
+
+func (h *handler) setPaused(r *request, paused bool) error {
+	_, err := h.commit(r, &state.Command{Action: &state.Command_PauseQueue{PauseQueue: &state.PauseQueue{Queue: r.queue(), Paused: paused}}})
+	return err
+}

@@ -1,0 +1,126 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/usher/usher/state"
+)
+
+// maxBody bounds a JSON body. Nomad's CLI sends a job twice: parsed, and as its source text.
+const maxBody = 4 << 20
+
+// request is an HTTP request, with the means to answer it.
+type request struct {
+	*http.Request
+	w     http.ResponseWriter
+	query url.Values
+	// name is what the route's wildcard matched.
+	name string
+}
+
+// flags are the parameters that are true or false. They are checked at once, so that reading one cannot fail.
+var flags = []string{"all", "follow", "hold", "meta", "plain", "pretty", "purge", "resources", "reverse", "stale"}
+
+func newRequest(w http.ResponseWriter, r *http.Request, route pattern) (*request, error) {
+	request := &request{Request: r, w: w}
+	request.name, _ = route.match(r.URL.EscapedPath())
+	if r.URL.RawQuery == "" {
+		return request, nil
+	}
+	var err error
+	if request.query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
+		return nil, invalid("cannot read the query string: %v", err)
+	}
+	for _, name := range flags {
+		if _, err := strconv.ParseBool(cmp.Or(request.param(name), "true")); err != nil {
+			return nil, invalid("%s must be true or false, not %.40q", name, request.param(name))
+		}
+	}
+	return request, nil
+}
+
+func (r *request) param(name string) string { return r.query.Get(name) }
+
+// flag reports whether a parameter is true, or is there with no value.
+func (r *request) flag(name string) bool {
+	on, _ := strconv.ParseBool(cmp.Or(r.param(name), "true"))
+	return on && r.query.Has(name)
+}
+
+// number returns a parameter that is a whole number, or 0 if it is absent.
+func (r *request) number(name string) (int64, error) {
+	value, err := strconv.ParseInt(cmp.Or(r.param(name), "0"), 10, 64)
+	if err != nil || value < 0 {
+		return 0, invalid("%s must be a whole number from 0 to %d, not %.40q", name, int64(math.MaxInt64), r.param(name))
+	}
+	return value, nil
+}
+
+func (r *request) namespace() string { return cmp.Or(r.param("namespace"), state.DefaultNamespace) }
+
+// covers reports whether a list should hold the rows of a namespace.
+func (r *request) covers(namespace string) bool {
+	return r.namespace() == namespace || r.namespace() == state.AllNamespaces
+}
+
+const defaultQueue = "default"
+
+func (r *request) queue() string { return cmp.Or(r.param("node_pool"), defaultQueue) }
+
+func (r *request) jobKey() *state.JobKey { return &state.JobKey{Namespace: r.namespace(), Id: r.name} }
+
+var errBodyTooLarge = refuse(http.StatusRequestEntityTooLarge, "the request's body is over the limit of %d MiB: have the task fetch large inputs itself", maxBody>>20)
+
+func (r *request) body() ([]byte, error) {
+	// The declared length is trusted only so far, or idle connections could claim memory.
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 64<<10)+bytes.MinRead))
+	if _, err := body.ReadFrom(r.Body); err != nil {
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			return nil, errBodyTooLarge
+		}
+		return nil, invalid("cannot read the request's body: %v", err)
+	}
+	return bytes.TrimPrefix(body.Bytes(), []byte("\ufeff")), nil
+}
+
+// decode reads the body as JSON. An empty body sets nothing, and a field that
+// into lacks is refused: a misspelt DryRun must not pass for none.
+func (r *request) decode(into any) error {
+	body, err := r.body()
+	if err != nil {
+		return err
+	}
+	return decodeStrictly(body, into)
+}
+
+func decodeStrictly(body []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	decoder.UseNumber() // The integers in a driver's config must stay exact.
+	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
+		return badJSON(err)
+	}
+	if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
+		return invalid("the request's body must be one JSON object, but it goes on after byte %d", decoder.InputOffset())
+	}
+	return nil
+}
+
+func badJSON(err error) error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return invalid("the request's body must be JSON in UTF-8: at byte %d: %v", syntax.Offset, err)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return invalid("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "the request's body"), mismatch.Value)
+	}
+	return invalid("cannot read the request's body as JSON: %.200s", strings.TrimPrefix(err.Error(), "json: "))
+}

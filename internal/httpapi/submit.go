@@ -1,0 +1,148 @@
+package httpapi
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/internal/jobspec"
+	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/state"
+)
+
+// submission is the body of a register, validate or plan request.
+type submission struct {
+	nomad.JobRegisterRequest
+	// Submission is the job's source text, which is not kept and so not worth decoding.
+	Submission skipped
+	Diff       bool
+}
+
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
+
+// smallSubmission is the size up to which a body is decoded in one pass: too small to need jobspec's limits on expansion.
+const smallSubmission = 64 << 10
+
+// readSubmission returns a submission whose job is in the namespace that the request means.
+func (r *request) readSubmission() (*submission, error) {
+	body, err := r.body()
+	if err != nil {
+		return nil, err
+	}
+	s := new(submission)
+	if len(body) > smallSubmission || decodeStrictly(body, s) != nil || s.Job == nil {
+		if s, err = decodeSubmissionSlowly(body); err != nil {
+			return nil, err
+		}
+	}
+	if r.name != "" && (s.Job.ID == nil || *s.Job.ID != r.name) {
+		return nil, invalid("the path names job %q, but the job in the body has another ID", r.name)
+	}
+	// Nomad's order of precedence.
+	if namespace := cmp.Or(r.param("namespace"), s.Namespace); namespace != "" {
+		s.Job.Namespace = &namespace
+	}
+	return s, nil
+}
+
+// decodeSubmissionSlowly leaves the job to jobspec, which knows the fields of other versions of Nomad and can say where a fault lies.
+func decodeSubmissionSlowly(body []byte) (*submission, error) {
+	var envelope struct {
+		submission
+		Job json.RawMessage
+	}
+	if err := json.Unmarshal(body, &envelope); err != nil {
+		return nil, badJSON(err)
+	}
+	if len(envelope.Job) == 0 || string(envelope.Job) == "null" {
+		return nil, invalid(`the request's body has no job: send {"Job": {...}}, as "usher job run -output" prints it`)
+	}
+	job, err := jobspec.ParseJSON(envelope.Job)
+	if err != nil {
+		return nil, invalid("%v", err)
+	}
+	envelope.submission.Job = job
+	return &envelope.submission, nil
+}
+
+func (h *handler) registerJob(r *request) (any, error) {
+	s, err := r.readSubmission()
+	if err != nil {
+		return nil, err
+	}
+	if s.PreserveCounts || s.PreserveResources {
+		return nil, invalid("usher does not scale jobs, so it has no counts or resources to preserve: leave out -preserve-counts and -preserve-resources")
+	}
+	registration := server.Registration{Job: s.Job, Held: r.flag("hold"), RequestID: r.id()}
+	if s.EnforceIndex {
+		registration.CheckIndex = &s.JobModifyIndex
+	}
+	result, err := h.Server.Register(r.Context(), registration)
+	if err != nil {
+		return nil, err
+	}
+	r.setIndex(result.Index)
+	answer := &nomad.JobRegisterResponse{
+		EvalID: result.EvaluationId, JobModifyIndex: result.Version, Warnings: strings.Join(result.Warnings, "\n"),
+		QueryMeta: nomad.QueryMeta{LastIndex: result.Index},
+	}
+	if result.EvaluationId != "" {
+		answer.EvalCreateIndex = result.Index
+	}
+	return answer, nil
+}
+
+// dispatchAnswer adds what Nomad has no field for, such as that the priority was bounded.
+type dispatchAnswer struct {
+	nomad.JobDispatchResponse
+	Warnings string `json:",omitempty"`
+}
+
+func (h *handler) dispatchJob(r *request) (any, error) {
+	var body struct {
+		nomad.JobDispatchRequest
+		nomad.WriteRequest
+	}
+	if err := r.decode(&body); err != nil {
+		return nil, err
+	}
+	if body.JobID != "" && body.JobID != r.name {
+		return nil, invalid("the path names job %q, but the body names %q", r.name, body.JobID)
+	}
+	if body.Priority != 0 {
+		if err := jobspec.CheckPriority(body.Priority); err != nil {
+			return nil, invalid("%v", err)
+		}
+	}
+	result, err := h.Server.Dispatch(r.Context(), &state.DispatchJob{
+		Namespace: cmp.Or(r.param("namespace"), body.Namespace, state.DefaultNamespace), ParentId: r.name, Priority: int32(body.Priority),
+		Dispatch: &state.Dispatch{Meta: state.Pairs(body.Meta), Payload: body.Payload, IdempotencyToken: r.param("idempotency_token")},
+	}, body.IdPrefixTemplate, r.id())
+	if err != nil {
+		return nil, err
+	}
+	r.setIndex(result.Index)
+	return &dispatchAnswer{
+		nomad.JobDispatchResponse{DispatchedJobID: result.JobId, EvalID: result.EvaluationId, EvalCreateIndex: result.Index, JobCreateIndex: result.Version},
+		strings.Join(result.Warnings, "\n"),
+	}, nil
+}
+
+func (h *handler) forcePeriodic(r *request) (any, error) {
+	result, err := h.commit(r, &state.Command{Action: &state.Command_LaunchPeriodic{LaunchPeriodic: &state.LaunchPeriodic{
+		Namespace: r.namespace(), ParentId: r.name, LaunchTime: time.Now().UnixNano(), Force: true,
+	}}})
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		EvalID          string
+		EvalCreateIndex uint64
+		LaunchedJobID   string
+	}{result.EvaluationId, result.Index, result.JobId}, nil
+}
