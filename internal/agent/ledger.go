@@ -1,0 +1,54 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+)
+
+// ledger holds, by name, the digest of each queue as this server's config
+// file had it when it was last in force. It is this server's own, and lives in data_dir.
+type ledger struct {
+	path    string
+	Applied map[string]string
+}
+
+func openLedger(path string) (*ledger, error) {
+	l := &ledger{path: path}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, l)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot read %s, which says what this server last applied of its config: %w; it is safe to delete", path, err)
+	}
+	if l.Applied == nil {
+		l.Applied = map[string]string{}
+	}
+	return l, nil
+}
+
+// record forgets the queue if digest is empty.
+func (l *ledger) record(queue, digest string) error {
+	if l.Applied[queue] == digest {
+		return nil
+	}
+	if l.Applied[queue] = digest; digest == "" {
+		delete(l.Applied, queue)
+	}
+	data, err := json.MarshalIndent(l, "", "  ")
+	if err != nil {
+		return err
+	}
+	draft, err := os.OpenFile(l.path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(append(data, '\n'))
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), l.path)
+}

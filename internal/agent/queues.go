@@ -1,0 +1,192 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/state"
+)
+
+// fileQueues brings the queues of this server's config file into the state,
+// without undoing what anyone else has done to them.
+type fileQueues struct {
+	store *state.Store
+	// submit commits on the leader, whichever server that is.
+	submit func(context.Context, *state.Command) (*state.Result, error)
+	logger hclog.Logger
+	// sharesTasks is whether any leader could adopt the tasks of the default queue.
+	sharesTasks bool
+
+	mu     sync.Mutex
+	ledger *ledger
+	// wanted is the latest config that was accepted.
+	wanted *config.Config
+}
+
+// accept has the plugins check each queue that has changed in the file. One
+// that has not is left alone, so that a broken plugin cannot stop a restart.
+func (f *fileQueues) accept(ctx context.Context, host *pluginhost.Host, settings *config.Config) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var faults []error
+	for _, queue := range settings.Queues {
+		if f.ledger.Applied[queue.Name] != config.Digest(queue) {
+			faults = append(faults, server.CheckPlugins(ctx, host, queue)...)
+		}
+	}
+	if faults == nil {
+		f.wanted = settings
+	}
+	return errors.Join(faults...)
+}
+
+// applyEventually waits for as long as it takes the cluster to have a leader.
+func (f *fileQueues) applyEventually(ctx context.Context) {
+	for {
+		err := f.apply(ctx)
+		if refused(err) {
+			f.logger.Error("a queue of the config file was refused", "error", err)
+		}
+		if err == nil || refused(err) {
+			return
+		}
+		f.logger.Debug("the config file's queues wait for a leader", "error", err)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+func refused(err error) bool {
+	return errors.Is(err, state.ErrInvalid) || errors.Is(err, state.ErrConflict)
+}
+
+func (f *fileQueues) apply(ctx context.Context) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	view, err := f.catchUp(ctx)
+	if err != nil {
+		return err
+	}
+	queues, sources := f.wanted.Queues, f.wanted.Sources
+	if len(queues) == 0 && !hasQueues(view) {
+		if !f.sharesTasks {
+			f.logger.Warn(`there is no queue, so jobs are refused. The default queue runs tasks on one machine, which is for a lone server: ` +
+				`add a queue block with allocator "nomad" or "yarn" or, for servers on one machine, allocator "local" with a work_dir that they share`)
+			return nil
+		}
+		queues = []*state.QueueConfig{config.ForServer(config.DefaultQueue())}
+	}
+	var refusals []error
+	for _, queue := range queues {
+		source := "the built-in default"
+		if place, declared := sources[queue.Name]; declared {
+			source = fmt.Sprintf("%s on server %s", place, f.wanted.Name)
+		}
+		if err := f.applyQueue(ctx, queue, source); refused(err) {
+			refusals = append(refusals, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	if err := f.noteDropped(queues); err != nil {
+		return err
+	}
+	return errors.Join(refusals...)
+}
+
+func (f *fileQueues) applyQueue(ctx context.Context, queue *state.QueueConfig, source string) error {
+	live := f.store.View().Queue(queue.Name)
+	var inForce string
+	if live != nil {
+		inForce = config.Digest(live.Config)
+	}
+	inFile, applied := config.Digest(queue), f.ledger.Applied[queue.Name]
+	switch {
+	case inFile == inForce:
+		return f.ledger.record(queue.Name, inFile)
+	case live == nil && inFile == applied:
+		f.logger.Warn(`a queue of the config file has been deleted, and stays so: "usher queue apply FILE" brings it back`, "queue", queue.Name)
+		return nil
+	case live != nil && inForce != applied:
+		f.logger.Warn(`a queue of the config file is not applied, because the one in force came from elsewhere: "usher queue apply FILE" overrules that`,
+			"queue", queue.Name, "version", live.Version, "source", live.Source)
+		return nil
+	}
+
+	apply := &state.ApplyQueue{Config: queue, Source: source, CheckVersion: new(live.GetVersion())}
+	result, err := f.submit(ctx, &state.Command{RequestId: uuid.NewString(), Action: &state.Command_ApplyQueue{ApplyQueue: apply}})
+	if errors.Is(err, state.ErrConflict) {
+		// Servers that start together race to apply the same file.
+		if view, err := f.catchUp(ctx); err != nil {
+			return err
+		} else if view.Queue(queue.Name).GetVersion() != live.GetVersion() {
+			return f.applyQueue(ctx, queue, source)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	f.logger.Info("queue applied", "queue", queue.Name, "version", result.Version, "source", source)
+	for _, warning := range config.Warnings(queue) {
+		f.logger.Warn(warning, "queue", queue.Name)
+	}
+	return f.ledger.record(queue.Name, inFile)
+}
+
+// noteDropped warns of the queues that have left the file. Deleting one takes a person.
+func (f *fileQueues) noteDropped(declared []*state.QueueConfig) error {
+	builtIn := config.Digest(config.ForServer(config.DefaultQueue()))
+	for _, name := range slices.Sorted(maps.Keys(f.ledger.Applied)) {
+		switch {
+		case slices.ContainsFunc(declared, func(queue *state.QueueConfig) bool { return queue.Name == name }):
+		case f.store.View().Queue(name) == nil:
+			if err := f.ledger.record(name, ""); err != nil {
+				return err
+			}
+		case f.ledger.Applied[name] != builtIn:
+			f.logger.Warn(`a queue has left the config file and runs on: "usher queue delete" removes it`, "queue", name)
+		}
+	}
+	return nil
+}
+
+// catchUp returns a state with all that the leader had committed when it was
+// called, by waiting for an entry of its own, which changes nothing.
+func (f *fileQueues) catchUp(ctx context.Context) (*state.View, error) {
+	result, err := f.submit(ctx, &state.Command{Action: &state.Command_SetIdentity{SetIdentity: &state.SetIdentity{}}})
+	if err != nil {
+		return nil, err
+	}
+	for {
+		view := f.store.View()
+		if view.Header().Index >= result.Index {
+			return view, nil
+		}
+		select {
+		case <-view.Outdated():
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func hasQueues(view *state.View) bool {
+	for range view.Queues() {
+		return true
+	}
+	return false
+}

@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/version"
+)
+
+func (a *Agent) clusterOptions(dataDir string) cluster.Options {
+	settings, server := a.settings, a.settings.Server
+	var httpAddress string
+	if a.http != nil {
+		httpAddress = a.http.address
+	}
+	return cluster.Options{
+		DataDir: dataDir, Name: settings.Name, Version: version.Number, Logger: a.logger.Named("cluster"),
+		BindAddr:      net.JoinHostPort(settings.BindAddr, strconv.Itoa(settings.Ports.Raft)),
+		AdvertiseAddr: settings.Advertise.Raft, HTTPAddr: httpAddress,
+		BootstrapExpect: server.BootstrapExpect, RetryJoin: server.RetryJoin,
+		HeartbeatTimeout: server.HeartbeatTimeout, ServerStabilizationTime: server.ServerStabilizationTime,
+		DeadServerThreshold: server.DeadServerThreshold, SnapshotInterval: server.SnapshotInterval,
+		SnapshotThreshold: uint64(server.SnapshotThreshold), TrailingLogs: uint64(server.TrailingLogs),
+	}
+}
+
+func pluginSettings(settings *config.Config) map[string]pluginhost.Settings {
+	plugins := map[string]pluginhost.Settings{}
+	for name, plugin := range settings.Plugins {
+		plugins[name] = pluginhost.Settings(plugin)
+	}
+	return plugins
+}
+
+// reloadPatience bounds how long Reload waits for a leader.
+const reloadPatience = 10 * time.Second
+
+// Reload takes the log level, the plugins and the queues from a new config, and
+// warns of other changes, which need a restart. If a plugin refuses its block,
+// no queue changes. It must not be called together with Shutdown.
+func (a *Agent) Reload(settings *config.Config) error {
+	settings = named(settings)
+	if changed := needRestart(a.settings, settings); changed != nil {
+		a.logger.Warn("some changes to the config take effect only after a restart", "settings", changed)
+	}
+	a.logger.SetLevel(hclog.LevelFromString(settings.LogLevel))
+	a.plugins.Reload(settings.PluginDir, pluginSettings(settings))
+	if err := a.queues.accept(a.life, a.plugins, settings); err != nil {
+		return err
+	}
+
+	ctx, cancel := context.WithTimeout(a.life, reloadPatience)
+	defer cancel()
+	err := a.queues.apply(ctx)
+	if err == nil || refused(err) {
+		return err
+	}
+	a.background.Go(func() { a.queues.applyEventually(a.life) })
+	return fmt.Errorf("the config's queues will be applied once there is a leader: %w", err)
+}
+
+func needRestart(before, after *config.Config) (changed []string) {
+	for _, setting := range []struct {
+		name          string
+		before, after any
+	}{
+		{"data_dir", before.DataDir, after.DataDir},
+		{"name", before.Name, after.Name},
+		{"bind_addr", before.BindAddr, after.BindAddr},
+		{"advertise", before.Advertise, after.Advertise},
+		{"allowed_hosts", before.AllowedHosts, after.AllowedHosts},
+		{"log_json", before.LogJSON, after.LogJSON},
+		{"ports", before.Ports, after.Ports},
+		{"server", before.Server, after.Server},
+		{"telemetry", before.Telemetry, after.Telemetry},
+	} {
+		if !reflect.DeepEqual(setting.before, setting.after) {
+			changed = append(changed, setting.name)
+		}
+	}
+	return changed
+}
