@@ -23,6 +23,7 @@ func newRootCommand() *cobra.Command {
 		newJobCommand(),
 		newQueueCommand(),
 		newNamespaceCommand(),
+		newPluginCommand(),
 		newVersionCommand(),
 	)
 	root.Example = `usher demo

@@ -1,0 +1,67 @@
+package command
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/scaffold"
+)
+
+func newPluginNewCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "new NAME",
+		Short: "Write a working weight plugin in ./usher-weight-NAME",
+		Example: `usher plugin new urgent
+usher plugin new urgent -lang python -sdk ~/src/usher`,
+		Args: arguments("NAME"),
+	}
+	language := cmd.Flags().String("lang", "go", "The `LANGUAGE`: go or python")
+	sdk := cmd.Flags().String("sdk", "", "The `DIR` of usher's source, which holds the SDKs (default: one found nearby)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		plugin := scaffold.Plugin{
+			Name:     strings.TrimPrefix(args[0], "usher-weight-"),
+			Language: scaffold.Language(strings.ToLower(*language)),
+		}
+		if plugin.Language != scaffold.Go && plugin.Language != scaffold.Python {
+			return usagef("-lang is go or python, not %q", *language)
+		}
+		if plugin.Checkout, err = scaffold.FindCheckout(*sdk); err != nil {
+			return err
+		}
+		if plugin.Parent, err = os.Getwd(); err != nil {
+			return err
+		}
+		if err := plugin.Write(); err != nil {
+			return err
+		}
+		sayNextSteps(cmd, plugin)
+		return nil
+	}
+	return cmd
+}
+
+func sayNextSteps(cmd *cobra.Command, plugin scaffold.Plugin) {
+	name := plugin.Executable()
+	say(cmd, "Wrote ./%s. To try it:\n\n  cd %s", name, name)
+	if plugin.Language == scaffold.Go {
+		say(cmd, "  go test && go build")
+	} else {
+		say(cmd, "  python3 -m venv .venv && . .venv/bin/activate\n  pip install %s\n  python3 -m unittest",
+			asShellWord(filepath.Join(plugin.Checkout, "sdk", "python")))
+	}
+	say(cmd, "  usher plugin test ./%s\n  usher agent -dev -config usher.hcl", name)
+	say(cmd, "\nTo use it, copy %s into each server's plugin_dir, and add this to a queue:\n\n  %s", name, plugin.Block())
+}
+
+var plainPath = regexp.MustCompile(`^[\w./+-]+$`)
+
+func asShellWord(path string) string {
+	if plainPath.MatchString(path) {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}

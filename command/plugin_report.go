@@ -1,0 +1,113 @@
+package command
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/plugins/weights"
+	"github.com/usher/usher/plugins/weights/curve"
+)
+
+// examAnswer is a plugin's answer for one job or tenant.
+type examAnswer struct {
+	Name     string
+	Curve    curve.Curve
+	Reason   string        `json:",omitempty"`
+	AskAgain time.Duration `json:",omitempty"`
+	Error    string        `json:",omitempty"`
+}
+
+var verdictStyles = map[pluginhost.Verdict]terminal.Style{
+	pluginhost.Pass: terminal.Green, pluginhost.Warn: terminal.Yellow, pluginhost.Fail: terminal.Red,
+}
+
+func printExam(cmd *cobra.Command, exam pluginhost.Exam, report pluginhost.Report, asJSON bool) error {
+	answers := examAnswers(exam, report)
+	if asJSON {
+		return printJSON(cmd, map[string]any{"Scope": report.Scope, "Checks": report.Findings, "Answers": answers})
+	}
+	var checks terminal.Table
+	for _, finding := range report.Findings {
+		for detail := range strings.SplitSeq(finding.Detail, "\n") {
+			checks.Row(verdictStyles[finding.Verdict].Of(finding.Verdict), finding.Check, detail)
+		}
+	}
+	if err := checks.Print(cmd.OutOrStdout()); err != nil || len(answers) == 0 {
+		return err
+	}
+
+	say(cmd, "")
+	table := terminal.NewTable("JOB", ">NOW", "CURVE", "ASK AGAIN", "REASON")
+	if report.Scope == weights.ScopeTenant {
+		table = terminal.NewTable("TENANT", ">IDLE", "CURVE", "ASK AGAIN", "REASON")
+	}
+	for _, answer := range answers {
+		again := ""
+		if answer.AskAgain > 0 {
+			again = terminal.Duration(answer.AskAgain)
+		}
+		if answer.Error != "" {
+			table.Row(answer.Name, "", "", again, terminal.Red.Of(answer.Error))
+		} else {
+			table.Row(answer.Name, fmt.Sprintf("%.3f", answer.Curve.At(0)), describeCurve(answer.Curve, report.Scope), again, answer.Reason)
+		}
+	}
+	return table.Print(cmd.OutOrStdout())
+}
+
+func examAnswers(exam pluginhost.Exam, report pluginhost.Report) []examAnswer {
+	answers := []examAnswer{}
+	for i, given := range report.Answers {
+		answer := examAnswer{Name: exam.Jobs[i].ID, Curve: given.Curve, Reason: given.Reason, AskAgain: given.AskAgain}
+		if given.Err != nil {
+			answer.Error = given.Err.Error()
+		}
+		if report.Scope == weights.ScopeTenant {
+			answer.Name = exam.Jobs[i].Tenant
+			if slices.ContainsFunc(answers, func(a examAnswer) bool { return a.Name == answer.Name }) {
+				continue
+			}
+		}
+		answers = append(answers, answer)
+	}
+	return answers
+}
+
+// describeCurve lists a curve's first corners; -json has them all.
+func describeCurve(c curve.Curve, scope weights.Scope) string {
+	if len(c) == 1 {
+		return "flat"
+	}
+	const shown = 4
+	var corners []string
+	for _, p := range c[:min(len(c), shown)] {
+		where := fmt.Sprintf("at %.3g%%", 100*p.X)
+		if scope == weights.ScopeJob {
+			where = describeOffset(p.X)
+		}
+		corners = append(corners, fmt.Sprintf("%.3g %s", p.Y, where))
+	}
+	if len(c) > shown {
+		corners = append(corners, fmt.Sprintf("%d more", len(c)-shown))
+	}
+	return strings.Join(corners, " -> ")
+}
+
+func describeOffset(seconds float64) string {
+	const longest = math.MaxInt64 / int64(time.Second)
+	span := terminal.Duration(time.Duration(min(math.Abs(seconds), float64(longest)) * float64(time.Second)))
+	switch {
+	case seconds > 0:
+		return "in " + span
+	case seconds < 0:
+		return "(" + span + " ago)"
+	}
+	return "now"
+}
