@@ -40,6 +40,9 @@ func (n *Node) serveHere(w http.ResponseWriter, r *http.Request, next http.Handl
 		return nil
 	}}
 	next.ServeHTTP(out, r.WithContext(ctx))
+	if out.flushed && isRead(r) && s.ctx.Err() != nil {
+		panic(http.ErrAbortHandler) // The stream was cut short, and must not seem to have ended.
+	}
 	out.WriteHeader(http.StatusOK)
 	if errors.Is(out.withheld, errDeclined) {
 		return kindError{errDeclined, string(bytes.TrimSpace(out.reason))}
@@ -56,6 +59,7 @@ type tentativeWriter struct {
 	header   http.Header
 	judge    func(status int) error
 	judged   bool
+	flushed  bool
 	withheld error
 	reason   []byte
 }
@@ -84,6 +88,7 @@ func (w *tentativeWriter) Write(data []byte) (int, error) {
 
 func (w *tentativeWriter) Flush() {
 	if w.WriteHeader(http.StatusOK); w.withheld == nil {
+		w.flushed = true
 		_ = http.NewResponseController(w.to).Flush() // The next write fails too.
 	}
 }

@@ -14,7 +14,8 @@ import (
 func (n *Node) manageMembers(ctx context.Context) {
 	interval := min(n.opts.HeartbeatTimeout, n.opts.ServerStabilizationTime, time.Second)
 	pilot := autopilot.New(boundedRaft{n.raft, n, ctx}, pilotView{n, ctx, time.Now()},
-		autopilot.WithLogger(n.logger), autopilot.WithUpdateInterval(interval), autopilot.WithReconcileInterval(interval))
+		autopilot.WithPromoter(new(strictPromoter)), autopilot.WithLogger(n.logger),
+		autopilot.WithUpdateInterval(interval), autopilot.WithReconcileInterval(interval))
 	pilot.Start(ctx)
 	defer func() { <-pilot.Stop() }()
 
@@ -46,6 +47,19 @@ func (n *Node) admit(ctx context.Context, pilot *autopilot.Autopilot, server sta
 		n.logger.Info("admitting a server", "name", server.Name, "address", server.Address)
 	}
 	return pilot.AddServer(&autopilot.Server{ID: raft.ServerID(server.ID), Name: server.Name, Address: raft.ServerAddress(server.Address)})
+}
+
+// strictPromoter always waits for stability. The stock one waives the wait early in a leader's term.
+type strictPromoter struct{ autopilot.StablePromoter }
+
+func (*strictPromoter) CalculatePromotionsAndDemotions(config *autopilot.Config, cluster *autopilot.State) autopilot.RaftChanges {
+	var changes autopilot.RaftChanges
+	for id, server := range cluster.Servers {
+		if server.State == autopilot.RaftNonVoter && server.Health.IsStable(time.Now(), config.ServerStabilizationTime) {
+			changes.Promotions = append(changes.Promotions, id)
+		}
+	}
+	return changes
 }
 
 // pilotView answers autopilot's questions from the roster.

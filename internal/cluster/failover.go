@@ -71,7 +71,7 @@ func (n *Node) replace(ctx context.Context, dead peer) {
 }
 
 func byLog(a, b status) int {
-	return cmp.Or(cmp.Compare(a.LastTerm, b.LastTerm), cmp.Compare(a.LastIndex, b.LastIndex), cmp.Compare(a.ID, b.ID))
+	return cmp.Or(cmp.Compare(a.LastTerm, b.LastTerm), cmp.Compare(a.LastIndex, b.LastIndex), byID(a, b))
 }
 
 // campaign starts an election now, by sending this server the message that a leader sends to its successor.
@@ -82,4 +82,28 @@ func (n *Node) campaign() {
 	request := &raft.TimeoutNowRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(n.id), Addr: []byte(n.address)}}
 	// If this fails, the timeout starts the election.
 	_ = n.transport.TimeoutNow(raft.ServerID(n.id), raft.ServerAddress(n.address), request, &raft.TimeoutNowResponse{})
+}
+
+// electEarly spares a lone server, and a cluster that has just formed, the wait
+// for a leader that cannot exist. The first founder stands once the others have joined.
+func (n *Node) electEarly() {
+	voters := n.voters()
+	if len(voters) == 0 || voters[0].ID != n.id {
+		return
+	}
+	ctx, cancel := context.WithTimeout(n.ctx, n.opts.HeartbeatTimeout)
+	defer cancel()
+	for {
+		joined := slices.DeleteFunc(n.greetVoters(ctx), func(s status) bool { return s.ClusterID == "" })
+		if len(voters) > 1 && n.raft.CurrentTerm() > 1 {
+			return
+		}
+		if len(joined) == len(voters)-1 {
+			n.campaign()
+			return
+		}
+		if !pause(ctx, 4*probeInterval, nil) {
+			return
+		}
+	}
 }

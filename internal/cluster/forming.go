@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,7 +56,7 @@ func (n *Node) newcomers() []status {
 		return s.ClusterID != "" || s.Expect != n.opts.BootstrapExpect
 	})
 	found = append(found, n.introduction())
-	slices.SortFunc(found, func(a, b status) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(found, byID)
 	return found
 }
 
@@ -72,10 +71,16 @@ func (n *Node) joinOrForm(answers []status) error {
 		return n.enter(clusterIDOf(servers)) // A crash came between the two writes of found.
 	}
 	for _, other := range answers {
-		if other.ClusterID != "" {
-			n.logger.Info("joining a cluster", "through", other.Name, "address", other.Address)
-			return n.enter(other.ClusterID)
+		if other.ClusterID == "" {
+			continue
 		}
+		everyone := append(n.roster.recent(2*n.silence()), n.introduction())
+		slices.SortFunc(everyone, byID)
+		if clusterIDOf(asServers(everyone)) == other.ClusterID {
+			return n.found(everyone) // Another founder was quicker.
+		}
+		n.logger.Info("joining a cluster", "through", other.Name, "address", other.Address)
+		return n.enter(other.ClusterID)
 	}
 	expect := n.opts.BootstrapExpect
 	if expect == 0 {
@@ -106,11 +111,16 @@ func (n *Node) joinOrForm(answers []status) error {
 	return n.found(newcomers[:expect])
 }
 
-func (n *Node) found(founders []status) error {
+func asServers(founders []status) []raft.Server {
 	var servers []raft.Server
 	for _, founder := range founders {
 		servers = append(servers, raft.Server{ID: raft.ServerID(founder.ID), Address: raft.ServerAddress(founder.Address)})
 	}
+	return servers
+}
+
+func (n *Node) found(founders []status) error {
+	servers := asServers(founders)
 	if err := n.await(n.ctx, n.raft.BootstrapCluster(raft.Configuration{Servers: servers})); err != nil {
 		return err
 	}

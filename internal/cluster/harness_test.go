@@ -3,14 +3,16 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/internal/testbinary/freeport"
 	"github.com/usher/usher/state"
 )
 
@@ -23,7 +25,8 @@ func eventually(t testing.TB, what string, holds func() bool) {
 
 func testOptions(t testing.TB, name string) Options {
 	opts := Options{
-		DataDir: t.TempDir(), Name: name, HeartbeatTimeout: 300 * time.Millisecond, ServerStabilizationTime: 200 * time.Millisecond,
+		DataDir: t.TempDir(), Name: name, BindAddr: unusedAddress(t),
+		HeartbeatTimeout: 300 * time.Millisecond, ServerStabilizationTime: 200 * time.Millisecond,
 		Halt: func(err error) { panic(err) },
 	}
 	if level := os.Getenv("USHER_TEST_LOG"); level != "" {
@@ -50,10 +53,7 @@ func reopen(t testing.TB, n *Node) *Node {
 }
 
 func unusedAddress(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
+	return fmt.Sprint("127.0.0.1:", freeport.Claim(t))
 }
 
 // form starts servers that each know only of the first.
@@ -107,4 +107,23 @@ func write(t testing.TB, n *Node, name string) {
 
 func has(n *Node, name string) func() bool {
 	return func() bool { return n.store.View().Namespace(name) != nil }
+}
+
+// patient is for tests that need one leader throughout, however busy the machine.
+func patient(o *Options) { o.HeartbeatTimeout = 10 * time.Second }
+
+func entries(t testing.TB, commands ...*state.Command) []*raft.Log {
+	var log []*raft.Log
+	for i, command := range commands {
+		data, err := command.MarshalVT()
+		require.NoError(t, err)
+		log = append(log, &raft.Log{Index: uint64(i + 1), Term: 1, Data: data})
+	}
+	return log
+}
+
+func stateOf(t testing.TB, n *Node) string {
+	var saved strings.Builder
+	require.NoError(t, n.store.View().Save(&saved))
+	return saved.String()
 }

@@ -49,6 +49,10 @@ func (n *Node) status() status {
 		s.LastTerm = max(s.LastTerm, term)
 	}
 	s.LastIndex, s.CommitIndex, s.LastContact = n.raft.LastIndex(), n.raft.CommitIndex(), n.LastContact()
+	if spell := n.currentSpell(); spell != nil {
+		s.LeadsIn = spell.term
+	}
+	s.Epoch = n.store.View().Header().Epoch
 	s.Leaving, s.Orphaned = n.leaving.Load(), n.orphaned.Load()
 	return s
 }
@@ -155,9 +159,7 @@ func (n *Node) keepInTouch() {
 	if !n.findCluster() {
 		return
 	}
-	if voters := n.voters(); len(voters) == 1 && voters[0].ID == n.id {
-		n.campaign()
-	}
+	n.tasks.Go(n.electEarly)
 	missing := map[string]bool{}
 	for {
 		changed := n.changed.wait()
@@ -170,7 +172,8 @@ func (n *Node) keepInTouch() {
 			addresses = append(addresses, n.leads()...)
 			interval = min(interval, searchInterval)
 		}
-		n.greet(n.ctx, addresses)
+		epoch := n.store.View().Header().Epoch
+		n.checkEpoch(epoch, n.greet(n.ctx, addresses))
 		n.reportMissing(missing)
 		if !pause(n.ctx, interval, changed) {
 			return

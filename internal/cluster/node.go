@@ -96,7 +96,8 @@ func (n *Node) start(listener net.Listener) (err error) {
 	return nil
 }
 
-func (n *Node) startRaft() error {
+func (n *Node) startRaft() (err error) {
+	defer catchDamage(n.opts.DataDir, &err)
 	log, err := raft.NewLogCache(cachedEntries, n.disk.log)
 	if err != nil {
 		return err

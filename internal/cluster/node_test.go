@@ -18,7 +18,7 @@ import (
 func TestOneServerLeadsWithoutATimeoutAndKeepsItsWrites(t *testing.T) {
 	t.Parallel()
 	opts := testOptions(t, "one")
-	opts.HeartbeatTimeout = time.Hour
+	opts.HeartbeatTimeout, opts.BindAddr = time.Hour, "127.0.0.1:0"
 	n := open(t, opts)
 	leaderOf(t, n)
 	write(t, n, "kept")

@@ -22,13 +22,17 @@ type status struct {
 	// Knows lists the addresses of the servers that it knows, new or members.
 	Knows []string
 
-	LastTerm, LastIndex, CommitIndex uint64
+	LastTerm, LastIndex, CommitIndex, Epoch uint64
+	// LeadsIn is the term of its spell of leadership, or 0.
+	LeadsIn uint64
 	// LastContact is how long ago it heard from a leader.
 	LastContact       time.Duration
 	Leaving, Orphaned bool
 }
 
 func (s status) peer() peer { return peer{ID: s.ID, Address: s.Address} }
+
+func byID(a, b status) int { return cmp.Compare(a.ID, b.ID) }
 
 // roster holds the latest status of each server that this one has talked to.
 type roster struct {
@@ -69,7 +73,7 @@ func (r *roster) recent(period time.Duration) []status {
 			found = append(found, s.status)
 		}
 	}
-	slices.SortFunc(found, func(a, b status) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(found, byID)
 	return found
 }
 

@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"bufio"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/usher/usher/state"
+)
+
+// Snapshot is a backup of the state, as one gzip stream.
+type Snapshot struct {
+	io.ReadCloser
+	Size  int64
+	Index uint64
+	// Digest is the value for the HTTP header of that name, as Nomad's client checks it.
+	Digest string
+}
+
+// Snapshot backs up this server's state as it is now. The caller closes it.
+func (n *Node) Snapshot() (*Snapshot, error) {
+	if n.raft.CommitIndex() == 0 {
+		return nil, fmt.Errorf("%w: this server has had no leader since it started, so it has not applied its log, and its snapshot would lack the latest writes", ErrNoQuorum)
+	}
+	view, hash := n.store.View(), sha256.New()
+	file, size, err := n.spool(func(to io.Writer) error {
+		packed, _ := gzip.NewWriterLevel(io.MultiWriter(to, hash), gzip.BestSpeed) // The level is valid.
+		return errors.Join(view.Save(packed), packed.Close())
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Snapshot{ReadCloser: file, Size: size, Index: view.Header().Index, Digest: "sha-256=" + base64.StdEncoding.EncodeToString(hash.Sum(nil))}, nil
+}
+
+// spool returns what write produces as a nameless file, for readers that must know its size first.
+func (n *Node) spool(write func(io.Writer) error) (*os.File, int64, error) {
+	file, err := os.CreateTemp(n.disk.dir.raftPath(), "spool-")
+	if err != nil {
+		return nil, 0, err
+	}
+	err = errors.Join(os.Remove(file.Name()), write(file))
+	size, sizeErr := file.Seek(0, io.SeekCurrent)
+	_, rewindErr := file.Seek(0, io.SeekStart)
+	if err := errors.Join(err, sizeErr, rewindErr); err != nil {
+		return nil, 0, errors.Join(fmt.Errorf("the snapshot cannot be written in data_dir: %w", err), file.Close())
+	}
+	return file, size, nil
+}
+
+// ReadSnapshot loads a backup, gzipped or not, into a store of its own. A
+// damaged one gives a state.ErrInvalid.
+func ReadSnapshot(from io.Reader) (*state.Store, error) {
+	store := state.NewStore()
+	if err := readSnapshot(store, bufio.NewReader(from)); err != nil {
+		return nil, kindError{state.ErrInvalid, err.Error()}
+	}
+	return store, nil
+}
+
+func readSnapshot(store *state.Store, from *bufio.Reader) error {
+	if magic, _ := from.Peek(2); string(magic) != "\x1f\x8b" {
+		return store.Restore(from)
+	}
+	unpacked, err := gzip.NewReader(from)
+	if err == nil {
+		if err := store.Restore(unpacked); err != nil {
+			return err
+		}
+		// Gzip checks its own sum at the end.
+		_, err = io.Copy(io.Discard, io.LimitReader(unpacked, 1))
+	}
+	if err != nil {
+		return fmt.Errorf("the snapshot cannot be read: %w", err)
+	}
+	return nil
+}
+
+// Restore replaces the whole cluster's state with a backup's. A backup that
+// cannot be read changes nothing. It must run on the leader.
+func (n *Node) Restore(ctx context.Context, from io.Reader) error {
+	loaded, err := ReadSnapshot(from)
+	if err != nil {
+		return err
+	}
+	if err := n.checkFormat(loaded.View().Header().Format); err != nil {
+		return err
+	}
+
+	n.interlude.Lock()
+	defer n.interlude.Unlock()
+	s := n.currentSpell()
+	if s == nil {
+		return n.notLeading()
+	}
+	// Nothing that was decided on the old state may be applied to the new.
+	s.end()
+	<-s.over
+	if err := n.commit(ctx, n.raft.Barrier(applyTimeout)); err != nil {
+		return err
+	}
+
+	// The backup and its new epoch go in as one, so no leader ever holds the old allocations under an old epoch.
+	if err := raiseEpoch(loaded, n.store.View().Header().Epoch); err != nil {
+		return err
+	}
+	view := loaded.View()
+	file, size, err := n.spool(view.Save)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	meta := &raft.SnapshotMeta{Version: raft.SnapshotVersionMax, Index: view.Header().Index, Size: size}
+	// From here on, a client that hangs up stops nothing.
+	if err := n.await(n.ctx, futureFunc(func() error { return n.raft.Restore(meta, file, applyTimeout) })); err != nil {
+		return fmt.Errorf("%w (%w): restore again once the cluster has a leader", ErrOutcomeUnknown, err)
+	}
+	n.logger.Warn("restored a snapshot", "index", meta.Index, "epoch", view.Header().Epoch)
+	return nil
+}
+
+type futureFunc func() error
+
+func (f futureFunc) Error() error { return f() }
+
+// raiseEpoch lifts a store's epoch above its own and another. Allocators fence
+// by (epoch, term), and terms start again on a rebuilt cluster, whose
+// predecessor's epoch is lost: only the clock is sure to be above that.
+func raiseEpoch(store *state.Store, other uint64) error {
+	header := store.View().Header()
+	epoch := max(header.Epoch+1, other+1, uint64(max(0, time.Now().Unix())))
+	_, err := store.Apply(header.Index, &state.Command{Format: 1, Action: &state.Command_SetIdentity{SetIdentity: &state.SetIdentity{Epoch: epoch}}})
+	return err
+}
+
+// checkEpoch halts a server that is left over from a restore which never
+// committed. Raft replaces the leader's state before it tells the others, and
+// has no way to take that back. before is this server's epoch ahead of the answers.
+func (n *Node) checkEpoch(before uint64, answers []status) {
+	for _, other := range answers {
+		if other.LeadsIn != 0 && other.LeadsIn == n.raft.CurrentTerm() && other.Epoch < before {
+			n.opts.Halt(fmt.Errorf("this server holds a restored snapshot that the cluster never accepted: empty data_dir %s, start the server again, and repeat the restore", n.opts.DataDir))
+		}
+	}
+}
