@@ -66,3 +66,13 @@ func TestQuantities(t *testing.T) {
 	assert.Equal(t, []string{"0 jobs", "1 job"}, []string{Count(0, "job"), Count(1, "job")})
 	assert.Empty(t, Time(time.Time{}))
 }
+
+func TestFilterJoinsCharactersSplitAcrossWrites(t *testing.T) {
+	var out strings.Builder
+	w := &filter{w: &out}
+	for _, b := range []byte("日本\r\x1b[2J\u009b\xff\n") {
+		_, err := w.Write([]byte{b})
+		require.NoError(t, err)
+	}
+	assert.Equal(t, "日本\r\\x1b[2J\\u009b\\xff\n", out.String())
+}

@@ -1,0 +1,71 @@
+package command
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// typed runs a command line in this process.
+func typed(t *testing.T, args ...string) (stdout, stderr string, code int) {
+	var out, errs strings.Builder
+	code = execute(t.Context(), args, strings.NewReader(""), &out, &errs)
+	return out.String(), errs.String(), code
+}
+
+func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
+	for _, cmd := range allCommands() {
+		t.Run(cmd.CommandPath(), func(t *testing.T) {
+			help, stderr, code := typed(t, append(strings.Fields(cmd.CommandPath())[1:], "-h")...)
+			require.Zero(t, code, stderr)
+			before, examples, _ := strings.Cut(help, "\nExamples:\n")
+			assert.Contains(t, examples, cmd.CommandPath())
+			assert.NotRegexp(t, `(?m)^\s+--\w`, before, "flags are shown with one dash")
+			assert.Regexp(t, `^[A-Z].*[^.]$`, cmd.Short)
+			for _, flag := range flagEntries(cmd) {
+				assert.NotRegexp(t, ` (STRING|STRINGS|STRINGARRAY|INT|UINT)$`, flag.term, "name the value, in backticks, in the flag's usage")
+			}
+		})
+	}
+}
+
+var (
+	exampleInvocation = regexp.MustCompile(`(?m)(?:^|[|(] ?)usher ((?:'[^']*'|"[^"]*"|[^|)>&#\n'"])*)`)
+	exampleWord       = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^\s'"])+`)
+)
+
+func TestExamplesParse(t *testing.T) {
+	for _, documented := range allCommands() {
+		for _, invocation := range exampleInvocation.FindAllStringSubmatch(strings.ReplaceAll(documented.Example, "\\\n", ""), -1) {
+			var args []string
+			for _, word := range exampleWord.FindAllString(invocation[1], -1) {
+				args = append(args, strings.Trim(word, `'"`))
+			}
+			root := newRootCommand()
+			cmd, rest, err := root.Find(doubleDashes(root, args))
+			require.NoError(t, err, invocation[0])
+			assert.False(t, cmd.HasSubCommands(), "%s names no command", invocation[0])
+			assert.NoError(t, cmd.ParseFlags(rest), invocation[0])
+			assert.NoError(t, cmd.ValidateArgs(cmd.Flags().Args()), invocation[0])
+		}
+	}
+}
+
+func TestDoubleDashes(t *testing.T) {
+	for input, want := range map[string]string{
+		"job status -json x":              "job status --json x",
+		"job status x --json -limit=3":    "job status x --json --limit=3",
+		"job logs -f -n 5 x":              "job logs --f --n 5 x",
+		"job dispatch -meta -a=b x -":     "job dispatch --meta -a=b x -",
+		"job stop -- -odd":                "job stop -- -odd",
+		"job -h":                          "job --help",
+		"run -wait ls -l -h":              "run --wait -- ls -l -h",
+		"run -name -x -count 2 -- a -- b": "run --name -x --count 2 -- a -- b",
+		"-version":                        "version",
+	} {
+		assert.Equal(t, want, strings.Join(doubleDashes(newRootCommand(), strings.Fields(input)), " "))
+	}
+}
