@@ -74,7 +74,10 @@ usher job logs -stderr -index 17 sweep`,
 		if *tail || cmd.Flags().Changed("n") {
 			return log.tail(cmd.Context(), out, *lines, *follow)
 		}
-		return log.copy(cmd.Context(), out, "start", 0, *follow)
+		if *follow {
+			return log.follow(cmd, out)
+		}
+		return log.copy(cmd.Context(), out, "start", 0, false)
 	})
 	return cmd
 }
@@ -122,11 +125,14 @@ func (c *taskChoice) resolve(cmd *cobra.Command, job *nomad.Job) error {
 func (c *taskChoice) allocation(cmd *cobra.Command, client *api.Client, jobID, seen string, wait bool) (*nomad.AllocationListStub, error) {
 	ctx := cmd.Context()
 	for after := uint64(0); ; {
-		result, err := persist(cmd, func() (*api.JobResult, error) { return client.Result(ctx, jobID, after) })
-		if err != nil {
-			return nil, err
-		}
-		allocations, _, err := client.Nomad().Jobs().Allocations(jobID, false, reading(ctx))
+		var allocations []*nomad.AllocationListStub
+		result, err := persist(cmd, func() (*api.JobResult, error) {
+			result, err := client.Result(ctx, jobID, after)
+			if err == nil {
+				allocations, _, err = client.Nomad().Jobs().Allocations(jobID, false, reading(ctx))
+			}
+			return result, err
+		})
 		if err != nil {
 			return nil, err
 		}

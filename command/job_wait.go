@@ -107,7 +107,7 @@ func isOutage(err error) bool {
 		return refusal.StatusCode == http.StatusServiceUnavailable
 	}
 	_, unreachable := errors.AsType[*api.UnreachableError](err)
-	return unreachable
+	return unreachable || errors.Is(err, errLogCut)
 }
 
 // describeResult completes a sentence that starts with the job's name.

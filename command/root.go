@@ -19,10 +19,13 @@ func Main(args []string) int {
 
 func newRootCommand() *cobra.Command {
 	root := group("usher", "A batch queue that decides which job runs next, and says why",
+		newDemoCommand(),
+		newAgentCommand(),
 		newRunCommand(),
 		newJobCommand(),
 		newQueueCommand(),
 		newNamespaceCommand(),
+		newConfigCommand(),
 		newPluginCommand(),
 		newVersionCommand(),
 	)

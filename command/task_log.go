@@ -19,6 +19,8 @@ import (
 	"github.com/usher/usher/internal/terminal"
 )
 
+var errLogCut = errors.New("the log was cut off")
+
 // taskLog is one output stream of one task.
 type taskLog struct {
 	client                   *api.Client
@@ -41,12 +43,30 @@ func (l taskLog) copy(ctx context.Context, w io.Writer, origin string, offset in
 		if err := frames.Decode(&frame); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return advise(fmt.Errorf("the log was cut off: %w", err), "The task is not affected. Read it again with `usher job logs`.")
+			return advise(fmt.Errorf("%w: %v", errLogCut, err), "The task is not affected. Read it again with `usher job logs`.")
 		}
 		if _, err := w.Write(frame.Data); err != nil {
 			return err
 		}
 	}
+}
+
+// follow writes the whole log until its task ends. After an outage it goes on from where it was.
+func (l taskLog) follow(cmd *cobra.Command, w io.Writer) error {
+	counted := &countingWriter{w: w}
+	_, err := persist(cmd, func() (any, error) { return nil, l.copy(cmd.Context(), counted, "start", counted.n, true) })
+	return err
+}
+
+type countingWriter struct {
+	w io.Writer
+	n int
+}
+
+func (c *countingWriter) Write(p []byte) (int, error) {
+	n, err := c.w.Write(p)
+	c.n += n
+	return n, err
 }
 
 // tail writes the log's last lines. The server counts only bytes, so it asks for ever more of them.
@@ -90,9 +110,8 @@ func attach(cmd *cobra.Command, client *api.Client, jobID string) error {
 		seen = allocation.ID
 		var streams errgroup.Group
 		for stream, w := range map[string]io.Writer{"stdout": cmd.OutOrStdout(), "stderr": cmd.ErrOrStderr()} {
-			streams.Go(func() error {
-				return taskLog{client, seen, choice.task, stream}.copy(cmd.Context(), terminal.Filter(w), "start", 0, true)
-			})
+			log := taskLog{client, seen, choice.task, stream}
+			streams.Go(func() error { return log.follow(cmd, terminal.Filter(w)) })
 		}
 		// A task that could not start has no log, and its result says why.
 		if err := streams.Wait(); err != nil && !api.IsNotFound(err) {

@@ -1,0 +1,158 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/agent"
+	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/version"
+)
+
+const shutdownPatience = 30 * time.Second
+
+// agentFlags are laid over the config files, at the start and at each reload.
+type agentFlags struct {
+	files             []string
+	dev               bool
+	dataDir, logLevel string
+	port              int
+}
+
+func newAgentCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "agent",
+		Short: "Run a server",
+		Long: `SIGHUP reads the config files again, and applies the queues that changed. SIGTERM or Ctrl-C stops the
+server; its tasks go on, and it adopts them when it is back. With -dev, they are stopped too.`,
+		Example: `usher agent -dev
+usher agent -config /etc/usher/usher.hcl`,
+		Args: arguments(),
+	}
+	f := &agentFlags{}
+	cmd.Flags().StringArrayVar(&f.files, "config", nil, "A config `FILE`, or a directory of them; repeatable, and the later wins")
+	cmd.Flags().BoolVar(&f.dev, "dev", false, "Run a throwaway server, with its data in a temporary directory")
+	cmd.Flags().StringVar(&f.dataDir, "data-dir", "", "Keep the data in `DIR`, whatever data_dir says")
+	cmd.Flags().IntVar(&f.port, "port", -1, "Serve HTTP on `PORT`, or with 0 on a free one (default: as configured, or 4747)")
+	cmd.Flags().Lookup("port").DefValue = ""
+	cmd.Flags().StringVar(&f.logLevel, "log-level", "", "Log at `LEVEL` trace, debug, info, warn, error or off")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := f.check(cmd); err != nil {
+			return err
+		}
+		return runAgent(cmd, f)
+	}
+	return cmd
+}
+
+func (f *agentFlags) check(cmd *cobra.Command) error {
+	levels := []string{"trace", "debug", "info", "warn", "error", "off"}
+	f.logLevel = strings.ToLower(f.logLevel)
+	switch {
+	case !f.dev && len(f.files) == 0 && f.dataDir == "":
+		return usagef("give -config FILE, or -dev for a throwaway server")
+	case f.logLevel != "" && !slices.Contains(levels, f.logLevel):
+		return usagef("-log-level: %s", hcltext.NotOneOf(f.logLevel, levels...))
+	case f.port > math.MaxUint16:
+		return usagef("-port cannot be %d: ports end at %d", f.port, math.MaxUint16)
+	}
+	return atLeast(cmd, 0, "port")
+}
+
+func (f *agentFlags) load() (*config.Config, error) {
+	settings := config.Default()
+	if f.dev {
+		settings = config.Dev()
+		settings.Ports.Raft = 0 // Nobody needs to find it, and so -port is enough for a second server.
+	}
+	if err := settings.Load(f.files...); err != nil {
+		return nil, err
+	}
+	settings.DataDir = cmp.Or(f.dataDir, settings.DataDir)
+	settings.LogLevel = cmp.Or(f.logLevel, settings.LogLevel)
+	if f.port >= 0 {
+		settings.Ports.HTTP = f.port
+	}
+	return settings, nil
+}
+
+func runAgent(cmd *cobra.Command, f *agentFlags) (err error) {
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	reloads := make(chan os.Signal, 1)
+	signal.Notify(reloads, syscall.SIGHUP)
+	defer signal.Stop(reloads)
+
+	settings, err := f.load()
+	if err != nil {
+		return err
+	}
+	if settings.DataDir == "" {
+		if !f.dev {
+			return advise(errors.New("the config sets no data_dir"), `Add a line such as data_dir = "/var/lib/usher", or give -dev for a throwaway server.`)
+		}
+		if f.dataDir, err = os.MkdirTemp("", "usher-dev-"); err != nil {
+			return advise(err, "Set TMPDIR to a directory that you can write to, or give -data-dir.")
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(f.dataDir)) }()
+		settings.DataDir = f.dataDir
+	}
+	server, err := agent.Start(settings, agent.Options{LogOutput: cmd.ErrOrStderr(), Dev: f.dev})
+	if err != nil {
+		return err
+	}
+	printBanner(cmd, settings, server)
+
+	for running := true; running; {
+		select {
+		case <-reloads:
+			reload(cmd, f, server)
+		case <-server.Done():
+			err, running = server.Err(), false
+		case <-ctx.Done():
+			running = false
+		}
+	}
+	patience, cancel := context.WithTimeout(context.Background(), shutdownPatience)
+	defer cancel()
+	return errors.Join(err, server.Shutdown(patience))
+}
+
+func reload(cmd *cobra.Command, f *agentFlags, server *agent.Agent) {
+	settings, err := f.load()
+	if err == nil {
+		err = server.Reload(settings)
+	}
+	if err != nil {
+		warn(cmd.ErrOrStderr(), fmt.Sprintf("the reload failed, so the old config stays in force. Fix this and send SIGHUP again:\n%v", err))
+	}
+}
+
+func printBanner(cmd *cobra.Command, settings *config.Config, server *agent.Agent) {
+	address := server.HTTPAddress()
+	if host, port, _ := net.SplitHostPort(address); net.ParseIP(host).IsUnspecified() {
+		address = net.JoinHostPort("127.0.0.1", port)
+	}
+	address = "http://" + address
+	say(cmd, "\n%s is serving at %s, with its data in %s.\n", terminal.Bold.Of("usher "+version.Number), terminal.Bold.Of(address), settings.DataDir)
+	say(cmd, "In another terminal, try:")
+	if address != api.DefaultAddress {
+		say(cmd, "  export USHER_ADDR=%s", address)
+	}
+	say(cmd, "  usher run -wait -- echo hello\n  usher queue jobs\n")
+}

@@ -1,0 +1,56 @@
+package command
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/terminal"
+)
+
+func newConfigCommand() *cobra.Command {
+	return group("config", "Check a server's config", newConfigValidateCommand())
+}
+
+func newConfigValidateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "validate FILE...",
+		Short: "Check config files, without a server",
+		Long: `Reads the files and directories as "usher agent" would, and launches each plugin to check its own
+block. It also warns of a queue that can starve a job, that backfills with no default time limit, or
+whose permitted priorities outweigh its usage weight. Warnings leave the exit code at 0.`,
+		Example: "usher config validate /etc/usher/usher.hcl",
+		Args:    arguments("FILE..."),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			settings, err := config.Load(args...)
+			if err != nil {
+				return err
+			}
+			plugins := map[string]pluginhost.Settings{}
+			for name, plugin := range settings.Plugins {
+				plugins[name] = pluginhost.Settings(plugin)
+			}
+			host := pluginhost.New(pluginhost.Options{Dir: settings.PluginDir, Plugins: plugins})
+			defer host.Close()
+
+			var faults []error
+			for _, queue := range settings.Queues {
+				faults = append(faults, server.CheckPlugins(cmd.Context(), host, queue)...)
+				warnEach(cmd, config.Warnings(queue))
+			}
+			if len(faults) > 0 {
+				return errors.Join(faults...)
+			}
+			queues := terminal.Count(len(settings.Queues), "queue")
+			if len(settings.Queues) == 0 {
+				queues = "the default queue"
+			}
+			say(cmd, "The config in %s is valid, with %s.", strings.Join(args, ", "), queues)
+			return nil
+		},
+	}
+}

@@ -1,0 +1,29 @@
+package command
+
+import (
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/demo"
+)
+
+func newDemoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Watch two departments share a machine, without weights and with them",
+		Long: `Starts a server of its own on free ports, runs real processes through it for about 15 seconds, and
+cleans up. It needs no set-up.`,
+		Example: "usher demo",
+		Args:    arguments(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := interruptible(cmd)
+			defer stop()
+			// A closed terminal or pipe must not skip the cleaning up either.
+			ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGPIPE)
+			defer stop()
+			return demo.Run(ctx, cmd.OutOrStdout())
+		},
+	}
+}

@@ -1,0 +1,64 @@
+package demo_test
+
+import (
+	"os"
+	"regexp"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/testbinary"
+)
+
+func TestMain(m *testing.M) { testbinary.Main(m) }
+
+// startDemo runs the demo with no terminal, and never as root.
+func startDemo(t *testing.T) (*testbinary.Process, string) {
+	dir := testbinary.TempDir(t)
+	cmd := testbinary.Command(dir, "demo")
+	if os.Geteuid() == 0 {
+		const nobody = 65534
+		require.NoError(t, os.Chown(dir, nobody, nobody))
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	}
+	return testbinary.Start(t, cmd), dir
+}
+
+func assertNothingLeft(t *testing.T, dir string) {
+	testbinary.Wait(t, "the demo's processes to end", func() bool { return len(testbinary.ProcessesUnder(dir)) == 0 })
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	assert.Empty(t, left)
+}
+
+func TestWeightsLetBOvertake(t *testing.T) {
+	t.Parallel()
+	demo, dir := startDemo(t)
+	require.Zero(t, demo.Wait())
+	output := demo.Output()
+
+	waited := func(label string) float64 {
+		match := regexp.MustCompile(label + ` +([\d.]+)s`).FindStringSubmatch(output)
+		require.NotNil(t, match, label)
+		seconds, err := strconv.ParseFloat(match[1], 64)
+		require.NoError(t, err)
+		return seconds
+	}
+	assert.Less(t, waited("with weights"), waited("without weights"))
+	assert.Regexp(t, `queues behind \d+ of A's`, output)
+	assert.Regexp(t, `(?s)with a score of 10\.00\..*with a score of 2\d\.\d\d\.`, output)
+	assert.NotContains(t, output, "\x1b")
+	assertNothingLeft(t, dir)
+}
+
+func TestInterruptCleansUp(t *testing.T) {
+	t.Parallel()
+	demo, dir := startDemo(t)
+	demo.WaitFor("[A A A A]")
+	demo.Signal(os.Interrupt)
+	assert.Equal(t, 130, demo.Wait())
+	assertNothingLeft(t, dir)
+}
