@@ -1,6 +1,7 @@
 package command
 
 import (
+	"os"
 	"os/signal"
 	"syscall"
 
@@ -21,8 +22,9 @@ cleans up. It needs no set-up.`,
 			ctx, stop := interruptible(cmd)
 			defer stop()
 			// A closed terminal or pipe must not skip the cleaning up either.
-			ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGPIPE)
+			ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
 			defer stop()
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			return demo.Run(ctx, cmd.OutOrStdout())
 		},
 	}

@@ -60,7 +60,7 @@ func printExplanation(cmd *cobra.Command, e *api.Explanation) error {
 	if err := facts.Print(cmd.OutOrStdout()); err != nil {
 		return err
 	}
-	if w := e.Waiting; w != nil && w.Position > 0 {
+	if w := e.Waiting; w != nil {
 		if err := printScore(cmd, "SCORE NOW", w.BasePriority, w.Factors, w.AdjustedPriority); err != nil {
 			return err
 		}
@@ -72,9 +72,7 @@ func printExplanation(cmd *cobra.Command, e *api.Explanation) error {
 }
 
 func addWaitingFacts(facts *terminal.Table, w *api.Waiting) {
-	if w.Position > 0 {
-		facts.Row("Position", fmt.Sprintf("%s of %s%s", terminal.Number(w.Position), terminal.Number(w.Total), staleness(w.RankingAge)))
-	}
+	facts.Row("Position", fmt.Sprintf("%s of %s%s", terminal.Number(w.Position), terminal.Number(w.Total), staleness(w.RankingAge)))
 	if w.Unplaced > 1 {
 		facts.Row("To place", terminal.Count(w.Unplaced, "allocation"))
 	}
@@ -84,6 +82,7 @@ func addWaitingFacts(facts *terminal.Table, w *api.Waiting) {
 		facts.Row("Estimate", "none: "+w.NoEstimate)
 	} else {
 		facts.Row("Estimate", fmt.Sprintf("starts in %s, at %s", terminal.Duration(time.Until(w.EstimatedStart)), terminal.Time(w.EstimatedStart)))
+		facts.Row("Assumes", w.Assumes)
 	}
 }
 

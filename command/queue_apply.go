@@ -23,7 +23,7 @@ usher queue apply queue.hcl`,
 	}
 	var request api.ApplyRequest
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "Change nothing, and show how the waiting jobs would move")
-	cmd.Flags().BoolVar(&request.Force, "force", false, "Apply even if a plugin fails its check")
+	cmd.Flags().BoolVar(&request.Force, "force", false, "Apply even if a server has yet to install one of the plugins")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = addClientFlags(cmd).runE(func(client *api.Client, args []string) error {
 		data, err := readInput(cmd, args[0])

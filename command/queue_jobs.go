@@ -14,8 +14,8 @@ func newQueueJobsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "jobs [QUEUE]",
 		Short: "List the waiting jobs in order, with each weight's part in their scores",
-		Long: `TOTAL is BASE plus the weights' columns, and the highest goes first. Jobs outside the order, such as
-held ones, come last and have no position.`,
+		Long: `TOTAL is BASE plus the weights' columns, and the highest goes first. Jobs that cannot start, such as
+held ones, come last.`,
 		Example: `usher queue jobs
 usher queue jobs -watch
 usher queue jobs -tenant research -json`,

@@ -109,7 +109,7 @@ func (t theatre) showScores(ctx context.Context, queue, quick string) error {
 			shown[i].ID = strings.TrimPrefix(shown[i].ID, queue+"-")
 		}
 		table, assumed := scoreboard.Queue(shown)
-		if assumed || jobs[at].Position == 0 {
+		if assumed {
 			if err := sleep(ctx, glance/5); err != nil {
 				return err
 			}

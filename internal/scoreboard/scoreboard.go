@@ -32,21 +32,18 @@ func Queue(jobs []api.QueueJob) (table *terminal.Table, anyAssumed bool) {
 	table = terminal.NewTable(append(headers, ">TOTAL", "REASON")...)
 
 	for _, job := range jobs {
-		position, total, id := "", "", job.ID
-		if job.Position > 0 {
-			position, total = fmt.Sprint(job.Position), Points(job.AdjustedPriority)
-		}
+		id := job.ID
 		if job.Unplaced > 1 {
 			id += fmt.Sprintf(" (x%d)", job.Unplaced)
 		}
-		row := []any{position, id}
+		row := []any{job.Position, id}
 		if showNamespace {
 			row = append(row, job.Namespace)
 		}
 		row = append(row, job.Tenant, terminal.Duration(job.Waited), job.BasePriority)
 		for _, name := range weights {
 			switch factor, ok := job.Factors[name]; {
-			case !ok || job.Position == 0:
+			case !ok:
 				row = append(row, "")
 			case factor.Assumed:
 				row, anyAssumed = append(row, terminal.Yellow.Of("?"+signed(factor.Contribution))), true
@@ -54,7 +51,7 @@ func Queue(jobs []api.QueueJob) (table *terminal.Table, anyAssumed bool) {
 				row = append(row, signed(factor.Contribution))
 			}
 		}
-		table.Row(append(row, total, terminal.Faint.Of(job.Reason))...)
+		table.Row(append(row, Points(job.AdjustedPriority), terminal.Faint.Of(job.Reason))...)
 	}
 	return table, anyAssumed
 }

@@ -11,7 +11,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/testbinary/freeport"
 )
+
+// FreePort returns a loopback TCP port that stays free for this test.
+func FreePort(t testing.TB) int { return freeport.Claim(t) }
 
 // Agent is a server with a directory and ports of its own.
 type Agent struct {
