@@ -1,0 +1,194 @@
+package appmaster
+
+import (
+	"cmp"
+	"container/heap"
+	"container/list"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/usher/usher/plugins/internal/yarn/protocol"
+)
+
+// maxTombstones bounds the memory for finished allocations. An order that is
+// repeated follows the first closely.
+const maxTombstones = 200_000
+
+// roster indexes the tasks that have no outcome yet.
+type roster struct {
+	tasks map[string]*task
+	// lines hold the tasks that wait for a container, and bound those that have one.
+	lines []*line
+	bound map[int64]*task
+	// held is the sum of the bound tasks' sizes.
+	held   size
+	alarms alarms
+
+	nodeTokens map[string]*protocol.Token
+
+	retention  time.Duration
+	finished   map[string]struct{}
+	tombstones []tombstone
+}
+
+// line is the tasks that wait for one size of container, oldest first.
+type line struct {
+	size  size
+	tasks list.List
+}
+
+type tombstone struct {
+	id     string
+	expiry time.Time
+}
+
+func newRoster(retention time.Duration) roster {
+	return roster{
+		tasks:      map[string]*task{},
+		bound:      map[int64]*task{},
+		nodeTokens: map[string]*protocol.Token{},
+		retention:  cmp.Or(retention, time.Hour),
+		finished:   map[string]struct{}{},
+	}
+}
+
+func (r *roster) knows(id string) bool {
+	_, finished := r.finished[id]
+	return finished || r.tasks[id] != nil
+}
+
+func (r *roster) lineFor(size size) int {
+	return slices.IndexFunc(r.lines, func(l *line) bool { return l.size == size })
+}
+
+func (r *roster) enqueue(t *task) {
+	i := r.lineFor(t.size)
+	if i < 0 {
+		i, r.lines = len(r.lines), append(r.lines, &line{size: t.size})
+	}
+	t.place = r.lines[i].tasks.PushBack(t)
+}
+
+func (r *roster) dequeue(t *task) {
+	if t.place == nil {
+		return
+	}
+	i := r.lineFor(t.size)
+	r.lines[i].tasks.Remove(t.place)
+	t.place = nil
+	if r.lines[i].tasks.Len() == 0 {
+		r.lines = slices.Delete(r.lines, i, i+1)
+	}
+}
+
+func (r *roster) firstWaiting(size size) *task {
+	if i := r.lineFor(size); i >= 0 {
+		return r.lines[i].tasks.Front().Value.(*task)
+	}
+	return nil
+}
+
+func (r *roster) lastWaiting(size size) *task {
+	if i := r.lineFor(size); i >= 0 {
+		return r.lines[i].tasks.Back().Value.(*task)
+	}
+	return nil
+}
+
+func (r *roster) waitingTasks() (tasks []*task) {
+	for _, line := range r.lines {
+		for e := line.tasks.Front(); e != nil; e = e.Next() {
+			tasks = append(tasks, e.Value.(*task))
+		}
+	}
+	return tasks
+}
+
+// boundTasks is sorted, so that what is done with them repeats from run to run.
+func (r *roster) boundTasks() []*task {
+	return slices.SortedFunc(maps.Values(r.bound), func(a, b *task) int {
+		return cmp.Compare(a.container.id.Id, b.container.id.Id)
+	})
+}
+
+func (m *Master) bind(t *task, c *container) {
+	m.dequeue(t)
+	c.heartbeat, c.registration = m.heartbeats, m.registrations
+	t.container, m.bound[c.id.Id] = c, t
+	m.held = m.held.plus(t.size)
+}
+
+// bury takes a finished task off the roster, and leaves a tombstone.
+func (r *roster) bury(t *task, now time.Time) {
+	delete(r.tasks, t.id)
+	r.dequeue(t)
+	r.alarms.set(t, time.Time{})
+	if t.container != nil && r.bound[t.container.id.Id] == t {
+		delete(r.bound, t.container.id.Id)
+		r.held = r.held.minus(t.size)
+	}
+
+	r.finished[t.id] = struct{}{}
+	r.tombstones = append(r.tombstones, tombstone{t.id, now.Add(r.retention)})
+	for len(r.tombstones) > maxTombstones || r.tombstones[0].expiry.Before(now) {
+		delete(r.finished, r.tombstones[0].id)
+		r.tombstones = r.tombstones[1:]
+	}
+}
+
+func (r *roster) keepNodeTokens(tokens []*protocol.NodeToken) {
+	for _, token := range tokens {
+		r.nodeTokens[token.Node.Address()] = token.Token
+	}
+}
+
+// alarms is a heap of the tasks that need attention at some time.
+type alarms []*task
+
+// set replaces the task's alarm. The zero time clears it.
+func (a *alarms) set(t *task, at time.Time) {
+	if !t.alarm.IsZero() {
+		heap.Remove(a, t.alarmIndex)
+	}
+	if t.alarm = at; !at.IsZero() {
+		heap.Push(a, t)
+	}
+}
+
+func (a alarms) next() time.Time {
+	if len(a) == 0 {
+		return time.Time{}
+	}
+	return a[0].alarm
+}
+
+// due clears an alarm that has rung, and returns its task.
+func (a *alarms) due(now time.Time) *task {
+	if len(*a) == 0 || a.next().After(now) {
+		return nil
+	}
+	t := (*a)[0]
+	a.set(t, time.Time{})
+	return t
+}
+
+func (a alarms) Len() int           { return len(a) }
+func (a alarms) Less(i, j int) bool { return a[i].alarm.Before(a[j].alarm) }
+
+func (a alarms) Swap(i, j int) {
+	a[i], a[j] = a[j], a[i]
+	a[i].alarmIndex, a[j].alarmIndex = i, j
+}
+
+func (a *alarms) Push(x any) {
+	x.(*task).alarmIndex = len(*a)
+	*a = append(*a, x.(*task))
+}
+
+func (a *alarms) Pop() any {
+	last := len(*a) - 1
+	t := (*a)[last]
+	(*a)[last], *a = nil, (*a)[:last]
+	return t
+}

@@ -1,0 +1,213 @@
+package appmaster
+
+import (
+	"container/list"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/internal/yarn/protocol"
+)
+
+// task is an allocation on its way to an outcome.
+type task struct {
+	id      string
+	launch  Launch
+	size    size
+	startBy time.Time
+	limit   time.Duration
+	stop    bool
+
+	state                 allocator.State
+	message, diagnostics  string
+	startedAt, finishedAt time.Time
+	exitCode              int32
+	// changed is whether it is in the outbox.
+	changed bool
+
+	place     *list.Element
+	container *container
+	// claimed is whether the binding to the container is committed.
+	claimed bool
+	// sent is whether a request to start it may have reached the node, and
+	// sentAt the latest that an unanswered one was sent.
+	sent   bool
+	sentAt time.Time
+	// refused is whether the node has refused to start it.
+	refused bool
+	// calling is whether a call to the node is out.
+	calling  bool
+	failures int
+	retryAt  time.Time
+	// killedAt is when the node agreed to kill it.
+	killedAt time.Time
+	released bool
+	absence  absence
+
+	alarm      time.Time
+	alarmIndex int
+}
+
+// container is where a task runs.
+type container struct {
+	id        *protocol.ContainerID
+	node, web string
+	token     *protocol.Token
+	// How many heartbeats and registrations there had been when it was bound.
+	heartbeat, registration int
+}
+
+// Start orders an allocation started. A repeated order is ignored.
+func (m *Master) Start(now time.Time, allocation *allocator.Allocation, launch Launch) {
+	m.now = now
+	if !m.knows(allocation.GetId()) {
+		m.admit(m.add(allocation, launch))
+	}
+}
+
+// Stop orders an allocation stopped, or withdrawn if it has not started.
+func (m *Master) Stop(now time.Time, id string) {
+	m.now = now
+	if !m.knows(id) {
+		m.add(&allocator.Allocation{Id: id}, Launch{})
+	}
+	if t := m.tasks[id]; t != nil {
+		t.stop = true
+		m.attend(t)
+	}
+}
+
+// Status returns the status of an allocation that has no outcome yet, or else nil.
+func (m *Master) Status(id string) *allocator.Status {
+	if t := m.tasks[id]; t != nil {
+		return t.status()
+	}
+	return nil
+}
+
+func (m *Master) add(allocation *allocator.Allocation, launch Launch) *task {
+	t := &task{
+		id:     allocation.GetId(),
+		launch: launch,
+		size:   m.config.sizeFor(allocation.GetResources()),
+		limit:  allocation.GetTimeLimit().AsDuration(),
+	}
+	if allocation.GetStartBy() != nil {
+		t.startBy = allocation.StartBy.AsTime()
+	}
+	m.tasks[t.id] = t
+	return t
+}
+
+// admit puts a task in line for a container.
+func (m *Master) admit(t *task) {
+	if t.launch.Err != nil && !t.stop {
+		m.finish(t, allocator.State_STATE_FAILED, oneLine(t.launch.Err.Error()))
+		return
+	}
+	m.enqueue(t)
+	m.attend(t)
+}
+
+// inherit takes over an allocation from the last leader.
+func (m *Master) inherit(live *allocator.LiveAllocation) {
+	status := live.GetStatus()
+	var launch Launch
+	if status.GetState() == allocator.State_STATE_PENDING && !live.Stop {
+		launch = m.config.Prepare(live.Allocation)
+	}
+	t := m.add(live.Allocation, launch)
+	t.stop = live.Stop
+	details := status.GetDetails()
+	if details[DetailContainer] == "" {
+		m.admit(t)
+		return
+	}
+
+	t.state, t.message, t.claimed = status.State, status.Message, true
+	t.sent, t.sentAt = true, m.now
+	for _, recorded := range status.Tasks {
+		t.launch.Task = recorded.Name
+		if recorded.StartedAt != nil {
+			t.startedAt = recorded.StartedAt.AsTime()
+		}
+	}
+	id, err := protocol.ParseContainerID(details[DetailContainer])
+	if err != nil {
+		m.interrupt(t, err.Error())
+		return
+	}
+	c := &container{id: id, node: details[DetailNode], web: details[DetailNodeWeb]}
+	if !proto.Equal(id.Attempt, m.saved.Attempt) {
+		t.container = c
+		m.interrupt(t, "The container belongs to an application that has ended")
+		return
+	}
+	m.bind(t, c)
+	t.released = m.releasing(id.Id)
+}
+
+// attend does what a task needs now, and sets its alarm. It may be called at any time.
+func (m *Master) attend(t *task) {
+	switch {
+	case t.state.Final() || t.calling || t.released:
+	case t.container == nil:
+		m.attendInLine(t)
+	case !t.claimed:
+	case !t.sent && t.stop:
+		m.withdraw(t, "Stopped before it started")
+	case !t.sent && m.tooLate(t):
+		m.withdraw(t, "The container could not be started in time on "+t.container.node)
+	case m.registrations == 0:
+		// There are no tokens yet, so only the deadline can call for anything.
+		if !t.sent {
+			m.alarms.set(t, t.startBy)
+		}
+	case t.stop || m.overLimit(t):
+		m.terminate(t)
+	case t.state == allocator.State_STATE_RUNNING:
+		m.alarms.set(t, t.deadline())
+	case m.now.Before(t.retryAt):
+		m.alarms.set(t, t.retryAt)
+	default:
+		m.launch(t)
+	}
+}
+
+func (m *Master) attendInLine(t *task) {
+	const withdrawn = allocator.State_STATE_WITHDRAWN
+	switch largest := m.largest(); {
+	case t.stop:
+		m.finish(t, withdrawn, "Stopped before it started")
+	case m.tooOld, m.tooLate(t) && m.outage != "":
+		m.finish(t, withdrawn, m.outage)
+	case m.tooLate(t):
+		m.finish(t, withdrawn, fmt.Sprintf("YARN queue %q granted no container of %s in time", m.config.Queue, t.size))
+	case m.registrations > 0 && !t.size.within(largest):
+		m.finish(t, withdrawn, fmt.Sprintf("The task needs %s, and the largest container in YARN queue %q has %s", t.size, m.config.Queue, largest))
+	default:
+		m.alarms.set(t, t.startBy)
+	}
+}
+
+func (m *Master) attendWaiting() {
+	for _, t := range m.waitingTasks() {
+		m.attend(t)
+	}
+}
+
+func (m *Master) tooLate(t *task) bool { return reached(m.now, t.startBy) }
+
+func (m *Master) overLimit(t *task) bool { return reached(m.now, t.deadline()) }
+
+// deadline is when the task's time is up, if it has started and has a limit.
+func (t *task) deadline() time.Time {
+	if t.limit == 0 || t.startedAt.IsZero() {
+		return time.Time{}
+	}
+	return t.startedAt.Add(t.limit)
+}
+
+func reached(now, deadline time.Time) bool { return !deadline.IsZero() && !now.Before(deadline) }
