@@ -27,6 +27,7 @@ func newRootCommand() *cobra.Command {
 		newNamespaceCommand(),
 		newConfigCommand(),
 		newPluginCommand(),
+		newYarnsimCommand(),
 		newVersionCommand(),
 	)
 	root.Example = `usher demo

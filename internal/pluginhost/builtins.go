@@ -8,12 +8,16 @@ import (
 	"github.com/usher/usher/plugins/weights/size"
 	"github.com/usher/usher/plugins/weights/timelimit"
 	"github.com/usher/usher/plugins/weights/usage"
+	"github.com/usher/usher/plugins/yarn"
+	"github.com/usher/usher/plugins/yarnsim"
 )
 
 // builtins holds the main function of each plugin that is part of this binary,
 // by KIND-NAME.
 var builtins = map[string]func(){
 	"allocator-local":   local.Serve,
+	"allocator-yarn":    yarn.Serve,
+	"allocator-yarnsim": yarnsim.Serve,
 	"weight-age":        age.Serve,
 	"weight-deadline":   deadline.Serve,
 	"weight-meta":       meta.Serve,
