@@ -19,6 +19,7 @@ import (
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	yaml "github.com/zclconf/go-cty-yaml"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
@@ -70,11 +71,9 @@ var pureFunctions = map[string]function.Function{
 	"parseint":        stdlib.ParseIntFunc,
 	"pow":             stdlib.PowFunc,
 	"range":           stdlib.RangeFunc,
-	"regex":           stdlib.RegexFunc,
 	"regex_replace":   stdlib.RegexReplaceFunc,
-	"regexall":        stdlib.RegexAllFunc,
 	"replace":         stdlib.ReplaceFunc,
-	"reverse":         stdlib.ReverseListFunc,
+	"reverse":         reverse,
 	"rsadecrypt":      crypto.RsaDecryptFunc,
 	"setintersection": stdlib.SetIntersectionFunc,
 	"setproduct":      stdlib.SetProductFunc,
@@ -105,6 +104,18 @@ var pureFunctions = map[string]function.Function{
 	"yamlencode":      yaml.YAMLEncodeFunc,
 	"zipmap":          stdlib.ZipmapFunc,
 }
+
+// reverse takes text, as Nomad's does, or a list, as other users of HCL expect.
+var reverse = function.New(&function.Spec{
+	Params: []function.Parameter{{Name: "value", Type: cty.DynamicPseudoType}},
+	Type:   function.StaticReturnType(cty.DynamicPseudoType),
+	Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+		if text, err := convert.Convert(args[0], cty.String); err == nil {
+			return stdlib.Reverse(text)
+		}
+		return stdlib.ReverseList(args[0])
+	},
+})
 
 var serverRefusal = function.New(&function.Spec{
 	VarParam: &function.Parameter{Type: cty.DynamicPseudoType},
@@ -177,8 +188,6 @@ var estimates = map[string]func(args []cty.Value) float64{
 	"join":       func(a []cty.Value) float64 { return magnitude(a[0]) * longestList(a) * float64(len(a)) },
 	"jsondecode": nestingWork,
 	"parseint":   func(a []cty.Value) float64 { return magnitude(a[0]) * magnitude(a[0]) },
-	"regex":      regexWork,
-	"regexall":   regexWork,
 	"regex_replace": func(a []cty.Value) float64 {
 		return (magnitude(a[0]) + 1) * (magnitude(a[1]) + magnitude(a[2]))
 	},
@@ -232,8 +241,6 @@ func longestList(args []cty.Value) float64 {
 	}
 	return longest
 }
-
-func regexWork(a []cty.Value) float64 { return magnitude(a[0]) * magnitude(a[1]) }
 
 // nestingWork allows for decoders that read the text again at each level of nesting.
 func nestingWork(a []cty.Value) (work float64) {

@@ -95,6 +95,10 @@ func (d *decoder) finish(owner any, block instance, irregular []instance) {
 		o.Env = cmp.Or(o.Env, new(true))
 		o.DisableFile = cmp.Or(o.DisableFile, new(false))
 		o.ChangeMode = cmp.Or(o.ChangeMode, new("restart"))
+	case *nomad.ChangeScript:
+		o.Command = cmp.Or(o.Command, new(""))
+		o.Timeout = cmp.Or(o.Timeout, new(5*time.Second))
+		o.FailOnError = cmp.Or(o.FailOnError, new(false))
 	case *nomad.Template:
 		o.ChangeMode = cmp.Or(o.ChangeMode, new("restart"))
 		o.Perms = cmp.Or(o.Perms, new("0644"))

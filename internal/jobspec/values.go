@@ -96,6 +96,14 @@ func plain(v cty.Value) any {
 
 func isMap(v cty.Value) bool { return v.Type().IsObjectType() || v.Type().IsMapType() }
 
+// asSetting makes a list of a lone map, since drivers take a map as they take a block.
+func asSetting(v cty.Value) cty.Value {
+	if isMap(v) && !v.IsNull() {
+		return cty.TupleVal([]cty.Value{v})
+	}
+	return v
+}
+
 // isFreeForm reports whether t is a map whose keys the user chooses, such as meta, env or config.
 func isFreeForm(t reflect.Type) bool {
 	return t.Kind() == reflect.Map && t.Elem().Kind() != reflect.Pointer
@@ -153,8 +161,8 @@ func (d *decoder) setEntry(name string, target reflect.Value, key string, v cty.
 		d.failf(where, "%s sets %q twice", name, key)
 	}
 	item := reflect.New(target.Type().Elem()).Elem()
-	if item.Kind() == reflect.Interface && isMap(v) {
-		v = cty.TupleVal([]cty.Value{v}) // Drivers take a map as they take a block.
+	if item.Kind() == reflect.Interface {
+		v = asSetting(v)
 	}
 	if err := assign(item, v); err != nil {
 		d.failf(where, "%s: %q %v", name, key, err)
@@ -169,7 +177,7 @@ func (d *decoder) addBlocks(config map[string]any, parent instance) {
 		item := map[string]any{}
 		for name, attribute := range block.Body.Attributes {
 			if v, ok := d.eval(attribute.Expr, block.scope); ok {
-				item[name] = plain(v)
+				item[name] = plain(asSetting(v))
 			}
 		}
 		d.addBlocks(item, block)

@@ -1,0 +1,73 @@
+package hcltext
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func TestCleanReadsTextAsEditorsSaveIt(t *testing.T) {
+	const want = "a = \"é\"\nb = 2\n"
+	wide := func(order unicode.Endianness, mark unicode.BOMPolicy) string {
+		text, err := unicode.UTF16(order, mark).NewEncoder().String(strings.ReplaceAll(want, "\n", "\r\n"))
+		require.NoError(t, err)
+		return text
+	}
+	for _, saved := range []string{
+		want, "\ufeff" + want, strings.ReplaceAll(want, "\n", "\r\n"), strings.ReplaceAll(want, "\n", "\r"),
+		wide(unicode.LittleEndian, unicode.UseBOM), wide(unicode.BigEndian, unicode.UseBOM), wide(unicode.LittleEndian, unicode.IgnoreBOM),
+	} {
+		got, err := Clean([]byte(saved))
+		require.NoError(t, err)
+		require.Equal(t, want, string(got))
+	}
+	_, err := Clean([]byte("a = 1\nb = \"\xe9\"\n"))
+	require.ErrorContains(t, err, "line 2 is not UTF-8")
+	_, err = Clean(make([]byte, MaxBytes+1))
+	require.ErrorContains(t, err, "limit of 1 MiB")
+}
+
+func TestDurations(t *testing.T) {
+	for text, want := range map[string]time.Duration{"0": 0, "90s": 90 * time.Second, "7d": 7 * day, "1d12h": 36 * time.Hour, "0.5d": 12 * time.Hour, "1h1ms": time.Hour + time.Millisecond} {
+		got, err := ParseDuration(text)
+		require.NoError(t, err)
+		require.Equal(t, want, got, text)
+		again, err := ParseDuration(FormatDuration(got))
+		require.NoError(t, err)
+		require.Equal(t, want, again, text)
+	}
+	for _, text := range []string{"", "5", "d", "-1s", "-1d", "1d-1h", "NaNd", "1e3d", "1 day", "999999999d"} {
+		_, err := ParseDuration(text)
+		require.Error(t, err, text)
+	}
+}
+
+func TestParseBoundsNesting(t *testing.T) {
+	many := func(text string) string { return strings.Repeat(text, 1000) }
+	for _, deep := range []string{
+		many("a {\n"), "a = " + many("["), "a = " + many("!"), "a = " + many(`"${`), "a = 1" + many("+1"), "a = b" + many("[c]"),
+		"a = (1" + many("+\n1") + ")", "a = " + many("true ? 1 : "), `a = "` + many("%{if true}") + `"`, "a = {for x in y : x => " + many("-\n"),
+	} {
+		var faults Faults
+		require.Nil(t, Parse("f", []byte(deep), &faults))
+		require.ErrorContains(t, faults.Err(), "nest more than", deep[:20])
+	}
+	for _, wide := range []string{
+		many("b {\na = [-1] # why\n}\n"), "a = [" + many("-1, [1],") + "]", `a = "` + many("%{if true}${b[0]}%{endif}") + `"`, "a = {\n" + many("b = -1 # why\n") + "}",
+	} {
+		var faults Faults
+		require.NotNil(t, Parse("f", []byte(wide), &faults), faults.Error())
+	}
+}
+
+func TestFaultsAreOrderedAndHarmless(t *testing.T) {
+	var faults Faults
+	for _, line := range []int{10, 2, 10} {
+		faults.Addf(hcl.Range{Filename: "f", Start: hcl.Pos{Line: line}}, "bad %s", "\x1b[2J")
+	}
+	require.EqualError(t, faults.Err(), "f:2: bad  [2J\nf:10: bad  [2J")
+}

@@ -1,0 +1,192 @@
+package jobspec
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	nomad "github.com/hashicorp/nomad/api"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/testing/protocmp"
+
+	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/state"
+)
+
+func compile(t testing.TB, text string) *Compiled {
+	compiled, err := parse(t, text).Compile()
+	require.NoError(t, err)
+	return compiled
+}
+
+func requireSpec(t *testing.T, want, got any) {
+	t.Helper()
+	require.Empty(t, cmp.Diff(want, got, protocmp.Transform(), protocmp.IgnoreFields(&state.Spec{}, "source", "meta"), protocmp.IgnoreFields(&state.Group{}, "digest")))
+}
+
+func TestDefaults(t *testing.T) {
+	const day = 86_400_000
+	compiled := compile(t, jobText("", "", ""))
+	require.Equal(t, []string{"default", "j"}, []string{compiled.Namespace, compiled.ID})
+	require.Empty(t, compiled.Warnings)
+	requireSpec(t, &state.Spec{Name: "j", Queue: "default", Priority: 50, Groups: []*state.Group{{
+		Name: "g", Count: 1, CpuMhz: 100, MemoryMb: 300,
+		Restart:    &state.RetryPolicy{Attempts: 3, IntervalMs: day, DelayMs: 15_000},
+		Reschedule: &state.RetryPolicy{Attempts: 1, IntervalMs: day, DelayMs: 5000},
+	}}}, compiled.Spec)
+}
+
+func TestEveryBlock(t *testing.T) {
+	compiled, err := parseFile(t, "testdata/blocks.nomad.hcl", Options{}).Compile()
+	require.NoError(t, err)
+	requireSpec(t, &state.Spec{
+		Name: "All the blocks", Queue: "gpu", Priority: 70,
+		Parameterized: &state.Parameterized{Payload: state.Parameterized_REQUIRED, MetaRequired: []string{"input"}, MetaOptional: []string{"format"}},
+		Groups: []*state.Group{{
+			Name: "main", CpuMhz: 500, MemoryMb: 300, Datacenters: []string{"eu-*", "us-1"},
+			Constraints: []*state.Constraint{
+				{Left: "${attr.kernel.version}", Operator: "version", Right: ">= 4.1"},
+				{Left: "${meta.features}", Operator: "set_contains", Right: "a,b"},
+				{Left: "${meta.rack}", Operator: "is_set"},
+				{Left: "${attr.driver.docker.version}", Operator: "semver", Right: ">= 20.0.0"},
+			},
+			Restart:    &state.RetryPolicy{Attempts: 1, IntervalMs: 1_800_000, DelayMs: 10_000, Persist: true},
+			Reschedule: &state.RetryPolicy{Attempts: 4, IntervalMs: 7_200_000, DelayMs: 10_000, Growth: state.RetryPolicy_FIBONACCI, MaxDelayMs: 300_000},
+		}},
+	}, compiled.Spec)
+	require.Regexp(t, `:\d+: affinity: .*\n.*: spread: .*\n.*: restart: `, strings.Join(compiled.Warnings, "\n"))
+}
+
+func TestUsherMeta(t *testing.T) {
+	const meta = `meta = { usher_gang = true, usher_after = "a, b,a", usher_after_any = "b,c", usher_time_limit = "2d", usher_max_running = 5 }` + "\n"
+	spec := compile(t, jobText(meta+`periodic { cron = "@daily" }`, "", "")).Spec
+	require.True(t, spec.Gang)
+	require.EqualValues(t, 5, spec.MaxRunning)
+	requireSpec(t, []*state.Dependency{{JobId: "a"}, {JobId: "b"}, {JobId: "c", AnyOutcome: true}}, spec.Dependencies)
+	requireSpec(t, &state.Periodic{Crons: []string{"@daily"}, TimeZone: "UTC"}, spec.Periodic)
+	requireSpec(t, spec.Periodic, compile(t, jobText(`periodic { crons = ["@daily"] }`, "", "")).Spec.Periodic)
+
+	const own = `meta { usher_time_limit = "1h" }` + "\n"
+	for group, want := range map[string]int64{"": 172_800_000, own: 3_600_000, own + `max_run_duration = "1ns"`: 1} {
+		require.Equal(t, want, compile(t, jobText(`meta { usher_time_limit = "2d" }`, group, "")).Spec.Groups[0].TimeLimitMs)
+	}
+}
+
+func TestSizeCountsTasksThatRunTogether(t *testing.T) {
+	var tasks string
+	for i, task := range [][3]any{{"prestart", true, 1}, {"prestart", false, 110}, {"poststart", false, 20}, {"poststop", false, 105}} {
+		tasks += fmt.Sprintf("task \"t%d\" {\ndriver = \"x\"\nlifecycle {\nhook = %q\nsidecar = %v\n}\nresources { cpu = %v }\n}\n", i, task[0], task[1], task[2])
+	}
+	require.EqualValues(t, 1+100+20, compile(t, jobText("", tasks, "")).Spec.Groups[0].CpuMhz)
+}
+
+func TestDigestFollowsWhatTasksDo(t *testing.T) {
+	digest := func(parts [3]string) uint64 {
+		return compile(t, jobText(parts[0], parts[1], parts[2])).Spec.Groups[0].Digest
+	}
+	plain := digest([3]string{})
+	for _, same := range [][3]string{{"priority = 9"}, {`meta { usher_time_limit = "1h" }`}, {1: "count = 5"}, {1: "restart { attempts = 0 }"}, {2: "resources { cpu = 100 }"}} {
+		require.Equal(t, plain, digest(same), same)
+	}
+	for _, changed := range [][3]string{{`meta { a = 1 }`}, {1: `meta { a = 1 }`}, {2: `env { A = 1 }`}, {2: `config { args = ["x"] }`}, {2: "resources { cpu = 101 }"}} {
+		require.NotEqual(t, plain, digest(changed), changed)
+	}
+}
+
+// Stored jobs leave these defaults out, so a change in them needs a new format.
+func TestStoredSourceKeepsItsMeaning(t *testing.T) {
+	const stored = "\x01" + `{"ID":"j","TaskGroups":[{"Name":"g","Tasks":[{"Name":"t","Driver":"raw_exec","Config":{"command":"true"},"Templates":[{"DestPath":"a","EmbeddedTmpl":"b"}]}]}]}`
+	require.Equal(t, stored, string(compile(t, jobText("", "", "template {\ndestination = \"a\"\ndata = \"b\"\n}")).Spec.Source))
+
+	job, err := Decode([]byte(stored))
+	require.NoError(t, err)
+	group := job.TaskGroups[0]
+	task := group.Tasks[0]
+	template := task.Templates[0]
+	require.Equal(t,
+		[]any{"batch", "j", "default", "global", "default", 50, []string{"*"}, 1, 300, 3, 1, 100, 300, 5 * time.Second, 10, 10, "0644", "restart", "{{", 5 * time.Second},
+		[]any{
+			*job.Type, *job.Name, *job.Namespace, *job.Region, *job.NodePool, *job.Priority, job.Datacenters,
+			*group.Count, *group.EphemeralDisk.SizeMB, *task.RestartPolicy.Attempts, *group.ReschedulePolicy.Attempts,
+			*task.Resources.CPU, *task.Resources.MemoryMB, *task.KillTimeout, *task.LogConfig.MaxFiles, *task.LogConfig.MaxFileSizeMB,
+			*template.Perms, *template.ChangeMode, *template.LeftDelim, *template.Splay,
+		})
+	_, err = Decode([]byte("\x02{}"))
+	require.ErrorContains(t, err, "format 2")
+}
+
+func TestSourceLosesNothingAndIgnoresServerFields(t *testing.T) {
+	asJSON := func(job *nomad.Job) *nomad.Job {
+		encoded, err := json.Marshal(job)
+		require.NoError(t, err)
+		job, err = ParseJSON(encoded)
+		require.NoError(t, err)
+		return job
+	}
+	for _, path := range seedFiles(t) {
+		if strings.Contains(path, "refused") {
+			continue
+		}
+		job := parseFile(t, path, Options{}).Job
+		written := asJSON(job)
+		compiled, err := Compile(job)
+		require.NoError(t, err, path)
+		require.Equal(t, written, asJSON(job), "Compile changed its argument")
+
+		back, err := Decode(compiled.Spec.Source)
+		require.NoError(t, err)
+		Canonicalize(written)
+		require.Empty(t, cmp.Diff(asJSON(written), asJSON(back), cmpopts.EquateEmpty()), path)
+
+		back.Version, back.Status, back.SubmitTime, back.JobModifyIndex, back.Stop = new(uint64(3)), new("dead"), new(int64(7)), new(uint64(9)), new(true)
+		back.Update = &nomad.UpdateStrategy{MaxParallel: new(0)}
+		again, err := Compile(back)
+		require.NoError(t, err)
+		require.Equal(t, string(compiled.Spec.Source), string(again.Spec.Source))
+	}
+}
+
+func TestExamplesNeedOnlyRawExec(t *testing.T) {
+	paths, _ := filepath.Glob("../../examples/jobs/*.nomad.hcl")
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		compiled, err := parseFile(t, path, Options{}).Compile()
+		require.NoError(t, err)
+		require.Empty(t, compiled.Warnings)
+		require.NoError(t, compiled.Check("plain", &allocator.Capabilities{Drivers: []string{"raw_exec"}, Gangs: true}))
+		require.Less(t, len(compiled.Spec.Source), 400, path)
+	}
+}
+
+// BenchmarkSubmit sets each step of a submission beside plain decoding of the same request.
+func BenchmarkSubmit(b *testing.B) {
+	job := parseFile(b, "../../examples/jobs/hello.nomad.hcl", Options{}).Job
+	request, err := json.Marshal(job)
+	require.NoError(b, err)
+	compiled, err := Compile(job)
+	require.NoError(b, err)
+	for _, step := range []struct {
+		name string
+		run  func() error
+	}{
+		{"baseline", func() error { return json.Unmarshal(request, new(nomad.Job)) }},
+		{"ParseJSON", func() error { _, err := ParseJSON(request); return err }},
+		{"Compile", func() error { _, err := Compile(job); return err }},
+		{"JSON", func() error { _, err := JSON(compiled.Spec.Source); return err }},
+	} {
+		b.Run(step.name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := step.run(); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(len(compiled.Spec.Source)), "source-bytes")
+		})
+	}
+}
