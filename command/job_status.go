@@ -152,6 +152,9 @@ func (s jobStatus) print(cmd *cobra.Command, result *api.JobResult) error {
 	}
 	if len(s.Allocations) > 0 {
 		tables = append(tables, allocationTable(s.Allocations))
+		if details := engineDetails(s.Allocations); details != nil {
+			tables = append(tables, details)
+		}
 	}
 	for i, table := range tables {
 		if i > 0 {
@@ -200,35 +203,4 @@ func (s jobStatus) groups() *terminal.Table {
 		table.Row(name, g.Queued, g.Starting, g.Running, g.Complete, g.Failed, g.Lost)
 	}
 	return table
-}
-
-func allocationTable(allocations []*nomad.AllocationListStub) *terminal.Table {
-	slices.SortStableFunc(allocations, func(a, b *nomad.AllocationListStub) int {
-		return cmp.Or(cmp.Compare(a.CreateIndex, b.CreateIndex), cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
-	})
-	table := terminal.NewTable("ALLOCATION", "TASK", "NODE", "STATUS", "PLACED", ">RAN", "NOTE")
-	for _, a := range allocations {
-		index := a.Name[max(0, strings.LastIndex(a.Name, "[")):]
-		table.Row(a.ID[:min(8, len(a.ID))], a.TaskGroup+index, a.NodeName, statusStyle(a.ClientStatus).Of(a.ClientStatus),
-			terminal.Time(time.Unix(0, a.CreateTime)), runTime(a), cmp.Or(a.ClientDescription, a.DesiredDescription))
-	}
-	return table
-}
-
-// runTime is how long the allocation's longest task has run, or "" if none has started.
-func runTime(a *nomad.AllocationListStub) string {
-	longest := time.Duration(-1)
-	for _, task := range a.TaskStates {
-		end := task.FinishedAt
-		if end.IsZero() && a.ClientStatus == nomad.AllocClientStatusRunning {
-			end = time.Now()
-		}
-		if !task.StartedAt.IsZero() && !end.IsZero() {
-			longest = max(longest, end.Sub(task.StartedAt))
-		}
-	}
-	if longest < 0 {
-		return ""
-	}
-	return terminal.Duration(longest)
 }

@@ -107,6 +107,7 @@ func (t theatre) showScores(ctx context.Context, queue, quick string) error {
 		shown := slices.DeleteFunc(slices.Clone(jobs), func(job api.QueueJob) bool { return job.Position > 3 && job.ID != quick })
 		for i := range shown {
 			shown[i].ID = strings.TrimPrefix(shown[i].ID, queue+"-")
+			shown[i].Reason, _, _ = strings.Cut(shown[i].Reason, ";") // The rest would not fit in 80 columns.
 		}
 		table, assumed := scoreboard.Queue(shown)
 		if assumed {

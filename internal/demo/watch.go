@@ -10,6 +10,9 @@ import (
 	"github.com/usher/usher/internal/terminal"
 )
 
+// linePause keeps a wave of A's jobs, which end a moment apart, to one line.
+const linePause = 700 * time.Millisecond
+
 // scene has a department's letter for each job that runs, and for each that waits, in order.
 type scene struct{ running, waiting string }
 
@@ -36,6 +39,7 @@ func (t theatre) look(ctx context.Context, queue string) (scene, error) {
 func (t theatre) watch(ctx context.Context, queue, quick string, submitted time.Time) (*api.Explanation, error) {
 	t.say("\n   %s", terminal.Bold.Of(" TIME  RUNNING    WAITING, NEXT FIRST"))
 	var shown, last scene
+	var shownAt time.Time
 	for clockLines := 0; ; {
 		now, err := t.look(ctx, queue)
 		if err != nil {
@@ -49,8 +53,10 @@ func (t theatre) watch(ctx context.Context, queue, quick string, submitted time.
 		if e.Result != nil {
 			return e, nil
 		}
-		if settled := now == last || last == (scene{}); settled && now != shown {
-			shown = now
+		settled := now == last || last == (scene{})
+		quickStarted := strings.Contains(now.running, "B") && !strings.Contains(shown.running, "B")
+		if settled && now != shown && (quickStarted || time.Since(shownAt) > linePause) {
+			shown, shownAt = now, time.Now()
 			t.draw(time.Since(submitted), now)
 		}
 		last, clockLines = now, 0

@@ -1,0 +1,71 @@
+package command
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/internal/terminal"
+)
+
+func allocationTable(allocations []*nomad.AllocationListStub) *terminal.Table {
+	slices.SortStableFunc(allocations, func(a, b *nomad.AllocationListStub) int {
+		return cmp.Or(cmp.Compare(a.CreateIndex, b.CreateIndex), cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
+	})
+	table := terminal.NewTable("ALLOCATION", "TASK", "NODE", "STATUS", "PLACED", ">RAN", "NOTE")
+	for _, a := range allocations {
+		index := a.Name[max(0, strings.LastIndex(a.Name, "[")):]
+		table.Row(shortID(a), a.TaskGroup+index, a.NodeName, statusStyle(a.ClientStatus).Of(a.ClientStatus),
+			terminal.Time(time.Unix(0, a.CreateTime)), runTime(a), cmp.Or(a.ClientDescription, a.DesiredDescription))
+	}
+	return table
+}
+
+// runTime is how long the allocation's longest task has run, or "" if none has started.
+func runTime(a *nomad.AllocationListStub) string {
+	longest := time.Duration(-1)
+	for _, task := range a.TaskStates {
+		end := task.FinishedAt
+		if end.IsZero() && a.ClientStatus == nomad.AllocClientStatusRunning {
+			end = time.Now()
+		}
+		if !task.StartedAt.IsZero() && !end.IsZero() {
+			longest = max(longest, end.Sub(task.StartedAt))
+		}
+	}
+	if longest < 0 {
+		return ""
+	}
+	return terminal.Duration(longest)
+}
+
+// engineDetails shows the engine's own names for the last allocation to fail,
+// or else the last. It returns nil if the engine has given none.
+func engineDetails(allocations []*nomad.AllocationListStub) *terminal.Table {
+	chosen := allocations[len(allocations)-1]
+	for _, a := range allocations {
+		if a.ClientStatus == nomad.AllocClientStatusFailed {
+			chosen = a
+		}
+	}
+	details := map[string]string{}
+	for _, task := range chosen.TaskStates {
+		if len(task.Events) > 0 {
+			maps.Copy(details, task.Events[0].Details)
+		}
+	}
+	if len(details) == 0 {
+		return nil
+	}
+	table := terminal.NewTable("ALLOCATION", shortID(chosen))
+	for _, key := range slices.Sorted(maps.Keys(details)) {
+		table.Row(key, details[key])
+	}
+	return table
+}
+
+func shortID(a *nomad.AllocationListStub) string { return a.ID[:min(8, len(a.ID))] }
