@@ -157,7 +157,10 @@ func digest(job *nomad.Job, group *nomad.TaskGroup) uint64 {
 	g.Meta = make(map[string]string, len(job.Meta)+len(group.Meta))
 	maps.Copy(g.Meta, job.Meta)
 	maps.Copy(g.Meta, group.Meta)
-	maps.DeleteFunc(g.Meta, func(key, _ string) bool { return strings.HasPrefix(key, "usher_") && key != MetaSimDuration })
+	maps.DeleteFunc(g.Meta, func(key, _ string) bool {
+		rule, own := usherKeys[key]
+		return own && rule.deepest != inTask
+	})
 
 	e := encoder{out: make([]byte, 0, 512)}
 	e.item(reflect.ValueOf(&g))

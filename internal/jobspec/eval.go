@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	// maxWork bounds the bytes of all the values that evaluation handles, with valueWork added for each.
+	// maxWork bounds the bytes of all the values that evaluation handles, with
+	// valueWork added for each value and stepWork for each expression evaluated.
 	maxWork   = 32 << 20
 	valueWork = 32
+	stepWork  = 128
 	// cty takes quadratic time to convert a collection.
 	maxItems    = 10_000
 	maxExponent = 4000
@@ -91,7 +93,7 @@ func (e *metered) UnwrapExpression() hcl.Expression { return e.Expression }
 func (e *metered) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	v, diagnostics := e.Expression.Value(scope)
 	e.meter.at = e.Range()
-	e.meter.spend(float64(len(diagnostics) * 1000))
+	e.meter.spend(float64(stepWork + len(diagnostics)*1000))
 	e.meter.charge(v, 0)
 	if e.numeric {
 		e.meter.checkNumeral(v)

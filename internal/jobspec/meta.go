@@ -21,6 +21,7 @@ const (
 	MetaTimeLimit   = "usher_time_limit"
 	MetaMaxRunning  = "usher_max_running"
 	MetaSimDuration = "usher_sim_duration"
+	MetaSimExitCode = "usher_sim_exit_code"
 )
 
 // level is how deep in a job some meta stands. That of a dispatch counts as a task's.
@@ -42,6 +43,7 @@ var usherKeys = map[string]struct {
 	MetaMaxRunning:  {inJob, errorOf(parseMaxRunning)},
 	MetaTimeLimit:   {inGroup, errorOf(parseTimeLimit)},
 	MetaSimDuration: {inTask, checkSimDuration},
+	MetaSimExitCode: {inTask, checkSimExitCode},
 }
 
 func errorOf[T any](parse func(string) (T, error)) func(string) error {
@@ -129,6 +131,13 @@ func parseTimeLimit(text string) (time.Duration, error) {
 func checkSimDuration(text string) error {
 	if duration, err := time.ParseDuration(text); err != nil || duration < 0 {
 		return fmt.Errorf(`%.40q is not a duration: write a number and a unit of ms, s, m or h, such as "90s"`, text)
+	}
+	return nil
+}
+
+func checkSimExitCode(text string) error {
+	if _, err := strconv.ParseUint(text, 10, 8); err != nil {
+		return fmt.Errorf("must be a whole number from 0 to 255, not %.40q", text)
 	}
 	return nil
 }

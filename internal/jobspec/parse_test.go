@@ -78,6 +78,13 @@ func TestVariablesLocalsAndDynamicBlocks(t *testing.T) {
 	require.Equal(t, []any{"load", 7, "load-b", 400}, []any{*load.Name, *load.Count, load.Tasks[1].Name, *load.Tasks[1].Resources.CPU})
 }
 
+// Nomad hands such a block to the driver unexpanded, and the driver refuses it.
+func TestDynamicWithinConfig(t *testing.T) {
+	const config = "config {\ndynamic \"mount\" {\nfor_each = [1, 2]\ncontent { at = mount.value }\n}\n}"
+	task := parse(t, jobText("", "", config)).Job.TaskGroups[0].Tasks[0]
+	require.Equal(t, []any{map[string]any{"at": int64(1)}, map[string]any{"at": int64(2)}}, task.Config["mount"])
+}
+
 func TestBadVariables(t *testing.T) {
 	const declared = "variable \"size\" {\ntype = number\nvalidation {\ncondition = var.size > 0\nerror_message = \"Too small.\"\n}\n}\n"
 	for want, options := range map[string]Options{

@@ -60,12 +60,6 @@ job "language" {
           driver = "docker"
           config {
             args = concat(group.value.args, [part.key, "${NOMAD_ALLOC_ID}"])
-            dynamic "mount" {
-              for_each = var.zones
-              content {
-                target = "/${mount.value}"
-              }
-            }
           }
           resources { cpu = group.value.cpu }
         }
