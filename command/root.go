@@ -28,6 +28,8 @@ func newRootCommand() *cobra.Command {
 		newConfigCommand(),
 		newPluginCommand(),
 		newYarnsimCommand(),
+		newServerCommand(),
+		newOperatorCommand(),
 		newVersionCommand(),
 	)
 	root.Example = `usher demo

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"strconv"
+	"time"
 )
 
 // serveHere makes one attempt at a request on this server, as the leader.
@@ -103,12 +104,13 @@ const (
 	heldAnswer = 1 << 20
 )
 
-// proxy makes one attempt at a request on another server.
-func (n *Node) proxy(leader peer, w http.ResponseWriter, r *http.Request) error {
+// proxy makes one attempt at a request on another server. If that one is
+// deposed, it has grace to start its answer: in a handover it is well, and will.
+func (n *Node) proxy(leader peer, grace time.Duration, w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	answering := make(chan struct{})
-	go n.abandonIfDeposed(ctx, cancel, leader, answering)
+	go n.abandonIfDeposed(ctx, cancel, leader, grace, answering)
 
 	request := r.Clone(ctx)
 	request.Close = false
@@ -152,13 +154,12 @@ func (n *Node) proxy(leader peer, w http.ResponseWriter, r *http.Request) error 
 
 // abandonIfDeposed frees a request from a leader that is frozen or cut off,
 // and so will never fail it. An answer that has begun gets time to finish.
-func (n *Node) abandonIfDeposed(ctx context.Context, abandon func(), leader peer, answering <-chan struct{}) {
+func (n *Node) abandonIfDeposed(ctx context.Context, abandon func(), leader peer, grace time.Duration, answering <-chan struct{}) {
 	defer abandon()
 	if !n.while(ctx, func() bool { return n.leader() == leader }) {
 		return
 	}
-	// In a handover the old leader is well, and its own answer is the better one.
-	pause(ctx, n.opts.HeartbeatTimeout/4, nil)
+	pause(ctx, grace, nil)
 	select {
 	case <-answering:
 		pause(ctx, n.opts.patience(), nil)

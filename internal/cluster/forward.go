@@ -68,10 +68,6 @@ func (n *Node) Forward(next http.Handler) http.Handler {
 // to repeat. It waits for a leader, and tries once.
 func (n *Node) ForwardOnce(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if FromPeer(r) {
-			next.ServeHTTP(w, r)
-			return
-		}
 		var leader peer
 		err := n.persist(r.Context(), false, func(found peer) error {
 			if leader = found; leader.ID == n.id && !n.IsLeader() {
@@ -79,11 +75,11 @@ func (n *Node) ForwardOnce(next http.Handler) http.Handler {
 			}
 			return nil
 		})
-		if err == nil && leader.ID == n.id {
+		if err == nil && (leader.ID == n.id || FromPeer(r)) {
 			next.ServeHTTP(w, r)
 			return
 		} else if err == nil {
-			err = n.proxy(leader, w, r)
+			err = n.proxy(leader, n.opts.patience(), w, r)
 		}
 		if err != nil {
 			unavailable(w, err)
@@ -165,7 +161,7 @@ func (n *Node) serveOn(leader peer, w http.ResponseWriter, r *http.Request, next
 	if leader.ID == n.id {
 		return n.serveHere(w, r, next)
 	}
-	return n.proxy(leader, w, r)
+	return n.proxy(leader, n.opts.HeartbeatTimeout/10, w, r)
 }
 
 // serveForwarded never forwards again: the first server does the retrying.

@@ -143,6 +143,9 @@ func (n *Node) ID() string { return n.id }
 // Address returns where other servers reach this one.
 func (n *Node) Address() string { return n.address }
 
+// Stats returns raft's figures: its state, term and indexes.
+func (n *Node) Stats() map[string]string { return n.raft.Stats() }
+
 // Close stops the server, once the function given to Lead has returned. The
 // server stays a member. Call Leave first to spare the others an election.
 func (n *Node) Close() error { return n.close() }

@@ -99,6 +99,17 @@ var routes = []route{
 	{get, "/v1/node/{id}/allocations", readJobs, leader, (*handler).nodeAllocations},
 	{get, "/v1/node/pools", readCluster, leader, (*handler).listNodePools},
 
+	{get, "/v1/status/leader", public, here, (*handler).statusLeader},
+	{get, "/v1/status/peers", public, here, (*handler).statusPeers},
+	{get, "/v1/agent/health", public, here, (*handler).agentHealth},
+	{get, "/v1/agent/members", readCluster, here, (*handler).agentMembers},
+	{get, "/v1/agent/self", readCluster, here, (*handler).agentSelf},
+	{get, "/v1/operator/raft/configuration", readCluster, leader, (*handler).raftConfiguration},
+	{del, "/v1/operator/raft/peer", admin, leaderOnce, (*handler).removePeer},
+	{put, "/v1/operator/raft/transfer-leadership", admin, leaderOnce, (*handler).transferLeadership},
+	{get, "/v1/operator/snapshot", admin, leader, (*handler).saveSnapshot},
+	{put, "/v1/operator/snapshot", admin, leaderOnce, (*handler).restoreSnapshot},
+
 	{get, "/v1/regions", public, here, (*handler).listRegions},
 	{get, "/v1/metrics", readCluster, here, (*handler).serveMetrics},
 	{put, "/v1/system/gc", admin, leader, (*handler).collectGarbage},

@@ -1,0 +1,163 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	nomad "github.com/hashicorp/nomad/api"
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/state"
+)
+
+func newSnapshotSaveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "save FILE",
+		Short:   "Write the cluster's state to a file",
+		Long:    "The file holds jobs' specs and payloads, so only you can read it. An older FILE is replaced only by a complete one.",
+		Example: "usher operator snapshot save backup.snap",
+		Args:    arguments("FILE"),
+	}
+	stale := addStaleFlag(cmd)
+	cmd.RunE = addClientFlags(cmd).runE(func(client *api.Client, args []string) error {
+		ctx, stop := interruptible(cmd)
+		defer stop()
+		// Nomad's client checks the digest as it reads.
+		snapshot, err := client.Nomad().Operator().Snapshot((&nomad.QueryOptions{AllowStale: *stale}).WithContext(ctx))
+		if err != nil {
+			return err
+		}
+		defer snapshot.Close()
+		size, err := saveWhole(args[0], snapshot)
+		if err != nil {
+			return fmt.Errorf("%s was not saved: %w", args[0], err)
+		}
+		say(cmd, "Saved %s (%s).", args[0], terminal.Count(size, "byte"))
+		return nil
+	})
+	return cmd
+}
+
+func saveWhole(path string, from io.Reader) (int64, error) {
+	if existing, err := os.Stat(path); err == nil && !existing.Mode().IsRegular() {
+		return 0, errors.New("it exists, and is not a regular file")
+	}
+	partial, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.Remove(partial.Name())
+	size, err := io.Copy(partial, from)
+	if err := errors.Join(err, partial.Sync(), partial.Close()); err != nil {
+		return 0, err
+	}
+	return size, os.Rename(partial.Name(), path)
+}
+
+func newSnapshotRestoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "restore FILE",
+		Short:   "Replace the cluster's state with a file's",
+		Long:    "Every job, queue and namespace becomes what it was when the file was saved. A damaged file changes nothing.",
+		Example: "usher operator snapshot restore backup.snap",
+		Args:    arguments("FILE"),
+	}
+	cmd.RunE = addClientFlags(cmd).runE(func(client *api.Client, args []string) error {
+		file, err := openSnapshot(args[0])
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if _, err := client.Nomad().Operator().SnapshotRestore(file, nil); err != nil {
+			return err
+		}
+		say(cmd, "Restored %s.", args[0])
+		return nil
+	})
+	return cmd
+}
+
+func openSnapshot(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder: give a file that `usher operator snapshot save` wrote", path)
+	}
+	return os.Open(path)
+}
+
+// snapshotSummary is what inspect prints.
+type snapshotSummary struct {
+	ClusterID    string
+	Format       uint32
+	Epoch, Index uint64
+	LastWrite    time.Time
+	Queues       []string
+	// Jobs counts them by status.
+	Jobs                    map[string]int
+	Allocations, Namespaces int
+}
+
+func newSnapshotInspectCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "inspect FILE",
+		Short:   "Check a snapshot and say what it holds",
+		Long:    "It needs no server, and reads the file just as a restore would.",
+		Example: "usher operator snapshot inspect backup.snap",
+		Args:    arguments("FILE"),
+	}
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		file, err := openSnapshot(args[0])
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		store, err := cluster.ReadSnapshot(file)
+		if err != nil {
+			return fmt.Errorf("%s: %w", args[0], err)
+		}
+		s := summarizeSnapshot(store.View())
+		if *asJSON {
+			return printJSON(cmd, s)
+		}
+		var table terminal.Table
+		table.Row("Cluster", s.ClusterID)
+		table.Row("Last write", terminal.Time(s.LastWrite))
+		table.Row("Index", s.Index)
+		table.Row("Epoch", s.Epoch)
+		table.Row("Format", s.Format)
+		table.Row("Queues", len(s.Queues))
+		table.Row("Namespaces", s.Namespaces)
+		table.Row("Jobs", fmt.Sprintf("%d pending, %d running, %d dead", s.Jobs[state.StatusPending], s.Jobs[state.StatusRunning], s.Jobs[state.StatusDead]))
+		table.Row("Allocations", s.Allocations)
+		return table.Print(cmd.OutOrStdout())
+	}
+	return cmd
+}
+
+func summarizeSnapshot(view *state.View) snapshotSummary {
+	header := view.Header()
+	s := snapshotSummary{
+		ClusterID: header.ClusterId, Format: header.Format, Epoch: header.Epoch, Index: header.Index,
+		LastWrite: time.UnixMilli(header.AppliedAt).UTC(), Queues: []string{}, Jobs: map[string]int{},
+	}
+	for queue := range view.Queues() {
+		s.Queues = append(s.Queues, queue.Config.Name)
+	}
+	for range view.Namespaces() {
+		s.Namespaces++
+	}
+	for job := range view.Jobs(state.AllNamespaces, "", state.JobID{}) {
+		s.Jobs[job.Status()]++
+	}
+	for range view.Allocations("", "") {
+		s.Allocations++
+	}
+	return s
+}
