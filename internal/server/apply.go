@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -8,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/scoring"
@@ -49,7 +51,7 @@ func (s *Server) ApplyQueues(ctx context.Context, change QueueChange) ([]Applied
 	for i, queue := range change.Configs {
 		configs[i] = config.ForServer(queue)
 	}
-	if err := s.vet(ctx, configs, change.Force); err != nil {
+	if err := l.vet(ctx, configs, change.Force); err != nil {
 		return nil, err
 	}
 	var applied []Applied
@@ -83,24 +85,25 @@ func (l *leadership) applyQueue(ctx context.Context, queue *state.QueueConfig, c
 	return Applied{Name: queue.Name, Version: result.Version, Changed: true}, nil
 }
 
-func (s *Server) vet(ctx context.Context, queues []*state.QueueConfig, force bool) error {
+func (l *leadership) vet(ctx context.Context, queues []*state.QueueConfig, force bool) error {
 	var faults []error
 	for _, queue := range queues {
-		found := slices.DeleteFunc(CheckPlugins(ctx, s.options.Plugins, queue), func(fault error) bool {
+		found := slices.DeleteFunc(CheckPlugins(ctx, l.options.Plugins, queue), func(fault error) bool {
 			return force && errors.Is(fault, pluginhost.ErrNotInstalled)
 		})
-		if len(found) == 0 && s.options.Vet != nil {
-			found = append(found, s.options.Vet(ctx, queue, force))
+		if len(found) == 0 && l.options.Vet != nil {
+			found = append(found, l.options.Vet(ctx, queue, force))
 		}
 		faults = append(faults, found...)
 	}
-	if ctx.Err() != nil {
-		return ctx.Err()
+	// A check that was cut short is no verdict on the config.
+	if ctx.Err() != nil || closed(l.ended) {
+		return cmp.Or(ctx.Err(), cluster.ErrNotLeader)
 	} else if err := errors.Join(faults...); err != nil {
 		return invalid(err)
 	}
 	// The state refuses this too, but only after the queues before it have been changed.
-	view := s.store.View()
+	view := l.store.View()
 	for _, queue := range queues {
 		was, is := view.Queue(queue.Name).GetConfig().GetAllocator().GetName(), queue.Allocator.GetName()
 		if was != is && hasLiveAllocations(view, queue.Name) {
@@ -142,13 +145,14 @@ func CheckPlugins(ctx context.Context, host *pluginhost.Host, queue *state.Queue
 
 // Submit commits a command that a follower has sent. A queue's config is checked first.
 func (s *Server) Submit(ctx context.Context, command *state.Command) (*state.Result, error) {
-	if apply := command.GetApplyQueue(); apply.GetConfig() != nil {
-		if _, err := s.leadership(ctx); err != nil {
-			return nil, err
-		}
-		if err := s.vet(ctx, []*state.QueueConfig{apply.Config}, false); err != nil {
+	l, err := s.leadership(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if queue := command.GetApplyQueue().GetConfig(); queue != nil {
+		if err := l.vet(ctx, []*state.QueueConfig{queue}, false); err != nil {
 			return nil, err
 		}
 	}
-	return s.Commit(ctx, command)
+	return l.commit(ctx, command)
 }

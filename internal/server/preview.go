@@ -13,11 +13,12 @@ import (
 // at one instant under the config in force and under that one, on the same
 // nodes. It changes nothing. For a queue that does not exist, both are empty.
 func (s *Server) PreviewQueue(ctx context.Context, proposed *state.QueueConfig) (before, after *Ranking, err error) {
-	if _, err := s.leadership(ctx); err != nil {
+	l, err := s.leadership(ctx)
+	if err != nil {
 		return nil, nil, err
 	}
 	proposed = config.ForServer(proposed)
-	if err := s.vet(ctx, []*state.QueueConfig{proposed}, false); err != nil {
+	if err := l.vet(ctx, []*state.QueueConfig{proposed}, false); err != nil {
 		return nil, nil, err
 	}
 	if view := s.store.View(); view.Queue(proposed.Name) == nil {

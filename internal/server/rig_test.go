@@ -13,12 +13,16 @@ import (
 	"github.com/usher/usher/internal/agent/agenttest"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/pluginhost/rogue"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/internal/testbinary"
 	"github.com/usher/usher/state"
 )
 
-func TestMain(m *testing.M) { testbinary.Main(m) }
+func TestMain(m *testing.M) {
+	rogue.Serve()
+	testbinary.Main(m)
+}
 
 // Scripts for tasks.
 const (
@@ -41,7 +45,7 @@ func queueBlock(name string, slots int, body string) string {
 // rig is a server in this process, with real plugins and tasks.
 type rig struct {
 	*agenttest.Agent
-	t *testing.T
+	t testing.TB
 }
 
 func start(t *testing.T, slots int, body string) rig {

@@ -108,7 +108,6 @@ func (s *Server) leadership(ctx context.Context) (*leadership, error) {
 
 func (l *leadership) commit(ctx context.Context, command *state.Command) (*state.Result, error) {
 	defer metrics.MeasureSince([]string{"server", "commit"}, time.Now())
-	command.Format = state.Format
 	command.IssuedAt, command.IssueTime = l.time.now(), l.clock.Wall().UnixNano()
 	return l.options.Log.Apply(ctx, command)
 }

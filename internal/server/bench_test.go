@@ -1,0 +1,63 @@
+package server_test
+
+import (
+	"cmp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/agent/agenttest"
+	"github.com/usher/usher/state"
+)
+
+func pauseQueue(paused bool) *state.Command {
+	return &state.Command{Action: &state.Command_PauseQueue{PauseQueue: &state.PauseQueue{Queue: "default", Paused: paused}}}
+}
+
+// BenchmarkTurnaround runs empty tasks through one slot, and reports the median
+// time from one's exit to the next one's start. Its floor is two commits.
+func BenchmarkTurnaround(b *testing.B) {
+	r := rig{agenttest.Start(b, queueBlock("default", 1, allWeights)), b}
+	var commits []time.Duration
+	for range 101 {
+		began := time.Now()
+		r.commit(pauseQueue(true))
+		commits = append(commits, time.Since(began))
+	}
+	r.submit(job("parent", "a", quick, parameterized))
+	r.flood("parent", b.N+1)
+	b.ResetTimer()
+	r.commit(pauseQueue(false))
+	view := r.Await("the jobs to end", func(view *state.View) bool { return view.Job("default", "parent").Children.Dead > int64(b.N) })
+	b.StopTimer()
+
+	ran := slices.SortedFunc(view.Allocations("", ""), func(a, b *state.Allocation) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	require.Len(b, ran, b.N+1)
+	var gaps []time.Duration
+	for i := range b.N {
+		gaps = append(gaps, time.Duration(ran[i+1].Status.Tasks[0].StartTime-ran[i].Status.Tasks[0].FinishTime))
+	}
+	b.ReportMetric(median(gaps).Seconds()*1000, "idle-ms")
+	b.ReportMetric(float64(median(gaps))/float64(median(commits)), "idle/commit")
+}
+
+// BenchmarkDispatch has 64 clients submit to a full cluster, until all the jobs are scored.
+func BenchmarkDispatch(b *testing.B) {
+	for name, weights := range map[string]string{"no weights": "", "three weights": allWeights} {
+		b.Run(name, func(b *testing.B) {
+			r := rig{agenttest.Start(b, queueBlock("default", 1, weights)), b}
+			r.occupy("holder", "a")
+			r.submit(job("parent", "a", quick, parameterized))
+			b.ResetTimer()
+			r.flood("parent", b.N)
+			r.settle()
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "jobs/s")
+		})
+	}
+}
+
+func median(samples []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(samples))[len(samples)/2]
+}
