@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 
 	"github.com/agext/levenshtein"
@@ -63,14 +64,42 @@ func report(stderr io.Writer, cmd *cobra.Command, err error) int {
 }
 
 func adviceFor(cmd *cobra.Command, err error) string {
-	var advised advisedError
-	switch {
-	case errors.As(err, &advised):
+	if advised, ok := errors.AsType[advisedError](err); ok {
 		return advised.advice
-	case errors.As(err, &usageError{}):
-		return fmt.Sprintf("Run `%s -h` for help and examples.", cmd.CommandPath())
+	}
+	if _, ok := errors.AsType[usageError](err); ok {
+		return seeHelp(cmd)
+	}
+	// A refusal that names a command has given its own advice.
+	if refusal, ok := errors.AsType[*api.Error](api.Cause(err)); ok && !strings.Contains(refusal.Message, "usher ") {
+		return adviceForRefusal(cmd, refusal)
 	}
 	return ""
+}
+
+func seeHelp(cmd *cobra.Command) string {
+	return fmt.Sprintf("Run `%s -h` for help and examples.", cmd.CommandPath())
+}
+
+func adviceForRefusal(cmd *cobra.Command, refusal *api.Error) string {
+	subject, _, _ := strings.Cut(refusal.Message, " ")
+	switch status := refusal.StatusCode; {
+	case status == http.StatusServiceUnavailable:
+		return "Try again shortly. `usher server members` shows which servers are up."
+	case status >= http.StatusInternalServerError:
+		return "The server's log may say more."
+	case status == http.StatusTooManyRequests:
+		return "Try again once some jobs have started. `usher queue tenants` shows the limits."
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return "Check USHER_ADDR and USHER_TOKEN."
+	case subject == "job" && status == http.StatusNotFound:
+		return "`usher job status -namespace '*'` lists the jobs of every namespace."
+	case subject == "job" && status == http.StatusConflict:
+		return "`usher job status JOB` shows where it stands."
+	case subject == "queue" || subject == "namespace":
+		return fmt.Sprintf("See `usher %s list`.", subject)
+	}
+	return seeHelp(cmd)
 }
 
 // arguments accepts the named arguments, as a usage line writes them: "[JOB]"

@@ -39,9 +39,8 @@ weight's arithmetic. For one that has started: how it came to be next, and its s
 }
 
 func printExplanation(cmd *cobra.Command, e *api.Explanation) error {
-	say(cmd, "%s\n", terminal.Bold.Of(sentence(e.Summary)))
+	say(cmd, "%s\n", terminal.Bold.Of(headline(e)))
 	var facts terminal.Table
-	facts.Row("Job", e.ID)
 	facts.Row("Queue", e.Queue)
 	facts.Row("Tenant", e.Tenant)
 	if p := e.Placement; p != nil {
@@ -82,7 +81,7 @@ func addWaitingFacts(facts *terminal.Table, w *api.Waiting) {
 		facts.Row("Estimate", "none: "+w.NoEstimate)
 	} else {
 		facts.Row("Estimate", fmt.Sprintf("starts in %s, at %s", terminal.Duration(time.Until(w.EstimatedStart)), terminal.Time(w.EstimatedStart)))
-		facts.Row("Assumes", w.Assumes)
+		facts.Row(terminal.Faint.Of(""), terminal.Faint.Of(w.Assumes))
 	}
 }
 

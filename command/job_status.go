@@ -13,7 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/state"
 )
 
 func newJobStatusCommand() *cobra.Command {
@@ -183,12 +185,16 @@ func (s jobStatus) facts(result *api.JobResult) *terminal.Table {
 	facts.Row("Status", statusStyle(result.Status).Of(result.Status))
 	if result.Outcome != "" {
 		facts.Row("Result", statusStyle(string(result.Outcome)).Of(describeResult(result)))
-	} else if s.Explanation.Waiting != nil || result.Parent {
+	} else if s.Explanation.Waiting != nil {
 		facts.Row("Standing", s.Explanation.Summary)
 	}
 	if p := job.Periodic; p != nil && result.Parent {
 		crons := slices.DeleteFunc(append([]string{value(p.Spec)}, p.Specs...), func(cron string) bool { return cron == "" })
 		facts.Row("Schedule", fmt.Sprintf("%s (%s)", strings.Join(crons, "; "), cmp.Or(value(p.TimeZone), "UTC")))
+		timetable := &state.Periodic{Crons: crons, TimeZone: value(p.TimeZone), Disabled: p.Enabled != nil && !*p.Enabled}
+		if next, ok := jobspec.NextLaunch(timetable, time.Now()); ok && result.Outcome == "" {
+			facts.Row("Next launch", fmt.Sprintf("in %s, at %s", terminal.Duration(time.Until(next)), terminal.Time(next)))
+		}
 	}
 	if c := s.Summary.Children; c != nil && result.Parent {
 		facts.Row("Children", fmt.Sprintf("%s waiting, %s running, %s ended", terminal.Number(c.Pending), terminal.Number(c.Running), terminal.Number(c.Dead)))

@@ -64,9 +64,17 @@ func (f *submitFlags) submitted(cmd *cobra.Command, client *api.Client, id strin
 		} else if e.Waiting != nil {
 			verb = "explain"
 		}
-		note(cmd, "%s See %s.", sentence(e.Summary), jobCommandLine(verb, e.Namespace, id))
+		note(cmd, "%s See %s.", headline(e), jobCommandLine(verb, e.Namespace, id))
 	}
 	return nil
+}
+
+// headline is an explanation's summary, as a sentence that names the job.
+func headline(e *api.Explanation) string {
+	if rest, ok := strings.CutPrefix(e.Summary, "it "); ok {
+		return sentence(e.ID + " " + rest)
+	}
+	return sentence(e.ID + ": " + e.Summary)
 }
 
 // sentence gives text a full stop.

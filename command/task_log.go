@@ -125,7 +125,7 @@ func attach(cmd *cobra.Command, client *api.Client, jobID string) error {
 func noteIfSlow(cmd *cobra.Command, client *api.Client, jobID string) *time.Timer {
 	return time.AfterFunc(time.Second, func() {
 		if e, err := client.Explain(cmd.Context(), jobID); err == nil && e.Waiting != nil {
-			note(cmd, "%s: %s Ctrl-C leaves it queued.", jobID, sentence(e.Summary))
+			note(cmd, "%s Ctrl-C leaves it queued.", headline(e))
 		}
 	})
 }
