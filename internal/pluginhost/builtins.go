@@ -2,6 +2,7 @@ package pluginhost
 
 import (
 	"github.com/usher/usher/plugins/local"
+	"github.com/usher/usher/plugins/nomad"
 	"github.com/usher/usher/plugins/weights/age"
 	"github.com/usher/usher/plugins/weights/deadline"
 	"github.com/usher/usher/plugins/weights/meta"
@@ -16,6 +17,7 @@ import (
 // by KIND-NAME.
 var builtins = map[string]func(){
 	"allocator-local":   local.Serve,
+	"allocator-nomad":   nomad.Serve,
 	"allocator-yarn":    yarn.Serve,
 	"allocator-yarnsim": yarnsim.Serve,
 	"weight-age":        age.Serve,

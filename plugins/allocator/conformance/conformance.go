@@ -73,6 +73,9 @@ func (r *Rig) place(behavior Behavior) *allocator.Allocation {
 		return r.Place(r.engine.Task(behavior))
 	}
 	seconds := strconv.FormatFloat(behavior.Lasts.Seconds(), 'f', -1, 64)
+	if behavior.ExitCode == 0 {
+		return r.Place(r.shell("exec sleep " + seconds)) // A shell that waits would ignore SIGINT.
+	}
 	return r.Place(r.shell("sleep " + seconds + "; exit " + strconv.Itoa(behavior.ExitCode)))
 }
 

@@ -1,0 +1,175 @@
+package nomad
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/nomad/api"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/usher/usher/plugins/allocator"
+)
+
+// alloc is a Nomad allocation, as both lists and events give it.
+type alloc struct {
+	ID, Namespace, JobID, NodeID, NodeName string
+	AllocatedResources                     *api.AllocatedResources
+	DesiredStatus, DesiredDescription      string
+	DesiredTransition                      api.DesiredTransition
+	ClientStatus, ClientDescription        string
+	TaskStates                             map[string]*api.TaskState
+	CreateIndex, ModifyIndex               uint64
+	ModifyTime                             int64
+}
+
+func (a *alloc) job() jobRef { return jobRef{a.Namespace, a.JobID} }
+
+// ended reports whether Nomad counts the allocation's room as free.
+func (a *alloc) ended() bool {
+	return a.ClientStatus == api.AllocClientStatusComplete || a.ClientStatus == api.AllocClientStatusFailed ||
+		a.ClientStatus == api.AllocClientStatusLost
+}
+
+// use is the room that one Nomad allocation takes.
+type use struct {
+	job         jobRef
+	cpu, memory int64
+}
+
+// capacity follows the nodes of one pool, and what is used on each.
+type capacity struct {
+	pool string
+	// placedOn reports whether usher itself counts a job against a node.
+	placedOn func(job jobRef, node string) bool
+
+	nodes    map[string]*allocator.Node // Those that take work.
+	uses     map[string]map[string]use  // By node, then by allocation.
+	dirty    map[string]bool
+	reported map[string]*allocator.Node
+}
+
+func newCapacity(pool string, placedOn func(jobRef, string) bool) *capacity {
+	return &capacity{
+		pool: pool, placedOn: placedOn, nodes: map[string]*allocator.Node{}, uses: map[string]map[string]use{},
+		dirty: map[string]bool{}, reported: map[string]*allocator.Node{},
+	}
+}
+
+// reset replaces all that is known.
+func (c *capacity) reset(nodes []*api.Node, allocs []*alloc) {
+	for id := range c.nodes {
+		c.removeNode(id)
+	}
+	clear(c.uses)
+	for _, node := range nodes {
+		c.setNode(node)
+	}
+	for _, alloc := range allocs {
+		c.setAlloc(alloc)
+	}
+}
+
+func inPool(pool, nodes string) bool { return pool == api.NodePoolAll || pool == nodes }
+
+func (c *capacity) setNode(node *api.Node) {
+	if !inPool(c.pool, node.NodePool) || node.Status != api.NodeStatusReady || node.DrainStrategy != nil ||
+		node.SchedulingEligibility != api.NodeSchedulingEligible || node.NodeResources == nil {
+		c.removeNode(node.ID)
+		return
+	}
+	attributes := map[string]string{
+		"node.unique.id": node.ID, "node.unique.name": node.Name, "node.datacenter": node.Datacenter,
+		"node.class": node.NodeClass, "node.pool": node.NodePool,
+	}
+	for key, value := range node.Attributes {
+		attributes["attr."+key] = value
+	}
+	for key, value := range node.Meta {
+		attributes["meta."+key] = value
+	}
+	reserved := cmp.Or(node.ReservedResources, new(api.NodeReservedResources))
+	c.nodes[node.ID] = &allocator.Node{
+		Id: node.ID, Name: node.Name, Datacenter: node.Datacenter, Class: node.NodeClass, Attributes: attributes,
+		Total: &allocator.Resources{
+			CpuMhz:   max(node.NodeResources.Cpu.CpuShares-int64(reserved.Cpu.CpuShares), 0),
+			MemoryMb: max(node.NodeResources.Memory.MemoryMB-int64(reserved.Memory.MemoryMB), 0),
+		},
+	}
+	c.dirty[node.ID] = true
+}
+
+func (c *capacity) removeNode(id string) {
+	delete(c.nodes, id)
+	c.dirty[id] = true
+}
+
+func (c *capacity) setAlloc(a *alloc) {
+	c.dirty[a.NodeID] = true
+	if a.ended() || a.AllocatedResources == nil {
+		if delete(c.uses[a.NodeID], a.ID); len(c.uses[a.NodeID]) == 0 {
+			delete(c.uses, a.NodeID)
+		}
+		return
+	}
+	// Nomad counts tasks that never run together only once. Adding them all errs
+	// on the side of releasing less.
+	used := use{job: a.job()}
+	for _, task := range a.AllocatedResources.Tasks {
+		if task != nil {
+			used.cpu += task.Cpu.CpuShares
+			used.memory += task.Memory.MemoryMB
+		}
+	}
+	if c.uses[a.NodeID] == nil {
+		c.uses[a.NodeID] = map[string]use{}
+	}
+	c.uses[a.NodeID][a.ID] = used
+}
+
+func (c *capacity) available(node *allocator.Node) *allocator.Resources {
+	room := proto.CloneOf(node.Total)
+	for _, used := range c.uses[node.Id] {
+		if !c.placedOn(used.job, node.Id) {
+			room.CpuMhz, room.MemoryMb = max(room.CpuMhz-used.cpu, 0), max(room.MemoryMb-used.memory, 0)
+		}
+	}
+	return room
+}
+
+// changes returns what differs from the last call, or nil. usher's own
+// allocations change nothing, so most events cost no report.
+func (c *capacity) changes() *allocator.Capacity {
+	change := new(allocator.Capacity)
+	for id := range c.dirty {
+		node, last := c.nodes[id], c.reported[id]
+		if node == nil {
+			if last != nil {
+				change.Removed = append(change.Removed, id)
+				delete(c.reported, id)
+			}
+			continue
+		}
+		if node.Available = c.available(node); !proto.Equal(node, last) {
+			c.reported[id] = proto.CloneOf(node)
+			change.Nodes = append(change.Nodes, c.reported[id])
+		}
+	}
+	clear(c.dirty)
+	if len(change.Nodes)+len(change.Removed) == 0 {
+		return nil
+	}
+	return change
+}
+
+// runs reports whether a node has the drivers of all the tasks.
+func (c *capacity) runs(node string, tasks []*api.Task) bool {
+	return !slices.ContainsFunc(tasks, func(task *api.Task) bool {
+		return c.nodes[node].GetAttributes()["attr.driver."+task.Driver] == ""
+	})
+}
+
+// alternatives lists the other nodes that have the tasks' drivers, in no order.
+func (c *capacity) alternatives(node string, tasks []*api.Task) []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(c.nodes)), func(id string) bool { return id == node || !c.runs(id, tasks) })
+}

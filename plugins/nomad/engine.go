@@ -1,0 +1,155 @@
+package nomad
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/nomad/api"
+)
+
+const (
+	// maxCalls stays well under the 100 connections that Nomad allows a client.
+	maxCalls    = 16
+	callTimeout = time.Minute
+	// blockFor is how long a blocking query may wait.
+	blockFor = 5 * time.Second
+)
+
+// engine is the Nomad cluster.
+type engine struct {
+	client  *api.Client
+	address string // For messages.
+	calls   chan struct{}
+}
+
+// call bounds how many requests run at once, and how long each takes.
+func (e *engine) call(ctx context.Context, request func(context.Context) error) error {
+	select {
+	case e.calls <- struct{}{}:
+		defer func() { <-e.calls }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return request(ctx)
+}
+
+// get makes a consistent read.
+func get[T any](ctx context.Context, e *engine, path string, options api.QueryOptions) (result T, index uint64, err error) {
+	err = e.call(ctx, func(ctx context.Context) error {
+		meta, err := e.client.Raw().Query(path, &result, options.WithContext(ctx))
+		if err == nil {
+			index = meta.LastIndex
+		}
+		return err
+	})
+	return result, index, err
+}
+
+// jobRef names a job in Nomad.
+type jobRef struct{ namespace, id string }
+
+func (j jobRef) path() string            { return "/v1/job/" + url.PathEscape(j.id) }
+func (j jobRef) query() api.QueryOptions { return api.QueryOptions{Namespace: j.namespace} }
+
+func (j jobRef) write(ctx context.Context) *api.WriteOptions {
+	return (&api.WriteOptions{Namespace: j.namespace}).WithContext(ctx)
+}
+
+var errClaimed = errors.New("the job exists")
+
+// claim registers a job unless it exists, and returns its evaluation.
+func (e *engine) claim(ctx context.Context, ref jobRef, job *api.Job) (evaluation string, err error) {
+	err = e.call(ctx, func(ctx context.Context) error {
+		reply, _, err := e.client.Jobs().RegisterOpts(job, &api.RegisterOptions{EnforceIndex: true}, ref.write(ctx))
+		if err == nil {
+			evaluation = reply.EvalID
+		}
+		return err
+	})
+	if err != nil && strings.Contains(err.Error(), api.RegisterEnforceIndexErrPrefix) {
+		return "", errClaimed
+	}
+	return evaluation, err
+}
+
+// stop returns the evaluation that carries the stop out, if the job exists.
+func (e *engine) stop(ctx context.Context, ref jobRef, purge bool) (evaluation string, err error) {
+	err = e.call(ctx, func(ctx context.Context) (err error) {
+		evaluation, _, err = e.client.Jobs().Deregister(ref.id, purge, ref.write(ctx))
+		return err
+	})
+	if statusOf(err) == http.StatusNotFound {
+		return "", nil
+	}
+	return evaluation, err
+}
+
+// awaitEvaluation returns once Nomad has dealt with an evaluation. It takes a
+// job's evaluations one at a time, so no earlier one is still under way then.
+func (e *engine) awaitEvaluation(ctx context.Context, ref jobRef, id string) error {
+	options := api.QueryOptions{Namespace: ref.namespace, WaitTime: blockFor}
+	for id != "" {
+		evaluation, index, err := get[api.Evaluation](ctx, e, "/v1/evaluation/"+url.PathEscape(id), options)
+		if err != nil || evaluation.Status != api.EvalStatusPending {
+			return err
+		}
+		options.WaitIndex = index
+	}
+	return nil
+}
+
+// statusOf is 0 unless Nomad answered with an error.
+func statusOf(err error) int {
+	var reply api.UnexpectedResponseError
+	if errors.As(err, &reply) {
+		return reply.StatusCode()
+	}
+	return 0
+}
+
+// reason puts an error on one line, without the client's wrapping.
+func reason(err error) string {
+	var reply api.UnexpectedResponseError
+	var request *url.Error
+	text := err.Error()
+	if errors.As(err, &reply) && reply.HasBody() {
+		text = reply.Body()
+	} else if errors.As(err, &request) {
+		text = request.Err.Error()
+	}
+	return oneLine(text)
+}
+
+func oneLine(text string) string {
+	const longest = 1000
+	return strings.ToValidUTF8(strings.Join(strings.Fields(text[:min(len(text), longest)]), " "), "")
+}
+
+// retryDelay is the wait after so many failures in a row.
+func retryDelay(failures int) time.Duration {
+	return min(50*time.Millisecond<<min(failures, 10), 3*time.Second)
+}
+
+// pause reports false if ctx ends first.
+func pause(ctx context.Context, delay time.Duration) bool {
+	select {
+	case <-time.After(delay):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// nudge leaves a note on a channel with room for one.
+func nudge(signal chan<- struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,105 @@
+package nomad
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/nomad/api"
+	"github.com/klauspost/compress/snappy"
+
+	"github.com/usher/usher/plugins/allocator/workload"
+)
+
+// translate makes the Nomad job for one allocation. It changes work's group.
+// Count, retries, periodic launches and dispatch stay with usher.
+func translate(work *workload.Workload, ref jobRef, pool string) *api.Job {
+	source, group := work.Job, work.Group
+	job := &api.Job{
+		ID: &ref.id, Namespace: &ref.namespace, Name: new(work.JobName()), Type: new(api.JobTypeBatch), NodePool: &pool,
+		Priority: source.Priority, Datacenters: source.Datacenters, UI: source.UI,
+		Constraints: source.Constraints, Affinities: source.Affinities, Spreads: source.Spreads,
+		TaskGroups: []*api.TaskGroup{group},
+	}
+	if payload := work.Allocation.GetPayload(); len(payload) > 0 {
+		job.Payload = snappy.Encode(nil, payload) // Nomad's clients expect it as dispatch stores it.
+	}
+
+	identity, fill := identity(work)
+	job.Meta, group.Meta = filled(work.Meta(nil), fill), nil
+	group.Count, group.Scaling, group.Update, group.MaxRunDuration = new(1), nil, nil, nil
+	group.ReschedulePolicy = &api.ReschedulePolicy{Attempts: new(0), Unlimited: new(false)}
+	group.RestartPolicy = neverRestart()
+	// Whatever its reschedule policy, Nomad replaces an allocation on a lost node.
+	group.Disconnect = cmp.Or(group.Disconnect, new(api.DisconnectStrategy))
+	group.Disconnect.Replace = new(false)
+	for _, task := range group.Tasks {
+		env := maps.Clone(identity)
+		maps.Copy(env, filled(task.Env, fill))
+		task.Env, task.Meta, task.RestartPolicy = env, filled(task.Meta, fill), neverRestart()
+	}
+	return job
+}
+
+func neverRestart() *api.RestartPolicy {
+	return &api.RestartPolicy{Attempts: new(0), Mode: new(api.RestartPolicyModeFail)}
+}
+
+// identity has the variables that Nomad would set for the job that we register,
+// as they are for the user's. A task's env overrides Nomad's own, but is itself
+// filled in from either, so the replacer does that first.
+func identity(work *workload.Workload) (map[string]string, *strings.Replacer) {
+	allocation := work.Allocation
+	vars := map[string]string{
+		"NOMAD_JOB_ID":         allocation.GetJobId(),
+		"NOMAD_NAMESPACE":      allocation.GetNamespace(),
+		"NOMAD_ALLOC_ID":       allocation.GetId(),
+		"NOMAD_SHORT_ALLOC_ID": allocation.GetId()[:min(8, len(allocation.GetId()))],
+		"NOMAD_ALLOC_NAME":     work.Name(),
+		"NOMAD_ALLOC_INDEX":    strconv.Itoa(int(allocation.GetIndex())),
+	}
+	if parent := allocation.GetParentId(); parent != "" {
+		vars["NOMAD_JOB_PARENT_ID"] = parent
+	}
+	var pairs []string
+	for name, value := range vars {
+		pairs = append(pairs, "${"+name+"}", value)
+	}
+	return vars, strings.NewReplacer(pairs...)
+}
+
+func filled(values map[string]string, fill *strings.Replacer) map[string]string {
+	result := make(map[string]string, len(values))
+	for key, value := range values {
+		result[key] = fill.Replace(value)
+	}
+	return result
+}
+
+// pinned returns a copy of the job that can run on one node only. That also
+// keeps Nomad from moving it when the node is drained.
+func pinned(job *api.Job, node string) *api.Job {
+	clone := *job
+	clone.Constraints = append(slices.Clone(job.Constraints), api.NewConstraint("${node.unique.id}", "=", node))
+	return &clone
+}
+
+// tombstone is a job that holds an ID and can never run.
+func tombstone(ref jobRef, pool string) *api.Job {
+	return &api.Job{
+		ID: &ref.id, Namespace: &ref.namespace, Name: new("withdrawn"), Type: new(api.JobTypeBatch), NodePool: &pool, Stop: new(true),
+		TaskGroups: []*api.TaskGroup{{Name: new("withdrawn"), Count: new(0), Tasks: []*api.Task{{Name: "withdrawn", Driver: "exec"}}}},
+	}
+}
+
+// needsMoreThanRoom reports whether the group asks a node for something that
+// usher's scheduler does not see.
+func needsMoreThanRoom(group *api.TaskGroup) bool {
+	return len(group.Volumes) > 0 || len(group.Networks) > 0 || len(group.Services) > 0 ||
+		slices.ContainsFunc(group.Tasks, func(task *api.Task) bool {
+			return task.Vault != nil || len(task.Services) > 0 ||
+				task.Resources != nil && (len(task.Resources.Devices) > 0 || len(task.Resources.Networks) > 0)
+		})
+}

@@ -1,0 +1,227 @@
+package nomad
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/nomad/api"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/usher/usher/plugins/allocator"
+)
+
+// The keys of Status.details.
+const (
+	detailJob        = "nomad_job"
+	detailNamespace  = "nomad_namespace"
+	detailAllocation = "nomad_allocation"
+	detailNode       = "node"
+)
+
+const forgotten = "Nomad no longer knows of it"
+
+func detailsOf(job jobRef, a *alloc) map[string]string {
+	details := map[string]string{detailJob: job.id, detailNamespace: job.namespace}
+	if a != nil {
+		details[detailAllocation], details[detailNode] = a.ID, a.NodeName
+	}
+	return details
+}
+
+// status reads an allocation's state from what Nomad says and what was ordered.
+// It needs no memory of why the job was stopped, so a new leader finds the same.
+func (t *tracker) status(n news) *allocator.Status {
+	a := n.alloc
+	status := &allocator.Status{AllocationId: t.allocation.GetId(), Details: detailsOf(t.job, a), Tasks: a.tasks()}
+	switch {
+	case a == nil && t.sealed && t.wasPlaced():
+		status.State, status.Message, status.Details = allocator.State_STATE_LOST, forgotten, t.last.Details
+	case a == nil && t.sealed:
+		status.State, status.Message = allocator.State_STATE_WITHDRAWN, whyWithdrawn(n)
+	case a == nil:
+		status.Message = n.obstacle
+	case a.ClientStatus == api.AllocClientStatusLost || a.ClientStatus == api.AllocClientStatusUnknown && t.sealed:
+		status.State, status.Message = allocator.State_STATE_LOST, fmt.Sprintf("Nomad lost it on node %s: %s",
+			a.NodeName, oneLine(cmp.Or(a.DesiredDescription, a.ClientDescription)))
+	case a.ended():
+		status.State, status.Message = t.outcome(n)
+	case !a.startedAt().IsZero():
+		status.State = allocator.State_STATE_RUNNING
+	}
+	if status.State.Final() && !t.sealed && t.mustEnd(n, time.Time{}) {
+		// Nomad could still replace it, so the outcome waits until the job is sealed.
+		return t.last
+	}
+	return status
+}
+
+func whyWithdrawn(n news) string {
+	if n.stop {
+		return "stopped before it started"
+	}
+	return cmp.Or(n.obstacle, "Nomad did not start it within the start_timeout")
+}
+
+// outcome is for an allocation that has ended on its node.
+func (t *tracker) outcome(n news) (allocator.State, string) {
+	a := n.alloc
+	started, limit := a.startedAt(), t.allocation.GetTimeLimit()
+	for _, name := range slices.Sorted(maps.Keys(a.TaskStates)) {
+		if task := a.TaskStates[name]; task != nil && task.Failed && (a.DesiredStatus == api.AllocDesiredStatusRun || !cutShort(task)) {
+			return allocator.State_STATE_FAILED, fmt.Sprintf("task %q %s", name, describe(task))
+		}
+	}
+	interrupted := started.IsZero() || slices.ContainsFunc(slices.Collect(maps.Values(a.TaskStates)), cutShort)
+	switch {
+	case a.ClientStatus == api.AllocClientStatusFailed && a.DesiredStatus == api.AllocDesiredStatusRun:
+		return allocator.State_STATE_FAILED, oneLine(a.ClientDescription)
+	case !interrupted:
+		return allocator.State_STATE_SUCCEEDED, ""
+	case started.IsZero():
+		return allocator.State_STATE_WITHDRAWN, whyWithdrawn(n)
+	case limit != nil && time.Since(started) >= limit.AsDuration() && a.finishedAt().Add(clockSlack).Sub(started) >= limit.AsDuration():
+		return allocator.State_STATE_TIMED_OUT, fmt.Sprintf("ran past its time limit of %s", limit.AsDuration())
+	case n.stop:
+		return allocator.State_STATE_STOPPED, "stopped"
+	}
+	return allocator.State_STATE_LOST, "Nomad ended it: " + oneLine(cmp.Or(a.DesiredDescription, a.ClientDescription))
+}
+
+// clockSlack allows for a node whose clock differs from this server's.
+const clockSlack = time.Minute
+
+// cutShort reports whether a task was killed from outside its group, before it
+// had exited by itself.
+func cutShort(task *api.TaskState) bool {
+	if task == nil {
+		return false
+	}
+	for _, event := range task.Events {
+		switch event.Type {
+		case api.TaskTerminated, api.TaskLeaderDead, api.TaskSiblingFailed, mainTasksDead:
+			return false
+		case api.TaskKilling:
+			return !event.FailsTask
+		}
+	}
+	return false
+}
+
+// mainTasksDead is the event that a sidecar gets before it is killed.
+const mainTasksDead = "Main Tasks Dead"
+
+// describe says how a task ended, in words that follow its name.
+func describe(task *api.TaskState) string {
+	for _, event := range slices.Backward(task.Events) {
+		switch event.Type {
+		case api.TaskTerminated:
+			code, _ := exitOf(task)
+			if event.Details["oom_killed"] == "true" {
+				return "ran out of memory"
+			}
+			return fmt.Sprintf("exited with code %d", code)
+		case api.TaskNotRestarting, api.TaskKilled, api.TaskReceived, api.TaskSetup, api.TaskStarted:
+		default:
+			if task.StartedAt.IsZero() && task.Failed {
+				return "could not start: " + oneLine(event.DisplayMessage)
+			} else if task.Failed {
+				return "failed: " + oneLine(event.DisplayMessage)
+			}
+		}
+	}
+	return ""
+}
+
+func exitOf(task *api.TaskState) (code, signal int32) {
+	for _, event := range slices.Backward(task.Events) {
+		if event.Type == api.TaskTerminated {
+			code, _ := strconv.ParseInt(event.Details["exit_code"], 10, 32)
+			signal, _ := strconv.ParseInt(event.Details["signal"], 10, 32)
+			if signal > 0 {
+				code = 128 + signal
+			}
+			return int32(code), int32(signal)
+		}
+	}
+	if task.Failed {
+		return 1, 0
+	}
+	return 0, 0
+}
+
+// tasks lists those that have started or failed to.
+func (a *alloc) tasks() []*allocator.TaskStatus {
+	if a == nil {
+		return nil
+	}
+	var tasks []*allocator.TaskStatus
+	for _, name := range slices.Sorted(maps.Keys(a.TaskStates)) {
+		if task := a.TaskStates[name]; task != nil && (!task.StartedAt.IsZero() || task.Failed) {
+			status := &allocator.TaskStatus{Name: name, StartedAt: timestamp(task.StartedAt), FinishedAt: timestamp(task.FinishedAt)}
+			if status.FinishedAt != nil {
+				status.ExitCode, status.Signal = exitOf(task)
+				status.Message = describe(task)
+			}
+			tasks = append(tasks, status)
+		}
+	}
+	return tasks
+}
+
+func timestamp(at time.Time) *timestamppb.Timestamp {
+	if at.IsZero() {
+		return nil
+	}
+	return timestamppb.New(at)
+}
+
+// startedAt is when the first task started, or zero.
+func (a *alloc) startedAt() (first time.Time) {
+	if a == nil {
+		return first
+	}
+	for _, task := range a.TaskStates {
+		if task != nil && !task.StartedAt.IsZero() && (first.IsZero() || task.StartedAt.Before(first)) {
+			first = task.StartedAt
+		}
+	}
+	return first
+}
+
+// finishedAt is when the last task ended, or zero.
+func (a *alloc) finishedAt() (last time.Time) {
+	for _, task := range a.TaskStates {
+		if task != nil && task.FinishedAt.After(last) {
+			last = task.FinishedAt
+		}
+	}
+	return last
+}
+
+// placementFailure says why Nomad's scheduler found no place.
+func placementFailure(failures map[string]*api.AllocationMetric) string {
+	var causes []string
+	for _, metric := range failures {
+		if metric == nil {
+			continue
+		}
+		for dimension := range metric.DimensionExhausted {
+			causes = append(causes, "the node has run out of "+dimension)
+		}
+		for constraint := range metric.ConstraintFiltered {
+			if !strings.HasPrefix(constraint, "${node.unique.id}") {
+				causes = append(causes, "the node does not meet "+strconv.Quote(constraint))
+			}
+		}
+		for _, quota := range metric.QuotaExhausted {
+			causes = append(causes, "quota is used up: "+quota)
+		}
+	}
+	slices.Sort(causes)
+	return oneLine("Nomad could not place it: " + cmp.Or(strings.Join(causes, "; "), "the node takes no work"))
+}
