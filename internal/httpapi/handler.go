@@ -6,6 +6,7 @@
 package httpapi
 
 import (
+	"io"
 	"net/http"
 
 	"github.com/hashicorp/go-hclog"
@@ -95,6 +96,10 @@ func (h *handler) endpoint(route route) http.Handler {
 func (h *handler) limitBody(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength > maxBody {
+			// A client that is still sending would see a broken connection, and not the reason.
+			if r.ContentLength <= maxDiscarded && r.Header.Get("Expect") == "" {
+				_, _ = io.Copy(io.Discard, r.Body)
+			}
 			h.fail(w, r, errBodyTooLarge)
 			return
 		}

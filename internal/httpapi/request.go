@@ -18,6 +18,9 @@ import (
 // maxBody bounds a JSON body. Nomad's CLI sends a job twice: parsed, and as its source text.
 const maxBody = 4 << 20
 
+// maxDiscarded bounds what is read of a body in order to refuse it politely.
+const maxDiscarded = 16 * maxBody
+
 // request is an HTTP request, with the means to answer it.
 type request struct {
 	*http.Request
