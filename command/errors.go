@@ -56,6 +56,7 @@ func report(stderr io.Writer, cmd *cobra.Command, err error) int {
 		return exitInterrupted
 	}
 	message := strings.TrimRight(api.Cause(err).Error(), "\n")
+	message = strings.ReplaceAll(message, "\n", "\n"+strings.Repeat(" ", len("Error: ")))
 	if advice := adviceFor(cmd, err); advice != "" {
 		message += "\n" + advice
 	}
