@@ -1,17 +1,5 @@
 package state
 
-import (
-	"time"
-)
-
-// ReceiptLifetime is how long, in queue time, a request's ID is remembered.
-// A retry must come sooner than this.
-const ReceiptLifetime = 2 * time.Minute
-
-// maxReceipts bounds their memory under a flood. Few writes can come between a
-// request and its retry, since what causes a retry also stops the writing.
-const maxReceipts = 100_000
-
 // Apply applies one command as the log's entry number index.
 func (s *Store) Apply(index uint64, command *Command) (*Result, error) {
 	s.writing.Lock()
@@ -32,40 +20,23 @@ func (s *Store) apply(tx *transaction, index uint64, command *Command) (*Result,
 	tx.header.AppliedAt = max(tx.header.AppliedAt, command.IssuedAt)
 	tx.wall = command.IssueTime
 
-	// Looking comes before expiring, so that a retry finds its receipt even
-	// when queue time has leapt ahead under a new leader.
 	if receipt := s.results[command.RequestId]; receipt != nil {
-		return receipt.Result, nil
+		return receipt.answer()
 	}
 	result, err := command.Action.(action).apply(tx)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		result.Index = index
 	}
-	result.Index = index
 	if command.RequestId != "" {
-		receipt := &Receipt{RequestId: command.RequestId, IssuedAt: tx.now(), Result: result}
-		tx.receipts = append(tx.receipts, receipt)
-		s.results[receipt.RequestId] = receipt
+		s.remember(tx, command.RequestId, result, err)
 	}
 	s.expireReceipts(tx)
-	return result, nil
+	return result, err
 }
 
 // action is implemented by each kind of command, in the file named after it.
 type action interface {
 	apply(tx *transaction) (*Result, error)
-}
-
-// minReceipts are kept whatever their age, so that a new leader whose clock is
-// ahead does not expire the receipts of requests caught by its election.
-const minReceipts = 4096
-
-func (s *Store) expireReceipts(tx *transaction) {
-	oldest := tx.now() - ReceiptLifetime.Milliseconds()
-	for len(tx.receipts) > maxReceipts || len(tx.receipts) > minReceipts && tx.receipts[0].IssuedAt < oldest {
-		delete(s.results, tx.receipts[0].RequestId)
-		tx.receipts = tx.receipts[1:]
-	}
 }
 
 func (c *Command_SetIdentity) apply(tx *transaction) (*Result, error) {

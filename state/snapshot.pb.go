@@ -21,6 +21,62 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Refusal is the kind of error, if there was one.
+type Receipt_Refusal int32
+
+const (
+	Receipt_NONE      Receipt_Refusal = 0
+	Receipt_INVALID   Receipt_Refusal = 1
+	Receipt_NOT_FOUND Receipt_Refusal = 2
+	Receipt_CONFLICT  Receipt_Refusal = 3
+	Receipt_LIMIT     Receipt_Refusal = 4
+)
+
+// Enum value maps for Receipt_Refusal.
+var (
+	Receipt_Refusal_name = map[int32]string{
+		0: "NONE",
+		1: "INVALID",
+		2: "NOT_FOUND",
+		3: "CONFLICT",
+		4: "LIMIT",
+	}
+	Receipt_Refusal_value = map[string]int32{
+		"NONE":      0,
+		"INVALID":   1,
+		"NOT_FOUND": 2,
+		"CONFLICT":  3,
+		"LIMIT":     4,
+	}
+)
+
+func (x Receipt_Refusal) Enum() *Receipt_Refusal {
+	p := new(Receipt_Refusal)
+	*p = x
+	return p
+}
+
+func (x Receipt_Refusal) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Receipt_Refusal) Descriptor() protoreflect.EnumDescriptor {
+	return file_state_snapshot_proto_enumTypes[0].Descriptor()
+}
+
+func (Receipt_Refusal) Type() protoreflect.EnumType {
+	return &file_state_snapshot_proto_enumTypes[0]
+}
+
+func (x Receipt_Refusal) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Receipt_Refusal.Descriptor instead.
+func (Receipt_Refusal) EnumDescriptor() ([]byte, []int) {
+	return file_state_snapshot_proto_rawDescGZIP(), []int{1, 0}
+}
+
 // Header is the state that stands in no table.
 type Header struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -151,12 +207,15 @@ func (x *Header) GetRecordsDropped() uint64 {
 	return 0
 }
 
-// Receipt remembers the result of a request, so that it can be repeated safely.
+// Receipt remembers the answer to a request, so that it can be repeated safely.
+// Refusals count too: a late copy must not do what its sender was told had failed.
 type Receipt struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	IssuedAt      int64                  `protobuf:"varint,2,opt,name=issued_at,json=issuedAt,proto3" json:"issued_at,omitempty"`
 	Result        *Result                `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"`
+	Refusal       Receipt_Refusal        `protobuf:"varint,4,opt,name=refusal,proto3,enum=usher.state.v1.Receipt_Refusal" json:"refusal,omitempty"`
+	Message       string                 `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -210,6 +269,20 @@ func (x *Receipt) GetResult() *Result {
 		return x.Result
 	}
 	return nil
+}
+
+func (x *Receipt) GetRefusal() Receipt_Refusal {
+	if x != nil {
+		return x.Refusal
+	}
+	return Receipt_NONE
+}
+
+func (x *Receipt) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
 }
 
 // Frame is one item of a snapshot. The header comes first and the checksum last.
@@ -470,12 +543,20 @@ const file_state_snapshot_proto_rawDesc = "" +
 	"\fqueues_index\x18\t \x01(\x04R\vqueuesIndex\x12)\n" +
 	"\x10namespaces_index\x18\n" +
 	" \x01(\x04R\x0fnamespacesIndex\x12'\n" +
-	"\x0frecords_dropped\x18\v \x01(\x04R\x0erecordsDropped\"u\n" +
+	"\x0frecords_dropped\x18\v \x01(\x04R\x0erecordsDropped\"\x94\x02\n" +
 	"\aReceipt\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x1b\n" +
 	"\tissued_at\x18\x02 \x01(\x03R\bissuedAt\x12.\n" +
-	"\x06result\x18\x03 \x01(\v2\x16.usher.state.v1.ResultR\x06result\"\xce\x04\n" +
+	"\x06result\x18\x03 \x01(\v2\x16.usher.state.v1.ResultR\x06result\x129\n" +
+	"\arefusal\x18\x04 \x01(\x0e2\x1f.usher.state.v1.Receipt.RefusalR\arefusal\x12\x18\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"H\n" +
+	"\aRefusal\x12\b\n" +
+	"\x04NONE\x10\x00\x12\v\n" +
+	"\aINVALID\x10\x01\x12\r\n" +
+	"\tNOT_FOUND\x10\x02\x12\f\n" +
+	"\bCONFLICT\x10\x03\x12\t\n" +
+	"\x05LIMIT\x10\x04\"\xce\x04\n" +
 	"\x05Frame\x120\n" +
 	"\x06header\x18\x01 \x01(\v2\x16.usher.state.v1.HeaderH\x00R\x06header\x129\n" +
 	"\tnamespace\x18\x02 \x01(\v2\x19.usher.state.v1.NamespaceH\x00R\tnamespace\x12-\n" +
@@ -511,36 +592,39 @@ func file_state_snapshot_proto_rawDescGZIP() []byte {
 	return file_state_snapshot_proto_rawDescData
 }
 
+var file_state_snapshot_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_state_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_state_snapshot_proto_goTypes = []any{
-	(*Header)(nil),     // 0: usher.state.v1.Header
-	(*Receipt)(nil),    // 1: usher.state.v1.Receipt
-	(*Frame)(nil),      // 2: usher.state.v1.Frame
-	(*Result)(nil),     // 3: usher.state.v1.Result
-	(*Namespace)(nil),  // 4: usher.state.v1.Namespace
-	(*Queue)(nil),      // 5: usher.state.v1.Queue
-	(*Checkpoint)(nil), // 6: usher.state.v1.Checkpoint
-	(*Tenant)(nil),     // 7: usher.state.v1.Tenant
-	(*Job)(nil),        // 8: usher.state.v1.Job
-	(*Allocation)(nil), // 9: usher.state.v1.Allocation
-	(*Evaluation)(nil), // 10: usher.state.v1.Evaluation
+	(Receipt_Refusal)(0), // 0: usher.state.v1.Receipt.Refusal
+	(*Header)(nil),       // 1: usher.state.v1.Header
+	(*Receipt)(nil),      // 2: usher.state.v1.Receipt
+	(*Frame)(nil),        // 3: usher.state.v1.Frame
+	(*Result)(nil),       // 4: usher.state.v1.Result
+	(*Namespace)(nil),    // 5: usher.state.v1.Namespace
+	(*Queue)(nil),        // 6: usher.state.v1.Queue
+	(*Checkpoint)(nil),   // 7: usher.state.v1.Checkpoint
+	(*Tenant)(nil),       // 8: usher.state.v1.Tenant
+	(*Job)(nil),          // 9: usher.state.v1.Job
+	(*Allocation)(nil),   // 10: usher.state.v1.Allocation
+	(*Evaluation)(nil),   // 11: usher.state.v1.Evaluation
 }
 var file_state_snapshot_proto_depIdxs = []int32{
-	3,  // 0: usher.state.v1.Receipt.result:type_name -> usher.state.v1.Result
-	0,  // 1: usher.state.v1.Frame.header:type_name -> usher.state.v1.Header
-	4,  // 2: usher.state.v1.Frame.namespace:type_name -> usher.state.v1.Namespace
-	5,  // 3: usher.state.v1.Frame.queue:type_name -> usher.state.v1.Queue
-	6,  // 4: usher.state.v1.Frame.checkpoint:type_name -> usher.state.v1.Checkpoint
-	7,  // 5: usher.state.v1.Frame.tenant:type_name -> usher.state.v1.Tenant
-	8,  // 6: usher.state.v1.Frame.job:type_name -> usher.state.v1.Job
-	9,  // 7: usher.state.v1.Frame.allocation:type_name -> usher.state.v1.Allocation
-	10, // 8: usher.state.v1.Frame.evaluation:type_name -> usher.state.v1.Evaluation
-	1,  // 9: usher.state.v1.Frame.receipt:type_name -> usher.state.v1.Receipt
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	4,  // 0: usher.state.v1.Receipt.result:type_name -> usher.state.v1.Result
+	0,  // 1: usher.state.v1.Receipt.refusal:type_name -> usher.state.v1.Receipt.Refusal
+	1,  // 2: usher.state.v1.Frame.header:type_name -> usher.state.v1.Header
+	5,  // 3: usher.state.v1.Frame.namespace:type_name -> usher.state.v1.Namespace
+	6,  // 4: usher.state.v1.Frame.queue:type_name -> usher.state.v1.Queue
+	7,  // 5: usher.state.v1.Frame.checkpoint:type_name -> usher.state.v1.Checkpoint
+	8,  // 6: usher.state.v1.Frame.tenant:type_name -> usher.state.v1.Tenant
+	9,  // 7: usher.state.v1.Frame.job:type_name -> usher.state.v1.Job
+	10, // 8: usher.state.v1.Frame.allocation:type_name -> usher.state.v1.Allocation
+	11, // 9: usher.state.v1.Frame.evaluation:type_name -> usher.state.v1.Evaluation
+	2,  // 10: usher.state.v1.Frame.receipt:type_name -> usher.state.v1.Receipt
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_state_snapshot_proto_init() }
@@ -571,13 +655,14 @@ func file_state_snapshot_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_snapshot_proto_rawDesc), len(file_state_snapshot_proto_rawDesc)),
-			NumEnums:      0,
+			NumEnums:      1,
 			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_state_snapshot_proto_goTypes,
 		DependencyIndexes: file_state_snapshot_proto_depIdxs,
+		EnumInfos:         file_state_snapshot_proto_enumTypes,
 		MessageInfos:      file_state_snapshot_proto_msgTypes,
 	}.Build()
 	File_state_snapshot_proto = out.File

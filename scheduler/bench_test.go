@@ -1,0 +1,162 @@
+package scheduler_test
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/scheduler"
+	"github.com/usher/usher/state"
+)
+
+const formula = `
+	tenant_by = "meta.team"
+	weight "age" { weight = 10 }
+	weight "usage" { weight = 10 }
+	weight "size" { weight = 10 }
+`
+
+// flood queues jobs as a log would bring them, and builds the scheduler on the result.
+func flood(w *world, jobs int, spec func(i int) *state.Spec) {
+	w.cancel()
+	var batch []*raft.Log
+	for i := range jobs {
+		w.index, w.now = w.index+1, w.now+10
+		command := register(fmt.Sprint("job", i), spec(i))
+		command.IssuedAt, command.IssueTime = w.now, w.now*1e6
+		data, err := command.MarshalVT()
+		require.NoError(w.t, err)
+		if batch = append(batch, &raft.Log{Index: w.index, Type: raft.LogCommand, Data: data}); len(batch) == 1024 || i == jobs-1 {
+			state.FSM{Store: w.store}.ApplyBatch(batch)
+			batch = nil
+		}
+	}
+	w.elect()
+	w.catchUp()
+	runtime.GC()
+}
+
+// turnover ends one allocation and starts the next, and returns how long the
+// scheduler took over it: observing the end, deciding, and observing the commit.
+func turnover(w *world, running []*state.Allocation) ([]*state.Allocation, time.Duration) {
+	w.now += 10
+	w.end(running[0].Id, state.Allocation_SUCCEEDED)
+	start := time.Now()
+	w.catchUp()
+	plan := w.scheduler.Plan(w.now)
+	took := time.Since(start)
+	if len(plan.GetPlacements()) != 1 {
+		w.t.Fatalf("%d placements, not 1", len(plan.GetPlacements()))
+	}
+	w.must(commitOf(plan))
+	start = time.Now()
+	w.catchUp()
+	return append(running[1:], plan.Placements[0].Allocations...), took + time.Since(start)
+}
+
+// busyWorld has a full node, and tenants that all have usage.
+func busyWorld(b *testing.B, jobs, tenants int) (*world, []*state.Allocation) {
+	random := rand.New(rand.NewPCG(1, 0))
+	w := newWorld(b, formula, nodeOf("n", 1000*int64(tenants), 1<<40))
+	flood(w, jobs, func(i int) *state.Spec {
+		return specOf(fmt.Sprint("t", i%tenants), 50, &state.Group{Name: "main", Count: 1, CpuMhz: 1000, MemoryMb: 256 << random.IntN(4)})
+	})
+	return w, w.decide()
+}
+
+// rescoreAndSort is the baseline, and as lean as it can be: plain floats, with each job's inputs laid out beforehand.
+func rescoreAndSort(w *world) time.Duration {
+	type row struct {
+		origin, size, score float64
+		tenant              *float64
+		sequence            uint64
+	}
+	view := w.store.View()
+	config, shares := view.Queue(queueName).Config, map[string]*float64{}
+	var total float64
+	for tenant := range view.Tenants(queueName) {
+		usage := tenant.Usage(config, w.now)
+		shares[tenant.Name], total = &usage, total+usage
+	}
+	var rows []row
+	for job := range view.Jobs(state.AllNamespaces, "", state.JobID{}) {
+		rows = append(rows, row{origin: float64(job.WaitedAt), size: float64(job.Spec.Size()), tenant: shares[config.TenantOf(job)], sequence: job.Sequence})
+	}
+	start := time.Now()
+	for i := range rows {
+		r := &rows[i]
+		r.score = 50 + 10*min(1, (float64(w.now)-r.origin)/float64(24*hour)) + 10*(1-*r.tenant/total) + 10*(1-r.size/64000)
+	}
+	slices.SortFunc(rows, func(a, b row) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.sequence, b.sequence)) })
+	return time.Since(start)
+}
+
+// BenchmarkDecision times all that the scheduler does for one placement, with a million jobs waiting.
+func BenchmarkDecision(b *testing.B) {
+	const decisions = 20_000
+	w, running := busyWorld(b, 1_000_000, 128)
+	baseline := rescoreAndSort(w)
+	var total time.Duration
+	for b.Loop() {
+		total = 0
+		for range decisions {
+			var took time.Duration
+			running, took = turnover(w, running)
+			total += took
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(total.Nanoseconds())/decisions/1000, "µs/decision")
+	b.ReportMetric(float64(baseline.Microseconds())/1000, "ms/rescoring")
+	b.ReportMetric(float64(baseline)/(float64(total)/decisions), "decisions/rescoring")
+}
+
+// blockedEvent times an event behind a blocked head. Half of the 1,000 shapes
+// are too large for the free room, and half would fit but run too long.
+func blockedEvent(b *testing.B, jobs int) time.Duration {
+	const events = 2000
+	var nodes []scheduler.Node
+	for i := range 100 {
+		nodes = append(nodes, nodeOf(fmt.Sprint("n", i), 4000, 64000))
+	}
+	w := newWorld(b, formula, nodes...)
+	w.must(register("full", specOf("t0", 100, &state.Group{Name: "main", Count: 99, CpuMhz: 4000, TimeLimitMs: 200 * hour})))
+	w.must(register("half", specOf("t0", 90, &state.Group{Name: "main", Count: 1, CpuMhz: 2000, TimeLimitMs: 100 * hour})))
+	require.Len(b, w.decide(), 100)
+	w.must(register("head", specOf("t0", 100, &state.Group{Name: "main", Count: 1, CpuMhz: 4000})))
+	spec := func(i int) *state.Spec {
+		return specOf(fmt.Sprint("t", i%127), 10, &state.Group{Name: "main", Count: 1, CpuMhz: int64(1501 + i%1000), TimeLimitMs: 150 * hour})
+	}
+	flood(w, jobs, spec)
+	require.Empty(b, w.decide())
+
+	var total time.Duration
+	for i := range events {
+		w.now += 10
+		w.must(register(fmt.Sprint("event", i), spec(i)))
+		start := time.Now()
+		w.catchUp()
+		plan := w.scheduler.Plan(w.now)
+		total += time.Since(start)
+		require.Nil(b, plan)
+	}
+	return total / events
+}
+
+func BenchmarkEventBehindABlockedHead(b *testing.B) {
+	var short, long time.Duration
+	for b.Loop() {
+		short, long = blockedEvent(b, 10_000), blockedEvent(b, 1_000_000)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(short.Microseconds()), "µs/event@10k")
+	b.ReportMetric(float64(long.Microseconds()), "µs/event@1M")
+	b.ReportMetric(float64(long)/float64(short), "ratio")
+}
