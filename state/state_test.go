@@ -323,3 +323,19 @@ func TestAWaitingJobIsSmall(t *testing.T) {
 	t.Logf("%d bytes a job", each)
 	require.Less(t, each, uint64(2500))
 }
+
+func TestARehearsalChangesNothing(t *testing.T) {
+	f := populated(t)
+	saved, watch := f.saved(), f.View().WatchJob("default", "sweep")
+	before, after, result, err := f.Rehearse(stop("sweep", true))
+	require.NoError(t, err)
+	require.EqualValues(t, 1, result.Count)
+	require.NotNil(t, before.Job("default", "sweep"))
+	require.Nil(t, after.Job("default", "sweep"))
+	require.Equal(t, saved, f.saved())
+	select {
+	case <-watch:
+		t.Fatal("a watcher was woken")
+	default:
+	}
+}

@@ -1,0 +1,16 @@
+package state
+
+import "slices"
+
+// Rehearse applies a command to a private copy of the state, which costs
+// nothing to make, and returns the views before and after.
+func (s *Store) Rehearse(command *Command) (before, after *View, result *Result, err error) {
+	s.published.RLock()
+	before = s.view
+	scratch := &Store{db: s.db.Snapshot(), results: map[string]*Receipt{}, view: &View{
+		header: before.header, records: slices.Clip(before.records), outdated: make(chan struct{}),
+	}}
+	s.published.RUnlock()
+	result, err = scratch.Apply(before.header.Index+1, command)
+	return before, scratch.View(), result, err
+}
