@@ -18,6 +18,8 @@ import (
 	"github.com/usher/usher/state"
 )
 
+const builtInSource = "the built-in default"
+
 // fileQueues brings the queues of this server's config file into the state,
 // without undoing what anyone else has done to them.
 type fileQueues struct {
@@ -82,17 +84,16 @@ func (f *fileQueues) apply(ctx context.Context) error {
 		return err
 	}
 	queues, sources := f.wanted.Queues, f.wanted.Sources
-	if len(queues) == 0 && !hasQueues(view) {
+	if len(queues) == 0 && !server.HasQueues(view) {
 		if !f.sharesTasks {
-			f.logger.Warn(`there is no queue, so jobs are refused. The default queue runs tasks on one machine, which is for a lone server: ` +
-				`add a queue block with allocator "nomad" or "yarn" or, for servers on one machine, allocator "local" with a work_dir that they share`)
+			f.logger.Warn("jobs are refused, since " + server.NoQueueAdvice)
 			return nil
 		}
 		queues = []*state.QueueConfig{config.ForServer(config.DefaultQueue())}
 	}
 	var refusals []error
 	for _, queue := range queues {
-		source := "the built-in default"
+		source := builtInSource
 		if place, declared := sources[queue.Name]; declared {
 			source = fmt.Sprintf("%s on server %s", place, f.wanted.Name)
 		}
@@ -121,7 +122,7 @@ func (f *fileQueues) applyQueue(ctx context.Context, queue *state.QueueConfig, s
 	case live == nil && inFile == applied:
 		f.logger.Warn(`a queue of the config file has been deleted, and stays so: "usher queue apply FILE" brings it back`, "queue", queue.Name)
 		return nil
-	case live != nil && inForce != applied:
+	case live != nil && inForce != applied && live.Source != builtInSource:
 		f.logger.Warn(`a queue of the config file is not applied, because the one in force came from elsewhere: "usher queue apply FILE" overrules that`,
 			"queue", queue.Name, "version", live.Version, "source", live.Source)
 		return nil
@@ -141,8 +142,10 @@ func (f *fileQueues) applyQueue(ctx context.Context, queue *state.QueueConfig, s
 		return err
 	}
 	f.logger.Info("queue applied", "queue", queue.Name, "version", result.Version, "source", source)
-	for _, warning := range config.Warnings(queue) {
-		f.logger.Warn(warning, "queue", queue.Name)
+	if source != builtInSource {
+		for _, warning := range config.Warnings(queue) {
+			f.logger.Warn(warning)
+		}
 	}
 	return f.ledger.record(queue.Name, inFile)
 }
@@ -182,11 +185,4 @@ func (f *fileQueues) catchUp(ctx context.Context) (*state.View, error) {
 			return nil, ctx.Err()
 		}
 	}
-}
-
-func hasQueues(view *state.View) bool {
-	for range view.Queues() {
-		return true
-	}
-	return false
 }

@@ -147,14 +147,29 @@ func (s *Server) queue(ctx context.Context, name string) (*queue, error) {
 		case <-ctx.Done():
 		}
 	}
-	if _, err := s.store.View().FindQueue(name); err != nil {
+	view := s.store.View()
+	if _, err := view.FindQueue(name); err != nil && HasQueues(view) {
 		return nil, err
+	} else if err != nil {
+		return nil, refuse(state.ErrNotFound, "queue %q not found: %s", name, NoQueueAdvice)
 	}
 	q := l.queues.await(ctx, patience, func(queues map[string]*queue) bool { return queues[name] != nil })[name]
 	if q == nil {
 		return nil, l.interruption(ctx, name)
 	}
 	return q, nil
+}
+
+// NoQueueAdvice is for a cluster without queues. The default one is made only for servers that share their tasks.
+const NoQueueAdvice = `there is no queue yet. Put a queue block in the config, or in a file for "usher queue apply", ` +
+	`with allocator "nomad" or "yarn" or, if all servers are on one machine, allocator "local" and a work_dir that they share`
+
+// HasQueues reports whether there is any queue.
+func HasQueues(view *state.View) bool {
+	for range view.Queues() {
+		return true
+	}
+	return false
 }
 
 // interruption says why a queue has stopped in the middle of a request.
