@@ -31,7 +31,8 @@ type agentFlags struct {
 	files             []string
 	dev               bool
 	dataDir, logLevel string
-	port              int
+	port, servers     int
+	devTasks          string
 }
 
 func newAgentCommand() *cobra.Command {
@@ -41,6 +42,7 @@ func newAgentCommand() *cobra.Command {
 		Long: `SIGHUP reads the config files again, and applies the queues that changed. SIGTERM or Ctrl-C stops the
 server; its tasks go on, and it adopts them when it is back. With -dev, they are stopped too.`,
 		Example: `usher agent -dev
+usher agent -dev -servers 3
 usher agent -config /etc/usher/usher.hcl`,
 		Args: arguments(),
 	}
@@ -51,9 +53,13 @@ usher agent -config /etc/usher/usher.hcl`,
 	cmd.Flags().IntVar(&f.port, "port", -1, "Serve HTTP on `PORT`, or with 0 on a free one (default: as configured, or 4747)")
 	cmd.Flags().Lookup("port").DefValue = ""
 	cmd.Flags().StringVar(&f.logLevel, "log-level", "", "Log at `LEVEL` trace, debug, info, warn, error or off")
+	f.addClusterFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := f.check(cmd); err != nil {
 			return err
+		}
+		if f.servers != 1 {
+			return runDevCluster(cmd, f)
 		}
 		return runAgent(cmd, f)
 	}
@@ -112,18 +118,21 @@ func runAgent(cmd *cobra.Command, f *agentFlags) (err error) {
 		defer func() { err = errors.Join(err, os.RemoveAll(f.dataDir)) }()
 		settings.DataDir = f.dataDir
 	}
-	server, err := agent.Start(settings, agent.Options{LogOutput: cmd.ErrOrStderr(), Dev: f.dev})
+	server, err := agent.Start(settings, agent.Options{LogOutput: cmd.ErrOrStderr(), Dev: f.dev, WorkDir: f.devTasks})
 	if err != nil {
 		return err
 	}
 	printBanner(cmd, settings, server)
 
+	parentGone := f.parentGone(cmd, server)
 	for running := true; running; {
 		select {
 		case <-reloads:
 			reload(cmd, f, server)
 		case <-server.Done():
 			err, running = server.Err(), false
+		case <-parentGone:
+			running = false
 		case <-ctx.Done():
 			running = false
 		}

@@ -1,0 +1,40 @@
+# One of three servers on one machine. In a terminal for each:
+#
+#   usher agent -config examples/cluster/one.hcl
+#
+# They keep their data, and share their tasks, in /var/tmp/usher-example.
+
+name      = "one"
+data_dir  = "/var/tmp/usher-example/one"
+bind_addr = "127.0.0.1"
+
+ports {
+  http = 4747
+  raft = 4748
+}
+
+server {
+  bootstrap_expect = 3
+  retry_join       = ["127.0.0.1:4748", "127.0.0.1:4758", "127.0.0.1:4768"]
+}
+
+queue "default" {
+  overdue_after      = "24h"
+  default_time_limit = "24h"
+
+  # Whichever server leads adopts the tasks in this folder. Servers on several
+  # machines need an engine instead: allocator "nomad" or "yarn".
+  allocator "local" {
+    work_dir = "/var/tmp/usher-example/tasks"
+  }
+
+  weight "age" {
+    weight  = 10
+    max_age = "24h"
+  }
+  weight "usage" { weight = 10 }
+  weight "size" {
+    weight   = 10
+    max_size = 64000
+  }
+}
