@@ -1,0 +1,243 @@
+// Package hadoop runs a real ResourceManager and NodeManagers on loopback, for
+// the end-to-end tests and for `make yarn-dev`. It needs a JDK and Maven.
+package hadoop
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// Options shapes a cluster.
+type Options struct {
+	// Dir receives the configuration, the state and the logs.
+	Dir string
+	// Nodes is the number of NodeManagers, each with NodeMemoryMB.
+	Nodes        int
+	NodeMemoryMB int
+	// Properties are added to yarn-site.xml, and override what is there.
+	Properties map[string]string
+}
+
+// Cluster is a running ResourceManager and its NodeManagers.
+type Cluster struct {
+	// ConfDir is what HADOOP_CONF_DIR would name.
+	ConfDir string
+	// ClientAddress, SchedulerAddress and WebAddress are the ResourceManager's.
+	ClientAddress    string
+	SchedulerAddress string
+	WebAddress       string
+
+	options Options
+	jars    string
+	manager *daemon
+	nodes   []*daemon
+}
+
+// Start fetches Hadoop if need be, and returns once every node has registered.
+func Start(ctx context.Context, options Options) (*Cluster, error) {
+	jars, err := fetchJars(ctx)
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := freeAddresses(managerPorts + nodePorts*options.Nodes)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{
+		ConfDir:          filepath.Join(options.Dir, "conf"),
+		ClientAddress:    addresses[0],
+		SchedulerAddress: addresses[1],
+		WebAddress:       addresses[2],
+		options:          options,
+		jars:             jars,
+	}
+	if err := c.start(ctx, addresses); err != nil {
+		c.Stop()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Cluster) start(ctx context.Context, addresses []string) error {
+	shared := managerProperties(c.options, addresses[:managerPorts])
+	if err := writeConf(c.ConfDir, shared, c.options.Properties); err != nil {
+		return err
+	}
+	if err := c.startManager(); err != nil {
+		return err
+	}
+	for i := range c.options.Nodes {
+		dir := filepath.Join(c.options.Dir, fmt.Sprintf("node%d", i+1))
+		own := nodeProperties(dir, c.options, addresses[managerPorts+nodePorts*i:])
+		if err := writeConf(dir, shared, own, c.options.Properties); err != nil {
+			return err
+		}
+		node, err := c.launch("nodemanager.NodeManager", dir, dir+".log")
+		if err != nil {
+			return err
+		}
+		c.nodes = append(c.nodes, node)
+	}
+	return c.awaitNodes(ctx)
+}
+
+func (c *Cluster) startManager() (err error) {
+	c.manager, err = c.launch("resourcemanager.ResourceManager", c.ConfDir, filepath.Join(c.options.Dir, "resourcemanager.log"))
+	return err
+}
+
+// RestartResourceManager kills the ResourceManager, calls meanwhile, starts
+// another on the same state, and waits for the nodes to come back.
+func (c *Cluster) RestartResourceManager(ctx context.Context, meanwhile func()) error {
+	c.manager.end(syscall.SIGKILL)
+	meanwhile()
+	if err := c.startManager(); err != nil {
+		return err
+	}
+	return c.awaitNodes(ctx)
+}
+
+// Stop ends the daemons. A NodeManager that is asked to end kills its containers.
+func (c *Cluster) Stop() {
+	for _, node := range c.nodes {
+		_ = node.process.Signal(syscall.SIGTERM)
+	}
+	for _, node := range c.nodes {
+		node.end(syscall.SIGTERM)
+	}
+	if c.manager != nil {
+		c.manager.end(syscall.SIGKILL)
+	}
+}
+
+// ProcessIDs lists the daemons, the ResourceManager first.
+func (c *Cluster) ProcessIDs() []int {
+	ids := []int{c.manager.process.Pid}
+	for _, node := range c.nodes {
+		ids = append(ids, node.process.Pid)
+	}
+	return ids
+}
+
+// Metric reads one of the ResourceManager's own counters.
+func (c *Cluster) Metric(ctx context.Context, source, name string) (int, error) {
+	var answer struct{ Beans []map[string]any }
+	if err := c.get(ctx, "/jmx?qry=Hadoop:service=ResourceManager,name="+source, &answer); err != nil {
+		return 0, err
+	}
+	for _, bean := range answer.Beans {
+		if value, ok := bean[name].(float64); ok {
+			return int(value), nil
+		}
+	}
+	return 0, fmt.Errorf("the ResourceManager has no metric %s in %s", name, source)
+}
+
+// Log returns what the ResourceManager has logged.
+func (c *Cluster) Log() (string, error) {
+	log, err := os.ReadFile(c.manager.log)
+	return string(log), err
+}
+
+func (c *Cluster) get(ctx context.Context, path string, into any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.WebAddress+path, nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("GET %s: %s", path, response.Status)
+	}
+	return json.NewDecoder(response.Body).Decode(into)
+}
+
+func (c *Cluster) awaitNodes(ctx context.Context) error {
+	for {
+		active, err := c.Metric(ctx, "ClusterMetrics", "NumActiveNMs")
+		if err == nil && active == len(c.nodes) {
+			return nil
+		}
+		for _, d := range append([]*daemon{c.manager}, c.nodes...) {
+			select {
+			case <-d.exited:
+				return fmt.Errorf("a Hadoop daemon ended: see %s", d.log)
+			default:
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for Hadoop, whose logs are in %s: %w", c.options.Dir, errors.Join(ctx.Err(), err))
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+}
+
+type daemon struct {
+	process *os.Process
+	log     string
+	exited  chan struct{}
+}
+
+func (c *Cluster) launch(class, confDir, logPath string) (*daemon, error) {
+	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+
+	// These JVMs do little work, so they are tuned to start fast and stay small.
+	args := []string{"-Xmx384m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
+		"-Djava.net.preferIPv4Stack=true", "-Djava.io.tmpdir=" + c.options.Dir}
+	for _, opened := range []string{"io", "lang", "lang.reflect", "math", "net", "text", "util", "util.concurrent", "util.zip"} {
+		args = append(args, "--add-opens=java.base/java."+opened+"=ALL-UNNAMED")
+	}
+	args = append(args, "-cp", confDir+":"+filepath.Join(c.jars, "*"), "org.apache.hadoop.yarn.server."+class)
+
+	command := exec.Command("java", args...)
+	command.Dir, command.Stdout, command.Stderr = c.options.Dir, log, log
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	d := &daemon{process: command.Process, log: logPath, exited: make(chan struct{})}
+	go func() {
+		_ = command.Wait()
+		close(d.exited)
+	}()
+	return d, nil
+}
+
+func (d *daemon) end(signal syscall.Signal) {
+	_ = d.process.Signal(signal)
+	select {
+	case <-d.exited:
+	case <-time.After(20 * time.Second):
+		_ = d.process.Kill()
+		<-d.exited
+	}
+}
+
+func freeAddresses(n int) ([]string, error) {
+	addresses := make([]string, n)
+	for i := range addresses {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer listener.Close() // Held until all are chosen, so that they differ.
+		addresses[i] = listener.Addr().String()
+	}
+	return addresses, nil
+}

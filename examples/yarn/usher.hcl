@@ -1,0 +1,18 @@
+# One server that queues jobs for a YARN cluster.
+data_dir = "/var/lib/usher"
+
+queue "default" {
+  tenant_by     = "meta.team"
+  overdue_after = "24h"
+
+  allocator "yarn" {
+    # Leave resource_managers out to read the cluster from HADOOP_CONF_DIR.
+    resource_managers = ["rm1.example.com", "rm2.example.com"]
+    queue             = "batch"
+    user              = "usher"
+    minimum_memory    = 1024 # the cluster's yarn.scheduler.minimum-allocation-mb
+  }
+
+  weight "age" { weight = 10 }
+  weight "usage" { weight = 10 }
+}
