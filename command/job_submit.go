@@ -64,7 +64,7 @@ func (f *submitFlags) submitted(cmd *cobra.Command, client *api.Client, id strin
 		} else if e.Waiting != nil {
 			verb = "explain"
 		}
-		note(cmd, "%s See %s.", headline(e), jobCommandLine(verb, e.Namespace, id))
+		note(cmd, "%s\nSee %s.", headline(e), jobCommandLine(verb, e.Namespace, id))
 	}
 	return nil
 }

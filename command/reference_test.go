@@ -18,7 +18,7 @@ const referencePage = "../website/content/reference/cli.md"
 const referenceIntroduction = `---
 title: Command line
 description: Every usher command, with its flags and examples.
-weight: 30
+weight: 25
 ---
 
 <!-- Generated from command/ by "make generate". -->
