@@ -4,6 +4,7 @@
 package nomadagent
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -46,13 +47,13 @@ advertise {
 }
 
 server {
-  enabled          = true
+  enabled          = %[7]t
   bootstrap_expect = 1
 }
 
 client {
   enabled           = true
-  servers           = ["127.0.0.1:%[3]d"]
+  servers           = ["127.0.0.1:%[8]d"]
   network_interface = "lo"
   cpu_total_compute = %[5]d
   memory_total_mb   = %[6]d
@@ -87,8 +88,9 @@ type Agent struct {
 	Address string
 	Client  *nomad.Client
 
-	t   testing.TB
-	dir string
+	t       testing.TB
+	dir     string
+	rpcPort int
 }
 
 // Binary returns the path of nomad. Without one the test is skipped, or fails in CI.
@@ -105,11 +107,17 @@ func Binary(t testing.TB) string {
 // New writes an agent's config, with more HCL laid over it, and starts nothing.
 func New(t testing.TB, more string) *Agent {
 	t.Helper()
+	return newAgent(t, 0, more)
+}
+
+// newAgent makes a server too, unless it is given the RPC port of one.
+func newAgent(t testing.TB, server int, more string) *Agent {
+	t.Helper()
 	Binary(t)
-	http := testbinary.FreePort(t)
-	a := &Agent{t: t, dir: testbinary.TempDir(t), Address: fmt.Sprintf("http://127.0.0.1:%d", http)}
+	http, rpc := testbinary.FreePort(t), testbinary.FreePort(t)
+	a := &Agent{t: t, dir: testbinary.TempDir(t), rpcPort: rpc, Address: fmt.Sprintf("http://127.0.0.1:%d", http)}
 	t.Cleanup(a.unmount)
-	base := fmt.Sprintf(settings, filepath.Join(a.dir, "data"), http, testbinary.FreePort(t), freeGossipPort(t), CPU, Memory)
+	base := fmt.Sprintf(settings, filepath.Join(a.dir, "data"), http, rpc, freeGossipPort(t), CPU, Memory, server == 0, cmp.Or(server, rpc))
 	require.NoError(t, os.WriteFile(filepath.Join(a.dir, "base.hcl"), []byte(base), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(a.dir, "more.hcl"), []byte(more), 0o600))
 	var err error
@@ -123,9 +131,30 @@ func New(t testing.TB, more string) *Agent {
 func Start(t testing.TB, more string) *Agent {
 	t.Helper()
 	a := New(t, more)
-	a.Launch()
+	a.Boot()
 	a.WaitReady()
 	return a
+}
+
+// Boot launches a new server for the first time.
+func (a *Agent) Boot() {
+	a.t.Helper()
+	a.Launch()
+	// A node that registers before the new server has made its key tries again
+	// only after half a minute. A restart is quicker.
+	a.WaitFor("initialized keyring")
+	if strings.Contains(a.Output(), "error registering") {
+		a.Kill()
+		a.Launch()
+	}
+}
+
+// Join starts a second node in the agent's cluster, without waiting for it.
+func (a *Agent) Join(more string) *Agent {
+	a.t.Helper()
+	node := newAgent(a.t, a.rpcPort, more)
+	node.Launch()
+	return node
 }
 
 // Launch starts the agent, or starts it again after Kill, without waiting.

@@ -1,0 +1,240 @@
+//go:build e2e
+
+package nomad
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	nomad "github.com/hashicorp/nomad/api"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/usher/usher/e2e/nomadagent"
+	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/allocator/conformance"
+)
+
+const (
+	running   = allocator.State_STATE_RUNNING
+	succeeded = allocator.State_STATE_SUCCEEDED
+	failed    = allocator.State_STATE_FAILED
+	lost      = allocator.State_STATE_LOST
+	withdrawn = allocator.State_STATE_WITHDRAWN
+)
+
+// rig drives the allocator without a server.
+type rig struct {
+	*conformance.Rig
+	notes
+	t     *testing.T
+	agent *nomadagent.Agent
+}
+
+func newRig(t *testing.T, agent *nomadagent.Agent, config string) *rig {
+	notes := newNotes(t)
+	r := &rig{Rig: conformance.NewRig(t, engine(agent, config)), notes: notes, t: t, agent: agent}
+	require.Empty(t, r.Lead())
+	return r
+}
+
+func (r *rig) run(tasks ...*nomad.Task) *allocator.Allocation {
+	allocation := r.Place(tasks...)
+	r.Start(allocation)
+	return allocation
+}
+
+func (r *rig) stdout(allocation *allocator.Allocation) string {
+	var out strings.Builder
+	require.NoError(r.t, r.Logs(&allocator.LogsRequest{AllocationId: allocation.Id, Task: "main", Follow: true}, &out))
+	return out.String()
+}
+
+func (r *rig) awaitAvailable(cpu int64) {
+	r.t.Helper()
+	testbinary.Wait(r.t, "the available CPU to change", func() bool {
+		nodes := r.Nodes()
+		return len(nodes) == 1 && nodes[0].Available.CpuMhz == cpu
+	})
+}
+
+// TestAllocator's parts take turns on one agent, since some change its node.
+func TestAllocator(t *testing.T) {
+	t.Parallel()
+	agent := nomadagent.Start(t, `client { meta { rack = "r7" } }`)
+	for _, part := range []struct {
+		name string
+		run  func(*testing.T, *rig)
+	}{
+		{"TaskSeesItsOwnJob", taskSeesItsOwnJob},
+		{"Namespaces", namespaces},
+		{"GroupsEndAsInNomad", groupsEndAsInNomad},
+		{"RefusalsGiveNomadsReason", refusalsGiveNomadsReason},
+		{"ServiceJobsTakeRoom", serviceJobsTakeRoom},
+		{"FinishedJobsAreCleanedOut", finishedJobsAreCleanedOut},
+		{"DrainLosesTheTaskAndDoesNotMoveIt", drainLosesTheTask},
+	} {
+		t.Run(part.name, func(t *testing.T) { part.run(t, newRig(t, agent, "")) })
+	}
+}
+
+func taskSeesItsOwnJob(t *testing.T, r *rig) {
+	require.Subset(t, r.Nodes()[0].Attributes, map[string]string{
+		"meta.rack": "r7", "attr.kernel.name": "linux", "attr.driver.raw_exec": "1", "node.unique.name": "loopback",
+	})
+	task := r.task(`echo $NOMAD_JOB_ID $NOMAD_JOB_PARENT_ID $NOMAD_ALLOC_INDEX $NOMAD_META_who $SHARD; cat local/payload local/template`)
+	task.Env = map[string]string{"SHARD": "shard-${NOMAD_ALLOC_INDEX}-${meta.rack}"}
+	task.Constraints = []*nomad.Constraint{nomad.NewConstraint("${meta.rack}", "=", "r7")}
+	task.DispatchPayload = &nomad.DispatchPayloadConfig{File: "payload"}
+	task.Templates = []*nomad.Template{{DestPath: new("local/template"), EmbeddedTmpl: new(`{{ env "NOMAD_ALLOC_NAME" | toUpper }}`)}}
+	allocation := r.Place(task)
+	allocation.JobId, allocation.ParentId, allocation.Index = "report/dispatch-1", "report", 41
+	allocation.DispatchMeta, allocation.Payload = map[string]string{"who": "you"}, []byte("\x00\xff binary\n")
+	r.Start(allocation)
+	require.Equal(t, "report/dispatch-1 report 41 you shard-41-r7\n\x00\xff binary\nREPORT/DISPATCH-1.GROUP[41]", r.stdout(allocation))
+	r.Await(allocation.Id, succeeded)
+}
+
+func namespaces(t *testing.T, r *rig) {
+	runIn := func(r *rig, namespace string) *allocator.Status {
+		allocation := r.Place(r.task("true"))
+		allocation.Namespace = namespace
+		r.Start(allocation)
+		return r.Outcome(allocation.Id)
+	}
+	status := runIn(r, "research")
+	require.Equal(t, failed, status.State)
+	require.Contains(t, status.Message, `nonexistent namespace "research"`)
+
+	_, err := r.agent.Client.Namespaces().Register(&nomad.Namespace{Name: "research"}, nil)
+	require.NoError(t, err)
+	for _, status := range []*allocator.Status{runIn(r, "research"), runIn(newRig(t, r.agent, `namespace = "research"`), "other")} {
+		require.Equal(t, succeeded, status.State, status.Message)
+		require.Equal(t, "research", status.Details["nomad_namespace"])
+	}
+}
+
+func groupsEndAsInNomad(t *testing.T, r *rig) {
+	helper := func(name string) *nomad.Task {
+		task := r.task(`echo > "$1/` + name + `"; exec sleep 600`)
+		task.Name = name
+		return task
+	}
+	sidecar := helper("sidecar")
+	sidecar.Lifecycle = &nomad.TaskLifecycle{Hook: "prestart", Sidecar: true}
+	leader := r.task(until("follower"))
+	leader.Leader = true
+	withSidecar, withLeader := r.run(r.task("true"), sidecar), r.run(leader, helper("follower"))
+	withFailure := r.run(r.task(until("sibling")+"exit 4"), helper("sibling"))
+	r.Await(withSidecar.Id, succeeded)
+	r.Await(withLeader.Id, succeeded)
+	require.Equal(t, `task "main" exited with code 4`, r.Await(withFailure.Id, failed).Message)
+}
+
+func refusalsGiveNomadsReason(t *testing.T, r *rig) {
+	for _, test := range []struct {
+		edit  func(*nomad.Task)
+		state allocator.State
+		says  string
+	}{
+		{func(task *nomad.Task) { task.Resources = &nomad.Resources{CPU: new(20), MemoryMB: new(1)} }, failed, "minimum MemoryMB"},
+		{func(task *nomad.Task) { task.Config["command"] = "/no/such/command" }, failed, "/no/such/command"},
+		{func(task *nomad.Task) { task.Driver = "docker" }, withdrawn, "missing drivers"},
+		{func(task *nomad.Task) {
+			task.Constraints = []*nomad.Constraint{nomad.NewConstraint("${meta.rack}", "=", "r8")}
+		}, withdrawn, "${meta.rack} = r8"},
+	} {
+		task := r.task("true")
+		test.edit(task)
+		require.Contains(t, r.Await(r.run(task).Id, test.state).Message, test.says)
+	}
+	require.Zero(t, blockedEvaluations(t, r.agent))
+}
+
+func serviceJobsTakeRoom(t *testing.T, r *rig) {
+	r.awaitAvailable(nomadagent.CPU)
+	own := r.run(r.task("exec sleep 600"))
+	r.Await(own.Id, running)
+	service := r.job("web", "", 900, "exec sleep 600")
+	service.Type = new(nomad.JobTypeService)
+	register(t, r.agent.Client, service)
+	r.awaitAvailable(100)
+	r.Lead()
+	r.awaitAvailable(100)
+
+	// usher can be wrong about the room, and then Nomad must not become a queue.
+	big := r.task(`echo > "$1/big"`)
+	big.Resources = &nomad.Resources{CPU: new(500), MemoryMB: new(32)}
+	require.Contains(t, r.Await(r.run(big).Id, withdrawn).Message, "run out of cpu")
+	testbinary.Wait(t, "no evaluation to be blocked", func() bool { return blockedEvaluations(t, r.agent) == 0 })
+
+	_, _, err := r.agent.Client.Jobs().Deregister("web", true, nil)
+	require.NoError(t, err)
+	r.awaitAvailable(nomadagent.CPU)
+	r.Await(r.run(r.task("true")).Id, succeeded)
+	require.Empty(t, r.lines("big"))
+}
+
+func finishedJobsAreCleanedOut(t *testing.T, r *rig) {
+	earlier := r.Await(r.run(r.task("true")).Id, succeeded).Details["nomad_job"]
+	going := r.Await(r.run(r.task("exec sleep 600")).Id, running).Details["nomad_job"]
+	others := jobsIn(t, r.agent, true)
+	r.Handover.ClaimRetention = durationpb.New(500 * time.Millisecond)
+	r.Lead()
+	later := r.Await(r.run(r.task("true")).Id, succeeded).Details["nomad_job"]
+	testbinary.Wait(t, "the finished jobs to be purged", func() bool {
+		left := strings.Join(jobsIn(t, r.agent, true), " ")
+		return !strings.Contains(left, earlier) && !strings.Contains(left, later)
+	})
+	require.Len(t, jobsIn(t, r.agent, true), len(others)-1, "other queues' jobs stay")
+	require.Contains(t, jobsIn(t, r.agent, false), going)
+}
+
+func drainLosesTheTask(t *testing.T, r *rig) {
+	allocation := r.run(r.task(`echo >> "$1/starts"; exec sleep 600`))
+	r.await(t, "starts", 1)
+	r.Await(allocation.Id, running)
+	node := r.Nodes()[0].Id
+	_, err := r.agent.Client.Nodes().UpdateDrain(node, &nomad.DrainSpec{Deadline: -1}, false, nil)
+	require.NoError(t, err)
+	r.Await(allocation.Id, lost)
+	require.Empty(t, r.Nodes())
+
+	_, err = r.agent.Client.Nodes().UpdateDrain(node, nil, true, nil)
+	require.NoError(t, err)
+	r.awaitAvailable(nomadagent.CPU)
+	r.Await(r.run(r.task("true")).Id, succeeded)
+	require.Len(t, r.lines("starts"), 1)
+	require.Zero(t, blockedEvaluations(t, r.agent))
+}
+
+func TestLostNode(t *testing.T) {
+	t.Parallel()
+	server := nomadagent.Start(t, `server {
+  min_heartbeat_ttl = "2s"
+  heartbeat_grace   = "4s"
+}`)
+	r := newRig(t, server, "")
+	own := r.Nodes()[0].Id
+	client := server.Join(`name = "second"`)
+	allocation := r.Place(r.task(`echo >> "$1/starts"; exec sleep 600`))
+	testbinary.Wait(t, "the second node", func() bool {
+		for _, node := range r.Nodes() {
+			if node.Id != own {
+				allocation.NodeId = node.Id
+			}
+		}
+		return allocation.NodeId != own
+	})
+	r.Start(allocation)
+	require.Equal(t, "second", r.Await(allocation.Id, running).Details["node"])
+	r.await(t, "starts", 1)
+
+	client.Kill()
+	require.Contains(t, r.Await(allocation.Id, lost).Message, "node second")
+	testbinary.Wait(t, "the node to go", func() bool { return len(r.Nodes()) == 1 })
+	r.Await(r.run(r.task("true")).Id, succeeded)
+	require.Len(t, r.lines("starts"), 1, "Nomad must not run it again elsewhere")
+}
