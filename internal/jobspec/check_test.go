@@ -49,6 +49,12 @@ func TestEveryFaultIsReportedAtItsLine(t *testing.T) {
 				task {}               #! task "NAME" { ... }
 			}
 		}`,
+		"references": `variables { size = 1 }
+			locals {
+				total = local.parts #! local.parts is not declared; did you mean "part"?
+				part  = 1
+			}
+			` + jobText("priority = local.total", `count = var.sise #! var.sise is not declared; did you mean "size"?`, ""),
 		"job": jobText(`name = "a\u001b[2J" #! control character
 			id = "a b"                     #! white space
 			update { max_parallel = 2 }    #! for service jobs

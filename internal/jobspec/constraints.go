@@ -1,7 +1,7 @@
 package jobspec
 
 import (
-	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -63,7 +63,7 @@ func (c *checker) constraint(k *nomad.Constraint) {
 		c.failf(k, "value", "a constraint needs one; to ask only that the attribute exists, write operator = \"is_set\"")
 	case strings.HasPrefix(k.RTarget, "${"):
 	case k.Operand == "regexp":
-		_, err := regexp.Compile(k.RTarget)
+		_, err := syntax.Parse(k.RTarget, syntax.Perl) // Compiling would cost far more, and find nothing else.
 		c.must(k, "value", err)
 	case k.Operand == "version" || k.Operand == "semver":
 		if _, err := version.NewConstraint(k.RTarget); err != nil {

@@ -21,6 +21,7 @@ type decoder struct {
 	text       []byte
 	root       *hcl.EvalContext
 	prepared   map[hclsyntax.Expression]hclsyntax.Expression
+	declared   map[string][]string // The names under var and under local.
 	blockCount int
 	places     places
 	current    *place
@@ -29,6 +30,7 @@ type decoder struct {
 
 func newDecoder(options Options) *decoder {
 	d := &decoder{options: options, places: places{}, prepared: map[hclsyntax.Expression]hclsyntax.Expression{}, current: new(place)}
+	d.declared = map[string][]string{}
 	d.root = &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: d.functions(options)}
 	return d
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -159,6 +160,9 @@ func (d *decoder) eval(expr hclsyntax.Expression, scope *hcl.EvalContext) (cty.V
 		d.prepared[expr] = ready
 	}
 	v, diagnostics := ready.Value(scope)
+	for _, diagnostic := range diagnostics {
+		d.explainReference(diagnostic)
+	}
 	if d.faults.AddDiagnostics(diagnostics) {
 		return cty.DynamicVal, false
 	}
@@ -167,6 +171,20 @@ func (d *decoder) eval(expr hclsyntax.Expression, scope *hcl.EvalContext) (cty.V
 		d.faults.Addf(expr.Range(), "this expression has no value")
 	}
 	return v, v.IsWhollyKnown()
+}
+
+// explainReference rewords HCL's complaint about a var.NAME or local.NAME that does not exist.
+func (d *decoder) explainReference(diagnostic *hcl.Diagnostic) {
+	if diagnostic.Summary != "Unsupported attribute" || diagnostic.Subject == nil {
+		return
+	}
+	name := string(bytes.TrimPrefix(diagnostic.Subject.SliceBytes(d.text), []byte(".")))
+	for root, known := range d.declared {
+		if bytes.HasSuffix(d.text[:diagnostic.Subject.Start.Byte], []byte(root)) && !slices.Contains(known, name) {
+			d.spend(float64(len(known) * stepWork))
+			diagnostic.Summary, diagnostic.Detail = fmt.Sprintf("%s.%s is not declared%s", root, name, hcltext.Suggest(name, known)), ""
+		}
+	}
 }
 
 // deferUnknownNames makes each name that is not in scope stand for its own text,

@@ -26,6 +26,7 @@ func (d *decoder) readLocals(body *hclsyntax.Body) {
 			declared[attribute.Name], names = attribute, append(names, attribute.Name)
 		}
 	}
+	d.declared["local"] = names
 
 	values, begun := map[string]cty.Value{}, map[string]bool{}
 	var settle func(name string) cty.Value

@@ -42,6 +42,7 @@ func (d *decoder) readVariables(body *hclsyntax.Body) {
 			d.readVariable(block, d.declare(vars, block.Labels[0], block.TypeRange))
 		}
 	}
+	d.declared["var"] = slices.Collect(maps.Keys(vars))
 	d.readInputs(vars)
 	values := map[string]cty.Value{}
 	for name, v := range vars {
@@ -108,7 +109,8 @@ func (d *decoder) assign(name string, v *variable, given cty.Value, where hcl.Ra
 // find returns a variable that the user gave a value for, or nil.
 func (d *decoder) find(vars variables, name string, where hcl.Range) *variable {
 	if vars[name] == nil {
-		d.failf(where, "the jobspec declares no variable %q%s", name, hcltext.Suggest(name, slices.Collect(maps.Keys(vars))))
+		d.spend(float64(len(vars) * stepWork))
+		d.failf(where, "the jobspec declares no variable %q%s", name, hcltext.Suggest(name, d.declared["var"]))
 	}
 	return vars[name]
 }
