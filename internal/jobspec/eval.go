@@ -3,6 +3,7 @@ package jobspec
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 
@@ -19,9 +20,9 @@ const (
 	maxWork   = 32 << 20
 	valueWork = 32
 	stepWork  = 128
-	// cty takes quadratic time to convert a collection.
-	maxItems    = 10_000
-	maxExponent = 4000
+	// cty takes quadratic time to convert a tuple or object.
+	maxItems    = 5000
+	maxExponent = 1024
 )
 
 // overrun is the panic that abandons a jobspec once it is past a limit. HCL's
@@ -57,12 +58,20 @@ func (m *meter) charge(v cty.Value, depth int) {
 	case v.Type() == cty.String:
 		m.spend(float64(len(v.AsString())))
 	case v.Type() == cty.Number:
-		if exponent := v.AsBigFloat().MantExp(nil); max(exponent, -exponent) > maxExponent {
+		n := v.AsBigFloat()
+		exponent := math.Abs(float64(n.MantExp(nil)))
+		if exponent > maxExponent {
 			m.stop("a number is too large or too small")
+		}
+		if !n.IsInt() || exponent > 64 {
+			m.spend(2000 + 20*exponent) // Such a number is slow to print.
 		}
 	case v.CanIterateElements():
 		if v.LengthInt() > maxItems {
 			m.stop("a list or map has more than %d items", maxItems)
+		}
+		if !v.Type().IsCollectionType() {
+			m.spend(float64(v.LengthInt() * v.LengthInt() / 4))
 		}
 		for key, item := range v.Elements() {
 			if key.Type() == cty.String && key.IsKnown() && !key.IsNull() {

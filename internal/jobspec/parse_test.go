@@ -134,10 +134,13 @@ func TestExpansionIsBounded(t *testing.T) {
 		"yaml":       local(`yamldecode("` + yamlBomb + `")`),
 		"literal":    local(`"x${1e999999999}"`),
 		"numeral":    local(`"1e99999999" + 1`),
+		"fractions":  local(`[for a in range(999) : [for b in range(999) : "x${1e-300 / 3}"]]`),
+		"tuples":     local(`[for a in range(50) : true ? [` + strings.Repeat("0,", 4900) + `] : []]`),
 		"squares":    doubling("10", "@ * @"),
 		"blocks":     jobText("", "", strings.Repeat("dynamic \"config\" {\nfor_each = range(999)\ncontent {\n", 4)+strings.Repeat("}\n}\n", 4)),
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			err := faultsOf(text, Options{})
 			require.Error(t, err)
 			require.Regexp(t, `j.hcl:\d+: .*(past the limit|too large|more than \d+ blocks)`, err.Error())

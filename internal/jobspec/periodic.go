@@ -3,6 +3,8 @@ package jobspec
 import (
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -45,30 +47,62 @@ type cron struct {
 func parseCron(text string) (c cron, err error) {
 	const help = `write minute, hour, day, month and weekday, such as "0 3 * * *"`
 	defer func() {
-		// A range that runs backwards leaves cronexpr with an empty list, which it then indexes.
+		// cronexpr indexes a field's values even if there are none.
 		if recover() != nil {
-			err = fmt.Errorf("%q has a field that matches nothing: a range runs from low to high", text)
+			err = fmt.Errorf("%q has a field that matches nothing: %s", text, help)
 		}
 	}()
 	fields := strings.Fields(text)
 	if len(text) > maxCronBytes || len(fields) > 7 {
 		return c, fmt.Errorf("%.80q is too long: %s", text, help)
 	}
-	if c.expression, err = cronexpr.Parse(text); err != nil {
+	for _, span := range cronRange.FindAllStringSubmatch(strings.ToLower(text), -1) {
+		if cronValue(span[1]) > cronValue(span[2]) { // cronexpr would skip it without a word.
+			return c, fmt.Errorf("%q has the range %s, which runs backwards: write it as two, such as 22-23,0-2", text, span[0])
+		}
+	}
+	if len(fields) >= 5 {
+		clock := fields[len(fields)/7:] // With seven, seconds come first.
+		c.namesHours = clock[1][0] != '*'
+		clock[4] = rangeToSunday.ReplaceAllStringFunc(clock[4], listWeekdays)
+	} else {
+		c.namesHours = !slices.Contains(fields, "@hourly")
+	}
+	if c.expression, err = cronexpr.Parse(strings.Join(fields, " ")); err != nil {
 		return c, fmt.Errorf("%q is not a cron expression (%v): %s", text, err, help)
 	}
 	if c.expression.Next(time.Unix(0, 0).UTC()).IsZero() {
 		return c, fmt.Errorf("%q names a day that never comes", text)
 	}
-	switch len(fields) {
-	case 5, 6:
-		c.namesHours = fields[1][0] != '*'
-	case 7: // Seconds come first.
-		c.namesHours = fields[2][0] != '*'
-	default:
-		c.namesHours = fields[0] != "@hourly"
-	}
 	return c, nil
+}
+
+var rangeToSunday = regexp.MustCompile(`\b(\w+)-0?7(?:/([1-7]))?\b`)
+
+// listWeekdays spells out a range that ends in 7, from which cronexpr would drop the Sunday.
+func listWeekdays(span string) string {
+	parts := rangeToSunday.FindStringSubmatch(strings.ToLower(span))
+	days := []string{parts[1]}
+	step := max(cronValue(parts[2]), 1)
+	for day := cronValue(parts[1]) + step; day <= 7; day += step {
+		days = append(days, strconv.Itoa(day%7))
+	}
+	return strings.Join(days, ",")
+}
+
+var (
+	cronRange = regexp.MustCompile(`(\w+)-(\w+)`)
+	cronNames = [][]string{strings.Fields("sun mon tue wed thu fri sat"), strings.Fields("- jan feb mar apr may jun jul aug sep oct nov dec")}
+)
+
+func cronValue(word string) int {
+	for _, names := range cronNames {
+		if i := slices.Index(names, word[:min(len(word), 3)]); i >= 0 {
+			return i
+		}
+	}
+	n, _ := strconv.Atoi(word) // cronexpr refuses any other word.
+	return n
 }
 
 // next walks the zone's spans of one offset, within each of which the clock is regular.

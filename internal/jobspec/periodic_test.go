@@ -14,6 +14,9 @@ func TestNextLaunch(t *testing.T) {
 	const layout = "2006-01-02T15:04Z07:00"
 	for name, c := range map[string]struct{ crons, zone, times string }{
 		"several":             {"0 9 * * *;30 8 * * *", "", "2026-01-01T08:30Z 2026-01-01T09:00Z 2026-01-02T08:30Z"},
+		"weekdays":            {"0 9 * JAN-FEB MON-FRI", "UTC", "2026-01-02T09:00Z 2026-01-05T09:00Z"},
+		"sunday as 7":         {"0 9 * * 6-7", "UTC", "2026-01-02T09:00Z 2026-01-03T09:00Z 2026-01-04T09:00Z 2026-01-10T09:00Z"},
+		"steps to sunday":     {"0 0 9 * * 1-7/3 *", "UTC", "2026-01-01T09:00Z 2026-01-04T09:00Z 2026-01-05T09:00Z 2026-01-08T09:00Z"},
 		"skipped hour":        {"30 2 * * *", "Europe/Paris", "2026-03-28T02:30+01:00 2026-03-29T03:00+02:00 2026-03-30T02:30+02:00"},
 		"two skipped, one go": {"0,30 2,3 * * *", "Europe/Paris", "2026-03-29T01:00+01:00 2026-03-29T03:00+02:00 2026-03-29T03:30+02:00"},
 		"repeated hour":       {"30 2 * * *", "Europe/Paris", "2026-10-24T02:30+02:00 2026-10-25T02:30+02:00 2026-10-26T02:30+01:00"},
@@ -45,7 +48,7 @@ func TestNoNextLaunch(t *testing.T) {
 }
 
 func TestBadTimetables(t *testing.T) {
-	for _, text := range []string{"", " ", "* * *", "0 0 30 2 *", "5-1 * * * *", "0 22-2 * * *", "*/0 * * * *", "@sometimes", "* * * * * * * *"} {
+	for _, text := range []string{"", " ", "* * *", "0 0 30 2 *", "5-1 * * * *", "0 12,22-2 * * *", "0 0 * * wed,FRI-MON", "*/0 * * * *", "@sometimes", "* * * * * * * *"} {
 		_, err := parseCron(text)
 		require.Error(t, err, text)
 	}
