@@ -110,6 +110,7 @@ func (a *Agent) start() error {
 	a.server = server.New(server.Options{
 		Store: store, Log: a.node, Plugins: a.plugins, Logger: a.logger.Named("server"), Configured: a.configured,
 		Clock:     cmp.Or(a.options.Clock, server.SystemClock()),
+		Vet:       a.vet,
 		WorkDir:   cmp.Or(a.options.WorkDir, filepath.Join(dataDir, "tasks")),
 		Retention: server.Retention{Jobs: settings.Server.JobGCThreshold, History: settings.Server.HistoryMaxAge, HistorySize: settings.Server.HistoryMaxJobs},
 	})
@@ -133,6 +134,13 @@ func (a *Agent) start() error {
 	a.http.serve(handler, a.end)
 	a.logger.Info("server started", "name", settings.Name, "version", version.Number, "http", a.HTTPAddress(), "raft", a.RaftAddress())
 	return nil
+}
+
+func (a *Agent) vet(ctx context.Context, queue *state.QueueConfig, force bool) error {
+	if force {
+		return nil
+	}
+	return httpapi.CheckVoters(ctx, a.node, queue)
 }
 
 // HTTPAddress returns the HOST:PORT at which clients reach the server.

@@ -110,6 +110,7 @@ var routes = []route{
 	{get, "/v1/operator/snapshot", admin, leader, (*handler).saveSnapshot},
 	{put, "/v1/operator/snapshot", admin, leaderOnce, (*handler).restoreSnapshot},
 
+	{get, pluginsPath, readCluster, here, (*handler).listPlugins},
 	{get, "/v1/regions", public, here, (*handler).listRegions},
 	{get, "/v1/metrics", readCluster, here, (*handler).serveMetrics},
 	{put, "/v1/system/gc", admin, leader, (*handler).collectGarbage},

@@ -2,8 +2,10 @@ package pluginhost
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -49,22 +51,25 @@ func (o *output) line(line []byte) {
 	}
 	switch o.lines++; {
 	case o.lines <= linesPerSecond:
-		text := oneLine(string(line), maxLineBytes)
-		o.logger.Log(levelOf(text), text)
+		o.logger.Log(splitLevel(oneLine(string(line), maxLineBytes)))
 	case o.lines == linesPerSecond+1:
 		o.flooded(fmt.Errorf("the plugin floods its output: lines beyond %d a second are dropped", linesPerSecond))
 	}
 }
 
-// levelOf honours a tag such as [WARN] near the start of a line, or hclog's JSON.
-func levelOf(line string) hclog.Level {
-	start := strings.ToLower(line[:min(len(line), 48)])
-	for level := hclog.Trace; level <= hclog.Error; level++ {
-		if strings.Contains(start, "["+level.String()) || strings.Contains(start, `"@level":"`+level.String()) {
-			return level
-		}
+// levelTag matches a tag such as [WARN], perhaps after a timestamp, or the level in hclog's JSON.
+var levelTag = regexp.MustCompile(`(?i)^(?:[\d\s:/.+TZ-]*\[(trace|debug|info|warn|error)(?:ing)?\]\s*|\{"@level":"(\w+)")`)
+
+// splitLevel takes a line's own level and time off it, since the log adds both.
+func splitLevel(line string) (hclog.Level, string) {
+	switch match := levelTag.FindStringSubmatch(line); {
+	case match == nil:
+		return hclog.Info, line
+	case match[1] == "":
+		return cmp.Or(hclog.LevelFromString(match[2]), hclog.Info), line
+	default:
+		return hclog.LevelFromString(match[1]), line[len(match[0]):]
 	}
-	return hclog.Info
 }
 
 // lastWords returns the likeliest cause of an exit, to append to a message.

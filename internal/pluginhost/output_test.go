@@ -35,7 +35,7 @@ func TestOutputAndReasonsArriveAsPlainLines(t *testing.T) {
 	require.Less(t, len(reason), maxTextBytes+4)
 	eventually(t, func(c *assert.CollectT) {
 		assert.Regexp(c, `\[INFO\] +to stdout: .*weight=rogue`, log())
-		assert.Regexp(c, `\[WARN\] +\[WARN\] to  \[2Jstderr`, log())
+		assert.Regexp(c, `\[WARN\] +to  \[2Jstderr`, log())
 	})
 }
 

@@ -153,6 +153,8 @@ func (s *server) ScoreJobs(_ context.Context, request *weightspb.ScoreJobsReques
 	for _, job := range request.Jobs {
 		answer := &weightspb.Answer{Points: points(mode, job)}
 		switch job.Meta["say"] {
+		case "again":
+			answer.AskAgainMs = 1
 		case "batch":
 			answer.Reason = strconv.Itoa(request.SizeVT())
 		case "launch":

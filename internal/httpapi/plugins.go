@@ -1,0 +1,96 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/plugins/base"
+	"github.com/usher/usher/state"
+)
+
+const pluginsPath = "/v1/operator/plugins"
+
+func (h *handler) listPlugins(r *request) (any, error) {
+	if cluster.FromPeer(r.Request) {
+		return h.ownPlugins(), nil
+	}
+	return surveyPlugins(h.Node, r.Request), nil
+}
+
+func (h *handler) ownPlugins() api.ServerPlugins {
+	var own api.ServerPlugins
+	for _, p := range h.Plugins.Installed() {
+		own.Installed = append(own.Installed, api.InstalledPlugin{Kind: string(p.Kind), Name: p.Name, Path: p.Path, Problem: p.Problem})
+	}
+	for _, s := range h.Plugins.Status() {
+		own.Running = append(own.Running, api.RunningPlugin{
+			Queue: s.Queue, Kind: string(s.Kind), Name: s.Name, Plugin: s.Plugin, Path: s.Path,
+			Version: s.Version, Protocol: s.Protocol, Scope: string(s.Scope), Health: string(s.Health), PID: s.PID,
+			Restarts: s.Restarts, Calls: s.Calls, Latency: s.Latency, LastError: s.LastError, LastErrorAt: s.LastErrorAt,
+		})
+	}
+	return own
+}
+
+func surveyPlugins(node *cluster.Node, r *http.Request) []api.ServerPlugins {
+	var servers []api.ServerPlugins
+	for _, reply := range node.AskAll(r) {
+		var server api.ServerPlugins
+		err := reply.Err
+		if err == nil && reply.Status != http.StatusOK {
+			err = fmt.Errorf("it answered %d: %.200s", reply.Status, reply.Body)
+		} else if err == nil {
+			err = json.Unmarshal(reply.Body, &server)
+		}
+		if err != nil {
+			server.Error = err.Error()
+		}
+		server.Server, server.Voter = reply.Server.Name, reply.Server.Voter
+		server.Installed = append([]api.InstalledPlugin{}, server.Installed...)
+		server.Running = append([]api.RunningPlugin{}, server.Running...)
+		servers = append(servers, server)
+	}
+	return servers
+}
+
+// CheckVoters refuses a queue that uses a plugin which some voter lacks, since
+// any of them may become the leader. A voter that does not answer is passed
+// over: losing one server must not freeze the config.
+func CheckVoters(ctx context.Context, node *cluster.Node, queue *state.QueueConfig) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, pluginsPath, nil)
+	if err != nil {
+		return err
+	}
+	var faults []error
+	for _, server := range surveyPlugins(node, request) {
+		if !server.Voter || server.Error != "" {
+			continue
+		}
+		faults = append(faults, checkInstalled(server, base.Allocator, queue.Allocator))
+		for _, weight := range queue.Weights {
+			faults = append(faults, checkInstalled(server, base.Weight, weight.Plugin))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func checkInstalled(server api.ServerPlugins, kind base.Kind, block *state.Plugin) error {
+	if block == nil {
+		return nil
+	}
+	problem := fmt.Sprintf("its plugin_dir has no usher-%s-%s", kind, block.Name)
+	if i := slices.IndexFunc(server.Installed, func(p api.InstalledPlugin) bool { return p.Kind == string(kind) && p.Name == block.Name }); i >= 0 {
+		problem = server.Installed[i].Problem
+	}
+	if problem == "" {
+		return nil
+	}
+	return fmt.Errorf("%s:%d: server %s could not run %s plugin %q if it became the leader: %s. Put that right, or apply with -force",
+		block.File, block.Line, server.Server, kind, block.Name, problem)
+}
