@@ -1,0 +1,81 @@
+//go:build e2e
+
+package cluster
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/testbinary"
+)
+
+// blocks returns the code blocks of a language on the deployment page.
+func blocks(t *testing.T, language string) (found []string) {
+	page, err := os.ReadFile("../../website/content/guides/run-a-cluster.md")
+	require.NoError(t, err)
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+func TestTheDeploymentPage(t *testing.T) {
+	c := onMachines(t)
+	hcl := blocks(t, "hcl")
+	for _, s := range c.servers {
+		config := regexp.MustCompile(`(?m)^(name +=) "one"`).ReplaceAllString(hcl[0], `$1 "`+s.name+`"`)
+		config = regexp.MustCompile(`(?m)^(bind_addr +=) "10.0.0.1"`).ReplaceAllString(config, `$1 "`+s.host+`"`)
+		require.NoError(t, os.WriteFile(s.config, []byte(config), 0o600))
+		// Each finds its own disk at the page's data_dir.
+		s.prefix = append(s.prefix, "unshare", "--mount", "sh", "-c", `mount --bind "$0" /var/lib && exec "$@"`, s.disk())
+	}
+	c.start(c.servers[2], c.servers[0])
+	c.servers[0].WaitFor("bootstrap_expect is 3, and 2 have met")
+	c.start(c.servers[1])
+	c.awaitHealth()
+	require.FileExists(t, filepath.Join(c.servers[0].dataDir, "server.json"))
+
+	require.Contains(t, strings.Join(blocks(t, "sh"), ""), "export USHER_ADDR=10.0.0.1,10.0.0.2,10.0.0.3\nusher server members\n")
+	members := c.usher("server", "members", "-address", "10.0.0.1,10.0.0.2,10.0.0.3")
+	assert.Equal(t, 3, strings.Count(members, "alive"), members)
+	assert.Equal(t, 1, strings.Count(members, "leader"), members)
+	c.servers[0].WaitFor(`add a queue block with allocator "nomad" or "yarn"`)
+	assert.Contains(t, testbinary.Run(t, "run", "-address", urls(c.servers), "true").Stderr, "allocator")
+
+	// The page's queue needs a Nomad cluster. These machines can share a folder instead.
+	queue := filepath.Join(c.dir, "queue.hcl")
+	require.NoError(t, os.WriteFile(queue, []byte(hcl[1]), 0o600))
+	c.usher("config", "validate", queue)
+	local := fmt.Sprintf(`allocator "local" { work_dir = %q }`, filepath.Join(c.dir, "tasks"))
+	require.NoError(t, os.WriteFile(queue, regexp.MustCompile(`(?s)allocator "nomad" \{.*?\}`).ReplaceAll([]byte(hcl[1]), []byte(local)), 0o600))
+	c.usher("queue", "apply", queue)
+
+	load := c.startLoad(50 * time.Millisecond)
+	busy := func() {
+		before := load.progress()
+		testbinary.Wait(t, "more jobs", func() bool { return load.progress() > before+20 })
+	}
+	// The leader first is the worst order: it may hand over to the next to be stopped.
+	leader := c.leader()
+	for _, s := range append([]*server{leader}, c.except(leader)...) {
+		busy()
+		assert.Zero(t, s.Stop())
+		busy()
+		c.start(s)
+		c.awaitHealth()
+	}
+	for range 3 {
+		c.usher("operator", "raft", "transfer-leadership")
+		busy()
+	}
+	load.verify()
+	assert.Empty(t, load.failures)
+}
