@@ -2,7 +2,10 @@ package httpapi
 
 import (
 	"iter"
+	"net/http"
 	"slices"
+
+	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/state"
 )
@@ -53,6 +56,18 @@ func (h *handler) readAllocation(r *request) (any, error) {
 func (h *handler) allocationChecks(r *request) (any, error) {
 	_, _, err := h.readNamedAllocation(r)
 	return struct{}{}, err
+}
+
+// allocationStats knows only that an allocation that has ended consumes nothing.
+func (h *handler) allocationStats(r *request) (any, error) {
+	_, row, err := h.readNamedAllocation(r)
+	if err != nil {
+		return nil, err
+	}
+	if row.Live() {
+		return nil, refuse(http.StatusNotImplemented, "usher does not measure what tasks consume; the engine does")
+	}
+	return &nomad.AllocResourceUsage{ResourceUsage: &nomad.ResourceUsage{MemoryStats: &nomad.MemoryStats{}, CpuStats: &nomad.CpuStats{}}}, nil
 }
 
 // jobAllocations gives an empty list for an unknown job, as Nomad does.

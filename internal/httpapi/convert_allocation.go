@@ -79,9 +79,6 @@ func exitMessage(task *state.Status_Task) string {
 	if task.Signal != 0 {
 		message += fmt.Sprintf(", Signal: %d", task.Signal)
 	}
-	if task.Message != "" {
-		message += fmt.Sprintf(", Exit Message: %q", task.Message)
-	}
 	return message
 }
 

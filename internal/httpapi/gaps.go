@@ -16,7 +16,7 @@ var gaps = []struct {
 	{"it runs batch jobs only, so send service jobs straight to Nomad", []string{
 		"/v1/deployments", "/v1/deployment/{any}", "/v1/services", "/v1/service/{any}", "/v1/job/{id}/services", "/v1/allocation/{id}/services",
 	}},
-	{"it does not measure what tasks and nodes consume; the engine does", []string{"/v1/client/stats", "/v1/client/allocation/{id}/stats"}},
+	{"it does not measure what nodes consume; the engine does", []string{"/v1/client/stats"}},
 	{`it cannot reach into a running task; "job stop" stops one, and "alloc logs" shows its output`, []string{
 		"/v1/client/{any}", "/v1/allocation/{id}/stop", "/v1/job/{id}/action", "/v1/job/{id}/actions",
 	}},

@@ -62,6 +62,7 @@ var routes = []route{
 	{get, "/v1/job/{id}/deployments", readJobs, leader, (*handler).jobDeployments},
 	{get, "/v1/job/{id}/result", readJobs, leader, (*handler).jobResult},
 	{get, "/v1/job/{id}/explain", readJobs, leader, (*handler).explainJob},
+	{put, "/v1/job/{id}/plan", writeJobs, leader, (*handler).planJob},
 	{put, "/v1/job/{id}/dispatch", writeJobs, leader, (*handler).dispatchJob},
 	{put, "/v1/job/{id}/periodic/force", writeJobs, leader, (*handler).forcePeriodic},
 	{put, "/v1/job/{id}/hold", writeJobs, leader, (*handler).holdJob},
@@ -74,6 +75,7 @@ var routes = []route{
 	{get, "/v1/allocations", readJobs, leader, (*handler).listAllocations},
 	{get, "/v1/allocation/{id}", readJobs, leader, (*handler).readAllocation},
 	{get, "/v1/client/allocation/{id}/checks", readJobs, leader, (*handler).allocationChecks},
+	{get, "/v1/client/allocation/{id}/stats", readJobs, leader, (*handler).allocationStats},
 	{get, "/v1/client/fs/logs/{id}", readJobs, leader, (*handler).streamLogs},
 	{get, "/v1/event/stream", readJobs, here, (*handler).streamEvents},
 
