@@ -101,7 +101,7 @@ func (c *checker) taskNeeds() {
 	c.uses(t, "kill_signal", t.KillSignal != "")
 	c.uses(t, "kill_timeout", *t.KillTimeout != 5*time.Second)
 	c.uses(t, "shutdown_delay", t.ShutdownDelay != 0)
-	c.uses(t, "logs", *logs.MaxFiles != 10 || *logs.MaxFileSizeMB != 10 || *logs.Disabled || logs.Enabled != nil && !*logs.Enabled) //nolint:staticcheck // As above.
+	c.uses(t, "logs", *logs.MaxFiles != 10 || *logs.MaxFileSizeMB != 10 || *logs.Disabled || logs.Enabled != nil && !*logs.Enabled)
 	c.uses(t, "service", len(t.Services) > 0)
 	c.uses(t, "vault", t.Vault != nil)
 	c.uses(t, "consul", t.Consul != nil)
