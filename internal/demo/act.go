@@ -45,7 +45,7 @@ func (t theatre) act(ctx context.Context, title, queue string) (time.Duration, e
 		return 0, fmt.Errorf("waiting for B's job: %w", err)
 	}
 	if e.Result.Outcome != api.Succeeded {
-		return 0, fmt.Errorf("B's job did not succeed (%s); the demo needs a sleep command in /usr/bin or /bin", e.Result.Message)
+		return 0, fmt.Errorf("the quick job did not succeed (%s); the demo needs a sleep command in /usr/bin or /bin", e.Result.Message)
 	}
 	t.say("\n   %s started after %s, with a score of %s.",
 		department("B"), terminal.Bold.Of(seconds(e.Placement.Waited)), scoreboard.Points(e.Placement.AdjustedPriority))
