@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
 )
 
 func newCompletionCommand() *cobra.Command {
@@ -29,6 +32,31 @@ usher completion fish > ~/.config/fish/completions/usher.fish`,
 			return usagef("there is no completion for %q; choose bash, zsh or fish", args[0])
 		},
 	}
+}
+
+// completeJobs offers the IDs that start with what was typed, if a server gives them quickly.
+func completeJobs(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 && !strings.Contains(cmd.Use, "JOB...") {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	flags := clientFlags{address: cmd.Flag("address").Value.String(), namespace: cmd.Flag("namespace").Value.String()}
+	var ids []string
+	// A shell has nowhere to show an error.
+	_ = flags.runE(func(client *api.Client, _ []string) error {
+		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
+		defer cancel()
+		query := reading(ctx)
+		query.Prefix, query.PerPage = typed, 200
+		jobs, _, err := client.Nomad().Jobs().List(query)
+		for _, job := range jobs {
+			// Bash expands the words that it is offered.
+			if plainWord.MatchString(job.ID) {
+				ids = append(ids, job.ID)
+			}
+		}
+		return err
+	})(cmd, args)
+	return ids, cobra.ShellCompDirectiveNoFileComp
 }
 
 func isCompletionRequest(args []string) bool {

@@ -13,7 +13,7 @@ import (
 )
 
 func newJobCommand() *cobra.Command {
-	return group("job", "Submit, inspect and control jobs",
+	job := group("job", "Submit, inspect and control jobs",
 		newJobRunCommand(),
 		newJobStatusCommand(),
 		newJobExplainCommand(),
@@ -27,6 +27,12 @@ func newJobCommand() *cobra.Command {
 		newJobPriorityCommand(),
 		group("periodic", "Control periodic jobs", newJobPeriodicForceCommand()),
 	)
+	for _, cmd := range job.Commands() {
+		if strings.Contains(cmd.Use, "JOB") {
+			cmd.ValidArgsFunction = completeJobs
+		}
+	}
+	return job
 }
 
 func reading(ctx context.Context) *nomad.QueryOptions {

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"cmp"
+	"context"
 	"encoding/csv"
 	"io"
 	"slices"
@@ -42,7 +44,7 @@ usher queue history -csv > jobs.csv`,
 			options.Queue = args[0]
 		}
 		options.Filter, options.PerPage = list.filter, list.limit()
-		page, err := fetch(cmd.Context(), client.History, options)
+		page, err := fetch(cmd.Context(), historyPages(client, *list.json), options)
 		if err != nil {
 			return err
 		}
@@ -61,6 +63,22 @@ usher queue history -csv > jobs.csv`,
 		return historyTable(records).Print(cmd.OutOrStdout())
 	})
 	return cmd
+}
+
+// historyPages reads the history a little at a time. Unless they are wanted, it
+// drops the factors, which are most of the memory of a million records.
+func historyPages(client *api.Client, withFactors bool) func(context.Context, api.ListOptions) (*api.Page[api.Record], error) {
+	const pageSize = 10_000
+	return func(ctx context.Context, options api.ListOptions) (*api.Page[api.Record], error) {
+		options.PerPage = min(cmp.Or(options.PerPage, pageSize), pageSize)
+		page, err := client.History(ctx, options)
+		for _, record := range value(page).Entries {
+			if record.Placement != nil && !withFactors {
+				record.Placement.Factors = nil
+			}
+		}
+		return page, err
+	}
 }
 
 func historyTable(records []api.Record) *terminal.Table {
