@@ -47,7 +47,7 @@ func TestTheDeploymentPage(t *testing.T) {
 	members := c.usher("server", "members", "-address", "10.0.0.1,10.0.0.2,10.0.0.3")
 	assert.Equal(t, 3, strings.Count(members, "alive"), members)
 	assert.Equal(t, 1, strings.Count(members, "leader"), members)
-	c.servers[0].WaitFor(`add a queue block with allocator "nomad" or "yarn"`)
+	c.servers[0].WaitFor(`with allocator "nomad" or "yarn"`)
 	assert.Contains(t, testbinary.Run(t, "run", "-address", urls(c.servers), "true").Stderr, "allocator")
 
 	// The page's queue needs a Nomad cluster. These machines can share a folder instead.

@@ -36,7 +36,9 @@ func (c *cluster) job(id, script string) *nomad.Job {
 // untilOpen is the script of a task that runs until openGate.
 const untilOpen = `until [ -e "$0/gate" ]; do sleep 0.1; done`
 
-func (c *cluster) openGate() { require.NoError(c.t, os.WriteFile(filepath.Join(c.dir, "gate"), nil, 0o644)) }
+func (c *cluster) openGate() {
+	require.NoError(c.t, os.WriteFile(filepath.Join(c.dir, "gate"), nil, 0o644))
+}
 
 func (c *cluster) submit(client *api.Client, job *nomad.Job) {
 	c.t.Helper()

@@ -17,7 +17,9 @@ import (
 func TestMain(m *testing.M) { testbinary.Main(m) }
 
 // marked is a default queue that its max_priority tells from others.
-func marked(mark int) string { return fmt.Sprintf("queue \"default\" {\n  max_priority = %d\n}\n", mark) }
+func marked(mark int) string {
+	return fmt.Sprintf("queue \"default\" {\n  max_priority = %d\n}\n", mark)
+}
 
 func assertQueue(t *testing.T, store *state.Store, mark, version int) {
 	t.Helper()

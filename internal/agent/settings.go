@@ -27,7 +27,7 @@ func (a *Agent) clusterOptions(dataDir string) cluster.Options {
 		BindAddr:      net.JoinHostPort(settings.BindAddr, strconv.Itoa(settings.Ports.Raft)),
 		AdvertiseAddr: settings.Advertise.Raft, HTTPAddr: httpAddress,
 		BootstrapExpect: server.BootstrapExpect, RetryJoin: server.RetryJoin,
-		HeartbeatTimeout: server.HeartbeatTimeout, ServerStabilizationTime: server.ServerStabilizationTime,
+		HeartbeatTimeout: server.HeartbeatTimeout, NoFastFailover: !server.FastFailover, ServerStabilizationTime: server.ServerStabilizationTime,
 		DeadServerThreshold: server.DeadServerThreshold, SnapshotInterval: server.SnapshotInterval,
 		SnapshotThreshold: uint64(server.SnapshotThreshold), TrailingLogs: uint64(server.TrailingLogs),
 	}

@@ -47,6 +47,7 @@ type Server struct {
 	JobGCThreshold  time.Duration
 	HistoryMaxAge   time.Duration
 	HistoryMaxJobs  int
+	FastFailover    bool
 
 	// For each of the rest, a zero leaves the choice to the cluster.
 	HeartbeatTimeout        time.Duration
@@ -85,6 +86,7 @@ func Default() *Config {
 			JobGCThreshold:  24 * time.Hour,
 			HistoryMaxAge:   90 * 24 * time.Hour,
 			HistoryMaxJobs:  1_000_000,
+			FastFailover:    true,
 		},
 		Telemetry: Telemetry{CollectionInterval: time.Second, PrometheusMetrics: true},
 	}

@@ -76,6 +76,7 @@ func (c *Server) read(s *section) {
 	if s.duration("heartbeat_timeout", &c.HeartbeatTimeout, 20*time.Millisecond) && c.HeartbeatTimeout > time.Minute {
 		s.failf("heartbeat_timeout", "must be at most 1m")
 	}
+	s.boolean("fast_failover", &c.FastFailover)
 	s.duration("server_stabilization_time", &c.ServerStabilizationTime, time.Millisecond)
 	s.duration("dead_server_threshold", &c.DeadServerThreshold, time.Millisecond)
 	s.duration("snapshot_interval", &c.SnapshotInterval, 10*time.Millisecond)

@@ -57,6 +57,8 @@ func (h *handler) agentSelf(*request) (any, error) {
 		Config: map[string]any{
 			"NodeName": self.Name, "Region": nomad.GlobalRegion, "Datacenter": serversDatacenter,
 			"Version": map[string]string{"Version": self.Version},
+			// Or Nomad's CLI prints links into a web UI of Nomad's.
+			"UI": map[string]bool{"ShowCLIHints": false},
 		},
 		Member: *convertMember(self),
 		Stats: map[string]map[string]string{
