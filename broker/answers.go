@@ -93,6 +93,7 @@ func (b *Broker) answerTenant(t *tenant, weight int, answer Answer, askedAt int6
 	} else if kept.curve == nil {
 		kept.reason = answer.Reason
 	}
+	t.touch()
 	kept.renewAt = answer.renewAt(askedAt)
 	b.tenantsDueAt = min(b.tenantsDueAt, kept.renewAt)
 }

@@ -22,6 +22,8 @@ type Broker struct {
 	tenants       []*tenant
 	tenantsByName map[string]*tenant
 
+	league league
+	usage  usage
 	ledger ledger
 	timers timers
 	inquiry

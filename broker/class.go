@@ -22,7 +22,10 @@ func (c *class) open() bool {
 	return footprint.obstacle == "" && !c.family.full() && (footprint.Members == 1 || footprint.Members <= c.tenant.room())
 }
 
-func (c *class) touch() { c.tenant.classes.touch(c.seat) }
+func (c *class) touch() {
+	c.tenant.classes.touch(c.seat)
+	c.tenant.touch()
+}
 
 func (c *class) takeSeat(seat int) { c.seat = seat }
 

@@ -76,6 +76,7 @@ func (b *Broker) reformulate(next formula, from []int) {
 		t.unscored, t.due = t.unscored.rearranged(from, true), t.due.rearranged(from, false)
 		t.configure(b.config)
 	}
+	b.rebase()
 	b.tenantsUnscored, b.tenantsDueAt = true, b.now
 	for _, e := range b.entries {
 		e.unscored, e.due, e.renewing = e.unscored.rearranged(from, true), e.due.rearranged(from, false), e.renewing.rearranged(from, false)

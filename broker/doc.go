@@ -5,8 +5,8 @@
 // the tenant's share, and the order is exact at every instant with no rescoring.
 //
 // Jobs of one tenant and one shape form a class, held in a kinetic tournament
-// tree. Each tenant holds its classes in another, and a scan over the tenants
-// adds their share's part to the score of their best job.
+// tree. Each tenant holds its classes in another, and the league finds the
+// tenant whose best job is best once its share's part is added.
 //
 // The broker is pure, and disposable: a new leader builds one from the state.
 // Times are queue time, in milliseconds. It is not safe for concurrent use,

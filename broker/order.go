@@ -47,33 +47,7 @@ func (b *Broker) rankOf(e *entry, tenantPoints int64) rank {
 }
 
 func (b *Broker) pointsOf(t *tenant, totalUsage float64) int64 {
-	return b.formula.tenantPoints(t.answers, t.share(totalUsage))
-}
-
-// Best returns the candidate with the highest score; of equals, the one submitted first.
-func (b *Broker) Best() (Candidate, bool) {
-	total := b.totalUsage()
-	var best *entry
-	var bestRank rank
-	for _, t := range b.tenants {
-		if e := b.winnerOf(t).best; e != nil {
-			if r := b.rankOf(e, b.pointsOf(t, total)); best == nil || r.before(bestRank) {
-				best, bestRank = e, r
-			}
-		}
-	}
-	return best.candidate()
-}
-
-// Oldest returns the candidate that has waited longest.
-func (b *Broker) Oldest() (Candidate, bool) {
-	var oldest *entry
-	for _, t := range b.tenants {
-		if e := b.winnerOf(t).oldest; e != nil && (oldest == nil || e.olderThan(oldest)) {
-			oldest = e
-		}
-	}
-	return oldest.candidate()
+	return b.formula.tenantPoints(t.answers, b.shareOf(t, totalUsage))
 }
 
 // Lookup returns the job of that serial, if it is a candidate.
@@ -87,12 +61,12 @@ func (b *Broker) Lookup(serial uint64) (Candidate, bool) {
 // Score returns a candidate's score.
 func (b *Broker) Score(candidate Candidate) Score {
 	t := candidate.entry.tenant
-	return b.formula.score(candidate.entry.card, t.answers, t.share(b.totalUsage()), b.now)
+	return b.formula.score(candidate.entry.card, t.answers, b.shareOf(t, b.instant().total), b.now)
 }
 
 // Ranked yields all candidates, best first. The cost follows how many are taken.
 func (b *Broker) Ranked() iter.Seq[Candidate] {
-	total := b.totalUsage()
+	total := b.instant().total
 	var start frontier
 	for _, t := range b.tenants {
 		if e := b.winnerOf(t).best; e != nil {
@@ -105,7 +79,7 @@ func (b *Broker) Ranked() iter.Seq[Candidate] {
 
 // RankedAmong yields the candidates of some shapes, best first.
 func (b *Broker) RankedAmong(shapes []*Shape) iter.Seq[Candidate] {
-	total := b.totalUsage()
+	total := b.instant().total
 	var start frontier
 	for _, shape := range shapes {
 		for _, c := range shape.classes {

@@ -110,6 +110,19 @@ func (f formula) tenantPoints(answers []tenantAnswer, share float64) (sum int64)
 	return sum
 }
 
+// steepest returns the most that a tenant's points can change for each unit of its share.
+func (f formula) steepest(answers []tenantAnswer) (sum float64) {
+	for i := range f {
+		var most float64
+		for c, j := answers[i].curve, 1; j < len(c); j++ {
+			// A step counts as a slope so steep that no ceiling holds across any change.
+			most = max(most, math.Abs(c[j].Y-c[j-1].Y)/max(c[j].X-c[j-1].X, 1e-30))
+		}
+		sum += math.Abs(f[i].Weight.Weight) * most * scale
+	}
+	return sum
+}
+
 // Term is one weight's part in a score.
 type Term struct {
 	Name           string

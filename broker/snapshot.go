@@ -47,10 +47,10 @@ func (b *Broker) Snapshot() *Snapshot {
 		now: b.now, formula: b.formula, pages: b.ledger.snapshot(), size: len(b.entries),
 		tenants: map[*tenant]tenantView{}, obstacles: map[*Footprint]string{}, fullFamilies: map[*family]int32{},
 	}
-	total := b.totalUsage()
+	total := b.instant().total
 	for _, t := range b.tenants {
 		if t.entries > 0 {
-			s.tenants[t] = tenantView{t.answers, t.share(total), b.pointsOf(t, total), t.room(), t.maxRunning}
+			s.tenants[t] = tenantView{t.answers, b.shareOf(t, total), b.pointsOf(t, total), t.room(), t.maxRunning}
 		}
 	}
 	for _, footprint := range b.footprints {

@@ -16,9 +16,10 @@ type tenant struct {
 	shares     float64
 	maxRunning int32
 
-	// usage is the row's, divided by the shares, at usageAt.
-	usage   float64
-	usageAt int64
+	// Its parts in the sum of all usage.
+	past, level float64
+	league      *league
+	seat        int
 
 	// One for each weight. It is replaced, never changed, so that snapshots can share it.
 	answers       []tenantAnswer
@@ -53,15 +54,19 @@ func (t *tenant) room() int32 {
 
 func (t *tenant) configure(config *state.QueueConfig) {
 	t.shares, t.maxRunning = config.Shares(t.name), config.Policy(t.name).GetMaxRunning()
-	t.changed()
+	t.roomChanged()
 }
 
-func (t *tenant) changed() {
-	t.usageAt = math.MinInt64
+func (t *tenant) roomChanged() {
+	t.touch()
 	for gang := range t.gangs {
 		gang.touch()
 	}
 }
+
+func (t *tenant) touch() { t.league.touch(t.seat) }
+
+func (t *tenant) takeSeat(seat int) { t.seat = seat }
 
 // Tenant returns a tenant's row as the broker last heard of it, or nil.
 func (b *Broker) Tenant(name string) *state.Tenant {
@@ -75,7 +80,8 @@ func (b *Broker) Tenant(name string) *state.Tenant {
 func (b *Broker) UpdateTenant(name string, row *state.Tenant) {
 	t := b.tenantNamed(name)
 	t.row = row
-	t.changed()
+	t.roomChanged()
+	b.recount(t)
 	b.dropIfIdle(t)
 }
 
@@ -83,10 +89,11 @@ func (b *Broker) tenantNamed(name string) *tenant {
 	if t := b.tenantsByName[name]; t != nil {
 		return t
 	}
-	t := &tenant{name: name, answers: make([]tenantAnswer, len(b.formula)), unscored: allWeights, gangs: map[*class]struct{}{}}
+	t := &tenant{name: name, answers: make([]tenantAnswer, len(b.formula)), unscored: allWeights, league: &b.league, gangs: map[*class]struct{}{}}
 	for i := range t.answers {
 		t.answers[i].renewAt = state.Never
 	}
+	b.league.add(t)
 	t.configure(b.config)
 	b.tenantsByName[name] = t
 	b.tenants = slices.Insert(b.tenants, b.tenantPlace(name), t)
@@ -97,6 +104,7 @@ func (b *Broker) tenantNamed(name string) *tenant {
 func (b *Broker) dropIfIdle(t *tenant) {
 	if t.row == nil && t.entries == 0 {
 		delete(b.tenantsByName, t.name)
+		b.league.remove(t.seat)
 		at := b.tenantPlace(t.name)
 		b.tenants = slices.Delete(b.tenants, at, at+1)
 	}
@@ -105,23 +113,4 @@ func (b *Broker) dropIfIdle(t *tenant) {
 func (b *Broker) tenantPlace(name string) int {
 	at, _ := slices.BinarySearchFunc(b.tenants, name, func(t *tenant, name string) int { return strings.Compare(t.name, name) })
 	return at
-}
-
-// totalUsage brings every tenant's usage up to now. It adds in the order of
-// their names, so that every leader rounds the same way.
-func (b *Broker) totalUsage() (total float64) {
-	for _, t := range b.tenants {
-		if t.usageAt != b.now {
-			t.usage, t.usageAt = t.row.Usage(b.config, b.now)/t.shares, b.now
-		}
-		total += t.usage
-	}
-	return total
-}
-
-func (t *tenant) share(total float64) float64 {
-	if total == 0 {
-		return 0
-	}
-	return t.usage / total
 }

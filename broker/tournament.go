@@ -13,65 +13,22 @@ type result struct {
 	expires int64
 }
 
-var (
-	bye   = result{expires: state.Never}
-	stale = result{expires: math.MinInt64}
-)
+var bye = result{expires: state.Never}
+
+func (r result) expiry() int64 { return r.expires }
+
+func (result) expired() result { return result{expires: math.MinInt64} }
 
 // player is a leaf of a tournament: a job, or a class that fields its best job.
 type player interface {
+	seated
 	play(f formula, now int64) result
-	takeSeat(seat int)
 }
 
 // tournament is a kinetic tournament tree. Each node knows who wins below it
 // and until when, so passing time replays only the matches that could have
-// turned. Changes merely mark their path, and the next question pays for them.
-type tournament[P player] struct {
-	players []P
-	// A binary heap's layout from 1, with the leaves in the second half.
-	nodes []result
-}
-
-func (t *tournament[P]) leaves() int { return len(t.nodes) / 2 }
-
-func (t *tournament[P]) add(p P) {
-	p.takeSeat(len(t.players))
-	t.players = append(t.players, p)
-	if len(t.players) > t.leaves() {
-		t.resize(max(1, 2*t.leaves()))
-	}
-	t.touch(len(t.players) - 1)
-}
-
-// remove gives the seat to the last player, which keeps the tree dense.
-func (t *tournament[P]) remove(seat int) {
-	last := len(t.players) - 1
-	t.players[seat] = t.players[last]
-	t.players[seat].takeSeat(seat)
-	clear(t.players[last:])
-	t.players = t.players[:last]
-	t.touch(seat)
-	t.touch(last)
-	if t.leaves() > 8 && len(t.players) < t.leaves()/4 {
-		t.players = append([]P(nil), t.players...)
-		t.resize(t.leaves() / 2)
-	}
-}
-
-func (t *tournament[P]) resize(leaves int) {
-	t.nodes = make([]result, 2*leaves)
-	for i := range t.nodes {
-		t.nodes[i] = stale
-	}
-}
-
-// touch says that the player in a seat has changed.
-func (t *tournament[P]) touch(seat int) {
-	for i := t.leaves() + seat; i > 0 && t.nodes[i].expires != stale.expires; i /= 2 {
-		t.nodes[i] = stale
-	}
-}
+// turned.
+type tournament[P player] struct{ tree[P, result] }
 
 // winner brings the tree up to now, which must not be before the last call's.
 func (t *tournament[P]) winner(f formula, now int64) result {

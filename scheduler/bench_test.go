@@ -98,24 +98,43 @@ func rescoreAndSort(w *world) time.Duration {
 	return time.Since(start)
 }
 
+// meanDecision returns nanoseconds.
+func meanDecision(w *world, running []*state.Allocation) float64 {
+	const decisions = 50_000
+	var total, took time.Duration
+	for range decisions {
+		running, took = turnover(w, running)
+		total += took
+	}
+	return float64(total) / decisions
+}
+
 // BenchmarkDecision times all that the scheduler does for one placement, with a million jobs waiting.
 func BenchmarkDecision(b *testing.B) {
-	const decisions = 20_000
 	w, running := busyWorld(b, 1_000_000, 128)
-	baseline := rescoreAndSort(w)
-	var total time.Duration
+	var baseline, decision float64
 	for b.Loop() {
-		total = 0
-		for range decisions {
-			var took time.Duration
-			running, took = turnover(w, running)
-			total += took
-		}
+		baseline, decision = float64(rescoreAndSort(w)), meanDecision(w, running)
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(total.Nanoseconds())/decisions/1000, "µs/decision")
-	b.ReportMetric(float64(baseline.Microseconds())/1000, "ms/rescoring")
-	b.ReportMetric(float64(baseline)/(float64(total)/decisions), "decisions/rescoring")
+	b.ReportMetric(decision/1e3, "µs/decision")
+	b.ReportMetric(baseline/1e6, "ms/rescoring")
+	b.ReportMetric(baseline/decision, "decisions/rescoring")
+}
+
+func BenchmarkDecisionByTenants(b *testing.B) {
+	cost := func(tenants int) float64 {
+		w, running := busyWorld(b, 1_000_000, tenants)
+		return meanDecision(w, running)
+	}
+	var few, many float64
+	for b.Loop() {
+		few, many = cost(100), cost(10_000)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(few/1000, "µs/decision@100")
+	b.ReportMetric(many/1000, "µs/decision@10k")
+	b.ReportMetric(many/few, "ratio")
 }
 
 // blockedEvent times an event behind a blocked head. Half of the 1,000 shapes

@@ -188,6 +188,34 @@ func requireNaiveListing(w *world) {
 	}
 }
 
+// With many tenants the broker keeps their total usage as a running sum, which
+// may differ from the model's in its last bits. So may a score, in its last digits.
+func TestTheChoiceAmongManyTenantsEqualsRescoringEveryJob(t *testing.T) {
+	forSeeds(t, 8, func(t *testing.T, random *rand.Rand) {
+		const tenants = 150
+		w := newWorld(t, fmt.Sprintf("tenant_by = \"meta.team\"\nhalf_life = %q\nlookahead = %q\nweight \"usage\" { weight = %d }\nweight \"age\" { weight = 10 }",
+			pick(random, "1m", "24h"), pick(random, "0s", "10m"), pick(random, 10, 1000, -1000)), nodeOf("n", 100_000, 0))
+		for i := range 2 * tenants {
+			w.must(register(fmt.Sprint("job", i), specOf(fmt.Sprint("t", i%tenants), 50, &state.Group{Name: "main", Count: 9, CpuMhz: pick[int64](random, 500, 1000, 4000)})))
+			w.now += random.Int64N(3)
+		}
+		w.decide()
+		for range 300 {
+			w.now += pick(random, 0, 1, second, 20*second)
+			w.end(pick(random, liveAllocations(w.store.View())...).Id, pick(random, state.Allocation_SUCCEEDED, state.Allocation_WITHDRAWN))
+			order, scores := naiveOrder(w.store.View(), w.now)
+			w.catchUp()
+			if plan := w.scheduler.Plan(w.now); plan != nil {
+				if first := plan.Placements[0].Allocations[0]; first.Choice.Route == state.Choice_HEAD {
+					require.InDelta(t, scores[order[0]], scores[w.store.View().JobOf(first)], 100, "in units of the twelfth decimal")
+					require.InDelta(t, float64(scores[order[0]])/1e12, first.Choice.Score, 1e-10)
+				}
+				w.must(commitOf(plan))
+			}
+		}
+	})
+}
+
 func TestALongListingContinuesItsFirstPage(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	w := newWorld(t, "tenant_by = \"meta.team\"\nweight \"age\" { weight = 10 }\nweight \"wave\" { weight = 3 }")

@@ -28,6 +28,11 @@ func (t *Tenant) Usage(config *QueueConfig, now int64) float64 {
 	return t.usedBy(config, now) + float64(t.Holds)*float64(config.LookaheadMs)/1000
 }
 
+// Level returns the usage that the tenant would reach if it held for ever what it holds now.
+func (t *Tenant) Level(config *QueueConfig) float64 {
+	return float64(t.GetHolds()) * (float64(config.HalfLifeMs)/math.Ln2 + float64(config.LookaheadMs)) / 1000
+}
+
 func (t *Tenant) usedBy(config *QueueConfig, now int64) float64 {
 	return decayed(t.Used, t.Holds, now-t.UsedAt, config.HalfLifeMs)
 }
