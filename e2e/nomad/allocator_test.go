@@ -93,8 +93,17 @@ func taskSeesItsOwnJob(t *testing.T, r *rig) {
 	allocation.JobId, allocation.ParentId, allocation.Index = "report/dispatch-1", "report", 41
 	allocation.DispatchMeta, allocation.Payload = map[string]string{"who": "you"}, []byte("\x00\xff binary\n")
 	r.Start(allocation)
-	require.Equal(t, "report/dispatch-1 report 41 you shard-41-r7\n\x00\xff binary\nREPORT/DISPATCH-1.GROUP[41]", r.stdout(allocation))
+	followed := r.stdout(allocation)
 	r.Await(allocation.Id, succeeded)
+	require.Equal(t, "report/dispatch-1 report 41 you shard-41-r7\n\x00\xff binary\nREPORT/DISPATCH-1.GROUP[41]", followed)
+
+	task = r.task("cat local/rendered")
+	task.DispatchPayload = &nomad.DispatchPayloadConfig{File: "payload"}
+	task.Templates = []*nomad.Template{{SourcePath: new("local/payload"), DestPath: new("local/rendered")}}
+	allocation = r.Place(task)
+	allocation.Payload = []byte(`{{ env "NOMAD_TASK_NAME" }}`)
+	r.Start(allocation)
+	require.Equal(t, "main", r.stdout(allocation))
 }
 
 func namespaces(t *testing.T, r *rig) {
@@ -179,7 +188,8 @@ func serviceJobsTakeRoom(t *testing.T, r *rig) {
 
 func finishedJobsAreCleanedOut(t *testing.T, r *rig) {
 	earlier := r.Await(r.run(r.task("true")).Id, succeeded).Details["nomad_job"]
-	going := r.Await(r.run(r.task("exec sleep 600")).Id, running).Details["nomad_job"]
+	endless := r.run(r.task("exec sleep 600"))
+	going := r.Await(endless.Id, running).Details["nomad_job"]
 	others := jobsIn(t, r.agent, true)
 	r.Handover.ClaimRetention = durationpb.New(500 * time.Millisecond)
 	r.Lead()
@@ -190,6 +200,10 @@ func finishedJobsAreCleanedOut(t *testing.T, r *rig) {
 	})
 	require.Len(t, jobsIn(t, r.agent, true), len(others)-1, "other queues' jobs stay")
 	require.Contains(t, jobsIn(t, r.agent, false), going)
+
+	_, _, err := r.agent.Client.Jobs().Deregister(going, true, nil)
+	require.NoError(t, err)
+	r.Await(endless.Id, lost)
 }
 
 func drainLosesTheTask(t *testing.T, r *rig) {

@@ -37,6 +37,22 @@ type use struct {
 	cpu, memory int64
 }
 
+// byAlloc holds values by a key, and then by the ID of a Nomad allocation.
+type byAlloc[K comparable, V any] map[K]map[string]V
+
+func (m byAlloc[K, V]) put(key K, id string, value V) {
+	if m[key] == nil {
+		m[key] = map[string]V{}
+	}
+	m[key][id] = value
+}
+
+func (m byAlloc[K, V]) remove(key K, id string) {
+	if delete(m[key], id); len(m[key]) == 0 {
+		delete(m, key)
+	}
+}
+
 // capacity follows the nodes of one pool, and what is used on each.
 type capacity struct {
 	pool string
@@ -44,15 +60,16 @@ type capacity struct {
 	placedOn func(job jobRef, node string) bool
 
 	nodes    map[string]*allocator.Node // Those that take work.
-	uses     map[string]map[string]use  // By node, then by allocation.
+	uses     byAlloc[string, use]       // By node.
+	places   byAlloc[jobRef, string]    // The node of each use, by job.
 	dirty    map[string]bool
 	reported map[string]*allocator.Node
 }
 
 func newCapacity(pool string, placedOn func(jobRef, string) bool) *capacity {
 	return &capacity{
-		pool: pool, placedOn: placedOn, nodes: map[string]*allocator.Node{}, uses: map[string]map[string]use{},
-		dirty: map[string]bool{}, reported: map[string]*allocator.Node{},
+		pool: pool, placedOn: placedOn, nodes: map[string]*allocator.Node{}, uses: byAlloc[string, use]{},
+		places: byAlloc[jobRef, string]{}, dirty: map[string]bool{}, reported: map[string]*allocator.Node{},
 	}
 }
 
@@ -62,6 +79,7 @@ func (c *capacity) reset(nodes []*api.Node, allocs []*alloc) {
 		c.removeNode(id)
 	}
 	clear(c.uses)
+	clear(c.places)
 	for _, node := range nodes {
 		c.setNode(node)
 	}
@@ -105,11 +123,8 @@ func (c *capacity) removeNode(id string) {
 }
 
 func (c *capacity) setAlloc(a *alloc) {
-	c.dirty[a.NodeID] = true
 	if a.ended() || a.AllocatedResources == nil {
-		if delete(c.uses[a.NodeID], a.ID); len(c.uses[a.NodeID]) == 0 {
-			delete(c.uses, a.NodeID)
-		}
+		c.removeAlloc(a.job(), a.ID, a.NodeID)
 		return
 	}
 	// Nomad counts tasks that never run together only once. Adding them all errs
@@ -121,10 +136,21 @@ func (c *capacity) setAlloc(a *alloc) {
 			used.memory += task.Memory.MemoryMB
 		}
 	}
-	if c.uses[a.NodeID] == nil {
-		c.uses[a.NodeID] = map[string]use{}
+	c.uses.put(a.NodeID, a.ID, used)
+	c.places.put(a.job(), a.ID, a.NodeID)
+	c.dirty[a.NodeID] = true
+}
+
+func (c *capacity) removeAlloc(job jobRef, id, node string) {
+	c.uses.remove(node, id)
+	c.places.remove(job, id)
+	c.dirty[node] = true
+}
+
+func (c *capacity) removeJob(job jobRef) {
+	for id, node := range c.places[job] {
+		c.removeAlloc(job, id, node)
 	}
-	c.uses[a.NodeID][a.ID] = used
 }
 
 func (c *capacity) available(node *allocator.Node) *allocator.Resources {

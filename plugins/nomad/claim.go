@@ -23,11 +23,14 @@ func (t *tracker) claim(ctx context.Context) error {
 		return t.withdraw(ctx)
 	}
 	work, err := workload.Decode(t.allocation)
+	var job *api.Job
+	if err == nil {
+		job, err = translate(work, t.job, t.session.config.NodePool)
+	}
 	if err != nil {
 		t.finish(allocator.State_STATE_FAILED, err.Error())
 		return nil
 	}
-	job := translate(work, t.job, t.session.config.NodePool)
 	t.noteDisconnect(work.Group.Disconnect)
 
 	node, err := t.chooseNode(ctx, job)

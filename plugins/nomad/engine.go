@@ -16,7 +16,7 @@ const (
 	maxCalls    = 16
 	callTimeout = time.Minute
 	// blockFor is how long a blocking query may wait.
-	blockFor = 5 * time.Second
+	blockFor = callTimeout / 2
 )
 
 // engine is the Nomad cluster.

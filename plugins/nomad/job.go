@@ -2,20 +2,20 @@ package nomad
 
 import (
 	"cmp"
+	"encoding/base64"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hashicorp/nomad/api"
-	"github.com/klauspost/compress/snappy"
 
 	"github.com/usher/usher/plugins/allocator/workload"
 )
 
 // translate makes the Nomad job for one allocation. It changes work's group.
 // Count, retries, periodic launches and dispatch stay with usher.
-func translate(work *workload.Workload, ref jobRef, pool string) *api.Job {
+func translate(work *workload.Workload, ref jobRef, pool string) (*api.Job, error) {
 	source, group := work.Job, work.Group
 	job := &api.Job{
 		ID: &ref.id, Namespace: &ref.namespace, Name: new(work.JobName()), Type: new(api.JobTypeBatch), NodePool: &pool,
@@ -23,10 +23,6 @@ func translate(work *workload.Workload, ref jobRef, pool string) *api.Job {
 		Constraints: source.Constraints, Affinities: source.Affinities, Spreads: source.Spreads,
 		TaskGroups: []*api.TaskGroup{group},
 	}
-	if payload := work.Allocation.GetPayload(); len(payload) > 0 {
-		job.Payload = snappy.Encode(nil, payload) // Nomad's clients expect it as dispatch stores it.
-	}
-
 	identity, fill := identity(work)
 	job.Meta, group.Meta = filled(work.Meta(nil), fill), nil
 	group.Count, group.Scaling, group.Update, group.MaxRunDuration = new(1), nil, nil, nil
@@ -39,8 +35,32 @@ func translate(work *workload.Workload, ref jobRef, pool string) *api.Job {
 		env := maps.Clone(identity)
 		maps.Copy(env, filled(task.Env, fill))
 		task.Env, task.Meta, task.RestartPolicy = env, filled(task.Meta, fill), neverRestart()
+		if err := deliverPayload(work, task); err != nil {
+			return nil, err
+		}
 	}
-	return job
+	return job, nil
+}
+
+// deliverPayload turns the payload into a template, since Nomad takes one only
+// for a job that it dispatches itself.
+func deliverPayload(work *workload.Workload, task *api.Task) error {
+	name, err := work.PayloadFile(task)
+	if task.DispatchPayload = nil; name == "" {
+		return err
+	}
+	payload := work.Allocation.GetPayload()
+	for _, template := range task.Templates {
+		// Nomad reads every source before it renders anything.
+		if source := template.SourcePath; source != nil && (*source == "local/"+name || *source == "${NOMAD_TASK_DIR}/"+name) {
+			template.SourcePath, template.EmbeddedTmpl = nil, new(string(payload))
+		}
+	}
+	task.Templates = slices.Insert(task.Templates, 0, &api.Template{
+		DestPath: new("local/" + name), Perms: new("0755"), ChangeMode: new("noop"),
+		EmbeddedTmpl: new(`{{ base64Decode "` + base64.StdEncoding.EncodeToString(payload) + `" }}`),
+	})
+	return nil
 }
 
 func neverRestart() *api.RestartPolicy {

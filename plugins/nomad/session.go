@@ -192,6 +192,16 @@ func (s *session) apply(events batch, newerThanNodes, newerThanAllocs bool) {
 				t.news.see(payload.Allocation)
 				nudge(t.wake)
 			}
+		case payload.Deleted:
+			// A purge deletes the job's allocations, and they get no event of their own.
+			job := jobRef{payload.Job.Namespace, payload.Job.ID}
+			if newerThanAllocs {
+				s.capacity.removeJob(job)
+			}
+			if t := s.tracking(job); t != nil {
+				t.news.stale = true
+				nudge(t.wake)
+			}
 		case payload.Evaluation != nil && len(payload.Evaluation.FailedTGAllocs) > 0:
 			if t := s.tracking(jobRef{payload.Evaluation.Namespace, payload.Evaluation.JobID}); t != nil {
 				t.news.block(payload.Evaluation.FailedTGAllocs)

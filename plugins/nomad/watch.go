@@ -34,6 +34,8 @@ type batch struct {
 			Allocation *alloc
 			Node       *api.Node
 			Evaluation *api.Evaluation
+			Job        struct{ Namespace, ID string }
+			Deleted    bool
 		}
 	}
 }
@@ -64,7 +66,12 @@ func (s *session) follow(ctx context.Context, connected func()) error {
 	defer cancel(nil)
 	silence := time.AfterFunc(silenceLimit, func() { cancel(errors.New("its event stream fell silent")) })
 	defer silence.Stop()
-	stream, err := s.engine.client.Raw().Response("/v1/event/stream?topic=Allocation&topic=Node&topic=Evaluation",
+	_, namespaces, err := get[json.RawMessage](ctx, s.engine, namespacesPath, api.QueryOptions{})
+	if err != nil {
+		return err
+	}
+	go func() { cancel(s.engine.awaitNamespaces(ctx, namespaces)) }()
+	stream, err := s.engine.client.Raw().Response("/v1/event/stream?topic=Allocation&topic=Node&topic=Evaluation&topic=Job",
 		(&api.QueryOptions{Namespace: api.AllNamespacesNamespace}).WithContext(ctx))
 	if err != nil {
 		return err
@@ -96,6 +103,21 @@ func (s *session) follow(ctx context.Context, connected func()) error {
 			}
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		}
+	}
+}
+
+const namespacesPath = "/v1/namespaces?per_page=1"
+
+// awaitNamespaces returns once the namespaces have changed since an index. A
+// stream covers only those that existed when it began.
+func (e *engine) awaitNamespaces(ctx context.Context, since uint64) error {
+	for {
+		_, index, err := get[json.RawMessage](ctx, e, namespacesPath, api.QueryOptions{WaitIndex: since, WaitTime: blockFor})
+		if err != nil {
+			return err
+		} else if index != since {
+			return errors.New("its namespaces have changed")
 		}
 	}
 }
