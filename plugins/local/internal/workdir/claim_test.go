@@ -1,0 +1,60 @@
+package workdir
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/plugins/allocator"
+)
+
+func TestClaimCutShortAnywhereKeepsItsLastWholeRecord(t *testing.T) {
+	dir := Dir(t.TempDir())
+	_, err := dir.Create()
+	require.NoError(t, err)
+	claim, err := dir.Claim("a")
+	require.NoError(t, err)
+	require.NoError(t, claim.Save(Record{Status: &allocator.Status{State: allocator.State_STATE_RUNNING}}))
+	_, err = dir.Claim("a")
+	require.ErrorIs(t, err, fs.ErrExist)
+	first, err := os.ReadFile(dir.join(running, "a"))
+	require.NoError(t, err)
+	require.NoError(t, claim.End(&allocator.Status{State: allocator.State_STATE_FAILED, Message: "two\nlines"}))
+	_, err = dir.Claim("a")
+	require.ErrorIs(t, err, fs.ErrExist)
+
+	whole, err := os.ReadFile(dir.join(ended, "a"))
+	require.NoError(t, err)
+	for length := range len(whole) + 1 {
+		want := allocator.State_STATE_PENDING
+		if length == len(whole) {
+			want = allocator.State_STATE_FAILED
+		} else if length >= len(first) {
+			want = allocator.State_STATE_RUNNING
+		}
+		require.Equal(t, want, parseRecord(whole[:length]).Status.State, "cut at %d", length)
+	}
+}
+
+// A supervisor must read the claims of every earlier version.
+func TestClaimFormat(t *testing.T) {
+	record := parseRecord([]byte("\n" + `{"status":{"allocationId":"a","state":"STATE_RUNNING","later":1},"processes":[{"pid":7,"born":"b"}]}`))
+	require.Equal(t, allocator.State_STATE_RUNNING, record.Status.State)
+	require.Equal(t, 7, record.Processes[0].Pid)
+}
+
+func FuzzFileName(f *testing.F) {
+	for _, text := range []string{"", ".", "..", "a/b", "a_b", "a\x00", "\xff", strings.Repeat("é", 300)} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		name := FileName(text)
+		require.Regexp(t, `^[\w+-]{1,120}$`, name)
+		require.True(t, filepath.IsLocal(name))
+		require.NotEqual(t, name, FileName(text+"/"))
+	})
+}
