@@ -33,7 +33,7 @@ func (b *Broker) Configure(config *state.QueueConfig) {
 		next[i].Weight = w
 	}
 	b.config = config
-	b.reformulate(next, from)
+	b.reformulate(next, from, func(e *entry) { b.update(e, e.job) })
 	for i, w := range next {
 		if from[i] >= 0 {
 			b.Reask(w.Name)
@@ -55,7 +55,7 @@ func (b *Broker) SetScope(name string, scope Scope) {
 		from[i] = i
 	}
 	from[at] = -1
-	b.reformulate(next, from)
+	b.reformulate(next, from, b.file)
 }
 
 func (f formula) find(name string) int {
@@ -64,7 +64,7 @@ func (f formula) find(name string) int {
 
 // reformulate moves every answer to its weight's new place. from gives each
 // weight's old place, or -1 if its answers are void.
-func (b *Broker) reformulate(next formula, from []int) {
+func (b *Broker) reformulate(next formula, from []int, refile func(*entry)) {
 	b.formula, b.jobWeights = next, 0
 	for i, w := range next {
 		if w.scope == PerJob {
@@ -85,7 +85,7 @@ func (b *Broker) reformulate(next formula, from []int) {
 			c.answers = rearranged(c.answers, from, noAnswer)
 			e.card = &c
 		}
-		b.update(e, e.job)
+		refile(e)
 	}
 }
 

@@ -1,15 +1,11 @@
 package state
 
-import (
-	"iter"
-	"strings"
-)
+import "iter"
 
 const byLiveness = "live"
 
 var allocations = table[Allocation]{"allocations", map[string]index[Allocation]{
-	primary: func(a *Allocation) [][]byte { return one([]byte(a.Id)) },
-	byJob:   func(a *Allocation) [][]byte { return one(numbered(nil, a.JobSerial, a.Sequence)) },
+	primary: func(a *Allocation) [][]byte { return one(a.key()) },
 	byLiveness: func(a *Allocation) [][]byte {
 		if !a.Live() {
 			return nil
@@ -17,6 +13,8 @@ var allocations = table[Allocation]{"allocations", map[string]index[Allocation]{
 		return one(numbered(key(a.Queue), a.JobSerial, a.Sequence))
 	},
 }}
+
+func (a *Allocation) key() []byte { return numbered(nil, a.JobSerial, a.Sequence) }
 
 // State returns where the allocation stands.
 func (a *Allocation) State() Allocation_State { return a.Status.GetState() }
@@ -38,24 +36,24 @@ func (a *Allocation) ExitCode() int32 {
 }
 
 // Allocation returns an allocation, or nil.
-func (v *View) Allocation(id string) *Allocation { return allocations.get(v.txn, primary, []byte(id)) }
+func (v *View) Allocation(id string) *Allocation { return v.allocationIDs.get(id) }
 
-// WatchAllocation returns a channel that closes once the allocation has changed or appeared.
+// WatchAllocation returns a channel that closes once the allocation has changed, or may have appeared.
 func (v *View) WatchAllocation(id string) <-chan struct{} {
-	changed, _ := allocations.watch(v.txn, primary, []byte(id))
-	return changed
+	if allocation := v.Allocation(id); allocation != nil {
+		return allocations.watch(v.txn, allocation.key())
+	}
+	return v.outdated
 }
 
 // Allocations yields the allocations whose ID starts with prefix, by ID, beginning at from.
 func (v *View) Allocations(prefix, from string) iter.Seq[*Allocation] {
-	return allocations.scanFrom(v.txn, primary, []byte(max(prefix, from)), func(a *Allocation) bool {
-		return strings.HasPrefix(a.Id, prefix)
-	})
+	return v.allocationIDs.scan(prefix, from)
 }
 
 // JobAllocations yields a job's allocations, in the order of their placement.
 func (v *View) JobAllocations(job *Job) iter.Seq[*Allocation] {
-	return allocations.scan(v.txn, byJob, numbered(nil, job.Serial))
+	return allocations.scan(v.txn, primary, numbered(nil, job.Serial))
 }
 
 // LiveAllocations yields a queue's live allocations.
@@ -78,9 +76,11 @@ func (v *View) hasLiveAllocations(queue string) bool {
 func (tx *transaction) putAllocation(before, after *Allocation) {
 	if after == nil {
 		allocations.remove(tx.txn, before)
+		tx.allocationIDs = tx.allocationIDs.without(before.Id)
 	} else {
 		after.ModifyIndex, after.ModifyTime = tx.header.Index, tx.wall
 		allocations.put(tx.txn, after)
+		tx.allocationIDs = tx.allocationIDs.with(after)
 	}
 	tx.header.AllocationsIndex = tx.header.Index
 	tx.changes.Allocations = append(tx.changes.Allocations, Change[Allocation]{before, after})

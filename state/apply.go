@@ -1,13 +1,40 @@
 package state
 
 // Apply applies one command as the log's entry number index.
-func (s *Store) Apply(index uint64, command *Command) (*Result, error) {
+func (s *Store) Apply(index uint64, command *Command) (result *Result, err error) {
+	s.Batch(func(batch Batch) { result, err = batch.Apply(index, command) })
+	return result, err
+}
+
+// Batch calls write with a transaction, and commits it. go-memdb applies many
+// commands in one far faster than one by one.
+func (s *Store) Batch(write func(Batch)) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	tx := s.begin()
-	result, err := s.apply(tx, index, command)
-	s.commit(tx)
-	return result, err
+	defer s.commit(tx)
+	write(Batch{s, tx})
+}
+
+// Batch is a transaction that is open. Nobody else sees its writes until it commits.
+type Batch struct {
+	store *Store
+	tx    *transaction
+}
+
+// Apply applies one command as the log's entry number index.
+func (b Batch) Apply(index uint64, command *Command) (*Result, error) {
+	return b.store.apply(b.tx, index, command)
+}
+
+// View returns the state with the batch's writes. Unlike any other view, it changes with the next Apply.
+func (b Batch) View() *View { return &b.tx.View }
+
+// TakeChanges returns what the batch has done since the last call. Subscribers will not hear of it.
+func (b Batch) TakeChanges() *Changes {
+	changes := b.tx.changes
+	b.tx.changes, changes.Index = Changes{}, b.tx.header.Index
+	return &changes
 }
 
 func (s *Store) apply(tx *transaction, index uint64, command *Command) (*Result, error) {

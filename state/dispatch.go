@@ -17,9 +17,11 @@ func (c *Command_DispatchJob) apply(tx *transaction) (*Result, error) {
 	if !parent.IsParent() || parent.Spec.Parameterized == nil {
 		return nil, refuse(ErrInvalid, "job %q is not parameterized, so it cannot be dispatched", parent.Id)
 	}
-	if token := request.Dispatch.GetIdempotencyToken(); token != "" {
-		if child := jobs.get(tx.txn, byToken, key(parent.Namespace, parent.Id, token)); child != nil {
-			return jobResult(child), nil
+	if token := request.Dispatch.GetIdempotencyToken(); strings.ContainsRune(token, 0) {
+		return nil, refuse(ErrInvalid, "the idempotency token holds a NUL")
+	} else if token != "" {
+		if children := take(jobs.scan(tx.txn, byToken, key(parent.Namespace, parent.Id, token)), 1); len(children) > 0 {
+			return jobResult(children[0]), nil
 		}
 	}
 	if err := parent.Spec.Parameterized.check(request.Dispatch); err != nil {

@@ -20,10 +20,10 @@ var _ raft.BatchingFSM = FSM{}
 // Apply implements raft.FSM.
 func (f FSM) Apply(entry *raft.Log) any { return f.ApplyBatch([]*raft.Log{entry})[0] }
 
-// ApplyBatch applies the entries in one transaction, which go-memdb does far
-// faster than one by one.
-func (f FSM) ApplyBatch(entries []*raft.Log) []any {
-	responses, err := f.applyBatch(entries)
+// ApplyBatch implements raft.BatchingFSM.
+func (f FSM) ApplyBatch(entries []*raft.Log) (responses []any) {
+	var err error
+	f.Store.Batch(func(batch Batch) { responses, err = applyEntries(batch, entries) })
 	if err != nil {
 		if f.Halt != nil {
 			f.Halt(err)
@@ -33,12 +33,7 @@ func (f FSM) ApplyBatch(entries []*raft.Log) []any {
 	return responses
 }
 
-func (f FSM) applyBatch(entries []*raft.Log) ([]any, error) {
-	f.Store.writing.Lock()
-	defer f.Store.writing.Unlock()
-	tx := f.Store.begin()
-	defer f.Store.commit(tx)
-
+func applyEntries(batch Batch, entries []*raft.Log) ([]any, error) {
 	responses := make([]any, len(entries))
 	for i, entry := range entries {
 		if entry.Type != raft.LogCommand {
@@ -48,7 +43,7 @@ func (f FSM) applyBatch(entries []*raft.Log) ([]any, error) {
 		if err := command.UnmarshalVT(entry.Data); err != nil {
 			return nil, refuse(ErrFormat, "log entry %d cannot be decoded: %v", entry.Index, err)
 		}
-		switch result, err := f.Store.apply(tx, entry.Index, command); {
+		switch result, err := batch.Apply(entry.Index, command); {
 		case errors.Is(err, ErrFormat):
 			return nil, err
 		case err != nil:

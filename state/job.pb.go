@@ -927,10 +927,10 @@ type Evaluation struct {
 	Trigger     Evaluation_Trigger     `protobuf:"varint,2,opt,name=trigger,proto3,enum=usher.state.v1.Evaluation_Trigger" json:"trigger,omitempty"`
 	CreateTime  int64                  `protobuf:"varint,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	CreateIndex uint64                 `protobuf:"varint,4,opt,name=create_index,json=createIndex,proto3" json:"create_index,omitempty"`
-	// The rest is set only once the evaluation has left the job's row.
-	Namespace     string `protobuf:"bytes,5,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	JobId         string `protobuf:"bytes,6,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
-	Priority      int32  `protobuf:"varint,7,opt,name=priority,proto3" json:"priority,omitempty"`
+	Namespace   string                 `protobuf:"bytes,5,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	JobId       string                 `protobuf:"bytes,6,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	Priority    int32                  `protobuf:"varint,7,opt,name=priority,proto3" json:"priority,omitempty"`
+	// Set once the evaluation has left the job's row.
 	RetiredAt     int64  `protobuf:"varint,8,opt,name=retired_at,json=retiredAt,proto3" json:"retired_at,omitempty"`
 	RetireIndex   uint64 `protobuf:"varint,9,opt,name=retire_index,json=retireIndex,proto3" json:"retire_index,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -9,9 +9,8 @@ import (
 // JobID names a job. Unlike a JobKey it can be compared and used as a map's key.
 type JobID struct{ Namespace, ID string }
 
-// A waiting job stands in the first two indexes only, unless it has dependencies or a token.
+// A waiting job stands in the primary index alone, unless it has dependencies or a token.
 const (
-	byEvaluation = "evaluation"
 	byFinish     = "finish"
 	byAwaited    = "awaited"
 	byToken      = "token"
@@ -20,12 +19,6 @@ const (
 
 var jobs = table[Job]{"jobs", map[string]index[Job]{
 	primary: func(j *Job) [][]byte { return one(key(j.Namespace, j.Id)) },
-	byEvaluation: func(j *Job) [][]byte {
-		if j.Evaluation == nil {
-			return nil
-		}
-		return one([]byte(j.Evaluation.Id))
-	},
 	byFinish: func(j *Job) [][]byte {
 		if !j.Finished() {
 			return nil
@@ -53,7 +46,7 @@ var jobs = table[Job]{"jobs", map[string]index[Job]{
 }}
 
 // Job returns a job, or nil.
-func (v *View) Job(namespace, id string) *Job { return jobs.get(v.txn, primary, key(namespace, id)) }
+func (v *View) Job(namespace, id string) *Job { return jobs.get(v.txn, key(namespace, id)) }
 
 // FindJob is Job with an error for the user.
 func (v *View) FindJob(namespace, id string) (*Job, error) {
@@ -66,8 +59,7 @@ func (v *View) FindJob(namespace, id string) (*Job, error) {
 // WatchJob returns a channel that closes once the job has changed or appeared.
 // A change of state in any of its allocations changes the job too.
 func (v *View) WatchJob(namespace, id string) <-chan struct{} {
-	changed, _ := jobs.watch(v.txn, primary, key(namespace, id))
-	return changed
+	return jobs.watch(v.txn, key(namespace, id))
 }
 
 // AllNamespaces stands for every namespace in Jobs.

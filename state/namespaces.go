@@ -15,7 +15,7 @@ var namespaces = table[Namespace]{"namespaces", map[string]index[Namespace]{
 }}
 
 // Namespace returns the namespace of that name, or nil.
-func (v *View) Namespace(name string) *Namespace { return namespaces.get(v.txn, primary, key(name)) }
+func (v *View) Namespace(name string) *Namespace { return namespaces.get(v.txn, key(name)) }
 
 // Namespaces yields all namespaces, by name.
 func (v *View) Namespaces() iter.Seq[*Namespace] { return namespaces.all(v.txn) }

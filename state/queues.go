@@ -16,14 +16,14 @@ var checkpoints = table[Checkpoint]{"checkpoints", map[string]index[Checkpoint]{
 }}
 
 // Queue returns the queue of that name, or nil.
-func (v *View) Queue(name string) *Queue { return queues.get(v.txn, primary, key(name)) }
+func (v *View) Queue(name string) *Queue { return queues.get(v.txn, key(name)) }
 
 // Queues yields all queues, by name.
 func (v *View) Queues() iter.Seq[*Queue] { return queues.all(v.txn) }
 
 // Checkpoint returns what a queue's allocator last committed of its own state.
 func (v *View) Checkpoint(queue string) []byte {
-	return checkpoints.get(v.txn, primary, key(queue)).GetData()
+	return checkpoints.get(v.txn, key(queue)).GetData()
 }
 
 // FindQueue is Queue with an error that tells the user which queues there are.
@@ -102,7 +102,7 @@ func (tx *transaction) recountQueued(config *QueueConfig) {
 }
 
 func (tx *transaction) dropCheckpoint(queue string) {
-	if checkpoint := checkpoints.get(tx.txn, primary, key(queue)); checkpoint != nil {
+	if checkpoint := checkpoints.get(tx.txn, key(queue)); checkpoint != nil {
 		checkpoints.remove(tx.txn, checkpoint)
 	}
 }

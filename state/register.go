@@ -25,6 +25,7 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 		return nil, err
 	}
 
+	tx.policies.share(request.Spec)
 	job := tx.newJob(request.Namespace, request.Id, "", request.Spec)
 	job.FixedTenant, job.Held = request.FixedTenant, request.Held
 	var unwanted func(*Allocation) bool

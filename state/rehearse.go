@@ -7,10 +7,9 @@ import "slices"
 func (s *Store) Rehearse(command *Command) (before, after *View, result *Result, err error) {
 	s.published.RLock()
 	before = s.view
-	scratch := &Store{db: s.db.Snapshot(), results: map[string]*Receipt{}, view: &View{
-		header: before.header, records: slices.Clip(before.records), outdated: make(chan struct{}),
-	}}
+	scratch := &Store{db: s.db.Snapshot(), results: map[string]*Receipt{}, view: copyOf(before)}
 	s.published.RUnlock()
+	scratch.view.records, scratch.view.receipts, scratch.view.outdated = slices.Clip(before.records), nil, make(chan struct{})
 	result, err = scratch.Apply(before.header.Index+1, command)
 	return before, scratch.View(), result, err
 }

@@ -48,7 +48,7 @@ func load(from io.Reader) (*Store, error) {
 
 	s := newEmptyStore()
 	l := loader{transaction: s.begin(), results: s.results}
-	l.header = header
+	l.header, l.txn.written = header, nil // Loading reads nothing back.
 	for {
 		before := in.checksum
 		frame, err := in.read()
@@ -91,8 +91,10 @@ func (l *loader) add(frame *Frame) error {
 		return l.addJob(item.Job, int(frame.SharedSpec))
 	case *Frame_Allocation:
 		allocations.put(l.txn, item.Allocation)
+		l.allocationIDs = l.allocationIDs.with(item.Allocation)
 	case *Frame_Evaluation:
 		evaluations.put(l.txn, item.Evaluation)
+		l.evaluationIDs = l.evaluationIDs.with(item.Evaluation)
 	case *Frame_Record:
 		l.records = append(l.records, item.Record)
 		return new(Record).UnmarshalVT(item.Record)
@@ -113,6 +115,16 @@ func (l *loader) addJob(job *Job, shared int) error {
 	}
 	if job.Spec == nil || !job.IsParent() && len(job.Progress) != len(job.Spec.Groups) {
 		return fmt.Errorf("job %q does not match its spec", job.Id)
+	}
+	if job.Evaluation != nil {
+		job.Evaluation.Namespace, job.Evaluation.JobId = job.Namespace, job.Id // One copy of each is enough.
+		l.evaluationIDs = l.evaluationIDs.with(job.Evaluation)
+	}
+	l.policies.share(job.Spec)
+	for i, progress := range job.Progress {
+		if progress.EqualVT(untouched) {
+			job.Progress[i] = untouched
+		}
 	}
 	jobs.put(l.txn, job)
 	return nil

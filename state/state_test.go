@@ -321,7 +321,7 @@ func TestAWaitingJobIsSmall(t *testing.T) {
 	each := (heap() - before) / jobs
 	runtime.KeepAlive(f)
 	t.Logf("%d bytes a job", each)
-	require.Less(t, each, uint64(2500))
+	require.Less(t, each, uint64(1800))
 }
 
 func TestARehearsalChangesNothing(t *testing.T) {

@@ -9,9 +9,10 @@ import (
 // Store holds the state. Any number of goroutines may read it while one applies commands.
 type Store struct {
 	// writing serializes the writers, and guards the fields down to published.
-	writing sync.Mutex
-	db      *memdb.MemDB
-	results map[string]*Receipt
+	writing  sync.Mutex
+	db       *memdb.MemDB
+	results  map[string]*Receipt
+	policies policies
 
 	// published makes a commit, its view and its announcement one step.
 	published   sync.RWMutex
@@ -21,8 +22,11 @@ type Store struct {
 
 // View is the state at one instant. It never changes and costs nothing to hold.
 type View struct {
-	txn    *memdb.Txn
+	txn    *tables
 	header *Header
+	// These two are derived from the tables.
+	allocationIDs *idIndex[*Allocation]
+	evaluationIDs *idIndex[*Evaluation]
 	// Both are only appended to and cut from the front, so views share them.
 	records  [][]byte
 	receipts []*Receipt
@@ -66,7 +70,7 @@ func newEmptyStore() *Store {
 	return &Store{
 		db:          db,
 		results:     map[string]*Receipt{},
-		view:        &View{txn: db.Txn(false), header: &Header{Format: 1}, outdated: make(chan struct{}), replaced: make(chan struct{})},
+		view:        &View{txn: reading(db), header: &Header{Format: 1}, outdated: make(chan struct{}), replaced: make(chan struct{})},
 		subscribers: map[*func(*Changes)]struct{}{},
 	}
 }
@@ -107,7 +111,8 @@ func (v *View) Replaced() <-chan struct{} { return v.replaced }
 // one needs no rollback.
 type transaction struct {
 	View
-	changes Changes
+	changes  Changes
+	policies *policies
 	// wall is the wall time of the command in hand.
 	wall int64
 }
@@ -120,8 +125,8 @@ func (tx *transaction) nextSequence() uint64 {
 }
 
 func (s *Store) begin() *transaction {
-	tx := &transaction{View: *s.View()}
-	tx.txn, tx.header = s.db.Txn(true), copyOf(tx.header)
+	tx := &transaction{View: *s.View(), policies: &s.policies}
+	tx.txn, tx.header = writing(s.db), copyOf(tx.header)
 	return tx
 }
 
@@ -133,7 +138,7 @@ func (s *Store) commit(tx *transaction) {
 }
 
 func (s *Store) publish(view View, changes Changes) {
-	view.txn, view.outdated = s.db.Txn(false), make(chan struct{})
+	view.txn, view.outdated = reading(s.db), make(chan struct{})
 	changes.Index = view.header.Index
 	close(s.view.outdated)
 	s.view = &view

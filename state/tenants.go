@@ -11,7 +11,7 @@ var tenants = table[Tenant]{"tenants", map[string]index[Tenant]{
 
 // Tenant returns one tenant of a queue, or nil.
 func (v *View) Tenant(queue, name string) *Tenant {
-	return tenants.get(v.txn, primary, key(queue, name))
+	return tenants.get(v.txn, key(queue, name))
 }
 
 // Tenants yields a queue's tenants, by name.
