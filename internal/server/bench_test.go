@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/internal/agent/agenttest"
+	"github.com/usher/usher/internal/pluginhost/rogue"
 	"github.com/usher/usher/state"
 )
 
@@ -19,7 +20,16 @@ func pauseQueue(paused bool) *state.Command {
 // BenchmarkTurnaround runs empty tasks through one slot, and reports the median
 // time from one's exit to the next one's start. Its floor is two commits.
 func BenchmarkTurnaround(b *testing.B) {
-	r := rig{agenttest.Start(b, queueBlock("default", 1, allWeights)), b}
+	for _, mode := range []rogue.Mode{rogue.Behave, rogue.Slow} {
+		b.Run("weight="+string(mode), func(b *testing.B) {
+			r, plugin := startWithRogue(b, allWeights)
+			plugin.Set(b, mode)
+			measureTurnaround(b, r)
+		})
+	}
+}
+
+func measureTurnaround(b *testing.B, r rig) {
 	var commits []time.Duration
 	for range 101 {
 		began := time.Now()
@@ -28,6 +38,7 @@ func BenchmarkTurnaround(b *testing.B) {
 	}
 	r.submit(job("parent", "a", quick, parameterized))
 	r.flood("parent", b.N+1)
+	r.settle()
 	b.ResetTimer()
 	r.commit(pauseQueue(false))
 	view := r.Await("the jobs to end", func(view *state.View) bool { return view.Job("default", "parent").Children.Dead > int64(b.N) })

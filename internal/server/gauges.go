@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"time"
 
 	"github.com/armon/go-metrics"
@@ -9,6 +10,14 @@ import (
 )
 
 const gaugeInterval = time.Second
+
+func (l *leadership) publishGauges(ctx context.Context) {
+	var g gauges
+	defer g.clear()
+	for alive := true; alive; alive = pause(ctx, gaugeInterval) {
+		g.publish(l.store.View())
+	}
+}
 
 // gauges publishes each queue's totals. Metrics are labelled by queue and
 // plugin alone: jobs and tenants are the users' to name, and without bound.

@@ -64,12 +64,12 @@ func (s *Server) lead(ctx context.Context, term uint64, reached int64) int64 {
 	loops.Go(func() { l.followQueues(ctx, queuesChanged) })
 	loops.Go(func() { l.launchPeriodically(ctx) })
 	loops.Go(func() { l.collectPeriodically(ctx) })
+	loops.Go(func() { l.publishGauges(ctx) })
 	s.leading.set(l)
 	s.logger.Info("leading", "term", term, "epoch", view.Header().Epoch)
-	l.watch(ctx, view.Header().Epoch)
+	<-ctx.Done()
 
 	s.leading.set(nil)
-	end()
 	loops.Wait()
 	return l.time.now()
 }
@@ -84,18 +84,6 @@ func (l *leadership) establishIdentity(ctx context.Context) error {
 	identity := &state.SetIdentity{ClusterId: uuid.NewString(), Epoch: 1}
 	_, err := l.commit(ctx, &state.Command{Action: &state.Command_SetIdentity{SetIdentity: identity}})
 	return err
-}
-
-// watch publishes the gauges until ctx is done or a restore has raised the epoch.
-func (l *leadership) watch(ctx context.Context, epoch uint64) {
-	var gauges gauges
-	defer gauges.clear()
-	for view := l.store.View(); view.Header().Epoch == epoch; view = l.store.View() {
-		gauges.publish(view)
-		if !pause(ctx, gaugeInterval) {
-			return
-		}
-	}
 }
 
 func (l *leadership) fence(view *state.View) *allocator.Fence {

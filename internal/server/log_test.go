@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -81,10 +82,12 @@ func isPlan(command *state.Command) bool { return command.GetPlan() != nil }
 func lead(t *testing.T, log *scriptedLog, room int) *Server {
 	t.Parallel()
 	log.store = state.NewStore()
+	dir, err := os.MkdirTemp("", "usher")
+	require.NoError(t, err)
 	plugins := pluginhost.New(pluginhost.Options{})
 	s := New(Options{
 		Store: log.store, Log: log, Plugins: plugins, Clock: SystemClock(), Logger: hclog.NewNullLogger(),
-		WorkDir: t.TempDir(), Retention: Retention{Jobs: time.Hour},
+		WorkDir: dir, Retention: Retention{Jobs: time.Hour},
 	})
 	ctx, stepDown := context.WithCancel(context.Background())
 	var leading sync.WaitGroup
@@ -94,6 +97,8 @@ func lead(t *testing.T, log *scriptedLog, room int) *Server {
 		leading.Wait()
 		assert.Empty(t, plugins.Status(), "stepping down ends the plugins")
 		plugins.Close()
+		// The tasks' supervisor may still be writing its last.
+		assert.Eventually(t, func() bool { return os.RemoveAll(dir) == nil }, time.Minute, 10*time.Millisecond)
 	})
 	queues, err := config.ParseQueues("test.hcl", fmt.Appendf(nil, "queue \"default\" {\nallocator \"local\" {\ncpu = %d\nmemory = %[1]d\n}\n}", room))
 	require.NoError(t, err)

@@ -66,24 +66,21 @@ func timetableChanged(job state.Change[state.Job]) bool {
 // launchDue returns how soon to look again. A launch that is committed comes
 // back as a change, and one that fails is still due.
 func (l *leadership) launchDue(ctx context.Context, view *state.View, due map[state.JobID]time.Time) time.Duration {
-	now := l.clock.Wall()
-	soonest := now.Add(clockCheck)
+	now, wait := l.clock.Wall(), clockCheck
 	var launches errgroup.Group
 	launches.SetLimit(launchesAtOnce)
 	for key, next := range due {
-		job := view.Job(key.Namespace, key.ID)
-		switch {
-		case !next.After(now) && job.OnTimetable():
+		if next.After(now) {
+			wait = min(wait, next.Sub(now))
+		} else if job := view.Job(key.Namespace, key.ID); job.OnTimetable() {
 			launches.Go(func() error {
 				l.launch(ctx, job, latestLaunch(job.Spec.Periodic, next, now))
 				return nil
 			})
-		case next.Before(soonest):
-			soonest = next
 		}
 	}
 	_ = launches.Wait() // Each logs its own failure.
-	return soonest.Sub(l.clock.Wall())
+	return min(wait, now.Add(wait).Sub(l.clock.Wall()))
 }
 
 func (l *leadership) launch(ctx context.Context, parent *state.Job, at time.Time) {

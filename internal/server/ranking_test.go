@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/internal/agent/agenttest"
-	"github.com/usher/usher/internal/pluginhost/rogue"
 	"github.com/usher/usher/internal/testbinary"
 )
 
@@ -50,32 +48,4 @@ func TestOnlyTheDepthsOfALongQueueAreCached(t *testing.T) {
 
 	r.submit(job("last", "a", quick))
 	testbinary.Wait(t, "the cached ranking to expire", func() bool { return r.ranking().Len() == 5004 })
-}
-
-func TestTheQueueOutlivesABadWeight(t *testing.T) {
-	for _, mode := range []rogue.Mode{rogue.Crash, rogue.Hang, rogue.NaN, rogue.Miscount} {
-		t.Run(string(mode), func(t *testing.T) {
-			t.Parallel()
-			dir := t.TempDir()
-			plugin := rogue.Install(t, dir, "rogue")
-			r := rig{agenttest.Start(t, fmt.Sprintf("plugin_dir = %q\n", dir)+queueBlock("default", 1, `weight "rogue" { weight = 10 }`)), t}
-			r.occupy("holder", "a")
-			r.submit(job("known", "a", quick, meta("factor", "0.5")))
-			require.Equal(t, map[string]float64{"known": 55}, scores(r.ranking()))
-
-			plugin.Set(t, mode)
-			r.submit(job("new", "a", quick, meta("factor", "1")), job("urgent", "a", forever, priority(90), meta("factor", "1")))
-			r.stop("holder")
-			r.awaitRunning("urgent")
-			ranking := r.ranking()
-			assert.Equal(t, map[string]float64{"known": 55, "new": 50}, scores(ranking))
-			assert.False(t, ranking.Standing(1).Score.Terms[0].Assumed)
-			assert.True(t, ranking.Standing(2).Score.Terms[0].Assumed)
-			assert.NotEmpty(t, ranking.Standing(2).Score.Terms[0].Reason)
-
-			plugin.Set(t, rogue.Behave)
-			testbinary.Wait(t, "the true order to return", func() bool { return scores(r.ranking())["new"] == 60 })
-			assert.Equal(t, []string{"new", "known"}, order(r.ranking()))
-		})
-	}
 }

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/armon/go-metrics"
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/usher/usher/internal/cluster"
@@ -107,7 +106,6 @@ func (s *Server) leadership(ctx context.Context) (*leadership, error) {
 }
 
 func (l *leadership) commit(ctx context.Context, command *state.Command) (*state.Result, error) {
-	defer metrics.MeasureSince([]string{"server", "commit"}, time.Now())
 	command.IssuedAt, command.IssueTime = l.time.now(), l.clock.Wall().UnixNano()
 	return l.options.Log.Apply(ctx, command)
 }
