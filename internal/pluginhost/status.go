@@ -9,6 +9,7 @@ import (
 	"github.com/armon/go-metrics"
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/usher/usher/internal/version"
 	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/plugins/weights"
 )
@@ -104,12 +105,15 @@ func (m *member) launching() {
 	m.launched = true
 }
 
-func (m *member) up(in *instance, version string, scope weights.Scope) {
+func (m *member) up(in *instance, stated string, scope weights.Scope) {
+	if in.executable.path == "" {
+		stated = version.Number
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := &m.status
 	s.Health, s.PID, s.Path, s.Protocol = Healthy, in.cmd.Process.Pid, in.executable.path, in.protocol
-	s.Version, s.Scope = oneLine(version, 64), scope
+	s.Version, s.Scope = oneLine(stated, 64), scope
 	m.degradedUntil = time.Time{}
 	if s.Restarts > 0 {
 		m.logger.Info("plugin relaunched", "pid", s.PID)

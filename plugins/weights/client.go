@@ -34,7 +34,9 @@ type Client struct {
 	rpc weightspb.WeightClient
 }
 
-var fastCodec = grpc.ForceCodecV2(codec.Proto)
+// A full batch of the longest curves and reasons is under 2 MiB. The limit on a
+// reply bounds the memory that decoding nonsense can take.
+var scoring = []grpc.CallOption{grpc.ForceCodecV2(codec.Proto), grpc.MaxCallRecvMsgSize(4 << 20)}
 
 // Connect configures the plugin at the other end of conn.
 func Connect(ctx context.Context, conn grpc.ClientConnInterface, config Config) (*Client, error) {
@@ -58,7 +60,7 @@ func Connect(ctx context.Context, conn grpc.ClientConnInterface, config Config) 
 // ScoreJobs makes one call, and returns an answer for each job.
 func (c *Client) ScoreJobs(ctx context.Context, now Instant, jobs []Job) ([]Answer, error) {
 	request := &weightspb.ScoreJobsRequest{Instant: encodeInstant(now), Jobs: encodeJobs(jobs, c.NeedsMeta)}
-	response, err := c.rpc.ScoreJobs(ctx, request, fastCodec)
+	response, err := c.rpc.ScoreJobs(ctx, request, scoring...)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +73,7 @@ func (c *Client) ScoreTenants(ctx context.Context, now Instant, tenants []Tenant
 	for _, tenant := range tenants {
 		request.Tenants = append(request.Tenants, &weightspb.Tenant{Name: tenant.Name})
 	}
-	response, err := c.rpc.ScoreTenants(ctx, request, fastCodec)
+	response, err := c.rpc.ScoreTenants(ctx, request, scoring...)
 	if err != nil {
 		return nil, err
 	}

@@ -167,7 +167,7 @@ func (s *server) ScoreJobs(_ context.Context, request *weightspb.ScoreJobsReques
 		response.Answers = append(response.Answers, answer)
 	}
 	if mode == Enormous {
-		response.Answers[0].Points = make([]float64, base.MaxMessageSize/8+2)
+		response.Answers[0].Points = make([]float64, 1<<20)
 	}
 	return response, nil
 }
