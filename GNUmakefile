@@ -2,6 +2,7 @@
 # make test      every test that needs only Go
 # make lint      linters and type checkers
 # make e2e       tests on real processes and real engines
+# make yarn-dev  a small Hadoop YARN on loopback; needs a JDK and Maven
 # make bench     benchmarks
 # make generate  rebuild the generated code; needs protoc
 
@@ -9,7 +10,7 @@ TOOLS := $(CURDIR)/bin/tools
 VENV := bin/venv
 PYTHON_SOURCES := sdk/python/src examples/plugins/usher-weight-night
 
-.PHONY: build test lint e2e bench generate generate-cli
+.PHONY: build test lint e2e bench generate generate-cli yarn-dev
 
 build:
 	go build -o bin/usher .
@@ -27,6 +28,9 @@ lint: $(VENV)/ready
 e2e: $(VENV)/ready
 	$(VENV)/bin/pytest -q sdk/python
 	go test -tags e2e -count 1 -timeout 20m -p 1 ./e2e/...
+
+yarn-dev:
+	go run ./e2e/yarn/dev
 
 bench:
 	go test -run '^$$' -bench . -timeout 30m -p 1 ./...
