@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -83,10 +82,7 @@ func startCluster(t *testing.T) cluster {
 func (c cluster) settings() string { return fmt.Sprintf("hadoop_conf_dir = %q\n", c.ConfDir) }
 
 func (c cluster) engine(settings string) conformance.Engine {
-	return conformance.Engine{
-		New: yarn.New, Config: settings, Patience: testbinary.Patience,
-		Skip: map[string]string{"Restore": "YARN keeps no claims: they are in usher's state, which a restore takes back"},
-	}
+	return conformance.Engine{New: yarn.New, Config: settings, Patience: testbinary.Patience}
 }
 
 // lead runs the allocator by itself, with no server.
@@ -140,42 +136,6 @@ func (c cluster) conformance(t *testing.T) {
 		t.Parallel()
 		return c.engine(c.settings())
 	})
-}
-
-func (c cluster) allocated(t *testing.T) int {
-	n, err := c.Metric(t.Context(), "QueueMetrics,q0=root", "AggregateContainersAllocated")
-	require.NoError(t, err)
-	return n
-}
-
-func (c cluster) fiftyTasksGetFiftyContainers(t *testing.T) {
-	const wanted = 50
-	before := c.allocated(t)
-	seconds, err := strconv.ParseFloat(strings.TrimSpace(c.probe(t, "restate", c.ClientAddress, c.SchedulerAddress, strconv.Itoa(wanted))), 64)
-	require.NoError(t, err)
-	theirs, theirTime := c.allocated(t)-before, time.Duration(seconds*float64(time.Second))
-
-	rig := c.lead(t)
-	var allocations []*allocator.Allocation
-	for range wanted {
-		allocations = append(allocations, rig.Place(shell("exit 0")))
-	}
-	before = c.allocated(t)
-	began := time.Now()
-	rig.Start(allocations...)
-	var ourTime time.Duration
-	for _, allocation := range allocations {
-		// A start comes after its grant, so this errs against us.
-		ourTime = max(ourTime, rig.Await(allocation.Id, succeeded).Tasks[0].StartedAt.AsTime().Sub(began))
-	}
-	ours := c.allocated(t) - before
-
-	t.Logf("for %d tasks, usher was allocated %d containers and had started the last after %.1fs; a restating client was allocated %d, and had its last after %.1fs",
-		wanted, ours, ourTime.Seconds(), theirs, theirTime.Seconds())
-	require.Equal(t, wanted, ours)
-	require.Greater(t, theirs, wanted)
-	// Both wait on the scheduler's pace, which varies with the load on the machine.
-	require.Less(t, ourTime, theirTime*3/2)
 }
 
 // beginRollOver starts a task, and returns a check that it can still be reached

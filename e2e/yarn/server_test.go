@@ -128,7 +128,7 @@ func (c cluster) refusals(t *testing.T) {
 	agent.MustRun("run", "-detach", "-name", "unknown", "-queue", "unknown", "--", "true")
 	agent.MustRun("run", "-detach", "-name", "oversized", "-memory", "5000", "--", "true")
 
-	for job, cause := range map[string]string{"unreachable": "ResourceManager at " + nowhere, "unknown": `YARN queue "no-such-queue"`, "oversized": "4096 MB"} {
+	for job, cause := range map[string]string{"unreachable": "ResourceManager at " + nowhere, "unknown": "unknown queue: no-such-queue", "oversized": "4096 MB"} {
 		t.Log(waitForStatus(t, agent, job, cause))
 		require.Empty(t, allocations(t, agent, job))
 		require.Contains(t, agent.MustRun("queue", "jobs", "-json", "-queue", strings.Replace(job, "oversized", "default", 1)), `"ID": "`+job+`"`)

@@ -96,5 +96,5 @@ func (c cluster) artifacts(t *testing.T) {
 
 	missing := rig.Place(task(&nomad.TaskArtifact{GetterSource: new(server.URL + "/missing.txt")}))
 	rig.Start(missing)
-	require.Contains(t, rig.Await(missing.Id, failed).Message, "missing.txt")
+	require.Regexp(t, `FileNotFoundException: \S+/missing.txt$`, rig.Await(missing.Id, failed).Message)
 }

@@ -25,19 +25,21 @@ const (
 
 // block is the allocator's block. What it leaves out comes from Hadoop's files.
 type block struct {
-	ResourceManagers []string      `hcl:"resource_managers,optional"`
-	Schedulers       []string      `hcl:"schedulers,optional"`
-	ConfDir          string        `hcl:"hadoop_conf_dir,optional"`
-	Queue            string        `hcl:"queue,optional"`
-	User             string        `hcl:"user,optional"`
-	Heartbeat        time.Duration `hcl:"heartbeat_interval,optional"`
-	MHzPerVcore      int64         `hcl:"mhz_per_vcore,optional"`
-	MinimumMemory    int64         `hcl:"minimum_memory,optional"`
+	ResourceManagers []string       `hcl:"resource_managers,optional"`
+	Schedulers       []string       `hcl:"schedulers,optional"`
+	ConfDir          string         `hcl:"hadoop_conf_dir,optional"`
+	Queue            string         `hcl:"queue,optional"`
+	User             string         `hcl:"user,optional"`
+	Heartbeat        *time.Duration `hcl:"heartbeat_interval,optional"`
+	MHzPerVcore      int64          `hcl:"mhz_per_vcore,optional"`
+	MinimumMemory    *int64         `hcl:"minimum_memory,optional"`
+	WorkDir          string         `hcl:"work_dir,optional"`
 }
 
 type settings struct {
 	managers []rpc.Manager
 	user     string
+	workDir  string
 	// webScheme is how the NodeManagers serve logs.
 	webScheme string
 	master    appmaster.Config
@@ -62,17 +64,17 @@ func readSettings(config base.Config) (settings, error) {
 		}
 	}
 
-	s := settings{managers: site.managers, user: cmp.Or(b.User, defaultUser()), webScheme: cmp.Or(site.webScheme, "http")}
+	s := settings{managers: site.managers, workDir: b.WorkDir, user: cmp.Or(b.User, defaultUser()), webScheme: cmp.Or(site.webScheme, "http")}
 	s.master = appmaster.Config{
 		Queue:       cmp.Or(b.Queue, site.queue, "default"),
-		Heartbeat:   cmp.Or(b.Heartbeat, site.heartbeat, time.Second),
+		Heartbeat:   *cmp.Or(b.Heartbeat, new(cmp.Or(site.heartbeat, time.Second))),
 		MHzPerVcore: b.MHzPerVcore,
-		MinimumMB:   cmp.Or(b.MinimumMemory, site.minimumMB, minimumMB),
+		MinimumMB:   *cmp.Or(b.MinimumMemory, new(cmp.Or(site.minimumMB, minimumMB))),
 	}
 	s.master.StepMB = cmp.Or(site.stepMB, s.master.MinimumMB)
 	s.master.Brisk = s.master.Heartbeat / 10
 
-	faults := []error{s.master.Check(config)}
+	faults := []error{s.master.Check(config, b.WorkDir)}
 	if s.user == "" {
 		faults = append(faults, config.Errorf("user", "The server's own user has no name, so name the Hadoop user to run as."))
 	}

@@ -6,6 +6,7 @@
 package yarn
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/usher/usher/plugins/allocator"
@@ -40,5 +41,6 @@ func (y *yarn) Run(ctx context.Context, session allocator.Session) error {
 	defer client.Close()
 	config := y.settings.master
 	config.Prepare = prepare
-	return y.runner.Run(ctx, config, client, session)
+	home := appmaster.Home(cmp.Or(y.settings.workDir, session.Handover.GetDefaultWorkDir()), "yarn", session.Handover)
+	return y.runner.Run(ctx, config, home, client, session)
 }

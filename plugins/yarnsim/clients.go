@@ -104,7 +104,7 @@ func startUsher(world *virtual.World, s Scenario) (func() bool, error) {
 		Prepare: func(allocation *allocator.Allocation) appmaster.Launch {
 			return appmaster.Launch{Context: sim.Pretend(allocation.Id, maxHeartbeats*s.Heartbeat, 0)}
 		},
-	}, handover, started)
+	}, handover, nil, started)
 	return func() bool { return started.n == s.Wanted }, err
 }
 

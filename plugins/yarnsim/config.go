@@ -3,7 +3,6 @@ package yarnsim
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"time"
 
 	"github.com/usher/usher/plugins/base"
@@ -55,7 +54,7 @@ func readSettings(config base.Config) (settings, error) {
 		Queue: sim.Queue, Heartbeat: b.Heartbeat, Brisk: b.Heartbeat / 10,
 		MHzPerVcore: b.MHzPerVcore, MinimumMB: b.MinimumMemory, StepMB: b.MinimumMemory,
 	}
-	if err := master.Check(config); err != nil {
+	if err := master.Check(config, b.WorkDir); err != nil {
 		return settings{}, err
 	}
 	if err := b.check(config); err != nil {
@@ -95,7 +94,6 @@ func (b block) check(config base.Config) error {
 	between("nodes", int64(b.Nodes), 1, maxNodes, "")
 	between("node_cpu", b.NodeCPU, b.MHzPerVcore, maxNodeVcores*b.MHzPerVcore, " MHz, given mhz_per_vcore")
 	between("node_memory", b.NodeMemory, b.MinimumMemory, maxNodeMB, " MB, given minimum_memory")
-	need(b.WorkDir == "" || filepath.IsAbs(b.WorkDir), "work_dir", "an absolute path, so that every server finds the same folder")
 	delay("grant_delay", b.GrantDelay)
 	share("slow_launches", b.SlowLaunches)
 	delay("launch_delay", b.LaunchDelay)

@@ -6,11 +6,9 @@ package yarnsim
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -51,8 +49,7 @@ func (y *yarnsim) Configure(_ context.Context, block base.Config) (_ *allocator.
 
 func (y *yarnsim) Run(ctx context.Context, session allocator.Session) error {
 	// The default is one that all servers on a machine arrive at.
-	name := sha256.Sum256([]byte(session.Handover.GetClusterId() + "/" + session.Handover.GetQueue()))
-	dir := filepath.Join(cmp.Or(y.settings.workDir, os.TempDir()), fmt.Sprintf("usher-yarnsim-%.8x", name))
+	dir := appmaster.Home(cmp.Or(y.settings.workDir, os.TempDir()), "yarnsim", session.Handover)
 
 	cluster := &link{
 		journal:  sim.NewJournal(dir, y.settings.cluster),
@@ -62,7 +59,7 @@ func (y *yarnsim) Run(ctx context.Context, session allocator.Session) error {
 	defer cluster.journal.Close()
 	config := y.settings.master
 	config.Prepare = prepare
-	return new(appmaster.Runner).Run(ctx, config, cluster, session)
+	return new(appmaster.Runner).Run(ctx, config, dir, cluster, session)
 }
 
 func (y *yarnsim) Logs(_ context.Context, request *allocator.LogsRequest, out io.Writer) error {

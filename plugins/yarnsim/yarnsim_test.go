@@ -36,7 +36,6 @@ func engine(t testing.TB, config string) conformance.Engine {
 			defer mu.Unlock()
 			return starts[id]
 		},
-		Skip: map[string]string{"Restore": "YARN keeps no claims: they are in usher's state, which a restore takes back"},
 	}
 }
 

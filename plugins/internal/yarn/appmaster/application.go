@@ -13,6 +13,8 @@ import (
 const (
 	// A lost reply is no outage.
 	failuresBeforeOutage = 3
+	// Nor are the first few seconds of waiting for an application to be accepted.
+	pollsBeforeOutage = 8
 	// resubmitPause keeps refused applications from filling YARN's history.
 	resubmitPause = 15 * time.Second
 	// lockoutPatience is how long a live application may refuse its token
@@ -113,7 +115,7 @@ func (m *Master) newApplication() {
 // submit may be repeated: YARN ignores an ID that it knows.
 func (m *Master) submit() {
 	callManager(m, protocol.NewSubmission(m.saved.Application, m.name, m.config.Queue), func(*protocol.SubmitResponse) {
-		m.submitted = true
+		m.submitted, m.failures = true, 0
 	}, func(err error) {
 		m.stumble(fmt.Errorf("cannot submit an application to YARN queue %q: %w", m.config.Queue, err))
 	})
@@ -133,8 +135,7 @@ func (m *Master) inspect() {
 		case m.saved.Token != nil:
 			m.suspect = false
 		default:
-			m.stumble(fmt.Errorf("waiting for YARN queue %q to accept %s. %s",
-				m.config.Queue, m.saved.Application.Name(), oneLine(report.GetDiagnostics())))
+			m.awaitAcceptance(report.GetDiagnostics())
 		}
 	}, func(err error) {
 		if protocol.Is(err, protocol.ApplicationNotFound) {
@@ -143,6 +144,14 @@ func (m *Master) inspect() {
 		}
 		m.stumble(err)
 	})
+}
+
+func (m *Master) awaitAcceptance(diagnostics string) {
+	m.failures++
+	m.notBefore = m.now.Add(backOff(m.failures))
+	if m.failures >= pollsBeforeOutage && m.outage == "" {
+		m.setOutage(fmt.Sprintf("waiting for YARN queue %q to accept %s. %s", m.config.Queue, m.saved.Application.Name(), diagnostics))
+	}
 }
 
 // lockOut deals with an application that runs and will not let us in. It may be

@@ -2,6 +2,7 @@ package appmaster
 
 import (
 	"errors"
+	"path/filepath"
 	"time"
 
 	"github.com/usher/usher/plugins/allocator"
@@ -33,8 +34,11 @@ type Launch struct {
 }
 
 // Check reports the bad values among those that both allocators' blocks set.
-func (c Config) Check(block base.Config) error {
+func (c Config) Check(block base.Config, workDir string) error {
 	var faults []error
+	if workDir != "" && !filepath.IsAbs(workDir) {
+		faults = append(faults, block.Errorf("work_dir", "It must be an absolute path, so that every server finds the same folder."))
+	}
 	if c.Heartbeat < 10*time.Millisecond || c.Heartbeat > time.Minute {
 		faults = append(faults, block.Errorf("heartbeat_interval", "It must be from 10ms to 1m."))
 	}

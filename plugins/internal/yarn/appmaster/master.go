@@ -52,7 +52,8 @@ type Master struct {
 	now    time.Time
 	calls  []*Call
 
-	saved *Checkpoint
+	saved    *Checkpoint
+	recalled map[string]*allocator.Status
 	conversation
 	roster
 	pool
@@ -60,14 +61,16 @@ type Master struct {
 	outbox outbox
 }
 
-// New takes over from the leader that left the handover.
-func New(now time.Time, config Config, handover *allocator.Handover) (*Master, error) {
+// New takes over from the leader that left the handover. recalled holds the last
+// statuses from before a restore, by allocation, and becomes the master's own.
+func New(now time.Time, config Config, handover *allocator.Handover, recalled map[string]*allocator.Status) (*Master, error) {
 	m := &Master{
-		config: config,
-		name:   "usher " + handover.GetQueue(),
-		now:    now,
-		saved:  &Checkpoint{},
-		roster: newRoster(handover.GetClaimRetention().AsDuration()),
+		config:   config,
+		name:     "usher " + handover.GetQueue(),
+		now:      now,
+		saved:    &Checkpoint{},
+		recalled: recalled,
+		roster:   newRoster(handover.GetClaimRetention().AsDuration()),
 	}
 	if err := proto.Unmarshal(handover.GetCheckpoint(), m.saved); err != nil {
 		return nil, fmt.Errorf("cannot read the YARN checkpoint: %w", err)
@@ -80,9 +83,7 @@ func New(now time.Time, config Config, handover *allocator.Handover) (*Master, e
 	}
 	m.saved.Format, m.saved.Epoch = checkpointFormat, handover.GetFence().GetEpoch()
 
-	for _, live := range handover.GetLive() {
-		m.inherit(live)
-	}
+	m.takeOver(handover.GetLive())
 	return m, nil
 }
 

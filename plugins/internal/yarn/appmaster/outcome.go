@@ -3,6 +3,8 @@ package appmaster
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -44,7 +46,7 @@ func (m *Master) complete(status *protocol.ContainerStatus) {
 	if t == nil {
 		return
 	}
-	t.diagnostics = oneLine(status.Diagnostics)
+	t.diagnostics = condense(status.Diagnostics)
 	exit := status.Exit()
 	if exit >= 0 && t.startedAt.IsZero() {
 		t.startedAt = m.now // It ended before the node's answer came.
@@ -85,11 +87,14 @@ func (m *Master) finish(t *task, outcome allocator.State, message string) {
 	t.finishedAt = m.now
 	m.update(t, outcome, message)
 	m.bury(t, m.now)
+	if t.forgotten() {
+		m.recalled[t.id] = t.status()
+	}
 }
 
 func (m *Master) update(t *task, state allocator.State, message string) {
 	t.state, t.message = state, message
-	if !t.changed {
+	if !t.changed && !t.forgotten() {
 		t.changed = true
 		m.outbox.changed = append(m.outbox.changed, t)
 	}
@@ -103,6 +108,9 @@ func (t *task) explain(reason string) string {
 }
 
 func (t *task) status() *allocator.Status {
+	if t.outcome != nil {
+		return t.outcome
+	}
 	status := &allocator.Status{AllocationId: t.id, State: t.state, Message: t.message}
 	if t.launch.Task != "" && t.state != allocator.State_STATE_WITHDRAWN {
 		status.Tasks = []*allocator.TaskStatus{{
@@ -133,8 +141,28 @@ func timestamp(t time.Time) *timestamppb.Timestamp {
 	return timestamppb.New(t)
 }
 
-// oneLine makes YARN's diagnostics, which quote a task's own output, fit a status.
-// The cause is usually at the start and the task's last words at the end.
+// noise is what YARN's diagnostics hold besides the facts: stack frames, times,
+// and headings over the ends of logs.
+var noise = regexp.MustCompile(`(?m)^\s+(at \S+\(.*\)|\.\.\. \d+ more)$|\[\d{4}-[\d :.-]+\]|^Last \d+ bytes of prelaunch.err :$|` +
+	`Exception from container-launch\.|^Container id: .*|^Exit code: .*| ?Error file: prelaunch.err\.`)
+
+// condense keeps each fact in YARN's diagnostics once, and of a chain of exceptions the root.
+func condense(diagnostics string) string {
+	const cause = "\nCaused by: "
+	if i := strings.LastIndex(diagnostics, cause); i >= 0 && !strings.Contains(diagnostics, "bytes of stderr") {
+		diagnostics = diagnostics[i+len(cause):]
+	}
+	var lines []string
+	for line := range strings.Lines(noise.ReplaceAllString(diagnostics, "")) {
+		if line = strings.TrimSpace(line); !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return oneLine(strings.Join(lines, " "))
+}
+
+// oneLine makes text fit a status. The cause is usually at its start, and a
+// task's last words at its end.
 func oneLine(text string) string {
 	const kept = 150
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })

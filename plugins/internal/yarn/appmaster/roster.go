@@ -15,6 +15,9 @@ import (
 // repeated follows the first closely.
 const maxTombstones = 200_000
 
+// defaultRetention stands in for a handover that names no claim retention.
+const defaultRetention = time.Hour
+
 // roster indexes the tasks that have no outcome yet.
 type roster struct {
 	tasks map[string]*task
@@ -48,7 +51,7 @@ func newRoster(retention time.Duration) roster {
 		tasks:      map[string]*task{},
 		bound:      map[int64]*task{},
 		nodeTokens: map[string]*protocol.Token{},
-		retention:  cmp.Or(retention, time.Hour),
+		retention:  cmp.Or(retention, defaultRetention),
 		finished:   map[string]struct{}{},
 	}
 }
@@ -67,16 +70,16 @@ func (r *roster) enqueue(t *task) {
 	if i < 0 {
 		i, r.lines = len(r.lines), append(r.lines, &line{size: t.size})
 	}
-	t.place = r.lines[i].tasks.PushBack(t)
+	t.inLine = r.lines[i].tasks.PushBack(t)
 }
 
 func (r *roster) dequeue(t *task) {
-	if t.place == nil {
+	if t.inLine == nil {
 		return
 	}
 	i := r.lineFor(t.size)
-	r.lines[i].tasks.Remove(t.place)
-	t.place = nil
+	r.lines[i].tasks.Remove(t.inLine)
+	t.inLine = nil
 	if r.lines[i].tasks.Len() == 0 {
 		r.lines = slices.Delete(r.lines, i, i+1)
 	}

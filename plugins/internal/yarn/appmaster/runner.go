@@ -2,6 +2,8 @@ package appmaster
 
 import (
 	"context"
+	"fmt"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -28,8 +30,15 @@ func (r *Runner) Status(id string) *allocator.Status {
 }
 
 // Run carries out a session, until ctx is done or a report cannot be committed.
-func (r *Runner) Run(ctx context.Context, config Config, cluster protocol.Transport, session allocator.Session) error {
-	m, err := New(time.Now(), config, session.Handover)
+// It keeps its claims in the folder home.
+func (r *Runner) Run(ctx context.Context, config Config, home string, cluster protocol.Transport, session allocator.Session) error {
+	claims := newClaims(filepath.Join(home, "claims"), session.Handover)
+	defer claims.close()
+	recalled, err := claims.recall(time.Now())
+	if err != nil {
+		return fmt.Errorf("cannot read the claims: %w", err)
+	}
+	m, err := New(time.Now(), config, session.Handover, recalled)
 	if err != nil {
 		return err
 	}
@@ -70,7 +79,7 @@ func (r *Runner) Run(ctx context.Context, config Config, cluster protocol.Transp
 		if len(output.Reports) > 0 {
 			group.Go(func() error {
 				for _, report := range output.Reports {
-					if err := session.Report(ctx, report); err != nil {
+					if err := commit(ctx, session, claims, report); err != nil {
 						return err
 					}
 				}
@@ -79,6 +88,26 @@ func (r *Runner) Run(ctx context.Context, config Config, cluster protocol.Transp
 			})
 		}
 	}
+}
+
+// commit also records the claims. That a task ran or ended is true whatever
+// becomes of the commit, but a binding holds only once it is committed.
+func commit(ctx context.Context, session allocator.Session, claims *claims, report *allocator.Report) error {
+	var facts, bindings []*allocator.Status
+	for _, status := range report.Statuses {
+		if status.State == allocator.State_STATE_PENDING {
+			bindings = append(bindings, status)
+		} else {
+			facts = append(facts, status)
+		}
+	}
+	if err := claims.record(time.Now(), facts); err != nil {
+		return err
+	}
+	if err := session.Report(ctx, report); err != nil {
+		return err
+	}
+	return claims.record(time.Now(), bindings)
 }
 
 func takeOrders(ctx context.Context, m *Master, orders <-chan *allocator.Order, tell func(func(time.Time))) error {

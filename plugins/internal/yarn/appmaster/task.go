@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/internal/yarn/protocol"
 )
@@ -19,6 +17,11 @@ type task struct {
 	startBy time.Time
 	limit   time.Duration
 	stop    bool
+	// forgottenUntil is set on a task that usher knew only before a restore. It
+	// is killed at that time, unless it has been ordered again.
+	forgottenUntil time.Time
+	// outcome, if set, is from before a restore, and is all that is known.
+	outcome *allocator.Status
 
 	state                 allocator.State
 	message, diagnostics  string
@@ -27,7 +30,7 @@ type task struct {
 	// changed is whether it is in the outbox.
 	changed bool
 
-	place     *list.Element
+	inLine    *list.Element
 	container *container
 	// claimed is whether the binding to the container is committed.
 	claimed bool
@@ -62,7 +65,7 @@ type container struct {
 // Start orders an allocation started. A repeated order is ignored.
 func (m *Master) Start(now time.Time, allocation *allocator.Allocation, launch Launch) {
 	m.now = now
-	if !m.knows(allocation.GetId()) {
+	if !m.meetClaim(allocation, launch) && !m.knows(allocation.GetId()) {
 		m.admit(m.add(allocation, launch))
 	}
 }
@@ -70,8 +73,8 @@ func (m *Master) Start(now time.Time, allocation *allocator.Allocation, launch L
 // Stop orders an allocation stopped, or withdrawn if it has not started.
 func (m *Master) Stop(now time.Time, id string) {
 	m.now = now
-	if !m.knows(id) {
-		m.add(&allocator.Allocation{Id: id}, Launch{})
+	if allocation := (&allocator.Allocation{Id: id}); !m.meetClaim(allocation, Launch{}) && !m.knows(id) {
+		m.add(allocation, Launch{})
 	}
 	if t := m.tasks[id]; t != nil {
 		t.stop = true
@@ -88,18 +91,22 @@ func (m *Master) Status(id string) *allocator.Status {
 }
 
 func (m *Master) add(allocation *allocator.Allocation, launch Launch) *task {
-	t := &task{
-		id:     allocation.GetId(),
-		launch: launch,
-		size:   m.config.sizeFor(allocation.GetResources()),
-		limit:  allocation.GetTimeLimit().AsDuration(),
-	}
-	if allocation.GetStartBy() != nil {
-		t.startBy = allocation.StartBy.AsTime()
-	}
+	t := &task{id: allocation.GetId(), launch: launch}
+	t.place(allocation, m.config)
 	m.tasks[t.id] = t
 	return t
 }
+
+// place takes the terms on which usher placed the task.
+func (t *task) place(allocation *allocator.Allocation, config Config) {
+	t.size, t.limit = config.sizeFor(allocation.GetResources()), allocation.GetTimeLimit().AsDuration()
+	t.forgottenUntil = time.Time{}
+	if allocation.GetStartBy() != nil {
+		t.startBy = allocation.StartBy.AsTime()
+	}
+}
+
+func (t *task) forgotten() bool { return !t.forgottenUntil.IsZero() }
 
 // admit puts a task in line for a container.
 func (m *Master) admit(t *task) {
@@ -109,44 +116,6 @@ func (m *Master) admit(t *task) {
 	}
 	m.enqueue(t)
 	m.attend(t)
-}
-
-// inherit takes over an allocation from the last leader.
-func (m *Master) inherit(live *allocator.LiveAllocation) {
-	status := live.GetStatus()
-	var launch Launch
-	if status.GetState() == allocator.State_STATE_PENDING && !live.Stop {
-		launch = m.config.Prepare(live.Allocation)
-	}
-	t := m.add(live.Allocation, launch)
-	t.stop = live.Stop
-	details := status.GetDetails()
-	if details[DetailContainer] == "" {
-		m.admit(t)
-		return
-	}
-
-	t.state, t.message, t.claimed = status.State, status.Message, true
-	t.sent, t.sentAt = true, m.now
-	for _, recorded := range status.Tasks {
-		t.launch.Task = recorded.Name
-		if recorded.StartedAt != nil {
-			t.startedAt = recorded.StartedAt.AsTime()
-		}
-	}
-	id, err := protocol.ParseContainerID(details[DetailContainer])
-	if err != nil {
-		m.interrupt(t, err.Error())
-		return
-	}
-	c := &container{id: id, node: details[DetailNode], web: details[DetailNodeWeb]}
-	if !proto.Equal(id.Attempt, m.saved.Attempt) {
-		t.container = c
-		m.interrupt(t, "The container belongs to an application that has ended")
-		return
-	}
-	m.bind(t, c)
-	t.released = m.releasing(id.Id)
 }
 
 // attend does what a task needs now, and sets its alarm. It may be called at any time.
@@ -165,10 +134,10 @@ func (m *Master) attend(t *task) {
 		if !t.sent {
 			m.alarms.set(t, t.startBy)
 		}
-	case t.stop || m.overLimit(t):
+	case t.stop || m.overLimit(t) || reached(m.now, t.forgottenUntil):
 		m.terminate(t)
 	case t.state == allocator.State_STATE_RUNNING:
-		m.alarms.set(t, t.deadline())
+		m.alarms.set(t, earliest(t.deadline(), t.forgottenUntil))
 	case m.now.Before(t.retryAt):
 		m.alarms.set(t, t.retryAt)
 	default:

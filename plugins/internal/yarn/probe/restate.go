@@ -10,7 +10,7 @@ import (
 
 // restate asks as Hadoop's own client does at its best: it subtracts each grant
 // at once, launches in the background, restates the count only when that has
-// changed, and hands the surplus back. It prints the seconds until it had them all.
+// changed, and hands the surplus back. It prints the time until it had them all.
 func (p *probe) restate(wanted int) {
 	p.submit()
 	p.register()
@@ -38,5 +38,5 @@ func (p *probe) restate(wanted int) {
 	}
 	launches.Wait()
 	p.kill()
-	fmt.Println(took.Seconds())
+	fmt.Println(took)
 }

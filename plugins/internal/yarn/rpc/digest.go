@@ -57,7 +57,7 @@ func (d *digest) respond(offer *Sasl_Offer, challenge []byte) ([]byte, error) {
 
 func (d *digest) finish(proof []byte, stream io.ReadWriter) (io.ReadWriter, error) {
 	if subtle.ConstantTimeCompare([]byte(directives(proof)["rspauth"]), []byte(d.proof)) != 1 {
-		return nil, errors.New("the server could not prove that it issued the token")
+		return stream, errors.New("the server could not prove that it issued the token")
 	}
 	return stream, nil
 }

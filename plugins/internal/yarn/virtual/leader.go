@@ -25,9 +25,9 @@ type Log interface {
 	Commit(*allocator.Report)
 }
 
-// Elect starts a leader.
-func (w *World) Elect(config appmaster.Config, handover *allocator.Handover, log Log) (*Leader, error) {
-	master, err := appmaster.New(w.Now, config, handover)
+// Elect starts a leader. See [appmaster.New] for its arguments.
+func (w *World) Elect(config appmaster.Config, handover *allocator.Handover, recalled map[string]*allocator.Status, log Log) (*Leader, error) {
+	master, err := appmaster.New(w.Now, config, handover, recalled)
 	if err != nil {
 		return nil, err
 	}

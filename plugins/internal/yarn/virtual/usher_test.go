@@ -2,6 +2,7 @@ package virtual
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -40,6 +41,7 @@ type usher struct {
 	byID       map[string]*job
 	unfinished int
 	checkpoint []byte
+	recalled   map[string]*allocator.Status
 	pool       *allocator.Node
 	outage     string
 	metrics    map[string]float64
@@ -100,7 +102,7 @@ func (u *usher) elect() {
 		}
 	}
 	var err error
-	if u.leader, err = u.Elect(u.config, handover, u); err != nil {
+	if u.leader, err = u.Elect(u.config, handover, maps.Clone(u.recalled), u); err != nil {
 		panic(err)
 	}
 }

@@ -1,0 +1,102 @@
+//go:build e2e
+
+package yarn_test
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/allocator/conformance"
+	"github.com/usher/usher/plugins/yarn"
+)
+
+const wanted = 50
+
+// Both clients wait on the scheduler, whose pace varies with the load on the
+// machine. So the counts must hold in every round, and usher must be no later in
+// one: a client that is slower by nature loses them all.
+func (c cluster) fiftyTasksGetFiftyContainers(t *testing.T) {
+	for range 6 {
+		theirs, theirTime := c.measure(t, c.restate)
+		ours, ourTime := c.measure(t, c.askOnce)
+		t.Logf("for %d tasks, usher was allocated %d containers in %.1fs, and a restating client %d in %.1fs",
+			wanted, ours, ourTime.Seconds(), theirs, theirTime.Seconds())
+		require.Equal(t, wanted, ours)
+		if theirs > wanted && ourTime <= theirTime {
+			return
+		}
+	}
+	t.Fatal("in no round was usher both no later and more sparing than the restating client")
+}
+
+// measure returns the ResourceManager's count of what it allocated to a client,
+// and how long the client took to receive all that it wanted.
+func (c cluster) measure(t *testing.T, client func(*testing.T) time.Duration) (int, time.Duration) {
+	allocated := func() int {
+		n, err := c.Metric(t.Context(), "QueueMetrics,q0=root", "AggregateContainersAllocated")
+		require.NoError(t, err)
+		return n
+	}
+	before := allocated()
+	took := client(t)
+	return allocated() - before, took
+}
+
+func (c cluster) restate(t *testing.T) time.Duration {
+	took, err := time.ParseDuration(strings.TrimSpace(c.probe(t, "restate", c.ClientAddress, c.SchedulerAddress, strconv.Itoa(wanted))))
+	require.NoError(t, err)
+	return took
+}
+
+func (c cluster) askOnce(t *testing.T) time.Duration {
+	watch := &stopwatch{Allocator: yarn.New(), bound: map[string]bool{}}
+	engine := c.engine(c.settings())
+	engine.New = func() allocator.Allocator { return watch }
+	rig := conformance.NewRig(t, engine)
+	rig.Lead()
+	defer rig.Crash()
+
+	var allocations []*allocator.Allocation
+	for range wanted {
+		allocations = append(allocations, rig.Place(shell("exit 0")))
+	}
+	began := time.Now()
+	rig.Start(allocations...)
+	for _, allocation := range allocations {
+		rig.Await(allocation.Id, succeeded)
+	}
+	watch.mu.Lock()
+	defer watch.mu.Unlock()
+	require.Len(t, watch.bound, wanted)
+	return watch.last.Sub(began)
+}
+
+// stopwatch notes when an allocator last reported that an allocation got a container.
+type stopwatch struct {
+	allocator.Allocator
+	mu    sync.Mutex
+	bound map[string]bool
+	last  time.Time
+}
+
+func (s *stopwatch) Run(ctx context.Context, session allocator.Session) error {
+	commit := session.Report
+	session.Report = func(ctx context.Context, report *allocator.Report) error {
+		s.mu.Lock()
+		for _, status := range report.Statuses {
+			if status.Details["container"] != "" && !s.bound[status.AllocationId] {
+				s.bound[status.AllocationId], s.last = true, time.Now()
+			}
+		}
+		s.mu.Unlock()
+		return commit(ctx, report)
+	}
+	return s.Allocator.Run(ctx, session)
+}
