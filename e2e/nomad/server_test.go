@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/require"
@@ -41,9 +42,9 @@ func (s *server) exitCode(id string) int { return s.Run("job", "wait", id).ExitC
 
 // oneSlot has A hold the only slot and queue 30 jobs, and then B queue 5. It
 // returns the places, from 1, in which B's jobs start.
-func oneSlot(t *testing.T, client *nomad.Client, prefix string, queued func()) []int {
+func oneSlot(t *testing.T, client *nomad.Client, prefix string, hold time.Duration, queued func()) []int {
 	notes := newNotes(t)
-	register(t, client, notes.job(prefix+"holder", "a", nomadagent.CPU, "sleep 2; "+until("queued")))
+	register(t, client, notes.job(prefix+"holder", "a", nomadagent.CPU, fmt.Sprintf("sleep %.1f; ", hold.Seconds())+until("queued")))
 	notes.await(t, "starts", 1)
 	for i := range 30 {
 		register(t, client, notes.job(fmt.Sprintf("%sa-%02d", prefix, i), "a", nomadagent.CPU, "sleep 0.1"))
@@ -54,8 +55,8 @@ func oneSlot(t *testing.T, client *nomad.Client, prefix string, queued func()) [
 	queued()
 	notes.write(t, "queued")
 	var places []int
-	for place, id := range notes.await(t, "starts", 36) {
-		if strings.HasPrefix(id, prefix+"b-") {
+	for place := 1; len(places) < 5; place++ {
+		if strings.HasPrefix(notes.await(t, "starts", place+1)[place], prefix+"b-") {
 			places = append(places, place)
 		}
 	}
@@ -65,12 +66,18 @@ func oneSlot(t *testing.T, client *nomad.Client, prefix string, queued func()) [
 func TestOneSlotStory(t *testing.T) {
 	t.Parallel()
 	agent := nomadagent.Start(t, "")
-	alone := oneSlot(t, agent.Client, "alone-", func() {
+	began := time.Now()
+	alone := oneSlot(t, agent.Client, "alone-", 2*time.Second, func() {
 		testbinary.Wait(t, "Nomad to look at every job", func() bool { return blockedEvaluations(t, agent) == 35 })
 	})
-	through := oneSlot(t, startServer(t, agent).client, "through-", func() {})
-	t.Logf("B's jobs started in places %v on Nomad alone, and %v through usher", alone, through)
 	require.Equal(t, []int{31, 32, 33, 34, 35}, alone)
+
+	// On Nomad even a job of 0.1 s holds the slot for a good part of a second, and B
+	// rightly loses its lead once it has used as much as A. So A holds the slot for
+	// longer than B's five will, however slow this machine is.
+	turn := time.Since(began) / 36
+	through := oneSlot(t, startServer(t, agent).client, "through-", max(2*time.Second, 12*turn), func() {})
+	t.Logf("a turn took %s; B's jobs started in places %v on Nomad alone, and %v through usher", turn, alone, through)
 	require.Equal(t, []int{1, 2, 3, 4, 5}, through)
 }
 
@@ -96,7 +103,7 @@ func TestBacklogStaysInUsher(t *testing.T) {
 		require.LessOrEqual(t, len(jobsIn(t, agent, false)), slots)
 		return len(notes.lines("starts")) >= 10*slots
 	})
-	// An evaluation that was ever blocked would still be listed, with its trigger.
+	// An evaluation that was ever blocked is still named by the one before it.
 	evaluations, _, err := agent.Client.Evaluations().List(nil)
 	require.NoError(t, err)
 	for _, evaluation := range evaluations {

@@ -128,16 +128,20 @@ func TestNothingOutlivesItsTask(t *testing.T) {
 		end  allocator.State
 	}{
 		"exit":       {after("go"), succeeded},
-		"stop":       {"sleep 600", stopped},
-		"time limit": {"trap '' INT; sleep 600", timedOut},
+		"stop":       {"exec sleep 600", stopped},
+		"time limit": {after("go") + after("limit"), timedOut},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := leadingRig(t, `max_kill_timeout = "2s"`)
-			r.run(r.shell("main", daemon(t, "neighbour")+"sleep 600"))
-			allocation := r.Place(r.shell("main", daemon(t, "daemon")+`sleep 600 & echo $! > "$1/child"`+"\n"+test.rest))
+			r := leadingRig(t, "")
+			r.run(r.shell("main", daemon(t, "neighbour")+"exec sleep 600"))
+			task := r.shell("main", `trap 'echo > "$1/limit"' WINCH`+"\n"+daemon(t, "daemon")+`sleep 600 & echo $! > "$1/child"`+"\n"+test.rest)
+			var limit *durationpb.Duration
 			if test.end == timedOut {
-				allocation.TimeLimit = durationpb.New(2 * time.Second)
+				// This signal does no harm if it comes before the children are there.
+				limit, task.KillSignal, task.KillTimeout = durationpb.New(500*time.Millisecond), "SIGWINCH", new(20*time.Second)
 			}
+			allocation := r.Place(task)
+			allocation.TimeLimit = limit
 			r.Start(allocation)
 			neighbour, daemon, child := r.pid("neighbour"), r.pid("daemon"), r.pid("child")
 			require.NoError(t, os.WriteFile(filepath.Join(r.notes, "go"), nil, 0o600))

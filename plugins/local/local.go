@@ -9,6 +9,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync/atomic"
+	"time"
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/base"
@@ -22,15 +24,16 @@ func init() { supervisor.RunIfAsked() }
 func Serve() { allocator.Serve(New()) }
 
 // New returns the local allocator.
-func New() allocator.Allocator { return &local{opened: make(chan struct{})} }
+func New() allocator.Allocator { return new(local) }
 
 type local struct {
 	config config
-
-	// opened is closed once Run has set dir, or has found that it cannot.
-	opened chan struct{}
-	dir    workdir.Dir
+	// dir is nil until Run has found the queue's folder.
+	dir atomic.Pointer[workdir.Dir]
 }
+
+// recheckInterval is how soon a mended work_dir or account is noticed.
+const recheckInterval = time.Second
 
 func (l *local) Configure(_ context.Context, block base.Config) (*allocator.Capabilities, error) {
 	var err error
@@ -51,15 +54,18 @@ var features = []string{
 
 func (l *local) Run(ctx context.Context, session allocator.Session) error {
 	settings, checkpoint, err := l.open(session.Handover)
-	close(l.opened)
-	if err != nil {
-		// Launching the plugin again would change nothing, so it stays, and
-		// queued jobs show why they wait.
-		if err := session.Report(ctx, &allocator.Report{Outage: new(err.Error())}); err != nil {
-			return err
+	for outage := ""; err != nil; settings, checkpoint, err = l.open(session.Handover) {
+		if err.Error() != outage {
+			outage = err.Error()
+			if err := session.Report(ctx, &allocator.Report{Outage: new(outage)}); err != nil {
+				return err
+			}
 		}
-		<-ctx.Done()
-		return ctx.Err()
+		select {
+		case <-time.After(recheckInterval):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 	if os.Geteuid() == 0 && settings.User == nil {
 		fmt.Fprintf(os.Stderr, "[WARN] queue %q runs its tasks as root, so whoever can submit a job controls this machine. "+
@@ -75,7 +81,7 @@ func (l *local) Run(ctx context.Context, session allocator.Session) error {
 		}
 		return commit(ctx, report)
 	}
-	return supervisor.Run(ctx, l.dir, settings, session)
+	return supervisor.Run(ctx, *l.dir.Load(), settings, session)
 }
 
 // open finds the queue's folder, and works out how tasks will run there.
@@ -84,7 +90,7 @@ func (l *local) open(handover *allocator.Handover) (supervisor.Settings, []byte,
 	if err != nil {
 		return supervisor.Settings{}, nil, err
 	}
-	l.dir = home.dir
+	l.dir.Store(&home.dir)
 	settings := supervisor.Settings{MaxKillTimeout: l.config.MaxKillTimeout, ClaimsLost: home.claimsLost}
 	if settings.Node, err = describeNode(l.config, handover); err != nil {
 		return settings, nil, err

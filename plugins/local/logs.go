@@ -8,10 +8,13 @@ import (
 	"time"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/local/internal/workdir"
 )
 
 const (
 	followInterval = 50 * time.Millisecond
+	// openPatience is how long a request waits for a session that is just starting.
+	openPatience = 3 * time.Second
 	// claimPatience is how long a follower waits for an allocation whose order
 	// may still be on its way.
 	claimPatience = 10 * time.Second
@@ -19,15 +22,14 @@ const (
 
 // Logs reads the files itself, so that readers cost the supervisor nothing.
 func (l *local) Logs(ctx context.Context, request *allocator.LogsRequest, out io.Writer) error {
-	select {
-	case <-l.opened:
-	case <-ctx.Done():
-		return ctx.Err()
+	dir := l.dir.Load()
+	for began := time.Now(); dir == nil; dir = l.dir.Load() {
+		if time.Since(began) > openPatience {
+			return errors.New("this queue's logs are in a work_dir that the current leader cannot use")
+		}
+		time.Sleep(followInterval)
 	}
-	if l.dir == "" {
-		return errors.New("this queue's logs are in a work_dir that the current leader cannot use")
-	}
-	log := l.dir.Log(request.GetAllocationId(), request.GetTask(), request.GetStderr())
+	log := dir.Log(request.GetAllocationId(), request.GetTask(), request.GetStderr())
 	offset := max(request.GetOffset(), 0)
 	if request.GetFromEnd() {
 		end, err := log.End()
@@ -38,7 +40,7 @@ func (l *local) Logs(ctx context.Context, request *allocator.LogsRequest, out io
 	}
 	for began := time.Now(); ; {
 		// Output is saved before the end is, so one more copy gets all of it.
-		last := !request.GetFollow() || l.ended(request, began)
+		last := !request.GetFollow() || ended(*dir, request, began)
 		var err error
 		if offset, err = log.CopyTo(out, offset); err != nil || last {
 			return err
@@ -52,8 +54,8 @@ func (l *local) Logs(ctx context.Context, request *allocator.LogsRequest, out io
 }
 
 // ended reports whether the task can print no more.
-func (l *local) ended(request *allocator.LogsRequest, began time.Time) bool {
-	record, err := l.dir.ReadClaim(request.GetAllocationId())
+func ended(dir workdir.Dir, request *allocator.LogsRequest, began time.Time) bool {
+	record, err := dir.ReadClaim(request.GetAllocationId())
 	if err != nil {
 		// With details, it did start, so its claim has expired.
 		return !errors.Is(err, fs.ErrNotExist) || len(request.GetDetails()) > 0 || time.Since(began) > claimPatience

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -116,6 +117,10 @@ func eventually(t *testing.T, what string, done func() bool) {
 
 // commandOf is empty if the process is gone, or is a zombie.
 func commandOf(pid int) string {
+	if runtime.GOOS == "linux" {
+		command, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+		return string(command)
+	}
 	out, _ := exec.Command("ps", "-o", "stat=,args=", "-p", strconv.Itoa(pid)).Output()
 	state, command, _ := strings.Cut(strings.TrimSpace(string(out)), " ")
 	if strings.HasPrefix(state, "Z") {

@@ -233,7 +233,7 @@ func TestUser(t *testing.T) {
 	require.Contains(t, r.Lead(), "may not enter "+workDir)
 
 	require.NoError(t, os.Chmod(workDir, 0o711))
-	require.Empty(t, r.Lead())
+	eventually(t, "the outage to end", func() bool { return r.Outage() == "" })
 	task := r.shell("main", `set -e; id -u > /dev/stdout; cat local/t; touch "$NOMAD_ALLOC_DIR/data/x" "$TMPDIR/x"
 		for closed in .. ../.logs ../.. ../../../control ../../../running; do ! ls $closed || exit 1; done`)
 	task.Templates = []*nomad.Template{{DestPath: new("local/t"), EmbeddedTmpl: new(`{{ env "USER" }}`), Perms: new("0400")}}

@@ -76,6 +76,10 @@ func (t *tracker) wanted() bool {
 // confirmLeadership commits a status before the job is registered. Nomad has no
 // way to refuse a deposed leader, but such a leader can commit nothing.
 func (t *tracker) confirmLeadership(ctx context.Context) error {
+	select {
+	case <-t.acknowledged: // That was for an earlier try.
+	default:
+	}
 	t.last = nil
 	t.report(t.status(t.current()))
 	select {
