@@ -3,9 +3,11 @@
 package nomadcli
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/assert"
@@ -38,6 +40,7 @@ func TestTheCLICannotTellThemApart(t *testing.T) {
 		{"dispatch", dispatch},
 		{"periodic", periodic},
 		{"namespaces", namespaces},
+		{"the Go client", goClient},
 		{"collection", collection},
 		{"operators", operators},
 	} {
@@ -144,7 +147,55 @@ func namespaces(p *pair) {
 	p.same(0, "job status -namespace lab", `^\S+ batch \d+`)
 	p.same(0, "job status -namespace *", `^\S+ \w+ batch\S* \d+`)
 	p.same(0, "job stop -namespace lab -purge script", finished)
+	p.same(0, "namespace delete lab", everything)
 	p.same(1, "namespace delete default", `^Error deleting namespace`)
+}
+
+// goClient covers what the CLI has no command for.
+func goClient(p *pair) {
+	source, err := os.ReadFile("testdata/script.nomad.hcl")
+	require.NoError(p.t, err)
+	var facts [][]any
+	for _, s := range p.sides() {
+		jobs := s.client.Jobs()
+		job, err := jobs.ParseHCLOpts(&nomad.JobsParseRequest{JobHCL: string(source), Variables: `script = "true"`, Canonicalize: true})
+		require.NoError(p.t, err, s.name)
+		group := job.TaskGroups[0]
+		seen := []any{*job.Priority, job.Meta, *group.Count, group.RestartPolicy, group.Tasks[0].Config, *group.Tasks[0].Resources.MemoryMB}
+
+		job.ID = new("streamed")
+		events, err := s.client.EventStream().Stream(p.t.Context(), map[nomad.Topic][]string{nomad.TopicAll: {"streamed"}}, 0, nil)
+		require.NoError(p.t, err, s.name)
+		_, _, err = jobs.Register(job, nil)
+		require.NoError(p.t, err, s.name)
+		for awaited := map[string]bool{"Job JobRegistered": true, "Evaluation EvaluationUpdated": true, "Allocation PlanResult": true, "complete": true}; len(awaited) > 0; {
+			select {
+			case batch := <-events:
+				require.NoError(p.t, batch.Err, s.name)
+				for _, event := range batch.Events {
+					delete(awaited, string(event.Topic)+" "+event.Type)
+					if allocation, _ := event.Allocation(); allocation != nil {
+						delete(awaited, allocation.ClientStatus)
+					}
+				}
+			case <-time.After(testbinary.Patience):
+				require.FailNow(p.t, "events are missing", "%s sent no %v", s.name, awaited)
+			}
+		}
+
+		query := &nomad.QueryOptions{Filter: `"team" in Meta and Status == "dead"`, PerPage: 1}
+		for more := true; more; more = query.NextToken != "" {
+			page, meta, err := jobs.List(query)
+			require.NoError(p.t, err, s.name)
+			for _, stub := range page {
+				seen = append(seen, stub.ID)
+			}
+			query.NextToken = meta.NextToken
+		}
+		facts = append(facts, seen)
+	}
+	assert.Equal(p.t, facts[0], facts[1])
+	assert.Contains(p.t, facts[0], "streamed")
 }
 
 func collection(p *pair) {

@@ -99,7 +99,7 @@ func BenchmarkSubmit(b *testing.B) {
 func BenchmarkRead(b *testing.B) {
 	r := startFull(b)
 	waiting := 0
-	for _, size := range []int{1000, 100_000} {
+	for _, size := range []int{2000, 200_000} {
 		concurrently(b, size-waiting, func(int64) error {
 			_, err := r.Server.Dispatch(b.Context(), &state.DispatchJob{Namespace: "default", ParentId: "sweep"}, "", "")
 			return err
@@ -111,9 +111,11 @@ func BenchmarkRead(b *testing.B) {
 			{"find-parent", "/v1/jobs?per_page=20&prefix=sweep&filter=" + url.QueryEscape(`ParentID == "" and ParameterizedJob is not nil`)},
 			{"queue-page", "/v1/queue/jobs?per_page=20"},
 			{"tenants", "/v1/queue/tenants"},
+			{"evaluation", "/v1/evaluation/" + r.submit(job(fmt.Sprint("last-of-", size), "true")).EvalID},
 		} {
 			b.Run(fmt.Sprintf("%s/%d", query[0], size), func(b *testing.B) {
 				require.NoError(b, send(http.DefaultClient, http.MethodGet, r.URL+query[1], nil))
+				b.ReportAllocs()
 				for b.Loop() {
 					require.NoError(b, send(http.DefaultClient, http.MethodGet, r.URL+query[1], nil))
 				}

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -94,16 +95,29 @@ func (h *handler) readEvaluation(r *request) (any, error) {
 	return currentEvaluation(view, row, reason), nil
 }
 
+// shortQueue is the length up to which a queue is ranked just to tell a submitter where a job stands.
+const shortQueue = 1000
+
 // reasonToWait is empty if the job, which may be nil, does not wait, or if this server cannot tell why.
+// Nomad's CLI asks after every submission, so it must not cost a long queue's sorting.
 func (h *handler) reasonToWait(ctx context.Context, job *state.Job) string {
 	if !job.Queued() || !h.Node.IsLeader() {
 		return ""
 	}
-	waiting, err := h.standing(ctx, job)
-	if err != nil || waiting == nil {
+	ranking, err := h.Server.Ranking(ctx, job.Spec.Queue, 1)
+	if err != nil {
 		return ""
 	}
-	return waiting.Reason
+	depth := ranking.Len()
+	if depth > shortQueue {
+		depth = ranking.Leading()
+	}
+	for position := 1; position <= depth; position++ {
+		if ranked, _ := ranking.Job(position); ranked.Serial == job.Serial {
+			return ranking.Standing(position).Reason
+		}
+	}
+	return fmt.Sprintf(`one of %d jobs; "usher job explain" says where it stands`, ranking.Len())
 }
 
 func (h *handler) evaluationAllocations(r *request) (any, error) {

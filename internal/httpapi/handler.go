@@ -87,10 +87,22 @@ func (h *handler) endpoint(route route) http.Handler {
 	case leader:
 		// Forwarding keeps the body in memory, so the limit comes first.
 		return h.limitBody(h.Node.Forward(serve))
+	case leaderAlways:
+		return h.limitBody(neverStale(h.Node.Forward(serve)))
 	case leaderOnce:
 		return h.Node.ForwardOnce(serve)
 	}
 	return h.limitBody(serve)
+}
+
+func neverStale(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if query := r.URL.Query(); query.Has("stale") {
+			query.Del("stale")
+			r.URL.RawQuery = query.Encode()
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 func (h *handler) limitBody(next http.Handler) http.Handler {

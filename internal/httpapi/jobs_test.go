@@ -250,10 +250,13 @@ func TestJobsFromOtherClients(t *testing.T) {
 	r := start(t, "")
 	r.occupy()
 	body := string(must(json.Marshal(map[string]any{"Job": job("json", "true")})))
+	r.submit(job("json", "true"))
 	edit := func(old, new string) string { return strings.Replace(body, old, new, 1) }
 	for name, text := range map[string]string{
 		"plain":                body,
 		"a byte order mark":    "\ufeff" + body + "\r\n",
+		"UTF-16":               "\xff\xfe" + strings.Join(strings.Split(body, ""), "\x00") + "\x00",
+		"no outer key":         r.call("GET", "/v1/job/json", "").body,
 		"lower case":           edit(`"Job"`, `"job"`),
 		"empty foreign fields": edit(`"ID"`, `"VaultToken":"","ID"`),
 		"a large source":       edit(`{"Job"`, `{"Submission":{"Source":"`+strings.Repeat("#", 1<<20)+`"},"Job"`),

@@ -11,7 +11,9 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/usher/usher/internal/hcltext"
 	"github.com/usher/usher/state"
 )
 
@@ -92,7 +94,15 @@ func (r *request) body() ([]byte, error) {
 		}
 		return nil, invalid("cannot read the request's body: %v", err)
 	}
-	return bytes.TrimPrefix(body.Bytes(), []byte("\ufeff")), nil
+	if text := body.Bytes(); len(text) > 1 && text[0] == '{' && text[1] != 0 && utf8.Valid(text) {
+		return text, nil
+	}
+	// A file saved on Windows may have a byte order mark, or be UTF-16.
+	text, err := hcltext.Clean(body.Bytes())
+	if err != nil {
+		return nil, invalid("cannot read the request's body: %v", err)
+	}
+	return text, nil
 }
 
 // decode reads the body as JSON. An empty body sets nothing, and a field that
@@ -120,7 +130,7 @@ func decodeStrictly(body []byte, into any) error {
 
 func badJSON(err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return invalid("the request's body must be JSON in UTF-8: at byte %d: %v", syntax.Offset, err)
+		return invalid("the request's body must be JSON: at byte %d: %v", syntax.Offset, err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return invalid("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "the request's body"), mismatch.Value)

@@ -42,6 +42,8 @@ const (
 	here place = iota
 	// leader routes are forwarded, and tried again across an election. Reads with ?stale stay here.
 	leader
+	// leaderAlways routes ask the scheduler or the allocator, which only the leader has, so they ignore ?stale.
+	leaderAlways
 	// leaderOnce routes are forwarded but never repeated. Their bodies are streams of any size.
 	leaderOnce
 )
@@ -61,7 +63,7 @@ var routes = []route{
 	{get, "/v1/job/{id}/deployment", readJobs, leader, (*handler).jobDeployment},
 	{get, "/v1/job/{id}/deployments", readJobs, leader, (*handler).jobDeployments},
 	{get, "/v1/job/{id}/result", readJobs, leader, (*handler).jobResult},
-	{get, "/v1/job/{id}/explain", readJobs, leader, (*handler).explainJob},
+	{get, "/v1/job/{id}/explain", readJobs, leaderAlways, (*handler).explainJob},
 	{put, "/v1/job/{id}/plan", writeJobs, leader, (*handler).planJob},
 	{put, "/v1/job/{id}/dispatch", writeJobs, leader, (*handler).dispatchJob},
 	{put, "/v1/job/{id}/periodic/force", writeJobs, leader, (*handler).forcePeriodic},
@@ -76,7 +78,7 @@ var routes = []route{
 	{get, "/v1/allocation/{id}", readJobs, leader, (*handler).readAllocation},
 	{get, "/v1/client/allocation/{id}/checks", readJobs, leader, (*handler).allocationChecks},
 	{get, "/v1/client/allocation/{id}/stats", readJobs, leader, (*handler).allocationStats},
-	{get, "/v1/client/fs/logs/{id}", readJobs, leader, (*handler).streamLogs},
+	{get, "/v1/client/fs/logs/{id}", readJobs, leaderAlways, (*handler).streamLogs},
 	{get, "/v1/event/stream", readJobs, here, (*handler).streamEvents},
 
 	{get, "/v1/namespaces", readCluster, leader, (*handler).listNamespaces},
@@ -91,14 +93,14 @@ var routes = []route{
 	{del, "/v1/queue", admin, leader, (*handler).deleteQueue},
 	{put, "/v1/queue/pause", admin, leader, (*handler).pauseQueue},
 	{put, "/v1/queue/resume", admin, leader, (*handler).resumeQueue},
-	{get, "/v1/queue/jobs", readCluster, leader, (*handler).queueJobs},
+	{get, "/v1/queue/jobs", readCluster, leaderAlways, (*handler).queueJobs},
 	{get, "/v1/queue/tenants", readCluster, leader, (*handler).queueTenants},
 	{put, "/v1/queue/tenants/reset", admin, leader, (*handler).resetTenant},
 	{get, "/v1/queue/history", readJobs, leader, (*handler).queueHistory},
 
-	{get, "/v1/nodes", readCluster, leader, (*handler).listNodes},
-	{get, "/v1/node/{id}", readCluster, leader, (*handler).readNode},
-	{get, "/v1/node/{id}/allocations", readJobs, leader, (*handler).nodeAllocations},
+	{get, "/v1/nodes", readCluster, leaderAlways, (*handler).listNodes},
+	{get, "/v1/node/{id}", readCluster, leaderAlways, (*handler).readNode},
+	{get, "/v1/node/{id}/allocations", readJobs, leaderAlways, (*handler).nodeAllocations},
 	{get, "/v1/node/pools", readCluster, leader, (*handler).listNodePools},
 
 	{get, "/v1/status/leader", public, here, (*handler).statusLeader},

@@ -54,10 +54,13 @@ func (r *request) readSubmission() (*submission, error) {
 func decodeSubmissionSlowly(body []byte) (*submission, error) {
 	var envelope struct {
 		submission
-		Job json.RawMessage
+		Job, TaskGroups json.RawMessage
 	}
 	if err := json.Unmarshal(body, &envelope); err != nil {
 		return nil, badJSON(err)
+	}
+	if envelope.Job == nil && envelope.TaskGroups != nil {
+		envelope.Job = body // A job by itself, as a read returns it.
 	}
 	if len(envelope.Job) == 0 || string(envelope.Job) == "null" {
 		return nil, invalid(`the request's body has no job: send {"Job": {...}}, as "usher job run -output" prints it`)
