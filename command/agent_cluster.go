@@ -65,13 +65,12 @@ func runDevCluster(cmd *cobra.Command, f *agentFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	dir := settings.DataDir
-	if dir == "" {
-		if dir, err = os.MkdirTemp("", "usher-dev-"); err != nil {
-			return advise(err, "Set TMPDIR to a directory that you can write to, or give -data-dir.")
-		}
-		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	scratch, err := os.MkdirTemp("", "usher-dev-")
+	if err != nil {
+		return advise(err, "Set TMPDIR to a directory that you can write to.")
 	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+	dir := cmp.Or(settings.DataDir, scratch)
 	self, err := os.Executable()
 	if err := errors.Join(err, os.MkdirAll(dir, 0o711)); err != nil {
 		return err
@@ -83,7 +82,10 @@ func runDevCluster(cmd *cobra.Command, f *agentFlags) (err error) {
 			for _, file := range f.files {
 				args = append(args, "-config", file)
 			}
-			return exec.Command(self, append(args, "-config", configFile)...)
+			server := exec.Command(self, append(args, "-config", configFile)...)
+			// A killed server leaves its plugins' sockets behind.
+			server.Env = append(os.Environ(), "TMPDIR="+scratch)
+			return server
 		},
 	})
 	if err != nil {

@@ -146,7 +146,7 @@ func (n *Node) proxy(leader peer, grace time.Duration, w http.ResponseWriter, r 
 	if _, err = stream.Write(nil); err == nil {
 		_, err = io.Copy(stream, response.Body)
 	}
-	if err != nil && r.Context().Err() == nil {
+	if err != nil {
 		panic(http.ErrAbortHandler) // net/http's way to keep half an answer from passing for a whole one.
 	}
 	return nil

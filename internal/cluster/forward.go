@@ -1,10 +1,10 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"time"
@@ -99,13 +99,15 @@ func keepBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
 	if r.Body == nil || r.Body == http.NoBody {
 		return nil, true
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxKeptBody))
+	// The declared length is trusted only so far, or idle connections could claim memory.
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 64<<10)+bytes.MinRead))
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxKeptBody))
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		http.Error(w, fmt.Sprintf("the request's body is larger than the limit of %d bytes", tooLarge.Limit), http.StatusRequestEntityTooLarge)
 	} else if err != nil {
 		http.Error(w, "the request's body cannot be read: "+err.Error(), http.StatusBadRequest)
 	}
-	return body, err == nil
+	return body.Bytes(), err == nil
 }
 
 func unavailable(w http.ResponseWriter, err error) {

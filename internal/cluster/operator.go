@@ -83,6 +83,7 @@ func (n *Node) RemovePeer(ctx context.Context, which string) error {
 	if s, err := n.hello(ctx, member.Address); member.ID == n.id || err == nil && s.ID == member.ID {
 		return kindError{state.ErrConflict, fmt.Sprintf("server %s is running, and would join again at once: stop it first", member.Name)}
 	}
+	defer n.roster.forget(member.ID)
 	return n.commit(ctx, n.raft.RemoveServer(raft.ServerID(member.ID), 0, applyTimeout))
 }
 

@@ -84,8 +84,11 @@ func (o Options) withDefaults() Options {
 }
 
 // patience is how long a request waits for a leader. Noticing a silent one
-// takes up to three timeouts, and each split vote up to two more.
-func (o Options) patience() time.Duration { return max(7*o.HeartbeatTimeout, 5*time.Second) }
+// takes up to three timeouts, and each split vote up to two more. A retry
+// must also come while the state still has the first try's receipt.
+func (o Options) patience() time.Duration {
+	return min(max(7*o.HeartbeatTimeout, 5*time.Second), state.ReceiptLifetime/2)
+}
 
 func (o Options) raftConfig(id string) *raft.Config {
 	config := raft.DefaultConfig()

@@ -57,6 +57,12 @@ func (r *roster) put(s status) {
 	r.heard[s.ID] = sighting{s, time.Now()}
 }
 
+func (r *roster) forget(id string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.heard, id)
+}
+
 func (r *roster) get(id string) sighting {
 	r.mu.Lock()
 	defer r.mu.Unlock()
