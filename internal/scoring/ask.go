@@ -53,7 +53,7 @@ func (p *Panel) Ask(ctx context.Context, question broker.Question, skew time.Dur
 			tenants[i].Name = name
 		}
 		given, _ := m.ScoreTenants(ctx, instant, tenants) // Each answer carries the error too.
-		answers = appendAnswers(answers, given)
+		answers = AppendAnswers(answers, given)
 	}
 	for batch := range slices.Chunk(question.Jobs, jobsAtOnce) {
 		jobs, withMeta := make([]weights.Job, len(batch)), m.NeedsMeta()
@@ -61,7 +61,7 @@ func (p *Panel) Ask(ctx context.Context, question broker.Question, skew time.Dur
 			jobs[i] = Describe(question.Config, job, question.At, withMeta)
 		}
 		given, _ := m.ScoreJobs(ctx, instant, jobs)
-		answers = appendAnswers(answers, given)
+		answers = AppendAnswers(answers, given)
 	}
 	return answers
 }
@@ -81,7 +81,8 @@ func Describe(queue *state.QueueConfig, job *state.Job, now int64, withMeta bool
 	return described
 }
 
-func appendAnswers(answers []broker.Answer, given []weights.Answer) []broker.Answer {
+// AppendAnswers appends a plugin's answers in the form that the broker takes.
+func AppendAnswers(answers []broker.Answer, given []weights.Answer) []broker.Answer {
 	for _, answer := range given {
 		if answer.Err != nil {
 			answer.Curve, answer.Reason = nil, answer.Err.Error()

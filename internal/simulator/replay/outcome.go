@@ -1,0 +1,58 @@
+package replay
+
+import (
+	"fmt"
+
+	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/state"
+)
+
+// Outcome is how one job fared. Times are in milliseconds, on the log's clock.
+type Outcome struct {
+	// Start is the job's first placement, and End when its last allocation ended.
+	Start, End int64
+	// Run is how long each allocation ran: the log's run time, cut off at the time limit.
+	Run int64
+	// Turn counts the job's place among all starts, from 1. It is 0 if the queue refused the job.
+	Turn  int32
+	Route state.Choice_Route
+}
+
+// Result is what came of a replay.
+type Result struct {
+	// Outcomes has one for each of the workload's jobs.
+	Outcomes []Outcome
+	// Warnings tell of jobs that the queue refused or cut short, or that a weight could not score.
+	Warnings []string
+}
+
+// Ran reports whether the job got to run.
+func (o Outcome) Ran() bool { return o.Turn > 0 }
+
+// tally counts jobs that met one kind of trouble, and keeps the first as an example.
+type tally struct {
+	count   int
+	example string
+}
+
+func (t *tally) add(id, cause string) {
+	if t.count++; t.count == 1 {
+		t.example = fmt.Sprintf("the first is %s: %s", id, cause)
+	}
+}
+
+func (r *replay) warnings() (warnings []string) {
+	for _, trouble := range []struct {
+		tally
+		format string
+	}{
+		{r.refused, "the queue refused %s, which the figures leave out (%s)"},
+		{r.cut, "the queue's time limit cut short %s, which flatters the figures (%s)"},
+		{r.unscored, "a weight gave no factor for %s (%s)"},
+	} {
+		if trouble.count > 0 {
+			warnings = append(warnings, fmt.Sprintf(trouble.format, terminal.Count(trouble.count, "job"), trouble.example))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,126 @@
+package replay_test
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/simulator/metrics"
+	"github.com/usher/usher/internal/simulator/replay"
+	"github.com/usher/usher/internal/simulator/trace"
+	"github.com/usher/usher/state"
+)
+
+const formula = `
+weight "age" { weight = 10 }
+weight "usage" { weight = 10 }
+weight "size" {
+  weight   = 10
+  max_size = 100000
+}
+`
+
+func queueOf(t testing.TB, body string) *state.QueueConfig {
+	queues, err := config.ParseQueues("test.hcl", []byte("queue \"default\" {\n"+body+"\n}"))
+	require.NoError(t, err)
+	return queues[0]
+}
+
+func weightsOf(t testing.TB, workload *replay.Workload, options pluginhost.Options) *replay.Weights {
+	weights := replay.NewWeights(workload, options)
+	t.Cleanup(weights.Close)
+	return weights
+}
+
+// kth returns the KTH SP2 log of the Parallel Workloads Archive.
+func kth(t testing.TB) *replay.Workload {
+	file, err := os.Open("../../../../shared/traces/KTH-SP2.swf.gz")
+	if errors.Is(err, fs.ErrNotExist) {
+		t.Skip("the KTH SP2 log is not at ../shared/traces/KTH-SP2.swf.gz")
+	}
+	require.NoError(t, err)
+	defer file.Close()
+	log, err := trace.Read(file, trace.Options{})
+	require.NoError(t, err)
+	workload, err := replay.Fit(log, replay.Processors(log.Processors))
+	require.NoError(t, err)
+	return workload
+}
+
+// The values come from a brute-force model of the rules. Published runs give
+// slowdowns of 92.58 and 69.41 for the second and third.
+func TestARealLogGivesTheReferenceValues(t *testing.T) {
+	workload := kth(t)
+	require.Len(t, workload.Jobs, 28_481)
+	weights := weightsOf(t, workload, pluginhost.Options{})
+	const overdue, short = "overdue_after = \"24h\"\n", "weight \"time_limit\" {\nweight = 10\nmax_limit = \"4h\"\n}"
+	for name, c := range map[string]struct {
+		body                         string
+		slowdown, mean, worst, error float64
+	}{
+		"serial":           {`backfill = "off"`, 6814.97, 353_776.4, 946_685, 0.001},
+		"easy":             {`backfill = "priority"`, 92.69, 6834.6, 262_194, 0.001},
+		"shortest":         {`backfill = "shortest"`, 69.39, 5903.7, 284_815, 0.001},
+		"formula serial":   {formula + `backfill = "off"`, 769.49, 72_170.3, 26_267_931, 0.03},
+		"formula priority": {formula + `backfill = "priority"`, 69.97, 7258.7, 2_647_914, 0.03},
+		"formula overdue":  {formula + overdue, 57.44, 5663.3, 466_591, 0.03},
+		"formula limit":    {formula + overdue + short, 48.09, 5225.4, 350_055, 0.03},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			result, err := replay.Run(t.Context(), workload, queueOf(t, c.body), weights, nil)
+			require.NoError(t, err)
+			got := metrics.Summarize(workload, result.Outcomes, 0)
+			t.Logf("slowdown %.2f, mean wait %.1f s, worst wait %.0f s", got.Slowdown, got.MeanWait, got.MaxWait)
+			assert.InEpsilon(t, c.slowdown, got.Slowdown, c.error)
+			assert.InEpsilon(t, c.mean, got.MeanWait, c.error)
+			assert.InEpsilon(t, c.worst, got.MaxWait, c.error)
+		})
+	}
+}
+
+// BenchmarkReplay runs the KTH log once and ten times over. live-MB is the most
+// that the heap held beyond the log itself and one outcome for each job.
+func BenchmarkReplay(b *testing.B) {
+	for _, times := range []int{1, 10} {
+		b.Run(fmt.Sprintf("x%d", times), func(b *testing.B) {
+			workload := kth(b)
+			once := workload.Jobs
+			span := once[len(once)-1].Submit - once[0].Submit
+			for round := int64(1); round < int64(times); round++ {
+				for _, job := range once {
+					job.Submit += round * span
+					workload.Jobs = append(workload.Jobs, job)
+				}
+			}
+			weights, queue := weightsOf(b, workload, pluginhost.Options{}), queueOf(b, formula+`overdue_after = "24h"`)
+			var atFirst, most uint64
+			sample := func(_ int, outcome replay.Outcome) error {
+				if outcome.Turn%2000 == 1 {
+					var stats runtime.MemStats
+					runtime.GC()
+					runtime.ReadMemStats(&stats)
+					if most = max(most, stats.HeapAlloc); outcome.Turn == 1 {
+						atFirst = stats.HeapAlloc
+					}
+				}
+				return nil
+			}
+			_, err := replay.Run(b.Context(), workload, queue, weights, sample)
+			require.NoError(b, err)
+			for b.Loop() {
+				_, err := replay.Run(b.Context(), workload, queue, weights, nil)
+				require.NoError(b, err)
+			}
+			b.ReportMetric(float64(most-atFirst)/1e6, "live-MB")
+		})
+	}
+}

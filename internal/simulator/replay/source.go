@@ -1,0 +1,160 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/usher/usher/broker"
+	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/scoring"
+	"github.com/usher/usher/plugins/weights"
+	"github.com/usher/usher/state"
+)
+
+// source answers for one plugin with one config. A timeless plugin is asked
+// ahead about every kind of job, and then ended. Any other is asked as a server
+// would ask it, at each job's own instant.
+type source struct {
+	*Weights
+	opened sync.Once
+	fault  error
+	scope  broker.Scope
+
+	// plugin is nil once it has been asked ahead.
+	plugin   *pluginhost.Weight
+	byKind   []broker.Answer
+	byTenant map[string]broker.Answer
+
+	// onSubmit keeps the plugin's first answer for each job, which no setting of the queue can change.
+	keeping  sync.Mutex
+	onSubmit map[int]broker.Answer
+}
+
+func (s *source) open(ctx context.Context, queue *state.QueueConfig, weight *state.Weight) error {
+	s.plugin = s.host.StartWeight(pluginhost.WeightSpec{
+		Queue: queue.Name, Name: weight.Name, Plugin: weight.Plugin.GetName(), Config: scoring.PluginConfig(weight.Plugin),
+	})
+	if err := s.plugin.Ready(ctx); err != nil {
+		return err
+	}
+	if s.scope = broker.PerJob; s.plugin.Scope() == weights.ScopeTenant {
+		s.scope = broker.PerTenant
+	}
+	if !s.askAhead[weight.Plugin.GetName()] {
+		s.onSubmit = map[int]broker.Answer{}
+		return nil
+	}
+	defer func() {
+		s.plugin.Close()
+		s.plugin = nil
+	}()
+	return s.askAboutAll(ctx, queue)
+}
+
+func (s *source) askAboutAll(ctx context.Context, queue *state.QueueConfig) error {
+	if s.scope == broker.PerTenant {
+		names := append(slices.Clone(s.workload.Tenants), queue.SharedTenant)
+		answers, err := s.askTenants(ctx, 0, names)
+		s.byTenant = map[string]broker.Answer{}
+		for i, name := range names {
+			s.byTenant[name] = answers[i]
+		}
+		return err
+	}
+	jobs := make([]weights.Job, len(s.examples))
+	for kind, index := range s.examples {
+		spec := specOf(s.workload, queue, index)
+		jobs[kind] = s.describe(queue, index, &state.Job{Namespace: state.DefaultNamespace, Spec: spec, Priority: spec.Priority}, 0)
+	}
+	given, err := s.plugin.ScoreJobs(ctx, instant(0), jobs)
+	s.byKind = scoring.AppendAnswers(nil, given)
+	return err
+}
+
+func instant(at int64) weights.Instant {
+	return weights.Instant{Queue: time.UnixMilli(at), Wall: time.UnixMilli(at)}
+}
+
+func (s *source) describe(queue *state.QueueConfig, index int, job *state.Job, at int64) weights.Job {
+	described := scoring.Describe(queue, job, at, s.plugin.NeedsMeta())
+	described.ID = s.workload.Jobs[index].ID
+	return described
+}
+
+func (s *source) askTenants(ctx context.Context, at int64, names []string) ([]broker.Answer, error) {
+	tenants := make([]weights.Tenant, len(names))
+	for i, name := range names {
+		tenants[i].Name = name
+	}
+	given, err := s.plugin.ScoreTenants(ctx, instant(at), tenants)
+	return scoring.AppendAnswers(nil, given), err
+}
+
+// answer fails if the plugin does: a server would carry on without it, but a replay would then mislead.
+func (s *source) answer(ctx context.Context, q broker.Question) ([]broker.Answer, error) {
+	switch {
+	case s.plugin != nil && s.scope == broker.PerTenant:
+		return s.askTenants(ctx, q.At, q.Tenants)
+	case s.plugin != nil:
+		return s.askJobs(ctx, q)
+	}
+	answers := make([]broker.Answer, 0, len(q.Jobs)+len(q.Tenants))
+	for _, name := range q.Tenants {
+		answers = append(answers, s.byTenant[name])
+	}
+	for _, job := range q.Jobs {
+		answers = append(answers, s.byKind[s.kindOf[indexOf(job.Id)]])
+	}
+	return answers, nil
+}
+
+func (s *source) askJobs(ctx context.Context, q broker.Question) ([]broker.Answer, error) {
+	s.keeping.Lock()
+	defer s.keeping.Unlock()
+	answers := make([]broker.Answer, len(q.Jobs))
+	var places []int
+	var jobs []weights.Job
+	for i, job := range q.Jobs {
+		index := indexOf(job.Id)
+		var kept bool
+		if answers[i], kept = s.onSubmit[index]; !kept || q.At != s.workload.Jobs[index].Submit {
+			places, jobs = append(places, i), append(jobs, s.describe(q.Config, index, job, q.At))
+		}
+	}
+	given, err := s.plugin.ScoreJobs(ctx, instant(q.At), jobs)
+	if err != nil {
+		return nil, err
+	}
+	for i, answer := range scoring.AppendAnswers(nil, given) {
+		answers[places[i]] = answer
+		if index := indexOf(q.Jobs[places[i]].Id); s.Keep && q.At == s.workload.Jobs[index].Submit {
+			s.onSubmit[index] = answer
+		}
+	}
+	return answers, nil
+}
+
+// score answers every question, the stale ones too: virtual time stands still meanwhile.
+func (r *replay) score(ctx context.Context) error {
+	for {
+		questions := append(r.scheduler.Unscored(r.now), r.scheduler.Stale(r.now)...)
+		if len(questions) == 0 {
+			return nil
+		}
+		for _, question := range questions {
+			answers, err := r.sources[question.Weight].answer(ctx, question)
+			if err != nil {
+				return fmt.Errorf("weight %q: %w", question.Weight, err)
+			}
+			for i, job := range question.Jobs {
+				if logged := &r.Jobs[indexOf(job.Id)]; answers[i].Curve == nil && logged.Submit == r.now {
+					r.unscored.add(logged.ID, question.Weight+": "+answers[i].Reason)
+				}
+			}
+			r.scheduler.Answer(question, answers)
+		}
+	}
+}

@@ -1,0 +1,193 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Options settles what a log leaves open. The zero value suits most logs.
+type Options struct {
+	// Tenant is the column that names tenants, in place of the usual one.
+	Tenant string
+	// Queue picks one queue's jobs from a history of usher's.
+	Queue string
+	// Dates is the order of dates such as 01/02/2030, for a log in which none shows it.
+	Dates DateOrder
+}
+
+// Read reads a log of any format, gzipped or not.
+func Read(source io.ReadSeeker, options Options) (*Log, error) {
+	log, err := read(source, options)
+	if !errors.Is(err, errDateOrder) {
+		return log, err
+	}
+	// One date with a day above 12 settles the order of all.
+	var readings []*Log
+	var faults []error
+	for _, options.Dates = range []DateOrder{MonthFirst, DayFirst} {
+		if _, unseekable := source.Seek(0, io.SeekStart); unseekable != nil {
+			return nil, err
+		}
+		if log, fault := read(source, options); fault != nil {
+			faults = append(faults, fault)
+		} else {
+			readings = append(readings, log)
+		}
+	}
+	switch {
+	case len(readings) == 0:
+		// The order that got further is the likelier to be right.
+		return nil, slices.MaxFunc(faults, func(a, b error) int { return lineOf(a) - lineOf(b) })
+	case len(readings) == 2 && !slices.Equal(readings[0].Jobs, readings[1].Jobs):
+		return nil, err
+	}
+	return readings[0], nil
+}
+
+// lineError is a fault in one row.
+type lineError struct {
+	line int
+	error
+}
+
+func (e lineError) Error() string { return fmt.Sprintf("line %d: %v", e.line, e.error) }
+func (e lineError) Unwrap() error { return e.error }
+
+func lineOf(err error) int {
+	fault, _ := errors.AsType[lineError](err)
+	return fault.line
+}
+
+// rowReader adds the job on the current line to the log, or counts why it does not.
+type rowReader interface {
+	readRow() error
+	// finish deals with what only the whole log shows.
+	finish() error
+}
+
+func read(source io.Reader, options Options) (*Log, error) {
+	text, err := newLines(source)
+	if err != nil {
+		return nil, err
+	}
+	log := newBuilder()
+	rows, err := recognize(text, log, options)
+	if err != nil {
+		return nil, err
+	}
+	for text.next() {
+		if isBlank(text.text) {
+			continue
+		}
+		line := text.number
+		switch err := rows.readRow(); {
+		case err == nil:
+		case text.unended && errors.Is(err, errIncomplete), text.unended && text.number == line && endsTooSoon(text):
+			log.LeftOut[cutShort]++
+			log.warnf("line %d, the last, is cut short and was left out: the log may be truncated", line)
+		default:
+			return nil, lineError{line, err}
+		}
+	}
+	if text.err != nil {
+		return nil, text.err
+	}
+	if text.truncated {
+		log.warnf("the gzip file is truncated: only its first %d lines were read", text.number)
+	}
+	if err := rows.finish(); err != nil {
+		return nil, err
+	}
+	return log.finish()
+}
+
+// endsTooSoon reads past the last line, which is when a truncated gzip file shows itself.
+func endsTooSoon(text *lines) bool { return !text.next() && text.truncated }
+
+// errIncomplete marks the faults that cutting a row short would cause.
+var errIncomplete = errors.New("the row is incomplete")
+
+// recognize reads up to the first row, past comments and titles.
+func recognize(text *lines, log *builder, options Options) (rowReader, error) {
+	var closest *header
+	var facts headerFacts
+	for titles := 0; titles < maxPreamble && text.next(); {
+		if isBlank(text.text) {
+			continue
+		}
+		h := parseHeader(text.text, text.number, options.Tenant)
+		if h.missing() == nil {
+			log.Processors = facts.processors()
+			return newTableReader(text, log, h, options)
+		}
+		if isComment(text.text) {
+			facts.note(text.text)
+			continue
+		}
+		if isSWFRow(text.text) {
+			text.hold()
+			log.Processors = facts.processors()
+			return newSWFReader(text, log, facts, options)
+		}
+		if titles++; h.known >= 2 && (closest == nil || h.known > closest.known) {
+			closest = h
+		}
+	}
+	switch {
+	case text.err != nil:
+		return nil, text.err
+	case closest != nil:
+		return nil, lineError{closest.line, closest.missing()}
+	case text.truncated:
+		return nil, errors.New("the gzip file is truncated before its first job")
+	case text.number == 0 || facts.comments > 0 && facts.comments == text.number:
+		return nil, NoJobs(nil)
+	}
+	return nil, errors.New("this is not a log that usher knows: it found neither the 18 numbers of a job in Standard Workload Format, " +
+		"nor a header row with columns such as submit, run_time and cpus. From Slurm, export with: " + sacctCommand)
+}
+
+func isComment(line string) bool {
+	line = strings.TrimLeft(line, " \t\"")
+	return strings.HasPrefix(line, ";") || strings.HasPrefix(line, "#")
+}
+
+// headerFacts is what a log's opening comments say.
+type headerFacts struct {
+	comments                      int
+	maxProcs, maxNodes, startUnix int64
+	maxRecords                    int64
+}
+
+var headerFact = regexp.MustCompile(`(?i)^[\s",;#]*(MaxProcs|MaxNodes|MaxRecords|UnixStartTime)\s*:[\s",;]*(\d{1,11})\b`)
+
+func (f *headerFacts) note(comment string) {
+	f.comments++
+	match := headerFact.FindStringSubmatch(comment)
+	if match == nil {
+		return
+	}
+	value, _ := strconv.ParseInt(match[2], 10, 64) // The pattern admits only what fits.
+	switch strings.ToLower(match[1]) {
+	case "maxprocs":
+		f.maxProcs = value
+	case "maxnodes":
+		f.maxNodes = value
+	case "maxrecords":
+		f.maxRecords = value
+	default:
+		f.startUnix = value
+	}
+}
+
+func (f *headerFacts) processors() int64 {
+	if f.maxProcs > 0 {
+		return min(f.maxProcs, maxProcessors)
+	}
+	return min(f.maxNodes, maxProcessors)
+}

@@ -1,0 +1,135 @@
+package trace
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// maxCellLines bounds the lines of one quoted cell, so that a stray quote is found where it stands.
+const maxCellLines = 100
+
+// tableReader reads the logs that have a header row: sacct's and CSV.
+type tableReader struct {
+	*header
+	text    *lines
+	log     *builder
+	options Options
+	ruler   ruler
+	clock   clock
+	// queues holds those that a history of usher's names.
+	queues map[string]bool
+	// clipped counts the tenants' names that sacct cut to fit their column.
+	clipped int
+}
+
+func newTableReader(text *lines, log *builder, h *header, options Options) (rowReader, error) {
+	if err := h.repeatedColumn(); err != nil {
+		return nil, lineError{h.line, err}
+	}
+	r := &tableReader{header: h, text: text, log: log, options: options, queues: map[string]bool{}}
+	r.clock = clock{order: options.Dates, separator: h.separator}
+	if h.separator == ' ' {
+		for text.next() && isBlank(text.text) {
+		}
+		if r.ruler = parseRuler(text.text); r.ruler == nil {
+			text.hold()
+		} else if len(r.ruler) != len(h.cells) {
+			return nil, lineError{text.number, fmt.Errorf("the dashes mark %d columns, and the header has %d", len(r.ruler), len(h.cells))}
+		}
+	}
+	if log.Format, log.InMHz = CSV, h.has(colMHz); h.sacct {
+		log.Format = Sacct
+	}
+	if !h.has(colTenant) {
+		log.warnf("no column names a tenant or user, so all jobs count as one tenant's: name the column with -tenant")
+	}
+	return r, nil
+}
+
+func (r *tableReader) readRow() error {
+	cells, err := r.nextCells()
+	if err != nil {
+		return err
+	}
+	// Joined exports repeat the header.
+	if slices.Equal(cells, r.cells) || strings.Trim(r.text.text, "-=+|, ") == "" {
+		return nil
+	}
+	if strings.HasPrefix(cells[0], "#") && len(cells) != len(r.cells) {
+		return nil
+	}
+	if cells, err = r.align(cells); err != nil {
+		return err
+	}
+	row := row{tableReader: r, values: cells}
+	job, reason := row.job()
+	switch {
+	case row.err != nil && row.faultAt == len(r.cells)-1 && r.text.unended:
+		return fmt.Errorf("%w: %w", errIncomplete, row.err)
+	case row.err != nil:
+		return row.err
+	case reason != "":
+		r.log.LeftOut[reason]++
+		return nil
+	}
+	return r.log.add(job, row.tenant(), row.metaPairs())
+}
+
+// nextCells splits the current line, and the next ones too if a quoted cell goes on there.
+func (r *tableReader) nextCells() ([]string, error) {
+	row := r.text.text
+	if r.ruler != nil {
+		return r.ruler.split(row), nil
+	}
+	for range maxCellLines {
+		cells, closed := splitCells(row, r.separator)
+		if closed || r.sacct && len(cells) >= len(r.cells) {
+			return cells, nil
+		}
+		if len(row) > maxLineBytes || !r.text.next() {
+			break
+		}
+		row += "\n" + r.text.text
+	}
+	return nil, fmt.Errorf("%w: a quote is never closed", errIncomplete)
+}
+
+// align returns one cell for each column.
+func (r *tableReader) align(cells []string) ([]string, error) {
+	width := len(r.cells)
+	// sacct does not escape the separator in a job's name.
+	if name := slices.Index(r.cells, "JobName"); name >= 0 && len(cells) > width && r.separator == '|' {
+		cells = slices.Delete(cells, name, name+len(cells)-width)
+	}
+	for len(cells) > width && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	named := width
+	for r.cells[named-1] == "" {
+		named--
+	}
+	// An editor strips the spaces that end a row of fixed width.
+	mayBeShort := r.ruler != nil && !r.text.unended
+	switch {
+	case len(cells) > width:
+		return nil, fmt.Errorf("the row has %d cells and the header %d: put quotes around any that holds %q", len(cells), width, r.separator)
+	case len(cells) < named && !mayBeShort:
+		return nil, fmt.Errorf("%w: it has %d cells and the header %d", errIncomplete, len(cells), named)
+	}
+	return append(cells, make([]string, width-len(cells))...), nil
+}
+
+func (r *tableReader) finish() error {
+	if r.clock.looksLikeSerials() {
+		return fmt.Errorf("the column %s seems to hold a spreadsheet's day numbers: format it as dates with seconds, and save again", r.columns[colSubmit][0].name)
+	}
+	if len(r.queues) > 1 && r.options.Queue == "" {
+		r.log.warnf("the log mixes the queues %.200s: pick one with -queue", strings.Join(slices.Sorted(maps.Keys(r.queues)), ", "))
+	}
+	if r.clipped > 0 {
+		r.log.warnf("sacct cut the tenant's name short in %d rows, which may merge tenants: export with --parsable2", r.clipped)
+	}
+	return nil
+}
