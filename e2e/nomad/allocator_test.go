@@ -3,6 +3,8 @@
 package nomad
 
 import (
+	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +12,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/usher/usher/e2e/nomadagent"
 	"github.com/usher/usher/internal/testbinary"
@@ -72,6 +75,8 @@ func TestAllocator(t *testing.T) {
 		{"Namespaces", namespaces},
 		{"GroupsEndAsInNomad", groupsEndAsInNomad},
 		{"RefusalsGiveNomadsReason", refusalsGiveNomadsReason},
+		{"SlowStartIsWithdrawn", slowStartIsWithdrawn},
+		{"LogsSpanRotation", logsSpanRotation},
 		{"ServiceJobsTakeRoom", serviceJobsTakeRoom},
 		{"FinishedJobsAreCleanedOut", finishedJobsAreCleanedOut},
 		{"DrainLosesTheTaskAndDoesNotMoveIt", drainLosesTheTask},
@@ -162,6 +167,30 @@ func refusalsGiveNomadsReason(t *testing.T, r *rig) {
 	require.Zero(t, blockedEvaluations(t, r.agent))
 }
 
+func slowStartIsWithdrawn(t *testing.T, r *rig) {
+	task := r.task(`echo > "$1/started"`)
+	task.Templates = []*nomad.Template{{DestPath: new("local/x"), EmbeddedTmpl: new(`{{ with nomadVar "nomad/jobs" }}{{ . }}{{ end }}`)}}
+	allocation := r.Place(task)
+	allocation.StartBy = timestamppb.New(time.Now().Add(3 * time.Second))
+	r.Start(allocation)
+	require.Contains(t, r.Await(allocation.Id, withdrawn).Message, "start_timeout")
+	require.Empty(t, r.lines("started"))
+}
+
+func logsSpanRotation(t *testing.T, r *rig) {
+	const lines = 250_000
+	task := r.task(fmt.Sprintf(`awk 'BEGIN { for (i = 0; i < %d; i++) printf "%%09d\n", i }'`, lines))
+	task.LogConfig = &nomad.LogConfig{MaxFiles: new(5), MaxFileSizeMB: new(1)}
+	allocation := r.run(task)
+	var want, tail strings.Builder
+	for i := range lines {
+		fmt.Fprintf(&want, "%09d\n", i)
+	}
+	require.True(t, want.String() == r.stdout(allocation), "want every line once")
+	require.NoError(t, r.Logs(&allocator.LogsRequest{AllocationId: allocation.Id, Task: "main", FromEnd: true, Offset: 1 << 20}, &tail))
+	require.True(t, want.String()[want.Len()-1<<20:] == tail.String(), "want the last megabyte")
+}
+
 func serviceJobsTakeRoom(t *testing.T, r *rig) {
 	r.awaitAvailable(nomadagent.CPU)
 	own := r.run(r.task("exec sleep 600"))
@@ -224,24 +253,42 @@ func drainLosesTheTask(t *testing.T, r *rig) {
 	require.Zero(t, blockedEvaluations(t, r.agent))
 }
 
-func TestLostNode(t *testing.T) {
+func TestSecondNode(t *testing.T) {
 	t.Parallel()
 	server := nomadagent.Start(t, `server {
   min_heartbeat_ttl = "2s"
-  heartbeat_grace   = "4s"
+  heartbeat_grace   = "8s"
 }`)
 	r := newRig(t, server, "")
 	own := r.Nodes()[0].Id
-	client := server.Join(`name = "second"`)
-	allocation := r.Place(r.task(`echo >> "$1/starts"; exec sleep 600`))
+	client := server.Join(fmt.Sprintf(`
+name = "second"
+client {
+  host_volume "data" { path = %q }
+}`, t.TempDir()))
+	var second string
 	testbinary.Wait(t, "the second node", func() bool {
 		for _, node := range r.Nodes() {
-			if node.Id != own {
-				allocation.NodeId = node.Id
+			if node.Id != own && node.Attributes["attr.driver.raw_exec"] != "" {
+				second = node.Id
 			}
 		}
-		return allocation.NodeId != own
+		return second != ""
 	})
+
+	// usher cannot see volumes, so it may choose a node that has none.
+	withVolume := r.Place(r.task("true"))
+	var job nomad.Job
+	require.NoError(t, json.Unmarshal(withVolume.Job, &job))
+	job.TaskGroups[0].Volumes = map[string]*nomad.VolumeRequest{"data": {Name: "data", Type: "host", Source: "data"}}
+	encoded, err := json.Marshal(job)
+	require.NoError(t, err)
+	withVolume.NodeId, withVolume.Job = own, encoded
+	r.Start(withVolume)
+	require.Equal(t, "second", r.Await(withVolume.Id, succeeded).Details["node"])
+
+	allocation := r.Place(r.task(`echo >> "$1/starts"; exec sleep 600`))
+	allocation.NodeId = second
 	r.Start(allocation)
 	require.Equal(t, "second", r.Await(allocation.Id, running).Details["node"])
 	r.await(t, "starts", 1)

@@ -69,7 +69,7 @@ func (l *local) Run(ctx context.Context, session allocator.Session) error {
 	}
 	if os.Geteuid() == 0 && settings.User == nil {
 		fmt.Fprintf(os.Stderr, "[WARN] queue %q runs its tasks as root, so whoever can submit a job controls this machine. "+
-			"Set user in its allocator block.\n", session.Handover.GetQueue())
+			"Set user in its allocator block\n", session.Handover.GetQueue())
 	}
 
 	// The first report holds the first capacity, so the checkpoint is committed

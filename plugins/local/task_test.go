@@ -223,7 +223,7 @@ func TestUser(t *testing.T) {
 	nobody, err := user.Lookup("nobody")
 	require.NoError(t, err)
 	if os.Geteuid() != 0 {
-		require.Contains(t, newRig(t, `user = "nobody"`).Lead(), "since the server is not root")
+		require.Contains(t, newRig(t, `user = "root"`).Lead(), "since the server is not root")
 		return
 	}
 	workDir, err := os.MkdirTemp("/tmp", "usher")

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -48,6 +49,11 @@ func NewRig(t testing.TB, engine Engine) *Rig {
 			ClaimRetention: durationpb.New(time.Hour), LogRetention: durationpb.New(time.Hour),
 		},
 	}
+	workDir := r.Handover.DefaultWorkDir
+	t.Cleanup(func() {
+		// What outlives the allocator may be tidying up there still.
+		r.eventually("the work folder to be removed", func() bool { return os.RemoveAll(workDir) == nil })
+	})
 	t.Cleanup(r.Crash)
 	t.Cleanup(r.stopAll)
 	return r

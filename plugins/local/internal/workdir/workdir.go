@@ -137,7 +137,8 @@ func (d Dir) RaiseFence(fence *allocator.Fence) error {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("reading %s: %w", path, err)
 	case fence.Before(latest):
-		return fmt.Errorf("this leader (epoch %d, term %d) has been replaced by a later one (epoch %d, term %d), as %s records",
+		return fmt.Errorf("this leader (epoch %d, term %d) has been replaced by a later one (epoch %d, term %d); "+
+			"if there is none, as after a restore into a new cluster, remove %s",
 			fence.GetEpoch(), fence.GetTerm(), latest.Epoch, latest.Term, path)
 	case latest.Before(fence):
 		return d.writeDurably("fence", fmt.Sprintf(fenceFormat, fence.GetEpoch(), fence.GetTerm()), os.Rename)
