@@ -114,11 +114,12 @@ func (c *specCache) allocation(view *state.View, row *state.Allocation) *nomad.A
 	}
 	allocation.Job.Version = new(row.JobVersion)
 
-	allocation.TaskResources = map[string]*nomad.Resources{}
+	resources := map[string]*nomad.Resources{}
+	allocation.TaskResources = resources //nolint:staticcheck // Nomad's CLI still prints this one.
 	allocation.AllocatedResources = &nomad.AllocatedResources{Tasks: map[string]*nomad.AllocatedTaskResources{}}
 	for _, task := range allocation.Job.LookupTaskGroup(row.Group).Tasks {
 		if asked := task.Resources; asked != nil && asked.CPU != nil && asked.MemoryMB != nil {
-			allocation.TaskResources[task.Name] = asked
+			resources[task.Name] = asked
 			allocation.AllocatedResources.Tasks[task.Name] = &nomad.AllocatedTaskResources{
 				Cpu: nomad.AllocatedCpuResources{CpuShares: int64(*asked.CPU)}, Memory: nomad.AllocatedMemoryResources{MemoryMB: int64(*asked.MemoryMB)},
 			}

@@ -33,7 +33,7 @@ func TestAJobFromRegistrationToPurge(t *testing.T) {
 	assert.Equal(t, nomad.TaskGroupSummary{Failed: 1}, read(r.jobs.Summary("hello", nil)).Summary["group"])
 
 	allocation := r.allocationOf("hello")
-	assert.Equal(t, []any{"hello.group[0]", "failed", 100}, []any{allocation.Name, allocation.ClientStatus, *allocation.TaskResources["task"].CPU})
+	assert.Equal(t, []any{"hello.group[0]", "failed", int64(100)}, []any{allocation.Name, allocation.ClientStatus, allocation.AllocatedResources.Tasks["task"].Cpu.CpuShares})
 	task := allocation.TaskStates["task"]
 	assert.Equal(t, []any{"dead", true, 3}, []any{task.State, task.Failed, task.Events[len(task.Events)-1].ExitCode})
 	assert.Len(t, read(r.nomad.Allocations().PrefixList(allocation.ID[:8])), 1)
@@ -258,7 +258,7 @@ func TestJobsFromOtherClients(t *testing.T) {
 		"UTF-16":               "\xff\xfe" + strings.Join(strings.Split(body, ""), "\x00") + "\x00",
 		"no outer key":         r.call("GET", "/v1/job/json", "").body,
 		"lower case":           edit(`"Job"`, `"job"`),
-		"empty foreign fields": edit(`"ID"`, `"VaultToken":"","ID"`),
+		"empty foreign fields": edit(`{"Job":{`, `{"Token":null,"Job":{"VaultToken":"",`),
 		"a large source":       edit(`{"Job"`, `{"Submission":{"Source":"`+strings.Repeat("#", 1<<20)+`"},"Job"`),
 	} {
 		got := r.call("POST", "/v1/jobs", text)
@@ -266,5 +266,7 @@ func TestJobsFromOtherClients(t *testing.T) {
 	}
 	assert.Equal(t, uint64(0), *read(r.jobs.Info("json", nil)).Version)
 	assert.Contains(t, r.call("POST", "/v1/jobs", edit(`"Priority":null`, `"Prority":9`)).body, `no field "Prority"`)
+	assert.Contains(t, r.call("POST", "/v1/jobs", edit(`{"Job"`, `{"EnforceIndx":true,"Job"`)).body, `unknown field "EnforceIndx"`)
+	assert.Contains(t, r.call("POST", "/v1/jobs", edit(`{"Job"`, `{"EnforceIndex":true,"Token":null,"Job"`)).body, "job already exists")
 	assert.Contains(t, r.call("POST", "/v1/job/other", body).body, "another ID")
 }

@@ -120,7 +120,7 @@ func decodeStrictly(body []byte, into any) error {
 	decoder.DisallowUnknownFields()
 	decoder.UseNumber() // The integers in a driver's config must stay exact.
 	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
-		return badJSON(err)
+		return badJSON(body, err)
 	}
 	if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
 		return invalid("the request's body must be one JSON object, but it goes on after byte %d", decoder.InputOffset())
@@ -128,9 +128,10 @@ func decodeStrictly(body []byte, into any) error {
 	return nil
 }
 
-func badJSON(err error) error {
+func badJSON(body []byte, err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return invalid("the request's body must be JSON: at byte %d: %v", syntax.Offset, err)
+		line := 1 + bytes.Count(body[:min(int(syntax.Offset), len(body))], []byte("\n"))
+		return invalid("the request's body must be JSON: line %d: %v", line, err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return invalid("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "the request's body"), mismatch.Value)

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,8 +41,8 @@ func (r *request) readSubmission() (*submission, error) {
 			return nil, err
 		}
 	}
-	if r.name != "" && (s.Job.ID == nil || *s.Job.ID != r.name) {
-		return nil, invalid("the path names job %q, but the job in the body has another ID", r.name)
+	if id := *cmp.Or(s.Job.ID, new("")); r.name != "" && id != r.name {
+		return nil, invalid("the path names job %.256q, but the job in the body has another ID, %.256q", r.name, id)
 	}
 	// Nomad's order of precedence.
 	if namespace := cmp.Or(r.param("namespace"), s.Namespace); namespace != "" {
@@ -52,26 +53,48 @@ func (r *request) readSubmission() (*submission, error) {
 
 // decodeSubmissionSlowly leaves the job to jobspec, which knows the fields of other versions of Nomad and can say where a fault lies.
 func decodeSubmissionSlowly(body []byte) (*submission, error) {
-	var envelope struct {
-		submission
-		Job, TaskGroups json.RawMessage
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(body, &fields); err != nil {
+		return nil, badJSON(body, err)
 	}
-	if err := json.Unmarshal(body, &envelope); err != nil {
-		return nil, badJSON(err)
+	var wrapped json.RawMessage
+	var bare, hasSource bool
+	for name, value := range fields {
+		switch {
+		case slices.Contains(emptyValues, string(value)):
+		case strings.EqualFold(name, "Job"):
+			wrapped = value
+		case strings.EqualFold(name, "Submission"):
+			hasSource = true
+		default:
+			bare = bare || strings.EqualFold(name, "TaskGroups")
+			continue
+		}
+		delete(fields, name)
 	}
-	if envelope.Job == nil && envelope.TaskGroups != nil {
-		envelope.Job = body // A job by itself, as a read returns it.
-	}
-	if len(envelope.Job) == 0 || string(envelope.Job) == "null" {
+	if wrapped == nil && !bare {
 		return nil, invalid(`the request's body has no job: send {"Job": {...}}, as "usher job run -output" prints it`)
 	}
-	job, err := jobspec.ParseJSON(envelope.Job)
-	if err != nil {
+	s := new(submission)
+	if wrapped != nil {
+		options, _ := json.Marshal(fields) // They have just been read as JSON.
+		if err := decodeStrictly(options, s); err != nil {
+			return nil, err
+		}
+		// The whole body gives the right line numbers, but the source must not count against the job's size.
+		if hasSource {
+			body = wrapped
+		}
+	}
+	var err error
+	if s.Job, err = jobspec.ParseJSON(body); err != nil {
 		return nil, invalid("%v", err)
 	}
-	envelope.submission.Job = job
-	return &envelope.submission, nil
+	return s, nil
 }
+
+// emptyValues are what the clients of other versions send for the fields that this one lacks.
+var emptyValues = []string{"null", `""`, "0", "false", "[]", "{}"}
 
 func (h *handler) registerJob(r *request) (any, error) {
 	s, err := r.readSubmission()
