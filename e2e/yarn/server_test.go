@@ -129,7 +129,7 @@ func (c cluster) refusals(t *testing.T) {
 	agent.MustRun("run", "-detach", "-name", "oversized", "-memory", "5000", "--", "true")
 
 	for job, cause := range map[string]string{"unreachable": "ResourceManager at " + nowhere, "unknown": "unknown queue: no-such-queue", "oversized": "4096 MB"} {
-		t.Log(waitForStatus(t, agent, job, cause))
+		waitForStatus(t, agent, job, cause)
 		require.Empty(t, allocations(t, agent, job))
 		require.Contains(t, agent.MustRun("queue", "jobs", "-json", "-queue", strings.Replace(job, "oversized", "default", 1)), `"ID": "`+job+`"`)
 	}

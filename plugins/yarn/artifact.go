@@ -72,7 +72,7 @@ func readArtifact(block *nomad.TaskArtifact, env *workload.Env, root string) (*a
 	// YARN pastes the name into a shell script.
 	name := path.Base(source.Path)
 	if name == "." || name == "/" || name == ".." || strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || strings.ContainsRune("\"$`\\:", r) }) {
-		return nil, errors.New("source must end in the name of a file, without any of \" $ ` \\ :")
+		return nil, errors.New("source must end in the name of a file, with none of \" $ ` \\ : in it")
 	}
 
 	a := &artifact{
