@@ -219,3 +219,16 @@ func TestADeadLeaderIsReplacedWithoutATimeout(t *testing.T) {
 	leaderOf(t, followers...)
 	write(t, followers[0], "after")
 }
+
+func TestRestartsDoNotSlowTheNextFailover(t *testing.T) {
+	t.Parallel()
+	nodes := form(t, 3, func(o *Options) { o.HeartbeatTimeout = time.Hour })
+	for round := range 5 {
+		leader, followers := leaderOf(t, nodes...)
+		require.NoError(t, leader.Close())
+		write(t, followers[0], fmt.Sprint("n", round))
+		back := reopen(t, leader)
+		nodes = append(followers, back)
+		eventually(t, "it catches up", has(back, fmt.Sprint("n", round)))
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -215,4 +216,27 @@ func TestLargeEntriesReachAFollowerInSmallBatches(t *testing.T) {
 	for i := range 5 {
 		assert.True(t, has(follower, fmt.Sprint("n", i))())
 	}
+}
+
+func TestAFollowerOutlivesASnapshotThatStalls(t *testing.T) {
+	t.Parallel()
+	leader := form(t, 1, func(o *Options) { o.ServerStabilizationTime = time.Hour })[0]
+	follower := join(t, "follower", leader)
+	eventually(t, "it joins", follower.settled)
+
+	data, sender := io.Pipe()
+	defer sender.Close()
+	request := &raft.InstallSnapshotRequest{
+		RPCHeader:       raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(leader.id), Addr: []byte(leader.address)},
+		SnapshotVersion: raft.SnapshotVersionMax, Term: leader.raft.CurrentTerm(), LastLogIndex: 100, LastLogTerm: 1, Size: 1 << 30,
+		Configuration: raft.EncodeConfiguration(raft.Configuration{Servers: leader.servers()}),
+	}
+	go func() {
+		_ = leader.transport.InstallSnapshot(raft.ServerID(follower.id), raft.ServerAddress(follower.address), request, &raft.InstallSnapshotResponse{}, data)
+	}()
+	// More than the sockets can hold, so the follower is reading by the end of it.
+	_, err := sender.Write(make([]byte, 16<<20))
+	require.NoError(t, err)
+	write(t, leader, "afterwards")
+	eventually(t, "it follows again", has(follower, "afterwards"))
 }

@@ -16,6 +16,9 @@ import (
 const (
 	raftPath     = "/cluster/raft"
 	raftProtocol = "usher-raft/1"
+	// A target that ends in snapshotSuffix gets a stream of its own, marked by snapshotHeader.
+	snapshotSuffix = "#snapshot"
+	snapshotHeader = "X-Usher-Snapshot"
 )
 
 // streams is raft's stream layer: connections upgraded from HTTP on the raft port.
@@ -38,7 +41,8 @@ func newStreams(n *Node) *streams {
 func (p peer) target() raft.ServerAddress { return raft.ServerAddress(p.ID + "@" + p.Address) }
 
 func (s *streams) Dial(target raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	id, address, _ := strings.Cut(string(target), "@")
+	server, forSnapshot := strings.CutSuffix(string(target), snapshotSuffix)
+	id, address, _ := strings.Cut(server, "@")
 	if id == s.node.id {
 		near, far := net.Pipe()
 		s.deliver(far)
@@ -52,16 +56,19 @@ func (s *streams) Dial(target raft.ServerAddress, _ time.Duration) (net.Conn, er
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err := s.upgrade(ctx, conn, peer{ID: id, Address: address}); err != nil {
+	if err := s.upgrade(ctx, conn, peer{ID: id, Address: address}, forSnapshot); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return s.track(conn, func() {}), nil
 }
 
-func (s *streams) upgrade(ctx context.Context, conn net.Conn, to peer) error {
+func (s *streams) upgrade(ctx context.Context, conn net.Conn, to peer, forSnapshot bool) error {
 	request := s.node.newPeerRequest(ctx, to, raftPath, nil)
 	request.Header.Set("Connection", "Upgrade")
 	request.Header.Set("Upgrade", raftProtocol)
+	if forSnapshot {
+		request.Header.Set(snapshotHeader, "true")
+	}
 	if err := request.Write(conn); err != nil {
 		return err
 	}
@@ -89,7 +96,27 @@ func (s *streams) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	// Raft finds out about a broken connection when it reads.
 	_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+raftProtocol+"\r\n\r\n")
+	if r.Header.Get(snapshotHeader) != "" {
+		conn = impatientConn{conn, s.node.silence()}
+	}
 	s.deliver(s.track(conn, s.hangups.notify))
+}
+
+// impatientConn closes when its sender stalls. Raft reads a snapshot in its main
+// loop with no deadline, so a leader lost halfway through one would keep the
+// follower from ever voting for the next.
+type impatientConn struct {
+	net.Conn
+	patience time.Duration
+}
+
+func (c impatientConn) Read(buffer []byte) (int, error) {
+	_ = c.SetReadDeadline(time.Now().Add(c.patience)) // It fails only where Read does.
+	read, err := c.Conn.Read(buffer)
+	if err != nil {
+		_ = c.Close()
+	}
+	return read, err
 }
 
 func (s *streams) deliver(conn net.Conn) {

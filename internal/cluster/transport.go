@@ -1,18 +1,22 @@
 package cluster
 
 import (
+	"errors"
 	"io"
 	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/raft"
 )
 
 const (
-	rpcTimeout = 10 * time.Second
+	rpcTimeout       = 10 * time.Second
+	keptStreams      = 3
+	retryReplication = 100 * time.Millisecond
 	// maxBatchBytes keeps a batch of large entries well inside rpcTimeout.
 	maxBatchBytes = 4 << 20
 	// spareLogFor is how long the log is kept for a follower that has gone silent.
@@ -43,7 +47,7 @@ func newTransport(n *Node) *transport {
 	return &transport{node: n, followers: map[string]follower{}, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream:  n.streams,
 		Logger:  newRaftLogger(n.logger),
-		MaxPool: 3,
+		MaxPool: keptStreams,
 		Timeout: rpcTimeout,
 		// No pipelining: entries gather during a round trip anyway, and every answer passes through here.
 		MaxRPCsInFlight:         1,
@@ -75,7 +79,7 @@ func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 			})
 		}
 		// Raft would back off for up to ten seconds, and leave a restarted follower behind for that long.
-		if err == nil || heartbeat || !pause(t.node.ctx, t.node.opts.HeartbeatTimeout/10, nil) || !t.replicatesTo(id, address, request.Term) {
+		if err == nil || heartbeat || !pause(t.node.ctx, retryReplication, nil) || !t.replicatesTo(id, address, request.Term) {
 			return err
 		}
 	}
@@ -99,7 +103,7 @@ func (t *transport) replicatesTo(id raft.ServerID, address raft.ServerAddress, t
 
 func (t *transport) InstallSnapshot(id raft.ServerID, address raft.ServerAddress, request *raft.InstallSnapshotRequest, response *raft.InstallSnapshotResponse, data io.Reader) error {
 	t.note(id, func(f *follower) { f.needs = request.LastLogIndex })
-	err := t.NetworkTransport.InstallSnapshot(id, t.route(id, address), request, response, data)
+	err := t.NetworkTransport.InstallSnapshot(id, t.route(id, address)+snapshotSuffix, request, response, data)
 	if err == nil {
 		t.node.logger.Info("sent a snapshot", "to", t.node.nameOf(string(id)), "index", request.LastLogIndex, "bytes", request.Size)
 	}
@@ -107,15 +111,27 @@ func (t *transport) InstallSnapshot(id raft.ServerID, address raft.ServerAddress
 }
 
 func (t *transport) RequestVote(id raft.ServerID, address raft.ServerAddress, request *raft.RequestVoteRequest, response *raft.RequestVoteResponse) error {
-	return t.NetworkTransport.RequestVote(id, t.route(id, address), request, response)
+	return pastDeadStreams(func() error { return t.NetworkTransport.RequestVote(id, t.route(id, address), request, response) })
 }
 
 func (t *transport) RequestPreVote(id raft.ServerID, address raft.ServerAddress, request *raft.RequestPreVoteRequest, response *raft.RequestPreVoteResponse) error {
-	return t.NetworkTransport.RequestPreVote(id, t.route(id, address), request, response)
+	return pastDeadStreams(func() error { return t.NetworkTransport.RequestPreVote(id, t.route(id, address), request, response) })
 }
 
 func (t *transport) TimeoutNow(id raft.ServerID, address raft.ServerAddress, request *raft.TimeoutNowRequest, response *raft.TimeoutNowResponse) error {
-	return t.NetworkTransport.TimeoutNow(id, t.route(id, address), request, response)
+	return pastDeadStreams(func() error { return t.NetworkTransport.TimeoutNow(id, t.route(id, address), request, response) })
+}
+
+// pastDeadStreams repeats a call that met a stream kept from before its server
+// restarted. Raft makes these calls once, and an election would wait for the next round.
+func pastDeadStreams(call func() error) error {
+	err := call()
+	for range keptStreams {
+		if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+			err = call()
+		}
+	}
+	return err
 }
 
 func (t *transport) note(id raft.ServerID, change func(*follower)) {
