@@ -63,10 +63,14 @@ usher plugin test ./usher-weight-urgent -config usher.hcl -job report.nomad.hcl`
 		if err := printExam(cmd, exam, report, *asJSON); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(report.Findings, func(f pluginhost.Finding) bool { return f.Verdict == pluginhost.Fail }) {
-			return exitCode(1)
+		failed := slices.IndexFunc(report.Findings, func(f pluginhost.Finding) bool { return f.Verdict == pluginhost.Fail })
+		if failed < 0 {
+			return nil
 		}
-		return nil
+		if report.Findings[failed].Check == "config" && *configFile == "" {
+			note(cmd, "To give it settings, pass -config a file whose queue has its weight block.")
+		}
+		return exitCode(1)
 	}
 	return cmd
 }

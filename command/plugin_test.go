@@ -63,6 +63,7 @@ func TestPluginTestTakesAConfigAndAJobspec(t *testing.T) {
 
 func TestPluginCommandsSayWhatIsWrong(t *testing.T) {
 	for want, args := range map[string][]string{
+		"pass -config":          {"test", builtinAsFile(t, "meta")},
 		"build the plugin":      {"test", "usher-weight-absent"},
 		"-weight needs -config": {"test", "x", "-weight", "age"},
 		"-lang is go or python": {"new", "x", "-lang", "cobol"},

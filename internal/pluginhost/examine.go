@@ -56,7 +56,7 @@ type Report struct {
 
 // Examine puts a weight executable through all that a server expects of it.
 func (h *Host) Examine(ctx context.Context, exam Exam) Report {
-	x := &examiner{Exam: exam, host: h}
+	x := &examiner{Exam: exam, host: h, member: &member{logger: h.logger}}
 	defer func() {
 		if x.in != nil {
 			x.in.stop(errStopped)
@@ -85,6 +85,7 @@ func (h *Host) Examine(ctx context.Context, exam Exam) Report {
 type examiner struct {
 	Exam
 	host   *Host
+	member *member
 	report Report
 
 	executable executable
@@ -119,7 +120,7 @@ func (x *examiner) handshake(ctx context.Context) (Verdict, string, error) {
 	}
 	began := time.Now()
 	// Any reply, even a refusal, shows that the socket is connected.
-	in, err := x.host.launch(ctx, x.executable, x.host.visitor(x.executable), func(ctx context.Context, in *instance) error {
+	in, err := x.host.launch(ctx, x.executable, x.member, func(ctx context.Context, in *instance) error {
 		_ = in.ping(ctx)
 		return nil
 	})
@@ -142,7 +143,7 @@ func (x *examiner) config(ctx context.Context) (Verdict, string, error) {
 
 	misspelt := x.Config
 	misspelt.Body = append(slices.Clone(misspelt.Body), "\nno_such_setting = 1"...)
-	if other, err := x.host.launchWeight(ctx, x.executable, x.host.visitor(x.executable), misspelt); err == nil {
+	if other, err := x.host.launchWeight(ctx, x.executable, x.member, misspelt); err == nil {
 		other.stop(errStopped)
 		return Warn, "it accepts settings that it does not know, so a user's typing mistake goes unnoticed", nil
 	}
@@ -198,7 +199,7 @@ func (x *examiner) determinism(ctx context.Context) (Verdict, string, error) {
 	if err != nil {
 		return Fail, "", err
 	}
-	fresh, err := x.host.launchWeight(ctx, x.executable, x.host.visitor(x.executable), x.Config)
+	fresh, err := x.host.launchWeight(ctx, x.executable, x.member, x.Config)
 	if err != nil {
 		return Fail, "", fmt.Errorf("a second process failed beside the first: %w", err)
 	}

@@ -71,6 +71,9 @@ func read(path string) (map[string]budget, error) {
 	if err := (weights.Config{File: path, Body: text}).Decode(&file); err != nil {
 		return nil, err
 	}
+	if len(file.Budgets) == 0 { // It was probably caught while being rewritten.
+		return nil, fmt.Errorf("%s holds no budget", path)
+	}
 	budgets := map[string]budget{}
 	for _, b := range file.Budgets {
 		if _, taken := budgets[b.Tenant]; taken {

@@ -35,6 +35,8 @@ func TestFactorFollowsTheFile(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(path, []byte(`budget "research" {`), 0o600))
 	require.ErrorContains(t, ask("research").Err, "budgets.hcl:1")
+	require.NoError(t, os.WriteFile(path, nil, 0o600))
+	require.ErrorContains(t, ask("research").Err, "holds no budget")
 	require.NoError(t, os.WriteFile(path, []byte("\ufeffbudget \"research\" { granted = 5 }\r\n"), 0o600))
 	require.Equal(t, curve.Flat(1), ask("research").Curve)
 }
