@@ -4,6 +4,7 @@ package nomad
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +40,11 @@ queue "default" {
 
 // exitCode waits for a job, and returns what `usher job wait` exits with.
 func (s *server) exitCode(id string) int { return s.Run("job", "wait", id).ExitCode }
+
+// explain returns what `usher job explain` says, on one line.
+func (s *server) explain(id string) string {
+	return strings.Join(strings.Fields(s.MustRun("job", "explain", id)), " ")
+}
 
 // oneSlot has A hold the only slot and queue 30 jobs, and then B queue 5. It
 // returns the places, from 1, in which B's jobs start.
@@ -144,7 +150,7 @@ func TestKillingUsherOrNomadLosesNothing(t *testing.T) {
 	notes.await(t, "ends", 2)
 	submit("waits", 0)
 	testbinary.Wait(t, "explain to name the outage", func() bool {
-		return strings.Contains(strings.Join(strings.Fields(usher.MustRun("job", "explain", "waits")), " "), "Nomad at "+agent.Address+" is unavailable")
+		return strings.Contains(usher.explain("waits"), "Nomad at "+agent.Address+" is unavailable")
 	})
 
 	agent.Launch()
@@ -155,4 +161,38 @@ func TestKillingUsherOrNomadLosesNothing(t *testing.T) {
 	require.Equal(t, 4, usher.exitCode("survives-both"))
 	require.Equal(t, []string{"ends-without-nomad", "ends-without-usher", "survives-both", "waits"}, slices.Sorted(slices.Values(notes.lines("starts"))))
 	require.Equal(t, "output of ends-without-usher\n", usher.MustRun("job", "logs", "ends-without-usher"))
+}
+
+func TestJobspecsThroughUsher(t *testing.T) {
+	t.Parallel()
+	agent := nomadagent.Start(t, "")
+	usher := startServer(t, agent)
+	for _, name := range []string{"report", "container"} {
+		spec, err := os.ReadFile("testdata/" + name + ".nomad.hcl")
+		require.NoError(t, err)
+		result := usher.RunWithInput(string(spec), "job", "run", "-")
+		require.Zero(t, result.ExitCode, result.Stderr)
+	}
+
+	child, _, err := usher.client.Jobs().Dispatch("report", map[string]string{"day": "monday"}, []byte("rows"), "", nil)
+	require.NoError(t, err)
+	require.Zero(t, usher.exitCode(child.DispatchedJobID))
+	allocs, _, err := usher.client.Jobs().Allocations(child.DispatchedJobID, true, nil)
+	require.NoError(t, err)
+	var outputs []string
+	for _, alloc := range allocs {
+		frames, failure := usher.client.AllocFS().Logs(&nomad.Allocation{ID: alloc.ID}, false, "main", "stdout", "start", 0, nil, nil)
+		require.Empty(t, failure)
+		output := ""
+		for frame := range frames {
+			output += string(frame.Data)
+		}
+		outputs = append(outputs, output)
+	}
+	id := child.DispatchedJobID
+	require.ElementsMatch(t, []string{id + " 0 MONDAY rows has-a-port\n", id + " 1 MONDAY rows has-a-port\n"}, outputs)
+
+	// This node has no Docker, so the job stays in usher, with Nomad's reason.
+	testbinary.Wait(t, "explain to give Nomad's reason", func() bool { return strings.Contains(usher.explain("container"), "missing drivers") })
+	require.Zero(t, blockedEvaluations(t, agent))
 }
