@@ -38,7 +38,24 @@ func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
 		return nil, refuse(ErrLimit, "tenant %q has reached its max_queued of %d in queue %q: submit again once some of its jobs have started",
 			tenant, most, config.Name)
 	}
-	return priorityWarning(config, job), nil
+	if job.Queued() {
+		if err := tx.checkLimits(before, config.Name, tenant); err != nil {
+			return nil, err
+		}
+	}
+	warnings = tx.boundPriority(job)
+	return append(warnings, priorityWarning(config, job)...), nil
+}
+
+// checkLimits refuses a job that would be one too many for the cluster, or bring one tenant too many.
+func (tx *transaction) checkLimits(before *Job, queue, tenant string) error {
+	if most := tx.limits.GetMaxWaitingJobs(); most > 0 && tx.queuedCount >= most && !before.Queued() {
+		return refuse(ErrLimit, "the cluster has reached its max_waiting_jobs of %d: submit again once some have started", most)
+	}
+	if most := tx.limits.GetMaxTenants(); most > 0 && tx.tenantCount >= most && tx.Tenant(queue, tenant) == nil {
+		return refuse(ErrLimit, "the cluster has reached its max_tenants of %d, and %q would be a new one: use a tenant that it has, or ask an admin to reset idle ones", most, tenant)
+	}
+	return nil
 }
 
 func priorityWarning(config *QueueConfig, job *Job) []string {

@@ -45,12 +45,12 @@ func (s *Store) apply(tx *transaction, index uint64, command *Command) (*Result,
 	tx.header.Index = index
 	tx.header.Format = max(tx.header.Format, command.Format)
 	tx.header.AppliedAt = max(tx.header.AppliedAt, command.IssuedAt)
-	tx.wall = command.IssueTime
+	tx.wall, tx.limits = command.IssueTime, command.Limits
 
 	if receipt := s.results[command.RequestId]; receipt != nil {
 		return receipt.answer()
 	}
-	result, err := command.Action.(action).apply(tx)
+	result, err := tx.run(command)
 	if err == nil {
 		result.Index = index
 	}
@@ -59,6 +59,13 @@ func (s *Store) apply(tx *transaction, index uint64, command *Command) (*Result,
 	}
 	s.expireReceipts(tx)
 	return result, err
+}
+
+func (tx *transaction) run(command *Command) (*Result, error) {
+	if err := tx.authorize(command); err != nil {
+		return nil, err
+	}
+	return command.Action.(action).apply(tx)
 }
 
 // action is implemented by each kind of command, in the file named after it.

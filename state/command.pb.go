@@ -31,6 +31,9 @@ type Command struct {
 	IssueTime int64 `protobuf:"varint,3,opt,name=issue_time,json=issueTime,proto3" json:"issue_time,omitempty"`
 	// When set, a repeat within ReceiptLifetime returns the first result and changes nothing.
 	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// When set, the command does only what the token with this hash may.
+	TokenHash []byte  `protobuf:"bytes,5,opt,name=token_hash,json=tokenHash,proto3" json:"token_hash,omitempty"`
+	Limits    *Limits `protobuf:"bytes,6,opt,name=limits,proto3" json:"limits,omitempty"`
 	// Types that are valid to be assigned to Action:
 	//
 	//	*Command_RegisterJob
@@ -49,6 +52,8 @@ type Command struct {
 	//	*Command_DeleteNamespace
 	//	*Command_Collect
 	//	*Command_SetIdentity
+	//	*Command_CreateToken
+	//	*Command_RevokeToken
 	Action        isCommand_Action `protobuf_oneof:"action"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -110,6 +115,20 @@ func (x *Command) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *Command) GetTokenHash() []byte {
+	if x != nil {
+		return x.TokenHash
+	}
+	return nil
+}
+
+func (x *Command) GetLimits() *Limits {
+	if x != nil {
+		return x.Limits
+	}
+	return nil
 }
 
 func (x *Command) GetAction() isCommand_Action {
@@ -263,6 +282,24 @@ func (x *Command) GetSetIdentity() *SetIdentity {
 	return nil
 }
 
+func (x *Command) GetCreateToken() *CreateToken {
+	if x != nil {
+		if x, ok := x.Action.(*Command_CreateToken); ok {
+			return x.CreateToken
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetRevokeToken() *RevokeToken {
+	if x != nil {
+		if x, ok := x.Action.(*Command_RevokeToken); ok {
+			return x.RevokeToken
+		}
+	}
+	return nil
+}
+
 type isCommand_Action interface {
 	isCommand_Action()
 }
@@ -331,6 +368,14 @@ type Command_SetIdentity struct {
 	SetIdentity *SetIdentity `protobuf:"bytes,25,opt,name=set_identity,json=setIdentity,proto3,oneof"`
 }
 
+type Command_CreateToken struct {
+	CreateToken *CreateToken `protobuf:"bytes,26,opt,name=create_token,json=createToken,proto3,oneof"`
+}
+
+type Command_RevokeToken struct {
+	RevokeToken *RevokeToken `protobuf:"bytes,27,opt,name=revoke_token,json=revokeToken,proto3,oneof"`
+}
+
 func (*Command_RegisterJob) isCommand_Action() {}
 
 func (*Command_DispatchJob) isCommand_Action() {}
@@ -363,6 +408,63 @@ func (*Command_Collect) isCommand_Action() {}
 
 func (*Command_SetIdentity) isCommand_Action() {}
 
+func (*Command_CreateToken) isCommand_Action() {}
+
+func (*Command_RevokeToken) isCommand_Action() {}
+
+// Limits are the leader's bounds on all queues together. 0 is no limit.
+type Limits struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	MaxTenants     int32                  `protobuf:"varint,1,opt,name=max_tenants,json=maxTenants,proto3" json:"max_tenants,omitempty"`
+	MaxWaitingJobs int32                  `protobuf:"varint,2,opt,name=max_waiting_jobs,json=maxWaitingJobs,proto3" json:"max_waiting_jobs,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Limits) Reset() {
+	*x = Limits{}
+	mi := &file_state_command_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Limits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Limits) ProtoMessage() {}
+
+func (x *Limits) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Limits.ProtoReflect.Descriptor instead.
+func (*Limits) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Limits) GetMaxTenants() int32 {
+	if x != nil {
+		return x.MaxTenants
+	}
+	return 0
+}
+
+func (x *Limits) GetMaxWaitingJobs() int32 {
+	if x != nil {
+		return x.MaxWaitingJobs
+	}
+	return 0
+}
+
 // Result is the answer to a command that succeeded.
 type Result struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -380,7 +482,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_state_command_proto_msgTypes[1]
+	mi := &file_state_command_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -392,7 +494,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[1]
+	mi := &file_state_command_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -405,7 +507,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{1}
+	return file_state_command_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Result) GetIndex() uint64 {
@@ -467,7 +569,7 @@ type RegisterJob struct {
 
 func (x *RegisterJob) Reset() {
 	*x = RegisterJob{}
-	mi := &file_state_command_proto_msgTypes[2]
+	mi := &file_state_command_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -479,7 +581,7 @@ func (x *RegisterJob) String() string {
 func (*RegisterJob) ProtoMessage() {}
 
 func (x *RegisterJob) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[2]
+	mi := &file_state_command_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -492,7 +594,7 @@ func (x *RegisterJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterJob.ProtoReflect.Descriptor instead.
 func (*RegisterJob) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{2}
+	return file_state_command_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RegisterJob) GetNamespace() string {
@@ -554,7 +656,7 @@ type DispatchJob struct {
 
 func (x *DispatchJob) Reset() {
 	*x = DispatchJob{}
-	mi := &file_state_command_proto_msgTypes[3]
+	mi := &file_state_command_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -566,7 +668,7 @@ func (x *DispatchJob) String() string {
 func (*DispatchJob) ProtoMessage() {}
 
 func (x *DispatchJob) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[3]
+	mi := &file_state_command_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -579,7 +681,7 @@ func (x *DispatchJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DispatchJob.ProtoReflect.Descriptor instead.
 func (*DispatchJob) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{3}
+	return file_state_command_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *DispatchJob) GetNamespace() string {
@@ -639,7 +741,7 @@ type LaunchPeriodic struct {
 
 func (x *LaunchPeriodic) Reset() {
 	*x = LaunchPeriodic{}
-	mi := &file_state_command_proto_msgTypes[4]
+	mi := &file_state_command_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -651,7 +753,7 @@ func (x *LaunchPeriodic) String() string {
 func (*LaunchPeriodic) ProtoMessage() {}
 
 func (x *LaunchPeriodic) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[4]
+	mi := &file_state_command_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -664,7 +766,7 @@ func (x *LaunchPeriodic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LaunchPeriodic.ProtoReflect.Descriptor instead.
 func (*LaunchPeriodic) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{4}
+	return file_state_command_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LaunchPeriodic) GetNamespace() string {
@@ -706,7 +808,7 @@ type JobKey struct {
 
 func (x *JobKey) Reset() {
 	*x = JobKey{}
-	mi := &file_state_command_proto_msgTypes[5]
+	mi := &file_state_command_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -718,7 +820,7 @@ func (x *JobKey) String() string {
 func (*JobKey) ProtoMessage() {}
 
 func (x *JobKey) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[5]
+	mi := &file_state_command_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -731,7 +833,7 @@ func (x *JobKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobKey.ProtoReflect.Descriptor instead.
 func (*JobKey) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{5}
+	return file_state_command_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *JobKey) GetNamespace() string {
@@ -762,7 +864,7 @@ type StopJobs struct {
 
 func (x *StopJobs) Reset() {
 	*x = StopJobs{}
-	mi := &file_state_command_proto_msgTypes[6]
+	mi := &file_state_command_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -774,7 +876,7 @@ func (x *StopJobs) String() string {
 func (*StopJobs) ProtoMessage() {}
 
 func (x *StopJobs) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[6]
+	mi := &file_state_command_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -787,7 +889,7 @@ func (x *StopJobs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopJobs.ProtoReflect.Descriptor instead.
 func (*StopJobs) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{6}
+	return file_state_command_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StopJobs) GetJobs() []*JobKey {
@@ -822,7 +924,7 @@ type HoldJob struct {
 
 func (x *HoldJob) Reset() {
 	*x = HoldJob{}
-	mi := &file_state_command_proto_msgTypes[7]
+	mi := &file_state_command_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +936,7 @@ func (x *HoldJob) String() string {
 func (*HoldJob) ProtoMessage() {}
 
 func (x *HoldJob) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[7]
+	mi := &file_state_command_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +949,7 @@ func (x *HoldJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HoldJob.ProtoReflect.Descriptor instead.
 func (*HoldJob) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{7}
+	return file_state_command_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *HoldJob) GetJob() *JobKey {
@@ -875,7 +977,7 @@ type SetPriority struct {
 
 func (x *SetPriority) Reset() {
 	*x = SetPriority{}
-	mi := &file_state_command_proto_msgTypes[8]
+	mi := &file_state_command_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -887,7 +989,7 @@ func (x *SetPriority) String() string {
 func (*SetPriority) ProtoMessage() {}
 
 func (x *SetPriority) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[8]
+	mi := &file_state_command_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -900,7 +1002,7 @@ func (x *SetPriority) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPriority.ProtoReflect.Descriptor instead.
 func (*SetPriority) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{8}
+	return file_state_command_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SetPriority) GetJob() *JobKey {
@@ -928,7 +1030,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_state_command_proto_msgTypes[9]
+	mi := &file_state_command_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -940,7 +1042,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[9]
+	mi := &file_state_command_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -953,7 +1055,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{9}
+	return file_state_command_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Plan) GetQueue() string {
@@ -982,7 +1084,7 @@ type UpdateAllocations struct {
 
 func (x *UpdateAllocations) Reset() {
 	*x = UpdateAllocations{}
-	mi := &file_state_command_proto_msgTypes[10]
+	mi := &file_state_command_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1096,7 @@ func (x *UpdateAllocations) String() string {
 func (*UpdateAllocations) ProtoMessage() {}
 
 func (x *UpdateAllocations) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[10]
+	mi := &file_state_command_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1109,7 @@ func (x *UpdateAllocations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateAllocations.ProtoReflect.Descriptor instead.
 func (*UpdateAllocations) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{10}
+	return file_state_command_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UpdateAllocations) GetQueue() string {
@@ -1044,7 +1146,7 @@ type ApplyQueue struct {
 
 func (x *ApplyQueue) Reset() {
 	*x = ApplyQueue{}
-	mi := &file_state_command_proto_msgTypes[11]
+	mi := &file_state_command_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1056,7 +1158,7 @@ func (x *ApplyQueue) String() string {
 func (*ApplyQueue) ProtoMessage() {}
 
 func (x *ApplyQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[11]
+	mi := &file_state_command_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1069,7 +1171,7 @@ func (x *ApplyQueue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyQueue.ProtoReflect.Descriptor instead.
 func (*ApplyQueue) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{11}
+	return file_state_command_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ApplyQueue) GetConfig() *QueueConfig {
@@ -1103,7 +1205,7 @@ type DeleteQueue struct {
 
 func (x *DeleteQueue) Reset() {
 	*x = DeleteQueue{}
-	mi := &file_state_command_proto_msgTypes[12]
+	mi := &file_state_command_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1115,7 +1217,7 @@ func (x *DeleteQueue) String() string {
 func (*DeleteQueue) ProtoMessage() {}
 
 func (x *DeleteQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[12]
+	mi := &file_state_command_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1128,7 +1230,7 @@ func (x *DeleteQueue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteQueue.ProtoReflect.Descriptor instead.
 func (*DeleteQueue) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{12}
+	return file_state_command_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DeleteQueue) GetQueue() string {
@@ -1149,7 +1251,7 @@ type PauseQueue struct {
 
 func (x *PauseQueue) Reset() {
 	*x = PauseQueue{}
-	mi := &file_state_command_proto_msgTypes[13]
+	mi := &file_state_command_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1161,7 +1263,7 @@ func (x *PauseQueue) String() string {
 func (*PauseQueue) ProtoMessage() {}
 
 func (x *PauseQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[13]
+	mi := &file_state_command_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1174,7 +1276,7 @@ func (x *PauseQueue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseQueue.ProtoReflect.Descriptor instead.
 func (*PauseQueue) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{13}
+	return file_state_command_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PauseQueue) GetQueue() string {
@@ -1202,7 +1304,7 @@ type ResetUsage struct {
 
 func (x *ResetUsage) Reset() {
 	*x = ResetUsage{}
-	mi := &file_state_command_proto_msgTypes[14]
+	mi := &file_state_command_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1214,7 +1316,7 @@ func (x *ResetUsage) String() string {
 func (*ResetUsage) ProtoMessage() {}
 
 func (x *ResetUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[14]
+	mi := &file_state_command_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1227,7 +1329,7 @@ func (x *ResetUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetUsage.ProtoReflect.Descriptor instead.
 func (*ResetUsage) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{14}
+	return file_state_command_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ResetUsage) GetQueue() string {
@@ -1254,7 +1356,7 @@ type ApplyNamespace struct {
 
 func (x *ApplyNamespace) Reset() {
 	*x = ApplyNamespace{}
-	mi := &file_state_command_proto_msgTypes[15]
+	mi := &file_state_command_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1266,7 +1368,7 @@ func (x *ApplyNamespace) String() string {
 func (*ApplyNamespace) ProtoMessage() {}
 
 func (x *ApplyNamespace) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[15]
+	mi := &file_state_command_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1279,7 +1381,7 @@ func (x *ApplyNamespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyNamespace.ProtoReflect.Descriptor instead.
 func (*ApplyNamespace) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{15}
+	return file_state_command_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ApplyNamespace) GetNamespace() *Namespace {
@@ -1299,7 +1401,7 @@ type DeleteNamespace struct {
 
 func (x *DeleteNamespace) Reset() {
 	*x = DeleteNamespace{}
-	mi := &file_state_command_proto_msgTypes[16]
+	mi := &file_state_command_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1311,7 +1413,7 @@ func (x *DeleteNamespace) String() string {
 func (*DeleteNamespace) ProtoMessage() {}
 
 func (x *DeleteNamespace) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[16]
+	mi := &file_state_command_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1324,7 +1426,7 @@ func (x *DeleteNamespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteNamespace.ProtoReflect.Descriptor instead.
 func (*DeleteNamespace) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{16}
+	return file_state_command_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DeleteNamespace) GetName() string {
@@ -1348,7 +1450,7 @@ type Collect struct {
 
 func (x *Collect) Reset() {
 	*x = Collect{}
-	mi := &file_state_command_proto_msgTypes[17]
+	mi := &file_state_command_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1360,7 +1462,7 @@ func (x *Collect) String() string {
 func (*Collect) ProtoMessage() {}
 
 func (x *Collect) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[17]
+	mi := &file_state_command_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1373,7 +1475,7 @@ func (x *Collect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collect.ProtoReflect.Descriptor instead.
 func (*Collect) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{17}
+	return file_state_command_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Collect) GetThresholdMs() int64 {
@@ -1408,7 +1510,7 @@ type SetIdentity struct {
 
 func (x *SetIdentity) Reset() {
 	*x = SetIdentity{}
-	mi := &file_state_command_proto_msgTypes[18]
+	mi := &file_state_command_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1420,7 +1522,7 @@ func (x *SetIdentity) String() string {
 func (*SetIdentity) ProtoMessage() {}
 
 func (x *SetIdentity) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[18]
+	mi := &file_state_command_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1433,7 +1535,7 @@ func (x *SetIdentity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetIdentity.ProtoReflect.Descriptor instead.
 func (*SetIdentity) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{18}
+	return file_state_command_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SetIdentity) GetClusterId() string {
@@ -1450,6 +1552,105 @@ func (x *SetIdentity) GetEpoch() uint64 {
 	return 0
 }
 
+// CreateToken adds a token.
+type CreateToken struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Token *Token                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	// Set for a token that nobody vouches for. It must equal the header's bootstrap index.
+	Bootstrap     *uint64 `protobuf:"varint,2,opt,name=bootstrap,proto3,oneof" json:"bootstrap,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateToken) Reset() {
+	*x = CreateToken{}
+	mi := &file_state_command_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateToken) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateToken) ProtoMessage() {}
+
+func (x *CreateToken) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateToken.ProtoReflect.Descriptor instead.
+func (*CreateToken) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *CreateToken) GetToken() *Token {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+func (x *CreateToken) GetBootstrap() uint64 {
+	if x != nil && x.Bootstrap != nil {
+		return *x.Bootstrap
+	}
+	return 0
+}
+
+// RevokeToken removes a token.
+type RevokeToken struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeToken) Reset() {
+	*x = RevokeToken{}
+	mi := &file_state_command_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeToken) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeToken) ProtoMessage() {}
+
+func (x *RevokeToken) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeToken.ProtoReflect.Descriptor instead.
+func (*RevokeToken) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *RevokeToken) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
 // Placement is one allocation, or a whole gang.
 type Plan_Placement struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1460,7 +1661,7 @@ type Plan_Placement struct {
 
 func (x *Plan_Placement) Reset() {
 	*x = Plan_Placement{}
-	mi := &file_state_command_proto_msgTypes[19]
+	mi := &file_state_command_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1472,7 +1673,7 @@ func (x *Plan_Placement) String() string {
 func (*Plan_Placement) ProtoMessage() {}
 
 func (x *Plan_Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[19]
+	mi := &file_state_command_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1485,7 +1686,7 @@ func (x *Plan_Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan_Placement.ProtoReflect.Descriptor instead.
 func (*Plan_Placement) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{9, 0}
+	return file_state_command_proto_rawDescGZIP(), []int{10, 0}
 }
 
 func (x *Plan_Placement) GetAllocations() []*Allocation {
@@ -1508,7 +1709,7 @@ type UpdateAllocations_Update struct {
 
 func (x *UpdateAllocations_Update) Reset() {
 	*x = UpdateAllocations_Update{}
-	mi := &file_state_command_proto_msgTypes[20]
+	mi := &file_state_command_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1520,7 +1721,7 @@ func (x *UpdateAllocations_Update) String() string {
 func (*UpdateAllocations_Update) ProtoMessage() {}
 
 func (x *UpdateAllocations_Update) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[20]
+	mi := &file_state_command_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1533,7 +1734,7 @@ func (x *UpdateAllocations_Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateAllocations_Update.ProtoReflect.Descriptor instead.
 func (*UpdateAllocations_Update) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{10, 0}
+	return file_state_command_proto_rawDescGZIP(), []int{11, 0}
 }
 
 func (x *UpdateAllocations_Update) GetAllocationId() string {
@@ -1561,14 +1762,18 @@ var File_state_command_proto protoreflect.FileDescriptor
 
 const file_state_command_proto_rawDesc = "" +
 	"\n" +
-	"\x13state/command.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x10state/spec.proto\"\x95\t\n" +
+	"\x13state/command.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x10state/spec.proto\x1a\x11state/token.proto\"\xe8\n" +
+	"\n" +
 	"\aCommand\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1b\n" +
 	"\tissued_at\x18\x02 \x01(\x03R\bissuedAt\x12\x1d\n" +
 	"\n" +
 	"issue_time\x18\x03 \x01(\x03R\tissueTime\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\x12@\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\x12\x1d\n" +
+	"\n" +
+	"token_hash\x18\x05 \x01(\fR\ttokenHash\x12.\n" +
+	"\x06limits\x18\x06 \x01(\v2\x16.usher.state.v1.LimitsR\x06limits\x12@\n" +
 	"\fregister_job\x18\n" +
 	" \x01(\v2\x1b.usher.state.v1.RegisterJobH\x00R\vregisterJob\x12@\n" +
 	"\fdispatch_job\x18\v \x01(\v2\x1b.usher.state.v1.DispatchJobH\x00R\vdispatchJob\x12I\n" +
@@ -1588,8 +1793,14 @@ const file_state_command_proto_rawDesc = "" +
 	"\x0fapply_namespace\x18\x16 \x01(\v2\x1e.usher.state.v1.ApplyNamespaceH\x00R\x0eapplyNamespace\x12L\n" +
 	"\x10delete_namespace\x18\x17 \x01(\v2\x1f.usher.state.v1.DeleteNamespaceH\x00R\x0fdeleteNamespace\x123\n" +
 	"\acollect\x18\x18 \x01(\v2\x17.usher.state.v1.CollectH\x00R\acollect\x12@\n" +
-	"\fset_identity\x18\x19 \x01(\v2\x1b.usher.state.v1.SetIdentityH\x00R\vsetIdentityB\b\n" +
-	"\x06action\"\xa6\x01\n" +
+	"\fset_identity\x18\x19 \x01(\v2\x1b.usher.state.v1.SetIdentityH\x00R\vsetIdentity\x12@\n" +
+	"\fcreate_token\x18\x1a \x01(\v2\x1b.usher.state.v1.CreateTokenH\x00R\vcreateToken\x12@\n" +
+	"\frevoke_token\x18\x1b \x01(\v2\x1b.usher.state.v1.RevokeTokenH\x00R\vrevokeTokenB\b\n" +
+	"\x06action\"S\n" +
+	"\x06Limits\x12\x1f\n" +
+	"\vmax_tenants\x18\x01 \x01(\x05R\n" +
+	"maxTenants\x12(\n" +
+	"\x10max_waiting_jobs\x18\x02 \x01(\x05R\x0emaxWaitingJobs\"\xa6\x01\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12#\n" +
@@ -1677,7 +1888,14 @@ const file_state_command_proto_rawDesc = "" +
 	"\vSetIdentity\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x14\n" +
-	"\x05epoch\x18\x02 \x01(\x04R\x05epochB&Z$github.com/usher/usher/stateb\x06proto3"
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\"k\n" +
+	"\vCreateToken\x12+\n" +
+	"\x05token\x18\x01 \x01(\v2\x15.usher.state.v1.TokenR\x05token\x12!\n" +
+	"\tbootstrap\x18\x02 \x01(\x04H\x00R\tbootstrap\x88\x01\x01B\f\n" +
+	"\n" +
+	"_bootstrap\"\x1d\n" +
+	"\vRevokeToken\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02idB&Z$github.com/usher/usher/stateb\x06proto3"
 
 var (
 	file_state_command_proto_rawDescOnce sync.Once
@@ -1691,71 +1909,79 @@ func file_state_command_proto_rawDescGZIP() []byte {
 	return file_state_command_proto_rawDescData
 }
 
-var file_state_command_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_state_command_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_state_command_proto_goTypes = []any{
 	(*Command)(nil),                  // 0: usher.state.v1.Command
-	(*Result)(nil),                   // 1: usher.state.v1.Result
-	(*RegisterJob)(nil),              // 2: usher.state.v1.RegisterJob
-	(*DispatchJob)(nil),              // 3: usher.state.v1.DispatchJob
-	(*LaunchPeriodic)(nil),           // 4: usher.state.v1.LaunchPeriodic
-	(*JobKey)(nil),                   // 5: usher.state.v1.JobKey
-	(*StopJobs)(nil),                 // 6: usher.state.v1.StopJobs
-	(*HoldJob)(nil),                  // 7: usher.state.v1.HoldJob
-	(*SetPriority)(nil),              // 8: usher.state.v1.SetPriority
-	(*Plan)(nil),                     // 9: usher.state.v1.Plan
-	(*UpdateAllocations)(nil),        // 10: usher.state.v1.UpdateAllocations
-	(*ApplyQueue)(nil),               // 11: usher.state.v1.ApplyQueue
-	(*DeleteQueue)(nil),              // 12: usher.state.v1.DeleteQueue
-	(*PauseQueue)(nil),               // 13: usher.state.v1.PauseQueue
-	(*ResetUsage)(nil),               // 14: usher.state.v1.ResetUsage
-	(*ApplyNamespace)(nil),           // 15: usher.state.v1.ApplyNamespace
-	(*DeleteNamespace)(nil),          // 16: usher.state.v1.DeleteNamespace
-	(*Collect)(nil),                  // 17: usher.state.v1.Collect
-	(*SetIdentity)(nil),              // 18: usher.state.v1.SetIdentity
-	(*Plan_Placement)(nil),           // 19: usher.state.v1.Plan.Placement
-	(*UpdateAllocations_Update)(nil), // 20: usher.state.v1.UpdateAllocations.Update
-	(*Spec)(nil),                     // 21: usher.state.v1.Spec
-	(*Dispatch)(nil),                 // 22: usher.state.v1.Dispatch
-	(*QueueConfig)(nil),              // 23: usher.state.v1.QueueConfig
-	(*Namespace)(nil),                // 24: usher.state.v1.Namespace
-	(*Allocation)(nil),               // 25: usher.state.v1.Allocation
-	(*Status)(nil),                   // 26: usher.state.v1.Status
-	(*Retry)(nil),                    // 27: usher.state.v1.Retry
+	(*Limits)(nil),                   // 1: usher.state.v1.Limits
+	(*Result)(nil),                   // 2: usher.state.v1.Result
+	(*RegisterJob)(nil),              // 3: usher.state.v1.RegisterJob
+	(*DispatchJob)(nil),              // 4: usher.state.v1.DispatchJob
+	(*LaunchPeriodic)(nil),           // 5: usher.state.v1.LaunchPeriodic
+	(*JobKey)(nil),                   // 6: usher.state.v1.JobKey
+	(*StopJobs)(nil),                 // 7: usher.state.v1.StopJobs
+	(*HoldJob)(nil),                  // 8: usher.state.v1.HoldJob
+	(*SetPriority)(nil),              // 9: usher.state.v1.SetPriority
+	(*Plan)(nil),                     // 10: usher.state.v1.Plan
+	(*UpdateAllocations)(nil),        // 11: usher.state.v1.UpdateAllocations
+	(*ApplyQueue)(nil),               // 12: usher.state.v1.ApplyQueue
+	(*DeleteQueue)(nil),              // 13: usher.state.v1.DeleteQueue
+	(*PauseQueue)(nil),               // 14: usher.state.v1.PauseQueue
+	(*ResetUsage)(nil),               // 15: usher.state.v1.ResetUsage
+	(*ApplyNamespace)(nil),           // 16: usher.state.v1.ApplyNamespace
+	(*DeleteNamespace)(nil),          // 17: usher.state.v1.DeleteNamespace
+	(*Collect)(nil),                  // 18: usher.state.v1.Collect
+	(*SetIdentity)(nil),              // 19: usher.state.v1.SetIdentity
+	(*CreateToken)(nil),              // 20: usher.state.v1.CreateToken
+	(*RevokeToken)(nil),              // 21: usher.state.v1.RevokeToken
+	(*Plan_Placement)(nil),           // 22: usher.state.v1.Plan.Placement
+	(*UpdateAllocations_Update)(nil), // 23: usher.state.v1.UpdateAllocations.Update
+	(*Spec)(nil),                     // 24: usher.state.v1.Spec
+	(*Dispatch)(nil),                 // 25: usher.state.v1.Dispatch
+	(*QueueConfig)(nil),              // 26: usher.state.v1.QueueConfig
+	(*Namespace)(nil),                // 27: usher.state.v1.Namespace
+	(*Token)(nil),                    // 28: usher.state.v1.Token
+	(*Allocation)(nil),               // 29: usher.state.v1.Allocation
+	(*Status)(nil),                   // 30: usher.state.v1.Status
+	(*Retry)(nil),                    // 31: usher.state.v1.Retry
 }
 var file_state_command_proto_depIdxs = []int32{
-	2,  // 0: usher.state.v1.Command.register_job:type_name -> usher.state.v1.RegisterJob
-	3,  // 1: usher.state.v1.Command.dispatch_job:type_name -> usher.state.v1.DispatchJob
-	4,  // 2: usher.state.v1.Command.launch_periodic:type_name -> usher.state.v1.LaunchPeriodic
-	6,  // 3: usher.state.v1.Command.stop_jobs:type_name -> usher.state.v1.StopJobs
-	7,  // 4: usher.state.v1.Command.hold_job:type_name -> usher.state.v1.HoldJob
-	8,  // 5: usher.state.v1.Command.set_priority:type_name -> usher.state.v1.SetPriority
-	9,  // 6: usher.state.v1.Command.plan:type_name -> usher.state.v1.Plan
-	10, // 7: usher.state.v1.Command.update_allocations:type_name -> usher.state.v1.UpdateAllocations
-	11, // 8: usher.state.v1.Command.apply_queue:type_name -> usher.state.v1.ApplyQueue
-	12, // 9: usher.state.v1.Command.delete_queue:type_name -> usher.state.v1.DeleteQueue
-	13, // 10: usher.state.v1.Command.pause_queue:type_name -> usher.state.v1.PauseQueue
-	14, // 11: usher.state.v1.Command.reset_usage:type_name -> usher.state.v1.ResetUsage
-	15, // 12: usher.state.v1.Command.apply_namespace:type_name -> usher.state.v1.ApplyNamespace
-	16, // 13: usher.state.v1.Command.delete_namespace:type_name -> usher.state.v1.DeleteNamespace
-	17, // 14: usher.state.v1.Command.collect:type_name -> usher.state.v1.Collect
-	18, // 15: usher.state.v1.Command.set_identity:type_name -> usher.state.v1.SetIdentity
-	21, // 16: usher.state.v1.RegisterJob.spec:type_name -> usher.state.v1.Spec
-	22, // 17: usher.state.v1.DispatchJob.dispatch:type_name -> usher.state.v1.Dispatch
-	5,  // 18: usher.state.v1.StopJobs.jobs:type_name -> usher.state.v1.JobKey
-	5,  // 19: usher.state.v1.HoldJob.job:type_name -> usher.state.v1.JobKey
-	5,  // 20: usher.state.v1.SetPriority.job:type_name -> usher.state.v1.JobKey
-	19, // 21: usher.state.v1.Plan.placements:type_name -> usher.state.v1.Plan.Placement
-	20, // 22: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
-	23, // 23: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
-	24, // 24: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
-	25, // 25: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
-	26, // 26: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
-	27, // 27: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	1,  // 0: usher.state.v1.Command.limits:type_name -> usher.state.v1.Limits
+	3,  // 1: usher.state.v1.Command.register_job:type_name -> usher.state.v1.RegisterJob
+	4,  // 2: usher.state.v1.Command.dispatch_job:type_name -> usher.state.v1.DispatchJob
+	5,  // 3: usher.state.v1.Command.launch_periodic:type_name -> usher.state.v1.LaunchPeriodic
+	7,  // 4: usher.state.v1.Command.stop_jobs:type_name -> usher.state.v1.StopJobs
+	8,  // 5: usher.state.v1.Command.hold_job:type_name -> usher.state.v1.HoldJob
+	9,  // 6: usher.state.v1.Command.set_priority:type_name -> usher.state.v1.SetPriority
+	10, // 7: usher.state.v1.Command.plan:type_name -> usher.state.v1.Plan
+	11, // 8: usher.state.v1.Command.update_allocations:type_name -> usher.state.v1.UpdateAllocations
+	12, // 9: usher.state.v1.Command.apply_queue:type_name -> usher.state.v1.ApplyQueue
+	13, // 10: usher.state.v1.Command.delete_queue:type_name -> usher.state.v1.DeleteQueue
+	14, // 11: usher.state.v1.Command.pause_queue:type_name -> usher.state.v1.PauseQueue
+	15, // 12: usher.state.v1.Command.reset_usage:type_name -> usher.state.v1.ResetUsage
+	16, // 13: usher.state.v1.Command.apply_namespace:type_name -> usher.state.v1.ApplyNamespace
+	17, // 14: usher.state.v1.Command.delete_namespace:type_name -> usher.state.v1.DeleteNamespace
+	18, // 15: usher.state.v1.Command.collect:type_name -> usher.state.v1.Collect
+	19, // 16: usher.state.v1.Command.set_identity:type_name -> usher.state.v1.SetIdentity
+	20, // 17: usher.state.v1.Command.create_token:type_name -> usher.state.v1.CreateToken
+	21, // 18: usher.state.v1.Command.revoke_token:type_name -> usher.state.v1.RevokeToken
+	24, // 19: usher.state.v1.RegisterJob.spec:type_name -> usher.state.v1.Spec
+	25, // 20: usher.state.v1.DispatchJob.dispatch:type_name -> usher.state.v1.Dispatch
+	6,  // 21: usher.state.v1.StopJobs.jobs:type_name -> usher.state.v1.JobKey
+	6,  // 22: usher.state.v1.HoldJob.job:type_name -> usher.state.v1.JobKey
+	6,  // 23: usher.state.v1.SetPriority.job:type_name -> usher.state.v1.JobKey
+	22, // 24: usher.state.v1.Plan.placements:type_name -> usher.state.v1.Plan.Placement
+	23, // 25: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
+	26, // 26: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
+	27, // 27: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
+	28, // 28: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
+	29, // 29: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
+	30, // 30: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
+	31, // 31: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_state_command_proto_init() }
@@ -1768,6 +1994,7 @@ func file_state_command_proto_init() {
 	file_state_namespace_proto_init()
 	file_state_queue_proto_init()
 	file_state_spec_proto_init()
+	file_state_token_proto_init()
 	file_state_command_proto_msgTypes[0].OneofWrappers = []any{
 		(*Command_RegisterJob)(nil),
 		(*Command_DispatchJob)(nil),
@@ -1785,17 +2012,20 @@ func file_state_command_proto_init() {
 		(*Command_DeleteNamespace)(nil),
 		(*Command_Collect)(nil),
 		(*Command_SetIdentity)(nil),
+		(*Command_CreateToken)(nil),
+		(*Command_RevokeToken)(nil),
 	}
-	file_state_command_proto_msgTypes[2].OneofWrappers = []any{}
-	file_state_command_proto_msgTypes[10].OneofWrappers = []any{}
+	file_state_command_proto_msgTypes[3].OneofWrappers = []any{}
 	file_state_command_proto_msgTypes[11].OneofWrappers = []any{}
+	file_state_command_proto_msgTypes[12].OneofWrappers = []any{}
+	file_state_command_proto_msgTypes[20].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_command_proto_rawDesc), len(file_state_command_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

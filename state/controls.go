@@ -10,7 +10,7 @@ func (c *Command_StopJobs) apply(tx *transaction) (*Result, error) {
 		if err != nil && len(request.Jobs) == 1 && !request.OnlyWaiting {
 			return nil, err
 		}
-		if job == nil || request.OnlyWaiting && job.Status() != StatusPending {
+		if job == nil || request.OnlyWaiting && job.Status() != StatusPending || !tx.token.Owns(&tx.View, job) {
 			continue
 		}
 		job = tx.stop(job)
@@ -96,6 +96,7 @@ func (c *Command_SetPriority) apply(tx *transaction) (*Result, error) {
 	}
 	after := before.edit(tx.now())
 	after.Priority = c.SetPriority.Priority
+	warnings := tx.boundPriority(after)
 	tx.putJob(before, after)
-	return jobResult(after, priorityWarning(tx.Queue(after.Spec.Queue).Config, after)...), nil
+	return jobResult(after, append(warnings, priorityWarning(tx.Queue(after.Spec.Queue).Config, after)...)...), nil
 }

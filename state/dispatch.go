@@ -8,6 +8,11 @@ import (
 	"time"
 )
 
+const maxIdempotencyToken = 256
+
+// periodicInfix stands between a periodic job's ID and a launch's time in the ID of a child.
+const periodicInfix = "/periodic-"
+
 func (c *Command_DispatchJob) apply(tx *transaction) (*Result, error) {
 	request := c.DispatchJob
 	parent, err := tx.FindJob(request.Namespace, request.ParentId)
@@ -17,10 +22,11 @@ func (c *Command_DispatchJob) apply(tx *transaction) (*Result, error) {
 	if !parent.IsParent() || parent.Spec.Parameterized == nil {
 		return nil, refuse(ErrInvalid, "job %q is not parameterized, so it cannot be dispatched", parent.Id)
 	}
-	if token := request.Dispatch.GetIdempotencyToken(); strings.ContainsRune(token, 0) {
-		return nil, refuse(ErrInvalid, "the idempotency token holds a NUL")
+	tenant := cmp.Or(tx.token.GetTenant(), request.FixedTenant, parent.FixedTenant)
+	if token := request.Dispatch.GetIdempotencyToken(); len(token) > maxIdempotencyToken || strings.ContainsRune(token, 0) {
+		return nil, refuse(ErrInvalid, "the idempotency token is over the limit of %d bytes or holds a NUL", maxIdempotencyToken)
 	} else if token != "" {
-		if children := take(jobs.scan(tx.txn, byToken, key(parent.Namespace, parent.Id, token)), 1); len(children) > 0 {
+		if children := take(jobs.scan(tx.txn, byToken, key(parent.Namespace, parent.Id, token, tenant)), 1); len(children) > 0 {
 			return jobResult(children[0]), nil
 		}
 	}
@@ -33,7 +39,7 @@ func (c *Command_DispatchJob) apply(tx *transaction) (*Result, error) {
 	child := tx.newChild(parent, request.Id)
 	child.Dispatch = request.Dispatch
 	child.Priority = cmp.Or(request.Priority, child.Priority)
-	child.FixedTenant = cmp.Or(request.FixedTenant, child.FixedTenant)
+	child.FixedTenant = tenant
 	return tx.submitChild(parent, child, Evaluation_REGISTER)
 }
 
@@ -70,7 +76,7 @@ func (c *Command_LaunchPeriodic) apply(tx *transaction) (*Result, error) {
 	if !parent.IsParent() || parent.Spec.Periodic == nil {
 		return nil, refuse(ErrInvalid, "job %q is not periodic", parent.Id)
 	}
-	child := tx.newChild(parent, fmt.Sprintf("%s/periodic-%d", parent.Id, request.LaunchTime/int64(time.Second)))
+	child := tx.newChild(parent, fmt.Sprint(parent.Id, periodicInfix, request.LaunchTime/int64(time.Second)))
 	// A launch repeated after a restore then meets the claims of the first.
 	child.SubmitTime = request.LaunchTime
 	if request.Force {

@@ -10,6 +10,8 @@ var (
 	ErrInvalid  = errors.New("invalid request")
 	ErrNotFound = errors.New("not found")
 	ErrConflict = errors.New("conflict")
+	// ErrDenied refuses what a token does not allow.
+	ErrDenied = errors.New("permission denied")
 	// ErrLimit is a refusal that waiting may cure.
 	ErrLimit = errors.New("limit reached")
 	// ErrFormat marks an entry or snapshot that only a newer build can read.

@@ -35,7 +35,8 @@ var jobs = table[Job]{"jobs", map[string]index[Job]{
 		if j.Dispatch.GetIdempotencyToken() == "" {
 			return nil
 		}
-		return one(key(j.Namespace, j.ParentId, j.Dispatch.IdempotencyToken))
+		// Tenants that share a parent do not share its idempotency tokens.
+		return one(key(j.Namespace, j.ParentId, j.Dispatch.IdempotencyToken, j.FixedTenant))
 	},
 	byParenthood: func(j *Job) [][]byte {
 		if !j.IsParent() {

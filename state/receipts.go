@@ -20,6 +20,7 @@ const (
 
 var refusalKinds = map[Receipt_Refusal]error{
 	Receipt_INVALID: ErrInvalid, Receipt_NOT_FOUND: ErrNotFound, Receipt_CONFLICT: ErrConflict, Receipt_LIMIT: ErrLimit,
+	Receipt_DENIED: ErrDenied,
 }
 
 func (r *Receipt) answer() (*Result, error) {

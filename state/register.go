@@ -27,7 +27,8 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 
 	tx.policies.share(request.Spec)
 	job := tx.newJob(request.Namespace, request.Id, "", request.Spec)
-	job.FixedTenant, job.Held = request.FixedTenant, request.Held
+	// An admin's update leaves a job with its tenant.
+	job.FixedTenant, job.Held = cmp.Or(tx.token.GetTenant(), request.FixedTenant, before.GetFixedTenant()), request.Held
 	var unwanted func(*Allocation) bool
 	if before != nil {
 		unwanted = job.succeed(before, tx.now())

@@ -87,6 +87,12 @@ func (l *loader) add(frame *Frame) error {
 		checkpoints.put(l.txn, item.Checkpoint)
 	case *Frame_Tenant:
 		tenants.put(l.txn, item.Tenant)
+		l.countTenant(item.Tenant, +1)
+	case *Frame_Token:
+		if len(item.Token.Hash) == 0 {
+			return errors.New("it has a token with no secret")
+		}
+		tokens.put(l.txn, item.Token)
 	case *Frame_Job:
 		return l.addJob(item.Job, int(frame.SharedSpec))
 	case *Frame_Allocation:

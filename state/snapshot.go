@@ -27,6 +27,9 @@ func (v *View) Save(to io.Writer) error {
 	for row := range namespaces.all(v.txn) {
 		out.write(&Frame{Item: &Frame_Namespace{row}})
 	}
+	for row := range tokens.all(v.txn) {
+		out.write(&Frame{Item: &Frame_Token{row}})
+	}
 	for row := range queues.all(v.txn) {
 		out.write(&Frame{Item: &Frame_Queue{row}})
 	}

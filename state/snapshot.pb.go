@@ -30,6 +30,7 @@ const (
 	Receipt_NOT_FOUND Receipt_Refusal = 2
 	Receipt_CONFLICT  Receipt_Refusal = 3
 	Receipt_LIMIT     Receipt_Refusal = 4
+	Receipt_DENIED    Receipt_Refusal = 5
 )
 
 // Enum value maps for Receipt_Refusal.
@@ -40,6 +41,7 @@ var (
 		2: "NOT_FOUND",
 		3: "CONFLICT",
 		4: "LIMIT",
+		5: "DENIED",
 	}
 	Receipt_Refusal_value = map[string]int32{
 		"NONE":      0,
@@ -47,6 +49,7 @@ var (
 		"NOT_FOUND": 2,
 		"CONFLICT":  3,
 		"LIMIT":     4,
+		"DENIED":    5,
 	}
 )
 
@@ -96,6 +99,9 @@ type Header struct {
 	NamespacesIndex  uint64 `protobuf:"varint,10,opt,name=namespaces_index,json=namespacesIndex,proto3" json:"namespaces_index,omitempty"`
 	// How many records have been collected, which numbers the rest.
 	RecordsDropped uint64 `protobuf:"varint,11,opt,name=records_dropped,json=recordsDropped,proto3" json:"records_dropped,omitempty"`
+	TokensIndex    uint64 `protobuf:"varint,12,opt,name=tokens_index,json=tokensIndex,proto3" json:"tokens_index,omitempty"`
+	// The last entry that made a bootstrap token; 0 if none has.
+	BootstrapIndex uint64 `protobuf:"varint,13,opt,name=bootstrap_index,json=bootstrapIndex,proto3" json:"bootstrap_index,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -207,6 +213,20 @@ func (x *Header) GetRecordsDropped() uint64 {
 	return 0
 }
 
+func (x *Header) GetTokensIndex() uint64 {
+	if x != nil {
+		return x.TokensIndex
+	}
+	return 0
+}
+
+func (x *Header) GetBootstrapIndex() uint64 {
+	if x != nil {
+		return x.BootstrapIndex
+	}
+	return 0
+}
+
 // Receipt remembers the answer to a request, so that it can be repeated safely.
 // Refusals count too: a late copy must not do what its sender was told had failed.
 type Receipt struct {
@@ -300,6 +320,7 @@ type Frame struct {
 	//	*Frame_Evaluation
 	//	*Frame_Record
 	//	*Frame_Receipt
+	//	*Frame_Token
 	//	*Frame_Checksum
 	Item isFrame_Item `protobuf_oneof:"item"`
 	// Numbers, from 1, a spec that several jobs share. Only the first such job carries it.
@@ -435,6 +456,15 @@ func (x *Frame) GetReceipt() *Receipt {
 	return nil
 }
 
+func (x *Frame) GetToken() *Token {
+	if x != nil {
+		if x, ok := x.Item.(*Frame_Token); ok {
+			return x.Token
+		}
+	}
+	return nil
+}
+
 func (x *Frame) GetChecksum() uint32 {
 	if x != nil {
 		if x, ok := x.Item.(*Frame_Checksum); ok {
@@ -496,6 +526,10 @@ type Frame_Receipt struct {
 	Receipt *Receipt `protobuf:"bytes,10,opt,name=receipt,proto3,oneof"`
 }
 
+type Frame_Token struct {
+	Token *Token `protobuf:"bytes,13,opt,name=token,proto3,oneof"`
+}
+
 type Frame_Checksum struct {
 	// CRC-32C of all the bytes before this frame.
 	Checksum uint32 `protobuf:"fixed32,11,opt,name=checksum,proto3,oneof"`
@@ -521,13 +555,15 @@ func (*Frame_Record) isFrame_Item() {}
 
 func (*Frame_Receipt) isFrame_Item() {}
 
+func (*Frame_Token) isFrame_Item() {}
+
 func (*Frame_Checksum) isFrame_Item() {}
 
 var File_state_snapshot_proto protoreflect.FileDescriptor
 
 const file_state_snapshot_proto_rawDesc = "" +
 	"\n" +
-	"\x14state/snapshot.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x13state/command.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\"\xe9\x02\n" +
+	"\x14state/snapshot.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x13state/command.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x11state/token.proto\"\xb5\x03\n" +
 	"\x06Header\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1d\n" +
 	"\n" +
@@ -543,20 +579,24 @@ const file_state_snapshot_proto_rawDesc = "" +
 	"\fqueues_index\x18\t \x01(\x04R\vqueuesIndex\x12)\n" +
 	"\x10namespaces_index\x18\n" +
 	" \x01(\x04R\x0fnamespacesIndex\x12'\n" +
-	"\x0frecords_dropped\x18\v \x01(\x04R\x0erecordsDropped\"\x94\x02\n" +
+	"\x0frecords_dropped\x18\v \x01(\x04R\x0erecordsDropped\x12!\n" +
+	"\ftokens_index\x18\f \x01(\x04R\vtokensIndex\x12'\n" +
+	"\x0fbootstrap_index\x18\r \x01(\x04R\x0ebootstrapIndex\"\xa0\x02\n" +
 	"\aReceipt\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x1b\n" +
 	"\tissued_at\x18\x02 \x01(\x03R\bissuedAt\x12.\n" +
 	"\x06result\x18\x03 \x01(\v2\x16.usher.state.v1.ResultR\x06result\x129\n" +
 	"\arefusal\x18\x04 \x01(\x0e2\x1f.usher.state.v1.Receipt.RefusalR\arefusal\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\tR\amessage\"H\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"T\n" +
 	"\aRefusal\x12\b\n" +
 	"\x04NONE\x10\x00\x12\v\n" +
 	"\aINVALID\x10\x01\x12\r\n" +
 	"\tNOT_FOUND\x10\x02\x12\f\n" +
 	"\bCONFLICT\x10\x03\x12\t\n" +
-	"\x05LIMIT\x10\x04\"\xce\x04\n" +
+	"\x05LIMIT\x10\x04\x12\n" +
+	"\n" +
+	"\x06DENIED\x10\x05\"\xfd\x04\n" +
 	"\x05Frame\x120\n" +
 	"\x06header\x18\x01 \x01(\v2\x16.usher.state.v1.HeaderH\x00R\x06header\x129\n" +
 	"\tnamespace\x18\x02 \x01(\v2\x19.usher.state.v1.NamespaceH\x00R\tnamespace\x12-\n" +
@@ -574,7 +614,8 @@ const file_state_snapshot_proto_rawDesc = "" +
 	"evaluation\x12\x18\n" +
 	"\x06record\x18\t \x01(\fH\x00R\x06record\x123\n" +
 	"\areceipt\x18\n" +
-	" \x01(\v2\x17.usher.state.v1.ReceiptH\x00R\areceipt\x12\x1c\n" +
+	" \x01(\v2\x17.usher.state.v1.ReceiptH\x00R\areceipt\x12-\n" +
+	"\x05token\x18\r \x01(\v2\x15.usher.state.v1.TokenH\x00R\x05token\x12\x1c\n" +
 	"\bchecksum\x18\v \x01(\aH\x00R\bchecksum\x12\x1f\n" +
 	"\vshared_spec\x18\f \x01(\rR\n" +
 	"sharedSpecB\x06\n" +
@@ -607,6 +648,7 @@ var file_state_snapshot_proto_goTypes = []any{
 	(*Job)(nil),          // 9: usher.state.v1.Job
 	(*Allocation)(nil),   // 10: usher.state.v1.Allocation
 	(*Evaluation)(nil),   // 11: usher.state.v1.Evaluation
+	(*Token)(nil),        // 12: usher.state.v1.Token
 }
 var file_state_snapshot_proto_depIdxs = []int32{
 	4,  // 0: usher.state.v1.Receipt.result:type_name -> usher.state.v1.Result
@@ -620,11 +662,12 @@ var file_state_snapshot_proto_depIdxs = []int32{
 	10, // 8: usher.state.v1.Frame.allocation:type_name -> usher.state.v1.Allocation
 	11, // 9: usher.state.v1.Frame.evaluation:type_name -> usher.state.v1.Evaluation
 	2,  // 10: usher.state.v1.Frame.receipt:type_name -> usher.state.v1.Receipt
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	12, // 11: usher.state.v1.Frame.token:type_name -> usher.state.v1.Token
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_state_snapshot_proto_init() }
@@ -637,6 +680,7 @@ func file_state_snapshot_proto_init() {
 	file_state_job_proto_init()
 	file_state_namespace_proto_init()
 	file_state_queue_proto_init()
+	file_state_token_proto_init()
 	file_state_snapshot_proto_msgTypes[2].OneofWrappers = []any{
 		(*Frame_Header)(nil),
 		(*Frame_Namespace)(nil),
@@ -648,6 +692,7 @@ func file_state_snapshot_proto_init() {
 		(*Frame_Evaluation)(nil),
 		(*Frame_Record)(nil),
 		(*Frame_Receipt)(nil),
+		(*Frame_Token)(nil),
 		(*Frame_Checksum)(nil),
 	}
 	type x struct{}

@@ -59,6 +59,12 @@ func (this *Header) EqualVT(that *Header) bool {
 	if this.RecordsDropped != that.RecordsDropped {
 		return false
 	}
+	if this.TokensIndex != that.TokensIndex {
+		return false
+	}
+	if this.BootstrapIndex != that.BootstrapIndex {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -388,6 +394,31 @@ func (this *Frame_Checksum) EqualVT(thatIface isFrame_Item) bool {
 	return true
 }
 
+func (this *Frame_Token) EqualVT(thatIface isFrame_Item) bool {
+	that, ok := thatIface.(*Frame_Token)
+	if !ok {
+		return false
+	}
+	if this == that {
+		return true
+	}
+	if this == nil && that != nil || this != nil && that == nil {
+		return false
+	}
+	if p, q := this.Token, that.Token; p != q {
+		if p == nil {
+			p = &Token{}
+		}
+		if q == nil {
+			q = &Token{}
+		}
+		if !p.EqualVT(q) {
+			return false
+		}
+	}
+	return true
+}
+
 func (m *Header) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {
 		return nil, nil
@@ -417,6 +448,16 @@ func (m *Header) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.BootstrapIndex != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.BootstrapIndex))
+		i--
+		dAtA[i] = 0x68
+	}
+	if m.TokensIndex != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.TokensIndex))
+		i--
+		dAtA[i] = 0x60
 	}
 	if m.RecordsDropped != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.RecordsDropped))
@@ -826,6 +867,29 @@ func (m *Frame_Checksum) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	dAtA[i] = 0x5d
 	return len(dAtA) - i, nil
 }
+func (m *Frame_Token) MarshalToVT(dAtA []byte) (int, error) {
+	size := m.SizeVT()
+	return m.MarshalToSizedBufferVT(dAtA[:size])
+}
+
+func (m *Frame_Token) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
+	i := len(dAtA)
+	if m.Token != nil {
+		size, err := m.Token.MarshalToSizedBufferVT(dAtA[:i])
+		if err != nil {
+			return 0, err
+		}
+		i -= size
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(size))
+		i--
+		dAtA[i] = 0x6a
+	} else {
+		i = protohelpers.EncodeVarint(dAtA, i, 0)
+		i--
+		dAtA[i] = 0x6a
+	}
+	return len(dAtA) - i, nil
+}
 func (m *Header) SizeVT() (n int) {
 	if m == nil {
 		return 0
@@ -865,6 +929,12 @@ func (m *Header) SizeVT() (n int) {
 	}
 	if m.RecordsDropped != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.RecordsDropped))
+	}
+	if m.TokensIndex != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.TokensIndex))
+	}
+	if m.BootstrapIndex != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.BootstrapIndex))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1057,6 +1127,20 @@ func (m *Frame_Checksum) SizeVT() (n int) {
 	var l int
 	_ = l
 	n += 5
+	return n
+}
+func (m *Frame_Token) SizeVT() (n int) {
+	if m == nil {
+		return 0
+	}
+	var l int
+	_ = l
+	if m.Token != nil {
+		l = m.Token.SizeVT()
+		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+	} else {
+		n += 2
+	}
 	return n
 }
 func (m *Header) UnmarshalVT(dAtA []byte) error {
@@ -1306,6 +1390,44 @@ func (m *Header) UnmarshalVT(dAtA []byte) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.RecordsDropped |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 12:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field TokensIndex", wireType)
+			}
+			m.TokensIndex = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.TokensIndex |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 13:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field BootstrapIndex", wireType)
+			}
+			m.BootstrapIndex = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.BootstrapIndex |= uint64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
@@ -1982,6 +2104,47 @@ func (m *Frame) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
+		case 13:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Token", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			if oneof, ok := m.Item.(*Frame_Token); ok {
+				if err := oneof.Token.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+					return err
+				}
+			} else {
+				v := &Token{}
+				if err := v.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+					return err
+				}
+				m.Item = &Frame_Token{Token: v}
+			}
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

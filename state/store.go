@@ -24,7 +24,9 @@ type Store struct {
 type View struct {
 	txn    *tables
 	header *Header
-	// These two are derived from the tables.
+	// These four are derived from the tables.
+	tenantCount   int32
+	queuedCount   int32
 	allocationIDs *idIndex[*Allocation]
 	evaluationIDs *idIndex[*Evaluation]
 	// Both are only appended to and cut from the front, so views share them.
@@ -61,7 +63,7 @@ func newEmptyStore() *Store {
 	schema := &memdb.DBSchema{Tables: map[string]*memdb.TableSchema{}}
 	for _, table := range []*memdb.TableSchema{
 		namespaces.schema(), queues.schema(), checkpoints.schema(), tenants.schema(),
-		jobs.schema(), allocations.schema(), evaluations.schema(),
+		jobs.schema(), allocations.schema(), evaluations.schema(), tokens.schema(),
 	} {
 		schema.Tables[table.Name] = table
 	}
@@ -113,8 +115,10 @@ type transaction struct {
 	View
 	changes  Changes
 	policies *policies
-	// wall is the wall time of the command in hand.
-	wall int64
+	// These three are the wall time, the token and the limits of the command in hand.
+	wall   int64
+	token  *Token
+	limits *Limits
 }
 
 func (tx *transaction) now() int64 { return tx.header.AppliedAt }

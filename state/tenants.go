@@ -99,7 +99,16 @@ func (tx *transaction) putTenant(before, after *Tenant) {
 	} else {
 		tenants.put(tx.txn, after)
 	}
+	tx.countTenant(before, -1)
+	tx.countTenant(after, +1)
 	tx.changes.Tenants = append(tx.changes.Tenants, Change[Tenant]{before, after})
+}
+
+func (tx *transaction) countTenant(row *Tenant, sign int32) {
+	if row != nil {
+		tx.tenantCount += sign
+		tx.queuedCount += sign * row.Queued
+	}
 }
 
 func (c *Command_ResetUsage) apply(tx *transaction) (*Result, error) {
