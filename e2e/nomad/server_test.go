@@ -78,9 +78,9 @@ func TestOneSlotStory(t *testing.T) {
 	})
 	require.Equal(t, []int{31, 32, 33, 34, 35}, alone)
 
-	// On Nomad even a job of 0.1 s holds the slot for a good part of a second, and B
-	// rightly loses its lead once it has used as much as A. So A holds the slot for
-	// longer than B's five will, however slow this machine is.
+	// Nomad's nodes report once a second, so even a job of 0.1 s holds the slot that
+	// long, and B rightly loses its lead once it has used as much as A. So A holds the
+	// slot for longer than B's five will, however slow this machine is.
 	turn := time.Since(began) / 36
 	through := oneSlot(t, startServer(t, agent).client, "through-", max(2*time.Second, 12*turn), func() {})
 	t.Logf("a turn took %s; B's jobs started in places %v on Nomad alone, and %v through usher", turn, alone, through)
