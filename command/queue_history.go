@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -115,7 +114,7 @@ func writeHistoryCSV(w io.Writer, records []api.Record) error {
 			route, score = string(p.Route), strconv.FormatFloat(p.AdjustedPriority, 'f', 6, 64)
 		}
 		if err := out.Write([]string{
-			csvText(r.ID), csvText(r.Namespace), csvText(r.ParentID), csvText(r.Queue), csvText(r.Tenant),
+			terminal.Cell(r.ID), terminal.Cell(r.Namespace), terminal.Cell(r.ParentID), terminal.Cell(r.Queue), terminal.Cell(r.Tenant),
 			strconv.Itoa(r.BasePriority), strconv.Itoa(r.Count), strconv.FormatInt(r.CPU, 10), strconv.FormatInt(r.MemoryMB, 10),
 			strconv.FormatBool(r.Gang), limit, csvTime(r.SubmitTime), csvTime(r.StartTime), csvTime(r.FinishTime),
 			string(r.Outcome), strconv.Itoa(r.ExitCode), route, score,
@@ -125,15 +124,6 @@ func writeHistoryCSV(w io.Writer, records []api.Record) error {
 	}
 	out.Flush()
 	return out.Error()
-}
-
-// csvText keeps a spreadsheet from taking text for a formula. Text that starts
-// with an apostrophe gets another, so that a reader can always strip one.
-func csvText(text string) string {
-	if text != "" && strings.ContainsRune("=+-@\t\r\n '", rune(text[0])) {
-		return "'" + text
-	}
-	return text
 }
 
 func csvTime(t time.Time) string {

@@ -24,6 +24,8 @@ func newRootCommand() *cobra.Command {
 		newRunCommand(),
 		newJobCommand(),
 		newQueueCommand(),
+		newSimulateCommand(),
+		newTuneCommand(),
 		newNamespaceCommand(),
 		newConfigCommand(),
 		newPluginCommand(),

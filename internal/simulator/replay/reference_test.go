@@ -103,16 +103,16 @@ func BenchmarkReplay(b *testing.B) {
 			}
 			weights, queue := weightsOf(b, workload, pluginhost.Options{}), queueOf(b, formula+`overdue_after = "24h"`)
 			var atFirst, most uint64
-			sample := func(_ int, outcome replay.Outcome) error {
-				if outcome.Turn%2000 == 1 {
+			started := 0
+			sample := func() {
+				if started++; started%2000 == 1 {
 					var stats runtime.MemStats
 					runtime.GC()
 					runtime.ReadMemStats(&stats)
-					if most = max(most, stats.HeapAlloc); outcome.Turn == 1 {
+					if most = max(most, stats.HeapAlloc); started == 1 {
 						atFirst = stats.HeapAlloc
 					}
 				}
-				return nil
 			}
 			_, err := replay.Run(b.Context(), workload, queue, weights, sample)
 			require.NoError(b, err)

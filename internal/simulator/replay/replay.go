@@ -20,8 +20,8 @@ import (
 	"github.com/usher/usher/state"
 )
 
-// collectEvery is how many allocations end between two collections.
-const collectEvery = 128
+// batchLength is how many instants share one transaction. Finished jobs are collected after each.
+const batchLength = 256
 
 // Baseline returns first come, first served with backfill, which the literature calls EASY.
 func Baseline() *state.QueueConfig {
@@ -30,23 +30,20 @@ func Baseline() *state.QueueConfig {
 	return queue
 }
 
-// Watcher hears of each job as it starts. An error ends the replay.
-type Watcher func(job int, outcome Outcome) error
-
-// Run replays the workload, which must be the weights' own or a first part of it. watch may be nil.
-func Run(ctx context.Context, workload *Workload, queue *state.QueueConfig, weights *Weights, watch Watcher) (*Result, error) {
+// Run replays the workload, which must be the weights' own or a first part of it. It
+// calls started, unless that is nil, as each job starts.
+func Run(ctx context.Context, workload *Workload, queue *state.QueueConfig, weights *Weights, started func()) (*Result, error) {
 	r := &replay{
-		Workload: workload, queue: withMetaTenancy(queue), watch: watch,
+		Workload: workload, queue: withMetaTenancy(queue), started: started,
 		store: state.NewStore(), now: workload.Jobs[0].Submit,
 		outcomes: make([]Outcome, len(workload.Jobs)),
 	}
-	if err := r.open(ctx, weights); err != nil {
-		return nil, err
+	err := r.open(ctx, weights)
+	for err == nil && r.nextInstant() != state.Never {
+		r.store.Batch(func(batch state.Batch) { err = r.runBatch(ctx, batch) })
 	}
-	for r.advance() {
-		if err := cmp.Or(ctx.Err(), r.step(ctx)); err != nil {
-			return nil, err
-		}
+	if err != nil {
+		return nil, err
 	}
 	return &Result{Outcomes: r.outcomes, Warnings: r.warnings()}, nil
 }
@@ -62,18 +59,18 @@ type replay struct {
 	*Workload
 	queue     *state.QueueConfig
 	store     *state.Store
+	batch     state.Batch
 	scheduler *scheduler.Scheduler
 	sources   map[string]*source
-	watch     Watcher
+	started   func()
 
 	now   int64
 	index uint64
 	// next is the first job that has yet to be submitted.
-	next        int
-	running     endings
-	uncollected int
-	turns       int32
-	outcomes    []Outcome
+	next     int
+	running  endings
+	turns    int32
+	outcomes []Outcome
 
 	refused, cut, unscored tally
 }
@@ -82,10 +79,11 @@ func (r *replay) open(ctx context.Context, weights *Weights) (err error) {
 	if r.sources, err = weights.sourcesOf(ctx, r.queue); err != nil {
 		return err
 	}
-	if err := r.apply(&state.Command{Action: &state.Command_ApplyQueue{ApplyQueue: &state.ApplyQueue{Config: r.queue}}}); err != nil {
+	r.index++
+	if _, err := r.store.Apply(r.index, &state.Command{Action: &state.Command_ApplyQueue{ApplyQueue: &state.ApplyQueue{Config: r.queue}}}); err != nil {
 		return err
 	}
-	view, _ := r.store.Subscribe(func(changes *state.Changes) { r.scheduler.Observe(changes, r.now) })
+	view := r.store.View()
 	r.scheduler = scheduler.New(view, view.Queue(r.queue.Name), r.now)
 	r.scheduler.SetCapacity(r.Cluster.capacity(), r.now)
 	for _, weight := range r.queue.Weights {
@@ -94,15 +92,37 @@ func (r *replay) open(ctx context.Context, weights *Weights) (err error) {
 	return nil
 }
 
+func (r *replay) runBatch(ctx context.Context, batch state.Batch) error {
+	r.batch = batch
+	for range batchLength {
+		next := r.nextInstant()
+		if next == state.Never {
+			break
+		}
+		r.now = max(r.now, next)
+		if err := r.step(ctx); err != nil {
+			return err
+		}
+	}
+	// With no finished job and no history kept, the state is no larger than the queue.
+	for everything := new(state.Collect); batch.View().Collectable(everything, r.now); {
+		if err := r.apply(&state.Command{Action: &state.Command_Collect{Collect: everything}}); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
 func (r *replay) apply(command *state.Command) error {
 	r.index++
 	command.IssuedAt, command.IssueTime = r.now, r.now*int64(time.Millisecond)
-	_, err := r.store.Apply(r.index, command)
+	_, err := r.batch.Apply(r.index, command)
+	r.scheduler.Observe(r.batch.TakeChanges(), r.now)
 	return err
 }
 
-// advance moves to the next instant at which something happens, and reports whether there is one.
-func (r *replay) advance() bool {
+// nextInstant returns when something happens next, or state.Never once the log is over.
+func (r *replay) nextInstant() int64 {
 	next := int64(state.Never)
 	if r.next < len(r.Jobs) {
 		next = r.Jobs[r.next].Submit
@@ -110,14 +130,10 @@ func (r *replay) advance() bool {
 	if len(r.running) > 0 {
 		next = min(next, r.running[0].at)
 	}
-	if next == state.Never {
-		return false
-	}
-	if r.scheduler.Waiting() > 0 {
+	if next != state.Never && r.scheduler.Waiting() > 0 {
 		next = min(next, r.scheduler.WakeAt())
 	}
-	r.now = max(r.now, next)
-	return true
+	return next
 }
 
 // step applies all of an instant's events, and only then decides.
@@ -139,9 +155,10 @@ func (r *replay) step(ctx context.Context) error {
 		if plan == nil {
 			break
 		}
-		if err := cmp.Or(r.apply(&state.Command{Action: &state.Command_Plan{Plan: plan}}), r.start(plan)); err != nil {
+		if err := r.apply(&state.Command{Action: &state.Command_Plan{Plan: plan}}); err != nil {
 			return err
 		}
+		r.start(plan)
 	}
 	return nil
 }
@@ -169,7 +186,7 @@ func indexOf(id string) int {
 }
 
 // start plays the allocator, which starts at once whatever is placed.
-func (r *replay) start(plan *state.Plan) error {
+func (r *replay) start(plan *state.Plan) {
 	for _, placement := range plan.Placements {
 		first := placement.Allocations[0]
 		index := indexOf(first.JobId)
@@ -185,19 +202,15 @@ func (r *replay) start(plan *state.Plan) error {
 		if run < job.Run && job.Limit == 0 {
 			r.cut.add(job.ID, fmt.Sprintf("it has no limit of its own, and ran for %v", time.Duration(job.Run)*time.Millisecond))
 		}
-		if r.watch != nil {
-			if err := r.watch(index, *outcome); err != nil {
-				return err
-			}
+		if r.started != nil {
+			r.started()
 		}
 	}
-	return nil
 }
 
 var succeeded = &state.Status{State: state.Allocation_SUCCEEDED}
 
-// endAllocations reports those that are due. It keeps no finished job for long,
-// and no history, so that the state is no larger than the queue.
+// endAllocations reports those that are due.
 func (r *replay) endAllocations() error {
 	var updates []*state.UpdateAllocations_Update
 	for len(r.running) > 0 && r.running[0].at <= r.now {
@@ -209,9 +222,5 @@ func (r *replay) endAllocations() error {
 		return nil
 	}
 	report := &state.UpdateAllocations{Queue: r.queue.Name, Updates: updates}
-	err := r.apply(&state.Command{Action: &state.Command_UpdateAllocations{UpdateAllocations: report}})
-	for r.uncollected += len(updates); err == nil && r.uncollected >= collectEvery; r.uncollected -= collectEvery {
-		err = r.apply(&state.Command{Action: &state.Command_Collect{Collect: &state.Collect{}}})
-	}
-	return err
+	return r.apply(&state.Command{Action: &state.Command_UpdateAllocations{UpdateAllocations: report}})
 }

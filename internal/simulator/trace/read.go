@@ -21,16 +21,17 @@ type Options struct {
 }
 
 // Read reads a log of any format, gzipped or not.
-func Read(source io.ReadSeeker, options Options) (*Log, error) {
+func Read(source io.Reader, options Options) (*Log, error) {
 	log, err := read(source, options)
-	if !errors.Is(err, errDateOrder) {
+	seeker, seekable := source.(io.Seeker)
+	if !errors.Is(err, errDateOrder) || !seekable {
 		return log, err
 	}
 	// One date with a day above 12 settles the order of all.
 	var readings []*Log
 	var faults []error
 	for _, options.Dates = range []DateOrder{MonthFirst, DayFirst} {
-		if _, unseekable := source.Seek(0, io.SeekStart); unseekable != nil {
+		if _, unseekable := seeker.Seek(0, io.SeekStart); unseekable != nil {
 			return nil, err
 		}
 		if log, fault := read(source, options); fault != nil {

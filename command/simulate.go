@@ -1,0 +1,97 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/usher/usher/internal/simulator/replay"
+	replays "github.com/usher/usher/internal/simulator/report"
+)
+
+func newSimulateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "simulate TRACE",
+		Short: "Replay a log of past jobs under other weights",
+		Long: `Runs the log in virtual time through the scheduler and the weight plugins that a server uses, and
+compares each config with first come, first served with backfill. It needs no server and no allocator.
+TRACE is Standard Workload Format, Slurm's sacct output or CSV, gzipped or not; "-" is standard input.`,
+		Example: `usher simulate -config queue.hcl jobs.swf.gz
+usher simulate -config now.hcl -config next.hcl -procs 512 -report report.html sacct.txt
+usher queue history -csv | usher simulate -nodes 8 -node-cpu 16000 -node-memory 64G -`,
+		Args: arguments("TRACE"),
+	}
+	files := cmd.Flags().StringArray("config", nil, "Replay on the queue in `FILE`, which may be repeated; the default queue if none")
+	input := addReplayFlags(cmd)
+	jobsFile := cmd.Flags().String("jobs", "", "Write each job's outcome to `FILE`, as CSV")
+	pageFile := cmd.Flags().String("report", "", "Write a page of charts to `FILE`, as HTML")
+	tenants := cmd.Flags().Int("tenants", 10, "List the `N` tenants with the most jobs")
+	asJSON := addJSONFlag(cmd)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := atLeast(cmd, 1, "tenants"); err != nil {
+			return err
+		}
+		if err := checkOutputs(append(args, *files...), *jobsFile, *pageFile); err != nil {
+			return err
+		}
+		policies, workload, err := input.load(*files, args[0])
+		if err != nil {
+			return err
+		}
+		ctx, stop := interruptible(cmd)
+		defer stop()
+		comparison, err := compare(ctx, cmd, workload, policies)
+		if err != nil {
+			return err
+		}
+		comparison.Trace = filepath.Base(inputName(args[0]))
+		if err := writeOutput(*jobsFile, comparison.WriteJobs); err != nil {
+			return err
+		}
+		if err := writeOutput(*pageFile, comparison.WritePage); err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd, comparison.JSON())
+		}
+		return comparison.WriteText(cmd.OutOrStdout(), *tenants)
+	}
+	return cmd
+}
+
+// compare replays the baseline and the policies, side by side.
+func compare(ctx context.Context, cmd *cobra.Command, workload *replay.Workload, policies []policy) (*replays.Comparison, error) {
+	policies = slices.Insert(policies, 0, policy{name: "baseline", queue: replay.Baseline()})
+	runs := make([]replays.Run, len(policies))
+	progress := startProgress(cmd.ErrOrStderr(), "Replaying", len(policies)*len(workload.Jobs))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, p := range policies {
+		group.Go(func() error {
+			weights := replay.NewWeights(workload, p.plugins)
+			defer weights.Close()
+			result, err := replay.Run(ctx, workload, p.queue, weights, progress.step)
+			if err != nil {
+				return fmt.Errorf("%s: %w", p.name, err)
+			}
+			runs[i] = replays.NewRun(p.name, workload, p.queue, result)
+			return nil
+		})
+	}
+	err := group.Wait()
+	if progress.stop(); err != nil {
+		return nil, adviseOnPlugins(err)
+	}
+	for _, run := range runs {
+		for _, warning := range run.Warnings {
+			warn(cmd.ErrOrStderr(), run.Name+": "+warning)
+		}
+	}
+	return &replays.Comparison{Workload: workload, Baseline: runs[0], Configs: runs[1:]}, nil
+}

@@ -1,0 +1,52 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+
+	"github.com/usher/usher/internal/simulator/metrics"
+	"github.com/usher/usher/internal/terminal"
+)
+
+var jobColumns = []string{
+	"config", "id", "tenant", "priority", "count", "cpu_mhz", "memory_mb", "gang", "time_limit_s", "submit_s",
+	"start_s", "finish_s", "run_s", "wait_s", "bounded_slowdown", "start_order", "route",
+}
+
+// WriteJobs writes CSV with a row for each job under each config, in the order of submission.
+func (c *Comparison) WriteJobs(w io.Writer) error {
+	out := csv.NewWriter(w)
+	if err := out.Write(jobColumns); err != nil {
+		return err
+	}
+	for _, run := range c.Configs {
+		for i := range run.Outcomes {
+			if err := out.Write(c.jobRow(&run, i)); err != nil {
+				return err
+			}
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func (c *Comparison) jobRow(run *Run, index int) []string {
+	job, outcome := &c.Workload.Jobs[index], run.Outcomes[index]
+	whole := func(n int64) string { return strconv.FormatInt(n, 10) }
+	seconds := func(ms int64) string { return strconv.FormatFloat(float64(ms)/1000, 'f', -1, 64) }
+	var limit string
+	if job.Limit > 0 {
+		limit = seconds(job.Limit)
+	}
+	row := []string{
+		terminal.Cell(run.Name), terminal.Cell(job.ID), terminal.Cell(c.Workload.Tenants[job.Tenant]), whole(int64(job.Priority)),
+		whole(int64(job.Count)), whole(job.CPUMHz), whole(job.MemoryMB), strconv.FormatBool(job.Gang), limit, seconds(job.Submit),
+	}
+	if !outcome.Ran() {
+		return append(row, "", "", "", "", "", "", "refused")
+	}
+	return append(row,
+		seconds(outcome.Start), seconds(outcome.End), seconds(outcome.Run), seconds(outcome.Start-job.Submit),
+		strconv.FormatFloat(metrics.Slowdown(job, outcome), 'f', 4, 64), whole(int64(outcome.Turn)), routeName(outcome.Route))
+}

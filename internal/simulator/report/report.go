@@ -1,0 +1,85 @@
+// Package report sets replays of one workload side by side: as text, JSON, CSV
+// and a page of charts.
+package report
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/usher/usher/internal/simulator/metrics"
+	"github.com/usher/usher/internal/simulator/replay"
+	"github.com/usher/usher/internal/simulator/trace"
+	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/state"
+)
+
+// Comparison is a workload's replays.
+type Comparison struct {
+	// Trace names the log.
+	Trace    string
+	Workload *replay.Workload
+	Baseline Run
+	// Configs must not be empty.
+	Configs []Run
+}
+
+// Run is one replay.
+type Run struct {
+	Name string `json:"name"`
+	metrics.Summary
+	Warnings []string           `json:"warnings,omitempty"`
+	Queue    *state.QueueConfig `json:"-"`
+	Outcomes []replay.Outcome   `json:"-"`
+}
+
+// NewRun measures a replay.
+func NewRun(name string, workload *replay.Workload, queue *state.QueueConfig, result *replay.Result) Run {
+	return Run{name, metrics.Summarize(workload, result.Outcomes, 0), result.Warnings, queue, result.Outcomes}
+}
+
+// runs returns the baseline and then the configs.
+func (c *Comparison) runs() []Run { return append([]Run{c.Baseline}, c.Configs...) }
+
+// JSON returns what to encode. Its top level has the figures of the first config.
+func (c *Comparison) JSON() any {
+	return struct {
+		metrics.Stats
+		Format   trace.Format   `json:"format"`
+		Cluster  replay.Cluster `json:"cluster"`
+		LeftOut  map[string]int `json:"left_out"`
+		Warnings []string       `json:"warnings,omitempty"`
+		Configs  []Run          `json:"configs"`
+		Baseline Run            `json:"baseline"`
+	}{c.Configs[0].Stats, c.Workload.Format, c.Workload.Cluster, c.Workload.LeftOut, c.Workload.Warnings, c.Configs, c.Baseline}
+}
+
+// Describe says in a sentence or two what a replay is of.
+func Describe(w *replay.Workload) string {
+	cluster := terminal.Count(w.Cluster.CPUMHz/trace.ProcessorMHz, "processor")
+	if w.Cluster != replay.Processors(w.Cluster.CPUMHz/trace.ProcessorMHz) {
+		cluster = fmt.Sprintf("%s of %s MHz", terminal.Count(w.Cluster.Nodes, "node"), terminal.Number(w.Cluster.CPUMHz))
+	}
+	if w.Cluster.MemoryMB > 0 {
+		cluster += fmt.Sprintf(" and %s MB", terminal.Number(w.Cluster.MemoryMB))
+	}
+	present := map[int32]bool{}
+	for i := range w.Jobs {
+		present[w.Jobs[i].Tenant] = true
+	}
+	text := fmt.Sprintf("%s of %s, submitted over %s, on %s.", terminal.Count(len(w.Jobs), "job"), terminal.Count(len(present), "tenant"),
+		Seconds(float64(w.Jobs[len(w.Jobs)-1].Submit-w.Jobs[0].Submit)/1000), cluster)
+	if len(w.LeftOut) > 0 {
+		text += fmt.Sprintf(" Rows left out (%s).", trace.Reasons(w.LeftOut))
+	}
+	return text
+}
+
+// Seconds words a wait.
+func Seconds(s float64) string {
+	const longest = 9e9 // About as much as a time.Duration holds.
+	return terminal.Duration(time.Duration(min(s, longest) * float64(time.Second)))
+}
+
+func slowdown(s float64) string { return fmt.Sprintf("%.2f", s) }
+
+func percent(part float64) string { return fmt.Sprintf("%.1f%%", 100*part) }

@@ -1,0 +1,55 @@
+package report
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/usher/usher/internal/simulator/metrics"
+	"github.com/usher/usher/internal/terminal"
+)
+
+const baselineNote = "The baseline is first come, first served, with backfill."
+
+// statsTable returns a table whose rows are some labels and then statsCells.
+func statsTable(labels ...string) *terminal.Table {
+	return terminal.NewTable(append(labels, ">JOBS", ">MEAN WAIT", ">P95 WAIT", ">WORST WAIT", ">SLOWDOWN", ">UTILIZATION")...)
+}
+
+// statsCells returns a row of a statsTable.
+func statsCells(s metrics.Stats, labels ...any) []any {
+	return append(labels, terminal.Number(s.Jobs), Seconds(s.MeanWait), Seconds(s.P95Wait), Seconds(s.MaxWait), slowdown(s.Slowdown), percent(s.Utilization))
+}
+
+// WriteText prints the figures overall, by size, and for as many tenants as asked, the busiest first.
+func (c *Comparison) WriteText(w io.Writer, tenants int) error {
+	overall := statsTable("CONFIG")
+	for _, run := range c.runs() {
+		overall.Row(statsCells(run.Stats, run.Name)...)
+	}
+	tenants = min(tenants, len(c.Baseline.Tenants))
+	fmt.Fprintf(w, "%s\n%s\n", Describe(c.Workload), baselineNote)
+	for _, table := range []*terminal.Table{
+		overall,
+		c.groupTable("PROCESSORS", func(run Run) []metrics.Group { return run.Sizes }),
+		c.groupTable("TENANT", func(run Run) []metrics.Group { return run.Tenants[:tenants] }),
+	} {
+		fmt.Fprintln(w)
+		if err := table.Print(w); err != nil {
+			return err
+		}
+	}
+	if more := len(c.Baseline.Tenants) - tenants; more > 0 {
+		fmt.Fprintf(w, "... and %s more, which -tenants or -json shows.\n", terminal.Number(more))
+	}
+	return nil
+}
+
+func (c *Comparison) groupTable(title string, groupsOf func(Run) []metrics.Group) *terminal.Table {
+	table := statsTable(title, "CONFIG")
+	for i, group := range groupsOf(c.Baseline) {
+		for _, run := range c.runs() {
+			table.Row(statsCells(groupsOf(run)[i].Stats, group.Name, run.Name)...)
+		}
+	}
+	return table
+}
