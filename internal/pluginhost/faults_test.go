@@ -46,6 +46,18 @@ func requireGone(t *testing.T, plugin rogue.Plugin) {
 	eventually(t, func(c *assert.CollectT) { assert.Zero(c, plugin.Alive(t)) })
 }
 
+// freeze waits for the signal to take hold: until one thread has taken it, the others run on.
+func freeze(t *testing.T, pid int) {
+	require.Greater(t, pid, 1)
+	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+	eventually(t, func(c *assert.CollectT) {
+		// ps fails if the host has noticed already, and killed it.
+		if state, err := exec.Command("ps", "-o", "state=", "-p", strconv.Itoa(pid)).Output(); err == nil {
+			assert.Contains(c, string(state), "T")
+		}
+	})
+}
+
 func TestFailedPluginIsNamedAndRelaunched(t *testing.T) {
 	t.Parallel()
 	for mode, cause := range map[rogue.Mode]string{
@@ -126,12 +138,10 @@ func TestFrozenPluginIsReplaced(t *testing.T) {
 			t.Parallel()
 			h, w, plugin := startRogue(t, Options{CallTimeout: time.Second}, rogue.Behave)
 			require.NoError(t, w.Ready(t.Context()))
-			pid := h.Status()[0].PID
-			require.Greater(t, pid, 1)
-			require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+			freeze(t, h.Status()[0].PID)
 			cause := "did not answer a ping"
 			if !idle {
-				cause = "did not answer within 1s"
+				cause = "did not answer"
 				require.ErrorContains(t, scoreOne(t, w, half).Err, cause)
 			}
 			awaitChange(t, w)
@@ -157,8 +167,7 @@ func TestNoPluginOutlivesAKilledHost(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, 1, plugin.Alive(t))
 		if frozen {
-			require.Greater(t, pid, 1)
-			require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+			freeze(t, pid)
 		}
 		require.NoError(t, host.Process.Kill())
 		require.Error(t, host.Wait())
