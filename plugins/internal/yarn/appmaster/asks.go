@@ -93,10 +93,7 @@ func (m *Master) receive(granted *protocol.Container) {
 
 	m.bind(t, &container{id: m.containerID(id), node: granted.Node.Address(), web: granted.NodeWebAddress, token: granted.Token})
 	m.update(t, allocator.State_STATE_PENDING, "Starting in a YARN container")
-	m.afterCommit(func() {
-		t.claimed = true
-		m.attend(t)
-	})
+	m.holdUntilCommitted(t)
 }
 
 // openAsk finds the ask that a container was granted under, or makes one that is owed nothing.

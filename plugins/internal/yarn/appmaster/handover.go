@@ -53,7 +53,7 @@ func (m *Master) inherit(live *allocator.LiveAllocation, status *allocator.Statu
 
 // adopt binds a task to the container that its status names, where it may have been started.
 func (m *Master) adopt(t *task, status *allocator.Status) {
-	t.state, t.message, t.claimed = status.State, status.Message, true
+	t.state, t.message = status.State, status.Message
 	t.sent, t.sentAt = true, m.now
 	for _, recorded := range status.Tasks {
 		t.launch.Task = recorded.Name

@@ -20,7 +20,7 @@ const (
 	launchPatience = time.Minute
 )
 
-// launch brings a claimed task a step closer to running.
+// launch brings a bound task a step closer to running.
 func (m *Master) launch(t *task) {
 	c := t.container
 	switch {
@@ -139,6 +139,10 @@ func (m *Master) retry(t *task) {
 func (m *Master) started(t *task) {
 	t.sent, t.startedAt, t.launch.Context, t.diagnostics = true, m.now, nil, ""
 	m.update(t, allocator.State_STATE_RUNNING, "")
+	if t.limit > 0 {
+		// Without the time of the start, the next leader could not tell why it was killed.
+		m.holdUntilCommitted(t)
+	}
 	m.hurry()
 }
 

@@ -32,8 +32,8 @@ type task struct {
 
 	inLine    *list.Element
 	container *container
-	// claimed is whether the binding to the container is committed.
-	claimed bool
+	// uncommitted is whether it waits for a commit before anything more is done with it.
+	uncommitted bool
 	// sent is whether a request to start it may have reached the node, and
 	// sentAt the latest that an unanswered one was sent.
 	sent   bool
@@ -121,10 +121,9 @@ func (m *Master) admit(t *task) {
 // attend does what a task needs now, and sets its alarm. It may be called at any time.
 func (m *Master) attend(t *task) {
 	switch {
-	case t.state.Final() || t.calling || t.released:
+	case t.state.Final() || t.calling || t.released || t.uncommitted:
 	case t.container == nil:
 		m.attendInLine(t)
-	case !t.claimed:
 	case !t.sent && t.stop:
 		m.withdraw(t, "Stopped before it started")
 	case !t.sent && m.tooLate(t):
@@ -143,6 +142,14 @@ func (m *Master) attend(t *task) {
 	default:
 		m.launch(t)
 	}
+}
+
+func (m *Master) holdUntilCommitted(t *task) {
+	t.uncommitted = true
+	m.afterCommit(func() {
+		t.uncommitted = false
+		m.attend(t)
+	})
 }
 
 func (m *Master) attendInLine(t *task) {

@@ -137,6 +137,18 @@ func TestAnOutageLongerThanTheExpiryLosesTasksAndThenCarriesOn(t *testing.T) {
 	u.await(t, u.run(t, time.Second), succeeded)
 }
 
+func TestATimeLimitOutlivesALeaderThatCouldNotCommitTheStart(t *testing.T) {
+	u := lead(twoNodes)
+	j := &job{id: "1", duration: time.Hour, limit: time.Second}
+	u.start(j)
+	u.RunUntil(time.Minute, func() bool { return j.status != nil })
+	u.latency = func() time.Duration { return time.Hour }
+	u.Run(5 * time.Second)
+	u.latency = func() time.Duration { return time.Millisecond }
+	u.failOver(time.Second)
+	u.await(t, j, allocator.State_STATE_TIMED_OUT)
+}
+
 func TestARestoreWithoutClaimsEndsWhatTheSnapshotDoesNotKnow(t *testing.T) {
 	u := lead(twoNodes)
 	kept := u.run(t, 2*time.Minute)
