@@ -11,10 +11,11 @@ import (
 
 const defaultPort = "4747"
 
-func parseAddresses(list string) ([]*url.URL, error) {
+// parseAddresses gives scheme to the addresses that have none.
+func parseAddresses(list, scheme string) ([]*url.URL, error) {
 	var servers []*url.URL
 	for _, address := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
-		server, ok := parseAddress(address)
+		server, ok := parseAddress(address, scheme)
 		if !ok {
 			return nil, fmt.Errorf("%q is not a server's address: write HOST:PORT or http[s]://HOST:PORT, with commas between several", address)
 		}
@@ -26,10 +27,10 @@ func parseAddresses(list string) ([]*url.URL, error) {
 	return servers, nil
 }
 
-func parseAddress(address string) (*url.URL, bool) {
+func parseAddress(address, scheme string) (*url.URL, bool) {
 	bare := !strings.Contains(address, "://")
 	if bare {
-		address = "http://" + address
+		address = scheme + "://" + address
 	}
 	server, err := url.Parse(address)
 	if err != nil || server.Scheme != "http" && server.Scheme != "https" || server.Hostname() == "" ||

@@ -29,19 +29,28 @@ const DefaultAddress = "http://127.0.0.1:4747"
 // Config says which servers a client talks to, and as whom.
 type Config struct {
 	// Address is one server, or several separated by commas. A bare host means
-	// http on port 4747. Empty means DefaultAddress.
+	// port 4747, and empty means 127.0.0.1. The scheme, if left out, is https
+	// when TLS has any setting, and otherwise http.
 	Address string
 	Token   string
 	// Namespace is where job IDs are looked up. Empty means "default".
 	Namespace string
-	// Transport carries the requests. Nil means a transport with Go's defaults.
+	TLS       TLSConfig
+	// Transport carries the requests. Nil means one with Go's defaults and TLS; any other must see to TLS itself.
 	Transport http.RoundTripper
 }
 
-// DefaultConfig reads USHER_ADDR, USHER_TOKEN and USHER_NAMESPACE. It ignores
+// DefaultConfig reads USHER_ADDR, USHER_TOKEN, USHER_NAMESPACE, USHER_CACERT,
+// USHER_CLIENT_CERT, USHER_CLIENT_KEY and USHER_TLS_SERVER_NAME. It ignores
 // Nomad's variables, which on the same machine usually name a real Nomad.
 func DefaultConfig() Config {
-	return Config{Address: os.Getenv("USHER_ADDR"), Token: os.Getenv("USHER_TOKEN"), Namespace: os.Getenv("USHER_NAMESPACE")}
+	return Config{
+		Address: os.Getenv("USHER_ADDR"), Token: os.Getenv("USHER_TOKEN"), Namespace: os.Getenv("USHER_NAMESPACE"),
+		TLS: TLSConfig{
+			CACert: os.Getenv("USHER_CACERT"), ServerName: os.Getenv("USHER_TLS_SERVER_NAME"),
+			ClientCert: os.Getenv("USHER_CLIENT_CERT"), ClientKey: os.Getenv("USHER_CLIENT_KEY"),
+		},
+	}
 }
 
 // Client talks to one usher cluster. It is safe for concurrent use.
@@ -56,9 +65,18 @@ type Client struct {
 
 // NewClient returns a client. It connects only when it is used.
 func NewClient(config Config) (*Client, error) {
-	servers, err := parseAddresses(cmp.Or(strings.TrimSpace(config.Address), DefaultAddress))
+	scheme := "http"
+	if config.TLS != (TLSConfig{}) {
+		scheme = "https"
+	}
+	servers, err := parseAddresses(cmp.Or(strings.TrimSpace(config.Address), "127.0.0.1"), scheme)
 	if err != nil {
 		return nil, err
+	}
+	if config.Transport == nil {
+		if config.Transport, err = newTransport(config.TLS); err != nil {
+			return nil, err
+		}
 	}
 	c := &Client{
 		http:      &http.Client{Transport: newFailover(servers, strings.TrimSpace(config.Token), config.Transport)},

@@ -84,7 +84,7 @@ func TestAddresses(t *testing.T) {
 		"http://one/v1":                "is not a server's address",
 		"one:1,http://user:secret@two": "is not a server's address",
 	} {
-		servers, err := parseAddresses(text)
+		servers, err := parseAddresses(text, "http")
 		if err != nil {
 			assert.Contains(t, err.Error(), want, text)
 		} else {

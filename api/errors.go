@@ -47,6 +47,9 @@ func (e *UnreachableError) Error() string {
 	if e.Sent {
 		return fmt.Sprintf("lost the connection to %s (%v): the request may or may not have been applied, so check before repeating it", addresses, e.Err)
 	}
+	if advice := tlsAdvice(e.Err); advice != "" {
+		return fmt.Sprintf("no secure connection to %s (%v): %s", addresses, e.Err, advice)
+	}
 	return fmt.Sprintf("no usher server answers at %s (%v): start one with \"usher agent -dev\", or set USHER_ADDR to where yours is", addresses, e.Err)
 }
 

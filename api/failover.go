@@ -38,16 +38,19 @@ type failover struct {
 	preferred atomic.Int32
 }
 
+func newTransport(files TLSConfig) (*http.Transport, error) {
+	secure, err := files.load()
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSClientConfig:     secure,
+		TLSHandshakeTimeout: defaultPatience,
+		MaxIdleConnsPerHost: 128,
+		IdleConnTimeout:     time.Minute,
+	}, err
+}
+
 func newFailover(servers []*url.URL, token string, next http.RoundTripper) *failover {
-	if next == nil {
-		next = &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
-			TLSHandshakeTimeout: defaultPatience,
-			MaxIdleConnsPerHost: 128,
-			IdleConnTimeout:     time.Minute,
-		}
-	}
 	return &failover{servers: servers, token: token, next: next, patience: defaultPatience}
 }
 
@@ -86,8 +89,11 @@ func (f *failover) RoundTrip(original *http.Request) (*http.Response, error) {
 			unavailable = response // This server may only be cut off from the others.
 			continue
 		}
-		failure.Err = err
-		if failedToConnect(err) {
+		// That one server refuses the handshake says more than that the next is down.
+		if tlsAdvice(failure.Err) == "" || failure.Sent {
+			failure.Err = err
+		}
+		if failedToConnect(err) || tlsAdvice(err) != "" {
 			continue
 		}
 		failure.Sent = write

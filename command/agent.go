@@ -39,8 +39,8 @@ func newAgentCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Run a server",
-		Long: `SIGHUP reads the config files again, and applies the queues that changed. SIGTERM or Ctrl-C stops the
-server; its tasks go on, and it adopts them when it is back. With -dev, they are stopped too.`,
+		Long: `SIGHUP reads the config files and certificates again, and applies the queues that changed. SIGTERM or
+Ctrl-C stops the server; its tasks go on, and it adopts them when it is back. With -dev, they are stopped too.`,
 		Example: `usher agent -dev
 usher agent -dev -servers 3
 usher agent -config /etc/usher/usher.hcl`,
@@ -153,15 +153,18 @@ func reload(cmd *cobra.Command, f *agentFlags, server *agent.Agent) {
 }
 
 func printBanner(cmd *cobra.Command, settings *config.Config, server *agent.Agent) {
-	address := server.HTTPAddress()
+	scheme, address, _ := strings.Cut(server.URL(), "://")
 	if host, port, _ := net.SplitHostPort(address); net.ParseIP(host).IsUnspecified() {
 		address = net.JoinHostPort("127.0.0.1", port)
 	}
-	address = "http://" + address
+	address = scheme + "://" + address
 	say(cmd, "\n%s is serving at %s, with its data in %s.\n", terminal.Bold.Of("usher "+version.Number), terminal.Bold.Of(address), settings.DataDir)
 	say(cmd, "In another terminal, try:")
 	if address != api.DefaultAddress {
 		say(cmd, "  export USHER_ADDR=%s", address)
+	}
+	if settings.TLS.HTTP && settings.TLS.CAFile != "" {
+		say(cmd, "  export USHER_CACERT=%s", settings.TLS.CAFile)
 	}
 	say(cmd, "  usher run -wait -- echo hello\n  usher queue jobs\n")
 }

@@ -65,6 +65,9 @@ func runDevCluster(cmd *cobra.Command, f *agentFlags) (err error) {
 	if err != nil {
 		return err
 	}
+	if settings.TLS.HTTP {
+		return usagef("-servers watches its servers over plain HTTP, so it cannot have tls { http = true }; run one agent for each config file instead")
+	}
 	scratch, err := os.MkdirTemp("", "usher-dev-")
 	if err != nil {
 		return advise(err, "Set TMPDIR to a directory that you can write to.")

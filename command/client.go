@@ -16,13 +16,22 @@ type clientFlags struct {
 	address   string
 	namespace string
 	queue     string
+	tls       api.TLSConfig
 }
 
 // addClientFlags gives cmd the flags that pick a server.
 func addClientFlags(cmd *cobra.Command) *clientFlags {
 	f := &clientFlags{}
 	cmd.Flags().StringVar(&f.address, "address", "", "The server's `URL` (default $USHER_ADDR, or "+api.DefaultAddress+")")
-	cmd.Flags().Lookup("address").Annotations = map[string][]string{picksServer: {}}
+	cmd.Flags().StringVar(&f.tls.CACert, "ca-cert", "", "The CA's `FILE` (default $USHER_CACERT); \"usher tls -h\" has the other TLS flags")
+	for _, name := range []string{"address", "ca-cert"} {
+		cmd.Flags().Lookup(name).Annotations = map[string][]string{picksServer: {}}
+	}
+	// Few need these, and they would crowd every command's help.
+	for name, value := range map[string]*string{"client-cert": &f.tls.ClientCert, "client-key": &f.tls.ClientKey, "tls-server-name": &f.tls.ServerName} {
+		cmd.Flags().StringVar(value, name, "", "")
+		cmd.Flags().Lookup(name).Hidden = true
+	}
 	return f
 }
 
@@ -52,6 +61,10 @@ func (f *clientFlags) client() (*api.Client, error) {
 	config := api.DefaultConfig()
 	config.Address = cmp.Or(f.address, config.Address)
 	config.Namespace = cmp.Or(f.namespace, config.Namespace)
+	config.TLS = api.TLSConfig{
+		CACert: cmp.Or(f.tls.CACert, config.TLS.CACert), ServerName: cmp.Or(f.tls.ServerName, config.TLS.ServerName),
+		ClientCert: cmp.Or(f.tls.ClientCert, config.TLS.ClientCert), ClientKey: cmp.Or(f.tls.ClientKey, config.TLS.ClientKey),
+	}
 	return api.NewClient(config)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/pki"
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/internal/terminal"
@@ -29,6 +30,11 @@ whose permitted priorities outweigh its usage weight. Warnings leave the exit co
 			settings, err := config.Load(args...)
 			if err != nil {
 				return err
+			}
+			if settings.TLS.Enabled() {
+				if _, err := pki.Load(settings.TLS); err != nil {
+					return err
+				}
 			}
 			plugins := map[string]pluginhost.Settings{}
 			for name, plugin := range settings.Plugins {

@@ -71,8 +71,8 @@ func adviceFor(cmd *cobra.Command, err error) string {
 	if _, ok := errors.AsType[usageError](err); ok {
 		return seeHelp(cmd)
 	}
-	// A refusal that names a command has given its own advice.
-	if refusal, ok := errors.AsType[*api.Error](api.Cause(err)); ok && !strings.Contains(refusal.Message, "usher ") {
+	// A refusal that names a command or a variable has given its own advice.
+	if refusal, ok := errors.AsType[*api.Error](api.Cause(err)); ok && !strings.Contains(refusal.Message, "usher ") && !strings.Contains(refusal.Message, "USHER_") {
 		return adviceForRefusal(cmd, refusal)
 	}
 	return ""

@@ -33,6 +33,9 @@ an error and 130 on Ctrl-C. ~usher job wait~, and any command given ~-wait~, exi
 | ~USHER_ADDR~ | The server, or several with commas between. The default is ~http://127.0.0.1:4747~. ~-address~ overrides it. |
 | ~USHER_TOKEN~ | The token that is sent with each request. |
 | ~USHER_NAMESPACE~ | The namespace. ~-namespace~ overrides it. |
+| ~USHER_CACERT~ | The file of the CA that vouches for the servers. ~-ca-cert~ overrides it. With it, an address without a scheme means ~https~. |
+| ~USHER_CLIENT_CERT~, ~USHER_CLIENT_KEY~ | The files for servers that ask for a client's certificate. ~-client-cert~ and ~-client-key~ override them. |
+| ~USHER_TLS_SERVER_NAME~ | The name to expect in a server's certificate, if not the one in its address. ~-tls-server-name~ overrides it. |
 | ~NO_COLOR~ | Turns colour off. Only a terminal ever gets colour. |
 `
 

@@ -32,6 +32,7 @@ func newRootCommand() *cobra.Command {
 		newYarnsimCommand(),
 		newServerCommand(),
 		newOperatorCommand(),
+		newTLSCommand(),
 		newVersionCommand(),
 	)
 	root.Example = `usher demo

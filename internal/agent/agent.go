@@ -18,6 +18,7 @@ import (
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/httpapi"
+	"github.com/usher/usher/internal/pki"
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/internal/version"
@@ -43,6 +44,7 @@ type Agent struct {
 	// settings are those that it started with.
 	settings *config.Config
 	logger   hclog.Logger
+	keyring  *pki.Keyring
 	plugins  *pluginhost.Host
 	node     *cluster.Node
 	server   *server.Server
@@ -87,6 +89,9 @@ func (a *Agent) start() error {
 	if err != nil {
 		return fmt.Errorf("data_dir: %w", err)
 	}
+	if err := a.loadCertificates(); err != nil {
+		return err
+	}
 	telemetry, err := startTelemetry(settings.Telemetry)
 	if err != nil {
 		return err
@@ -130,6 +135,9 @@ func (a *Agent) start() error {
 		case <-a.configured:
 		case <-time.After(loneStart):
 		}
+	}
+	if settings.TLS.HTTP {
+		a.http.listener = a.keyring.ForClients(a.http.listener)
 	}
 	a.http.serve(handler, a.end)
 	a.logger.Info("server started", "name", settings.Name, "version", version.Number, "http", a.HTTPAddress(), "raft", a.RaftAddress())

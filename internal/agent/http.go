@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/pki"
 )
 
 // drainGrace is how long requests have to finish by themselves at shutdown.
@@ -43,7 +44,7 @@ func listen(settings *config.Config, logger hclog.Logger) (*httpServer, error) {
 		server: &http.Server{
 			ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 			BaseContext: func(net.Listener) context.Context { return requests },
-			ErrorLog:    logger.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}),
+			ErrorLog:    pki.ErrorLog(logger),
 		},
 	}, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/pki"
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/version"
 )
@@ -22,10 +23,14 @@ func (a *Agent) clusterOptions(dataDir string) cluster.Options {
 	if a.http != nil {
 		httpAddress = a.http.address
 	}
+	var keyring *pki.Keyring
+	if settings.TLS.RPC {
+		keyring = a.keyring
+	}
 	return cluster.Options{
 		DataDir: dataDir, Name: settings.Name, Version: version.Number, Logger: a.logger.Named("cluster"),
 		BindAddr:      net.JoinHostPort(settings.BindAddr, strconv.Itoa(settings.Ports.Raft)),
-		AdvertiseAddr: settings.Advertise.Raft, HTTPAddr: httpAddress,
+		AdvertiseAddr: settings.Advertise.Raft, HTTPAddr: httpAddress, TLS: keyring,
 		BootstrapExpect: server.BootstrapExpect, RetryJoin: server.RetryJoin,
 		HeartbeatTimeout: server.HeartbeatTimeout, NoFastFailover: !server.FastFailover, ServerStabilizationTime: server.ServerStabilizationTime,
 		DeadServerThreshold: server.DeadServerThreshold, SnapshotInterval: server.SnapshotInterval,
@@ -44,13 +49,17 @@ func pluginSettings(settings *config.Config) map[string]pluginhost.Settings {
 // reloadPatience bounds how long Reload waits for a leader.
 const reloadPatience = 10 * time.Second
 
-// Reload takes the log level, the plugins and the queues from a new config, and
-// warns of other changes, which need a restart. If a plugin refuses its block,
-// no queue changes. It must not be called together with Shutdown.
+// Reload takes the certificates, the log level, the plugins and the queues from
+// a new config, and warns of other changes, which need a restart. If a certificate
+// is bad, nothing changes; if a plugin refuses its block, no queue does.
+// It must not be called together with Shutdown.
 func (a *Agent) Reload(settings *config.Config) error {
 	settings = named(settings)
 	if changed := needRestart(a.settings, settings); changed != nil {
 		a.logger.Warn("some changes to the config take effect only after a restart", "settings", changed)
+	}
+	if err := a.reloadCertificates(settings.TLS); err != nil {
+		return err
 	}
 	a.logger.SetLevel(hclog.LevelFromString(settings.LogLevel))
 	a.plugins.Reload(settings.PluginDir, pluginSettings(settings))
@@ -80,6 +89,8 @@ func needRestart(before, after *config.Config) (changed []string) {
 		{"allowed_hosts", before.AllowedHosts, after.AllowedHosts},
 		{"log_json", before.LogJSON, after.LogJSON},
 		{"ports", before.Ports, after.Ports},
+		{"tls.http", before.TLS.HTTP, after.TLS.HTTP},
+		{"tls.rpc", before.TLS.RPC, after.TLS.RPC},
 		{"server", before.Server, after.Server},
 		{"telemetry", before.Telemetry, after.Telemetry},
 	} {

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/usher/usher/internal/pki"
 )
 
 // A hello is an exchange of statuses, and the one call that strangers may
@@ -104,6 +106,9 @@ func (n *Node) hello(ctx context.Context, address string) (status, error) {
 	request := n.newPeerRequest(ctx, peer{Address: address}, helloPath, body)
 	request.Header["Idempotency-Key"] = nil // Has net/http try again when a kept connection is dead.
 	response, err := n.client.Do(request)
+	if pki.IsRefusal(err) {
+		n.reminders.warn("TLS with the server at "+address+" failed; every server needs tls { rpc = true }, and a current server's certificate from a CA that all trust", "cause", errors.Unwrap(err))
+	}
 	if err != nil {
 		return status{}, err
 	}

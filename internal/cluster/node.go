@@ -79,7 +79,7 @@ func (n *Node) start(listener net.Listener) (err error) {
 	if n.address, err = advertised(n.opts, listener.Addr().(*net.TCPAddr)); err != nil {
 		return err
 	}
-	n.client = &http.Client{Transport: newPeerTransport()}
+	n.client = &http.Client{Transport: n.newPeerTransport()}
 	n.streams = newStreams(n)
 	n.transport = newTransport(n)
 	n.disk.log.needed = n.transport.firstNeeded
@@ -87,6 +87,9 @@ func (n *Node) start(listener net.Listener) (err error) {
 		return errors.Join(err, n.transport.Close())
 	}
 	n.server = n.newPeerServer()
+	if n.opts.TLS != nil {
+		listener = n.opts.TLS.ForPeers(listener)
+	}
 	n.tasks.Go(func() { _ = n.server.Serve(listener) }) // It ends with Close.
 	n.tasks.Go(n.followLeadership)
 	n.tasks.Go(n.keepInTouch)

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/usher/usher/internal/pki"
 	"github.com/usher/usher/state"
 )
 
@@ -26,6 +27,8 @@ type Options struct {
 	AdvertiseAddr string
 	// HTTPAddr is where clients reach this server. It is only shown.
 	HTTPAddr string
+	// TLS, unless nil, makes the port mutual TLS, for servers alone.
+	TLS *pki.Keyring
 
 	// BootstrapExpect is how many new servers form a cluster together. Zero
 	// means 1 without RetryJoin, and with it means to join and never to form.

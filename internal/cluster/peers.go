@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
+	"github.com/usher/usher/internal/pki"
 )
 
 const (
@@ -27,10 +27,16 @@ const (
 type peer struct{ ID, Address string }
 
 // dialPeer opens every connection to another server.
-var dialPeer = (&net.Dialer{Timeout: 3 * time.Second, KeepAlive: 15 * time.Second}).DialContext
+func (n *Node) dialPeer(ctx context.Context, network, address string) (net.Conn, error) {
+	dialer := &net.Dialer{Timeout: 3 * time.Second, KeepAlive: 15 * time.Second}
+	if n.opts.TLS != nil {
+		return n.opts.TLS.DialPeer(ctx, dialer, address)
+	}
+	return dialer.DialContext(ctx, network, address)
+}
 
-func newPeerTransport() *http.Transport {
-	return &http.Transport{DialContext: dialPeer, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute, DisableCompression: true}
+func (n *Node) newPeerTransport() *http.Transport {
+	return &http.Transport{DialContext: n.dialPeer, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute, DisableCompression: true}
 }
 
 func (n *Node) newPeerServer() *http.Server {
@@ -41,7 +47,7 @@ func (n *Node) newPeerServer() *http.Server {
 	return &http.Server{
 		ReadHeaderTimeout: rpcTimeout,
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          n.logger.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}),
+		ErrorLog:          pki.ErrorLog(n.logger),
 		BaseContext:       func(net.Listener) context.Context { return context.WithValue(context.Background(), peerKey{}, true) },
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			routes := n.routes.Load()

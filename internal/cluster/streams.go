@@ -51,7 +51,7 @@ func (s *streams) Dial(target raft.ServerAddress, _ time.Duration) (net.Conn, er
 	// A short wait, so that the next attempt comes soon after a partition heals.
 	ctx, cancel := context.WithTimeout(s.ctx, 2*s.node.opts.HeartbeatTimeout)
 	defer cancel()
-	conn, err := dialPeer(ctx, "tcp", address)
+	conn, err := s.node.dialPeer(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}

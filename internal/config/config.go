@@ -23,6 +23,7 @@ type Config struct {
 	LogJSON   bool
 	Ports     Ports
 	Server    Server
+	TLS       TLS
 	Plugins   map[string]Plugin
 	Telemetry Telemetry
 	// Queues are those that the files declare, each with an allocator. With

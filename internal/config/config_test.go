@@ -88,10 +88,11 @@ q2.hcl:1: queue "q" is declared at q1.hcl:1 already`)
 func TestEveryFaultIsReportedAtItsLine(t *testing.T) {
 	lines := [][2]string{
 		{`datadir = "/x"`, `unknown setting "datadir"; did you mean "data_dir"?`},
+		{`tls { verify_server_hostname = false }`, `would then pass as a server's`},
+		{`tls { rpc_upgrade_mode = true }`, `restart the servers together`},
 		{`bind_addr = "localhost:1"`, `ports go in the ports block`},
 		{`log_level = warn`, `put text in quotes`},
 		{`acl { enabled = true }`, `has no acl support`},
-		{`tls {}`, `has no tls support`},
 		{`ports { http = 1.5 }`, `a whole number from 0 to 65535`},
 		{`server { bootstrap_expect = 2 }`, `must be 1, 3 or 5`},
 		{`allowed_hosts = ["http://x"]`, `no scheme or path`},

@@ -29,6 +29,9 @@ func (c *Config) Load(paths ...string) error {
 	for _, file := range openAll(paths, &faults) {
 		c.read(file)
 	}
+	if err := c.TLS.Check(); err != nil && len(faults) == 0 {
+		faults.Addf(hcl.Range{Filename: strings.Join(paths, ", ")}, "the tls block: %v", err)
+	}
 	for i, queue := range c.Queues {
 		c.Queues[i] = ForServer(queue)
 	}

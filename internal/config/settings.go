@@ -48,10 +48,11 @@ func (c *Config) readSettings(s *section) {
 			s.failf("ports", "http and raft are both %d: give each its own", c.Ports.HTTP)
 		}
 	})
+	s.block("tls", c.TLS.read)
 	s.block("server", c.Server.read)
 	s.block("telemetry", c.Telemetry.read)
 	s.named("plugin", c.readPlugin)
-	for _, kind := range []string{"acl", "tls"} {
+	for _, kind := range []string{"acl"} {
 		s.block(kind, func(s *section) {
 			s.faults.Addf(s.header, "this version of usher has no %s support: remove the block, and keep the server on loopback or a trusted network", kind)
 			s.acceptRest()

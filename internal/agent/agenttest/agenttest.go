@@ -108,7 +108,7 @@ func (a *Agent) start() {
 	a.t.Helper()
 	started, err := agent.Start(a.load(), agent.Options{LogOutput: &a.log, Clock: a.Clock})
 	require.NoError(a.t, err)
-	a.Agent, a.URL, a.Server, a.Store = started, "http://"+started.HTTPAddress(), started.Server(), started.Server().Store()
+	a.Agent, a.URL, a.Server, a.Store = started, started.URL(), started.Server(), started.Server().Store()
 	select {
 	case <-started.Configured():
 	case <-time.After(Patience):
