@@ -31,7 +31,7 @@ type Holder struct {
 }
 
 var (
-	dnsName    = regexp.MustCompile(`^(\*\.)?[a-z0-9_][a-z0-9_-]{0,62}(\.[a-z0-9_][a-z0-9_-]{0,62}){0,30}$`)
+	dnsName    = regexp.MustCompile(`^(\*\.)?[a-z0-9_][a-z0-9_-]{0,62}(\.[a-z0-9_][a-z0-9_-]{0,62})*$`)
 	numeric    = regexp.MustCompile(`^[0-9.]+$`)
 	clientName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
 )
@@ -43,7 +43,7 @@ func ServerHolder(list string) (Holder, error) {
 		host := strings.ToLower(strings.TrimSuffix(strings.Trim(typed, " []"), "."))
 		if ip, err := netip.ParseAddr(host); err == nil && !ip.IsUnspecified() && ip.Zone() == "" {
 			host = ip.String()
-		} else if !dnsName.MatchString(host) || numeric.MatchString(host) {
+		} else if !dnsName.MatchString(host) || len(host) > 253 || numeric.MatchString(host) {
 			return Holder{}, fmt.Errorf("%q is not a DNS name or IP address at which clients can reach a server; leave out any scheme and port", typed)
 		}
 		hosts = append(hosts, host)

@@ -46,6 +46,9 @@ type advisingConn struct {
 	unwelcome atomic.Bool
 }
 
+// NetConn returns the connection beneath, as a tls.Conn does.
+func (c *advisingConn) NetConn() net.Conn { return c.Conn }
+
 func (c *advisingConn) judgeBy(config *tls.Config) *tls.Config {
 	noting := config.Clone()
 	noting.VerifyConnection = func(connection tls.ConnectionState) (err error) {
