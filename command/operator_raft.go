@@ -39,20 +39,22 @@ func newListPeersCommand() *cobra.Command {
 	return cmd
 }
 
-// addPeerFlags adds Nomad's ways to name a server. The result returns the one named, by flag or argument.
-func addPeerFlags(cmd *cobra.Command) func(args []string) (string, error) {
+// runOnPeer gives cmd Nomad's flags for naming a server, and has it run on the one named, by flag or argument.
+func runOnPeer(cmd *cobra.Command, run func(operator *nomad.Operator, name string) error) *cobra.Command {
+	cmd.Args = arguments("[SERVER]")
 	id := cmd.Flags().String("peer-id", "", "The server's `ID`, in place of SERVER")
 	address := cmd.Flags().String("peer-address", "", "The server's raft `ADDRESS`, in place of SERVER")
-	return func(args []string) (string, error) {
+	cmd.RunE = addClientFlags(cmd).runE(func(client *api.Client, args []string) error {
 		names := append([]string{*id, *address}, args...)
 		chosen := cmp.Or(names...)
 		for _, name := range names {
 			if name != "" && name != chosen {
-				return "", usagef("name the server only once")
+				return usagef("name the server only once")
 			}
 		}
-		return chosen, nil
-	}
+		return run(client.Nomad().Operator(), chosen)
+	})
+	return cmd
 }
 
 func newRemovePeerCommand() *cobra.Command {
@@ -61,23 +63,17 @@ func newRemovePeerCommand() *cobra.Command {
 		Short:   "Take a stopped server out of the cluster",
 		Long:    "SERVER is a name, an ID or a raft address. A server that is started again rejoins.",
 		Example: "usher operator raft remove-peer three",
-		Args:    arguments("[SERVER]"),
 	}
-	peer := addPeerFlags(cmd)
-	cmd.RunE = addClientFlags(cmd).runE(func(client *api.Client, args []string) error {
-		name, err := peer(args)
-		if err != nil {
-			return err
-		} else if name == "" {
+	return runOnPeer(cmd, func(operator *nomad.Operator, name string) error {
+		if name == "" {
 			return usagef("SERVER is missing")
 		}
-		if err := client.Nomad().Operator().RaftRemovePeerByID(name, nil); err != nil {
+		if err := operator.RaftRemovePeerByID(name, nil); err != nil {
 			return err
 		}
 		say(cmd, "Removed %s.", name)
 		return nil
 	})
-	return cmd
 }
 
 func newTransferLeadershipCommand() *cobra.Command {
@@ -86,15 +82,8 @@ func newTransferLeadershipCommand() *cobra.Command {
 		Short:   "Make another server the leader, failing no request",
 		Long:    "SERVER is a name, an ID or a raft address. Without it, the follower with the most of the log takes over.",
 		Example: "usher operator raft transfer-leadership\nusher operator raft transfer-leadership two",
-		Args:    arguments("[SERVER]"),
 	}
-	peer := addPeerFlags(cmd)
-	cmd.RunE = addClientFlags(cmd).runE(func(client *api.Client, args []string) error {
-		name, err := peer(args)
-		if err != nil {
-			return err
-		}
-		operator := client.Nomad().Operator()
+	return runOnPeer(cmd, func(operator *nomad.Operator, name string) error {
 		if err := operator.RaftTransferLeadershipByID(name, nil); err != nil {
 			return err
 		}
@@ -109,7 +98,6 @@ func newTransferLeadershipCommand() *cobra.Command {
 		}
 		return nil
 	})
-	return cmd
 }
 
 func newRecoverCommand() *cobra.Command {

@@ -48,18 +48,22 @@ func (n *Node) refusesCalls(ctx context.Context, server peer) bool {
 }
 
 // replace starts an election if a majority has found the leader dead and this
-// server has the best log among them, so that the vote is neither split nor lost.
+// server has the best log of those that answer, so that the vote is neither split nor lost.
 // A wrong guess costs time and nothing else: raft's rules still decide.
 func (n *Node) replace(ctx context.Context, dead peer) {
+	// The leader's last entries may be on their way to the disk, and logs that grow
+	// while they are compared split the vote. Raft refuses this call once it is free.
+	_ = n.await(ctx, n.raft.VerifyLeader())
 	n.orphaned.Store(true)
 	defer n.orphaned.Store(false)
 	for n.isVoter(n.id) && !n.leaving.Load() {
-		orphans := slices.DeleteFunc(n.greetVoters(ctx), func(s status) bool { return !s.Orphaned })
-		orphans = append(orphans, n.status())
+		// A better placed voter that has yet to notice counts too, or both might stand.
+		rivals := slices.DeleteFunc(append(n.greetVoters(ctx), n.status()), func(s status) bool { return s.Leaving })
+		orphans := slices.DeleteFunc(slices.Clone(rivals), func(s status) bool { return !s.Orphaned })
 		if leader := n.leader().ID; leader != "" && leader != dead.ID {
 			return
 		}
-		if len(orphans) > len(n.voters())/2 && slices.MaxFunc(orphans, byLog).ID == n.id {
+		if len(orphans) > len(n.voters())/2 && slices.MaxFunc(rivals, byLog).ID == n.id {
 			n.campaign()
 			// The others stay orphans meanwhile, and one takes over if its log has grown since it answered.
 			pause(ctx, 20*probeInterval, nil)

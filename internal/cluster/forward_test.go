@@ -91,7 +91,7 @@ func TestAWriteWhoseAnswerIsLostIsAppliedOnce(t *testing.T) {
 		assert.NoError(t, err)
 		if n == leader {
 			first <- result.GetIndex()
-			go n.Close() //nolint:errcheck // The cleanup checks it.
+			go n.Close()
 			<-r.Context().Done()
 			return
 		}

@@ -84,7 +84,7 @@ func TestDataIsPrivate(t *testing.T) {
 
 func TestThreeServersSurviveTheirLeader(t *testing.T) {
 	t.Parallel()
-	leader, followers := leaderOf(t, form(t, 3)...)
+	leader, followers := leaderOf(t, form(t, 3, patient)...)
 	_, err := followers[0].Apply(t.Context(), putNamespace("refused"))
 	require.ErrorIs(t, err, ErrNotLeader)
 	write(t, followers[0], "before")

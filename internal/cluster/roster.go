@@ -30,8 +30,6 @@ type status struct {
 	Leaving, Orphaned bool
 }
 
-func (s status) peer() peer { return peer{ID: s.ID, Address: s.Address} }
-
 func byID(a, b status) int { return cmp.Compare(a.ID, b.ID) }
 
 // roster holds the latest status of each server that this one has talked to.

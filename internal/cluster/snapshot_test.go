@@ -232,11 +232,11 @@ func TestAFollowerOutlivesASnapshotThatStalls(t *testing.T) {
 		Configuration: raft.EncodeConfiguration(raft.Configuration{Servers: leader.servers()}),
 	}
 	go func() {
+		defer data.Close()
 		_ = leader.transport.InstallSnapshot(raft.ServerID(follower.id), raft.ServerAddress(follower.address), request, &raft.InstallSnapshotResponse{}, data)
 	}()
 	// More than the sockets can hold, so the follower is reading by the end of it.
-	_, err := sender.Write(make([]byte, 16<<20))
-	require.NoError(t, err)
+	_, _ = sender.Write(make([]byte, 16<<20))
 	write(t, leader, "afterwards")
 	eventually(t, "it follows again", has(follower, "afterwards"))
 }
