@@ -49,29 +49,36 @@ func BenchmarkFirstLeader(b *testing.B) {
 	}
 }
 
-// BenchmarkCommitAfterCompaction reports the time of a commit once a million
-// entries are deleted, as a multiple of its time before they were written.
+// BenchmarkCommitAfterCompaction compares a log from which a million entries
+// were deleted with a new one. They take turns, so that both meet the same disk.
 func BenchmarkCommitAfterCompaction(b *testing.B) {
-	for b.Loop() {
+	newLog := func() (*logStore, func(size int) time.Duration) {
 		disk, err := openStorage(testOptions(b, "one").withDefaults())
 		require.NoError(b, err)
+		b.Cleanup(func() { require.NoError(b, disk.Close()) })
 		var index uint64
-		commit := func(times, size int) time.Duration {
-			started := time.Now()
-			for range times {
-				batch := make([]*raft.Log, size)
-				for i := range batch {
-					index++
-					batch[i] = &raft.Log{Index: index, Term: 1, Data: make([]byte, 100)}
-				}
-				require.NoError(b, disk.log.StoreLogs(batch))
+		return disk.log, func(size int) time.Duration {
+			batch := make([]*raft.Log, size)
+			for i := range batch {
+				index++
+				batch[i] = &raft.Log{Index: index, Term: 1, Data: make([]byte, 100)}
 			}
+			started := time.Now()
+			require.NoError(b, disk.log.StoreLogs(batch))
 			return time.Since(started)
 		}
-		before := commit(1000, 1)
-		commit(1000, 1000)
-		require.NoError(b, disk.log.DeleteRange(1, index-1000))
-		b.ReportMetric(float64(commit(1000, 1))/float64(before), "after/before")
-		require.NoError(b, disk.Close())
 	}
+	_, commitToNew := newLog()
+	compacted, commitToCompacted := newLog()
+	for range 1001 {
+		commitToCompacted(1000)
+	}
+	require.NoError(b, compacted.DeleteRange(1, 1_000_000))
+
+	var onNew, onCompacted time.Duration
+	for b.Loop() {
+		onNew += commitToNew(1)
+		onCompacted += commitToCompacted(1)
+	}
+	b.ReportMetric(float64(onCompacted)/float64(onNew), "compacted/new")
 }
