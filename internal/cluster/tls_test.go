@@ -47,7 +47,7 @@ func TestAServerWithOtherTLSIsToldWhyItCannotJoin(t *testing.T) {
 		cause            string
 	}{
 		{secured(t), plain, "it speaks only TLS"},
-		{plain, secured(t), "does not look like a TLS handshake"},
+		{plain, secured(t), "server gave HTTP response to HTTPS client"},
 		{secured(t), secured(t), "signed by unknown authority"},
 	} {
 		var (

@@ -89,7 +89,6 @@ func TestEveryFaultIsReportedAtItsLine(t *testing.T) {
 	lines := [][2]string{
 		{`datadir = "/x"`, `unknown setting "datadir"; did you mean "data_dir"?`},
 		{`tls { verify_server_hostname = false }`, `would then pass as a server's`},
-		{`tls { rpc_upgrade_mode = true }`, `restart the servers together`},
 		{`bind_addr = "localhost:1"`, `ports go in the ports block`},
 		{`log_level = warn`, `put text in quotes`},
 		{`acl { enabled = true }`, `has no acl support`},

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -96,7 +97,7 @@ func IsRefusal(err error) bool {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, plain := errors.AsType[tls.RecordHeaderError](err)
 	alert, ok := errors.AsType[*net.OpError](err)
-	return untrusted || plain || ok && alert.Op == "remote error"
+	return untrusted || plain || errors.Is(err, http.ErrSchemeMismatch) || ok && alert.Op == "remote error"
 }
 
 // handshakeLogInterval keeps strangers from filling the log.
