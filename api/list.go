@@ -18,6 +18,9 @@ const (
 	RankingAgeHeader = "X-Usher-Ranking-Age"
 )
 
+// MaxPerPage is the largest page that a server gives.
+const MaxPerPage = 100_000
+
 // ListOptions narrows a list and picks a page of it.
 type ListOptions struct {
 	// Queue is the queue's name. Empty means "default", but every queue for History.
@@ -27,7 +30,7 @@ type ListOptions struct {
 	Namespace string
 	// Filter is a go-bexpr expression over the entries' fields.
 	Filter string
-	// PerPage is the most entries to return. 0 means all.
+	// PerPage is the most entries to return, up to MaxPerPage. 0 means all.
 	PerPage int
 	// NextToken is the one from the page before.
 	NextToken string

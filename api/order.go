@@ -9,7 +9,8 @@ import (
 type QueueJob struct {
 	// Position is the job's rank, from 1. Jobs that cannot start, such as held
 	// ones, come after all that can.
-	Position  int
+	Position int
+	// ID, Namespace and the reasons are empty for a job that is out of the token's reach.
 	ID        string
 	Namespace string
 	Tenant    string

@@ -45,9 +45,10 @@ func (f *listFlags) noteCut(shown int, nextToken string) {
 // fetch reads pages until it has options.PerPage entries, or with 0 all of them.
 func fetch[T any](ctx context.Context, list func(context.Context, api.ListOptions) (*api.Page[T], error), options api.ListOptions) (*api.Page[T], error) {
 	limit := options.PerPage
+	options.PerPage = min(limit, api.MaxPerPage)
 	all, err := list(ctx, options)
 	for err == nil && all.NextToken != "" && (limit == 0 || len(all.Entries) < limit) {
-		options.NextToken, options.PerPage = all.NextToken, max(0, limit-len(all.Entries))
+		options.NextToken, options.PerPage = all.NextToken, min(max(0, limit-len(all.Entries)), api.MaxPerPage)
 		var page *api.Page[T]
 		if page, err = list(ctx, options); err == nil {
 			all.Entries, all.NextToken = append(all.Entries, page.Entries...), page.NextToken

@@ -27,6 +27,7 @@ func newRootCommand() *cobra.Command {
 		newSimulateCommand(),
 		newTuneCommand(),
 		newNamespaceCommand(),
+		newACLCommand(),
 		newConfigCommand(),
 		newPluginCommand(),
 		newYarnsimCommand(),

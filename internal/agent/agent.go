@@ -15,6 +15,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/usher/usher/internal/audit"
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/httpapi"
@@ -50,6 +51,7 @@ type Agent struct {
 	server   *server.Server
 	http     *httpServer
 	queues   *fileQueues
+	audit    *audit.Log
 
 	// life ends when the agent begins to shut down, or cannot go on.
 	life       context.Context
@@ -112,19 +114,23 @@ func (a *Agent) start() error {
 	if a.node, err = cluster.Open(a.clusterOptions(dataDir), store); err != nil || unbound != nil {
 		return cmp.Or(err, unbound)
 	}
+	if a.audit, err = openAudit(settings, a.logger.Named("audit")); err != nil {
+		return err
+	}
 	a.server = server.New(server.Options{
 		Store: store, Log: a.node, Plugins: a.plugins, Logger: a.logger.Named("server"), Configured: a.configured,
 		Clock:     cmp.Or(a.options.Clock, server.SystemClock()),
 		Vet:       a.vet,
+		Limits:    &state.Limits{MaxTenants: settings.Limits.MaxTenants, MaxWaitingJobs: settings.Limits.MaxWaitingJobs},
 		WorkDir:   cmp.Or(a.options.WorkDir, filepath.Join(dataDir, "tasks")),
 		Retention: server.Retention{Jobs: settings.Server.JobGCThreshold, History: settings.Server.HistoryMaxAge, HistorySize: settings.Server.HistoryMaxJobs},
 	})
 	handler := httpapi.New(httpapi.Options{
-		Server: a.server, Node: a.node, Plugins: a.plugins, Config: settings, Logger: a.logger.Named("http"), Metrics: telemetry,
+		Server: a.server, Node: a.node, Plugins: a.plugins, Config: settings, Logger: a.logger.Named("http"), Metrics: telemetry, Audit: a.audit,
 	})
 	a.node.OnCommand(a.server.Submit)
 	a.node.Lead(a.server.Lead)
-	a.queues.submit = a.node.Submit
+	a.queues.submit, a.queues.audit = a.node.Submit, a.audit
 	a.background.Go(func() {
 		defer close(a.configured)
 		a.queues.applyEventually(a.life)
@@ -210,7 +216,7 @@ func (a *Agent) release() (err error) {
 		err = a.node.Close()
 	}
 	a.plugins.Close()
-	return err
+	return errors.Join(err, a.audit.Close())
 }
 
 // named gives a server without a name its machine's.

@@ -35,6 +35,7 @@ func listen(settings *config.Config, logger hclog.Logger) (*httpServer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve HTTP: %w; stop what uses the port, or change bind_addr or the ports block", err)
 	}
+	listener = newGate(listener, settings.Limits)
 	bound := listener.Addr().(*net.TCPAddr)
 	warnIfExposed(logger, bound)
 	requests, endRequests := context.WithCancel(context.Background())
@@ -42,7 +43,8 @@ func listen(settings *config.Config, logger hclog.Logger) (*httpServer, error) {
 		listener: listener, address: advertised(settings.Advertise, bound), endRequests: endRequests,
 		// There is no deadline for a whole answer, since a stream of logs lasts as long as its task.
 		server: &http.Server{
-			ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+			ReadHeaderTimeout: min(10*time.Second, settings.Limits.RequestTimeout), ReadTimeout: settings.Limits.RequestTimeout,
+			ConnContext: noteRefusal, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 			BaseContext: func(net.Listener) context.Context { return requests },
 			ErrorLog:    pki.ErrorLog(logger),
 		},
@@ -70,7 +72,7 @@ func advertised(advertise config.Advertise, bound *net.TCPAddr) string {
 }
 
 func (h *httpServer) serve(handler http.Handler, fail func(error)) {
-	h.server.Handler = handler
+	h.server.Handler = turnAway(handler)
 	go func() {
 		if err := h.server.Serve(h.listener); !errors.Is(err, http.ErrServerClosed) {
 			fail(fmt.Errorf("the HTTP listener failed: %w", err))

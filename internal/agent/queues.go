@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/usher/usher/internal/audit"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/server"
@@ -23,6 +24,7 @@ const builtInSource = "the built-in default"
 // fileQueues brings the queues of this server's config file into the state,
 // without undoing what anyone else has done to them.
 type fileQueues struct {
+	audit *audit.Log
 	store *state.Store
 	// submit commits on the leader, whichever server that is.
 	submit func(context.Context, *state.Command) (*state.Result, error)
@@ -142,6 +144,7 @@ func (f *fileQueues) applyQueue(ctx context.Context, queue *state.QueueConfig, s
 		return err
 	}
 	f.logger.Info("queue applied", "queue", queue.Name, "version", result.Version, "source", source)
+	f.audit.Write(audit.Entry{Action: "queue.apply", Queue: queue.Name, Detail: fmt.Sprintf("version %d from %s", result.Version, source)})
 	if source != builtInSource {
 		for _, warning := range config.Warnings(queue) {
 			f.logger.Warn(warning)

@@ -1,15 +1,18 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
+	"path/filepath"
 	"reflect"
 	"strconv"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/usher/usher/internal/audit"
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/pki"
@@ -36,6 +39,16 @@ func (a *Agent) clusterOptions(dataDir string) cluster.Options {
 		DeadServerThreshold: server.DeadServerThreshold, SnapshotInterval: server.SnapshotInterval,
 		SnapshotThreshold: uint64(server.SnapshotThreshold), TrailingLogs: uint64(server.TrailingLogs),
 	}
+}
+
+// openAudit returns nil for a server that keeps no audit log.
+func openAudit(settings *config.Config, logger hclog.Logger) (*audit.Log, error) {
+	if !settings.Audits() {
+		return nil, nil
+	}
+	where := settings.Audit
+	where.Path = cmp.Or(where.Path, filepath.Join(settings.DataDir, "audit.log"))
+	return audit.Open(where, logger)
 }
 
 func pluginSettings(settings *config.Config) map[string]pluginhost.Settings {
@@ -92,6 +105,9 @@ func needRestart(before, after *config.Config) (changed []string) {
 		{"tls.http", before.TLS.HTTP, after.TLS.HTTP},
 		{"tls.rpc", before.TLS.RPC, after.TLS.RPC},
 		{"server", before.Server, after.Server},
+		{"acl", before.ACL, after.ACL},
+		{"audit", before.Audit, after.Audit},
+		{"limits", before.Limits, after.Limits},
 		{"telemetry", before.Telemetry, after.Telemetry},
 	} {
 		if !reflect.DeepEqual(setting.before, setting.after) {

@@ -26,6 +26,9 @@ type Config struct {
 	TLS       TLS
 	Plugins   map[string]Plugin
 	Telemetry Telemetry
+	ACL       ACL
+	Audit     Audit
+	Limits    Limits
 	// Queues are those that the files declare, each with an allocator. With
 	// none, a server runs DefaultQueue.
 	Queues []*state.QueueConfig
@@ -90,6 +93,8 @@ func Default() *Config {
 			FastFailover:    true,
 		},
 		Telemetry: Telemetry{CollectionInterval: time.Second, PrometheusMetrics: true},
+		Audit:     defaultAudit,
+		Limits:    defaultLimits,
 	}
 }
 

@@ -91,7 +91,7 @@ func TestEveryFaultIsReportedAtItsLine(t *testing.T) {
 		{`tls { verify_server_hostname = false }`, `would then pass as a server's`},
 		{`bind_addr = "localhost:1"`, `ports go in the ports block`},
 		{`log_level = warn`, `put text in quotes`},
-		{`acl { enabled = true }`, `has no acl support`},
+		{`limits { max_tenants = 0 }`, `must be a whole number from 1 to`},
 		{`ports { http = 1.5 }`, `a whole number from 0 to 65535`},
 		{`server { bootstrap_expect = 2 }`, `must be 1, 3 or 5`},
 		{`allowed_hosts = ["http://x"]`, `no scheme or path`},

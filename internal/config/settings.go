@@ -51,13 +51,10 @@ func (c *Config) readSettings(s *section) {
 	s.block("tls", c.TLS.read)
 	s.block("server", c.Server.read)
 	s.block("telemetry", c.Telemetry.read)
+	s.block("acl", c.ACL.read)
+	s.block("audit", c.Audit.read)
+	s.block("limits", c.Limits.read)
 	s.named("plugin", c.readPlugin)
-	for _, kind := range []string{"acl"} {
-		s.block(kind, func(s *section) {
-			s.faults.Addf(s.header, "this version of usher has no %s support: remove the block, and keep the server on loopback or a trusted network", kind)
-			s.acceptRest()
-		})
-	}
 }
 
 func (c *Server) read(s *section) {

@@ -19,7 +19,7 @@ func (h *handler) listAllocations(r *request) (any, error) {
 	withResources := r.flag("resources")
 	return listing[*state.Allocation]{
 		rows:  view.Allocations(r.param("prefix"), r.param("next_token")),
-		keep:  func(row *state.Allocation) bool { return r.covers(row.Namespace) },
+		keep:  func(row *state.Allocation) bool { return r.covers(row.Namespace) && r.seesAllocation(view, row) },
 		token: (*state.Allocation).GetId,
 		entry: func(row *state.Allocation) any {
 			stub := allocationStub(row)
@@ -40,6 +40,9 @@ func (h *handler) readNamedAllocation(r *request) (*state.View, *state.Allocatio
 	row := view.Allocation(r.name)
 	if row == nil {
 		return nil, nil, notFound("allocation %.80q not found: give its whole ID; it goes when its job is collected", r.name)
+	}
+	if !r.seesAllocation(view, row) {
+		return nil, nil, notYours("allocation", row.Id)
 	}
 	return view, row, nil
 }
@@ -72,17 +75,17 @@ func (h *handler) allocationStats(r *request) (any, error) {
 
 // jobAllocations gives an empty list for an unknown job, as Nomad does.
 func (h *handler) jobAllocations(r *request) (any, error) {
-	view, err := h.read(r, watchJob(r.namespace(), r.name))
+	view, err := h.readAboutJob(r)
 	if err != nil {
 		return nil, err
 	}
-	return listOf(allocationsOf(view, view.Job(r.namespace(), r.name)), allocationStub), nil
+	return listOf(r.allocationsOf(view, view.Job(r.namespace(), r.name)), allocationStub), nil
 }
 
 // allocationsOf takes a nil job too.
-func allocationsOf(view *state.View, job *state.Job) iter.Seq[*state.Allocation] {
+func (r *request) allocationsOf(view *state.View, job *state.Job) iter.Seq[*state.Allocation] {
 	if job == nil {
 		return slices.Values([]*state.Allocation(nil))
 	}
-	return view.JobAllocations(job)
+	return listing[*state.Allocation]{rows: view.JobAllocations(job), keep: func(row *state.Allocation) bool { return r.seesAllocation(view, row) }}.kept
 }

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"cmp"
+	"fmt"
 
 	nomad "github.com/hashicorp/nomad/api"
 
@@ -29,7 +30,7 @@ func (h *handler) stopWaiting(r *request) (any, error) {
 	waiting := server.Waiting{Queue: cmp.Or(body.Queue, r.param("node_pool")), Tenant: body.Tenant}
 	switch {
 	case body.Parent != "":
-		if err := h.checkParent(r.namespace(), body.Parent); err != nil {
+		if err := cmp.Or(r.token.CheckNamespace(r.namespace()), h.checkParent(r.namespace(), body.Parent)); err != nil {
 			return nil, err
 		}
 		waiting.Namespace, waiting.ParentID = r.namespace(), body.Parent
@@ -38,7 +39,15 @@ func (h *handler) stopWaiting(r *request) (any, error) {
 	default:
 		return nil, invalid("say whose waiting jobs to stop, with Tenant or Parent")
 	}
+	r.entry.Namespace, r.entry.Job, r.entry.Queue, r.entry.Tenant = waiting.Namespace, waiting.ParentID, waiting.Queue, waiting.Tenant
+	if own := r.token.GetTenant(); own != "" && cmp.Or(waiting.Tenant, own) != own {
+		return nil, denied("the token is for tenant %q, not %.256q", own, waiting.Tenant)
+	}
+	if err := r.token.CheckQueue(waiting.Queue); err != nil && waiting.Queue != "" {
+		return nil, err
+	}
 	stopped, err := h.Server.StopWaiting(r.Context(), waiting)
+	r.entry.Detail = fmt.Sprintf("%d stopped", stopped)
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +84,7 @@ func (h *handler) setPriority(r *request) (any, error) {
 	if err := r.decode(&body); err != nil {
 		return nil, err
 	}
+	r.entry.Detail = fmt.Sprintf("priority %d", body.Priority)
 	if err := jobspec.CheckPriority(body.Priority); err != nil {
 		return nil, invalid("%v", err)
 	}

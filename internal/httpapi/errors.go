@@ -36,6 +36,7 @@ var statuses = []struct {
 }{
 	{state.ErrInvalid, http.StatusBadRequest},
 	{state.ErrFormat, http.StatusBadRequest},
+	{state.ErrDenied, http.StatusForbidden},
 	{state.ErrNotFound, http.StatusNotFound},
 	{state.ErrConflict, http.StatusConflict},
 	{state.ErrLimit, http.StatusTooManyRequests},

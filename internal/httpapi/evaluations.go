@@ -9,6 +9,7 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 
+	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/state"
 )
 
@@ -35,7 +36,7 @@ func (h *handler) listEvaluations(r *request) (any, error) {
 	return listing[*state.Evaluation]{
 		rows: rows,
 		keep: func(row *state.Evaluation) bool {
-			return r.covers(row.Namespace) && (r.param("job") == "" || r.param("job") == row.JobId) &&
+			return r.covers(row.Namespace) && r.seesEvaluation(view, row) && (r.param("job") == "" || r.param("job") == row.JobId) &&
 				(r.param("status") == "" || r.param("status") == convert(row).Status)
 		},
 		token: (*state.Evaluation).GetId,
@@ -70,6 +71,10 @@ func (h *handler) readNamedEvaluation(r *request) (*state.View, *state.Evaluatio
 	row := findEvaluation(view, r.name)
 	if row == nil {
 		return nil, nil, notFound("evaluation %.80q not found: give its whole ID; it goes when its job is collected", r.name)
+	}
+	// Whoever purged a job may go on to ask about the stop's evaluation, which holds no more than the job's ID.
+	if purged := view.Job(row.Namespace, row.JobId) == nil; !r.token.HasNamespace(row.Namespace) || !purged && !r.seesEvaluation(view, row) {
+		return nil, nil, notYours("evaluation", r.name)
 	}
 	return view, row, nil
 }
@@ -114,7 +119,7 @@ func (h *handler) reasonToWait(ctx context.Context, job *state.Job) string {
 	}
 	for position := 1; position <= depth; position++ {
 		if ranked, _ := ranking.Job(position); ranked.Serial == job.Serial {
-			return ranking.Standing(position).Reason
+			return reasonFor(server.Caller(ctx), ranking.Standing(position))
 		}
 	}
 	return fmt.Sprintf(`one of %d jobs; "usher job explain" says where it stands`, ranking.Len())
@@ -126,7 +131,7 @@ func (h *handler) evaluationAllocations(r *request) (any, error) {
 		return nil, err
 	}
 	made := listing[*state.Allocation]{
-		rows: allocationsOf(view, view.Job(row.Namespace, row.JobId)),
+		rows: r.allocationsOf(view, view.Job(row.Namespace, row.JobId)),
 		keep: func(allocation *state.Allocation) bool { return allocation.EvaluationId == row.Id },
 	}
 	return listOf(made.kept, allocationStub), nil
@@ -134,13 +139,16 @@ func (h *handler) evaluationAllocations(r *request) (any, error) {
 
 // jobEvaluations lists the newest first, as Nomad's client does.
 func (h *handler) jobEvaluations(r *request) (any, error) {
-	view, err := h.read(r, watchJob(r.namespace(), r.name))
+	view, err := h.readAboutJob(r)
 	if err != nil {
 		return nil, err
 	}
 	reason := h.reasonToWait(r.Context(), view.Job(r.namespace(), r.name))
 	evaluations := []*nomad.Evaluation{}
 	for _, row := range slices.Backward(view.JobEvaluations(r.namespace(), r.name)) {
+		if !r.seesEvaluation(view, row) {
+			continue
+		}
 		if waitingJob(view, row) != nil {
 			evaluations = append(evaluations, blockedEvaluation(view, row))
 		}

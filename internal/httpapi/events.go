@@ -36,7 +36,11 @@ func (h *handler) streamEvents(r *request) (any, error) {
 		switch commit, grown := h.events.get(next); {
 		case commit != nil:
 			next++
-			if events := wanted.eventsOf(commit); len(events) > 0 {
+			view := h.store.View()
+			if r.checkToken(view) != nil {
+				return nil, nil
+			}
+			if events := wanted.eventsOf(view, commit); len(events) > 0 {
 				err = out.send(map[string]any{"Index": commit.Index, "Events": events})
 			}
 		case grown != nil:
@@ -55,11 +59,12 @@ func (h *handler) streamEvents(r *request) (any, error) {
 type subscription struct {
 	keys   map[nomad.Topic][]string
 	covers func(namespace string) bool
+	token  *state.Token
 	specs  specCache
 }
 
 func parseTopics(r *request) (*subscription, error) {
-	s := &subscription{keys: map[nomad.Topic][]string{}, covers: r.covers}
+	s := &subscription{keys: map[nomad.Topic][]string{}, covers: r.covers, token: r.token}
 	topics := r.query["topic"]
 	if len(topics) == 0 {
 		topics = []string{"*"}
@@ -79,7 +84,7 @@ func parseTopics(r *request) (*subscription, error) {
 }
 
 // eventsOf converts only what is wanted. The types are those that Nomad gives the same changes.
-func (s *subscription) eventsOf(commit *state.Changes) []event {
+func (s *subscription) eventsOf(view *state.View, commit *state.Changes) []event {
 	var events []event
 	add := func(topic nomad.Topic, kind, namespace string, keys []string, payload func() any) {
 		if s.covers(namespace) && slices.ContainsFunc(s.keys[topic], func(key string) bool { return key == "*" || slices.Contains(keys, key) }) {
@@ -90,6 +95,9 @@ func (s *subscription) eventsOf(commit *state.Changes) []event {
 	}
 	for _, change := range commit.Jobs {
 		job := cmp.Or(change.After, change.Before)
+		if !s.token.Sees(view, job) {
+			continue
+		}
 		if kind := jobEventType(change); kind != "" {
 			add(nomad.TopicJob, kind, job.Namespace, []string{job.Id}, func() any { return s.specs.job(job) })
 		}
@@ -98,7 +106,7 @@ func (s *subscription) eventsOf(commit *state.Changes) []event {
 		}
 	}
 	for _, change := range commit.Allocations {
-		if row := change.After; row != nil {
+		if row := change.After; row != nil && s.token.Reaches(row.Namespace, row.Queue, row.Tenant) {
 			kind := "AllocationUpdated"
 			if change.Before == nil {
 				kind = "PlanResult"

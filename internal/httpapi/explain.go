@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/usher/usher/api"
@@ -15,30 +14,33 @@ func (h *handler) explainJob(r *request) (any, error) {
 	}
 	var waiting *api.Waiting
 	if job.Queued() {
-		if waiting, err = h.standing(r.Context(), job); err != nil {
+		if waiting, err = h.standing(r, job); err != nil {
 			return nil, err
 		}
 		// It may have started meanwhile.
 		view = h.store.View()
 		job, err = view.FindJob(r.namespace(), r.name)
+		if err := r.checkJob(view, job); err != nil {
+			return nil, err
+		}
 	}
 	if job != nil {
 		return explainRow(view, job, waiting), nil
 	}
-	if row := view.Record(r.namespace(), r.name); row != nil {
+	if row := r.record(view); row != nil {
 		return explainRecord(row, view.Header().JobsIndex), nil
 	}
 	return nil, err
 }
 
 // standing returns nil for a job that no longer waits.
-func (h *handler) standing(ctx context.Context, job *state.Job) (*api.Waiting, error) {
-	explained, err := h.Server.Explain(ctx, job.Namespace, job.Id)
+func (h *handler) standing(r *request, job *state.Job) (*api.Waiting, error) {
+	explained, err := h.Server.Explain(r.Context(), job.Namespace, job.Id)
 	if err != nil || explained == nil {
 		return nil, err
 	}
 	ranking := explained.Ranking
-	waiting := &api.Waiting{QueueJob: *queueJob(explained.Standing), Total: ranking.Len(), RankedAt: ranking.AsOf.UTC(), RankingAge: h.ageOf(ranking)}
+	waiting := &api.Waiting{QueueJob: *r.listedJob(explained.Standing), Total: ranking.Len(), RankedAt: ranking.AsOf.UTC(), RankingAge: h.ageOf(ranking)}
 	if explained.StartsAt == state.Never {
 		waiting.NoEstimate = explained.Basis
 	} else {

@@ -25,7 +25,8 @@ var gaps = []struct {
 	}},
 	{`a node pool is a queue here; see "usher queue show" and "usher queue apply"`, []string{"/v1/node/pools", "/v1/node/pool/{any}"}},
 	{"tenants' shares and limits are set in the queue's config", []string{"/v1/quotas", "/v1/quota/{any}", "/v1/operator/scheduler/{any}"}},
+	{`its tokens have roles in place of policies; see "usher acl token create"`, []string{"/v1/acl/{any}"}},
 	{"that belongs to the engine, so ask Nomad itself", []string{
-		"/v1/vars", "/v1/var/{any}", "/v1/volumes", "/v1/volume/{any}", "/v1/acl/{any}", "/v1/sentinel/{any}", "/v1/search", "/v1/search/fuzzy",
+		"/v1/vars", "/v1/var/{any}", "/v1/volumes", "/v1/volume/{any}", "/v1/sentinel/{any}", "/v1/search", "/v1/search/fuzzy",
 	}},
 }

@@ -6,12 +6,12 @@
 package httpapi
 
 import (
-	"io"
 	"net/http"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/audit"
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/pluginhost"
@@ -26,6 +26,8 @@ type Options struct {
 	Plugins *pluginhost.Host
 	Config  *config.Config
 	Logger  hclog.Logger
+	// Audit may be nil.
+	Audit *audit.Log
 	// Metrics serves /v1/metrics.
 	Metrics http.Handler
 }
@@ -36,14 +38,15 @@ type handler struct {
 	guard  *guard
 	router *router
 	events *eventLog
+	load   *load
 }
 
 // New returns the API. Blocking queries and streams end with their requests' contexts.
 func New(options Options) http.Handler {
 	h := &handler{Options: options, store: options.Server.Store(), guard: newGuard(options.Config), router: newRouter()}
-	h.events = newEventLog(h.store)
+	h.events, h.load = newEventLog(h.store), newLoad(options.Config.Limits)
 	for _, route := range routes {
-		h.router.add(route.method, route.pattern, h.endpoint(route))
+		h.router.add(route.method, route.pattern, h.endpoint(&route))
 	}
 	// The server that a client spoke to has checked Host and Origin.
 	h.Node.ServePeers(http.HandlerFunc(h.dispatch))
@@ -69,13 +72,14 @@ func (h *handler) dispatch(w http.ResponseWriter, r *http.Request) {
 	endpoint.ServeHTTP(w, r)
 }
 
-func (h *handler) endpoint(route route) http.Handler {
+func (h *handler) endpoint(route *route) http.Handler {
 	wildcard := parsePattern(route.pattern)
-	serve := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	var serve http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		request, err := newRequest(w, r, wildcard)
 		var answer any
 		if err == nil {
-			answer, err = route.handle(h, request)
+			answer, err = h.run(request, route)
+			h.audit(request, route, err)
 		}
 		if err != nil {
 			h.fail(w, r, err)
@@ -85,14 +89,31 @@ func (h *handler) endpoint(route route) http.Handler {
 	})
 	switch route.place {
 	case leader:
-		// Forwarding keeps the body in memory, so the limit comes first.
-		return h.limitBody(h.Node.Forward(serve))
+		serve = h.Node.Forward(serve)
 	case leaderAlways:
-		return h.limitBody(neverStale(h.Node.Forward(serve)))
+		serve = neverStale(h.Node.Forward(serve))
 	case leaderOnce:
-		return h.Node.ForwardOnce(serve)
+		serve = h.Node.ForwardOnce(serve)
 	}
-	return h.limitBody(serve)
+	// Forwarding keeps the body in memory, so the limits come first.
+	return h.admit(route, serve)
+}
+
+// run is the one way to a route's handler.
+func (h *handler) run(r *request, route *route) (any, error) {
+	if err := h.authorize(r, route); err != nil {
+		return nil, err
+	}
+	if r.token != nil {
+		r.Request = r.WithContext(server.As(r.Context(), r.token))
+	}
+	switch {
+	case route.access == submitJobs:
+		return h.shedding(r, route)
+	case route.method == get && r.token != nil:
+		return h.readWhileValid(r, route)
+	}
+	return route.handle(h, r)
 }
 
 func neverStale(next http.Handler) http.Handler {
@@ -100,23 +121,6 @@ func neverStale(next http.Handler) http.Handler {
 		if query := r.URL.Query(); query.Has("stale") {
 			query.Del("stale")
 			r.URL.RawQuery = query.Encode()
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-func (h *handler) limitBody(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength > maxBody {
-			// A client that is still sending would see a broken connection, and not the reason.
-			if r.ContentLength <= maxDiscarded && r.Header.Get("Expect") == "" {
-				_, _ = io.Copy(io.Discard, r.Body)
-			}
-			h.fail(w, r, errBodyTooLarge)
-			return
-		}
-		if r.ContentLength < 0 {
-			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 		}
 		next.ServeHTTP(w, r)
 	})
@@ -133,4 +137,11 @@ func (h *handler) commit(r *request, command *state.Command) (*state.Result, err
 	return result, nil
 }
 
-func (r *request) id() string { return r.Header.Get(api.RequestIDHeader) }
+// id is the caller's own: one token cannot fetch, or forestall, the answer to another's request.
+func (r *request) id() string {
+	id := r.Header.Get(api.RequestIDHeader)
+	if id == "" {
+		return ""
+	}
+	return r.token.GetId() + ":" + id
+}

@@ -35,7 +35,7 @@ func (h *handler) queueHistory(r *request) (any, error) {
 	return listing[numberedRecord]{
 		rows: rows, reversible: true,
 		keep: func(row numberedRecord) bool {
-			return (queue == "" || queue == row.Queue) && r.admits(row.Tenant, row.Namespace)
+			return (queue == "" || queue == row.Queue) && r.admits(row.Tenant, row.Namespace) && r.seesRecord(row.Record)
 		},
 		token: func(row numberedRecord) string { return strconv.FormatUint(row.number, 10) },
 		entry: func(row numberedRecord) any { return record(row.Record) },
@@ -72,7 +72,7 @@ func (h *handler) jobResult(r *request) (any, error) {
 		return resultOfJob(job), nil
 	}
 	if view != nil {
-		if row := view.Record(r.namespace(), r.name); row != nil {
+		if row := r.record(view); row != nil {
 			return resultOfRecord(row, view.Header().JobsIndex), nil
 		}
 	}

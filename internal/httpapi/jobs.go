@@ -15,6 +15,9 @@ func (h *handler) listJobs(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkNamespace(); err != nil {
+		return nil, err
+	}
 	view, err := h.read(r, watchJobs)
 	if err != nil {
 		return nil, err
@@ -27,6 +30,7 @@ func (h *handler) listJobs(r *request) (any, error) {
 	withMeta := r.flag("meta")
 	return listing[*state.Job]{
 		rows:    jobs(r.namespace(), r.param("prefix"), from),
+		keep:    func(job *state.Job) bool { return r.token.Sees(view, job) },
 		token:   jobToken,
 		entry:   func(job *state.Job) any { return jobStub(view, job, withMeta) },
 		subject: func(job *state.Job) any { return specs.job(job) },
@@ -76,9 +80,18 @@ func conjuncts(expression any) []*grammar.MatchExpression {
 	return nil
 }
 
-// readNamedJob is read for the routes that are about one job.
-func (h *handler) readNamedJob(r *request) (*state.View, *state.Job, error) {
+// readAboutJob is read for the routes that are about one job, which need not exist.
+func (h *handler) readAboutJob(r *request) (*state.View, error) {
 	view, err := h.read(r, watchJob(r.namespace(), r.name))
+	if err != nil {
+		return nil, err
+	}
+	return view, r.checkJob(view, view.Job(r.namespace(), r.name))
+}
+
+// readNamedJob is readAboutJob for a job that must exist. If it does not, the view comes with the error.
+func (h *handler) readNamedJob(r *request) (*state.View, *state.Job, error) {
+	view, err := h.readAboutJob(r)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -104,11 +117,11 @@ func (h *handler) jobSummary(r *request) (any, error) {
 
 // Batch jobs have no deployments, but Nomad's CLI asks.
 func (h *handler) jobDeployment(r *request) (any, error) {
-	_, err := h.read(r, watchJob(r.namespace(), r.name))
+	_, err := h.readAboutJob(r)
 	return null, err
 }
 
 func (h *handler) jobDeployments(r *request) (any, error) {
-	_, err := h.read(r, watchJob(r.namespace(), r.name))
+	_, err := h.readAboutJob(r)
 	return []any{}, err
 }

@@ -25,7 +25,7 @@ func (h *handler) listNamespaces(r *request) (any, error) {
 	return listing[*state.Namespace]{
 		rows: view.Namespaces(),
 		keep: func(row *state.Namespace) bool {
-			return strings.HasPrefix(row.Name, r.param("prefix")) && row.Name >= r.param("next_token")
+			return r.token.HasNamespace(row.Name) && strings.HasPrefix(row.Name, r.param("prefix")) && row.Name >= r.param("next_token")
 		},
 		token: (*state.Namespace).GetName,
 		entry: func(row *state.Namespace) any { return namespace(row) },
@@ -35,6 +35,9 @@ func (h *handler) listNamespaces(r *request) (any, error) {
 func (h *handler) readNamespace(r *request) (any, error) {
 	view, err := h.read(r, watchNamespaces)
 	if err != nil {
+		return nil, err
+	}
+	if err := r.token.CheckNamespace(r.name); err != nil {
 		return nil, err
 	}
 	row := view.Namespace(r.name)
@@ -52,6 +55,7 @@ func (h *handler) applyNamespace(r *request) (any, error) {
 	if body.Name = cmp.Or(body.Name, r.name); r.name != "" && body.Name != r.name {
 		return nil, invalid("the path names namespace %q, but the body names %q", r.name, body.Name)
 	}
+	r.entry.Namespace = body.Name
 	row := &state.Namespace{Name: body.Name, Description: body.Description, Meta: state.Pairs(body.Meta)}
 	if row.SizeVT() > maxNamespaceText {
 		return nil, invalid("the namespace's description and meta are over the limit of %d KiB", maxNamespaceText>>10)

@@ -25,7 +25,7 @@ func (h *handler) listNodes(r *request) (any, error) {
 	token := func(n *nomad.Node) string { return n.ID + "." + n.NodePool }
 	var nodes []*nomad.Node
 	for _, row := range rows {
-		if n := node(row); strings.HasPrefix(n.ID, r.param("prefix")) && token(n) >= r.param("next_token") {
+		if n := node(row); r.token.HasQueue(row.Queue) && strings.HasPrefix(n.ID, r.param("prefix")) && token(n) >= r.param("next_token") {
 			nodes = append(nodes, n)
 		}
 	}
@@ -48,7 +48,7 @@ func (h *handler) readNamedNode(r *request, watch watch) (*state.View, server.No
 	}
 	for _, row := range rows {
 		if nodeID(row.Queue, row.ID) == r.name {
-			return view, row, nil
+			return view, row, r.token.CheckQueue(row.Queue)
 		}
 	}
 	return nil, server.Node{}, notFound("node %.80q not found: no queue's allocator reports it", r.name)
@@ -68,7 +68,7 @@ func (h *handler) nodeAllocations(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	onNode := listing[*state.Allocation]{rows: view.LiveAllocations(row.Queue), keep: func(a *state.Allocation) bool { return a.NodeId == row.ID }}
+	onNode := listing[*state.Allocation]{rows: view.LiveAllocations(row.Queue), keep: func(a *state.Allocation) bool { return a.NodeId == row.ID && r.seesAllocation(view, a) }}
 	var specs specCache
 	return listOf(onNode.kept, func(a *state.Allocation) *nomad.Allocation { return specs.allocation(view, a) }), nil
 }
@@ -82,7 +82,7 @@ func (h *handler) listNodePools(r *request) (any, error) {
 	return listing[*state.Queue]{
 		rows: view.Queues(),
 		keep: func(row *state.Queue) bool {
-			return strings.HasPrefix(row.Config.Name, r.param("prefix")) && row.Config.Name >= r.param("next_token")
+			return r.token.HasQueue(row.Config.Name) && strings.HasPrefix(row.Config.Name, r.param("prefix")) && row.Config.Name >= r.param("next_token")
 		},
 		token: func(row *state.Queue) string { return row.Config.Name },
 		entry: func(row *state.Queue) any {

@@ -18,8 +18,11 @@ func (h *handler) queueJobs(r *request) (any, error) {
 	if err != nil {
 		return nil, badToken(r.param("next_token"))
 	}
-	perPage, err := r.number("per_page")
+	perPage, err := r.perPage()
 	if err != nil {
+		return nil, err
+	}
+	if err := r.token.CheckQueue(r.queue()); err != nil {
 		return nil, err
 	}
 	if _, err := h.read(r, watchQueues); err != nil {
@@ -41,12 +44,13 @@ func (h *handler) queueJobs(r *request) (any, error) {
 			}
 		},
 		token: strconv.Itoa,
-		entry: func(position int) any { return queueJob(ranking.Standing(position)) },
+		entry: func(position int) any { return r.listedJob(ranking.Standing(position)) },
 	}
 	if narrowed {
 		positions.keep = func(position int) bool {
 			job, tenant := ranking.Job(position)
-			return r.admits(tenant, job.Namespace)
+			// Narrowing by namespace must not tell what the entry hides.
+			return r.admits(tenant, job.Namespace) && (r.param("namespace") == "" || r.namespace() == state.AllNamespaces || r.token.Reaches(job.Namespace, job.Spec.Queue, tenant))
 		}
 	}
 	return positions.page(r)

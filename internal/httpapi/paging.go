@@ -35,7 +35,7 @@ type listing[Row any] struct {
 
 // page answers with the first ?per_page rows that pass ?filter, or with all.
 func (l listing[Row]) page(r *request) (any, error) {
-	perPage, err := r.number("per_page")
+	perPage, err := r.perPage()
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +73,14 @@ func (l listing[Row]) page(r *request) (any, error) {
 		chosen = append(chosen, row)
 	}
 	return listOf(slices.Values(chosen), l.entry), nil
+}
+
+func (r *request) perPage() (int64, error) {
+	perPage, err := r.number("per_page")
+	if perPage > api.MaxPerPage {
+		return 0, invalid("per_page is over the limit of %d: ask for smaller pages, or leave it out to have the whole list streamed", api.MaxPerPage)
+	}
+	return perPage, err
 }
 
 func (l listing[Row]) kept(yield func(Row) bool) {

@@ -30,7 +30,7 @@ func (h *handler) planJob(r *request) (any, error) {
 		return nil, invalid("%v", err)
 	}
 	was, is, result, err := h.store.Rehearse(&state.Command{
-		IssuedAt: h.Server.Now(), IssueTime: time.Now().UnixNano(),
+		IssuedAt: h.Server.Now(), IssueTime: time.Now().UnixNano(), TokenHash: r.token.GetHash(),
 		Action: &state.Command_RegisterJob{RegisterJob: &state.RegisterJob{Namespace: compiled.Namespace, Id: compiled.ID, Spec: compiled.Spec}},
 	})
 	if err != nil {

@@ -2,6 +2,8 @@ package httpapi
 
 import (
 	"cmp"
+	"strconv"
+	"strings"
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/config"
@@ -32,10 +34,14 @@ func (h *handler) listQueues(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return listOf(view.Queues(), func(row *state.Queue) *api.Queue { return queueOf(view, row) }), nil
+	queues := listing[*state.Queue]{rows: view.Queues(), keep: func(row *state.Queue) bool { return r.token.HasQueue(row.Config.Name) }}
+	return listOf(queues.kept, func(row *state.Queue) *api.Queue { return queueOf(view, row) }), nil
 }
 
 func (h *handler) readNamedQueue(r *request) (*state.View, *state.Queue, error) {
+	if err := r.token.CheckQueue(r.queue()); err != nil {
+		return nil, nil, err
+	}
 	view, err := h.read(r, watchQueues)
 	if err != nil {
 		return nil, nil, err
@@ -50,7 +56,7 @@ func (h *handler) readQueue(r *request) (any, error) {
 		return nil, err
 	}
 	queue := queueOf(view, row)
-	queue.HCL = config.Render(row.Config)
+	queue.HCL = config.Render(r.visibleConfig(row.Config))
 	return queue, nil
 }
 
@@ -72,6 +78,7 @@ func (h *handler) applyQueues(r *request) (any, error) {
 		answer.Warnings = append(answer.Warnings, config.Warnings(queue)...)
 	}
 	if body.DryRun {
+		r.entry.Detail = "dry run"
 		answer.Queues, err = h.previewQueues(r.Context(), configs)
 		return answer, err
 	}
@@ -79,6 +86,7 @@ func (h *handler) applyQueues(r *request) (any, error) {
 	applied, err := h.Server.ApplyQueues(r.Context(), server.QueueChange{
 		Configs: configs, Source: "usher queue apply " + file, Force: body.Force, RequestID: r.id(),
 	})
+	r.entry.Queue, r.entry.Detail = describeApplied(applied, file)
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +97,20 @@ func (h *handler) applyQueues(r *request) (any, error) {
 	}
 	r.setIndex(h.store.View().Header().QueuesIndex)
 	return answer, nil
+}
+
+// describeApplied names, for the audit log, the queues that a file has changed.
+func describeApplied(applied []server.Applied, file string) (queues, detail string) {
+	var names, versions []string
+	for _, queue := range applied {
+		if queue.Changed {
+			names, versions = append(names, queue.Name), append(versions, strconv.FormatUint(queue.Version, 10))
+		}
+	}
+	if names == nil {
+		return "", "no change from " + file
+	}
+	return strings.Join(names, ","), "version " + strings.Join(versions, ",") + " from " + file
 }
 
 func (h *handler) deleteQueue(r *request) (any, error) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/usher/usher/internal/audit"
 	"github.com/usher/usher/internal/hcltext"
 	"github.com/usher/usher/state"
 )
@@ -30,6 +31,10 @@ type request struct {
 	query url.Values
 	// name is what the route's wildcard matched.
 	name string
+	// token is nil where none is needed.
+	token *state.Token
+	// entry is what the handler has to tell the audit log.
+	entry audit.Entry
 }
 
 // flags are the parameters that are true or false. They are checked at once, so that reading one cannot fail.

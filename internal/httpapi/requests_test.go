@@ -62,7 +62,7 @@ func TestBadRequestsAreToldWhy(t *testing.T) {
 		{"GET", "/v1/jobs?filter=" + url.QueryEscape(`Stats == "dead"`), "", 400, "Stats"},
 		{"GET", "/v1/jobs?filter=" + strings.Repeat("(", 2000), "", 400, "cannot use the filter"},
 		{"GET", "/v1/jobs?filter=" + strings.Repeat("x", 5000), "", 400, "limit of 4096 bytes"},
-		{"GET", "/v1/queue/jobs?next_token=9223372036854775807&per_page=9223372036854775807", "", 200, "[]"},
+		{"GET", "/v1/queue/jobs?next_token=9223372036854775807&per_page=100000", "", 200, "[]"},
 		{"GET", "/v1/queue/history?reverse&next_token=9223372036854775807&tenant=none", "", 200, "[]"},
 		{"GET", "/v1/allocation/none", "", 404, "not found"},
 		{"GET", "/v1/evaluation/none", "", 404, "not found"},

@@ -12,6 +12,8 @@ type route struct {
 	handle func(*handler, *request) (any, error)
 }
 
+func (r *route) name() string { return r.method + " " + r.pattern }
+
 // A route that takes put takes POST as well, as in Nomad.
 const (
 	get = http.MethodGet
@@ -29,8 +31,12 @@ const (
 	readCluster
 	// readJobs shows what is in jobs: specs, payloads and logs.
 	readJobs
-	// writeJobs submits and controls jobs.
+	// writeJobs stops and controls jobs.
 	writeJobs
+	// submitJobs takes the same role, and is what an overloaded server sheds.
+	submitJobs
+	// adminQueue steers the queue that the request names.
+	adminQueue
 	// admin changes the cluster, or reads all of it.
 	admin
 )
@@ -50,12 +56,12 @@ const (
 
 var routes = []route{
 	{get, "/v1/jobs", readJobs, leader, (*handler).listJobs},
-	{put, "/v1/jobs", writeJobs, leader, (*handler).registerJob},
-	{put, "/v1/jobs/parse", writeJobs, here, (*handler).parseJob},
+	{put, "/v1/jobs", submitJobs, leader, (*handler).registerJob},
+	{put, "/v1/jobs/parse", submitJobs, here, (*handler).parseJob},
 	{put, "/v1/jobs/stop", writeJobs, leader, (*handler).stopWaiting},
-	{put, "/v1/validate/job", writeJobs, leader, (*handler).validateJob},
+	{put, "/v1/validate/job", submitJobs, leader, (*handler).validateJob},
 	{get, "/v1/job/{id}", readJobs, leader, (*handler).readJob},
-	{put, "/v1/job/{id}", writeJobs, leader, (*handler).registerJob},
+	{put, "/v1/job/{id}", submitJobs, leader, (*handler).registerJob},
 	{del, "/v1/job/{id}", writeJobs, leader, (*handler).stopJob},
 	{get, "/v1/job/{id}/summary", readJobs, leader, (*handler).jobSummary},
 	{get, "/v1/job/{id}/allocations", readJobs, leader, (*handler).jobAllocations},
@@ -64,9 +70,9 @@ var routes = []route{
 	{get, "/v1/job/{id}/deployments", readJobs, leader, (*handler).jobDeployments},
 	{get, "/v1/job/{id}/result", readJobs, leader, (*handler).jobResult},
 	{get, "/v1/job/{id}/explain", readJobs, leaderAlways, (*handler).explainJob},
-	{put, "/v1/job/{id}/plan", writeJobs, leader, (*handler).planJob},
-	{put, "/v1/job/{id}/dispatch", writeJobs, leader, (*handler).dispatchJob},
-	{put, "/v1/job/{id}/periodic/force", writeJobs, leader, (*handler).forcePeriodic},
+	{put, "/v1/job/{id}/plan", submitJobs, leader, (*handler).planJob},
+	{put, "/v1/job/{id}/dispatch", submitJobs, leader, (*handler).dispatchJob},
+	{put, "/v1/job/{id}/periodic/force", submitJobs, leader, (*handler).forcePeriodic},
 	{put, "/v1/job/{id}/hold", writeJobs, leader, (*handler).holdJob},
 	{put, "/v1/job/{id}/release", writeJobs, leader, (*handler).releaseJob},
 	{put, "/v1/job/{id}/priority", writeJobs, leader, (*handler).setPriority},
@@ -91,17 +97,23 @@ var routes = []route{
 	{put, "/v1/queues", admin, leader, (*handler).applyQueues},
 	{get, "/v1/queue", readCluster, leader, (*handler).readQueue},
 	{del, "/v1/queue", admin, leader, (*handler).deleteQueue},
-	{put, "/v1/queue/pause", admin, leader, (*handler).pauseQueue},
-	{put, "/v1/queue/resume", admin, leader, (*handler).resumeQueue},
+	{put, "/v1/queue/pause", adminQueue, leader, (*handler).pauseQueue},
+	{put, "/v1/queue/resume", adminQueue, leader, (*handler).resumeQueue},
 	{get, "/v1/queue/jobs", readCluster, leaderAlways, (*handler).queueJobs},
 	{get, "/v1/queue/tenants", readCluster, leader, (*handler).queueTenants},
-	{put, "/v1/queue/tenants/reset", admin, leader, (*handler).resetTenant},
+	{put, "/v1/queue/tenants/reset", adminQueue, leader, (*handler).resetTenant},
 	{get, "/v1/queue/history", readJobs, leader, (*handler).queueHistory},
 
 	{get, "/v1/nodes", readCluster, leaderAlways, (*handler).listNodes},
 	{get, "/v1/node/{id}", readCluster, leaderAlways, (*handler).readNode},
 	{get, "/v1/node/{id}/allocations", readJobs, leaderAlways, (*handler).nodeAllocations},
 	{get, "/v1/node/pools", readCluster, leader, (*handler).listNodePools},
+
+	{put, "/v1/acl/bootstrap", public, leader, (*handler).bootstrap},
+	{get, "/v1/acl/tokens", admin, leader, (*handler).listTokens},
+	{put, "/v1/acl/token", admin, leader, (*handler).createToken},
+	{get, "/v1/acl/token/self", readCluster, leader, (*handler).ownToken},
+	{del, "/v1/acl/token/{id}", admin, leader, (*handler).revokeToken},
 
 	{get, "/v1/status/leader", public, here, (*handler).statusLeader},
 	{get, "/v1/status/peers", public, here, (*handler).statusPeers},
@@ -114,7 +126,7 @@ var routes = []route{
 	{get, "/v1/operator/snapshot", admin, leader, (*handler).saveSnapshot},
 	{put, "/v1/operator/snapshot", admin, leaderOnce, (*handler).restoreSnapshot},
 
-	{get, pluginsPath, readCluster, here, (*handler).listPlugins},
+	{get, pluginsPath, admin, here, (*handler).listPlugins},
 	{get, "/v1/regions", public, here, (*handler).listRegions},
 	{get, "/v1/metrics", readCluster, here, (*handler).serveMetrics},
 	{put, "/v1/system/gc", admin, leader, (*handler).collectGarbage},

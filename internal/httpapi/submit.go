@@ -101,6 +101,7 @@ func (h *handler) registerJob(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.entry.Namespace, r.entry.Job, r.entry.Queue = orElse(s.Job.Namespace, state.DefaultNamespace), orElse(s.Job.ID, ""), orElse(s.Job.NodePool, defaultQueue)
 	if s.PreserveCounts || s.PreserveResources {
 		return nil, invalid("usher does not scale jobs, so it has no counts or resources to preserve: leave out -preserve-counts and -preserve-resources")
 	}
@@ -121,6 +122,13 @@ func (h *handler) registerJob(r *request) (any, error) {
 		answer.EvalCreateIndex = result.Index
 	}
 	return answer, nil
+}
+
+func orElse(text *string, otherwise string) string {
+	if text == nil {
+		return otherwise
+	}
+	return cmp.Or(*text, otherwise)
 }
 
 // dispatchAnswer adds what Nomad has no field for, such as that the priority was bounded.
@@ -145,10 +153,12 @@ func (h *handler) dispatchJob(r *request) (any, error) {
 			return nil, invalid("%v", err)
 		}
 	}
+	namespace := cmp.Or(r.param("namespace"), body.Namespace, state.DefaultNamespace)
 	result, err := h.Server.Dispatch(r.Context(), &state.DispatchJob{
-		Namespace: cmp.Or(r.param("namespace"), body.Namespace, state.DefaultNamespace), ParentId: r.name, Priority: int32(body.Priority),
+		Namespace: namespace, ParentId: r.name, Priority: int32(body.Priority),
 		Dispatch: &state.Dispatch{Meta: state.Pairs(body.Meta), Payload: body.Payload, IdempotencyToken: r.param("idempotency_token")},
 	}, body.IdPrefixTemplate, r.id())
+	r.entry.Namespace, r.entry.Job = namespace, result.GetJobId()
 	if err != nil {
 		return nil, err
 	}
@@ -163,6 +173,7 @@ func (h *handler) forcePeriodic(r *request) (any, error) {
 	result, err := h.commit(r, &state.Command{Action: &state.Command_LaunchPeriodic{LaunchPeriodic: &state.LaunchPeriodic{
 		Namespace: r.namespace(), ParentId: r.name, LaunchTime: time.Now().UnixNano(), Force: true,
 	}}})
+	r.entry.Job = result.GetJobId()
 	if err != nil {
 		return nil, err
 	}

@@ -38,6 +38,11 @@ func (h *handler) parseJob(r *request) (any, error) {
 	if body.JobHCL == "" || body.HCLv1 {
 		return nil, invalid(`send the text of an HCL 2 jobspec as {"JobHCL": "..."}`)
 	}
+	done, err := h.awaitTurn(r)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	file, err := jobspec.Parse("input.hcl", []byte(body.JobHCL), jobspec.Options{Variables: body.Variables})
 	if err != nil {
 		return nil, invalid("%v", err)

@@ -123,10 +123,10 @@ func (c *checker) job() {
 	j := c.j
 	c.must(j, "id", CheckID(*j.ID))
 	if *j.Name != *j.ID {
-		c.must(j, "name", checkName(*j.Name))
+		c.must(j, "name", CheckName(*j.Name))
 	}
-	c.must(j, "namespace", checkName(*j.Namespace))
-	c.must(j, "node_pool", checkName(*j.NodePool))
+	c.must(j, "namespace", CheckName(*j.Namespace))
+	c.must(j, "node_pool", CheckName(*j.NodePool))
 	batch := *j.Type == nomad.JobTypeBatch
 	if *j.Type == nomad.JobTypeService {
 		c.failf(j, "type", `usher runs batch jobs, and a job with no type is a service: add type = "batch"`)
@@ -135,7 +135,7 @@ func (c *checker) job() {
 	}
 	c.between(j, "priority", *j.Priority, 1, MaxPriority)
 	for _, pattern := range j.Datacenters {
-		if _, err := path.Match(pattern, ""); err != nil || checkName(pattern) != nil {
+		if _, err := path.Match(pattern, ""); err != nil || CheckName(pattern) != nil {
 			c.failf(j, "datacenters", `%.80q is not a name or a pattern such as "eu-*"`, pattern)
 		}
 	}

@@ -11,7 +11,7 @@ const maxAttempts = 1_000_000
 
 func (c *checker) group() {
 	g := c.g
-	c.must(g, "name", checkName(*g.Name))
+	c.must(g, "name", CheckName(*g.Name))
 	c.between(g, "count", *g.Count, 0, MaxCount)
 	if *c.j.Type == nomad.JobTypeBatch {
 		c.refuse(g, "update", g.Update != nil && c.j.Update == nil, servicesOnly)

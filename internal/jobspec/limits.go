@@ -42,10 +42,11 @@ func CheckID(id string) error {
 	if id == "." || id == ".." {
 		return fmt.Errorf("%q cannot stand in a URL", id)
 	}
-	return checkName(id)
+	return CheckName(id)
 }
 
-func checkName(name string) error {
+// CheckName says what is wrong with a name that people will read, if anything.
+func CheckName(name string) error {
 	switch {
 	case name == "":
 		return errors.New("must not be empty")

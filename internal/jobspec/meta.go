@@ -54,7 +54,7 @@ func errorOf[T any](parse func(string) (T, error)) func(string) error {
 }
 
 func checkMetaKey(key string, at level) error {
-	if err := checkName(key); err != nil {
+	if err := CheckName(key); err != nil {
 		return fmt.Errorf("a key %w", err)
 	}
 	const prefix = "usher_"

@@ -2,6 +2,7 @@
 package scoreboard
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,7 +18,7 @@ func Queue(jobs []api.QueueJob) (table *terminal.Table, anyAssumed bool) {
 	factors, showNamespace := map[string]api.Factor{}, false
 	for _, job := range jobs {
 		maps.Copy(factors, job.Factors)
-		showNamespace = showNamespace || job.Namespace != "default" && job.Namespace != job.Tenant
+		showNamespace = showNamespace || job.Namespace != "" && job.Namespace != "default" && job.Namespace != job.Tenant
 	}
 	weights := slices.Sorted(maps.Keys(factors))
 
@@ -32,7 +33,7 @@ func Queue(jobs []api.QueueJob) (table *terminal.Table, anyAssumed bool) {
 	table = terminal.NewTable(append(headers, ">TOTAL", "REASON")...)
 
 	for _, job := range jobs {
-		id := job.ID
+		id := cmp.Or(job.ID, "(hidden)")
 		if job.Unplaced > 1 {
 			id += fmt.Sprintf(" (x%d)", job.Unplaced)
 		}
@@ -51,7 +52,7 @@ func Queue(jobs []api.QueueJob) (table *terminal.Table, anyAssumed bool) {
 				row = append(row, signed(factor.Contribution))
 			}
 		}
-		table.Row(append(row, Points(job.AdjustedPriority), terminal.Faint.Of(job.Reason))...)
+		table.Row(append(row, Points(job.AdjustedPriority), terminal.Faint.Of(cmp.Or(job.Reason, job.Cause)))...)
 	}
 	return table, anyAssumed
 }

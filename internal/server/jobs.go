@@ -19,9 +19,8 @@ type Registration struct {
 	Job  *nomad.Job
 	Held bool
 	// CheckIndex, if set, must equal the job's spec index; 0 means that there is no such job.
-	CheckIndex  *uint64
-	FixedTenant string
-	RequestID   string
+	CheckIndex *uint64
+	RequestID  string
 }
 
 // Register compiles a job, checks that its queue's allocator can run it, and commits it.
@@ -34,7 +33,7 @@ func (s *Server) Register(ctx context.Context, registration Registration) (*stat
 		RequestId: registration.RequestID,
 		Action: &state.Command_RegisterJob{RegisterJob: &state.RegisterJob{
 			Namespace: compiled.Namespace, Id: compiled.ID, Spec: compiled.Spec,
-			Held: registration.Held, CheckIndex: registration.CheckIndex, FixedTenant: registration.FixedTenant,
+			Held: registration.Held, CheckIndex: registration.CheckIndex,
 		}},
 	})
 	if err != nil || len(compiled.Warnings) == 0 {

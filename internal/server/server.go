@@ -44,6 +44,8 @@ type Options struct {
 	// WorkDir holds a folder for each queue whose allocator names none of its own.
 	WorkDir   string
 	Retention Retention
+	// Limits may be nil, for none.
+	Limits *state.Limits
 	// Configured closes once the config file's queues have been dealt with.
 	// Until then, a request for a queue that is missing waits. It may be nil.
 	Configured <-chan struct{}
@@ -107,6 +109,7 @@ func (s *Server) leadership(ctx context.Context) (*leadership, error) {
 
 func (l *leadership) commit(ctx context.Context, command *state.Command) (*state.Result, error) {
 	command.IssuedAt, command.IssueTime = l.time.now(), l.clock.Wall().UnixNano()
+	command.TokenHash, command.Limits = Caller(ctx).GetHash(), l.options.Limits
 	return l.options.Log.Apply(ctx, command)
 }
 

@@ -25,10 +25,10 @@ func (s *Server) StopWaiting(ctx context.Context, selection Waiting) (int, error
 			return 0, err
 		}
 	}
-	return s.stop(ctx, selection.in(view), true)
+	return s.stop(ctx, selection.in(view, Caller(ctx)), true)
 }
 
-func (w Waiting) in(view *state.View) (keys []*state.JobKey) {
+func (w Waiting) in(view *state.View, token *state.Token) (keys []*state.JobKey) {
 	var prefix string
 	if w.ParentID != "" {
 		prefix = w.ParentID + "/"
@@ -36,7 +36,7 @@ func (w Waiting) in(view *state.View) (keys []*state.JobKey) {
 	allows := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
 	for job := range view.Jobs(cmp.Or(w.Namespace, state.AllNamespaces), prefix, state.JobID{}) {
 		if job.Status() == state.StatusPending && allows(w.ParentID, job.ParentId) && allows(w.Queue, job.Spec.Queue) &&
-			allows(w.Tenant, view.Queue(job.Spec.Queue).Config.TenantOf(job)) {
+			allows(w.Tenant, view.Queue(job.Spec.Queue).Config.TenantOf(job)) && token.Owns(view, job) {
 			keys = append(keys, &state.JobKey{Namespace: job.Namespace, Id: job.Id})
 		}
 	}

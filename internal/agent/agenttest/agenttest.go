@@ -123,7 +123,9 @@ func (a *Agent) cleanUp() {
 		select {
 		case <-a.Done():
 		default:
-			assert.NoError(a.t, a.Server.StopTasks(ctx), "stopping the tasks")
+			if a.Node().IsLeader() {
+				assert.NoError(a.t, a.Server.StopTasks(ctx), "stopping the tasks")
+			}
 		}
 		assert.NoError(a.t, a.Shutdown(ctx))
 	}

@@ -1,0 +1,113 @@
+package httpapi
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/usher/usher/internal/cluster"
+)
+
+// snapshotUpload is how long a client has to send a snapshot.
+const snapshotUpload = 10 * time.Minute
+
+// admit stands at the server that a client speaks to, and turns away what it
+// can before a body is read or a request forwarded.
+func (h *handler) admit(route *route, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if cluster.FromPeer(r) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		r.Header.Set(clientHeader, r.RemoteAddr)
+		err := h.admitCaller(r, route)
+		if err == nil && route.place == leaderOnce {
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(snapshotUpload)) // If that fails, the usual deadline stands.
+		} else if err == nil && r.ContentLength != 0 {
+			var reserved int64
+			reserved, err = h.admitBody(w, r, route)
+			defer h.load.bodies.Release(reserved)
+		}
+		if err != nil {
+			drain(w, r)
+			h.fail(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (h *handler) admitCaller(r *http.Request, route *route) error {
+	if !h.needsToken(r, route) {
+		return nil
+	}
+	r.Header.Set(needsTokenHeader, "true")
+	token, unsure, err := h.authenticate(r, 0)
+	switch {
+	case err == nil && !h.load.rates.allow(token.Id, h.Config.Limits.RequestsPerSecond, time.Now()):
+		return overloaded("the token is over the limit of %d requests a second (requests_per_second): slow down", h.Config.Limits.RequestsPerSecond)
+	case !unsure:
+		return err
+	case !h.load.rates.allow("", unknownTokensPerSecond, time.Now()):
+		return overloaded("this server does not know the token, and is over the limit of %d such requests a second", unknownTokensPerSecond)
+	case r.ContentLength < 0 || r.ContentLength > smallBody:
+		_, _, err = h.authenticate(r, tokenLag)
+		return err
+	}
+	return nil // The token may be new: the server that answers will decide.
+}
+
+// admitBody bounds a body's size, and returns how much of the room for large ones it has taken.
+func (h *handler) admitBody(w http.ResponseWriter, r *http.Request, route *route) (reserved int64, err error) {
+	r.Body = timedBody{r.Body, h.Config.Limits.RequestTimeout}
+	size := r.ContentLength
+	if size < 0 {
+		start, err := io.ReadAll(io.LimitReader(r.Body, smallBody+1))
+		if err != nil {
+			return 0, invalid("cannot read the request's body: %v", err)
+		}
+		r.Body = http.MaxBytesReader(w, io.NopCloser(io.MultiReader(bytes.NewReader(start), r.Body)), maxBody)
+		if size = int64(len(start)); size > smallBody {
+			size = maxBody
+		}
+	}
+	switch {
+	case size <= smallBody:
+		return 0, nil
+	case size > maxBody:
+		return 0, errBodyTooLarge
+	case route.access == public:
+		return 0, refuse(http.StatusRequestEntityTooLarge, "the request's body is over this route's limit of %d KiB", smallBody>>10)
+	case !h.load.bodies.TryAcquire(size):
+		return 0, overloaded("the server is at its limit of %d MiB of large requests at once: try again", maxLargeBodies>>20)
+	}
+	return size, nil
+}
+
+// drainTime keeps a refusal quick, however slowly the rest of its request comes.
+const drainTime = 500 * time.Millisecond
+
+// drain reads on for a moment, or a client that is still sending would see a broken connection, and not the reason.
+func drain(w http.ResponseWriter, r *http.Request) {
+	if r.ContentLength > 0 && r.ContentLength <= maxDiscarded && r.Header.Get("Expect") == "" {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(drainTime))
+		_, _ = io.Copy(io.Discard, r.Body)
+	}
+}
+
+// timedBody names the limit that a slow client has met.
+type timedBody struct {
+	io.ReadCloser
+	limit time.Duration
+}
+
+func (b timedBody) Read(into []byte) (int, error) {
+	n, err := b.ReadCloser.Read(into)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = invalid("it did not arrive within the limit of %v (request_timeout)", b.limit)
+	}
+	return n, err
+}

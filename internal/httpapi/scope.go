@@ -1,0 +1,103 @@
+package httpapi
+
+import (
+	"regexp"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/scheduler"
+	"github.com/usher/usher/state"
+)
+
+// This file says what a request's token may read. With no token in use, that is everything.
+
+func notYours(kind, id string) error {
+	return denied("%s %.300q belongs to another tenant, namespace or queue than the token's", kind, id)
+}
+
+// checkNamespace passes a request for all namespaces, which gets those of its token.
+func (r *request) checkNamespace() error {
+	if r.namespace() == state.AllNamespaces {
+		return nil
+	}
+	return r.token.CheckNamespace(r.namespace())
+}
+
+// checkJob passes a nil job, so long as the token may know that there is none.
+func (r *request) checkJob(view *state.View, job *state.Job) error {
+	if err := r.token.CheckNamespace(r.namespace()); err != nil || job == nil || r.token.Sees(view, job) {
+		return err
+	}
+	return notYours("job", job.Id)
+}
+
+// seesAllocation looks at the job as well, which is sent with an allocation and may have moved since.
+func (r *request) seesAllocation(view *state.View, row *state.Allocation) bool {
+	if !r.token.Limited() {
+		return true
+	}
+	job := view.JobOf(row)
+	return r.token.Reaches(row.Namespace, row.Queue, row.Tenant) && (job == nil || r.token.Owns(view, job))
+}
+
+func (r *request) seesEvaluation(view *state.View, row *state.Evaluation) bool {
+	if !r.token.Limited() {
+		return true
+	}
+	job := view.Job(row.Namespace, row.JobId)
+	return job != nil && r.token.Owns(view, job)
+}
+
+func (r *request) seesRecord(row *state.Record) bool {
+	return r.token.Reaches(row.Namespace, row.Queue, row.Tenant)
+}
+
+// record returns the latest record of the job that the request names, or nil if there is none that it may see.
+func (r *request) record(view *state.View) *state.Record {
+	if row := view.Record(r.namespace(), r.name); row != nil && r.seesRecord(row) {
+		return row
+	}
+	return nil
+}
+
+// listedJob describes a waiting job. Of one out of the token's reach it gives the place, the tenant and the score alone.
+func (r *request) listedJob(standing scheduler.Standing) *api.QueueJob {
+	job := queueJob(standing)
+	if r.token.Reaches(job.Namespace, standing.Job.Spec.Queue, job.Tenant) {
+		job.Reason = reasonFor(r.token, standing)
+		return job
+	}
+	job.ID, job.Namespace, job.Reason = "", "", ""
+	for name, factor := range job.Factors {
+		factor.Reason = ""
+		job.Factors[name] = factor
+	}
+	return job
+}
+
+var quotedJob = regexp.MustCompile(`job "(\\.|[^"\\])*"`)
+
+// reasonFor leaves out the name of the job in front, which may be another tenant's.
+func reasonFor(token *state.Token, standing scheduler.Standing) string {
+	if token.Limited() && (standing.Cause == scheduler.JobsAhead || standing.Cause == scheduler.Reservation) {
+		return quotedJob.ReplaceAllLiteralString(standing.Reason, "job (hidden)")
+	}
+	return standing.Reason
+}
+
+// visibleConfig leaves the bodies of plugins' blocks, which may hold secrets, to those who can apply them.
+func (r *request) visibleConfig(config *state.QueueConfig) *state.QueueConfig {
+	if r.token == nil || r.token.Role == state.Token_ADMIN && !r.token.Limited() {
+		return config
+	}
+	const hidden = "\n# Only an admin token sees these settings.\n"
+	config = proto.CloneOf(config)
+	if config.Allocator != nil {
+		config.Allocator.Body = hidden
+	}
+	for _, weight := range config.Weights {
+		weight.Plugin.Body = hidden
+	}
+	return config
+}
