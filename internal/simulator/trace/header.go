@@ -58,7 +58,7 @@ var names = [roles][]string{
 
 var (
 	// sacctOnly are the columns that give sacct's output away.
-	sacctOnly = []string{"jobidraw", "elapsedraw", "timelimitraw", "alloccpus", "ncpus", "reqcpus", "alloctres", "reqtres", "nnodes", "reqmem"}
+	sacctOnly = []string{"jobidraw", "elapsedraw", "timelimitraw", "alloccpus", "reqcpus", "alloctres", "reqtres", "nnodes", "reqmem"}
 	// metaColumns become meta keys, as does any column named meta.KEY.
 	metaColumns = []string{"account", "group", "partition", "qos", "deadline"}
 	// unitSeconds holds the endings that give a duration's unit.
@@ -142,7 +142,8 @@ func (h *header) identify() {
 		h.known += min(1, len(h.columns[role]))
 	}
 	has := func(name string) bool { return slices.Contains(simple, name) }
-	h.sacct = slices.ContainsFunc(sacctOnly, has) || has("jobid") && (has("elapsed") || slices.Contains(h.cells, "JobID") && h.separator != ',')
+	h.sacct = slices.ContainsFunc(sacctOnly, has) || slices.Contains(h.cells, "NCPUS") ||
+		has("jobid") && (has("elapsed") || has("ncpus") || h.separator == '|')
 }
 
 func (h *header) has(role role) bool { return len(h.columns[role]) > 0 }

@@ -19,14 +19,14 @@ type row struct {
 	faultAt int
 }
 
-// stepID matches 12.0, 12.batch, 12_3.extern and 12+1.0.
-var stepID = regexp.MustCompile(`^\d+([_+]\d+)?\.`)
+// stepID matches 12.0, 12.batch, 12_3.extern, 12+1.0 and, cut short, 12.ba+.
+var stepID = regexp.MustCompile(`^\d+([_+]\d+)?\.(\d+|batch|extern|interactive|\w*\+\d*)$`)
 
 // job returns the row's job, or else the reason to leave it out.
 func (r *row) job() (job Job, reason string) {
 	job.ID = r.name(colID)
 	// A step has neither a user nor a limit, which tells where its ID is absent or cut short.
-	if r.sacct && (stepID.MatchString(job.ID) && r.raw(colLimit) == "" || r.raw(colTenant) == "" && r.raw(colLimit) == "") {
+	if r.sacct && (stepID.MatchString(job.ID) || r.raw(colTenant) == "" && r.raw(colLimit) == "") {
 		return job, isStep
 	}
 	if r.log.InMHz && r.has(colQueue) {
@@ -190,7 +190,7 @@ func (r *row) instant(role role) (ms int64, known bool) {
 func (r *row) duration(role role) int64 {
 	return first(r, role, func(text string, c column) (int64, error) {
 		unit := cmp.Or(c.unit, 1)
-		if role == colLimit && c.unit == 0 && r.sacct {
+		if r.sacct && (c.name == "Timelimit" || strings.EqualFold(c.name, "TimelimitRaw")) {
 			unit = 60
 		}
 		seconds, err := parseDuration(text, unit, r.separator, r.sacct)

@@ -20,7 +20,7 @@ import (
 // The defaults of Options.
 const (
 	DefaultTrials      = 160
-	DefaultTenantBound = 1.5
+	DefaultTenantBound = 2
 	// defaultWaitBound is in multiples of the baseline's worst wait.
 	defaultWaitBound = 1.5
 )
