@@ -2,6 +2,7 @@ package command
 
 import (
 	"errors"
+	"net"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,11 +32,6 @@ whose permitted priorities outweigh its usage weight. Warnings leave the exit co
 			if err != nil {
 				return err
 			}
-			if settings.TLS.Enabled() {
-				if _, err := pki.Load(settings.TLS); err != nil {
-					return err
-				}
-			}
 			plugins := map[string]pluginhost.Settings{}
 			for name, plugin := range settings.Plugins {
 				plugins[name] = pluginhost.Settings(plugin)
@@ -43,7 +39,7 @@ whose permitted priorities outweigh its usage weight. Warnings leave the exit co
 			host := pluginhost.New(pluginhost.Options{Dir: settings.PluginDir, Plugins: plugins})
 			defer host.Close()
 
-			var faults []error
+			faults := securityFaults(cmd, settings)
 			for _, queue := range settings.Queues {
 				faults = append(faults, server.CheckPlugins(cmd.Context(), host, queue)...)
 				warnEach(cmd, config.Warnings(queue))
@@ -59,4 +55,20 @@ whose permitted priorities outweigh its usage weight. Warnings leave the exit co
 			return nil
 		},
 	}
+}
+
+func securityFaults(cmd *cobra.Command, settings *config.Config) (faults []error) {
+	address := net.ParseIP(settings.BindAddr)
+	if err := settings.CheckExposure(address); err != nil && address != nil {
+		faults = append(faults, err)
+	} else if err != nil && !strings.EqualFold(settings.BindAddr, "localhost") {
+		// What a name stands for depends on the machine that looks it up.
+		warn(cmd.ErrOrStderr(), "the server will not start if "+err.Error())
+	}
+	if settings.TLS.Enabled() {
+		if _, err := pki.Load(settings.TLS); err != nil {
+			faults = append(faults, err)
+		}
+	}
+	return faults
 }

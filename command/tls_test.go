@@ -123,3 +123,20 @@ func TestTLSFromTheCommandLine(t *testing.T) {
 	agent.Signal(syscall.SIGHUP)
 	agent.WaitFor("this server's certificate is running out")
 }
+
+func TestValidateFindsAnOpenServerAndABadCertificate(t *testing.T) {
+	t.Parallel()
+	certificates, file := pkitest.New(t), filepath.Join(t.TempDir(), "usher.hcl")
+	const network = "bind_addr = \"192.0.2.1\"\n"
+	for hcl, want := range map[string]string{
+		network:                     "^1 .*is beyond loopback",
+		network + "insecure = true": "^0 $",
+		network + "acl { enabled = true }\n" + certificates.HCL(""):      "^0 $",
+		`bind_addr = "one.invalid"`:                                      "^0 Warning: the server will not start if",
+		strings.ReplaceAll(certificates.HCL(""), "/server/", "/client/"): "^1 .*is not a server's certificate",
+	} {
+		require.NoError(t, os.WriteFile(file, []byte(hcl), 0o600))
+		result := testbinary.Run(t, "config", "validate", file)
+		assert.Regexp(t, want, fmt.Sprint(result.ExitCode, " ", result.Stderr))
+	}
+}

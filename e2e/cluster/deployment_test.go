@@ -17,9 +17,9 @@ import (
 	"github.com/usher/usher/internal/testbinary"
 )
 
-// blocks returns the code blocks of a language on the deployment page.
-func blocks(t *testing.T, language string) (found []string) {
-	page, err := os.ReadFile("../../website/content/guides/run-a-cluster.md")
+// blocks returns the code blocks of a language in a guide.
+func blocks(t *testing.T, guide, language string) (found []string) {
+	page, err := os.ReadFile("../../website/content/guides/" + guide + ".md")
 	require.NoError(t, err)
 	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		found = append(found, match[1])
@@ -29,7 +29,7 @@ func blocks(t *testing.T, language string) (found []string) {
 
 func TestTheDeploymentPage(t *testing.T) {
 	c := onMachines(t)
-	hcl := blocks(t, "hcl")
+	hcl := blocks(t, "run-a-cluster", "hcl")
 	for _, s := range c.servers {
 		config := regexp.MustCompile(`(?m)^(name +=) "one"`).ReplaceAllString(hcl[0], `$1 "`+s.name+`"`)
 		config = regexp.MustCompile(`(?m)^(bind_addr +=) "10.0.0.1"`).ReplaceAllString(config, `$1 "`+s.host+`"`)
@@ -43,7 +43,7 @@ func TestTheDeploymentPage(t *testing.T) {
 	c.awaitHealth()
 	require.FileExists(t, filepath.Join(c.servers[0].dataDir, "server.json"))
 
-	require.Contains(t, strings.Join(blocks(t, "sh"), ""), "export USHER_ADDR=10.0.0.1,10.0.0.2,10.0.0.3\nusher server members\n")
+	require.Contains(t, strings.Join(blocks(t, "run-a-cluster", "sh"), ""), "export USHER_ADDR=10.0.0.1,10.0.0.2,10.0.0.3\nusher server members\n")
 	members := c.usher("server", "members", "-address", "10.0.0.1,10.0.0.2,10.0.0.3")
 	assert.Equal(t, 3, strings.Count(members, "alive"), members)
 	assert.Equal(t, 1, strings.Count(members, "leader"), members)

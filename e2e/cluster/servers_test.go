@@ -116,6 +116,7 @@ const configTemplate = `
 name      = %q
 data_dir  = %q
 bind_addr = %q
+insecure  = true
 ports {
   http = %s
   raft = %s

@@ -91,6 +91,10 @@ func (a *Agent) start() error {
 	if err != nil {
 		return fmt.Errorf("data_dir: %w", err)
 	}
+	host, err := bindHost(settings, a.logger)
+	if err != nil {
+		return err
+	}
 	if err := a.loadCertificates(); err != nil {
 		return err
 	}
@@ -109,9 +113,9 @@ func (a *Agent) start() error {
 	}
 
 	var unbound error
-	a.http, unbound = listen(settings, a.logger.Named("http"))
+	a.http, unbound = listen(host, settings, a.logger.Named("http"))
 	// A port is usually taken by this same server, running already, and the lock on data_dir says that better.
-	if a.node, err = cluster.Open(a.clusterOptions(dataDir), store); err != nil || unbound != nil {
+	if a.node, err = cluster.Open(a.clusterOptions(host, dataDir), store); err != nil || unbound != nil {
 		return cmp.Or(err, unbound)
 	}
 	if a.audit, err = openAudit(settings, a.logger.Named("audit")); err != nil {

@@ -30,14 +30,13 @@ type httpServer struct {
 	endRequests context.CancelFunc
 }
 
-func listen(settings *config.Config, logger hclog.Logger) (*httpServer, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort(settings.BindAddr, strconv.Itoa(settings.Ports.HTTP)))
+func listen(host string, settings *config.Config, logger hclog.Logger) (*httpServer, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(settings.Ports.HTTP)))
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve HTTP: %w; stop what uses the port, or change bind_addr or the ports block", err)
 	}
 	listener = newGate(listener, settings.Limits)
 	bound := listener.Addr().(*net.TCPAddr)
-	warnIfExposed(logger, bound)
 	requests, endRequests := context.WithCancel(context.Background())
 	return &httpServer{
 		listener: listener, address: advertised(settings.Advertise, bound), endRequests: endRequests,
@@ -49,13 +48,6 @@ func listen(settings *config.Config, logger hclog.Logger) (*httpServer, error) {
 			ErrorLog:    pki.ErrorLog(logger),
 		},
 	}, nil
-}
-
-func warnIfExposed(logger hclog.Logger, bound *net.TCPAddr) {
-	if !bound.IP.IsLoopback() {
-		logger.Warn("ANYONE WHO CAN REACH THIS SERVER'S PORTS CAN RUN COMMANDS THROUGH IT: it listens beyond loopback, "+
-			"with no authentication or encryption. Keep both ports behind a firewall", "address", bound.String())
-	}
 }
 
 func advertised(advertise config.Advertise, bound *net.TCPAddr) string {

@@ -11,11 +11,22 @@ import (
 	"github.com/usher/usher/internal/config"
 )
 
-func TestListeningBeyondLoopbackIsWarnedOf(t *testing.T) {
-	for address, exposed := range map[string]bool{"127.0.0.1": false, "::1": false, "0.0.0.0": true, "::": true, "192.0.2.1": true} {
+// bindHost binds nothing, so no address here is ever listened on.
+func TestAnOpenServerIsRefusedOrWarnedOf(t *testing.T) {
+	tokens := config.ACL{Enabled: true}
+	for want, settings := range map[string]config.Config{
+		`^127\.0\.0\.1$`: {BindAddr: "127.0.0.1"},
+		`^192\.0\.2\.1$`: {BindAddr: "192.0.2.1", ACL: tokens, TLS: config.TLS{HTTP: true, RPC: true}},
+		`^bind_addr "0.0.0.0" is beyond loopback`: {BindAddr: "0.0.0.0", ACL: tokens},
+		`^::.*CAN RUN COMMANDS`:                   {BindAddr: "::", Insecure: true},
+		`^::1.*tokens do not guard the raft port`: {BindAddr: "::1", ACL: tokens},
+	} {
 		var log bytes.Buffer
-		warnIfExposed(hclog.New(&hclog.LoggerOptions{Output: &log}), &net.TCPAddr{IP: net.ParseIP(address)})
-		assert.Equal(t, exposed, bytes.Contains(log.Bytes(), []byte("CAN RUN COMMANDS")), address)
+		outcome, err := bindHost(&settings, hclog.New(&hclog.LoggerOptions{Output: &log}))
+		if err != nil {
+			outcome = err.Error()
+		}
+		assert.Regexp(t, want, outcome+log.String())
 	}
 }
 

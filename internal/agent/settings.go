@@ -20,7 +20,7 @@ import (
 	"github.com/usher/usher/internal/version"
 )
 
-func (a *Agent) clusterOptions(dataDir string) cluster.Options {
+func (a *Agent) clusterOptions(host, dataDir string) cluster.Options {
 	settings, server := a.settings, a.settings.Server
 	var httpAddress string
 	if a.http != nil {
@@ -32,7 +32,7 @@ func (a *Agent) clusterOptions(dataDir string) cluster.Options {
 	}
 	return cluster.Options{
 		DataDir: dataDir, Name: settings.Name, Version: version.Number, Logger: a.logger.Named("cluster"),
-		BindAddr:      net.JoinHostPort(settings.BindAddr, strconv.Itoa(settings.Ports.Raft)),
+		BindAddr:      net.JoinHostPort(host, strconv.Itoa(settings.Ports.Raft)),
 		AdvertiseAddr: settings.Advertise.Raft, HTTPAddr: httpAddress, TLS: keyring,
 		BootstrapExpect: server.BootstrapExpect, RetryJoin: server.RetryJoin,
 		HeartbeatTimeout: server.HeartbeatTimeout, NoFastFailover: !server.FastFailover, ServerStabilizationTime: server.ServerStabilizationTime,

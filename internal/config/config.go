@@ -14,7 +14,9 @@ type Config struct {
 	DataDir   string
 	PluginDir string
 	// Name is empty unless set.
-	Name         string
+	Name string
+	// Insecure lets the server listen beyond loopback without tokens and TLS.
+	Insecure     bool
 	BindAddr     string
 	Advertise    Advertise
 	AllowedHosts []string

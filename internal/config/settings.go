@@ -28,6 +28,7 @@ func (c *Config) readSettings(s *section) {
 	if s.str("bind_addr", &c.BindAddr) && !isHost(c.BindAddr) {
 		s.failf("bind_addr", `%q must be an IP address or host name, such as "127.0.0.1"; ports go in the ports block`, c.BindAddr)
 	}
+	s.boolean("insecure", &c.Insecure)
 	s.addresses("allowed_hosts", &c.AllowedHosts)
 	s.choice("log_level", &c.LogLevel, "trace", "debug", "info", "warn", "error", "off")
 	s.boolean("log_json", &c.LogJSON)

@@ -158,8 +158,12 @@ func (c *Cluster) masterToken(a *application) *protocol.Token {
 }
 
 // A simulated token is three numbers. Nobody forges them, so they are not signed.
+// The password is there for a test to look for in logs.
 func newToken(a, b, c int64) *protocol.Token {
-	return &protocol.Token{Identifier: binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(nil, a), b), c)}
+	return &protocol.Token{
+		Identifier: binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(nil, a), b), c),
+		Password:   []byte("simulated-token-password"),
+	}
 }
 
 func readToken(token *protocol.Token) (numbers [3]int64) {
