@@ -22,6 +22,12 @@ func (c *class) open() bool {
 	return footprint.obstacle == "" && !c.family.full() && (footprint.Members == 1 || footprint.Members <= c.tenant.room())
 }
 
+// crowds reports whether starting one of its jobs would close other.
+func (c *class) crowds(other *class) bool {
+	return c.tenant == other.tenant && c.shape.Footprint.Members+other.shape.Footprint.Members > c.tenant.room() ||
+		c.family == other.family && c.family.room() < 2
+}
+
 func (c *class) touch() {
 	c.tenant.classes.touch(c.seat)
 	c.tenant.touch()

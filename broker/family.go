@@ -1,6 +1,10 @@
 package broker
 
-import "github.com/usher/usher/state"
+import (
+	"math"
+
+	"github.com/usher/usher/state"
+)
 
 // family is a parent's children, of which only so many may run at once.
 type family struct {
@@ -15,7 +19,15 @@ type family struct {
 	classes map[*class]struct{}
 }
 
-func (f *family) full() bool { return f != nil && f.limit > 0 && len(f.running) >= int(f.limit) }
+// room returns how many more children may run.
+func (f *family) room() int {
+	if f == nil || f.limit == 0 {
+		return math.MaxInt
+	}
+	return int(f.limit) - len(f.running)
+}
+
+func (f *family) full() bool { return f.room() <= 0 }
 
 // binds reports whether the limit applies to a child. One that already runs may place the rest of its count.
 func (f *family) binds(child *state.Job) bool { return f != nil && f.limit > 0 && child.Live == 0 }

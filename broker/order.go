@@ -25,6 +25,10 @@ func (e *entry) candidate() (Candidate, bool) {
 	return Candidate{Job: e.job, Tenant: e.tenant.name, Group: int(e.group), Shape: e.shape, entry: e}, true
 }
 
+// Crowds reports whether starting c would leave other no room under their
+// tenant's max_running or their parent's.
+func (c Candidate) Crowds(other Candidate) bool { return c.entry.class.crowds(other.entry.class) }
+
 func (b *Broker) winnerOf(t *tenant) result {
 	if t.room() <= 0 {
 		return bye
@@ -77,12 +81,16 @@ func (b *Broker) Ranked() iter.Seq[Candidate] {
 	return b.descend(start)
 }
 
-// RankedAmong yields the candidates of some shapes, best first.
-func (b *Broker) RankedAmong(shapes []*Shape) iter.Seq[Candidate] {
+// RankedAmong yields the candidates of some shapes, best first. It leaves out
+// those that would crowd out spared, which may be the zero Candidate.
+func (b *Broker) RankedAmong(shapes []*Shape, spared Candidate) iter.Seq[Candidate] {
 	total := b.instant().total
 	var start frontier
 	for _, shape := range shapes {
 		for _, c := range shape.classes {
+			if spared.entry != nil && c.crowds(spared.entry.class) {
+				continue
+			}
 			if e := c.play(b.formula, b.now).best; e != nil && c.tenant.room() > 0 {
 				points := b.pointsOf(c.tenant, total)
 				start = append(start, branch{rank: b.rankOf(e, points), points: points, class: c, node: 1})

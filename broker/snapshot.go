@@ -32,6 +32,8 @@ type Snapshot struct {
 	obstacles map[*Footprint]string
 	// fullFamilies holds their limits.
 	fullFamilies map[*family]int32
+	// tightFamilies have room for one more child.
+	tightFamilies map[*family]bool
 }
 
 type tenantView struct {
@@ -45,7 +47,8 @@ type tenantView struct {
 func (b *Broker) Snapshot() *Snapshot {
 	s := &Snapshot{
 		now: b.now, formula: b.formula, pages: b.ledger.snapshot(), size: len(b.entries),
-		tenants: map[*tenant]tenantView{}, obstacles: map[*Footprint]string{}, fullFamilies: map[*family]int32{},
+		tenants: map[*tenant]tenantView{}, obstacles: map[*Footprint]string{},
+		fullFamilies: map[*family]int32{}, tightFamilies: map[*family]bool{},
 	}
 	total := b.instant().total
 	for _, t := range b.tenants {
@@ -61,6 +64,8 @@ func (b *Broker) Snapshot() *Snapshot {
 	for _, f := range b.families {
 		if f.full() {
 			s.fullFamilies[f] = f.limit
+		} else if f.room() == 1 {
+			s.tightFamilies[f] = true
 		}
 	}
 	return s
@@ -117,6 +122,13 @@ func (s *Snapshot) place(c *card) Place {
 func (s *Snapshot) Score(p Place) Score {
 	tenant := s.tenants[p.card.tenant]
 	return s.formula.score(p.card, tenant.answers, tenant.share, s.now)
+}
+
+// Crowds is Candidate.Crowds at the snapshot's instant.
+func (s *Snapshot) Crowds(p, other Place) bool {
+	a, b := p.card, other.card
+	return a.tenant == b.tenant && a.shape.Footprint.Members+b.shape.Footprint.Members > s.tenants[a.tenant].room ||
+		a.family == b.family && s.tightFamilies[a.family] && a.job.Live == 0 && b.job.Live == 0
 }
 
 // Demand returns what the job's next placement needs, and its time limit or state.Never.

@@ -21,11 +21,13 @@ func (s *Scheduler) backfill(head broker.Candidate) (decision, bool) {
 		return decision{}, false
 	}
 	tried := int32(0)
-	for candidate := range s.backfillOrder(shapes) {
+	for candidate := range s.backfillOrder(shapes, head) {
 		if candidate.Job == head.Job {
 			continue
 		}
-		if nodes := s.cluster.fit(candidate.Shape.Footprint.Parts, reserved.roomFor(candidate.Shape.TimeLimit)); nodes != nil {
+		// A head that is crowded out is head no more, and loses its reservation however short the job.
+		nodes := s.cluster.fit(candidate.Shape.Footprint.Parts, reserved.roomFor(candidate.Shape.TimeLimit))
+		if nodes != nil && !candidate.Crowds(head) {
 			return decision{candidate, state.Choice_BACKFILL, nodes}, true
 		}
 		if tried++; tried == config.BackfillDepth {
@@ -57,17 +59,18 @@ func (s *Scheduler) backfillable(head broker.Candidate) (reserved *reservation, 
 
 // backfillOrder yields the candidates to try. With no bound on the depth, those
 // that are known not to fit are left out; with one, they count towards it.
-func (s *Scheduler) backfillOrder(shapes []*broker.Shape) iter.Seq[broker.Candidate] {
+func (s *Scheduler) backfillOrder(shapes []*broker.Shape, head broker.Candidate) iter.Seq[broker.Candidate] {
 	config := s.queue.Config
 	bounded := config.BackfillDepth > 0
 	if config.Backfill == state.QueueConfig_PRIORITY {
 		if bounded {
 			return s.broker.Ranked()
 		}
-		return s.broker.RankedAmong(shapes)
+		return s.broker.RankedAmong(shapes, head)
 	}
+	spared := head
 	if bounded {
-		shapes = nil
+		shapes, spared = nil, broker.Candidate{}
 		for footprint := range s.broker.Footprints {
 			shapes = append(shapes, footprint.Shapes()...)
 		}
@@ -76,7 +79,7 @@ func (s *Scheduler) backfillOrder(shapes []*broker.Shape) iter.Seq[broker.Candid
 	return func(yield func(broker.Candidate) bool) {
 		for rest := shapes; len(rest) > 0; {
 			tied := sort.Search(len(rest), func(i int) bool { return rest[i].TimeLimit > rest[0].TimeLimit })
-			for candidate := range s.broker.RankedAmong(rest[:tied]) {
+			for candidate := range s.broker.RankedAmong(rest[:tied], spared) {
 				if !yield(candidate) {
 					return
 				}

@@ -34,7 +34,7 @@ func (s *Snapshot) Explain(view *state.View, position int) Explanation {
 	f := s.forecast(view)
 	target := s.place(position - 1)
 	if parts, _ := target.Demand(); e.Cause == JobsAhead && s.Queue.Config.Backfill != state.QueueConfig_OFF && f.fit(parts, anywhere) != nil {
-		if headParts, _ := s.head.place.Demand(); !f.canBackfill(target, headParts) {
+		if headParts, _ := s.head.place.Demand(); s.order.Crowds(target, s.head.place) || !f.canBackfill(target, headParts) {
 			e.Cause = Reservation
 			e.Reason = fmt.Sprintf("it would fit now, but could delay job %q, for which the room is reserved", s.head.place.Job().Id)
 		}
@@ -85,10 +85,11 @@ func (f *forecast) estimate(s *Snapshot, position int) (int64, string) {
 			}
 		}
 		parts, timeLimit := next.Demand()
+		mayPass := backfills && next.Job() != target.Job() && !s.order.Crowds(target, next)
 		for range next.Placements() {
 			nodes := f.fit(parts, anywhere)
 			for ; nodes == nil; nodes = f.fit(parts, anywhere) {
-				if backfills && next.Job() != target.Job() && f.nodeVisits < estimateNodeVisits && f.canBackfill(target, parts) {
+				if mayPass && f.nodeVisits < estimateNodeVisits && f.canBackfill(target, parts) {
 					return f.now, backfilled
 				}
 				if !f.endNext() {
