@@ -33,7 +33,44 @@ func (b *Broker) winnerOf(t *tenant) result {
 	if t.room() <= 0 {
 		return bye
 	}
-	return t.classes.winner(b.formula, b.now)
+	winner := t.classes.winner(b.formula, b.now)
+	_, from := b.savesFor(t)
+	if from <= b.now {
+		return bye
+	}
+	winner.expires = min(winner.expires, from)
+	return winner
+}
+
+// savesFor returns the gang for which a tenant lets the room under its
+// max_running gather, and from when, or else state.Never. Without that, smaller
+// jobs could take each place as it came free, and the gang never be a candidate.
+func (b *Broker) savesFor(t *tenant) (gang *entry, from int64) {
+	if t.maxRunning == 0 || b.config.OverdueAfterMs == 0 {
+		return nil, state.Never
+	}
+	for c := range t.gangs {
+		footprint := c.shape.Footprint
+		if footprint.Members <= t.room() || footprint.Members > t.maxRunning || footprint.obstacle != "" || c.family.full() {
+			continue
+		}
+		if oldest := c.jobs.winner(b.formula, b.now).oldest; gang == nil || oldest.olderThan(gang) {
+			gang = oldest
+		}
+	}
+	if gang == nil {
+		return nil, state.Never
+	}
+	if other := t.classes.winner(b.formula, b.now).oldest; other != nil && other.olderThan(gang) {
+		return nil, state.Never
+	}
+	return gang, gang.origin + b.config.OverdueAfterMs
+}
+
+// fields reports whether a tenant's limit lets any of its jobs be a candidate.
+func (b *Broker) fields(t *tenant) bool {
+	_, from := b.savesFor(t)
+	return t.room() > 0 && from > b.now
 }
 
 // rank is a job's place in the order.
@@ -56,7 +93,7 @@ func (b *Broker) pointsOf(t *tenant, totalUsage float64) int64 {
 
 // Lookup returns the job of that serial, if it is a candidate.
 func (b *Broker) Lookup(serial uint64) (Candidate, bool) {
-	if e := b.entries[serial]; e != nil && e.class != nil && e.class.open() && e.tenant.room() > 0 {
+	if e := b.entries[serial]; e != nil && e.class != nil && e.class.open() && b.fields(e.tenant) {
 		return e.candidate()
 	}
 	return Candidate{}, false
@@ -91,7 +128,7 @@ func (b *Broker) RankedAmong(shapes []*Shape, spared Candidate) iter.Seq[Candida
 			if spared.entry != nil && c.crowds(spared.entry.class) {
 				continue
 			}
-			if e := c.play(b.formula, b.now).best; e != nil && c.tenant.room() > 0 {
+			if e := c.play(b.formula, b.now).best; e != nil && b.fields(c.tenant) {
 				points := b.pointsOf(c.tenant, total)
 				start = append(start, branch{rank: b.rankOf(e, points), points: points, class: c, node: 1})
 			}

@@ -41,6 +41,8 @@ type tenantView struct {
 	share            float64
 	points           int64
 	room, maxRunning int32
+	// savingFor is the overdue gang that its other jobs wait for, if there is one.
+	savingFor *state.Job
 }
 
 // Snapshot returns the broker as it is now.
@@ -52,9 +54,14 @@ func (b *Broker) Snapshot() *Snapshot {
 	}
 	total := b.instant().total
 	for _, t := range b.tenants {
-		if t.entries > 0 {
-			s.tenants[t] = tenantView{t.answers, b.shareOf(t, total), b.pointsOf(t, total), t.room(), t.maxRunning}
+		if t.entries == 0 {
+			continue
 		}
+		view := tenantView{answers: t.answers, share: b.shareOf(t, total), points: b.pointsOf(t, total), room: t.room(), maxRunning: t.maxRunning}
+		if gang, from := b.savesFor(t); from <= b.now {
+			view.savingFor = gang.job
+		}
+		s.tenants[t] = view
 	}
 	for _, footprint := range b.footprints {
 		if footprint.obstacle != "" {
@@ -158,7 +165,7 @@ func (s *Snapshot) cause(c *card, tenant tenantView) Cause {
 		return SetAside
 	case c.readyAt > s.now:
 		return BackOff
-	case footprint.Members > tenant.room:
+	case footprint.Members > tenant.room || tenant.savingFor != nil:
 		return TenantLimit
 	case c.job.Live == 0 && s.fullFamilies[c.family] > 0:
 		return ParentLimit
@@ -180,7 +187,9 @@ func (s *Snapshot) Obstacle(p Place) (Cause, string) {
 	case BackOff:
 		return cause, describeBackOff(c, s.now)
 	case TenantLimit:
-		if members := c.shape.Footprint.Members; members > 1 {
+		if members := c.shape.Footprint.Members; members <= tenant.room {
+			return cause, fmt.Sprintf("tenant %q saves the room under its max_running of %d for overdue gang %q", c.tenant.name, tenant.maxRunning, tenant.savingFor.Id)
+		} else if members > 1 {
 			return cause, fmt.Sprintf("a gang of %d would take tenant %q over its max_running of %d", members, c.tenant.name, tenant.maxRunning)
 		}
 		return cause, fmt.Sprintf("tenant %q is at its max_running of %d", c.tenant.name, tenant.maxRunning)

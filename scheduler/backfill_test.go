@@ -192,8 +192,8 @@ func requireNothingLeftIdle(m *machine, order []*state.Job, live []*state.Alloca
 
 func TestOverdueJobsStartUnderAnEndlessStreamOfBetterOnes(t *testing.T) {
 	starved := func(t *testing.T, random *rand.Rand, overdue string) (waiting int) {
-		m := newMachine(t, random, fmt.Sprintf("tenant_by = \"meta.team\"\nbackfill = %q\n%s\nweight \"usage\" { weight = 10 }\ntenant \"t0\" { max_running = 6 }",
-			pick(random, "off", "priority", "shortest"), overdue))
+		m := newMachine(t, random, fmt.Sprintf("tenant_by = \"meta.team\"\nbackfill = %q\n%s\nweight \"usage\" { weight = 10 }\ntenant \"t0\" { max_running = %d }",
+			pick(random, "off", "priority", "shortest"), overdue, pick(random, 2, 6)))
 		var poor []string
 		for range 5 {
 			poor = append(poor, m.submit(1))
