@@ -58,7 +58,7 @@ func (c TLSConfig) load() (*tls.Config, error) {
 	return config, nil
 }
 
-// readPEM takes UTF-8 or UTF-16, with or without the mark that some editors put first.
+// readPEM takes UTF-8 or UTF-16, with any line ends and the mark that some editors put first.
 func readPEM(what, file string) ([]byte, error) {
 	in, err := os.Open(file)
 	if err != nil {
@@ -69,7 +69,7 @@ func readPEM(what, file string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", what, err)
 	}
-	return text, nil
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), nil
 }
 
 // tlsAdvice says what to do about a failed handshake. For any other error it is empty.

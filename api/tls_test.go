@@ -19,7 +19,7 @@ func TestAWritePassesOverAPortWithoutTLS(t *testing.T) {
 	defer plain.Close()
 	defer secure.Close()
 	ca, text := filepath.Join(t.TempDir(), "ca.pem"), string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))
-	require.NoError(t, os.WriteFile(ca, []byte("\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")), 0o600))
+	require.NoError(t, os.WriteFile(ca, []byte("\ufeff"+strings.ReplaceAll(text, "\n", "\r")), 0o600))
 	write := func(address string) error {
 		client, err := NewClient(Config{Address: address, TLS: TLSConfig{CACert: ca}})
 		require.NoError(t, err)

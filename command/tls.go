@@ -59,7 +59,8 @@ func newTLSIssueCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "issue NAME...",
 		Short: "Add or renew certificates, with the CA that init made",
-		Long:  "A NAME is a server's, written as for init, unless -client is given. A server takes up new files at SIGHUP.",
+		Long: `A NAME is a server's, written as for init, unless -client is given. To renew one, give all its names and
+addresses again. A server takes up new files at SIGHUP.`,
 		Example: `usher tls issue 10.0.0.4 10.0.0.5
 usher tls issue -replace 10.0.0.1 10.0.0.2 10.0.0.3
 usher tls issue -client -days 90 alice`,

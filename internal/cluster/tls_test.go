@@ -39,6 +39,23 @@ func TestASecuredClusterForwardsAndFailsOver(t *testing.T) {
 	assert.ErrorContains(t, readRefusal(response), "speaks only TLS")
 }
 
+func TestAPlainClusterRestartsWithTLS(t *testing.T) {
+	t.Parallel()
+	nodes, secure := form(t, 3), secured(t)
+	write(t, nodes[0], "plain")
+	for _, n := range nodes {
+		require.NoError(t, n.Close())
+	}
+	for i, n := range nodes {
+		opts := n.opts
+		secure(&opts)
+		nodes[i] = open(t, opts)
+	}
+	leader, followers := leaderOf(t, nodes...)
+	write(t, followers[0], "secured")
+	assert.True(t, has(leader, "plain")())
+}
+
 func TestAServerWithOtherTLSIsToldWhyItCannotJoin(t *testing.T) {
 	t.Parallel()
 	plain := func(*Options) {}

@@ -83,6 +83,22 @@ func TestWhomEachPortAdmits(t *testing.T) {
 	}
 }
 
+func TestTheOldestVersionOfEachPort(t *testing.T) {
+	ours := pkitest.New(t)
+	settings := ours.Of("server")
+	usual := must(pki.Load(settings))
+	settings.MinVersion = "tls13"
+	old := &tls.Config{RootCAs: x509.NewCertPool(), MaxVersion: tls.VersionTLS12}
+	old.RootCAs.AppendCertsFromPEM(must(os.ReadFile(settings.CAFile)))
+	conn, err := tls.Dial("tcp", serve(t, usual.ForClients), old)
+	require.NoError(t, err)
+	require.NoError(t, conn.Close())
+	for _, port := range []string{serve(t, usual.ForPeers), serve(t, must(pki.Load(settings)).ForClients)} {
+		_, err := tls.Dial("tcp", port, old)
+		assert.ErrorContains(t, err, "protocol version not supported")
+	}
+}
+
 func TestAServerCallsOnlyServers(t *testing.T) {
 	ours, theirs := pkitest.New(t), pkitest.New(t)
 	keyring := must(pki.Load(ours.Of("server")))
@@ -122,7 +138,7 @@ func TestABadFileIsNamedAndChangesNothing(t *testing.T) {
 	address, ca := serve(t, keyring.ForPeers), string(must(os.ReadFile(good.CAFile)))
 	for want, spoil := range map[string]func(*config.TLS){
 		`gone.pem: no such file`:              func(c *config.TLS) { c.CertFile = filepath.Join(t.TempDir(), "gone.pem") },
-		`file.pem is not in PEM`:              func(c *config.TLS) { c.KeyFile = written(t, "") },
+		`file.pem is empty`:                   func(c *config.TLS) { c.KeyFile = written(t, "") },
 		`file.pem is not in PEM.*DER`:         func(c *config.TLS) { c.CAFile = written(t, "\x30\x82\x01\xff") },
 		`file.pem is damaged or cut short`:    func(c *config.TLS) { c.CAFile = written(t, ca+ca[:200]) },
 		`file.pem has a passphrase`:           func(c *config.TLS) { c.KeyFile = written(t, "-----BEGIN ENCRYPTED PRIVATE KEY-----\n") },

@@ -22,6 +22,9 @@ func readPEM(file string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(data) == 0 {
+		return nil, fmt.Errorf("%s is empty: copy it again", file)
+	}
 	text, err := hcltext.Clean(data)
 	if err != nil || !bytes.Contains(text, pemStart) {
 		return nil, fmt.Errorf("%s is not in PEM, the text form that starts with %q: openssl converts DER and PKCS #12 to it", file, pemStart)
