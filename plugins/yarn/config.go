@@ -34,11 +34,19 @@ type block struct {
 	MHzPerVcore      int64          `hcl:"mhz_per_vcore,optional"`
 	MinimumMemory    *int64         `hcl:"minimum_memory,optional"`
 	WorkDir          string         `hcl:"work_dir,optional"`
+
+	Principal        string `hcl:"principal,optional"`
+	Keytab           string `hcl:"keytab,optional"`
+	TicketCache      string `hcl:"ticket_cache,optional"`
+	Krb5Conf         string `hcl:"krb5_conf,optional"`
+	ManagerPrincipal string `hcl:"resource_manager_principal,optional"`
+	Protection       string `hcl:"rpc_protection,optional"`
 }
 
 type settings struct {
 	managers []rpc.Manager
 	user     string
+	security rpc.Security
 	workDir  string
 	// webScheme is how the NodeManagers serve logs.
 	webScheme string
@@ -74,7 +82,11 @@ func readSettings(config base.Config) (settings, error) {
 	s.master.StepMB = cmp.Or(site.stepMB, s.master.MinimumMB)
 	s.master.Brisk = s.master.Heartbeat / 10
 
-	faults := []error{s.master.Check(config, b.WorkDir)}
+	var fault error
+	if s.security, fault = b.security(config, site); s.security.Login != nil && b.User == "" {
+		s.user, _, _ = strings.Cut(s.security.Login.Principal.Name, "/")
+	}
+	faults := []error{s.master.Check(config, b.WorkDir), fault}
 	if s.user == "" {
 		faults = append(faults, config.Errorf("user", "The server's own user has no name, so name the Hadoop user to run as."))
 	}

@@ -96,7 +96,7 @@ func TestBadSiteFilesAreNamed(t *testing.T) {
 		"yarn-site.xml is not a Hadoop <configuration>: XML syntax error on line 2": "<configuration>\n<property></name>",
 		"neither yarn.resourcemanager.address nor yarn.resourcemanager.hostname":    conf(),
 		"ha.rm-ids is empty":                conf("yarn.resourcemanager.ha.enabled", "true"),
-		`authentication to "kerberos"`:      conf("hadoop.security.authentication", "kerberos"),
+		`authentication to "token"`:         conf("hadoop.security.authentication", "token"),
 		`minimum-allocation-mb is "1g"`:     conf("yarn.scheduler.minimum-allocation-mb", "1g"),
 		`"${loop}" is not the address`:      conf("yarn.resourcemanager.hostname", "${loop}", "loop", "${loop}"),
 		"includes may be nested":            `<configuration><include href="yarn-site.xml"/></configuration>`,

@@ -92,7 +92,7 @@ func (l *nodeLog) copyTail(ctx context.Context, tail int64, out io.Writer) (miss
 	if err != nil {
 		return 0, err
 	}
-	response, err := webClient.Do(request)
+	response, err := l.settings.fetch(request)
 	if err != nil {
 		return 0, err
 	}

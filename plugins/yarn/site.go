@@ -20,6 +20,9 @@ type site struct {
 	heartbeat         time.Duration
 	minimumMB, stepMB int64
 	webScheme         string
+
+	kerberos                     bool
+	managerPrincipal, protection string
 }
 
 func readSite(dir string, needManagers bool) (s site, err error) {
@@ -30,9 +33,11 @@ func readSite(dir string, needManagers bool) (s site, err error) {
 			return site{}, err
 		}
 	}
-	if method := p.get("hadoop.security.authentication"); method != "" && !strings.EqualFold(method, "simple") {
-		return site{}, fmt.Errorf("%s sets hadoop.security.authentication to %q, and usher supports only \"simple\"", dir, method)
+	method := cmp.Or(p.get("hadoop.security.authentication"), "simple")
+	if s.kerberos = strings.EqualFold(method, "kerberos"); !s.kerberos && !strings.EqualFold(method, "simple") {
+		return site{}, fmt.Errorf("%s sets hadoop.security.authentication to %q, and usher supports only \"simple\" and \"kerberos\"", dir, method)
 	}
+	s.managerPrincipal, s.protection = p.get("yarn.resourcemanager.principal"), p.get("hadoop.rpc.protection")
 
 	var faults []error
 	number := func(name string) int64 {

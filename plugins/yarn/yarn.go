@@ -39,6 +39,11 @@ func (y *yarn) Configure(_ context.Context, block base.Config) (_ *allocator.Cap
 func (y *yarn) Run(ctx context.Context, session allocator.Session) error {
 	client := rpc.NewClient(y.settings.managers, y.settings.user)
 	defer client.Close()
+	if client.Security = y.settings.security; client.Security.Login != nil {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go client.Security.Login.KeepFresh(ctx)
+	}
 	config := y.settings.master
 	config.Prepare = prepare
 	home := appmaster.Home(cmp.Or(y.settings.workDir, session.Handover.GetDefaultWorkDir()), "yarn", session.Handover)

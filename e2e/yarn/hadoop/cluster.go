@@ -25,6 +25,10 @@ type Options struct {
 	NodeMemoryMB int
 	// Properties are added to yarn-site.xml, and override what is there.
 	Properties map[string]string
+	// NodeProperties are added for the NodeManagers alone.
+	NodeProperties map[string]string
+	// JavaFlags go to every daemon.
+	JavaFlags []string
 }
 
 // Cluster is a running ResourceManager and its NodeManagers.
@@ -78,7 +82,7 @@ func (c *Cluster) start(ctx context.Context, addresses []string) error {
 	for i := range c.options.Nodes {
 		dir := filepath.Join(c.options.Dir, fmt.Sprintf("node%d", i+1))
 		own := nodeProperties(dir, c.options, addresses[managerPorts+nodePorts*i:])
-		if err := writeConf(dir, shared, own, c.options.Properties); err != nil {
+		if err := writeConf(dir, shared, own, c.options.Properties, c.options.NodeProperties); err != nil {
 			return err
 		}
 		node, err := c.launch("nodemanager.NodeManager", dir, dir+".log")
@@ -204,6 +208,7 @@ func (c *Cluster) launch(class, confDir, logPath string) (*daemon, error) {
 	for _, opened := range []string{"io", "lang", "lang.reflect", "math", "net", "text", "util", "util.concurrent", "util.zip"} {
 		args = append(args, "--add-opens=java.base/java."+opened+"=ALL-UNNAMED")
 	}
+	args = append(args, c.options.JavaFlags...)
 	args = append(args, "-cp", confDir+":"+filepath.Join(c.jars, "*"), "org.apache.hadoop.yarn.server."+class)
 
 	command := exec.Command("java", args...)

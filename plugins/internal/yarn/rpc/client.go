@@ -1,4 +1,4 @@
-// Package rpc carries YARN's calls over Hadoop RPC, with SASL for tokens.
+// Package rpc carries YARN's calls over Hadoop RPC, with SASL for tokens and Kerberos.
 package rpc
 
 import (
@@ -34,6 +34,9 @@ type Manager struct {
 // Client is a [protocol.Transport] to a real cluster. It makes each call once:
 // what may be retried, and how, is for the ApplicationMaster to say.
 type Client struct {
+	// Security may be set before the first call.
+	Security Security
+
 	user              string
 	client, scheduler link
 
@@ -73,12 +76,8 @@ func (c *Client) Close() {
 }
 
 func (c *Client) dial(ctx context.Context, address string, call protocol.Call) (*conn, error) {
-	var auth mechanism
-	if call.Token != nil {
-		auth = newDigest(call.Token)
-	}
 	service, _, _ := call.Method()
-	return dial(ctx, address, service, c.user, auth)
+	return dial(ctx, address, service, c.user, c.Security.mechanism(address, call))
 }
 
 // callNode connects anew for each call, as Hadoop's own client does.
@@ -142,7 +141,7 @@ func (c *Client) callManager(ctx context.Context, l *link, call protocol.Call) (
 	defer cancel()
 	response, err := l.conn.call(ctx, call)
 	if err != nil {
-		err = fmt.Errorf("the ResourceManager at %s: %w", l.addresses[0], err)
+		err = fmt.Errorf("the ResourceManager at %s: %w", l.addresses[0], c.Security.advise(err, c.user))
 		l.drop()
 		if !fromActive(err) {
 			l.moveOn()

@@ -35,7 +35,7 @@ var errNotHadoop = errors.New("the answer is not Hadoop RPC; check the port")
 // conn is an authenticated connection that carries one call at a time.
 type conn struct {
 	socket net.Conn
-	// stream carries the frames. A SASL security layer would wrap it.
+	// stream carries the frames. It is the socket, or a SASL security layer over it.
 	stream   io.ReadWriter
 	clientID uuid.UUID
 	nextCall int32
@@ -63,8 +63,12 @@ func (c *conn) greet(service protocol.Service, user string, auth mechanism) erro
 	preamble := []byte{'h', 'r', 'p', 'c', rpcVersion, 0, authNone}
 	greeting := &ConnectionContext{Service: string(service), User: &ConnectionContext_User{Name: user}}
 	if auth != nil {
-		// Hadoop takes the name from the credentials, and refuses any other.
-		preamble[6], greeting.User = authSasl, nil
+		preamble[6] = authSasl
+	}
+	// A token names its user, and Hadoop refuses any other. A principal must act as a user:
+	// YARN records an owner's short name, and shows the application's token only to that name.
+	if _, byToken := auth.(*digest); byToken {
+		greeting.User = nil
 	}
 	if _, err := c.stream.Write(preamble); err != nil {
 		return err

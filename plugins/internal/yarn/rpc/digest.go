@@ -1,13 +1,13 @@
 package rpc
 
 import (
+	"cmp"
 	"crypto/md5"
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,13 +21,17 @@ type digest struct {
 	clientNonce    string
 	// proof is what the server must answer, to show that it knows the password.
 	proof string
+
+	allowed []Protection
+	layer   layer
 }
 
-func newDigest(token *protocol.Token) *digest {
+func newDigest(token *protocol.Token, allowed ...Protection) *digest {
 	return &digest{
 		user:        base64.StdEncoding.EncodeToString(token.GetIdentifier()),
 		password:    base64.StdEncoding.EncodeToString(token.GetPassword()),
 		clientNonce: rand.Text(),
+		allowed:     allowed,
 	}
 }
 
@@ -39,27 +43,44 @@ func (d *digest) respond(offer *Sasl_Offer, challenge []byte) ([]byte, error) {
 	if nonce == "" {
 		return nil, errors.New("the DIGEST-MD5 challenge has no nonce")
 	}
-	if qop, ok := fields["qop"]; ok && !slices.Contains(strings.Split(strings.ReplaceAll(qop, " ", ""), ","), "auth") {
-		return nil, fmt.Errorf("the cluster requires SASL protection %q, and usher supports only hadoop.rpc.protection = authentication", qop)
+	chosen, err := agree(d.allowed, func(l level) bool { return lists(cmp.Or(fields["qop"], "auth"), l.digestQOP) })
+	if err != nil {
+		return nil, err
+	}
+	terms := "qop=" + chosen.digestQOP
+	if chosen.name == Privacy {
+		if !lists(fields["cipher"], digestCipher) {
+			return nil, fmt.Errorf("usher encrypts with %s under a token, but Hadoop offers only %q", digestCipher, fields["cipher"])
+		}
+		terms += ",cipher=" + digestCipher
 	}
 
 	uri := offer.GetProtocol() + "/" + offer.GetServerId()
 	secret := md5.Sum([]byte(d.user + ":" + realm + ":" + d.password))
 	session := md5.Sum([]byte(string(secret[:]) + ":" + nonce + ":" + d.clientNonce))
+	signedURI := uri
+	if chosen.name != Authentication {
+		signedURI += ":" + strings.Repeat("0", 32)
+		d.layer = newDigestLayer(session, chosen.name == Privacy, toServer, toClient)
+	}
 	sign := func(action string) string {
-		signed := fmt.Sprintf("%x:%s:00000001:%s:auth:%x", session, nonce, d.clientNonce, md5.Sum([]byte(action+":"+uri)))
+		signed := fmt.Sprintf("%x:%s:00000001:%s:%s:%x", session, nonce, d.clientNonce, chosen.digestQOP, md5.Sum([]byte(action+":"+signedURI)))
 		return fmt.Sprintf("%x", md5.Sum([]byte(signed)))
 	}
 	d.proof = sign("")
-	return fmt.Appendf(nil, "charset=utf-8,username=%q,realm=%q,nonce=%q,nc=00000001,cnonce=%q,digest-uri=%q,response=%s,qop=auth",
-		d.user, realm, nonce, d.clientNonce, uri, sign("AUTHENTICATE")), nil
+	return fmt.Appendf(nil, "charset=utf-8,username=%q,realm=%q,nonce=%q,nc=00000001,cnonce=%q,digest-uri=%q,response=%s,%s",
+		d.user, realm, nonce, d.clientNonce, uri, sign("AUTHENTICATE"), terms), nil
 }
 
-func (d *digest) finish(proof []byte, stream io.ReadWriter) (io.ReadWriter, error) {
+func (d *digest) finish(proof []byte) (layer, error) {
 	if subtle.ConstantTimeCompare([]byte(directives(proof)["rspauth"]), []byte(d.proof)) != 1 {
-		return stream, errors.New("the server could not prove that it issued the token")
+		return nil, errors.New("the server could not prove that it issued the token")
 	}
-	return stream, nil
+	return d.layer, nil
+}
+
+func lists(list, word string) bool {
+	return slices.Contains(strings.Split(strings.ReplaceAll(list, " ", ""), ","), word)
 }
 
 var directive = regexp.MustCompile(`([\w-]+)=(?:"([^"]*)"|([^,]*))`)

@@ -32,6 +32,7 @@ const (
 	Sasl_STATE_INITIATE  Sasl_State = 2
 	Sasl_STATE_CHALLENGE Sasl_State = 3
 	Sasl_STATE_RESPONSE  Sasl_State = 4
+	Sasl_STATE_WRAP      Sasl_State = 5
 )
 
 // Enum value maps for Sasl_State.
@@ -42,6 +43,7 @@ var (
 		2: "STATE_INITIATE",
 		3: "STATE_CHALLENGE",
 		4: "STATE_RESPONSE",
+		5: "STATE_WRAP",
 	}
 	Sasl_State_value = map[string]int32{
 		"STATE_SUCCESS":   0,
@@ -49,6 +51,7 @@ var (
 		"STATE_INITIATE":  2,
 		"STATE_CHALLENGE": 3,
 		"STATE_RESPONSE":  4,
+		"STATE_WRAP":      5,
 	}
 )
 
@@ -331,7 +334,7 @@ func (x *ConnectionContext) GetService() string {
 type Sasl struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	State         *Sasl_State            `protobuf:"varint,2,opt,name=state,proto3,enum=usher.yarn.rpc.Sasl_State,oneof" json:"state,omitempty"`
-	Token         []byte                 `protobuf:"bytes,3,opt,name=token,proto3" json:"token,omitempty"`
+	Token         []byte                 `protobuf:"bytes,3,opt,name=token,proto3,oneof" json:"token,omitempty"`
 	Offers        []*Sasl_Offer          `protobuf:"bytes,4,rep,name=offers,proto3" json:"offers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -538,10 +541,10 @@ const file_plugins_internal_yarn_rpc_rpc_proto_rawDesc = "" +
 	"\x04user\x18\x02 \x01(\v2&.usher.yarn.rpc.ConnectionContext.UserR\x04user\x12\x18\n" +
 	"\aservice\x18\x03 \x01(\tR\aservice\x1a\x1a\n" +
 	"\x04User\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"\xde\x03\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\xfd\x03\n" +
 	"\x04Sasl\x125\n" +
-	"\x05state\x18\x02 \x01(\x0e2\x1a.usher.yarn.rpc.Sasl.StateH\x00R\x05state\x88\x01\x01\x12\x14\n" +
-	"\x05token\x18\x03 \x01(\fR\x05token\x122\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x1a.usher.yarn.rpc.Sasl.StateH\x00R\x05state\x88\x01\x01\x12\x19\n" +
+	"\x05token\x18\x03 \x01(\fH\x01R\x05token\x88\x01\x01\x122\n" +
 	"\x06offers\x18\x04 \x03(\v2\x1a.usher.yarn.rpc.Sasl.OfferR\x06offers\x1a\xdc\x01\n" +
 	"\x05Offer\x12\x1b\n" +
 	"\x06method\x18\x01 \x01(\tH\x00R\x06method\x88\x01\x01\x12!\n" +
@@ -554,14 +557,17 @@ const file_plugins_internal_yarn_rpc_rpc_proto_rawDesc = "" +
 	"_mechanismB\v\n" +
 	"\t_protocolB\f\n" +
 	"\n" +
-	"_server_id\"l\n" +
+	"_server_id\"|\n" +
 	"\x05State\x12\x11\n" +
 	"\rSTATE_SUCCESS\x10\x00\x12\x13\n" +
 	"\x0fSTATE_NEGOTIATE\x10\x01\x12\x12\n" +
 	"\x0eSTATE_INITIATE\x10\x02\x12\x13\n" +
 	"\x0fSTATE_CHALLENGE\x10\x03\x12\x12\n" +
-	"\x0eSTATE_RESPONSE\x10\x04B\b\n" +
-	"\x06_stateB:Z8github.com/usher/usher/plugins/internal/yarn/rpcb\x06proto3"
+	"\x0eSTATE_RESPONSE\x10\x04\x12\x0e\n" +
+	"\n" +
+	"STATE_WRAP\x10\x05B\b\n" +
+	"\x06_stateB\b\n" +
+	"\x06_tokenB:Z8github.com/usher/usher/plugins/internal/yarn/rpcb\x06proto3"
 
 var (
 	file_plugins_internal_yarn_rpc_rpc_proto_rawDescOnce sync.Once

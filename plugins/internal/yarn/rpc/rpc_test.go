@@ -22,15 +22,10 @@ func TestDigestMatchesTheExampleInRFC2831(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "d388dad90d4bbd760a152321f2143af7", directives(response)["response"])
 
-	_, err = d.finish([]byte("rspauth=ea40f60335c427b5527b84dbabcdfffd"), nil)
+	_, err = d.finish([]byte("rspauth=ea40f60335c427b5527b84dbabcdfffd"))
 	require.NoError(t, err)
-	_, err = d.finish([]byte("rspauth=ea40f60335c427b5527b84dbabcdfffe"), nil)
+	_, err = d.finish([]byte("rspauth=ea40f60335c427b5527b84dbabcdfffe"))
 	require.ErrorContains(t, err, "could not prove")
-}
-
-func TestDigestRefusesProtectionThatItLacks(t *testing.T) {
-	_, err := newDigest(nil).respond(&Sasl_Offer{}, []byte(`nonce="n",qop="auth-conf,auth-int"`))
-	require.ErrorContains(t, err, "hadoop.rpc.protection")
 }
 
 // serve listens on loopback, and returns the address and a count of the connections.

@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"fmt"
-	"io"
 	"slices"
 )
 
@@ -12,9 +11,9 @@ type mechanism interface {
 	name() string
 	// respond answers a challenge. The first is the one in the offer.
 	respond(offer *Sasl_Offer, challenge []byte) ([]byte, error)
-	// finish checks the server's last word, and returns the stream with the
-	// protection that was agreed on.
-	finish(proof []byte, stream io.ReadWriter) (io.ReadWriter, error)
+	// finish checks the server's last word, and returns the security layer that
+	// was agreed on, if any.
+	finish(proof []byte) (layer, error)
 }
 
 const maxSaslRounds = 8
@@ -46,7 +45,10 @@ func (c *conn) authenticate(auth mechanism) error {
 			return err
 		}
 		if reply.GetState() == Sasl_STATE_SUCCESS {
-			c.stream, err = auth.finish(reply.Token, c.stream)
+			layer, err := auth.finish(reply.Token)
+			if layer != nil {
+				c.stream = &protected{carrier: &conn{stream: c.stream, clientID: c.clientID}, layer: layer}
+			}
 			return err
 		}
 		request, challenge = &Sasl{State: Sasl_STATE_RESPONSE.Enum()}, reply.Token
