@@ -161,9 +161,8 @@ func TestWhatFitsTogetherIsOneEntry(t *testing.T) {
 	assert.Equal(t, 1, log.count(isPlan))
 }
 
-func TestALargeReportIsSplitWithItsCheckpointLast(t *testing.T) {
-	const count = 200
-	log := &scriptedLog{store: state.NewStore()}
+// readerWithAllocations places count allocations of the job "j", with no allocator running.
+func readerWithAllocations(t *testing.T, log *scriptedLog, count int32) (reader *reportReader, ids []string) {
 	s := New(Options{Store: log.store, Log: log, Clock: SystemClock()})
 	l := &leadership{Server: s, time: startQueueTime(s.clock, 0)}
 	commit := func(command *state.Command) {
@@ -174,17 +173,26 @@ func TestALargeReportIsSplitWithItsCheckpointLast(t *testing.T) {
 	commit(&state.Command{Action: &state.Command_ApplyQueue{ApplyQueue: &state.ApplyQueue{Config: queue}}})
 	spec := &state.Spec{Queue: "default", Groups: []*state.Group{{Name: "g", Count: count}}}
 	commit(&state.Command{Action: &state.Command_RegisterJob{RegisterJob: &state.RegisterJob{Namespace: "default", Id: "j", Spec: spec}}})
-	report := &allocator.Report{Checkpoint: []byte("done")}
 	for range count {
 		allocation := log.store.View().Job("default", "j").NextAllocation(0, 0)
 		placements := []*state.Plan_Placement{{Allocations: []*state.Allocation{allocation}}}
 		commit(&state.Command{Action: &state.Command_Plan{Plan: &state.Plan{Queue: "default", Placements: placements}}})
+		ids = append(ids, allocation.Id)
+	}
+	return &reportReader{runner: &runner{leader: l, queue: "default"}, config: queue}, ids
+}
+
+func TestALargeReportIsSplitWithItsCheckpointLast(t *testing.T) {
+	log := &scriptedLog{store: state.NewStore()}
+	reader, ids := readerWithAllocations(t, log, 200)
+	report := &allocator.Report{Checkpoint: []byte("done")}
+	for _, id := range ids {
 		report.Statuses = append(report.Statuses, &allocator.Status{
-			AllocationId: allocation.Id, State: allocator.State_STATE_SUCCEEDED, Message: strings.Repeat("é", 1<<15),
+			AllocationId: id, State: allocator.State_STATE_SUCCEEDED, Message: strings.Repeat("é", 1<<15),
 		})
 	}
 
-	reader, before := &reportReader{runner: &runner{leader: l, queue: "default"}, config: queue}, len(log.entries)
+	before := len(log.entries)
 	require.NoError(t, reader.read(t.Context(), report))
 	entries := log.entries[before:]
 	require.Greater(t, len(entries), 1)
@@ -194,6 +202,28 @@ func TestALargeReportIsSplitWithItsCheckpointLast(t *testing.T) {
 	}
 	assert.Equal(t, state.Job_SUCCEEDED, log.store.View().Job("default", "j").Outcome)
 	assert.Equal(t, "done", string(log.store.View().Checkpoint("default")))
+}
+
+// deposedLog is that of a leader which has been replaced, and has yet to hear of it.
+type deposedLog struct{ Log }
+
+func (deposedLog) Apply(context.Context, *state.Command) (*state.Result, error) {
+	return nil, cluster.ErrOutcomeUnknown
+}
+
+func (deposedLog) Barrier(context.Context) error { return cluster.ErrOutcomeUnknown }
+
+func TestADeposedLeaderAcknowledgesNoStatusEvenIfItIsNoNews(t *testing.T) {
+	log := &scriptedLog{store: state.NewStore()}
+	reader, ids := readerWithAllocations(t, log, 1)
+	report := &allocator.Report{Statuses: []*allocator.Status{{AllocationId: ids[0], Message: "about to start"}}}
+	require.NoError(t, reader.read(t.Context(), report))
+	entries := len(log.entries)
+	require.NoError(t, reader.read(t.Context(), report))
+	require.Len(t, log.entries, entries)
+
+	reader.leader.options.Log = deposedLog{log}
+	require.ErrorIs(t, reader.read(t.Context(), report), cluster.ErrOutcomeUnknown)
 }
 
 func TestBothProtocolsNumberStatesAlike(t *testing.T) {

@@ -75,6 +75,7 @@ func (r *reportReader) setCapacity(capacity *allocator.Capacity, whole bool) {
 
 // commit puts the checkpoint in the last entry, so that it never runs ahead of the statuses.
 func (r *reportReader) commit(ctx context.Context, report *allocator.Report) error {
+	committed := false
 	for statuses, checkpoint := report.Statuses, report.Checkpoint; len(statuses) > 0 || checkpoint != nil; {
 		view, now := r.leader.store.View(), r.leader.time.now()
 		if view.Queue(r.queue).GetConfig().GetAllocator().GetName() != r.config.Allocator.GetName() {
@@ -100,6 +101,13 @@ func (r *reportReader) commit(ctx context.Context, report *allocator.Report) err
 			return fmt.Errorf("its report could not be committed: %w", err)
 		}
 		r.count(view, entry)
+		committed = true
+	}
+	// An allocator takes the answer as proof that this server still leads, even if its statuses were no news.
+	if !committed && len(report.Statuses) > 0 {
+		if err := r.leader.options.Log.Barrier(ctx); err != nil {
+			return fmt.Errorf("its report could not be committed: %w", err)
+		}
 	}
 	return nil
 }
