@@ -5,6 +5,7 @@ package nomad
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -73,6 +74,7 @@ func TestAllocator(t *testing.T) {
 	}{
 		{"TaskSeesItsOwnJob", taskSeesItsOwnJob},
 		{"Namespaces", namespaces},
+		{"WithdrawalWhereDriversAreLimited", withdrawalWhereDriversAreLimited},
 		{"GroupsEndAsInNomad", groupsEndAsInNomad},
 		{"RefusalsGiveNomadsReason", refusalsGiveNomadsReason},
 		{"SlowStartIsWithdrawn", slowStartIsWithdrawn},
@@ -127,6 +129,22 @@ func namespaces(t *testing.T, r *rig) {
 	for _, status := range []*allocator.Status{runIn(r, "research"), runIn(newRig(t, r.agent, `namespace = "research"`), "other")} {
 		require.Equal(t, succeeded, status.State, status.Message)
 		require.Equal(t, "research", status.Details["nomad_namespace"])
+	}
+}
+
+func withdrawalWhereDriversAreLimited(t *testing.T, r *rig) {
+	limited := &nomad.Namespace{Name: "limited", Capabilities: &nomad.NamespaceCapabilities{EnabledTaskDrivers: []string{"raw_exec"}}}
+	_, err := r.agent.Client.Namespaces().Register(limited, nil)
+	require.NoError(t, err)
+	// Nomad refuses the tombstone of the second, as it would the job.
+	for driver, late := range map[string]time.Duration{"raw_exec": 0, "docker": time.Hour} {
+		task := r.task("true")
+		task.Driver = driver
+		allocation := r.Place(task)
+		allocation.Namespace, allocation.StartBy = limited.Name, timestamppb.New(time.Now().Add(-late))
+		r.Start(allocation)
+		job := r.Await(allocation.Id, withdrawn).Details["nomad_job"]
+		require.Equal(t, late == 0, slices.Contains(jobsIn(t, r.agent, true), job), driver)
 	}
 }
 

@@ -10,9 +10,11 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/usher/usher/e2e/nomadagent"
 	"github.com/usher/usher/internal/testbinary"
@@ -104,6 +106,21 @@ func TestTokenAndTLS(t *testing.T) {
 			t.Setenv(name, value)
 		}
 		works(t, conformance.Engine{New: plugin.New})
+	})
+	t.Run("TokenThatMayNotSubmit", func(t *testing.T) {
+		const rules = "namespace \"*\" { policy = \"read\" }\nnode { policy = \"read\" }"
+		_, err := agent.Client.ACLPolicies().Upsert(&nomad.ACLPolicy{Name: "reader", Rules: rules}, nil)
+		require.NoError(t, err)
+		reader, _, err := agent.Client.ACLTokens().Create(&nomad.ACLToken{Type: "client", Policies: []string{"reader"}}, nil)
+		require.NoError(t, err)
+		t.Setenv("NOMAD_TOKEN", reader.SecretID)
+		r := newRig(t, agent, certificates)
+		allocation := r.Place(r.task("true"))
+		startBy := time.Now().Add(2*time.Second - time.Minute)
+		allocation.StartBy = timestamppb.New(startBy)
+		r.Start(allocation)
+		require.Contains(t, r.Await(allocation.Id, withdrawn).Message, "Permission denied")
+		require.GreaterOrEqual(t, time.Since(startBy), time.Minute, "another leader could still have been registering it")
 	})
 	t.Run("WrongToken", func(t *testing.T) {
 		const wrong = "11111111-2222-3333-4444-555555555555"

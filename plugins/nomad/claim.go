@@ -91,13 +91,16 @@ func (t *tracker) confirmLeadership(ctx context.Context) error {
 }
 
 func (t *tracker) withdraw(ctx context.Context) error {
-	evaluation, err := t.session.engine.claim(ctx, t.job, tombstone(t.job, t.session.config.NodePool))
+	job := tombstone(t.job, t.session.config.NodePool, t.driver())
+	evaluation, err := t.session.engine.claim(ctx, t.job, job)
 	switch {
 	case errors.Is(err, errClaimed):
 		return t.read(ctx)
 	case noSuchPlace(err):
 		t.claimed, t.sealed = true, true
 		return nil
+	case statusOf(err) == http.StatusForbidden, t.session.engine.invalid(ctx, t.job, job, err):
+		return t.withdrawWithoutTombstone(ctx, err)
 	case err != nil:
 		return err
 	}
@@ -105,6 +108,28 @@ func (t *tracker) withdraw(ctx context.Context) error {
 	// leader could have passed too. Sealing reads the job back after it.
 	t.claimed = true
 	return t.seal(ctx, evaluation)
+}
+
+// driver is one for the tombstone. A namespace may allow only some, and then the job's own is the best guess.
+func (t *tracker) driver() string {
+	if work, err := workload.Decode(t.allocation); err == nil {
+		return work.Group.Tasks[0].Driver
+	}
+	return "exec"
+}
+
+// withdrawWithoutTombstone is for when Nomad will never take one. The ID stays
+// free, so it waits until no leader can still be registering the job.
+func (t *tracker) withdrawWithoutTombstone(ctx context.Context, refusal error) error {
+	if startBy := t.allocation.GetStartBy(); startBy == nil || time.Since(startBy.AsTime()) < callTimeout {
+		return refusal
+	}
+	if err := t.read(ctx); err != nil || t.claimed {
+		return err
+	}
+	t.claimed, t.sealed = true, true
+	t.update(func(n *news) { n.obstacle = "Nomad did not take the job: " + reason(refusal) })
+	return nil
 }
 
 func noSuchPlace(err error) bool {

@@ -107,10 +107,10 @@ func pinned(job *api.Job, node string) *api.Job {
 }
 
 // tombstone is a job that holds an ID and can never run.
-func tombstone(ref jobRef, pool string) *api.Job {
+func tombstone(ref jobRef, pool, driver string) *api.Job {
 	return &api.Job{
 		ID: &ref.id, Namespace: &ref.namespace, Name: new("withdrawn"), Type: new(api.JobTypeBatch), NodePool: &pool, Stop: new(true),
-		TaskGroups: []*api.TaskGroup{{Name: new("withdrawn"), Count: new(0), Tasks: []*api.Task{{Name: "withdrawn", Driver: "exec"}}}},
+		TaskGroups: []*api.TaskGroup{{Name: new("withdrawn"), Count: new(0), Tasks: []*api.Task{{Name: "withdrawn", Driver: driver}}}},
 	}
 }
 
