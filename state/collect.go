@@ -57,12 +57,18 @@ func (v *View) expiredJobs(bounds *Collect, now int64) iter.Seq[*Job] {
 			if job.FinishedAt > now-bounds.ThresholdMs {
 				return
 			}
-			// A stopped parent stays for as long as it has children to count.
-			if job.Children.GetPending()+job.Children.GetRunning() == 0 && !yield(job) {
+			if !v.stillNeeded(job) && !yield(job) {
 				return
 			}
 		}
 	}
+}
+
+// stillNeeded holds for a stopped parent with children to count, and for a job
+// whose outcome decides the fate of some parent's children to come.
+func (v *View) stillNeeded(job *Job) bool {
+	return job.Children.GetPending()+job.Children.GetRunning() > 0 ||
+		len(take(jobs.scan(v.txn, byPrerequisite, key(job.Namespace, job.Id)), 1)) > 0
 }
 
 func (v *View) expiredEvaluations(bounds *Collect, now int64) iter.Seq[*Evaluation] {

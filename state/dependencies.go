@@ -14,7 +14,7 @@ func (tx *transaction) awaitDependencies(before, job *Job) error {
 		case dependency.JobId == job.Id:
 			return refuse(ErrInvalid, "job %q cannot wait for itself", job.Id)
 		case other == nil:
-			return refuse(ErrInvalid, "job %q is to wait for job %q, which is not in namespace %q: submit that first", job.Id, dependency.JobId, job.Namespace)
+			return refuse(ErrInvalid, "job %q is to wait for job %q, which is not in namespace %q: submit that first, or leave it out if it has ended and been collected", job.Id, dependency.JobId, job.Namespace)
 		case other.IsParent():
 			return refuse(ErrInvalid, "job %q cannot wait for %q, which is parameterized or periodic and never ends: name one of its children", job.Id, other.Id)
 		case job.IsParent():

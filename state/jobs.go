@@ -15,6 +15,8 @@ const (
 	byAwaited    = "awaited"
 	byToken      = "token"
 	byParenthood = "parents"
+	// byPrerequisite holds parents by the jobs that their children are to wait for.
+	byPrerequisite = "prerequisites"
 )
 
 var jobs = table[Job]{"jobs", map[string]index[Job]{
@@ -43,6 +45,15 @@ var jobs = table[Job]{"jobs", map[string]index[Job]{
 			return nil
 		}
 		return one(key(j.Namespace, j.Id))
+	},
+	byPrerequisite: func(j *Job) (keys [][]byte) {
+		if !j.IsParent() || j.Finished() {
+			return nil
+		}
+		for _, dependency := range j.Spec.Dependencies {
+			keys = append(keys, key(j.Namespace, dependency.JobId, j.Id))
+		}
+		return keys
 	},
 }}
 
