@@ -286,7 +286,8 @@ func (s *scenario) changeNodes(l line) {
 func (s *scenario) endAll(name string, how state.Allocation_State, l line) {
 	reported := false
 	for allocation := range s.store.View().LiveAllocations(queueName) {
-		if allocation.JobId == name && l.number("index", int64(allocation.Index)) == int64(allocation.Index) {
+		inGroup := l.options["group"] == "" || l.options["group"] == allocation.Group
+		if allocation.JobId == name && inGroup && l.number("index", int64(allocation.Index)) == int64(allocation.Index) {
 			status := &state.Status{State: how, Message: strings.Join(l.words[1:], " ")}
 			s.report(allocation.Id, status)
 			reported = true

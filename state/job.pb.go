@@ -546,8 +546,10 @@ type Progress struct {
 	Running   int32    `protobuf:"varint,4,opt,name=running,proto3" json:"running,omitempty"`
 	Succeeded int32    `protobuf:"varint,5,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
 	// These two count tries, retried or not.
-	Failed        int32 `protobuf:"varint,6,opt,name=failed,proto3" json:"failed,omitempty"`
-	Lost          int32 `protobuf:"varint,7,opt,name=lost,proto3" json:"lost,omitempty"`
+	Failed int32 `protobuf:"varint,6,opt,name=failed,proto3" json:"failed,omitempty"`
+	Lost   int32 `protobuf:"varint,7,opt,name=lost,proto3" json:"lost,omitempty"`
+	// The group's first allocation to fail for good.
+	Failure       *Failure `protobuf:"bytes,8,opt,name=failure,proto3" json:"failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -629,6 +631,13 @@ func (x *Progress) GetLost() int32 {
 		return x.Lost
 	}
 	return 0
+}
+
+func (x *Progress) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
 }
 
 // Retry is an index that waits to be placed again.
@@ -1479,7 +1488,7 @@ const file_state_job_proto_rawDesc = "" +
 	"\bDispatch\x12(\n" +
 	"\x04meta\x18\x01 \x03(\v2\x14.usher.state.v1.PairR\x04meta\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12+\n" +
-	"\x11idempotency_token\x18\x03 \x01(\tR\x10idempotencyToken\"\xcf\x01\n" +
+	"\x11idempotency_token\x18\x03 \x01(\tR\x10idempotencyToken\"\x82\x02\n" +
 	"\bProgress\x12\x12\n" +
 	"\x04next\x18\x01 \x01(\x05R\x04next\x12/\n" +
 	"\aretries\x18\x02 \x03(\v2\x15.usher.state.v1.RetryR\aretries\x12\x1a\n" +
@@ -1487,7 +1496,8 @@ const file_state_job_proto_rawDesc = "" +
 	"\arunning\x18\x04 \x01(\x05R\arunning\x12\x1c\n" +
 	"\tsucceeded\x18\x05 \x01(\x05R\tsucceeded\x12\x16\n" +
 	"\x06failed\x18\x06 \x01(\x05R\x06failed\x12\x12\n" +
-	"\x04lost\x18\a \x01(\x05R\x04lost\"\xb7\x01\n" +
+	"\x04lost\x18\a \x01(\x05R\x04lost\x121\n" +
+	"\afailure\x18\b \x01(\v2\x17.usher.state.v1.FailureR\afailure\"\xb7\x01\n" +
 	"\x05Retry\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x05R\x05index\x12\x19\n" +
 	"\bready_at\x18\x02 \x01(\x03R\areadyAt\x124\n" +
@@ -1625,21 +1635,22 @@ var file_state_job_proto_depIdxs = []int32{
 	9,  // 9: usher.state.v1.Job.children:type_name -> usher.state.v1.Children
 	17, // 10: usher.state.v1.Dispatch.meta:type_name -> usher.state.v1.Pair
 	6,  // 11: usher.state.v1.Progress.retries:type_name -> usher.state.v1.Retry
-	7,  // 12: usher.state.v1.Retry.attempts:type_name -> usher.state.v1.Attempts
-	13, // 13: usher.state.v1.Attempts.restarts:type_name -> usher.state.v1.Attempts.Window
-	13, // 14: usher.state.v1.Attempts.reschedules:type_name -> usher.state.v1.Attempts.Window
-	0,  // 15: usher.state.v1.Failure.outcome:type_name -> usher.state.v1.Job.Outcome
-	1,  // 16: usher.state.v1.Evaluation.trigger:type_name -> usher.state.v1.Evaluation.Trigger
-	2,  // 17: usher.state.v1.Choice.route:type_name -> usher.state.v1.Choice.Route
-	14, // 18: usher.state.v1.Choice.terms:type_name -> usher.state.v1.Choice.Term
-	0,  // 19: usher.state.v1.Record.outcome:type_name -> usher.state.v1.Job.Outcome
-	8,  // 20: usher.state.v1.Record.failure:type_name -> usher.state.v1.Failure
-	11, // 21: usher.state.v1.Record.choice:type_name -> usher.state.v1.Choice
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	8,  // 12: usher.state.v1.Progress.failure:type_name -> usher.state.v1.Failure
+	7,  // 13: usher.state.v1.Retry.attempts:type_name -> usher.state.v1.Attempts
+	13, // 14: usher.state.v1.Attempts.restarts:type_name -> usher.state.v1.Attempts.Window
+	13, // 15: usher.state.v1.Attempts.reschedules:type_name -> usher.state.v1.Attempts.Window
+	0,  // 16: usher.state.v1.Failure.outcome:type_name -> usher.state.v1.Job.Outcome
+	1,  // 17: usher.state.v1.Evaluation.trigger:type_name -> usher.state.v1.Evaluation.Trigger
+	2,  // 18: usher.state.v1.Choice.route:type_name -> usher.state.v1.Choice.Route
+	14, // 19: usher.state.v1.Choice.terms:type_name -> usher.state.v1.Choice.Term
+	0,  // 20: usher.state.v1.Record.outcome:type_name -> usher.state.v1.Job.Outcome
+	8,  // 21: usher.state.v1.Record.failure:type_name -> usher.state.v1.Failure
+	11, // 22: usher.state.v1.Record.choice:type_name -> usher.state.v1.Choice
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_state_job_proto_init() }

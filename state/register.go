@@ -157,6 +157,9 @@ func (j *Job) succeed(before *Job, now int64) (unwanted func(*Allocation) bool) 
 		if _, ok := kept[before.Failure.GetGroup()]; ok {
 			j.Failure = before.Failure
 		}
+		for _, progress := range j.Progress {
+			j.Failure = cmp.Or(j.Failure, progress.Failure)
+		}
 	}
 	return func(allocation *Allocation) bool { return allocation.Index >= kept[allocation.Group] }
 }

@@ -86,7 +86,8 @@ func (tx *transaction) setBack(job *Job, progress *Progress, allocation *Allocat
 	}
 	switch {
 	case retry == nil:
-		job.Failure = cmp.Or(job.Failure, failureOf(allocation))
+		progress.Failure = cmp.Or(progress.Failure, failureOf(allocation))
+		job.Failure = cmp.Or(job.Failure, progress.Failure)
 		return
 	case job.Spec.Gang:
 		job.Regroup = retry
