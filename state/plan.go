@@ -67,7 +67,10 @@ func (j *Job) Placed(allocation *Allocation, now int64) *Job {
 	after := j.edit(now)
 	progress := after.editProgress(group)
 	sameTry := func(attempts *Attempts) bool { return attempts.GetPlacements() == allocation.Attempts.GetPlacements() }
-	retry := slices.IndexFunc(progress.Retries, func(r *Retry) bool { return r.Index == allocation.Index && sameTry(r.Attempts) })
+	retry := -1
+	if allocation.Index < progress.Next {
+		retry = slices.IndexFunc(progress.Retries, func(r *Retry) bool { return r.Index == allocation.Index && sameTry(r.Attempts) })
+	}
 	switch {
 	case retry == 0:
 		progress.Retries = progress.Retries[1:]

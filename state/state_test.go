@@ -305,6 +305,34 @@ func TestCollectionIsBoundedAndComplete(t *testing.T) {
 	require.Empty(t, slices.Collect(f.View().Allocations("", "")))
 }
 
+func TestARetryCostsTheSameHoweverManyWait(t *testing.T) {
+	const batch = 500
+	f := newFixture(t)
+	f.must(register("default", "sweep", 20*batch))
+	failBatch := func() (bytes uint64) {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for range batch {
+			id := f.place("sweep")
+			f.must(&state.Command{Action: &state.Command_UpdateAllocations{UpdateAllocations: &state.UpdateAllocations{
+				Queue: "default", Updates: []*state.UpdateAllocations_Update{{
+					AllocationId: id, Status: &state.Status{State: state.Allocation_FAILED},
+					Retry: &state.Retry{Index: f.View().Allocation(id).Index, ReadyAt: f.now + 3600_000},
+				}},
+			}}})
+		}
+		runtime.ReadMemStats(&after)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	first := failBatch()
+	earlier := f.View().Job("default", "sweep").Progress[0]
+	for range 18 {
+		failBatch()
+	}
+	require.Less(t, failBatch(), first*3/2)
+	require.Len(t, earlier.Retries, batch, "an earlier row stays as it was")
+}
+
 func TestAWaitingJobIsSmall(t *testing.T) {
 	const jobs = 20_000
 	heap := func() uint64 {

@@ -95,10 +95,19 @@ func (tx *transaction) setBack(job *Job, progress *Progress, allocation *Allocat
 			job.editProgress(group).Next = 0
 		}
 	default:
-		at := sort.Search(len(progress.Retries), func(i int) bool { return progress.Retries[i].ReadyAt > retry.ReadyAt })
-		progress.Retries = slices.Concat(progress.Retries[:at], []*Retry{retry}, progress.Retries[at:])
+		progress.addRetry(retry)
 	}
 	tx.evaluate(job, Evaluation_RETRY)
+}
+
+func (p *Progress) addRetry(retry *Retry) {
+	at := sort.Search(len(p.Retries), func(i int) bool { return p.Retries[i].ReadyAt > retry.ReadyAt })
+	if at < len(p.Retries) {
+		p.Retries = slices.Concat(p.Retries[:at], []*Retry{retry}, p.Retries[at:])
+		return
+	}
+	// The usual case copies nothing. Earlier rows may share the array, but none reaches past this one's end.
+	p.Retries = append(p.Retries, retry)
 }
 
 func failureOf(allocation *Allocation) *Failure {
