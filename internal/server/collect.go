@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/armon/go-metrics"
@@ -52,6 +53,8 @@ func (l *leadership) collect(ctx context.Context, retention Retention) (rows int
 			return rows, err
 		}
 		rows += int(result.Count)
+		// One entry trims the history, and each trimming copies it. A full one would overflow again with every job that ends.
+		bounds = &state.Collect{ThresholdMs: bounds.ThresholdMs, HistoryAgeMs: math.MaxInt64, HistorySize: math.MaxInt32}
 		metrics.IncrCounter([]string{"server", "collected"}, float32(result.Count))
 	}
 	return rows, nil
