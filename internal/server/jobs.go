@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 
 	nomad "github.com/hashicorp/nomad/api"
@@ -79,7 +78,7 @@ func (s *Server) compile(ctx context.Context, job *nomad.Job) (*jobspec.Compiled
 }
 
 // Dispatch creates a child of a parameterized job. It sets the request's Id,
-// as Nomad would: PARENT/dispatch-[PREFIX-]SECONDS-RANDOM.
+// as Nomad would: PARENT/dispatch-[PREFIX-]SECONDS-SUFFIX.
 func (s *Server) Dispatch(ctx context.Context, request *state.DispatchJob, idPrefix, requestID string) (*state.Result, error) {
 	faults := []error{jobspec.CheckDispatch(state.Map(request.Dispatch.GetMeta()), request.Dispatch.GetPayload())}
 	if request.Priority != 0 {
@@ -94,12 +93,10 @@ func (s *Server) Dispatch(ctx context.Context, request *state.DispatchJob, idPre
 	if err := errors.Join(faults...); err != nil {
 		return nil, invalid(err)
 	}
-	for {
-		request.Id = fmt.Sprintf("%s/dispatch-%s%d-%08x", request.ParentId, idPrefix, s.clock.Wall().Unix(), rand.Uint32())
-		result, err := s.Commit(ctx, &state.Command{RequestId: requestID, Action: &state.Command_DispatchJob{DispatchJob: request}})
-		// At tens of thousands a second, 32 random bits do repeat.
-		if !errors.Is(err, state.ErrConflict) || s.store.View().Job(request.Namespace, request.Id) == nil {
-			return result, err
-		}
-	}
+	request.Id = fmt.Sprintf("%s/dispatch-%s%d-%08x", request.ParentId, idPrefix, s.clock.Wall().Unix(), s.dispatchSuffix.Add(suffixStep))
+	return s.Commit(ctx, &state.Command{RequestId: requestID, Action: &state.Command_DispatchJob{DispatchJob: request}})
 }
+
+// suffixStep is odd, so the suffixes of dispatched jobs pass through every value
+// before one repeats. At thousands a second, 32 random bits would repeat within minutes.
+const suffixStep = 0x9e3779b1

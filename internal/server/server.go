@@ -11,6 +11,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -63,11 +65,15 @@ type Server struct {
 	leading watched[*leadership]
 	// previewing has room for one, since each dry run holds a second broker.
 	previewing chan struct{}
+	// dispatchSuffix starts at random, to keep apart the IDs of one leader and the next.
+	dispatchSuffix atomic.Uint32
 }
 
 // New returns a server that does nothing until Lead is called.
 func New(options Options) *Server {
-	return &Server{options: options, store: options.Store, clock: options.Clock, logger: options.Logger, previewing: make(chan struct{}, 1)}
+	s := &Server{options: options, store: options.Store, clock: options.Clock, logger: options.Logger, previewing: make(chan struct{}, 1)}
+	s.dispatchSuffix.Store(rand.Uint32())
+	return s
 }
 
 // Store returns the state, for reading.
