@@ -67,7 +67,7 @@ func TestTasksAndOtherUsersGetNothingOfTheServers(t *testing.T) {
 func spellings(secret string) []string {
 	bytes := []byte(secret)
 	whole := bytes[:len(bytes)/3*3] // Base64 of the rest depends on what follows.
-	return []string{secret, hex.EncodeToString(bytes), base64.StdEncoding.EncodeToString(whole), strings.Trim(fmt.Sprint(bytes), "[]")}
+	return []string{secret, hex.EncodeToString(bytes), base64.StdEncoding.EncodeToString(whole), strings.Trim(fmt.Sprintf("%d", bytes), "[]")}
 }
 
 func TestEngineTokensStayOutOfLogsMetricsAndAnswers(t *testing.T) {
