@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/usher/usher/plugins/allocator"
@@ -67,6 +68,29 @@ func TestTerminatedSupervisorStopsItsTasksFirst(t *testing.T) {
 	require.Equal(t, "main", r.story())
 	r.Lead()
 	r.Await(allocation.Id, lost)
+}
+
+func TestAStopGetsPastAClaimThatCannotBeMade(t *testing.T) {
+	r := leadingRig(t, "")
+	unclaimable := r.Place(r.step("main", ""))
+	runaway := r.run(r.shell("main", `echo $$ > "$1/task"; exec sleep 600`))
+	task := r.pid("task")
+	r.Crash()
+	obstacle := r.home("running", unclaimable.Id)
+	require.NoError(t, os.Mkdir(obstacle, 0o700))
+
+	next := New()
+	_, err := next.Configure(t.Context(), block(""))
+	require.NoError(t, err)
+	handover := proto.CloneOf(r.Handover)
+	handover.Live = []*allocator.LiveAllocation{{Allocation: unclaimable}, {Allocation: runaway, Stop: true}}
+	require.ErrorContains(t, next.Run(t.Context(), allocator.Session{Handover: handover}), "claim in work_dir")
+	awaitGone(t, task)
+
+	require.NoError(t, os.RemoveAll(obstacle))
+	r.Lead()
+	r.Await(runaway.Id, stopped)
+	r.Await(unclaimable.Id, succeeded)
 }
 
 func TestFenceOutlivesTheSupervisor(t *testing.T) {

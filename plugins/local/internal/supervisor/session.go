@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,6 +86,8 @@ func (s *supervisor) attach(current *session, handover *allocator.Handover) erro
 			current.unknown[name] = held.resources
 		}
 	}
+	// A claim that cannot be made must not keep a stop from the task that is filling the disk.
+	var fault error
 	for _, live := range handover.GetLive() {
 		allocation := live.GetAllocation()
 		var err error
@@ -98,9 +101,10 @@ func (s *supervisor) attach(current *session, handover *allocator.Handover) erro
 		default:
 			err = s.start(allocation)
 		}
-		if err != nil {
-			return err
-		}
+		fault = cmp.Or(fault, err)
+	}
+	if fault != nil {
+		return fault
 	}
 	current.tellCapacity()
 	return nil
