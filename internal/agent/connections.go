@@ -138,8 +138,12 @@ type refusalKey struct{}
 
 // noteRefusal is a server's ConnContext, for turnAway.
 func noteRefusal(ctx context.Context, conn net.Conn) context.Context {
-	if encrypted, ok := conn.(interface{ NetConn() net.Conn }); ok {
-		conn = encrypted.NetConn()
+	for {
+		layer, ok := conn.(interface{ NetConn() net.Conn })
+		if !ok {
+			break
+		}
+		conn = layer.NetConn()
 	}
 	if gated, ok := conn.(*gatedConn); ok && gated.refusal != "" {
 		return context.WithValue(ctx, refusalKey{}, gated.refusal)

@@ -13,6 +13,11 @@ import (
 const (
 	// MaxDepth bounds brackets, blocks and chains of operators, on all of which HCL recurses.
 	MaxDepth = 200
+	// Parsing costs by the token, and a text of MaxBytes could hold a million.
+	maxTokens = 100_000
+	// HCL joins a string's pieces, which end at each line and each $ or %, in quadratic time.
+	// maxJoining bounds the bytes that this moves, and allows 5,000 lines of 70 characters.
+	maxJoining, pieceBytes = 1 << 30, 8
 	// Printing a number takes time and memory in proportion to its magnitude.
 	maxDigits, maxExponentDigits = 100, 3
 )
@@ -50,12 +55,20 @@ func Attributes(body *hclsyntax.Body) []*hclsyntax.Attribute {
 
 // withinLimits works on tokens, since the parser would exhaust its stack before it could be asked.
 func withinLimits(name string, text []byte, faults *Faults) bool {
-	tokens, _ := hclsyntax.LexConfig(text, name, hcl.InitialPos) // The parser reports the same faults.
+	tokens := lex(name, text)
+	if len(tokens) > maxTokens {
+		faults.Addf(tokens[maxTokens].Range, "the text is over the limit of %d words, signs and lines: use count or dynamic for what repeats", maxTokens)
+		return false
+	}
 	var gauge depthGauge
 	for i, token := range tokens {
 		gauge.pass(token, tokens[i+1:])
 		if gauge.depth > MaxDepth {
 			faults.Addf(token.Range, "blocks, brackets and operators nest more than %d deep", MaxDepth)
+			return false
+		}
+		if gauge.joining > maxJoining {
+			faults.Addf(token.Range, "strings and heredocs are over the limit of about 5,000 lines in one: have the task fetch a long text itself")
 			return false
 		}
 		if token.Type == hclsyntax.TokenNumberLit {
@@ -69,15 +82,30 @@ func withinLimits(name string, text []byte, faults *Faults) bool {
 	return true
 }
 
+// lex stops soon after maxTokens. HCL's lexer cannot be stopped, so it is given ever more of the text.
+func lex(name string, text []byte) hclsyntax.Tokens {
+	// A token is at least a byte, so no round makes more than this many beyond the last one's.
+	const step = MaxBytes / 4
+	for end := step; ; end += step {
+		tokens, _ := hclsyntax.LexConfig(text[:min(end, len(text))], name, hcl.InitialPos) // The parser reports the same faults.
+		if end >= len(text) || len(tokens) > maxTokens {
+			return tokens
+		}
+	}
+}
+
 // depthGauge bounds from above how deep the syntax tree is at a token.
 type depthGauge struct {
 	depth int
 	open  []bracket
+	// joining is what the strings so far will cost to join.
+	joining int
 }
 
 type bracket struct {
 	outside   int
 	closer    hclsyntax.TokenType
+	text      int  // The bytes of a string so far.
 	multiline bool // Whether an expression goes on past the end of a line.
 }
 
@@ -107,7 +135,7 @@ func (g *depthGauge) pass(token hclsyntax.Token, rest hclsyntax.Tokens) {
 		case word == "endif" || word == "endfor":
 			g.depth = max(g.depth-1, inner.outside+1)
 		}
-		g.open = append(g.open, bracket{g.depth, closer, token.Type != hclsyntax.TokenOBrace || word == "for"})
+		g.open = append(g.open, bracket{outside: g.depth, closer: closer, multiline: token.Type != hclsyntax.TokenOBrace || word == "for"})
 		g.depth++
 		return
 	}
@@ -115,6 +143,11 @@ func (g *depthGauge) pass(token hclsyntax.Token, rest hclsyntax.Tokens) {
 	case inner.closer:
 		if len(g.open) > 0 {
 			g.depth, g.open = inner.outside, g.open[:len(g.open)-1]
+		}
+	case hclsyntax.TokenStringLit, hclsyntax.TokenQuotedLit:
+		if len(g.open) > 0 {
+			g.joining += inner.text
+			g.open[len(g.open)-1].text += len(token.Bytes) + pieceBytes
 		}
 	case hclsyntax.TokenComma:
 		g.depth = inner.outside + 1

@@ -62,21 +62,21 @@ func (h *handler) admitCaller(r *http.Request, route *route) error {
 
 // admitBody bounds a body's size, and returns how much of the room for large ones it has taken.
 func (h *handler) admitBody(w http.ResponseWriter, r *http.Request, route *route) (reserved int64, err error) {
-	r.Body = timedBody{r.Body, h.Config.Limits.RequestTimeout}
+	var body io.ReadCloser = timedBody{r.Body, h.Config.Limits.RequestTimeout}
 	size := r.ContentLength
 	if size < 0 {
-		start, err := io.ReadAll(io.LimitReader(r.Body, smallBody+1))
+		start, err := io.ReadAll(io.LimitReader(body, smallBody+1))
 		if err != nil {
 			return 0, invalid("cannot read the request's body: %v", err)
 		}
-		r.Body = http.MaxBytesReader(w, io.NopCloser(io.MultiReader(bytes.NewReader(start), r.Body)), maxBody)
+		body = http.MaxBytesReader(w, io.NopCloser(io.MultiReader(bytes.NewReader(start), body)), maxBody)
 		if size = int64(len(start)); size > smallBody {
 			size = maxBody
 		}
 	}
 	switch {
 	case size <= smallBody:
-		return 0, nil
+		size = 0
 	case size > maxBody:
 		return 0, errBodyTooLarge
 	case route.access == public:
@@ -84,6 +84,8 @@ func (h *handler) admitBody(w http.ResponseWriter, r *http.Request, route *route
 	case !h.load.bodies.TryAcquire(size):
 		return 0, overloaded("the server is at its limit of %d MiB of large requests at once: try again", maxLargeBodies>>20)
 	}
+	// Only now: net/http holds a refusal back until it has read a body that is not its own.
+	r.Body = body
 	return size, nil
 }
 

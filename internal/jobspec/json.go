@@ -117,7 +117,7 @@ func (a *audit) value(name string, t reflect.Type) {
 		_, _ = a.Token()
 	default:
 		where := a.seek(a.InputOffset())
-		if raw := a.raw(); json.Unmarshal(raw, reflect.New(t).Interface()) != nil {
+		if raw := a.raw(); len(a.faults) < maxFaults && json.Unmarshal(raw, reflect.New(t).Interface()) != nil {
 			want := describe(t)
 			if t == reflect.TypeFor[time.Duration]() {
 				want = "a number of nanoseconds"

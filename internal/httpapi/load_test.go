@@ -1,0 +1,54 @@
+package httpapi
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/config"
+)
+
+func TestARateAllowsASecondsWorthAtOnce(t *testing.T) {
+	limits := config.Default().Limits
+	buckets, now := &newLoad(limits).rates, time.Now()
+	allowed := func(key string, perSecond int) (count int) {
+		for range 100 * perSecond {
+			if buckets.allow(key, perSecond, now) {
+				count++
+			}
+		}
+		return count
+	}
+	assert.Equal(t, 1000, allowed("a", 1000))
+	assert.Equal(t, 1000, allowed("b", 1000))
+	now = now.Add(250 * time.Millisecond)
+	assert.Equal(t, 250, allowed("a", 1000))
+	now = now.Add(time.Hour)
+	assert.Equal(t, 1000, allowed("a", 1000))
+	assert.Len(t, buckets.full, 1, "idle buckets are forgotten")
+}
+
+func TestOverloadShedsSubmissionsAlone(t *testing.T) {
+	settings := config.Default()
+	h := &handler{Options: Options{Config: settings}, load: newLoad(settings.Limits)}
+	r := &request{Request: &http.Request{}}
+	// Each submission starts the next before it ends, until one is refused.
+	inHand, controls := 0, 0
+	stop := &route{access: writeJobs, handle: func(*handler, *request) (any, error) { controls++; return nil, nil }}
+	submit := &route{access: submitJobs}
+	submit.handle = func(*handler, *request) (any, error) {
+		inHand++
+		_, _ = h.run(r, stop)
+		return h.run(r, submit)
+	}
+	for round := 1; round <= 2; round++ {
+		_, err := h.run(r, submit)
+		require.ErrorContains(t, err, "max_submissions_in_flight")
+		assert.Equal(t, http.StatusTooManyRequests, statusOf(err))
+		assert.Equal(t, round*settings.Limits.MaxSubmissionsInFlight, inHand)
+		assert.Equal(t, inHand, controls)
+	}
+}
