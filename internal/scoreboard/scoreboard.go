@@ -75,7 +75,7 @@ func Arithmetic(title string, base int, factors map[string]api.Factor, total flo
 }
 
 // Points formats a score.
-func Points(score float64) string { return fmt.Sprintf("%.2f", score) }
+func Points(score float64) string { return strings.TrimPrefix(signed(score), "+") }
 
 func signed(contribution float64) string {
 	return strings.Replace(fmt.Sprintf("%+.2f", contribution), "-0.00", "+0.00", 1)
