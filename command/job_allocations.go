@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -9,8 +10,18 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/terminal"
 )
+
+func listAllocations(ctx context.Context, client *api.Client, jobID string, options api.ListOptions) (*api.Page[*nomad.AllocationListStub], error) {
+	return fetch(ctx, func(ctx context.Context, options api.ListOptions) (*api.Page[*nomad.AllocationListStub], error) {
+		query := reading(ctx)
+		query.Filter, query.PerPage, query.NextToken = options.Filter, int32(options.PerPage), options.NextToken
+		allocations, meta, err := client.Nomad().Jobs().Allocations(jobID, false, query)
+		return &api.Page[*nomad.AllocationListStub]{Entries: allocations, NextToken: value(meta).NextToken}, err
+	}, options)
+}
 
 func allocationTable(allocations []*nomad.AllocationListStub) *terminal.Table {
 	slices.SortStableFunc(allocations, func(a, b *nomad.AllocationListStub) int {

@@ -123,13 +123,16 @@ func (c *taskChoice) resolve(cmd *cobra.Command, job *nomad.Job) error {
 // allocation returns the chosen task's latest try once it has started, or nil if
 // that is the one already seen. With wait, it returns nil only when the job has ended.
 func (c *taskChoice) allocation(cmd *cobra.Command, client *api.Client, jobID, seen string, wait bool) (*nomad.AllocationListStub, error) {
-	ctx := cmd.Context()
+	ctx, suffix := cmd.Context(), "["+strconv.Itoa(c.index)+"]"
 	for after := uint64(0); ; {
-		var allocations []*nomad.AllocationListStub
+		var allocations *api.Page[*nomad.AllocationListStub]
+		var took time.Duration
 		result, err := persist(cmd, func() (*api.JobResult, error) {
 			result, err := client.Result(ctx, jobID, after)
 			if err == nil {
-				allocations, _, err = client.Nomad().Jobs().Allocations(jobID, false, reading(ctx))
+				began := time.Now()
+				allocations, err = listAllocations(ctx, client, jobID, api.ListOptions{Filter: fmt.Sprintf("Name contains %q", suffix)})
+				took = time.Since(began)
 			}
 			return result, err
 		})
@@ -137,8 +140,8 @@ func (c *taskChoice) allocation(cmd *cobra.Command, client *api.Client, jobID, s
 			return nil, err
 		}
 		var latest *nomad.AllocationListStub
-		for _, a := range allocations {
-			if a.TaskGroup == c.group && strings.HasSuffix(a.Name, "["+strconv.Itoa(c.index)+"]") && (latest == nil || a.CreateIndex > latest.CreateIndex) {
+		for _, a := range allocations.Entries {
+			if a.TaskGroup == c.group && strings.HasSuffix(a.Name, suffix) && (latest == nil || a.CreateIndex > latest.CreateIndex) {
 				latest = a
 			}
 		}
@@ -152,7 +155,7 @@ func (c *taskChoice) allocation(cmd *cobra.Command, client *api.Client, jobID, s
 			defer noteIfSlow(cmd, client, jobID).Stop()
 		}
 		after = result.Index
-		// A job with a large count changes all the time, and its list is costly.
-		time.Sleep(time.Duration(len(allocations)) * 200 * time.Microsecond)
+		// A job with a large count changes all the time, and searching its allocations costs the server.
+		time.Sleep(min(4*took, 5*time.Second))
 	}
 }

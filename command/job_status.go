@@ -127,9 +127,12 @@ func showJob(cmd *cobra.Command, client *api.Client, list *listFlags, prefix str
 	if s.Summary, _, err = jobs.Summary(found.ID, reading(ctx)); err != nil {
 		return err
 	}
-	if s.Allocations, _, err = jobs.Allocations(found.ID, false, reading(ctx)); err != nil {
+	allocations, err := listAllocations(ctx, client, found.ID, api.ListOptions{PerPage: list.limit()})
+	if err != nil {
 		return err
 	}
+	s.Allocations = allocations.Entries
+	defer list.noteCut(len(s.Allocations), allocations.NextToken)
 	if found.Parent {
 		children, err := listJobs(ctx, client, list, found.ID+"/")
 		if err != nil {
@@ -137,9 +140,6 @@ func showJob(cmd *cobra.Command, client *api.Client, list *listFlags, prefix str
 		}
 		s.Children = children.Entries
 		defer list.noteCut(len(s.Children), children.NextToken)
-	} else if limit := list.limit(); limit > 0 && len(s.Allocations) > limit {
-		s.Allocations = s.Allocations[:limit]
-		defer list.noteCut(limit, "more")
 	}
 	if *list.json {
 		return printJSON(cmd, s)

@@ -1,9 +1,11 @@
 package httpapi
 
 import (
+	"cmp"
 	"iter"
 	"net/http"
 	"slices"
+	"strconv"
 
 	nomad "github.com/hashicorp/nomad/api"
 
@@ -79,7 +81,16 @@ func (h *handler) jobAllocations(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return listOf(r.allocationsOf(view, view.Job(r.namespace(), r.name)), allocationStub), nil
+	from, err := strconv.ParseUint(cmp.Or(r.param("next_token"), "0"), 10, 64)
+	if err != nil {
+		return nil, badToken(r.param("next_token"))
+	}
+	return listing[*state.Allocation]{
+		rows:  r.allocationsOf(view, view.Job(r.namespace(), r.name)),
+		keep:  func(row *state.Allocation) bool { return row.Sequence >= from },
+		token: func(row *state.Allocation) string { return strconv.FormatUint(row.Sequence, 10) },
+		entry: func(row *state.Allocation) any { return allocationStub(row) },
+	}.page(r)
 }
 
 // allocationsOf takes a nil job too.

@@ -270,3 +270,20 @@ func TestJobsFromOtherClients(t *testing.T) {
 	assert.Contains(t, r.call("POST", "/v1/jobs", edit(`{"Job"`, `{"EnforceIndex":true,"Token":null,"Job"`)).body, "job already exists")
 	assert.Contains(t, r.call("POST", "/v1/job/other", body).body, "another ID")
 }
+
+func TestAJobsAllocationsArePagedAndFiltered(t *testing.T) {
+	r := start(t, "")
+	sweep := job("sweep", "true")
+	sweep.TaskGroups[0].Count = new(3)
+	r.submit(sweep)
+	r.wait("sweep")
+
+	first, meta, err := r.nomad.Jobs().Allocations("sweep", false, &nomad.QueryOptions{PerPage: 2})
+	require.NoError(t, err)
+	require.Len(t, first, 2)
+	rest := read(r.nomad.Jobs().Allocations("sweep", false, &nomad.QueryOptions{PerPage: 2, NextToken: meta.NextToken}))
+	require.Len(t, rest, 1)
+	assert.Equal(t, rest, read(r.nomad.Jobs().Allocations("sweep", false, &nomad.QueryOptions{Filter: `Name contains "[2]"`})))
+	_, _, err = r.nomad.Jobs().Allocations("sweep", false, &nomad.QueryOptions{NextToken: "x"})
+	assertRefused(t, err, http.StatusBadRequest, "did not come from this list")
+}
