@@ -61,6 +61,7 @@ type entry struct {
 	// listed says that it stands among the broker's unscored entries.
 	listed  bool
 	removed bool
+	owed    bool
 
 	nacks      int32
 	nackedTill int64

@@ -50,7 +50,7 @@ func (s *Scheduler) decide() (decision, bool) {
 // head returns the job that is next, whether or not it fits.
 func (s *Scheduler) head() (decision, bool) {
 	overdue, isOverdue := s.overdue()
-	if isOverdue && !s.overdueWentLast {
+	if isOverdue && (!s.overdueWentLast || overdue.Owed()) {
 		s.keptHead = 0
 		return decision{Candidate: overdue, route: state.Choice_OVERDUE}, true
 	}
@@ -79,6 +79,11 @@ func (s *Scheduler) overdue() (broker.Candidate, bool) {
 func (s *Scheduler) place(d decision) *state.Plan_Placement {
 	now, job := s.broker.Now(), d.Job
 	choice := choiceOf(s.broker.Score(d.Candidate), d.route, job.Waited(now))
+	// The next turn would have been the overdue job's, but a limit will now keep it from taking that.
+	if overdue, ok := s.overdue(); ok && d.Crowds(overdue) {
+		overdue.SetOwed(true)
+	}
+	d.SetOwed(false)
 	evaluation := s.broker.Dequeue(d.Candidate)
 	placement := &state.Plan_Placement{}
 	for i, part := range d.Shape.Footprint.Parts {
