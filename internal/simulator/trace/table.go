@@ -53,8 +53,8 @@ func (r *tableReader) readRow() error {
 	if err != nil {
 		return err
 	}
-	// Joined exports repeat the header.
-	if slices.Equal(cells, r.cells) || strings.Trim(r.text.text, "-=+|, ") == "" {
+	// Joined exports repeat the header, and pasted ones bring rules and fences.
+	if slices.Equal(cells, r.cells) || strings.Trim(r.text.text, "-=+|, `") == "" {
 		return nil
 	}
 	if strings.HasPrefix(cells[0], "#") && len(cells) != len(r.cells) {
