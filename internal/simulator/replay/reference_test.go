@@ -2,10 +2,8 @@ package replay_test
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -83,44 +81,6 @@ func TestARealLogGivesTheReferenceValues(t *testing.T) {
 			assert.InEpsilon(t, c.slowdown, got.Slowdown, c.error)
 			assert.InEpsilon(t, c.mean, got.MeanWait, c.error)
 			assert.InEpsilon(t, c.worst, got.MaxWait, c.error)
-		})
-	}
-}
-
-// BenchmarkReplay runs the KTH log once and ten times over. live-MB is the most
-// that the heap held beyond the log itself and one outcome for each job.
-func BenchmarkReplay(b *testing.B) {
-	for _, times := range []int{1, 10} {
-		b.Run(fmt.Sprintf("x%d", times), func(b *testing.B) {
-			workload := kth(b)
-			once := workload.Jobs
-			span := once[len(once)-1].Submit - once[0].Submit
-			for round := int64(1); round < int64(times); round++ {
-				for _, job := range once {
-					job.Submit += round * span
-					workload.Jobs = append(workload.Jobs, job)
-				}
-			}
-			weights, queue := weightsOf(b, workload, pluginhost.Options{}), queueOf(b, formula+`overdue_after = "24h"`)
-			var atFirst, most uint64
-			started := 0
-			sample := func() {
-				if started++; started%2000 == 1 {
-					var stats runtime.MemStats
-					runtime.GC()
-					runtime.ReadMemStats(&stats)
-					if most = max(most, stats.HeapAlloc); started == 1 {
-						atFirst = stats.HeapAlloc
-					}
-				}
-			}
-			_, err := replay.Run(b.Context(), workload, queue, weights, sample)
-			require.NoError(b, err)
-			for b.Loop() {
-				_, err := replay.Run(b.Context(), workload, queue, weights, nil)
-				require.NoError(b, err)
-			}
-			b.ReportMetric(float64(most-atFirst)/1e6, "live-MB")
 		})
 	}
 }

@@ -96,7 +96,7 @@ func (r *replay) runBatch(ctx context.Context, batch state.Batch) error {
 	r.batch = batch
 	for range batchLength {
 		next := r.nextInstant()
-		if next == state.Never {
+		if next == state.Never || ctx.Err() != nil {
 			break
 		}
 		r.now = max(r.now, next)

@@ -18,7 +18,7 @@ import (
 
 const columns = "id,tenant,submit,run,limit,cpus\n"
 
-func workloadOf(t *testing.T, cluster replay.Cluster, csv string) *replay.Workload {
+func workloadOf(t testing.TB, cluster replay.Cluster, csv string) *replay.Workload {
 	log, err := trace.Read(strings.NewReader(csv), trace.Options{})
 	require.NoError(t, err)
 	workload, err := replay.Fit(log, cluster)

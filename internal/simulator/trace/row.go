@@ -35,7 +35,7 @@ func (r *row) job() (job Job, reason string) {
 			return job, otherQueue
 		}
 	}
-	job.ID = cmp.Or(job.ID, "line "+strconv.Itoa(r.tableReader.text.number))
+	job.ID = cmp.Or(job.ID, "line "+strconv.Itoa(r.text.number))
 	var submitted bool
 	if job.Submit, submitted = r.instant(colSubmit); !submitted {
 		return job, noSubmit
