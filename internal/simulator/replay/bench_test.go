@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,8 +14,9 @@ import (
 	"github.com/usher/usher/internal/simulator/replay"
 )
 
-// BenchmarkReplay runs the KTH log once and ten times over. live-MB is the most
-// that the heap held beyond the log itself and one outcome for each job.
+// BenchmarkReplay runs the KTH log once and ten times over. start-MB is the heap
+// at the first start, which is the log and an outcome for each job, and growth-MB
+// the most that the replay adds to it.
 func BenchmarkReplay(b *testing.B) {
 	for _, times := range []int{1, 10} {
 		b.Run(fmt.Sprintf("x%d", times), func(b *testing.B) {
@@ -28,25 +30,20 @@ func BenchmarkReplay(b *testing.B) {
 				}
 			}
 			weights, queue := weightsOf(b, workload, pluginhost.Options{}), queueOf(b, formula+`overdue_after = "24h"`)
-			var atFirst, most uint64
-			started := 0
-			sample := func() {
-				if started++; started%2000 == 1 {
-					var stats runtime.MemStats
-					runtime.GC()
-					runtime.ReadMemStats(&stats)
-					if most = max(most, stats.HeapAlloc); started == 1 {
-						atFirst = stats.HeapAlloc
-					}
-				}
-			}
-			_, err := replay.Run(b.Context(), workload, queue, weights, sample)
-			require.NoError(b, err)
 			for b.Loop() {
 				_, err := replay.Run(b.Context(), workload, queue, weights, nil)
 				require.NoError(b, err)
 			}
-			b.ReportMetric(float64(most-atFirst)/1e6, "live-MB")
+			var held []float64
+			started := 0
+			_, err := replay.Run(b.Context(), workload, queue, weights, func() {
+				if started++; started%4000 == 1 {
+					held = append(held, liveMB())
+				}
+			})
+			require.NoError(b, err)
+			b.ReportMetric(held[0], "start-MB")
+			b.ReportMetric(slices.Max(held)-held[0], "growth-MB")
 		})
 	}
 }
@@ -68,4 +65,12 @@ func BenchmarkBacklog(b *testing.B) {
 			}
 		})
 	}
+}
+
+func liveMB() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // Pools are emptied only by the second.
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc) / 1e6
 }

@@ -19,12 +19,14 @@ const (
 	minute = 60.0
 	hour   = 60 * minute
 	day    = 24 * hour
-	// Only the ratios between weights matter, and this range spans all that do.
-	leastWeight, mostWeight = 1, 100
 )
 
-// replaced names the plugins whose weights the search writes afresh.
-var replaced = []string{"age", "usage", "size", "time_limit"}
+// weightRanges holds the built-in plugins whose weights the search writes afresh.
+// Putting short jobs first is what lowers slowdown, and overdue_after bounds
+// the waits, so limits start out counting for more than age does.
+var weightRanges = map[string]struct{ low, high float64 }{
+	"age": {1, 20}, "usage": {3, 100}, "size": {2, 50}, "time_limit": {10, 100},
+}
 
 // space is the configs that the search chooses from. The ranges of sizes and
 // times come from the log's earlier part, so that it suits any site.
@@ -42,7 +44,10 @@ type knob struct {
 // newSpace takes the bound on waits and the baseline's worst wait, in seconds.
 func newSpace(w *replay.Workload, start *state.QueueConfig, maxWait, baselineWait float64) *space {
 	s := &space{base: proto.CloneOf(start)}
-	s.base.Weights = slices.DeleteFunc(s.base.Weights, func(w *state.Weight) bool { return slices.Contains(replaced, w.Plugin.GetName()) })
+	s.base.Weights = slices.DeleteFunc(s.base.Weights, func(w *state.Weight) bool {
+		_, replaced := weightRanges[w.Plugin.GetName()]
+		return replaced
+	})
 	s.addOwnWeights()
 
 	var sizes, limits []float64
@@ -70,8 +75,10 @@ func newSpace(w *replay.Workload, start *state.QueueConfig, maxWait, baselineWai
 	}
 	// Limits span orders of magnitude and the factor is linear, so one weight cannot tell them all apart.
 	if slices.Sort(limits); len(limits) > 0 && limits[0] < limits[len(limits)-1] {
-		s.addWeight("time_limit", "time_limit", quantile(limits, 0.5), 2*quantile(limits, 0.9), durationSetting("max_limit"))
-		s.addWeight("short_limit", "time_limit", quantile(limits, 0.1), quantile(limits, 0.5), durationSetting("max_limit"))
+		maxLimit := durationSetting("max_limit")
+		s.addWeight("short_limit", "time_limit", quantile(limits, 0.1), quantile(limits, 0.5), maxLimit)
+		s.addWeight("medium_limit", "time_limit", quantile(limits, 0.5), 2*quantile(limits, 0.75), maxLimit)
+		s.addWeight("long_limit", "time_limit", quantile(limits, 0.75), 2*quantile(limits, 0.9), maxLimit)
 	}
 	return s
 }
@@ -105,7 +112,7 @@ func (s *space) addWeight(name, plugin string, low, high float64, setting func(f
 		name += "_tuned"
 	}
 	s.base.Weights = append(s.base.Weights, &state.Weight{Name: name, Plugin: &state.Plugin{Name: plugin}})
-	s.add(leastWeight, mostWeight, func(q *state.QueueConfig, v float64) { q.Weights[at].Weight = roundNumber(v) })
+	s.add(weightRanges[plugin].low, weightRanges[plugin].high, func(q *state.QueueConfig, v float64) { q.Weights[at].Weight = roundNumber(v) })
 	if setting != nil {
 		s.add(low, high, func(q *state.QueueConfig, v float64) { q.Weights[at].Plugin.Body = setting(v) })
 	}
