@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/e2e/yarn/hadoop"
@@ -40,6 +42,7 @@ func TestKerberos(t *testing.T) {
 		"Protection":              s.protection,
 		"KeytabAcrossExpiry":      s.keytabAcrossExpiry,
 		"TicketCacheAcrossExpiry": s.ticketCacheAcrossExpiry,
+		"Artifacts":               s.artifacts,
 		"MistakesAreNamed":        s.mistakesAreNamed,
 	} {
 		cases.Go(func() { t.Run(name, run) })
@@ -153,6 +156,23 @@ func (s secured) protection(t *testing.T) {
 			require.Equal(t, level == "privacy", scheduler.count("registerApplicationMaster") == 0)
 		})
 	}
+}
+
+func (s secured) artifacts(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "fetched") }))
+	defer server.Close()
+	task := func(source string) *nomad.Task {
+		task := shell("cat local/file")
+		task.Artifacts = []*nomad.TaskArtifact{{GetterSource: &source}}
+		return task
+	}
+	rig := conformance.NewRig(t, s.engine(s.as("usher", "keytab", s.keytab)))
+	require.Empty(t, rig.Lead())
+	require.Equal(t, "fetched", output(t, rig, rig.Place(task(server.URL+"/file"))))
+
+	refused := rig.Place(task("hdfs://" + server.Listener.Addr().String() + "/file?timestamp=1"))
+	rig.Start(refused)
+	require.Contains(t, rig.Await(refused.Id, failed).Message, "hdfs:// needs a delegation token")
 }
 
 // One server runs a job, and then another once every ticket that it had has expired.

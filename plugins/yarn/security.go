@@ -2,11 +2,15 @@ package yarn
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 
+	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/base"
+	"github.com/usher/usher/plugins/internal/yarn/appmaster"
 	"github.com/usher/usher/plugins/internal/yarn/kerberos"
 	"github.com/usher/usher/plugins/internal/yarn/rpc"
 )
@@ -72,6 +76,21 @@ func (b block) login(config base.Config) (*kerberos.Login, error) {
 		}
 	}
 	return login, nil
+}
+
+// tokenSchemes are the file systems that a secured node reads only with a delegation token.
+var tokenSchemes = []string{"hdfs", "viewfs", "webhdfs", "ofs"}
+
+// prepareSecured is prepare for a cluster that uses Kerberos.
+func prepareSecured(allocation *allocator.Allocation) appmaster.Launch {
+	launch := prepare(allocation)
+	for _, resource := range launch.Context.GetResources() {
+		if scheme := resource.GetUrl().GetScheme(); slices.Contains(tokenSchemes, scheme) {
+			return appmaster.Launch{Task: launch.Task, Err: fmt.Errorf(
+				"under Kerberos an artifact from %s:// needs a delegation token, which usher does not get; serve it over https, or have the task fetch it", scheme)}
+		}
+	}
+	return launch
 }
 
 // fetch sends a request to a node's web port, and again with a ticket if the node asks for one.

@@ -39,13 +39,14 @@ func (y *yarn) Configure(_ context.Context, block base.Config) (_ *allocator.Cap
 func (y *yarn) Run(ctx context.Context, session allocator.Session) error {
 	client := rpc.NewClient(y.settings.managers, y.settings.user)
 	defer client.Close()
+	config := y.settings.master
+	config.Prepare = prepare
 	if client.Security = y.settings.security; client.Security.Login != nil {
+		config.Prepare = prepareSecured
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		go client.Security.Login.KeepFresh(ctx)
 	}
-	config := y.settings.master
-	config.Prepare = prepare
 	home := appmaster.Home(cmp.Or(y.settings.workDir, session.Handover.GetDefaultWorkDir()), "yarn", session.Handover)
 	return y.runner.Run(ctx, config, home, client, session)
 }
