@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/audit"
@@ -11,6 +12,9 @@ import (
 
 // clientHeader tells the leader where a forwarded request came from.
 const clientHeader = "X-Usher-Client"
+
+// auditedDenialsPerSecond keeps a token that may change nothing from quickly pushing the record out of the log.
+const auditedDenialsPerSecond = 5
 
 // actions names the routes that the audit log records. Of the others, it records only what it denies to a valid token.
 var actions = map[string]string{
@@ -60,6 +64,9 @@ func (h *handler) audit(r *request, route *route, err error) {
 		return
 	}
 	if entry.Status == http.StatusForbidden {
+		if !h.load.rates.allow("denied "+r.token.GetId(), auditedDenialsPerSecond, time.Now()) {
+			return
+		}
 		// Other errors may quote a config, and so a secret.
 		entry.Action, entry.Detail = cmp.Or(entry.Action, route.name()), err.Error()
 	}

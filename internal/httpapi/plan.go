@@ -21,6 +21,9 @@ func (h *handler) planJob(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkQueueOf(s.Job); err != nil {
+		return nil, err
+	}
 	warnings, err := h.Server.Validate(r.Context(), s.Job)
 	if err != nil {
 		return nil, err

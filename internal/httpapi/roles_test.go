@@ -51,7 +51,7 @@ func rules(allocation, evaluation, node string) []rule {
 		{route: "GET /v1/jobs", allowed: inNamespace, shows: viewers},
 		{route: "PUT /v1/jobs", allowed: owners, body: waiting},
 		{route: "PUT /v1/jobs/parse", allowed: submitters, body: `{"JobHCL": "job"}`, status: 400},
-		{route: "PUT /v1/validate/job", allowed: submitters, body: waiting},
+		{route: "PUT /v1/validate/job", allowed: owners + " other-tenant other-namespace", body: waiting},
 		{route: "GET /v1/job/{id}", allowed: viewers, path: j, shows: viewers},
 		{route: "PUT /v1/job/{id}", allowed: owners, path: j, body: waiting},
 		{route: "DELETE /v1/job/{id}", allowed: owners, path: "/v1/job/private-stopped"},

@@ -102,6 +102,9 @@ func (h *handler) registerJob(r *request) (any, error) {
 		return nil, err
 	}
 	r.entry.Namespace, r.entry.Job, r.entry.Queue = orElse(s.Job.Namespace, state.DefaultNamespace), orElse(s.Job.ID, ""), orElse(s.Job.NodePool, defaultQueue)
+	if err := r.checkQueueOf(s.Job); err != nil {
+		return nil, err
+	}
 	if s.PreserveCounts || s.PreserveResources {
 		return nil, invalid("usher does not scale jobs, so it has no counts or resources to preserve: leave out -preserve-counts and -preserve-resources")
 	}
@@ -122,6 +125,11 @@ func (h *handler) registerJob(r *request) (any, error) {
 		answer.EvalCreateIndex = result.Index
 	}
 	return answer, nil
+}
+
+// checkQueueOf comes before a job's own checks, whose faults tell of other queues and their allocators.
+func (r *request) checkQueueOf(job *nomad.Job) error {
+	return r.token.CheckQueue(orElse(job.NodePool, defaultQueue))
 }
 
 func orElse(text *string, otherwise string) string {

@@ -238,4 +238,10 @@ func TestAuditLogSaysWhoDidWhat(t *testing.T) {
 		"a's job.hold 404 default x \x1b\u009b",
 	}, lines)
 	assert.False(t, bytes.ContainsAny(must(os.ReadFile(filepath.Join(s.Dir, "data", "audit.log"))), "\x1b\u009b"))
+
+	began := time.Now()
+	for range 50 {
+		require.Error(t, follower.ResumeQueue(ctx, "default"))
+	}
+	assert.LessOrEqual(t, float64(len(s.auditLog())-len(entries)), 5+5*time.Since(began).Seconds(), "denials are logged at a bounded rate")
 }

@@ -15,6 +15,9 @@ func (h *handler) validateJob(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkQueueOf(s.Job); err != nil {
+		return nil, err
+	}
 	warnings, err := h.Server.Validate(r.Context(), s.Job)
 	answer := &nomad.JobValidateResponse{DriverConfigValidated: true, Warnings: strings.Join(warnings, "\n")}
 	if err != nil {
