@@ -180,7 +180,7 @@ func requireStable(t *testing.T, job *nomad.Job) {
 	if err != nil {
 		return
 	}
-	encoded, err := JSON(first.Spec.Source)
+	encoded, err := JSON(first.Spec.Source, first.Spec.Priority)
 	require.NoError(t, err)
 	back, err := ParseJSON(encoded)
 	require.NoError(t, err)

@@ -33,12 +33,13 @@ func Decode(source []byte) (*nomad.Job, error) {
 	return job, nil
 }
 
-// JSON returns the job in a Spec's Source as allocators take it: in Nomad's JSON, with its defaults.
-func JSON(source []byte) ([]byte, error) {
+// JSON returns the job in a Spec's Source as allocators take it: in Nomad's JSON, with its defaults and the priority in force.
+func JSON(source []byte, priority int32) ([]byte, error) {
 	job, err := Decode(source)
 	if err != nil {
 		return nil, err
 	}
+	job.Priority = new(int(priority))
 	return json.Marshal(job)
 }
 

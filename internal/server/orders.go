@@ -18,7 +18,12 @@ type orderWriter struct {
 	queue  *state.QueueConfig
 	logger hclog.Logger
 	// rendered spares a parent's children, and a count's allocations, from each encoding their spec.
-	rendered map[*state.Spec][]byte
+	rendered map[rendering][]byte
+}
+
+type rendering struct {
+	spec     *state.Spec
+	priority int32
 }
 
 const maxRendered = 64
@@ -113,18 +118,20 @@ func (w *orderWriter) describe(allocation *state.Allocation, job *state.Job) *al
 	return described
 }
 
+// render gives the job the priority that it counts as, since an engine may preempt by it.
 func (w *orderWriter) render(job *state.Job) []byte {
-	if encoded, ok := w.rendered[job.Spec]; ok {
+	key := rendering{job.Spec, w.queue.BasePriority(job)}
+	if encoded, ok := w.rendered[key]; ok {
 		return encoded
 	}
-	encoded, err := jobspec.JSON(job.Spec.Source)
+	encoded, err := jobspec.JSON(job.Spec.Source, key.priority)
 	if err != nil {
 		// The allocator fails an allocation that comes without its job, which tells the user.
 		w.logger.Error("a stored jobspec cannot be read", "namespace", job.Namespace, "job", job.Id, "error", err)
 	}
 	if w.rendered == nil || len(w.rendered) == maxRendered {
-		w.rendered = map[*state.Spec][]byte{}
+		w.rendered = map[rendering][]byte{}
 	}
-	w.rendered[job.Spec] = encoded
+	w.rendered[key] = encoded
 	return encoded
 }
