@@ -60,6 +60,10 @@ func TestSchedules(t *testing.T) {
 			cluster: four, queue: "weight \"meta\" {\nweight = 1\nkey = \"class\"\nfactors = { gold = 1 }\n}",
 			log: "id,submit,run,cpus,meta.class\na,0,10,4,\nb,0,10,4,gold\n", want: "a 10-20, b 0-10",
 		},
+		"so does the tenant's key": {
+			cluster: four, queue: "tenant_by = \"meta.team\"\nweight \"meta\" {\nweight = 1\nkey = \"team\"\nfactors = { y = 1 }\n}",
+			log: columns + "a,x,0,10,,4\nb,y,0,10,,4\n", want: "a 10-20, b 0-10",
+		},
 		"a job wider than a node is a gang": {
 			cluster: twoNodes, log: columns + "a,x,0,10,10,2\ngang,x,1,10,10,4\nhuge,x,2,10,10,5\n", want: "a 0-10, gang 10-20",
 		},

@@ -15,7 +15,7 @@ import (
 )
 
 // timeless lists the built-in weights whose answer for a new job depends on
-// neither the instant nor the job's ID or tenant.
+// neither the instant nor the job's ID.
 var timeless = []string{"age", "usage", "size", "time_limit", "meta"}
 
 // Weights runs the weight plugins for any number of replays of one workload, at
@@ -49,7 +49,8 @@ func NewWeights(workload *Workload, options pluginhost.Options) *Weights {
 	kinds := map[trace.Job]int32{}
 	w.kindOf = make([]int32, len(workload.Jobs))
 	for i, job := range workload.Jobs {
-		job.ID, job.Submit, job.Run, job.Tenant = "", 0, 0, 0
+		// The tenant stays: it is one of the meta keys that a weight may read.
+		job.ID, job.Submit, job.Run = "", 0, 0
 		kind, known := kinds[job]
 		if !known {
 			kind = int32(len(w.examples))
