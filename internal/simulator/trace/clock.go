@@ -37,8 +37,10 @@ type clock struct {
 }
 
 var (
-	yearLast   = regexp.MustCompile(`^\d\d?[/-]\d\d?[/-]\d\d`)
-	plainDates = []string{
+	// compactDate, as Unix time in any unit, would fall in the 1970s.
+	compactDate = regexp.MustCompile(`^20\d{10}(\d\d)?$`)
+	yearLast    = regexp.MustCompile(`^\d\d?[/-]\d\d?[/-]\d\d`)
+	plainDates  = []string{
 		"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2.1.06",
 		"2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "Mon, 2 Jan 2006",
 	}
@@ -64,6 +66,9 @@ func withTimes(dates ...string) (layouts []string) {
 // parse returns Unix milliseconds. unit is the seconds that a bare number stands for, or 0 to go by its size.
 func (c *clock) parse(text string, unit float64) (int64, error) {
 	moment, err := time.Parse(c.layout, text)
+	if err != nil && unit == 0 && compactDate.MatchString(text) {
+		moment, err = time.Parse("20060102150405"[:len(text)], text)
+	}
 	if err != nil {
 		if number, err := parseNumber(text, c.separator); err == nil {
 			return c.fromNumber(text, number, unit)

@@ -35,7 +35,10 @@ func (r *row) job() (job Job, reason string) {
 			return job, otherQueue
 		}
 	}
-	job.ID = cmp.Or(job.ID, "line "+strconv.Itoa(r.text.number))
+	// The tasks of an array may differ only in what sacct cut off their IDs, and must not pass for repeats.
+	if job.ID == "" || r.ruler != nil && strings.HasSuffix(job.ID, "+") {
+		job.ID = strings.TrimSpace(job.ID + " line " + strconv.Itoa(r.text.number))
+	}
 	var submitted bool
 	if job.Submit, submitted = r.instant(colSubmit); !submitted {
 		return job, noSubmit

@@ -223,3 +223,18 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestCompactDatesAreNotUnixTime(t *testing.T) {
+	log, err := trace.Read(strings.NewReader("submit,run,cpus\n20300131170000,1,1\n203002011700,1,1\n"), trace.Options{})
+	require.NoError(t, err)
+	assert.EqualValues(t, 24*3600*1000, log.Jobs[1].Submit-log.Jobs[0].Submit)
+}
+
+func TestTasksWhoseIDsWereCutShortAreNotRepeats(t *testing.T) {
+	const head = "JobID        User Submit              Elapsed  Timelimit AllocCPUS\n" +
+		"------------ ---- ------------------- -------- --------- ---------\n"
+	const task = "12345678_10+ ann  2030-01-31T17:00:00 00:01:00  01:00:00         1\n"
+	log, err := trace.Read(strings.NewReader(head+task+task), trace.Options{})
+	require.NoError(t, err)
+	assert.Len(t, log.Jobs, 2)
+}
