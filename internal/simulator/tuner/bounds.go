@@ -8,8 +8,13 @@ const manyJobs, someJobs = 100, 10
 // Ratios of small numbers mean little, so these are added to both sides.
 const graceSeconds, graceSlowdown = 300, 1
 
-// bounds is what a config must keep within. maxWait is in seconds.
-type bounds struct{ maxWait, tenant float64 }
+// bounds is what a config must keep within. maxWait is in seconds. refused is a
+// share of the jobs: the figures leave those out, so refusing must not be a way to win.
+type bounds struct{ maxWait, tenant, refused float64 }
+
+func refusedShare(summary metrics.Summary) float64 {
+	return float64(summary.Refused) / float64(max(1, summary.Jobs+summary.Refused))
+}
 
 // Score is how a config fared on one part of the log.
 type Score struct {
@@ -33,7 +38,7 @@ func (b bounds) score(summary, baseline metrics.Summary) Score {
 			s.WorstTenant, s.Setback = before.Name, setback
 		}
 	}
-	s.excess = max(0, s.MaxWait-b.maxWait) / max(1, b.maxWait)
+	s.excess = max(0, s.MaxWait-b.maxWait)/max(1, b.maxWait) + max(0, refusedShare(summary)-b.refused)
 	if b.tenant > 0 {
 		s.excess += max(0, s.Setback/b.tenant-1)
 	}

@@ -22,3 +22,12 @@ func TestOnlyTenantsWithManyJobsAreProtected(t *testing.T) {
 	assert.Equal(t, 3.0, harmed.Setback)
 	assert.True(t, bounds{}.score(waits(2700, 0), baseline).WithinBounds)
 }
+
+func TestRefusingMoreJobsIsOutOfBounds(t *testing.T) {
+	refusing := func(jobs int) metrics.Summary {
+		return metrics.Summary{Stats: metrics.Stats{Jobs: 100 - jobs}, Refused: jobs}
+	}
+	b := bounds{refused: refusedShare(refusing(5))}
+	assert.True(t, b.score(refusing(5), refusing(0)).WithinBounds)
+	assert.False(t, b.score(refusing(6), refusing(0)).WithinBounds)
+}

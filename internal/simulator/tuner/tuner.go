@@ -91,7 +91,7 @@ func Tune(ctx context.Context, workload *replay.Workload, weights *replay.Weight
 		return nil, err
 	}
 	baseline, start := rivals[0], rivals[1]
-	t.bounds = bounds{maxWait: options.MaxWait.Seconds(), tenant: options.TenantBound}
+	t.bounds = bounds{maxWait: options.MaxWait.Seconds(), tenant: options.TenantBound, refused: refusedShare(start.fitted)}
 	if options.MaxWait == 0 {
 		t.bounds.maxWait = defaultWaitBound * baseline.fitted.MaxWait
 	}
