@@ -25,9 +25,10 @@ lint: $(VENV)/ready
 	$(VENV)/bin/ruff format --check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests
 	$(VENV)/bin/mypy --config-file sdk/python/pyproject.toml --scripts-are-modules $(PYTHON_SOURCES)
 
+# Hadoop takes as long as all the rest, so it starts first and they run beside it.
 e2e: $(VENV)/ready
 	$(VENV)/bin/pytest -q sdk/python
-	go test -tags e2e -count 1 -timeout 20m -p 1 ./e2e/...
+	go test -tags e2e -count 1 -timeout 20m -p 2 ./e2e/yarn ./e2e/...
 
 yarn-dev:
 	go run ./e2e/yarn/dev
