@@ -70,6 +70,18 @@ func TestTerminatedSupervisorStopsItsTasksFirst(t *testing.T) {
 	r.Await(allocation.Id, lost)
 }
 
+func TestASuccessStandsIfOnlyASidecarIsCutOff(t *testing.T) {
+	r := leadingRig(t, "")
+	patience := 2 * time.Second
+	sidecar := r.shell("sidecar", noteSupervisor+`trap 'echo > "$1/asked"' INT; echo > "$1/up"; while :; do sleep 0.05; done`)
+	sidecar.KillTimeout = &patience
+	allocation := r.run(hooked(sidecar, "prestart", true), r.shell("main", after("up")))
+	r.note("asked")
+	r.signalSupervisor(syscall.SIGTERM)
+	r.Lead()
+	r.Await(allocation.Id, succeeded)
+}
+
 func TestAStopGetsPastAClaimThatCannotBeMade(t *testing.T) {
 	r := leadingRig(t, "")
 	unclaimable := r.Place(r.step("main", ""))

@@ -199,7 +199,10 @@ func (g *group) windDown() {
 
 // cut ends all tasks at once, so that it takes one kill_timeout at most.
 func (g *group) cut(state allocator.State, message string) {
-	g.decide(state, message)
+	// With only sidecars left the work is done, and a retry would do it again.
+	if slices.ContainsFunc(g.tasks, func(t *task) bool { return essential(t) && (!t.tried || t.process != nil) }) {
+		g.decide(state, message)
+	}
 	g.ending, g.cutOff = true, true
 	g.signal(anyTask)
 }
