@@ -54,10 +54,10 @@ func (r *tableReader) readRow() error {
 		return err
 	}
 	// Joined exports repeat the header, and pasted ones bring rules and fences.
-	if slices.Equal(cells, r.cells) || strings.Trim(r.text.text, "-=+|, `") == "" {
+	if slices.Equal(cells, r.cells) || strings.Trim(strings.TrimSpace(r.text.text), "-=+|, `") == "" {
 		return nil
 	}
-	if strings.HasPrefix(cells[0], "#") && len(cells) != len(r.cells) {
+	if len(cells) > 0 && strings.HasPrefix(cells[0], "#") && len(cells) != len(r.cells) {
 		return nil
 	}
 	if cells, err = r.align(cells); err != nil {

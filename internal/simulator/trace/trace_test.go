@@ -238,3 +238,14 @@ func TestTasksWhoseIDsWereCutShortAreNotRepeats(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, log.Jobs, 2)
 }
+
+func TestALineWithNoCells(t *testing.T) {
+	log, err := trace.Read(strings.NewReader("submit run cpus\n1 1 1\n\f\n2 1 1\n"), trace.Options{})
+	require.NoError(t, err, "a page break is an empty row")
+	assert.Len(t, log.Jobs, 2)
+
+	log, err = trace.Read(strings.NewReader("  submit run cpus\n  ------ --- ----\nx\n       2   1    1\n"), trace.Options{})
+	require.NoError(t, err)
+	assert.Len(t, log.Jobs, 1)
+	assert.Len(t, log.LeftOut, 1, "text left of the first column is counted as a row left out")
+}
