@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/e2e/yarn/hadoop"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/conformance"
 	"github.com/usher/usher/plugins/yarn"
@@ -40,6 +41,8 @@ func (c cluster) fiftyTasksGetFiftyContainers(t *testing.T) {
 // and how long the client took to receive all that it wanted.
 func (c cluster) measure(t *testing.T, client func(*testing.T) time.Duration) (int, time.Duration) {
 	allocated := func() int {
+		// No condition tells a cached count from a fresh one, but the cache has a known lifetime.
+		time.Sleep(hadoop.MetricsLag)
 		n, err := c.Metric(t.Context(), "QueueMetrics,q0=root", "AggregateContainersAllocated")
 		require.NoError(t, err)
 		return n

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // How many addresses each daemon listens on.
@@ -86,6 +87,12 @@ log4j.appender.out.layout=org.apache.log4j.PatternLayout
 log4j.appender.out.layout.ConversionPattern=%d{ISO8601} %p %c{1}: %m%n
 `
 
+// MetricsLag is how old a counter may be: Hadoop serves them from a cache, which lasts for the period set here.
+const (
+	MetricsLag = 1100 * time.Millisecond
+	metrics    = "*.period=1\n"
+)
+
 // writeConf fills a configuration folder. Later layers override earlier ones.
 func writeConf(dir string, layers ...map[string]string) error {
 	site := map[string]string{}
@@ -97,6 +104,7 @@ func writeConf(dir string, layers ...map[string]string) error {
 		writeProperties(filepath.Join(dir, "yarn-site.xml"), site),
 		writeProperties(filepath.Join(dir, "capacity-scheduler.xml"), schedulerProperties),
 		os.WriteFile(filepath.Join(dir, "log4j.properties"), []byte(logging), 0o644),
+		os.WriteFile(filepath.Join(dir, "hadoop-metrics2.properties"), []byte(metrics), 0o644),
 	)
 }
 
