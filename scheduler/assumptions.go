@@ -42,9 +42,9 @@ func (s *Scheduler) assume(job *state.Job, allocation *state.Allocation, evaluat
 	return job.Placed(allocation, now)
 }
 
-// Settle undoes whatever the last plan placed and the state did not, and
+// settle undoes whatever the last plan placed and the state did not, and
 // acknowledges the rest. Unscored, Plan and Snapshot do this first.
-func (s *Scheduler) Settle(now int64) {
+func (s *Scheduler) settle(now int64) {
 	s.broker.Advance(now)
 	a := s.assumed
 	s.assumed, s.overdueWentLast = assumptions{}, s.queue.OverdueWentLast

@@ -11,7 +11,7 @@ const planSize = 256
 // Plan takes decisions, one at a time, until nothing more can start or the plan
 // is full. It returns nil if it placed nothing.
 func (s *Scheduler) Plan(now int64) *state.Plan {
-	s.Settle(now)
+	s.settle(now)
 	if s.queue.Paused || s.outage != "" || !s.broker.Scored() {
 		return nil
 	}

@@ -107,7 +107,7 @@ func (s *Scheduler) SetScope(weight string, scope broker.Scope) { s.broker.SetSc
 
 // Unscored returns the questions that must be answered before the next plan.
 func (s *Scheduler) Unscored(now int64) []broker.Question {
-	s.Settle(now)
+	s.settle(now)
 	return s.broker.Unscored()
 }
 

@@ -69,7 +69,7 @@ type Standing struct {
 
 // Snapshot returns the queue as it is now.
 func (s *Scheduler) Snapshot(now int64) *Snapshot {
-	s.Settle(now)
+	s.settle(now)
 	snapshot := &Snapshot{At: s.broker.Now(), Queue: s.queue, Outage: s.outage, order: s.broker.Snapshot(), rounding: s.cluster.rounding}
 	snapshot.ranked = sync.OnceValue(snapshot.order.Rank)
 	if s.broker.Scored() {

@@ -79,7 +79,7 @@ func (v *View) isShared(job *Job) bool {
 	if queue.Config.TenantMetaKey == "" {
 		return job.Namespace == DefaultNamespace
 	}
-	declared, _ := job.MetaValue(queue.Config.TenantMetaKey)
+	declared, _ := job.metaValue(queue.Config.TenantMetaKey)
 	return declared == ""
 }
 

@@ -52,7 +52,7 @@ func (p *Parameterized) check(dispatch *Dispatch) error {
 		faults = append(faults, "takes no payload")
 	}
 	for _, key := range p.MetaRequired {
-		if _, ok := Lookup(dispatch.GetMeta(), key); !ok {
+		if _, ok := lookup(dispatch.GetMeta(), key); !ok {
 			faults = append(faults, fmt.Sprintf("requires meta key %q", key))
 		}
 	}

@@ -60,12 +60,12 @@ func (j *Job) Status() string {
 	return StatusPending
 }
 
-// MetaValue returns one value of the job's meta, where the dispatch's overrides the spec's.
-func (j *Job) MetaValue(key string) (string, bool) {
-	if value, ok := Lookup(j.Dispatch.GetMeta(), key); ok {
+// metaValue returns one value of the job's meta, where the dispatch's overrides the spec's.
+func (j *Job) metaValue(key string) (string, bool) {
+	if value, ok := lookup(j.Dispatch.GetMeta(), key); ok {
 		return value, true
 	}
-	return Lookup(j.Spec.Meta, key)
+	return lookup(j.Spec.Meta, key)
 }
 
 // Meta returns all of the job's meta.

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// Lookup returns the value of key in pairs.
-func Lookup(pairs []*Pair, key string) (string, bool) {
+// lookup returns the value of key in pairs.
+func lookup(pairs []*Pair, key string) (string, bool) {
 	for _, pair := range pairs {
 		if pair.Key == key {
 			return pair.Value, true

@@ -14,7 +14,7 @@ func (c *QueueConfig) TenantOf(job *Job) string {
 	}
 	name := job.Namespace
 	if c.TenantMetaKey != "" {
-		name, _ = job.MetaValue(c.TenantMetaKey)
+		name, _ = job.metaValue(c.TenantMetaKey)
 	}
 	if name == "" || c.FoldUnlisted && c.listed(name) == nil {
 		return c.SharedTenant
@@ -76,8 +76,8 @@ func (c *QueueConfig) LongestTimeLimit(spec *Spec) int64 {
 	return longest
 }
 
-// SameTenancy reports whether both configs put every job under the same tenant.
-func (c *QueueConfig) SameTenancy(other *QueueConfig) bool {
+// sameTenancy reports whether both configs put every job under the same tenant.
+func (c *QueueConfig) sameTenancy(other *QueueConfig) bool {
 	sameName := func(a, b *TenantPolicy) bool { return a.Name == b.Name }
 	return c.TenantMetaKey == other.TenantMetaKey && c.SharedTenant == other.SharedTenant && c.FoldUnlisted == other.FoldUnlisted &&
 		(!c.FoldUnlisted || slices.EqualFunc(c.Tenants, other.Tenants, sameName))

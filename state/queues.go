@@ -80,7 +80,7 @@ func (c *Command_ApplyQueue) apply(tx *transaction) (*Result, error) {
 			tx.putTenant(tenant, tenant.settled(before.Config, tx.now()))
 		}
 	}
-	if before != nil && !before.Config.SameTenancy(config) {
+	if before != nil && !before.Config.sameTenancy(config) {
 		tx.recountQueued(config)
 	}
 	return &Result{Version: after.Version}, nil

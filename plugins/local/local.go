@@ -21,10 +21,9 @@ import (
 func init() { supervisor.RunIfAsked() }
 
 // Serve runs this process as the plugin.
-func Serve() { allocator.Serve(New()) }
+func Serve() { allocator.Serve(newLocal()) }
 
-// New returns the local allocator.
-func New() allocator.Allocator { return new(local) }
+func newLocal() allocator.Allocator { return new(local) }
 
 type local struct {
 	config config

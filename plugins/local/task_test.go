@@ -243,6 +243,6 @@ func TestUser(t *testing.T) {
 		require.Equal(t, nobody.Uid+"\n", r.output(r.shell("main", "test -w local && test -w ../alloc/data && id -u")))
 	}
 
-	unknown := conformance.NewRig(t, conformance.Engine{New: New, Config: `user = "no-such-user"`})
+	unknown := conformance.NewRig(t, conformance.Engine{New: newLocal, Config: `user = "no-such-user"`})
 	require.Contains(t, unknown.Lead(), `cannot run tasks as "no-such-user"`)
 }

@@ -28,10 +28,7 @@ const (
 )
 
 // Serve runs this process as the plugin.
-func Serve() { allocator.Serve(New()) }
-
-// New returns the simulated YARN allocator.
-func New() allocator.Allocator { return &yarnsim{} }
+func Serve() { allocator.Serve(new(yarnsim)) }
 
 type yarnsim struct {
 	settings settings

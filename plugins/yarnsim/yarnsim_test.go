@@ -125,7 +125,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"nodes": "0", "node_cpu": "99", "node_memory": "127", "work_dir": `"here"`, "mhz_per_vcore": "0", "minimum_memory": "-1",
 		"heartbeat_interval": `"0s"`, "lost_replies": "1.5", "restart_every": `"1ms"`, "grant_delay": `"2h"`,
 	} {
-		_, err := New().Configure(t.Context(), base.Config{File: "usher.hcl", Line: 7, Body: []byte("\n" + attribute + " = " + value)})
+		_, err := new(yarnsim).Configure(t.Context(), base.Config{File: "usher.hcl", Line: 7, Body: []byte("\n" + attribute + " = " + value)})
 		require.ErrorContains(t, err, "usher.hcl:8")
 		require.ErrorContains(t, err, "Invalid "+attribute)
 	}

@@ -116,8 +116,8 @@ func metaVars(meta map[string]string) map[string]string {
 	return vars
 }
 
-// Lookup finds a variable or an attribute of the node.
-func (e *Env) Lookup(name string) (string, bool) {
+// lookup finds a variable or an attribute of the node.
+func (e *Env) lookup(name string) (string, bool) {
 	if value, ok := e.Vars[name]; ok {
 		return value, true
 	}
@@ -135,7 +135,7 @@ func (e *Env) Interpolate(text string) string {
 		return text
 	}
 	return reference.ReplaceAllStringFunc(text, func(match string) string {
-		if value, ok := e.Lookup(match[2 : len(match)-1]); ok && e.spend(len(value)) {
+		if value, ok := e.lookup(match[2 : len(match)-1]); ok && e.spend(len(value)) {
 			return value
 		}
 		return match

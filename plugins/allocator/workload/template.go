@@ -75,17 +75,17 @@ func (e *Env) render(spec *nomad.Template) (File, error) {
 func (e *Env) functions() template.FuncMap {
 	return template.FuncMap{
 		"env": func(name string) string {
-			value, _ := e.Lookup(name)
+			value, _ := e.lookup(name)
 			return value
 		},
 		"envOrDefault": func(name, fallback string) string {
-			if value, ok := e.Lookup(name); ok {
+			if value, ok := e.lookup(name); ok {
 				return value
 			}
 			return fallback
 		},
 		"mustEnv": func(name string) (string, error) {
-			if value, _ := e.Lookup(name); value != "" {
+			if value, _ := e.lookup(name); value != "" {
 				return value, nil
 			}
 			return "", fmt.Errorf("%q is not set", name)
