@@ -113,6 +113,7 @@ func rules(allocation, evaluation, node string) []rule {
 		{route: "GET /v1/regions", allowed: anyone},
 		{route: "GET /v1/agent/members", allowed: anyToken},
 		{route: "GET /v1/agent/self", allowed: anyToken},
+		{route: "GET /v1/agent/pprof/{profile}", allowed: admins, path: "/v1/agent/pprof/threadcreate"},
 		{route: "GET /v1/metrics", allowed: anyToken},
 		{route: "GET /v1/operator/plugins", allowed: admins},
 		{route: "GET /v1/operator/raft/configuration", allowed: anyToken},

@@ -120,6 +120,7 @@ var routes = []route{
 	{get, "/v1/agent/health", public, here, (*handler).agentHealth},
 	{get, "/v1/agent/members", readCluster, here, (*handler).agentMembers},
 	{get, "/v1/agent/self", readCluster, here, (*handler).agentSelf},
+	{get, "/v1/agent/pprof/{profile}", admin, here, (*handler).serveProfile},
 	{get, "/v1/operator/raft/configuration", readCluster, leader, (*handler).raftConfiguration},
 	{del, "/v1/operator/raft/peer", admin, leaderOnce, (*handler).removePeer},
 	{put, "/v1/operator/raft/transfer-leadership", admin, leaderOnce, (*handler).transferLeadership},
