@@ -100,6 +100,8 @@ func (tx *transaction) authorize(command *Command) (err error) {
 		return tx.mayRegister(c.RegisterJob)
 	case *Command_DispatchJob:
 		return tx.mayTouch(c.DispatchJob.Namespace, c.DispatchJob.ParentId, tx.token.Sees)
+	case *Command_DispatchBatch:
+		return tx.mayTouch(c.DispatchBatch.Namespace, c.DispatchBatch.ParentId, tx.token.Sees)
 	case *Command_LaunchPeriodic:
 		return tx.mayTouch(c.LaunchPeriodic.Namespace, c.LaunchPeriodic.ParentId, tx.token.Owns)
 	case *Command_HoldJob:

@@ -21,6 +21,65 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Refusal is a kind of error.
+type Refusal int32
+
+const (
+	Refusal_REFUSAL_NONE      Refusal = 0
+	Refusal_REFUSAL_INVALID   Refusal = 1
+	Refusal_REFUSAL_NOT_FOUND Refusal = 2
+	Refusal_REFUSAL_CONFLICT  Refusal = 3
+	Refusal_REFUSAL_LIMIT     Refusal = 4
+	Refusal_REFUSAL_DENIED    Refusal = 5
+)
+
+// Enum value maps for Refusal.
+var (
+	Refusal_name = map[int32]string{
+		0: "REFUSAL_NONE",
+		1: "REFUSAL_INVALID",
+		2: "REFUSAL_NOT_FOUND",
+		3: "REFUSAL_CONFLICT",
+		4: "REFUSAL_LIMIT",
+		5: "REFUSAL_DENIED",
+	}
+	Refusal_value = map[string]int32{
+		"REFUSAL_NONE":      0,
+		"REFUSAL_INVALID":   1,
+		"REFUSAL_NOT_FOUND": 2,
+		"REFUSAL_CONFLICT":  3,
+		"REFUSAL_LIMIT":     4,
+		"REFUSAL_DENIED":    5,
+	}
+)
+
+func (x Refusal) Enum() *Refusal {
+	p := new(Refusal)
+	*p = x
+	return p
+}
+
+func (x Refusal) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Refusal) Descriptor() protoreflect.EnumDescriptor {
+	return file_state_command_proto_enumTypes[0].Descriptor()
+}
+
+func (Refusal) Type() protoreflect.EnumType {
+	return &file_state_command_proto_enumTypes[0]
+}
+
+func (x Refusal) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Refusal.Descriptor instead.
+func (Refusal) EnumDescriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{0}
+}
+
 // Command is one entry of the raft log.
 type Command struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -54,6 +113,7 @@ type Command struct {
 	//	*Command_SetIdentity
 	//	*Command_CreateToken
 	//	*Command_RevokeToken
+	//	*Command_DispatchBatch
 	Action        isCommand_Action `protobuf_oneof:"action"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -300,6 +360,15 @@ func (x *Command) GetRevokeToken() *RevokeToken {
 	return nil
 }
 
+func (x *Command) GetDispatchBatch() *DispatchBatch {
+	if x != nil {
+		if x, ok := x.Action.(*Command_DispatchBatch); ok {
+			return x.DispatchBatch
+		}
+	}
+	return nil
+}
+
 type isCommand_Action interface {
 	isCommand_Action()
 }
@@ -376,6 +445,10 @@ type Command_RevokeToken struct {
 	RevokeToken *RevokeToken `protobuf:"bytes,27,opt,name=revoke_token,json=revokeToken,proto3,oneof"`
 }
 
+type Command_DispatchBatch struct {
+	DispatchBatch *DispatchBatch `protobuf:"bytes,28,opt,name=dispatch_batch,json=dispatchBatch,proto3,oneof"`
+}
+
 func (*Command_RegisterJob) isCommand_Action() {}
 
 func (*Command_DispatchJob) isCommand_Action() {}
@@ -411,6 +484,8 @@ func (*Command_SetIdentity) isCommand_Action() {}
 func (*Command_CreateToken) isCommand_Action() {}
 
 func (*Command_RevokeToken) isCommand_Action() {}
+
+func (*Command_DispatchBatch) isCommand_Action() {}
 
 // Limits are the leader's bounds on all queues together. 0 is no limit.
 type Limits struct {
@@ -475,7 +550,8 @@ type Result struct {
 	Version  uint64   `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
 	Warnings []string `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// How many things the command changed: jobs stopped, placements accepted, rows collected.
-	Count         int32 `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
+	Count         int32        `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
+	Batch         *BatchResult `protobuf:"bytes,7,opt,name=batch,proto3" json:"batch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -552,6 +628,75 @@ func (x *Result) GetCount() int32 {
 	return 0
 }
 
+func (x *Result) GetBatch() *BatchResult {
+	if x != nil {
+		return x.Batch
+	}
+	return nil
+}
+
+// BatchResult is what became of each child of a batch. A receipt keeps it, so it is laid out to be small.
+type BatchResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One of each for every child; empty for one that was refused.
+	JobIds        []string              `protobuf:"bytes,1,rep,name=job_ids,json=jobIds,proto3" json:"job_ids,omitempty"`
+	EvaluationIds []string              `protobuf:"bytes,2,rep,name=evaluation_ids,json=evaluationIds,proto3" json:"evaluation_ids,omitempty"`
+	Remarks       []*BatchResult_Remark `protobuf:"bytes,3,rep,name=remarks,proto3" json:"remarks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchResult) Reset() {
+	*x = BatchResult{}
+	mi := &file_state_command_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchResult) ProtoMessage() {}
+
+func (x *BatchResult) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchResult.ProtoReflect.Descriptor instead.
+func (*BatchResult) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *BatchResult) GetJobIds() []string {
+	if x != nil {
+		return x.JobIds
+	}
+	return nil
+}
+
+func (x *BatchResult) GetEvaluationIds() []string {
+	if x != nil {
+		return x.EvaluationIds
+	}
+	return nil
+}
+
+func (x *BatchResult) GetRemarks() []*BatchResult_Remark {
+	if x != nil {
+		return x.Remarks
+	}
+	return nil
+}
+
 // RegisterJob creates or updates a job. An unchanged spec changes nothing,
 // unless the job was stopped.
 type RegisterJob struct {
@@ -569,7 +714,7 @@ type RegisterJob struct {
 
 func (x *RegisterJob) Reset() {
 	*x = RegisterJob{}
-	mi := &file_state_command_proto_msgTypes[3]
+	mi := &file_state_command_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +726,7 @@ func (x *RegisterJob) String() string {
 func (*RegisterJob) ProtoMessage() {}
 
 func (x *RegisterJob) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[3]
+	mi := &file_state_command_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +739,7 @@ func (x *RegisterJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterJob.ProtoReflect.Descriptor instead.
 func (*RegisterJob) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{3}
+	return file_state_command_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RegisterJob) GetNamespace() string {
@@ -656,7 +801,7 @@ type DispatchJob struct {
 
 func (x *DispatchJob) Reset() {
 	*x = DispatchJob{}
-	mi := &file_state_command_proto_msgTypes[4]
+	mi := &file_state_command_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -668,7 +813,7 @@ func (x *DispatchJob) String() string {
 func (*DispatchJob) ProtoMessage() {}
 
 func (x *DispatchJob) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[4]
+	mi := &file_state_command_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -681,7 +826,7 @@ func (x *DispatchJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DispatchJob.ProtoReflect.Descriptor instead.
 func (*DispatchJob) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{4}
+	return file_state_command_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *DispatchJob) GetNamespace() string {
@@ -726,6 +871,68 @@ func (x *DispatchJob) GetFixedTenant() string {
 	return ""
 }
 
+// DispatchBatch creates children of one parameterized job, in order. Each is accepted or refused alone.
+type DispatchBatch struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	ParentId  string                 `protobuf:"bytes,2,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
+	// Their own namespace and parent_id are not read.
+	Children      []*DispatchJob `protobuf:"bytes,3,rep,name=children,proto3" json:"children,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DispatchBatch) Reset() {
+	*x = DispatchBatch{}
+	mi := &file_state_command_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DispatchBatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DispatchBatch) ProtoMessage() {}
+
+func (x *DispatchBatch) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DispatchBatch.ProtoReflect.Descriptor instead.
+func (*DispatchBatch) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *DispatchBatch) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *DispatchBatch) GetParentId() string {
+	if x != nil {
+		return x.ParentId
+	}
+	return ""
+}
+
+func (x *DispatchBatch) GetChildren() []*DispatchJob {
+	if x != nil {
+		return x.Children
+	}
+	return nil
+}
+
 // LaunchPeriodic creates the child of a periodic job for one time, at most once.
 // The result has no job ID if that time was served already or would overlap.
 type LaunchPeriodic struct {
@@ -741,7 +948,7 @@ type LaunchPeriodic struct {
 
 func (x *LaunchPeriodic) Reset() {
 	*x = LaunchPeriodic{}
-	mi := &file_state_command_proto_msgTypes[5]
+	mi := &file_state_command_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +960,7 @@ func (x *LaunchPeriodic) String() string {
 func (*LaunchPeriodic) ProtoMessage() {}
 
 func (x *LaunchPeriodic) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[5]
+	mi := &file_state_command_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -766,7 +973,7 @@ func (x *LaunchPeriodic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LaunchPeriodic.ProtoReflect.Descriptor instead.
 func (*LaunchPeriodic) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{5}
+	return file_state_command_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *LaunchPeriodic) GetNamespace() string {
@@ -808,7 +1015,7 @@ type JobKey struct {
 
 func (x *JobKey) Reset() {
 	*x = JobKey{}
-	mi := &file_state_command_proto_msgTypes[6]
+	mi := &file_state_command_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +1027,7 @@ func (x *JobKey) String() string {
 func (*JobKey) ProtoMessage() {}
 
 func (x *JobKey) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[6]
+	mi := &file_state_command_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +1040,7 @@ func (x *JobKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobKey.ProtoReflect.Descriptor instead.
 func (*JobKey) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{6}
+	return file_state_command_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *JobKey) GetNamespace() string {
@@ -864,7 +1071,7 @@ type StopJobs struct {
 
 func (x *StopJobs) Reset() {
 	*x = StopJobs{}
-	mi := &file_state_command_proto_msgTypes[7]
+	mi := &file_state_command_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -876,7 +1083,7 @@ func (x *StopJobs) String() string {
 func (*StopJobs) ProtoMessage() {}
 
 func (x *StopJobs) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[7]
+	mi := &file_state_command_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -889,7 +1096,7 @@ func (x *StopJobs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopJobs.ProtoReflect.Descriptor instead.
 func (*StopJobs) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{7}
+	return file_state_command_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StopJobs) GetJobs() []*JobKey {
@@ -924,7 +1131,7 @@ type HoldJob struct {
 
 func (x *HoldJob) Reset() {
 	*x = HoldJob{}
-	mi := &file_state_command_proto_msgTypes[8]
+	mi := &file_state_command_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -936,7 +1143,7 @@ func (x *HoldJob) String() string {
 func (*HoldJob) ProtoMessage() {}
 
 func (x *HoldJob) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[8]
+	mi := &file_state_command_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -949,7 +1156,7 @@ func (x *HoldJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HoldJob.ProtoReflect.Descriptor instead.
 func (*HoldJob) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{8}
+	return file_state_command_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *HoldJob) GetJob() *JobKey {
@@ -977,7 +1184,7 @@ type SetPriority struct {
 
 func (x *SetPriority) Reset() {
 	*x = SetPriority{}
-	mi := &file_state_command_proto_msgTypes[9]
+	mi := &file_state_command_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -989,7 +1196,7 @@ func (x *SetPriority) String() string {
 func (*SetPriority) ProtoMessage() {}
 
 func (x *SetPriority) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[9]
+	mi := &file_state_command_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1002,7 +1209,7 @@ func (x *SetPriority) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPriority.ProtoReflect.Descriptor instead.
 func (*SetPriority) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{9}
+	return file_state_command_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SetPriority) GetJob() *JobKey {
@@ -1030,7 +1237,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_state_command_proto_msgTypes[10]
+	mi := &file_state_command_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1042,7 +1249,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[10]
+	mi := &file_state_command_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1055,7 +1262,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{10}
+	return file_state_command_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Plan) GetQueue() string {
@@ -1084,7 +1291,7 @@ type UpdateAllocations struct {
 
 func (x *UpdateAllocations) Reset() {
 	*x = UpdateAllocations{}
-	mi := &file_state_command_proto_msgTypes[11]
+	mi := &file_state_command_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1096,7 +1303,7 @@ func (x *UpdateAllocations) String() string {
 func (*UpdateAllocations) ProtoMessage() {}
 
 func (x *UpdateAllocations) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[11]
+	mi := &file_state_command_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1109,7 +1316,7 @@ func (x *UpdateAllocations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateAllocations.ProtoReflect.Descriptor instead.
 func (*UpdateAllocations) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{11}
+	return file_state_command_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *UpdateAllocations) GetQueue() string {
@@ -1146,7 +1353,7 @@ type ApplyQueue struct {
 
 func (x *ApplyQueue) Reset() {
 	*x = ApplyQueue{}
-	mi := &file_state_command_proto_msgTypes[12]
+	mi := &file_state_command_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1158,7 +1365,7 @@ func (x *ApplyQueue) String() string {
 func (*ApplyQueue) ProtoMessage() {}
 
 func (x *ApplyQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[12]
+	mi := &file_state_command_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1171,7 +1378,7 @@ func (x *ApplyQueue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyQueue.ProtoReflect.Descriptor instead.
 func (*ApplyQueue) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{12}
+	return file_state_command_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ApplyQueue) GetConfig() *QueueConfig {
@@ -1205,7 +1412,7 @@ type DeleteQueue struct {
 
 func (x *DeleteQueue) Reset() {
 	*x = DeleteQueue{}
-	mi := &file_state_command_proto_msgTypes[13]
+	mi := &file_state_command_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1217,7 +1424,7 @@ func (x *DeleteQueue) String() string {
 func (*DeleteQueue) ProtoMessage() {}
 
 func (x *DeleteQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[13]
+	mi := &file_state_command_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1230,7 +1437,7 @@ func (x *DeleteQueue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteQueue.ProtoReflect.Descriptor instead.
 func (*DeleteQueue) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{13}
+	return file_state_command_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DeleteQueue) GetQueue() string {
@@ -1251,7 +1458,7 @@ type PauseQueue struct {
 
 func (x *PauseQueue) Reset() {
 	*x = PauseQueue{}
-	mi := &file_state_command_proto_msgTypes[14]
+	mi := &file_state_command_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1263,7 +1470,7 @@ func (x *PauseQueue) String() string {
 func (*PauseQueue) ProtoMessage() {}
 
 func (x *PauseQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[14]
+	mi := &file_state_command_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1276,7 +1483,7 @@ func (x *PauseQueue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseQueue.ProtoReflect.Descriptor instead.
 func (*PauseQueue) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{14}
+	return file_state_command_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PauseQueue) GetQueue() string {
@@ -1304,7 +1511,7 @@ type ResetUsage struct {
 
 func (x *ResetUsage) Reset() {
 	*x = ResetUsage{}
-	mi := &file_state_command_proto_msgTypes[15]
+	mi := &file_state_command_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1316,7 +1523,7 @@ func (x *ResetUsage) String() string {
 func (*ResetUsage) ProtoMessage() {}
 
 func (x *ResetUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[15]
+	mi := &file_state_command_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1329,7 +1536,7 @@ func (x *ResetUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetUsage.ProtoReflect.Descriptor instead.
 func (*ResetUsage) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{15}
+	return file_state_command_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ResetUsage) GetQueue() string {
@@ -1356,7 +1563,7 @@ type ApplyNamespace struct {
 
 func (x *ApplyNamespace) Reset() {
 	*x = ApplyNamespace{}
-	mi := &file_state_command_proto_msgTypes[16]
+	mi := &file_state_command_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1368,7 +1575,7 @@ func (x *ApplyNamespace) String() string {
 func (*ApplyNamespace) ProtoMessage() {}
 
 func (x *ApplyNamespace) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[16]
+	mi := &file_state_command_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1381,7 +1588,7 @@ func (x *ApplyNamespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyNamespace.ProtoReflect.Descriptor instead.
 func (*ApplyNamespace) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{16}
+	return file_state_command_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ApplyNamespace) GetNamespace() *Namespace {
@@ -1401,7 +1608,7 @@ type DeleteNamespace struct {
 
 func (x *DeleteNamespace) Reset() {
 	*x = DeleteNamespace{}
-	mi := &file_state_command_proto_msgTypes[17]
+	mi := &file_state_command_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1620,7 @@ func (x *DeleteNamespace) String() string {
 func (*DeleteNamespace) ProtoMessage() {}
 
 func (x *DeleteNamespace) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[17]
+	mi := &file_state_command_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1633,7 @@ func (x *DeleteNamespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteNamespace.ProtoReflect.Descriptor instead.
 func (*DeleteNamespace) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{17}
+	return file_state_command_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DeleteNamespace) GetName() string {
@@ -1450,7 +1657,7 @@ type Collect struct {
 
 func (x *Collect) Reset() {
 	*x = Collect{}
-	mi := &file_state_command_proto_msgTypes[18]
+	mi := &file_state_command_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1462,7 +1669,7 @@ func (x *Collect) String() string {
 func (*Collect) ProtoMessage() {}
 
 func (x *Collect) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[18]
+	mi := &file_state_command_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1475,7 +1682,7 @@ func (x *Collect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collect.ProtoReflect.Descriptor instead.
 func (*Collect) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{18}
+	return file_state_command_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Collect) GetThresholdMs() int64 {
@@ -1510,7 +1717,7 @@ type SetIdentity struct {
 
 func (x *SetIdentity) Reset() {
 	*x = SetIdentity{}
-	mi := &file_state_command_proto_msgTypes[19]
+	mi := &file_state_command_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1522,7 +1729,7 @@ func (x *SetIdentity) String() string {
 func (*SetIdentity) ProtoMessage() {}
 
 func (x *SetIdentity) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[19]
+	mi := &file_state_command_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1535,7 +1742,7 @@ func (x *SetIdentity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetIdentity.ProtoReflect.Descriptor instead.
 func (*SetIdentity) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{19}
+	return file_state_command_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SetIdentity) GetClusterId() string {
@@ -1564,7 +1771,7 @@ type CreateToken struct {
 
 func (x *CreateToken) Reset() {
 	*x = CreateToken{}
-	mi := &file_state_command_proto_msgTypes[20]
+	mi := &file_state_command_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1576,7 +1783,7 @@ func (x *CreateToken) String() string {
 func (*CreateToken) ProtoMessage() {}
 
 func (x *CreateToken) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[20]
+	mi := &file_state_command_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1589,7 +1796,7 @@ func (x *CreateToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateToken.ProtoReflect.Descriptor instead.
 func (*CreateToken) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{20}
+	return file_state_command_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CreateToken) GetToken() *Token {
@@ -1616,7 +1823,7 @@ type RevokeToken struct {
 
 func (x *RevokeToken) Reset() {
 	*x = RevokeToken{}
-	mi := &file_state_command_proto_msgTypes[21]
+	mi := &file_state_command_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1628,7 +1835,7 @@ func (x *RevokeToken) String() string {
 func (*RevokeToken) ProtoMessage() {}
 
 func (x *RevokeToken) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[21]
+	mi := &file_state_command_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1641,12 +1848,74 @@ func (x *RevokeToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeToken.ProtoReflect.Descriptor instead.
 func (*RevokeToken) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{21}
+	return file_state_command_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RevokeToken) GetId() string {
 	if x != nil {
 		return x.Id
+	}
+	return ""
+}
+
+// Remark is what there is to say about some of the children.
+type BatchResult_Remark struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Positions []int32                `protobuf:"varint,1,rep,packed,name=positions,proto3" json:"positions,omitempty"`
+	// Unset for a warning.
+	Refusal       Refusal `protobuf:"varint,2,opt,name=refusal,proto3,enum=usher.state.v1.Refusal" json:"refusal,omitempty"`
+	Message       string  `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchResult_Remark) Reset() {
+	*x = BatchResult_Remark{}
+	mi := &file_state_command_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchResult_Remark) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchResult_Remark) ProtoMessage() {}
+
+func (x *BatchResult_Remark) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchResult_Remark.ProtoReflect.Descriptor instead.
+func (*BatchResult_Remark) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{3, 0}
+}
+
+func (x *BatchResult_Remark) GetPositions() []int32 {
+	if x != nil {
+		return x.Positions
+	}
+	return nil
+}
+
+func (x *BatchResult_Remark) GetRefusal() Refusal {
+	if x != nil {
+		return x.Refusal
+	}
+	return Refusal_REFUSAL_NONE
+}
+
+func (x *BatchResult_Remark) GetMessage() string {
+	if x != nil {
+		return x.Message
 	}
 	return ""
 }
@@ -1661,7 +1930,7 @@ type Plan_Placement struct {
 
 func (x *Plan_Placement) Reset() {
 	*x = Plan_Placement{}
-	mi := &file_state_command_proto_msgTypes[22]
+	mi := &file_state_command_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1673,7 +1942,7 @@ func (x *Plan_Placement) String() string {
 func (*Plan_Placement) ProtoMessage() {}
 
 func (x *Plan_Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[22]
+	mi := &file_state_command_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1686,7 +1955,7 @@ func (x *Plan_Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan_Placement.ProtoReflect.Descriptor instead.
 func (*Plan_Placement) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{10, 0}
+	return file_state_command_proto_rawDescGZIP(), []int{12, 0}
 }
 
 func (x *Plan_Placement) GetAllocations() []*Allocation {
@@ -1709,7 +1978,7 @@ type UpdateAllocations_Update struct {
 
 func (x *UpdateAllocations_Update) Reset() {
 	*x = UpdateAllocations_Update{}
-	mi := &file_state_command_proto_msgTypes[23]
+	mi := &file_state_command_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1721,7 +1990,7 @@ func (x *UpdateAllocations_Update) String() string {
 func (*UpdateAllocations_Update) ProtoMessage() {}
 
 func (x *UpdateAllocations_Update) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[23]
+	mi := &file_state_command_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1734,7 +2003,7 @@ func (x *UpdateAllocations_Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateAllocations_Update.ProtoReflect.Descriptor instead.
 func (*UpdateAllocations_Update) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{11, 0}
+	return file_state_command_proto_rawDescGZIP(), []int{13, 0}
 }
 
 func (x *UpdateAllocations_Update) GetAllocationId() string {
@@ -1762,8 +2031,7 @@ var File_state_command_proto protoreflect.FileDescriptor
 
 const file_state_command_proto_rawDesc = "" +
 	"\n" +
-	"\x13state/command.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x10state/spec.proto\x1a\x11state/token.proto\"\xe8\n" +
-	"\n" +
+	"\x13state/command.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x10state/spec.proto\x1a\x11state/token.proto\"\xb0\v\n" +
 	"\aCommand\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1b\n" +
 	"\tissued_at\x18\x02 \x01(\x03R\bissuedAt\x12\x1d\n" +
@@ -1795,19 +2063,29 @@ const file_state_command_proto_rawDesc = "" +
 	"\acollect\x18\x18 \x01(\v2\x17.usher.state.v1.CollectH\x00R\acollect\x12@\n" +
 	"\fset_identity\x18\x19 \x01(\v2\x1b.usher.state.v1.SetIdentityH\x00R\vsetIdentity\x12@\n" +
 	"\fcreate_token\x18\x1a \x01(\v2\x1b.usher.state.v1.CreateTokenH\x00R\vcreateToken\x12@\n" +
-	"\frevoke_token\x18\x1b \x01(\v2\x1b.usher.state.v1.RevokeTokenH\x00R\vrevokeTokenB\b\n" +
+	"\frevoke_token\x18\x1b \x01(\v2\x1b.usher.state.v1.RevokeTokenH\x00R\vrevokeToken\x12F\n" +
+	"\x0edispatch_batch\x18\x1c \x01(\v2\x1d.usher.state.v1.DispatchBatchH\x00R\rdispatchBatchB\b\n" +
 	"\x06action\"S\n" +
 	"\x06Limits\x12\x1f\n" +
 	"\vmax_tenants\x18\x01 \x01(\x05R\n" +
 	"maxTenants\x12(\n" +
-	"\x10max_waiting_jobs\x18\x02 \x01(\x05R\x0emaxWaitingJobs\"\xa6\x01\n" +
+	"\x10max_waiting_jobs\x18\x02 \x01(\x05R\x0emaxWaitingJobs\"\xd9\x01\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12#\n" +
 	"\revaluation_id\x18\x03 \x01(\tR\fevaluationId\x12\x18\n" +
 	"\aversion\x18\x04 \x01(\x04R\aversion\x12\x1a\n" +
 	"\bwarnings\x18\x05 \x03(\tR\bwarnings\x12\x14\n" +
-	"\x05count\x18\x06 \x01(\x05R\x05count\"\xd2\x01\n" +
+	"\x05count\x18\x06 \x01(\x05R\x05count\x121\n" +
+	"\x05batch\x18\a \x01(\v2\x1b.usher.state.v1.BatchResultR\x05batch\"\x80\x02\n" +
+	"\vBatchResult\x12\x17\n" +
+	"\ajob_ids\x18\x01 \x03(\tR\x06jobIds\x12%\n" +
+	"\x0eevaluation_ids\x18\x02 \x03(\tR\revaluationIds\x12<\n" +
+	"\aremarks\x18\x03 \x03(\v2\".usher.state.v1.BatchResult.RemarkR\aremarks\x1as\n" +
+	"\x06Remark\x12\x1c\n" +
+	"\tpositions\x18\x01 \x03(\x05R\tpositions\x121\n" +
+	"\arefusal\x18\x02 \x01(\x0e2\x17.usher.state.v1.RefusalR\arefusal\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\xd2\x01\n" +
 	"\vRegisterJob\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12(\n" +
@@ -1823,7 +2101,11 @@ const file_state_command_proto_rawDesc = "" +
 	"\x02id\x18\x03 \x01(\tR\x02id\x124\n" +
 	"\bdispatch\x18\x04 \x01(\v2\x18.usher.state.v1.DispatchR\bdispatch\x12\x1a\n" +
 	"\bpriority\x18\x05 \x01(\x05R\bpriority\x12!\n" +
-	"\ffixed_tenant\x18\x06 \x01(\tR\vfixedTenant\"\x82\x01\n" +
+	"\ffixed_tenant\x18\x06 \x01(\tR\vfixedTenant\"\x83\x01\n" +
+	"\rDispatchBatch\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +
+	"\tparent_id\x18\x02 \x01(\tR\bparentId\x127\n" +
+	"\bchildren\x18\x03 \x03(\v2\x1b.usher.state.v1.DispatchJobR\bchildren\"\x82\x01\n" +
 	"\x0eLaunchPeriodic\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +
 	"\tparent_id\x18\x02 \x01(\tR\bparentId\x12\x1f\n" +
@@ -1895,7 +2177,14 @@ const file_state_command_proto_rawDesc = "" +
 	"\n" +
 	"_bootstrap\"\x1d\n" +
 	"\vRevokeToken\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02idB&Z$github.com/usher/usher/stateb\x06proto3"
+	"\x02id\x18\x01 \x01(\tR\x02id*\x84\x01\n" +
+	"\aRefusal\x12\x10\n" +
+	"\fREFUSAL_NONE\x10\x00\x12\x13\n" +
+	"\x0fREFUSAL_INVALID\x10\x01\x12\x15\n" +
+	"\x11REFUSAL_NOT_FOUND\x10\x02\x12\x14\n" +
+	"\x10REFUSAL_CONFLICT\x10\x03\x12\x11\n" +
+	"\rREFUSAL_LIMIT\x10\x04\x12\x12\n" +
+	"\x0eREFUSAL_DENIED\x10\x05B&Z$github.com/usher/usher/stateb\x06proto3"
 
 var (
 	file_state_command_proto_rawDescOnce sync.Once
@@ -1909,79 +2198,89 @@ func file_state_command_proto_rawDescGZIP() []byte {
 	return file_state_command_proto_rawDescData
 }
 
-var file_state_command_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_state_command_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_state_command_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_state_command_proto_goTypes = []any{
-	(*Command)(nil),                  // 0: usher.state.v1.Command
-	(*Limits)(nil),                   // 1: usher.state.v1.Limits
-	(*Result)(nil),                   // 2: usher.state.v1.Result
-	(*RegisterJob)(nil),              // 3: usher.state.v1.RegisterJob
-	(*DispatchJob)(nil),              // 4: usher.state.v1.DispatchJob
-	(*LaunchPeriodic)(nil),           // 5: usher.state.v1.LaunchPeriodic
-	(*JobKey)(nil),                   // 6: usher.state.v1.JobKey
-	(*StopJobs)(nil),                 // 7: usher.state.v1.StopJobs
-	(*HoldJob)(nil),                  // 8: usher.state.v1.HoldJob
-	(*SetPriority)(nil),              // 9: usher.state.v1.SetPriority
-	(*Plan)(nil),                     // 10: usher.state.v1.Plan
-	(*UpdateAllocations)(nil),        // 11: usher.state.v1.UpdateAllocations
-	(*ApplyQueue)(nil),               // 12: usher.state.v1.ApplyQueue
-	(*DeleteQueue)(nil),              // 13: usher.state.v1.DeleteQueue
-	(*PauseQueue)(nil),               // 14: usher.state.v1.PauseQueue
-	(*ResetUsage)(nil),               // 15: usher.state.v1.ResetUsage
-	(*ApplyNamespace)(nil),           // 16: usher.state.v1.ApplyNamespace
-	(*DeleteNamespace)(nil),          // 17: usher.state.v1.DeleteNamespace
-	(*Collect)(nil),                  // 18: usher.state.v1.Collect
-	(*SetIdentity)(nil),              // 19: usher.state.v1.SetIdentity
-	(*CreateToken)(nil),              // 20: usher.state.v1.CreateToken
-	(*RevokeToken)(nil),              // 21: usher.state.v1.RevokeToken
-	(*Plan_Placement)(nil),           // 22: usher.state.v1.Plan.Placement
-	(*UpdateAllocations_Update)(nil), // 23: usher.state.v1.UpdateAllocations.Update
-	(*Spec)(nil),                     // 24: usher.state.v1.Spec
-	(*Dispatch)(nil),                 // 25: usher.state.v1.Dispatch
-	(*QueueConfig)(nil),              // 26: usher.state.v1.QueueConfig
-	(*Namespace)(nil),                // 27: usher.state.v1.Namespace
-	(*Token)(nil),                    // 28: usher.state.v1.Token
-	(*Allocation)(nil),               // 29: usher.state.v1.Allocation
-	(*Status)(nil),                   // 30: usher.state.v1.Status
-	(*Retry)(nil),                    // 31: usher.state.v1.Retry
+	(Refusal)(0),                     // 0: usher.state.v1.Refusal
+	(*Command)(nil),                  // 1: usher.state.v1.Command
+	(*Limits)(nil),                   // 2: usher.state.v1.Limits
+	(*Result)(nil),                   // 3: usher.state.v1.Result
+	(*BatchResult)(nil),              // 4: usher.state.v1.BatchResult
+	(*RegisterJob)(nil),              // 5: usher.state.v1.RegisterJob
+	(*DispatchJob)(nil),              // 6: usher.state.v1.DispatchJob
+	(*DispatchBatch)(nil),            // 7: usher.state.v1.DispatchBatch
+	(*LaunchPeriodic)(nil),           // 8: usher.state.v1.LaunchPeriodic
+	(*JobKey)(nil),                   // 9: usher.state.v1.JobKey
+	(*StopJobs)(nil),                 // 10: usher.state.v1.StopJobs
+	(*HoldJob)(nil),                  // 11: usher.state.v1.HoldJob
+	(*SetPriority)(nil),              // 12: usher.state.v1.SetPriority
+	(*Plan)(nil),                     // 13: usher.state.v1.Plan
+	(*UpdateAllocations)(nil),        // 14: usher.state.v1.UpdateAllocations
+	(*ApplyQueue)(nil),               // 15: usher.state.v1.ApplyQueue
+	(*DeleteQueue)(nil),              // 16: usher.state.v1.DeleteQueue
+	(*PauseQueue)(nil),               // 17: usher.state.v1.PauseQueue
+	(*ResetUsage)(nil),               // 18: usher.state.v1.ResetUsage
+	(*ApplyNamespace)(nil),           // 19: usher.state.v1.ApplyNamespace
+	(*DeleteNamespace)(nil),          // 20: usher.state.v1.DeleteNamespace
+	(*Collect)(nil),                  // 21: usher.state.v1.Collect
+	(*SetIdentity)(nil),              // 22: usher.state.v1.SetIdentity
+	(*CreateToken)(nil),              // 23: usher.state.v1.CreateToken
+	(*RevokeToken)(nil),              // 24: usher.state.v1.RevokeToken
+	(*BatchResult_Remark)(nil),       // 25: usher.state.v1.BatchResult.Remark
+	(*Plan_Placement)(nil),           // 26: usher.state.v1.Plan.Placement
+	(*UpdateAllocations_Update)(nil), // 27: usher.state.v1.UpdateAllocations.Update
+	(*Spec)(nil),                     // 28: usher.state.v1.Spec
+	(*Dispatch)(nil),                 // 29: usher.state.v1.Dispatch
+	(*QueueConfig)(nil),              // 30: usher.state.v1.QueueConfig
+	(*Namespace)(nil),                // 31: usher.state.v1.Namespace
+	(*Token)(nil),                    // 32: usher.state.v1.Token
+	(*Allocation)(nil),               // 33: usher.state.v1.Allocation
+	(*Status)(nil),                   // 34: usher.state.v1.Status
+	(*Retry)(nil),                    // 35: usher.state.v1.Retry
 }
 var file_state_command_proto_depIdxs = []int32{
-	1,  // 0: usher.state.v1.Command.limits:type_name -> usher.state.v1.Limits
-	3,  // 1: usher.state.v1.Command.register_job:type_name -> usher.state.v1.RegisterJob
-	4,  // 2: usher.state.v1.Command.dispatch_job:type_name -> usher.state.v1.DispatchJob
-	5,  // 3: usher.state.v1.Command.launch_periodic:type_name -> usher.state.v1.LaunchPeriodic
-	7,  // 4: usher.state.v1.Command.stop_jobs:type_name -> usher.state.v1.StopJobs
-	8,  // 5: usher.state.v1.Command.hold_job:type_name -> usher.state.v1.HoldJob
-	9,  // 6: usher.state.v1.Command.set_priority:type_name -> usher.state.v1.SetPriority
-	10, // 7: usher.state.v1.Command.plan:type_name -> usher.state.v1.Plan
-	11, // 8: usher.state.v1.Command.update_allocations:type_name -> usher.state.v1.UpdateAllocations
-	12, // 9: usher.state.v1.Command.apply_queue:type_name -> usher.state.v1.ApplyQueue
-	13, // 10: usher.state.v1.Command.delete_queue:type_name -> usher.state.v1.DeleteQueue
-	14, // 11: usher.state.v1.Command.pause_queue:type_name -> usher.state.v1.PauseQueue
-	15, // 12: usher.state.v1.Command.reset_usage:type_name -> usher.state.v1.ResetUsage
-	16, // 13: usher.state.v1.Command.apply_namespace:type_name -> usher.state.v1.ApplyNamespace
-	17, // 14: usher.state.v1.Command.delete_namespace:type_name -> usher.state.v1.DeleteNamespace
-	18, // 15: usher.state.v1.Command.collect:type_name -> usher.state.v1.Collect
-	19, // 16: usher.state.v1.Command.set_identity:type_name -> usher.state.v1.SetIdentity
-	20, // 17: usher.state.v1.Command.create_token:type_name -> usher.state.v1.CreateToken
-	21, // 18: usher.state.v1.Command.revoke_token:type_name -> usher.state.v1.RevokeToken
-	24, // 19: usher.state.v1.RegisterJob.spec:type_name -> usher.state.v1.Spec
-	25, // 20: usher.state.v1.DispatchJob.dispatch:type_name -> usher.state.v1.Dispatch
-	6,  // 21: usher.state.v1.StopJobs.jobs:type_name -> usher.state.v1.JobKey
-	6,  // 22: usher.state.v1.HoldJob.job:type_name -> usher.state.v1.JobKey
-	6,  // 23: usher.state.v1.SetPriority.job:type_name -> usher.state.v1.JobKey
-	22, // 24: usher.state.v1.Plan.placements:type_name -> usher.state.v1.Plan.Placement
-	23, // 25: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
-	26, // 26: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
-	27, // 27: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
-	28, // 28: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
-	29, // 29: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
-	30, // 30: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
-	31, // 31: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	2,  // 0: usher.state.v1.Command.limits:type_name -> usher.state.v1.Limits
+	5,  // 1: usher.state.v1.Command.register_job:type_name -> usher.state.v1.RegisterJob
+	6,  // 2: usher.state.v1.Command.dispatch_job:type_name -> usher.state.v1.DispatchJob
+	8,  // 3: usher.state.v1.Command.launch_periodic:type_name -> usher.state.v1.LaunchPeriodic
+	10, // 4: usher.state.v1.Command.stop_jobs:type_name -> usher.state.v1.StopJobs
+	11, // 5: usher.state.v1.Command.hold_job:type_name -> usher.state.v1.HoldJob
+	12, // 6: usher.state.v1.Command.set_priority:type_name -> usher.state.v1.SetPriority
+	13, // 7: usher.state.v1.Command.plan:type_name -> usher.state.v1.Plan
+	14, // 8: usher.state.v1.Command.update_allocations:type_name -> usher.state.v1.UpdateAllocations
+	15, // 9: usher.state.v1.Command.apply_queue:type_name -> usher.state.v1.ApplyQueue
+	16, // 10: usher.state.v1.Command.delete_queue:type_name -> usher.state.v1.DeleteQueue
+	17, // 11: usher.state.v1.Command.pause_queue:type_name -> usher.state.v1.PauseQueue
+	18, // 12: usher.state.v1.Command.reset_usage:type_name -> usher.state.v1.ResetUsage
+	19, // 13: usher.state.v1.Command.apply_namespace:type_name -> usher.state.v1.ApplyNamespace
+	20, // 14: usher.state.v1.Command.delete_namespace:type_name -> usher.state.v1.DeleteNamespace
+	21, // 15: usher.state.v1.Command.collect:type_name -> usher.state.v1.Collect
+	22, // 16: usher.state.v1.Command.set_identity:type_name -> usher.state.v1.SetIdentity
+	23, // 17: usher.state.v1.Command.create_token:type_name -> usher.state.v1.CreateToken
+	24, // 18: usher.state.v1.Command.revoke_token:type_name -> usher.state.v1.RevokeToken
+	7,  // 19: usher.state.v1.Command.dispatch_batch:type_name -> usher.state.v1.DispatchBatch
+	4,  // 20: usher.state.v1.Result.batch:type_name -> usher.state.v1.BatchResult
+	25, // 21: usher.state.v1.BatchResult.remarks:type_name -> usher.state.v1.BatchResult.Remark
+	28, // 22: usher.state.v1.RegisterJob.spec:type_name -> usher.state.v1.Spec
+	29, // 23: usher.state.v1.DispatchJob.dispatch:type_name -> usher.state.v1.Dispatch
+	6,  // 24: usher.state.v1.DispatchBatch.children:type_name -> usher.state.v1.DispatchJob
+	9,  // 25: usher.state.v1.StopJobs.jobs:type_name -> usher.state.v1.JobKey
+	9,  // 26: usher.state.v1.HoldJob.job:type_name -> usher.state.v1.JobKey
+	9,  // 27: usher.state.v1.SetPriority.job:type_name -> usher.state.v1.JobKey
+	26, // 28: usher.state.v1.Plan.placements:type_name -> usher.state.v1.Plan.Placement
+	27, // 29: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
+	30, // 30: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
+	31, // 31: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
+	32, // 32: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
+	0,  // 33: usher.state.v1.BatchResult.Remark.refusal:type_name -> usher.state.v1.Refusal
+	33, // 34: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
+	34, // 35: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
+	35, // 36: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_state_command_proto_init() }
@@ -2014,23 +2313,25 @@ func file_state_command_proto_init() {
 		(*Command_SetIdentity)(nil),
 		(*Command_CreateToken)(nil),
 		(*Command_RevokeToken)(nil),
+		(*Command_DispatchBatch)(nil),
 	}
-	file_state_command_proto_msgTypes[3].OneofWrappers = []any{}
-	file_state_command_proto_msgTypes[11].OneofWrappers = []any{}
-	file_state_command_proto_msgTypes[12].OneofWrappers = []any{}
-	file_state_command_proto_msgTypes[20].OneofWrappers = []any{}
+	file_state_command_proto_msgTypes[4].OneofWrappers = []any{}
+	file_state_command_proto_msgTypes[13].OneofWrappers = []any{}
+	file_state_command_proto_msgTypes[14].OneofWrappers = []any{}
+	file_state_command_proto_msgTypes[22].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_command_proto_rawDesc), len(file_state_command_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   24,
+			NumEnums:      1,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_state_command_proto_goTypes,
 		DependencyIndexes: file_state_command_proto_depIdxs,
+		EnumInfos:         file_state_command_proto_enumTypes,
 		MessageInfos:      file_state_command_proto_msgTypes,
 	}.Build()
 	File_state_command_proto = out.File

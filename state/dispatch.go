@@ -14,20 +14,39 @@ const maxIdempotencyToken = 256
 const periodicInfix = "/periodic-"
 
 func (c *Command_DispatchJob) apply(tx *transaction) (*Result, error) {
-	request := c.DispatchJob
-	parent, err := tx.FindJob(request.Namespace, request.ParentId)
+	parent, err := tx.findParameterized(c.DispatchJob.Namespace, c.DispatchJob.ParentId)
 	if err != nil {
 		return nil, err
 	}
-	if !parent.IsParent() || parent.Spec.Parameterized == nil {
-		return nil, refuse(ErrInvalid, "job %q is not parameterized, so it cannot be dispatched", parent.Id)
+	return tx.dispatch(parent, c.DispatchJob)
+}
+
+// CheckIdempotencyToken refuses a token that cannot be a key.
+func CheckIdempotencyToken(token string) error {
+	if len(token) > maxIdempotencyToken || strings.ContainsRune(token, 0) {
+		return refuse(ErrInvalid, "the idempotency token is over the limit of %d bytes or holds a NUL", maxIdempotencyToken)
 	}
+	return nil
+}
+
+func (v *View) findParameterized(namespace, id string) (*Job, error) {
+	parent, err := v.FindJob(namespace, id)
+	if err == nil && (!parent.IsParent() || parent.Spec.Parameterized == nil) {
+		return nil, refuse(ErrInvalid, "job %q is not parameterized, so it cannot be dispatched: give it a parameterized block", parent.Id)
+	}
+	return parent, err
+}
+
+func (tx *transaction) dispatch(parent *Job, request *DispatchJob) (*Result, error) {
 	tenant := cmp.Or(tx.token.GetTenant(), request.FixedTenant, parent.FixedTenant)
-	if token := request.Dispatch.GetIdempotencyToken(); len(token) > maxIdempotencyToken || strings.ContainsRune(token, 0) {
-		return nil, refuse(ErrInvalid, "the idempotency token is over the limit of %d bytes or holds a NUL", maxIdempotencyToken)
-	} else if token != "" {
-		if children := take(jobs.scan(tx.txn, byToken, key(parent.Namespace, parent.Id, token, tenant)), 1); len(children) > 0 {
-			return jobResult(children[0]), nil
+	var tokenKey []byte
+	if token := request.Dispatch.GetIdempotencyToken(); token != "" {
+		if err := CheckIdempotencyToken(token); err != nil {
+			return nil, err
+		}
+		tokenKey = key(parent.Namespace, parent.Id, token, tenant)
+		if child := tx.childByToken(tokenKey); child != nil {
+			return jobResult(child), nil
 		}
 	}
 	if err := parent.Spec.Parameterized.check(request.Dispatch); err != nil {
@@ -40,7 +59,26 @@ func (c *Command_DispatchJob) apply(tx *transaction) (*Result, error) {
 	child.Dispatch = request.Dispatch
 	child.Priority = cmp.Or(request.Priority, child.Priority)
 	child.FixedTenant = tenant
-	return tx.submitChild(parent, child, Evaluation_REGISTER)
+	result, err := tx.submitChild(parent, child, Evaluation_REGISTER)
+	if err == nil && tokenKey != nil {
+		tx.dispatched[string(tokenKey)] = child
+	}
+	return result, err
+}
+
+// childByToken does without a scan, which would cost a batch its speed.
+func (tx *transaction) childByToken(key []byte) *Job {
+	was := tx.dispatched[string(key)]
+	if was == nil {
+		was = jobs.committed(tx.txn, byToken, key)
+	}
+	if was == nil {
+		return nil
+	}
+	if child := tx.Job(was.Namespace, was.Id); child.GetSerial() == was.Serial {
+		return child
+	}
+	return nil
 }
 
 func (p *Parameterized) check(dispatch *Dispatch) error {

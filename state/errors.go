@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // The kinds of refusal, for errors.Is. A refused command changes nothing.
@@ -29,6 +30,26 @@ func (r refusal) Unwrap() error { return r.kind }
 
 func refuse(kind error, format string, args ...any) error {
 	return refusal{kind, fmt.Sprintf(format, args...)}
+}
+
+// refusalKinds gives the error for each kind that is stored.
+var refusalKinds = []error{
+	Refusal_REFUSAL_INVALID: ErrInvalid, Refusal_REFUSAL_NOT_FOUND: ErrNotFound, Refusal_REFUSAL_CONFLICT: ErrConflict,
+	Refusal_REFUSAL_LIMIT: ErrLimit, Refusal_REFUSAL_DENIED: ErrDenied,
+}
+
+// Refused reports whether an error is the state's verdict on a command, which then changed nothing.
+func Refused(err error) bool { return refusalOf(err) != Refusal_REFUSAL_NONE }
+
+func refusalOf(err error) Refusal {
+	return Refusal(max(0, slices.IndexFunc(refusalKinds, func(kind error) bool { return errors.Is(err, kind) })))
+}
+
+func (r Refusal) with(message string) error {
+	if r < 0 || int(r) >= len(refusalKinds) {
+		r = Refusal_REFUSAL_INVALID
+	}
+	return refusal{refusalKinds[r], message}
 }
 
 // must stops on a fault that only a bug in this package can cause. Going on

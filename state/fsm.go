@@ -21,38 +21,44 @@ var _ raft.BatchingFSM = FSM{}
 func (f FSM) Apply(entry *raft.Log) any { return f.ApplyBatch([]*raft.Log{entry})[0] }
 
 // ApplyBatch implements raft.BatchingFSM.
-func (f FSM) ApplyBatch(entries []*raft.Log) (responses []any) {
-	var err error
-	f.Store.Batch(func(batch Batch) { responses, err = applyEntries(batch, entries) })
-	if err != nil {
-		if f.Halt != nil {
-			f.Halt(err)
+func (f FSM) ApplyBatch(entries []*raft.Log) []any {
+	responses := make([]any, 0, len(entries))
+	for len(responses) < len(entries) {
+		var err error
+		f.Store.Batch(func(batch Batch) {
+			for err == nil && len(responses) < len(entries) && !batch.tx.txn.full() {
+				var response any
+				response, err = applyEntry(batch, entries[len(responses)])
+				responses = append(responses, response)
+			}
+		})
+		if err != nil {
+			if f.Halt != nil {
+				f.Halt(err)
+			}
+			panic(err)
 		}
-		panic(err)
 	}
 	return responses
 }
 
-func applyEntries(batch Batch, entries []*raft.Log) ([]any, error) {
-	responses := make([]any, len(entries))
-	for i, entry := range entries {
-		if entry.Type != raft.LogCommand {
-			continue
-		}
-		command := new(Command)
-		if err := command.UnmarshalVT(entry.Data); err != nil {
-			return nil, refuse(ErrFormat, "log entry %d cannot be decoded: %v", entry.Index, err)
-		}
-		switch result, err := batch.Apply(entry.Index, command); {
-		case errors.Is(err, ErrFormat):
-			return nil, err
-		case err != nil:
-			responses[i] = err
-		default:
-			responses[i] = result
-		}
+// applyEntry's own error is one that must halt the server. A refusal is a response.
+func applyEntry(batch Batch, entry *raft.Log) (response any, err error) {
+	if entry.Type != raft.LogCommand {
+		return nil, nil
 	}
-	return responses, nil
+	command := new(Command)
+	if err := command.UnmarshalVT(entry.Data); err != nil {
+		return nil, refuse(ErrFormat, "log entry %d cannot be decoded: %v", entry.Index, err)
+	}
+	result, err := batch.Apply(entry.Index, command)
+	switch {
+	case errors.Is(err, ErrFormat):
+		return nil, err
+	case err != nil:
+		return err, nil
+	}
+	return result, nil
 }
 
 // Snapshot implements raft.FSM. It only takes a view; the encoding runs beside later writes.

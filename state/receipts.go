@@ -1,7 +1,8 @@
 package state
 
 import (
-	"errors"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -18,35 +19,45 @@ const (
 	maxReceipts = 100_000
 )
 
-var refusalKinds = map[Receipt_Refusal]error{
-	Receipt_INVALID: ErrInvalid, Receipt_NOT_FOUND: ErrNotFound, Receipt_CONFLICT: ErrConflict, Receipt_LIMIT: ErrLimit,
-	Receipt_DENIED: ErrDenied,
-}
-
 func (r *Receipt) answer() (*Result, error) {
-	if r.Refusal != Receipt_NONE {
-		return nil, refusal{refusalKinds[r.Refusal], r.Message}
+	if r.Refusal != Refusal_REFUSAL_NONE {
+		return nil, r.Refusal.with(r.Message)
 	}
 	return r.Result, nil
+}
+
+// childrenPerReceipt is how many children of a batch take the memory of one plain receipt.
+const childrenPerReceipt = 8
+
+// weight is what a receipt counts for against minReceipts and maxReceipts.
+func (r *Receipt) weight() int {
+	batch := r.Result.GetBatch()
+	return 1 + len(batch.GetJobIds())/childrenPerReceipt + len(batch.GetRemarks())
+}
+
+func (v *View) addReceipt(receipt *Receipt) {
+	v.receipts = append(v.receipts, receipt)
+	v.receiptsWeight += receipt.weight()
 }
 
 func (s *Store) remember(tx *transaction, requestID string, result *Result, err error) {
 	receipt := &Receipt{RequestId: requestID, IssuedAt: tx.now(), Result: result}
 	if err != nil {
-		for code, kind := range refusalKinds {
-			if errors.Is(err, kind) {
-				receipt.Refusal, receipt.Message = code, err.Error()
-			}
-		}
+		receipt.Refusal, receipt.Message = refusalOf(err), err.Error()
 	}
-	tx.receipts = append(tx.receipts, receipt)
+	tx.addReceipt(receipt)
 	s.results[requestID] = receipt
 }
 
 func (s *Store) expireReceipts(tx *transaction) {
 	oldest := tx.now() - ReceiptLifetime.Milliseconds()
-	for len(tx.receipts) > maxReceipts || len(tx.receipts) > minReceipts && tx.receipts[0].IssuedAt < oldest {
+	for tx.receiptsWeight > maxReceipts || tx.receiptsWeight > minReceipts && tx.receipts[0].IssuedAt < oldest {
 		delete(s.results, tx.receipts[0].RequestId)
-		tx.receipts = tx.receipts[1:]
+		weight := tx.receipts[0].weight()
+		tx.receipts, tx.receiptsWeight, s.expiredWeight = tx.receipts[1:], tx.receiptsWeight-weight, s.expiredWeight+weight
+	}
+	// Cutting a list from the front frees nothing.
+	if s.expiredWeight > tx.receiptsWeight {
+		tx.receipts, s.results, s.expiredWeight = slices.Clone(tx.receipts), maps.Collect(maps.All(s.results)), 0
 	}
 }

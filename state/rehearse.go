@@ -11,6 +11,7 @@ func (s *Store) Rehearse(command *Command) (before, after *View, result *Result,
 	scratch := &Store{db: s.db.Snapshot(), results: map[string]*Receipt{}, view: copyOf(before)}
 	s.published.RUnlock()
 	scratch.view.records, scratch.view.receipts, scratch.view.outdated = slices.Clip(before.records), nil, make(chan struct{})
+	scratch.view.receiptsWeight = 0
 	result, err = scratch.Apply(before.header.Index+1, command)
 	return before, scratch.View(), result, err
 }

@@ -105,7 +105,7 @@ func (l *loader) add(frame *Frame) error {
 		l.records = append(l.records, item.Record)
 		return new(Record).UnmarshalVT(item.Record)
 	case *Frame_Receipt:
-		l.receipts = append(l.receipts, item.Receipt)
+		l.addReceipt(item.Receipt)
 		l.results[item.Receipt.RequestId] = item.Receipt
 	default:
 		return errors.New("it has an item of an unknown kind")

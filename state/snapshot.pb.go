@@ -21,65 +21,6 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Refusal is the kind of error, if there was one.
-type Receipt_Refusal int32
-
-const (
-	Receipt_NONE      Receipt_Refusal = 0
-	Receipt_INVALID   Receipt_Refusal = 1
-	Receipt_NOT_FOUND Receipt_Refusal = 2
-	Receipt_CONFLICT  Receipt_Refusal = 3
-	Receipt_LIMIT     Receipt_Refusal = 4
-	Receipt_DENIED    Receipt_Refusal = 5
-)
-
-// Enum value maps for Receipt_Refusal.
-var (
-	Receipt_Refusal_name = map[int32]string{
-		0: "NONE",
-		1: "INVALID",
-		2: "NOT_FOUND",
-		3: "CONFLICT",
-		4: "LIMIT",
-		5: "DENIED",
-	}
-	Receipt_Refusal_value = map[string]int32{
-		"NONE":      0,
-		"INVALID":   1,
-		"NOT_FOUND": 2,
-		"CONFLICT":  3,
-		"LIMIT":     4,
-		"DENIED":    5,
-	}
-)
-
-func (x Receipt_Refusal) Enum() *Receipt_Refusal {
-	p := new(Receipt_Refusal)
-	*p = x
-	return p
-}
-
-func (x Receipt_Refusal) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (Receipt_Refusal) Descriptor() protoreflect.EnumDescriptor {
-	return file_state_snapshot_proto_enumTypes[0].Descriptor()
-}
-
-func (Receipt_Refusal) Type() protoreflect.EnumType {
-	return &file_state_snapshot_proto_enumTypes[0]
-}
-
-func (x Receipt_Refusal) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use Receipt_Refusal.Descriptor instead.
-func (Receipt_Refusal) EnumDescriptor() ([]byte, []int) {
-	return file_state_snapshot_proto_rawDescGZIP(), []int{1, 0}
-}
-
 // Header is the state that stands in no table.
 type Header struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -234,7 +175,7 @@ type Receipt struct {
 	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	IssuedAt      int64                  `protobuf:"varint,2,opt,name=issued_at,json=issuedAt,proto3" json:"issued_at,omitempty"`
 	Result        *Result                `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"`
-	Refusal       Receipt_Refusal        `protobuf:"varint,4,opt,name=refusal,proto3,enum=usher.state.v1.Receipt_Refusal" json:"refusal,omitempty"`
+	Refusal       Refusal                `protobuf:"varint,4,opt,name=refusal,proto3,enum=usher.state.v1.Refusal" json:"refusal,omitempty"`
 	Message       string                 `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -291,11 +232,11 @@ func (x *Receipt) GetResult() *Result {
 	return nil
 }
 
-func (x *Receipt) GetRefusal() Receipt_Refusal {
+func (x *Receipt) GetRefusal() Refusal {
 	if x != nil {
 		return x.Refusal
 	}
-	return Receipt_NONE
+	return Refusal_REFUSAL_NONE
 }
 
 func (x *Receipt) GetMessage() string {
@@ -581,22 +522,14 @@ const file_state_snapshot_proto_rawDesc = "" +
 	" \x01(\x04R\x0fnamespacesIndex\x12'\n" +
 	"\x0frecords_dropped\x18\v \x01(\x04R\x0erecordsDropped\x12!\n" +
 	"\ftokens_index\x18\f \x01(\x04R\vtokensIndex\x12'\n" +
-	"\x0fbootstrap_index\x18\r \x01(\x04R\x0ebootstrapIndex\"\xa0\x02\n" +
+	"\x0fbootstrap_index\x18\r \x01(\x04R\x0ebootstrapIndex\"\xc2\x01\n" +
 	"\aReceipt\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x1b\n" +
 	"\tissued_at\x18\x02 \x01(\x03R\bissuedAt\x12.\n" +
-	"\x06result\x18\x03 \x01(\v2\x16.usher.state.v1.ResultR\x06result\x129\n" +
-	"\arefusal\x18\x04 \x01(\x0e2\x1f.usher.state.v1.Receipt.RefusalR\arefusal\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\tR\amessage\"T\n" +
-	"\aRefusal\x12\b\n" +
-	"\x04NONE\x10\x00\x12\v\n" +
-	"\aINVALID\x10\x01\x12\r\n" +
-	"\tNOT_FOUND\x10\x02\x12\f\n" +
-	"\bCONFLICT\x10\x03\x12\t\n" +
-	"\x05LIMIT\x10\x04\x12\n" +
-	"\n" +
-	"\x06DENIED\x10\x05\"\xfd\x04\n" +
+	"\x06result\x18\x03 \x01(\v2\x16.usher.state.v1.ResultR\x06result\x121\n" +
+	"\arefusal\x18\x04 \x01(\x0e2\x17.usher.state.v1.RefusalR\arefusal\x12\x18\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"\xfd\x04\n" +
 	"\x05Frame\x120\n" +
 	"\x06header\x18\x01 \x01(\v2\x16.usher.state.v1.HeaderH\x00R\x06header\x129\n" +
 	"\tnamespace\x18\x02 \x01(\v2\x19.usher.state.v1.NamespaceH\x00R\tnamespace\x12-\n" +
@@ -633,27 +566,26 @@ func file_state_snapshot_proto_rawDescGZIP() []byte {
 	return file_state_snapshot_proto_rawDescData
 }
 
-var file_state_snapshot_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_state_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_state_snapshot_proto_goTypes = []any{
-	(Receipt_Refusal)(0), // 0: usher.state.v1.Receipt.Refusal
-	(*Header)(nil),       // 1: usher.state.v1.Header
-	(*Receipt)(nil),      // 2: usher.state.v1.Receipt
-	(*Frame)(nil),        // 3: usher.state.v1.Frame
-	(*Result)(nil),       // 4: usher.state.v1.Result
-	(*Namespace)(nil),    // 5: usher.state.v1.Namespace
-	(*Queue)(nil),        // 6: usher.state.v1.Queue
-	(*Checkpoint)(nil),   // 7: usher.state.v1.Checkpoint
-	(*Tenant)(nil),       // 8: usher.state.v1.Tenant
-	(*Job)(nil),          // 9: usher.state.v1.Job
-	(*Allocation)(nil),   // 10: usher.state.v1.Allocation
-	(*Evaluation)(nil),   // 11: usher.state.v1.Evaluation
-	(*Token)(nil),        // 12: usher.state.v1.Token
+	(*Header)(nil),     // 0: usher.state.v1.Header
+	(*Receipt)(nil),    // 1: usher.state.v1.Receipt
+	(*Frame)(nil),      // 2: usher.state.v1.Frame
+	(*Result)(nil),     // 3: usher.state.v1.Result
+	(Refusal)(0),       // 4: usher.state.v1.Refusal
+	(*Namespace)(nil),  // 5: usher.state.v1.Namespace
+	(*Queue)(nil),      // 6: usher.state.v1.Queue
+	(*Checkpoint)(nil), // 7: usher.state.v1.Checkpoint
+	(*Tenant)(nil),     // 8: usher.state.v1.Tenant
+	(*Job)(nil),        // 9: usher.state.v1.Job
+	(*Allocation)(nil), // 10: usher.state.v1.Allocation
+	(*Evaluation)(nil), // 11: usher.state.v1.Evaluation
+	(*Token)(nil),      // 12: usher.state.v1.Token
 }
 var file_state_snapshot_proto_depIdxs = []int32{
-	4,  // 0: usher.state.v1.Receipt.result:type_name -> usher.state.v1.Result
-	0,  // 1: usher.state.v1.Receipt.refusal:type_name -> usher.state.v1.Receipt.Refusal
-	1,  // 2: usher.state.v1.Frame.header:type_name -> usher.state.v1.Header
+	3,  // 0: usher.state.v1.Receipt.result:type_name -> usher.state.v1.Result
+	4,  // 1: usher.state.v1.Receipt.refusal:type_name -> usher.state.v1.Refusal
+	0,  // 2: usher.state.v1.Frame.header:type_name -> usher.state.v1.Header
 	5,  // 3: usher.state.v1.Frame.namespace:type_name -> usher.state.v1.Namespace
 	6,  // 4: usher.state.v1.Frame.queue:type_name -> usher.state.v1.Queue
 	7,  // 5: usher.state.v1.Frame.checkpoint:type_name -> usher.state.v1.Checkpoint
@@ -661,7 +593,7 @@ var file_state_snapshot_proto_depIdxs = []int32{
 	9,  // 7: usher.state.v1.Frame.job:type_name -> usher.state.v1.Job
 	10, // 8: usher.state.v1.Frame.allocation:type_name -> usher.state.v1.Allocation
 	11, // 9: usher.state.v1.Frame.evaluation:type_name -> usher.state.v1.Evaluation
-	2,  // 10: usher.state.v1.Frame.receipt:type_name -> usher.state.v1.Receipt
+	1,  // 10: usher.state.v1.Frame.receipt:type_name -> usher.state.v1.Receipt
 	12, // 11: usher.state.v1.Frame.token:type_name -> usher.state.v1.Token
 	12, // [12:12] is the sub-list for method output_type
 	12, // [12:12] is the sub-list for method input_type
@@ -700,14 +632,13 @@ func file_state_snapshot_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_snapshot_proto_rawDesc), len(file_state_snapshot_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      0,
 			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_state_snapshot_proto_goTypes,
 		DependencyIndexes: file_state_snapshot_proto_depIdxs,
-		EnumInfos:         file_state_snapshot_proto_enumTypes,
 		MessageInfos:      file_state_snapshot_proto_msgTypes,
 	}.Build()
 	File_state_snapshot_proto = out.File

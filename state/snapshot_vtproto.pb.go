@@ -1584,7 +1584,7 @@ func (m *Receipt) UnmarshalVT(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.Refusal |= Receipt_Refusal(b&0x7F) << shift
+				m.Refusal |= Refusal(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

@@ -13,6 +13,8 @@ type Store struct {
 	db       *memdb.MemDB
 	results  map[string]*Receipt
 	policies policies
+	// expiredWeight is that of the receipts that have expired since their list was last copied.
+	expiredWeight int
 
 	// published makes a commit, its view and its announcement one step.
 	published   sync.RWMutex
@@ -30,10 +32,11 @@ type View struct {
 	allocationIDs *idIndex[*Allocation]
 	evaluationIDs *idIndex[*Evaluation]
 	// Both are only appended to and cut from the front, so views share them.
-	records  [][]byte
-	receipts []*Receipt
-	outdated chan struct{}
-	replaced chan struct{}
+	records        [][]byte
+	receipts       []*Receipt
+	receiptsWeight int
+	outdated       chan struct{}
+	replaced       chan struct{}
 }
 
 // Change is a row before and after a write. A nil side means no row.
@@ -115,6 +118,8 @@ type transaction struct {
 	View
 	changes  Changes
 	policies *policies
+	// dispatched holds the transaction's new children by their keys in byToken.
+	dispatched map[string]*Job
 	// These three are the wall time, the token and the limits of the command in hand.
 	wall   int64
 	token  *Token
@@ -129,15 +134,16 @@ func (tx *transaction) nextSequence() uint64 {
 }
 
 func (s *Store) begin() *transaction {
-	tx := &transaction{View: *s.View(), policies: &s.policies}
+	tx := &transaction{View: *s.View(), policies: &s.policies, dispatched: map[string]*Job{}}
 	tx.txn, tx.header = writing(s.db), copyOf(tx.header)
 	return tx
 }
 
 func (s *Store) commit(tx *transaction) {
+	txn := tx.txn.flushed()
 	s.published.Lock()
 	defer s.published.Unlock()
-	tx.txn.Commit()
+	txn.Commit()
 	s.publish(tx.View, tx.changes)
 }
 

@@ -46,55 +46,39 @@ func (t table[Row]) schema() *memdb.TableSchema {
 	return schema
 }
 
-// tables is a go-memdb transaction.
-type tables struct {
-	*memdb.Txn
-	// A read through a write transaction makes go-memdb copy the whole path again
-	// at the next write, which undoes the gain of batching. So rows are found in
-	// written, by table and key, or else in the state that the transaction began on.
-	written map[rowKey]any
-	base    *memdb.Txn
-}
-
-type rowKey struct{ table, key string }
-
-func reading(db *memdb.MemDB) *tables {
-	txn := db.Txn(false)
-	return &tables{Txn: txn, base: txn}
-}
-
-func writing(db *memdb.MemDB) *tables {
-	return &tables{Txn: db.Txn(true), base: db.Txn(false), written: map[rowKey]any{}}
-}
-
 // get returns the row with a primary key, or nil.
 func (t table[Row]) get(txn *tables, key []byte) *Row {
-	found, ok := txn.written[rowKey{t.name, string(key)}]
-	if !ok {
-		var err error
-		found, err = txn.base.First(t.name, primary, key)
-		must(err)
+	if w := txn.written[rowKey{t.name, string(key)}]; w != nil {
+		row, _ := w.row.(*Row)
+		return row
 	}
+	return t.committed(txn, primary, key)
+}
+
+// committed returns the row with a key as it was before the transaction, or nil.
+func (t table[Row]) committed(txn *tables, index string, key []byte) *Row {
+	found, err := txn.base.First(t.name, index, key)
+	must(err)
 	row, _ := found.(*Row)
 	return row
 }
 
 // watch returns a channel that closes once the row with a primary key has changed or appeared.
 func (t table[Row]) watch(txn *tables, key []byte) <-chan struct{} {
-	changed, _, err := txn.FirstWatch(t.name, primary, key)
+	changed, _, err := txn.flushed().FirstWatch(t.name, primary, key)
 	must(err)
 	return changed
 }
 
 // scan yields, in order, the rows whose key starts with prefix.
 func (t table[Row]) scan(txn *tables, index string, prefix []byte) iter.Seq[*Row] {
-	return rowsOf[Row](func() (memdb.ResultIterator, error) { return txn.Get(t.name, index+"_prefix", prefix) })
+	return rowsOf[Row](func() (memdb.ResultIterator, error) { return txn.flushed().Get(t.name, index+"_prefix", prefix) })
 }
 
 // scanFrom yields the rows from key onwards, for as long as within holds.
 func (t table[Row]) scanFrom(txn *tables, index string, key []byte, within func(*Row) bool) iter.Seq[*Row] {
 	return func(yield func(*Row) bool) {
-		for row := range rowsOf[Row](func() (memdb.ResultIterator, error) { return txn.LowerBound(t.name, index, key) }) {
+		for row := range rowsOf[Row](func() (memdb.ResultIterator, error) { return txn.flushed().LowerBound(t.name, index, key) }) {
 			if !within(row) || !yield(row) {
 				return
 			}
@@ -104,20 +88,12 @@ func (t table[Row]) scanFrom(txn *tables, index string, key []byte, within func(
 
 func (t table[Row]) all(txn *tables) iter.Seq[*Row] { return t.scan(txn, primary, []byte{}) }
 
-func (t table[Row]) put(txn *tables, row *Row) {
-	must(txn.Insert(t.name, row))
-	t.note(txn, row, row)
-}
+func (t table[Row]) put(txn *tables, row *Row) { txn.put(t.rowKey(row), row) }
 
-func (t table[Row]) remove(txn *tables, row *Row) {
-	must(txn.Delete(t.name, row))
-	t.note(txn, row, nil)
-}
+func (t table[Row]) remove(txn *tables, row *Row) { txn.remove(t.rowKey(row), row) }
 
-func (t table[Row]) note(txn *tables, row, now *Row) {
-	if txn.written != nil {
-		txn.written[rowKey{t.name, string(t.indexes[primary](row)[0])}] = now
-	}
+func (t table[Row]) rowKey(row *Row) rowKey {
+	return rowKey{t.name, string(t.indexes[primary](row)[0])}
 }
 
 func rowsOf[Row any](open func() (memdb.ResultIterator, error)) iter.Seq[*Row] {

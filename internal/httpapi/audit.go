@@ -21,6 +21,7 @@ var actions = map[string]string{
 	"PUT /v1/jobs":                    "job.submit",
 	"PUT /v1/job/{id}":                "job.submit",
 	"PUT /v1/job/{id}/dispatch":       "job.dispatch",
+	"PUT /v1/job/{id}/dispatch/batch": "job.dispatch-batch",
 	"PUT /v1/job/{id}/periodic/force": "job.force",
 	"DELETE /v1/job/{id}":             "job.stop",
 	"PUT /v1/jobs/stop":               "job.stop-waiting",

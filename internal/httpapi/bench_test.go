@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/state"
 )
@@ -101,7 +102,7 @@ func BenchmarkRead(b *testing.B) {
 	waiting := 0
 	for _, size := range []int{2000, 200_000} {
 		concurrently(b, size-waiting, func(int64) error {
-			_, err := r.Server.Dispatch(b.Context(), &state.DispatchJob{Namespace: "default", ParentId: "sweep"}, "", "")
+			_, err := r.Server.Dispatch(b.Context(), state.JobID{Namespace: "default", ID: "sweep"}, api.Dispatch{}, "")
 			return err
 		})
 		waiting = size

@@ -134,6 +134,9 @@ func decodeStrictly(body []byte, into any) error {
 }
 
 func badJSON(body []byte, err error) error {
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		return refused
+	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + bytes.Count(body[:min(int(syntax.Offset), len(body))], []byte("\n"))
 		return invalid("the request's body must be JSON: line %d: %v", line, err)

@@ -64,6 +64,7 @@ func rules(allocation, evaluation, node string) []rule {
 		{route: "GET /v1/job/{id}/explain", allowed: viewers, path: j + "/explain", shows: viewers},
 		{route: "PUT /v1/job/{id}/plan", allowed: owners, path: j + "/plan", body: waiting},
 		{route: "PUT /v1/job/{id}/dispatch", allowed: owners, path: parent + "/dispatch"},
+		{route: "PUT /v1/job/{id}/dispatch/batch", allowed: owners, path: parent + "/dispatch/batch", body: `{"Jobs": [{}]}`},
 		{route: "PUT /v1/job/{id}/periodic/force", allowed: owners, path: "/v1/job/private-timed/periodic/force", status: 409},
 		{route: "PUT /v1/job/{id}/hold", allowed: owners, path: j + "/hold"},
 		{route: "PUT /v1/job/{id}/release", allowed: owners, path: j + "/release"},

@@ -72,6 +72,7 @@ var routes = []route{
 	{get, "/v1/job/{id}/explain", readJobs, leaderAlways, (*handler).explainJob},
 	{put, "/v1/job/{id}/plan", submitJobs, leader, (*handler).planJob},
 	{put, "/v1/job/{id}/dispatch", submitJobs, leader, (*handler).dispatchJob},
+	{put, "/v1/job/{id}/dispatch/batch", submitJobs, leader, (*handler).dispatchBatch},
 	{put, "/v1/job/{id}/periodic/force", submitJobs, leader, (*handler).forcePeriodic},
 	{put, "/v1/job/{id}/hold", writeJobs, leader, (*handler).holdJob},
 	{put, "/v1/job/{id}/release", writeJobs, leader, (*handler).releaseJob},

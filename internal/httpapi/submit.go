@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 
@@ -137,57 +136,4 @@ func orElse(text *string, otherwise string) string {
 		return otherwise
 	}
 	return cmp.Or(*text, otherwise)
-}
-
-// dispatchAnswer adds what Nomad has no field for, such as that the priority was bounded.
-type dispatchAnswer struct {
-	nomad.JobDispatchResponse
-	Warnings string `json:",omitempty"`
-}
-
-func (h *handler) dispatchJob(r *request) (any, error) {
-	var body struct {
-		nomad.JobDispatchRequest
-		nomad.WriteRequest
-	}
-	if err := r.decode(&body); err != nil {
-		return nil, err
-	}
-	if body.JobID != "" && body.JobID != r.name {
-		return nil, invalid("the path names job %q, but the body names %q", r.name, body.JobID)
-	}
-	if body.Priority != 0 {
-		if err := jobspec.CheckPriority(body.Priority); err != nil {
-			return nil, invalid("%v", err)
-		}
-	}
-	namespace := cmp.Or(r.param("namespace"), body.Namespace, state.DefaultNamespace)
-	result, err := h.Server.Dispatch(r.Context(), &state.DispatchJob{
-		Namespace: namespace, ParentId: r.name, Priority: int32(body.Priority),
-		Dispatch: &state.Dispatch{Meta: state.Pairs(body.Meta), Payload: body.Payload, IdempotencyToken: r.param("idempotency_token")},
-	}, body.IdPrefixTemplate, r.id())
-	r.entry.Namespace, r.entry.Job = namespace, result.GetJobId()
-	if err != nil {
-		return nil, err
-	}
-	r.setIndex(result.Index)
-	return &dispatchAnswer{
-		nomad.JobDispatchResponse{DispatchedJobID: result.JobId, EvalID: result.EvaluationId, EvalCreateIndex: result.Index, JobCreateIndex: result.Version},
-		strings.Join(result.Warnings, "\n"),
-	}, nil
-}
-
-func (h *handler) forcePeriodic(r *request) (any, error) {
-	result, err := h.commit(r, &state.Command{Action: &state.Command_LaunchPeriodic{LaunchPeriodic: &state.LaunchPeriodic{
-		Namespace: r.namespace(), ParentId: r.name, LaunchTime: time.Now().UnixNano(), Force: true,
-	}}})
-	r.entry.Job = result.GetJobId()
-	if err != nil {
-		return nil, err
-	}
-	return struct {
-		EvalID          string
-		EvalCreateIndex uint64
-		LaunchedJobID   string
-	}{result.EvaluationId, result.Index, result.JobId}, nil
 }

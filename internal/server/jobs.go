@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	nomad "github.com/hashicorp/nomad/api"
@@ -76,27 +75,3 @@ func (s *Server) compile(ctx context.Context, job *nomad.Job) (*jobspec.Compiled
 	}
 	return compiled, nil
 }
-
-// Dispatch creates a child of a parameterized job. It sets the request's Id,
-// as Nomad would: PARENT/dispatch-[PREFIX-]SECONDS-SUFFIX.
-func (s *Server) Dispatch(ctx context.Context, request *state.DispatchJob, idPrefix, requestID string) (*state.Result, error) {
-	faults := []error{jobspec.CheckDispatch(state.Map(request.Dispatch.GetMeta()), request.Dispatch.GetPayload())}
-	if request.Priority != 0 {
-		faults = append(faults, jobspec.CheckPriority(int(request.Priority)))
-	}
-	if idPrefix != "" {
-		if err := jobspec.CheckID(idPrefix); err != nil {
-			faults = append(faults, fmt.Errorf("the ID prefix: %w", err))
-		}
-		idPrefix += "-"
-	}
-	if err := errors.Join(faults...); err != nil {
-		return nil, invalid(err)
-	}
-	request.Id = fmt.Sprintf("%s/dispatch-%s%d-%08x", request.ParentId, idPrefix, s.clock.Wall().Unix(), s.dispatchSuffix.Add(suffixStep))
-	return s.Commit(ctx, &state.Command{RequestId: requestID, Action: &state.Command_DispatchJob{DispatchJob: request}})
-}
-
-// suffixStep is odd, so the suffixes of dispatched jobs pass through every value
-// before one repeats. At thousands a second, 32 random bits would repeat within minutes.
-const suffixStep = 0x9e3779b1

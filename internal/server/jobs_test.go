@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/state"
 )
 
@@ -32,7 +33,7 @@ func TestTheDispatchesOfOneSecondNeverShareAnID(t *testing.T) {
 	s := New(Options{Store: state.NewStore(), Log: log, Clock: stoppedClock{}})
 	s.leading.set(&leadership{Server: s, time: startQueueTime(s.clock, 0)})
 	for range dispatches {
-		_, err := s.Dispatch(t.Context(), &state.DispatchJob{ParentId: "p"}, "", "request")
+		_, err := s.Dispatch(t.Context(), state.JobID{ID: "p"}, api.Dispatch{}, "request")
 		require.NoError(t, err)
 	}
 	require.Equal(t, dispatches, len(log.ids))

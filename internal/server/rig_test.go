@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/agent/agenttest"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/pluginhost"
@@ -97,7 +98,7 @@ func (r rig) occupy(id, team string, edits ...func(*nomad.Job)) {
 }
 
 func (r rig) dispatch(parent string, priority int32) (string, error) {
-	result, err := r.Server.Dispatch(r.t.Context(), &state.DispatchJob{Namespace: "default", ParentId: parent, Priority: priority}, "", "")
+	result, err := r.Server.Dispatch(r.t.Context(), state.JobID{Namespace: "default", ID: parent}, api.Dispatch{Priority: int(priority)}, "")
 	return result.GetJobId(), err
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/agent/agenttest"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/internal/testbinary"
@@ -46,10 +47,8 @@ func TestAJobRunsAndItsResultAndLogsComeBack(t *testing.T) {
 		j.TaskGroups[0].Tasks[0].DispatchPayload = &nomad.DispatchPayloadConfig{File: "in"}
 	}))
 	dispatch := func() string {
-		request := &state.DispatchJob{Namespace: "default", ParentId: "parent", Dispatch: &state.Dispatch{
-			Payload: []byte("hello"), Meta: state.Pairs(map[string]string{"team": "b"}),
-		}}
-		result, err := r.Server.Dispatch(t.Context(), request, "nightly", "request-1")
+		request := api.Dispatch{Payload: []byte("hello"), Meta: map[string]string{"team": "b"}, IdPrefixTemplate: "nightly"}
+		result, err := r.Server.Dispatch(t.Context(), state.JobID{Namespace: "default", ID: "parent"}, request, "request-1")
 		require.NoError(t, err)
 		return result.JobId
 	}

@@ -65,7 +65,8 @@ type Server struct {
 	leading watched[*leadership]
 	// previewing has room for one, since each dry run holds a second broker.
 	previewing chan struct{}
-	// dispatchSuffix starts at random, to keep apart the IDs of one leader and the next.
+	// dispatchSuffix starts at random, to keep apart the IDs of one leader and the next. It then
+	// counts: at thousands a second, 32 random bits would repeat within minutes.
 	dispatchSuffix atomic.Uint32
 }
 
