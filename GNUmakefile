@@ -3,14 +3,15 @@
 # make lint      linters and type checkers
 # make e2e       tests on real processes and real engines
 # make yarn-dev  a small Hadoop YARN on loopback; needs a JDK and Maven
-# make bench     benchmarks
+# make bench     usher beside Nomad and Slurm (bench-peers), then with a million jobs (bench-scale); needs Linux
+# make bench-go  the packages' own benchmarks
 # make generate  rebuild the generated code; needs protoc
 
 TOOLS := $(CURDIR)/bin/tools
 VENV := bin/venv
 PYTHON_SOURCES := sdk/python/src examples/plugins/usher-weight-night
 
-.PHONY: build test lint e2e bench generate generate-cli yarn-dev
+.PHONY: build test lint e2e bench bench-peers bench-scale bench-go generate generate-cli yarn-dev
 
 build:
 	go build -o bin/usher .
@@ -33,7 +34,21 @@ e2e: $(VENV)/ready
 yarn-dev:
 	go run ./e2e/yarn/dev
 
+BENCH := USHER_TEST_BINARY=$(CURDIR)/bin/usher go test -tags e2e -run '^$$' -benchtime 1x -timeout 60m
+
+# One after the other, even under make -j.
 bench:
+	$(MAKE) bench-peers
+	$(MAKE) bench-scale
+
+# For example: make bench-peers PEERS='-rows run,idle -systems usher,slurm -rounds 5'
+bench-peers: build
+	$(BENCH) ./e2e/bench -bench Peers $(PEERS)
+
+bench-scale: build
+	$(BENCH) ./e2e/scale -bench Scale $(SCALE)
+
+bench-go:
 	go test -run '^$$' -bench . -timeout 30m -p 1 ./...
 
 $(VENV)/ready: sdk/python/pyproject.toml

@@ -91,6 +91,7 @@ type Agent struct {
 	t       testing.TB
 	dir     string
 	rpcPort int
+	configs []string
 }
 
 // Binary returns the path of nomad. Without one the test is skipped, or fails in CI.
@@ -104,22 +105,25 @@ func Binary(t testing.TB) string {
 	return path
 }
 
-// New writes an agent's config, with more HCL laid over it, and starts nothing.
-func New(t testing.TB, more string) *Agent {
+// New writes an agent's config, with each further piece of HCL laid over it, and starts nothing.
+func New(t testing.TB, more ...string) *Agent {
 	t.Helper()
-	return newAgent(t, 0, more)
+	return newAgent(t, 0, more...)
 }
 
 // newAgent makes a server too, unless it is given the RPC port of one.
-func newAgent(t testing.TB, server int, more string) *Agent {
+func newAgent(t testing.TB, server int, more ...string) *Agent {
 	t.Helper()
 	Binary(t)
 	http, rpc := testbinary.FreePort(t), testbinary.FreePort(t)
 	a := &Agent{t: t, dir: testbinary.TempDir(t), rpcPort: rpc, Address: fmt.Sprintf("http://127.0.0.1:%d", http)}
 	t.Cleanup(a.unmount)
 	base := fmt.Sprintf(settings, filepath.Join(a.dir, "data"), http, rpc, freeGossipPort(t), CPU, Memory, server == 0, cmp.Or(server, rpc))
-	require.NoError(t, os.WriteFile(filepath.Join(a.dir, "base.hcl"), []byte(base), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(a.dir, "more.hcl"), []byte(more), 0o600))
+	for i, layer := range append([]string{base}, more...) {
+		name := fmt.Sprintf("layer-%d.hcl", i)
+		require.NoError(t, os.WriteFile(filepath.Join(a.dir, name), []byte(layer), 0o600))
+		a.configs = append(a.configs, "-config="+name)
+	}
 	var err error
 	a.Client, err = nomad.NewClient(&nomad.Config{Address: a.Address})
 	require.NoError(t, err)
@@ -128,9 +132,9 @@ func newAgent(t testing.TB, server int, more string) *Agent {
 
 // Start starts an agent, and waits until it can run a job. When the test ends,
 // the agent and its tasks are killed.
-func Start(t testing.TB, more string) *Agent {
+func Start(t testing.TB, more ...string) *Agent {
 	t.Helper()
-	a := New(t, more)
+	a := New(t, more...)
 	a.Boot()
 	a.WaitReady()
 	return a
@@ -160,7 +164,7 @@ func (a *Agent) Join(more string) *Agent {
 // Launch starts the agent, or starts it again after Kill, without waiting.
 func (a *Agent) Launch() {
 	a.t.Helper()
-	a.Process = testbinary.Start(a.t, a.Command("agent", "-config", "base.hcl", "-config", "more.hcl"))
+	a.Process = testbinary.Start(a.t, a.Command(append([]string{"agent"}, a.configs...)...))
 }
 
 // WaitReady waits until the node can run a job.

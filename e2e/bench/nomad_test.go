@@ -1,0 +1,56 @@
+//go:build e2e && linux
+
+package bench
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/e2e/nomadagent"
+)
+
+// nomadConfig spares Nomad all the work that it can do without, short of syncing its log.
+const nomadConfig = `
+server {
+  raft_boltdb { no_freelist_sync = true }
+  enable_event_broker = false
+}
+
+client {
+  gc_max_allocs            = 100000
+  gc_disk_usage_threshold  = 100
+  gc_inode_usage_threshold = 100
+}
+
+limits { http_max_conns_per_client = 0 }
+
+telemetry { collection_interval = "1m" }
+`
+
+type nomad struct{ jobAPI }
+
+func nomadUsable() error {
+	_, err := exec.LookPath("nomad")
+	return err
+}
+
+func nomadVersion(t testing.TB) string {
+	output, err := nomadagent.New(t, "").Command("version").Output()
+	require.NoError(t, err)
+	return firstLine(string(output))
+}
+
+func startNomad(t testing.TB) system {
+	agent := nomadagent.Start(t, nomadConfig, *nomadFlag)
+	return nomad{jobAPI{t, strings.TrimPrefix(agent.Address, "http://"), agent.PID()}}
+}
+
+// submitInBulk dispatches the jobs singly, since Nomad has no route for many.
+func (n nomad) submitInBulk(jobs int) time.Duration {
+	n.registerParent(manySlots, "/bin/true")
+	return send(n.t, n.address, n.dispatches(jobs), manyClients)
+}

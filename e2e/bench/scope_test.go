@@ -1,0 +1,52 @@
+//go:build e2e && linux
+
+package bench
+
+import (
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// scope is a test whose cleanups run early, so that one server is gone before the next starts.
+type scope struct {
+	testing.TB
+	mu       sync.Mutex
+	cleanups []func()
+}
+
+// within cleans up after do, even if the run is interrupted: tasks outlive their servers.
+func within(t testing.TB, do func(testing.TB)) {
+	s := &scope{TB: t}
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, syscall.SIGINT, syscall.SIGTERM)
+	defer close(interrupts)
+	defer signal.Stop(interrupts)
+	go func() {
+		if _, interrupted := <-interrupts; interrupted {
+			defer os.Exit(1)
+			s.end()
+		}
+	}()
+	defer s.end()
+	do(s)
+}
+
+func (s *scope) Cleanup(cleanup func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cleanups = append(s.cleanups, cleanup)
+}
+
+func (s *scope) end() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// Otherwise the next server's syncs would wait for this one's files.
+	defer syscall.Sync()
+	for _, cleanup := range s.cleanups {
+		defer cleanup() // Deferred, they run last first, and all run even if one fails.
+	}
+	s.cleanups = nil
+}
