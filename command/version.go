@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/version"
-	"github.com/usher/usher/state"
 )
 
 func newVersionCommand() *cobra.Command {
@@ -19,10 +18,10 @@ func newVersionCommand() *cobra.Command {
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *asJSON {
-			return printJSON(cmd, map[string]any{"Version": version.Number, "Commit": version.Commit(), "Format": state.Format})
+			return printJSON(cmd, map[string]any{"Version": version.Number, "Commit": version.Current.Source(), "Format": version.Format})
 		}
 		say(cmd, "usher %s\ncommit %s\ndata format %d\n%s %s/%s",
-			version.Number, version.Commit(), state.Format, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			version.Number, version.Current.Source(), version.Format, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		return nil
 	}
 	return cmd
