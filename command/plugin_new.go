@@ -2,13 +2,13 @@ package command
 
 import (
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/scaffold"
+	"github.com/usher/usher/internal/version"
 )
 
 func newPluginNewCommand() *cobra.Command {
@@ -20,7 +20,7 @@ usher plugin new urgent -lang python -sdk ~/src/usher`,
 		Args: arguments("NAME"),
 	}
 	language := cmd.Flags().String("lang", "go", "The `LANGUAGE`: go or python")
-	sdk := cmd.Flags().String("sdk", "", "The `DIR` of usher's source, which holds the SDKs (default: one found nearby)")
+	sdk := cmd.Flags().String("sdk", "", "The `DIR` of usher's source, which holds the SDKs (default: one found nearby, or else this version is fetched)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		plugin := scaffold.Plugin{
 			Name:     strings.TrimPrefix(args[0], "usher-weight-"),
@@ -29,7 +29,7 @@ usher plugin new urgent -lang python -sdk ~/src/usher`,
 		if plugin.Language != scaffold.Go && plugin.Language != scaffold.Python {
 			return usagef("-lang is go or python, not %q", *language)
 		}
-		if plugin.Checkout, err = scaffold.FindCheckout(*sdk); err != nil {
+		if plugin.SDK, err = scaffold.FindSDK(*sdk, version.Current.Revision()); err != nil {
 			return err
 		}
 		if plugin.Parent, err = os.Getwd(); err != nil {
@@ -48,10 +48,13 @@ func sayNextSteps(cmd *cobra.Command, plugin scaffold.Plugin) {
 	name := plugin.Executable()
 	say(cmd, "Wrote ./%s. To try it:\n\n  cd %s", name, name)
 	if plugin.Language == scaffold.Go {
+		if plugin.Checkout == "" {
+			say(cmd, "  go get %s", plugin.GoPackage())
+		}
 		say(cmd, "  go test && go build")
 	} else {
 		say(cmd, "  python3 -m venv .venv && . .venv/bin/activate\n  pip install %s\n  python3 -m unittest",
-			asShellWord(filepath.Join(plugin.Checkout, "sdk", "python")))
+			asShellWord(plugin.PythonPackage()))
 	}
 	say(cmd, "  usher plugin test ./%s\n  usher agent -dev -config usher.hcl", name)
 	say(cmd, "\nTo use it, copy %s into each server's plugin_dir, and add this to a queue:\n\n  %s", name, plugin.Block())

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -15,24 +14,45 @@ import (
 
 const module = "github.com/usher/usher"
 
-// FindCheckout returns the root of the checkout of usher that holds dir. With no
-// dir, it looks around the working directory, this executable, and the source
-// that it was built from.
-func FindCheckout(dir string) (string, error) {
+// SDK says where a plugin gets its SDK. One field is set.
+type SDK struct {
+	// Checkout is the absolute path of usher's source.
+	Checkout string
+	// Revision is a tag or commit of usher's repository.
+	Revision string
+}
+
+// FindSDK returns the checkout of usher that holds dir. With no dir, it looks
+// around the working directory and this executable, and then falls back on
+// revision, which this executable was built from.
+func FindSDK(dir, revision string) (SDK, error) {
 	if dir != "" {
 		if root, ok := checkoutAround(dir); ok {
-			return root, nil
+			return SDK{Checkout: root}, nil
 		}
-		return "", fmt.Errorf("%s is not a checkout of usher: pass -sdk the folder that holds usher's go.mod", dir)
+		return SDK{}, fmt.Errorf("%s is not a checkout of usher: pass -sdk the folder that holds usher's go.mod", dir)
 	}
 	executable, _ := os.Executable()
-	_, source, _, _ := runtime.Caller(0)
-	for _, start := range []string{".", executable, source} {
+	for _, start := range []string{".", executable} {
 		if root, ok := checkoutAround(start); ok {
-			return root, nil
+			return SDK{Checkout: root}, nil
 		}
 	}
-	return "", errors.New("found no checkout of usher, which holds the SDKs: pass -sdk the folder that holds usher's go.mod")
+	if revision == "" {
+		return SDK{}, fmt.Errorf("this build does not know its version, and so which SDK fits: run `git clone https://%s`, and pass -sdk that folder", module)
+	}
+	return SDK{Revision: revision}, nil
+}
+
+// GoPackage is what "go get" takes to fetch a Revision's SDK.
+func (s SDK) GoPackage() string { return module + "/plugins/weights@" + s.Revision }
+
+// PythonPackage is what "pip install" takes.
+func (s SDK) PythonPackage() string {
+	if s.Checkout != "" {
+		return filepath.Join(s.Checkout, "sdk", "python")
+	}
+	return "git+https://" + module + "@" + s.Revision + "#subdirectory=sdk/python"
 }
 
 func checkoutAround(path string) (string, bool) {
@@ -50,7 +70,11 @@ func checkoutAround(path string) (string, bool) {
 
 // moduleFiles returns a go.mod and go.sum with which "go build" works at once.
 // They require just the modules that the SDK imports, at the checkout's versions.
+// With no checkout, "go get" has yet to fill them in.
 func (p Plugin) moduleFiles() (map[string][]byte, error) {
+	if p.Checkout == "" {
+		return map[string][]byte{"go.mod": []byte("module " + p.Executable() + "\n")}, nil
+	}
 	text, err := os.ReadFile(filepath.Join(p.Checkout, "go.mod"))
 	if err != nil {
 		return nil, err

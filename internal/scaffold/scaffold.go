@@ -34,8 +34,7 @@ const (
 type Plugin struct {
 	Name     string
 	Language Language
-	// Checkout is the absolute path of usher's source, which holds the SDKs.
-	Checkout string
+	SDK
 	// Parent is the absolute path of the directory that gets the plugin's folder.
 	Parent string
 }

@@ -11,27 +11,33 @@ import (
 	"github.com/usher/usher/internal/config"
 )
 
-func TestFindCheckout(t *testing.T) {
+func TestFindSDK(t *testing.T) {
 	root, err := filepath.Abs("../..")
 	require.NoError(t, err)
-	t.Chdir(t.TempDir())
 	for _, dir := range []string{"", root, root + "/sdk/python/"} {
-		found, err := FindCheckout(dir)
+		found, err := FindSDK(dir, "v1.2.3")
 		require.NoError(t, err)
-		require.Equal(t, root, found)
+		require.Equal(t, SDK{Checkout: root}, found)
 	}
+
+	t.Chdir(t.TempDir())
 	for _, dir := range []string{".", root + "/absent"} {
-		_, err := FindCheckout(dir)
+		_, err := FindSDK(dir, "v1.2.3")
 		require.ErrorContains(t, err, "pass -sdk")
 	}
+	found, err := FindSDK("", "v1.2.3")
+	require.NoError(t, err)
+	require.Equal(t, SDK{Revision: "v1.2.3"}, found)
+	_, err = FindSDK("", "")
+	require.ErrorContains(t, err, "git clone")
 }
 
 func TestGoPluginResolvesItsImportsAsWritten(t *testing.T) {
-	checkout, err := FindCheckout("")
+	sdk, err := FindSDK("", "")
 	require.NoError(t, err)
 	parent := filepath.Join(t.TempDir(), `my "${odd}" folder`)
 	require.NoError(t, os.Mkdir(parent, 0o700))
-	p := Plugin{Name: "urgent", Language: Go, Checkout: checkout, Parent: parent}
+	p := Plugin{Name: "urgent", Language: Go, SDK: sdk, Parent: parent}
 	require.NoError(t, p.Write())
 
 	list := exec.Command("go", "list", "-deps", "-test", ".")
