@@ -11,7 +11,7 @@ TOOLS := $(CURDIR)/bin/tools
 VENV := bin/venv
 PYTHON_SOURCES := sdk/python/src examples/plugins/usher-weight-night
 
-.PHONY: build test lint e2e bench bench-peers bench-scale bench-go generate generate-cli yarn-dev
+.PHONY: build test lint e2e bench bench-peers bench-scale bench-go generate generate-cli generate-openapi yarn-dev
 
 build:
 	go build -o bin/usher .
@@ -72,8 +72,12 @@ generate: $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc $(TOOLS)/protoc-gen
 	$(PROTOC) --go-vtproto_out=. \
 		--go-vtproto_opt=paths=source_relative,features=marshal+unmarshal+size+equal $(filter state/% plugins/weights/%,$(PROTOS))
 	sdk/python/generate.sh
-	$(MAKE) generate-cli
+	$(MAKE) generate-cli generate-openapi
 
 # The manual's command reference comes from the commands themselves.
 generate-cli:
 	go test ./command -run TestReferencePageIsCurrent -update
+
+# The OpenAPI file's paths are written by hand, and its schemas come from the Go types.
+generate-openapi:
+	go test ./internal/httpapi -run TestOpenAPISchemasAreCurrent -update-openapi

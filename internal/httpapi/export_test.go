@@ -8,3 +8,18 @@ func RouteNames() map[string]string {
 	}
 	return names
 }
+
+// RouteRoles returns the least role that each route takes, as the OpenAPI file names it.
+func RouteRoles() map[string]string {
+	names := map[access]string{
+		public: "none", readCluster: "read", readJobs: "read", writeJobs: "submit", submitJobs: "submit", adminQueue: "admin", admin: "cluster-admin",
+	}
+	least := map[string]string{}
+	for _, route := range routes {
+		least[route.name()] = names[route.access]
+	}
+	return least
+}
+
+// OwnWireTypes are the answers that neither package api nor Nomad's client has a type for.
+var OwnWireTypes = []any{jobListStub{}, dispatchAnswer{}}

@@ -1,0 +1,3117 @@
+openapi: 3.0.3
+info:
+  title: usher
+  version: "1"
+  description: |
+    The batch part of Nomad's API, in Nomad's JSON, and usher's own routes for the queue.
+    POST works wherever PUT does, and any route takes `pretty`. Answers may gain fields.
+
+    Where tokens are in use, a route's `x-role` is the least that it takes: `none`, `read`, `submit`,
+    `admin`, or `cluster-admin`, which is an admin token for all namespaces and queues.
+servers:
+  - url: http://127.0.0.1:4747
+security:
+  - header: []
+  - bearer: []
+tags:
+  - name: Jobs
+  - name: Queues
+  - name: Allocations
+  - name: Events
+  - name: Namespaces
+  - name: Nodes
+  - name: Tokens
+  - name: Servers
+
+paths:
+  /v1/jobs:
+    get:
+      operationId: listJobs
+      tags: [Jobs]
+      summary: List jobs by ID
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/prefix"
+        - {name: meta, in: query, schema: {type: boolean}, description: "Adds the meta to each entry."}
+        - $ref: "#/components/parameters/per_page"
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The jobs.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/JobListStub"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: registerJob
+      tags: [Jobs]
+      summary: Register a job
+      x-role: submit
+      parameters:
+        - $ref: "#/components/parameters/namespace"
+        - {name: hold, in: query, schema: {type: boolean}, description: "The job starts out held."}
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Submission"}}}
+      responses:
+        "200":
+          description: The job is committed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.JobRegisterResponse"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/jobs/parse:
+    put:
+      operationId: parseJob
+      tags: [Jobs]
+      summary: Turn HCL into a job
+      description: It reads no files.
+      x-role: submit
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/nomad.JobsParseRequest"}}}
+      responses:
+        "200":
+          description: The job.
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.Job"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/jobs/stop:
+    put:
+      operationId: stopWaitingJobs
+      tags: [Jobs]
+      summary: Stop the waiting jobs of a tenant or a parent
+      x-role: submit
+      parameters:
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/node_pool"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/StopRequest"}}}
+      responses:
+        "200":
+          description: How many were stopped.
+          content: {application/json: {schema: {$ref: "#/components/schemas/StopResult"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/validate/job:
+    put:
+      operationId: validateJob
+      tags: [Jobs]
+      summary: Check a job, also against its allocator
+      x-role: submit
+      parameters:
+        - $ref: "#/components/parameters/namespace"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Submission"}}}
+      responses:
+        "200":
+          description: The faults, if any, are in Error.
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.JobValidateResponse"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    get:
+      operationId: readJob
+      tags: [Jobs]
+      summary: Read a job
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The job.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.Job"}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: updateJob
+      tags: [Jobs]
+      summary: Register a job under this ID
+      x-role: submit
+      parameters:
+        - {name: hold, in: query, schema: {type: boolean}, description: "The job starts out held."}
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Submission"}}}
+      responses:
+        "200":
+          description: The job is committed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.JobRegisterResponse"}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: stopJob
+      tags: [Jobs]
+      summary: Stop a job
+      x-role: submit
+      parameters:
+        - {name: purge, in: query, schema: {type: boolean}, description: "Removes it too."}
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200":
+          description: The stop is committed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.JobDeregisterResponse"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/summary:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    get:
+      operationId: summarizeJob
+      tags: [Jobs]
+      summary: Count a job's allocations or children
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The counts.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.JobSummary"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/allocations:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    get:
+      operationId: listJobAllocations
+      tags: [Jobs]
+      summary: List a job's allocations in the order of placement
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/per_page"
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The allocations.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/nomad.AllocationListStub"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/evaluations:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    get:
+      operationId: listJobEvaluations
+      tags: [Jobs]
+      summary: List a job's evaluations, the newest first
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The evaluations.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/nomad.Evaluation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/deployment:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    get:
+      operationId: readJobDeployment
+      tags: [Jobs]
+      summary: Answer Nomad's clients that there is no deployment
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: Always null.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {type: object, nullable: true}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/deployments:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    get:
+      operationId: listJobDeployments
+      tags: [Jobs]
+      summary: Answer Nomad's clients that there are no deployments
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: Always empty.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {type: array, maxItems: 0, items: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/result:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    get:
+      operationId: readJobResult
+      tags: [Jobs]
+      summary: Say how a job ended
+      description: Block on it to wait for a job. It answers from the history once the job is collected.
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: Outcome is empty until the job has ended.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobResult"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/explain:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    get:
+      operationId: explainJob
+      tags: [Jobs]
+      summary: Say why a job waits, or why it started
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: The explanation.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/plan:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    put:
+      operationId: planJob
+      tags: [Jobs]
+      summary: Say what registering a job would do
+      x-role: submit
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Submission"}}}
+      responses:
+        "200":
+          description: The plan.
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.JobPlanResponse"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/dispatch:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    put:
+      operationId: dispatchJob
+      tags: [Jobs]
+      summary: Make a child of a parameterized job
+      x-role: submit
+      parameters:
+        - {name: idempotency_token, in: query, schema: {type: string}, description: "A repeat with the same token returns the same child."}
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/nomad.JobDispatchRequest"}}}
+      responses:
+        "200":
+          description: The child is committed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DispatchAnswer"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/dispatch/batch:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    put:
+      operationId: dispatchBatch
+      tags: [Jobs]
+      summary: Make up to 10,000 children, in order
+      x-role: submit
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/DispatchBatch"}}}
+      responses:
+        "200":
+          description: Each job is accepted or refused alone.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DispatchBatchResult"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/periodic/force:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    put:
+      operationId: forcePeriodicJob
+      tags: [Jobs]
+      summary: Launch a child of a periodic job now
+      x-role: submit
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200":
+          description: The child is committed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Launched"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/hold:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    put:
+      operationId: holdJob
+      tags: [Jobs]
+      summary: Keep a job from starting anything more
+      x-role: submit
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200":
+          description: The job is held.
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobChange"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/release:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    put:
+      operationId: releaseJob
+      tags: [Jobs]
+      summary: Undo a hold
+      x-role: submit
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200":
+          description: The job is released.
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobChange"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/priority:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    put:
+      operationId: setJobPriority
+      tags: [Jobs]
+      summary: Set a job's base priority
+      x-role: submit
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PriorityRequest"}}}
+      responses:
+        "200":
+          description: The job keeps its age.
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobChange"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queues:
+    get:
+      operationId: listQueues
+      tags: [Queues]
+      summary: List the queues
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The queues, without their HCL.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Queue"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: applyQueues
+      tags: [Queues]
+      summary: Apply the queue blocks of a config
+      x-role: cluster-admin
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ApplyRequest"}}}
+      responses:
+        "200":
+          description: What changed or, in a dry run, would.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ApplyResult"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue:
+    get:
+      operationId: readQueue
+      tags: [Queues]
+      summary: Read a queue and its config
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The queue.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Queue"}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteQueue
+      tags: [Queues]
+      summary: Remove a queue that has no unfinished jobs
+      x-role: cluster-admin
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue/pause:
+    put:
+      operationId: pauseQueue
+      tags: [Queues]
+      summary: Stop a queue's placements
+      x-role: admin
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue/resume:
+    put:
+      operationId: resumeQueue
+      tags: [Queues]
+      summary: Resume a queue's placements
+      x-role: admin
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue/jobs:
+    get:
+      operationId: listWaitingJobs
+      tags: [Queues]
+      summary: List the waiting jobs in order, with their scores
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - $ref: "#/components/parameters/tenant"
+        - {name: namespace, in: query, schema: {type: string}, description: "Only this namespace. The default is all."}
+        - $ref: "#/components/parameters/per_page"
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: The order at one instant.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+            X-Usher-Total: {$ref: "#/components/headers/X-Usher-Total"}
+            X-Usher-Ranked-At: {$ref: "#/components/headers/X-Usher-Ranked-At"}
+            X-Usher-Ranking-Age: {$ref: "#/components/headers/X-Usher-Ranking-Age"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/QueueJob"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue/tenants:
+    get:
+      operationId: listTenants
+      tags: [Queues]
+      summary: List the tenants, with their usage and limits
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - $ref: "#/components/parameters/tenant"
+        - $ref: "#/components/parameters/per_page"
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The tenants, by name.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+            X-Usher-Total: {$ref: "#/components/headers/X-Usher-Total"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Tenant"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue/tenants/reset:
+    put:
+      operationId: resetTenant
+      tags: [Queues]
+      summary: Forget a tenant's usage
+      x-role: admin
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - {name: tenant, in: query, required: true, schema: {type: string}, description: "The tenant."}
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue/history:
+    get:
+      operationId: listHistory
+      tags: [Queues]
+      summary: List finished jobs, the oldest first
+      x-role: read
+      parameters:
+        - {name: node_pool, in: query, schema: {type: string}, description: "Only this queue. The default is all."}
+        - $ref: "#/components/parameters/tenant"
+        - {name: namespace, in: query, schema: {type: string}, description: "Only this namespace. The default is all."}
+        - {name: reverse, in: query, schema: {type: boolean}, description: "Lists the newest first."}
+        - $ref: "#/components/parameters/per_page"
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The records.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+            X-Usher-Total: {$ref: "#/components/headers/X-Usher-Total"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Record"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/allocations:
+    get:
+      operationId: listAllocations
+      tags: [Allocations]
+      summary: List allocations by ID
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/prefix"
+        - {name: resources, in: query, schema: {type: boolean}, description: "Adds the resources to each entry."}
+        - $ref: "#/components/parameters/per_page"
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The allocations.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/nomad.AllocationListStub"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/allocation/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: readAllocation
+      tags: [Allocations]
+      summary: Read an allocation
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The allocation.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.Allocation"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/client/allocation/{id}/checks:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: listAllocationChecks
+      tags: [Allocations]
+      summary: Answer Nomad's clients that there are no health checks
+      x-role: read
+      responses:
+        "200":
+          description: Always empty.
+          content: {application/json: {schema: {type: object, maxProperties: 0}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/client/allocation/{id}/stats:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: readAllocationStats
+      tags: [Allocations]
+      summary: Answer Nomad's clients that an ended allocation uses nothing
+      x-role: read
+      responses:
+        "200":
+          description: All zero. A live allocation gets a 501.
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.AllocResourceUsage"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/client/fs/logs/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: streamLogs
+      tags: [Allocations]
+      summary: Stream a task's output
+      x-role: read
+      parameters:
+        - {name: task, in: query, required: true, schema: {type: string}, description: "The task."}
+        - {name: type, in: query, required: true, schema: {type: string, enum: [stdout, stderr]}, description: "The stream."}
+        - {name: origin, in: query, schema: {type: string, enum: [start, end]}, description: "Where offset counts from. The default is start."}
+        - {name: offset, in: query, schema: {type: integer, minimum: 0}, description: "Bytes from the origin."}
+        - {name: follow, in: query, schema: {type: boolean}, description: "Goes on until the task ends."}
+        - {name: plain, in: query, schema: {type: boolean}, description: "Sends the bytes as they are, without frames."}
+      responses:
+        "200":
+          description: A frame on each line, with {} as a heartbeat; or, with plain, the output itself.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/nomad.StreamFrame"}}
+            text/plain: {schema: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/evaluations:
+    get:
+      operationId: listEvaluations
+      tags: [Allocations]
+      summary: List evaluations by ID
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/prefix"
+        - {name: job, in: query, schema: {type: string}, description: "Only those of this job."}
+        - {name: status, in: query, schema: {type: string}, description: "Only those with this status."}
+        - $ref: "#/components/parameters/per_page"
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The evaluations.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/nomad.Evaluation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/evaluation/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: readEvaluation
+      tags: [Allocations]
+      summary: Read an evaluation, once the scheduler has had its turn
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The evaluation.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.Evaluation"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/evaluation/{id}/allocations:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: listEvaluationAllocations
+      tags: [Allocations]
+      summary: List what an evaluation placed
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The allocations.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/nomad.AllocationListStub"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/event/stream:
+    get:
+      operationId: streamEvents
+      tags: [Events]
+      summary: Stream changes to jobs, evaluations and allocations
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/namespace"
+        - {name: index, in: query, schema: {type: integer, minimum: 0}, description: "The index to start from."}
+        - {name: topic, in: query, schema: {type: array, items: {type: string}}, description: "Job, Evaluation or Allocation, with an optional :KEY. The default is all."}
+      responses:
+        "200":
+          description: One commit on each line, with {} as a heartbeat.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Events"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/namespaces:
+    get:
+      operationId: listNamespaces
+      tags: [Namespaces]
+      summary: List namespaces
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/prefix"
+        - $ref: "#/components/parameters/per_page"
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The namespaces.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/nomad.Namespace"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/namespace:
+    put:
+      operationId: applyNamespace
+      tags: [Namespaces]
+      summary: Create or update a namespace
+      description: It takes Name, Description and Meta.
+      x-role: cluster-admin
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/nomad.Namespace"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/namespace/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: readNamespace
+      tags: [Namespaces]
+      summary: Read a namespace
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The namespace.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.Namespace"}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: applyNamedNamespace
+      tags: [Namespaces]
+      summary: Create or update this namespace
+      x-role: cluster-admin
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/nomad.Namespace"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteNamespace
+      tags: [Namespaces]
+      summary: Remove a namespace that has no unfinished jobs
+      x-role: cluster-admin
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/nodes:
+    get:
+      operationId: listNodes
+      tags: [Nodes]
+      summary: List the nodes that the allocators report
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/prefix"
+        - {name: resources, in: query, schema: {type: boolean}, description: "Adds the resources to each entry."}
+        - $ref: "#/components/parameters/per_page"
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: The nodes.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/nomad.NodeListStub"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/node/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: readNode
+      tags: [Nodes]
+      summary: Read a node
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: The node.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.Node"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/node/{id}/allocations:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: listNodeAllocations
+      tags: [Nodes]
+      summary: List a node's live allocations
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: The allocations.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/nomad.Allocation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/node/pools:
+    get:
+      operationId: listNodePools
+      tags: [Nodes]
+      summary: List the queues as Nomad's node pools
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/prefix"
+        - $ref: "#/components/parameters/per_page"
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The pools.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/nomad.NodePool"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/acl/bootstrap:
+    put:
+      operationId: bootstrap
+      tags: [Tokens]
+      summary: Make the first admin token, once
+      x-role: none
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/BootstrapRequest"}}}
+      responses:
+        "200":
+          description: The token, with its secret.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/acl/tokens:
+    get:
+      operationId: listTokens
+      tags: [Tokens]
+      summary: List tokens
+      x-role: cluster-admin
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The tokens, without secrets.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/acl/token:
+    put:
+      operationId: createToken
+      tags: [Tokens]
+      summary: Make a token
+      x-role: cluster-admin
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}
+      responses:
+        "200":
+          description: The token, with its secret.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/acl/token/self:
+    get:
+      operationId: readOwnToken
+      tags: [Tokens]
+      summary: Read the caller's token
+      x-role: read
+      responses:
+        "200":
+          description: The token, without its secret.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/acl/token/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    delete:
+      operationId: revokeToken
+      tags: [Tokens]
+      summary: Revoke the token with this AccessorID
+      x-role: cluster-admin
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/status/leader:
+    get:
+      operationId: readLeader
+      tags: [Servers]
+      summary: Read the leader's raft address
+      x-role: none
+      security: []
+      responses:
+        "200":
+          description: Empty if there is no leader.
+          content: {application/json: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/status/peers:
+    get:
+      operationId: listPeers
+      tags: [Servers]
+      summary: List the voters' raft addresses
+      x-role: none
+      security: []
+      responses:
+        "200":
+          description: The addresses.
+          content: {application/json: {schema: {type: array, items: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/agent/health:
+    get:
+      operationId: checkHealth
+      tags: [Servers]
+      summary: Check this server
+      x-role: none
+      security: []
+      responses:
+        "200":
+          description: It has a leader and has caught up with it.
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.AgentHealthResponse"}}}
+        "500":
+          description: It has not, and says why.
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.AgentHealthResponse"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/agent/members:
+    get:
+      operationId: listMembers
+      tags: [Servers]
+      summary: List the servers as this one sees them
+      x-role: read
+      responses:
+        "200":
+          description: The servers.
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.ServerMembers"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/agent/self:
+    get:
+      operationId: readSelf
+      tags: [Servers]
+      summary: Describe this server
+      x-role: read
+      responses:
+        "200":
+          description: The server.
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.AgentSelf"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/agent/pprof/{profile}:
+    get:
+      operationId: readProfile
+      tags: [Servers]
+      summary: Profile this server
+      x-role: cluster-admin
+      parameters:
+        - {name: profile, in: path, required: true, schema: {type: string}, description: "Such as profile, trace, heap, allocs, goroutine, mutex or block."}
+        - {name: seconds, in: query, schema: {type: integer, minimum: 0, maximum: 300}, description: "How long to record."}
+        - {name: debug, in: query, schema: {type: integer, minimum: 0}, description: "Above 0, the answer is text."}
+        - {name: gc, in: query, schema: {type: integer, minimum: 0}, description: "With 1, garbage is collected before a heap profile."}
+      responses:
+        "200":
+          description: The profile, for go tool pprof.
+          content:
+            application/octet-stream: {schema: {type: string, format: binary}}
+            text/plain: {schema: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/regions:
+    get:
+      operationId: listRegions
+      tags: [Servers]
+      summary: List the regions
+      x-role: none
+      security: []
+      responses:
+        "200":
+          description: Always global alone.
+          content: {application/json: {schema: {type: array, items: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/metrics:
+    get:
+      operationId: readMetrics
+      tags: [Servers]
+      summary: Read this server's metrics
+      x-role: read
+      parameters:
+        - {name: format, in: query, schema: {type: string, enum: [json, prometheus]}, description: "The default is json."}
+      responses:
+        "200":
+          description: The metrics.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/nomad.MetricsSummary"}}
+            text/plain: {schema: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/operator/plugins:
+    get:
+      operationId: listPlugins
+      tags: [Servers]
+      summary: List each server's installed and running plugins
+      x-role: cluster-admin
+      responses:
+        "200":
+          description: An entry for each server.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/ServerPlugins"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/operator/raft/configuration:
+    get:
+      operationId: readRaftConfiguration
+      tags: [Servers]
+      summary: List the raft peers
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The peers.
+          content: {application/json: {schema: {$ref: "#/components/schemas/nomad.RaftConfiguration"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/operator/raft/peer:
+    delete:
+      operationId: removePeer
+      tags: [Servers]
+      summary: Remove a raft peer
+      x-role: cluster-admin
+      parameters:
+        - $ref: "#/components/parameters/peerID"
+        - $ref: "#/components/parameters/peerAddress"
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/operator/raft/transfer-leadership:
+    put:
+      operationId: transferLeadership
+      tags: [Servers]
+      summary: Hand leadership over, to a given server or to any
+      x-role: cluster-admin
+      parameters:
+        - $ref: "#/components/parameters/peerID"
+        - $ref: "#/components/parameters/peerAddress"
+      responses:
+        "200":
+          description: Who led, and who leads.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Transfer"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/operator/snapshot:
+    get:
+      operationId: saveSnapshot
+      tags: [Servers]
+      summary: Save a snapshot
+      x-role: cluster-admin
+      parameters:
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The snapshot.
+          headers:
+            Digest: {required: true, schema: {type: string}, description: Its SHA-256.}
+          content: {application/gzip: {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: restoreSnapshot
+      tags: [Servers]
+      summary: Restore a snapshot
+      x-role: cluster-admin
+      requestBody:
+        required: true
+        content: {application/gzip: {schema: {type: string, format: binary}}}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/system/gc:
+    put:
+      operationId: collectGarbage
+      tags: [Servers]
+      summary: Collect every finished job now
+      x-role: cluster-admin
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    header: {type: apiKey, in: header, name: X-Nomad-Token}
+    bearer: {type: http, scheme: bearer}
+
+  parameters:
+    jobID: {name: id, in: path, required: true, schema: {type: string}, description: "The job's ID. Escape its slashes as %2F."}
+    id: {name: id, in: path, required: true, schema: {type: string}, description: "The whole ID."}
+    name: {name: name, in: path, required: true, schema: {type: string}}
+    namespace: {name: namespace, in: query, schema: {type: string}, description: "The default is `default`. Lists take `*`."}
+    node_pool: {name: node_pool, in: query, schema: {type: string}, description: "The queue. The default is `default`."}
+    tenant: {name: tenant, in: query, schema: {type: string}, description: "Only this tenant."}
+    prefix: {name: prefix, in: query, schema: {type: string}, description: "Only IDs or names that start with this."}
+    per_page: {name: per_page, in: query, schema: {type: integer, minimum: 0, maximum: 100000}, description: "The default is all."}
+    next_token: {name: next_token, in: query, schema: {type: string}, description: "The X-Nomad-NextToken of the page before."}
+    filter: {name: filter, in: query, schema: {type: string, maxLength: 4096}, description: "A go-bexpr expression."}
+    index: {name: index, in: query, schema: {type: integer, minimum: 0}, description: "Waits for a change after this X-Nomad-Index."}
+    wait: {name: wait, in: query, schema: {type: string}, description: "How long to wait, such as 30s. The default is 5m, and the most 10m."}
+    stale: {name: stale, in: query, schema: {type: boolean}, description: "Lets any server answer from its own copy."}
+    peerID: {name: id, in: query, schema: {type: string}, description: "A server's ID or name."}
+    peerAddress: {name: address, in: query, schema: {type: string}, description: "A server's raft address."}
+    requestID:
+      name: X-Usher-Request-Id
+      in: header
+      schema: {type: string, maxLength: 128}
+      description: For two minutes, a repeat under the same ID gets the same answer and changes nothing.
+
+  headers:
+    X-Nomad-Index: {required: true, schema: {type: integer}, description: "Pass it as `index` to wait for a change."}
+    X-Nomad-NextToken: {schema: {type: string}, description: "Set if there is another page."}
+    X-Usher-Total: {required: true, schema: {type: integer}, description: "How many entries there are, before any narrowing."}
+    X-Usher-Ranked-At: {required: true, schema: {type: string, format: date-time}, description: "The instant at which the order held."}
+    X-Usher-Ranking-Age: {required: true, schema: {type: integer}, description: "How many milliseconds ago that was."}
+
+  responses:
+    Done:
+      description: It is done. There is no body.
+    Error:
+      description: |
+        What went wrong, and what to do. 400: a wrong request. 403: no valid token, or one that does not allow this.
+        404: no such thing. 409: it does not fit the present state. 413: too large. 429: a limit that waiting may cure.
+        501: usher lacks this. 502: the allocator could not serve a log. 503: no leader, or a plugin is down; a write may have been applied.
+      headers:
+        Retry-After: {schema: {type: integer}, description: "Seconds, with 429 and 503."}
+      content: {text/plain: {schema: {type: string}}}
+
+  schemas:
+    Submission:
+      type: object
+      required: [Job]
+      properties:
+        Job: {$ref: "#/components/schemas/nomad.Job"}
+        EnforceIndex: {type: boolean, description: "Registers the job only if JobModifyIndex is still its index."}
+        JobModifyIndex: {type: integer, minimum: 0, description: "0 means that it must not exist."}
+        Diff: {type: boolean, description: "Asks a plan for the changed fields."}
+    Launched:
+      type: object
+      properties:
+        LaunchedJobID: {type: string}
+        EvalID: {type: string}
+        EvalCreateIndex: {type: integer, minimum: 0}
+    Transfer:
+      type: object
+      properties:
+        From: {$ref: "#/components/schemas/Peer"}
+        To: {$ref: "#/components/schemas/Peer"}
+        Noop: {type: boolean, description: "The same server still leads."}
+    Peer:
+      type: object
+      properties:
+        ID: {type: string}
+        Address: {type: string}
+    Events:
+      type: object
+      properties:
+        Index: {type: integer, minimum: 0}
+        Events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+    Event:
+      type: object
+      properties:
+        Topic: {type: string, enum: [Job, Evaluation, Allocation]}
+        Type: {type: string, enum: [JobRegistered, JobDeregistered, EvaluationUpdated, PlanResult, AllocationUpdated]}
+        Key: {type: string}
+        FilterKeys: {type: array, items: {type: string}}
+        Namespace: {type: string}
+        Index: {type: integer, minimum: 0}
+        Payload:
+          type: object
+          description: The one field that Topic names.
+          properties:
+            Job: {$ref: "#/components/schemas/nomad.Job"}
+            Evaluation: {$ref: "#/components/schemas/nomad.Evaluation"}
+            Allocation: {$ref: "#/components/schemas/nomad.Allocation"}
+
+    # "make generate-openapi" writes the rest from the Go types.
+    AppliedQueue:
+      type: object
+      description: "AppliedQueue is what became of one queue block."
+      properties:
+        Name: {type: string}
+        Version: {type: integer, format: int64, minimum: 0, description: "Version is the one now in force; 0 in the dry run of a new queue."}
+        Created: {type: boolean}
+        Unchanged: {type: boolean}
+        Compared: {type: integer, format: int64, description: "In a dry run, Compared is how many jobs were ranked under both configs, Moved how many of them change position, and Moves the first of those in the new order."}
+        Moved: {type: integer, format: int64}
+        Moves: {type: array, nullable: true, items: {$ref: "#/components/schemas/Move"}}
+    ApplyRequest:
+      type: object
+      description: "ApplyRequest creates or reconfigures the queues whose blocks it holds."
+      properties:
+        HCL: {type: string, description: "HCL is the text of a config file. Only its queue blocks are applied."}
+        File: {type: string, description: "File is the name to use in error messages and in the queues' Source."}
+        DryRun: {type: boolean, description: "DryRun changes nothing, and reports how the waiting jobs would move."}
+        Force: {type: boolean, description: "Force applies a config even if a server has yet to install one of its plugins."}
+    ApplyResult:
+      type: object
+      description: "ApplyResult is what an ApplyRequest did, or would do."
+      properties:
+        Queues: {type: array, nullable: true, items: {$ref: "#/components/schemas/AppliedQueue"}}
+        Warnings: {type: array, nullable: true, items: {type: string}}
+    BootstrapRequest:
+      type: object
+      description: "BootstrapRequest is the body of a request for the first token."
+      properties:
+        BootstrapSecret: {type: string, description: "BootstrapSecret is made up at random if empty."}
+    Dispatch:
+      type: object
+      description: "Dispatch asks for one child of a parameterized job. Every field may be left out."
+      properties:
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+        Payload: {type: string, format: byte, nullable: true}
+        Priority: {type: integer, format: int64, description: "Priority 0 takes the parent's."}
+        IdempotencyToken: {type: string, description: "IdempotencyToken makes a repeat return the first child, for as long as that has not been collected."}
+        IdPrefixTemplate: {type: string, description: "IdPrefixTemplate goes into the child's ID, after \"dispatch-\"."}
+    DispatchAnswer:
+      type: object
+      properties:
+        DispatchedJobID: {type: string}
+        EvalID: {type: string}
+        EvalCreateIndex: {type: integer, format: int64, minimum: 0}
+        JobCreateIndex: {type: integer, format: int64, minimum: 0}
+        LastIndex: {type: integer, format: int64, minimum: 0}
+        RequestTime: {type: integer, format: int64, x-unit: nanoseconds}
+        Warnings: {type: string}
+    DispatchBatch:
+      type: object
+      description: "DispatchBatch asks for up to 10,000 children, which are submitted in this order."
+      properties:
+        Jobs: {type: array, nullable: true, items: {$ref: "#/components/schemas/Dispatch"}}
+    DispatchBatchResult:
+      type: object
+      description: "DispatchBatchResult has a result for each job of a batch, in the same order."
+      properties:
+        Results: {type: array, nullable: true, items: {$ref: "#/components/schemas/DispatchResult"}}
+    DispatchResult:
+      type: object
+      description: "DispatchResult is what became of one job of a batch: it has either an ID or an Error."
+      properties:
+        DispatchedJobID: {type: string}
+        EvalID: {type: string}
+        Warnings: {type: string}
+        Error: {type: string}
+        Status: {type: integer, format: int64, description: "Status goes with Error. It is the HTTP status that the job would have got alone; 429 may pass."}
+    Explanation:
+      type: object
+      description: "Explanation says why a job is not running and when it will, or how it came to start. A job with a count may be both waiting and placed."
+      properties:
+        ID: {type: string}
+        Namespace: {type: string}
+        Queue: {type: string}
+        Tenant: {type: string}
+        Status: {type: string, description: "Status is \"pending\", \"running\" or \"dead\"."}
+        Summary: {type: string, description: "Summary is the answer in one sentence."}
+        Waiting: {allOf: [{$ref: "#/components/schemas/Waiting"}], nullable: true, description: "Waiting is set while the job has something left to place."}
+        Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is set once it has started."}
+        Result: {allOf: [{$ref: "#/components/schemas/JobResult"}], nullable: true, description: "Result is set once it has ended."}
+        FromHistory: {type: boolean, description: "FromHistory says that the job has been collected, and only its record is left."}
+    Factor:
+      type: object
+      description: "Factor is one weight's part in a job's adjusted priority."
+      properties:
+        Weight: {type: number}
+        Factor: {type: number, description: "Factor is the plugin's answer, from 0 to 1."}
+        Contribution: {type: number, description: "Contribution is Weight times Factor."}
+        Reason: {type: string, description: "Reason is the plugin's own account of its answer, if it gives one."}
+        Assumed: {type: boolean, description: "Assumed says that the plugin has not answered, so the least favourable factor stands in."}
+    InstalledPlugin:
+      type: object
+      description: "InstalledPlugin is a built-in plugin, or an executable in plugin_dir."
+      properties:
+        Kind: {type: string, description: "Kind is \"weight\" or \"allocator\"."}
+        Name: {type: string}
+        Path: {type: string, description: "Path is empty for a built-in."}
+        Problem: {type: string, description: "Problem says why it cannot be launched, if that is known."}
+    JobChange:
+      type: object
+      description: "JobChange is the answer to a hold, a release or a change of priority."
+      properties:
+        ID: {type: string}
+        Warnings: {type: array, nullable: true, items: {type: string}}
+    JobListStub:
+      type: object
+      properties:
+        ID: {type: string}
+        ParentID: {type: string}
+        Name: {type: string}
+        Namespace: {type: string}
+        Datacenters: {type: array, nullable: true, items: {type: string}}
+        Type: {type: string}
+        Priority: {type: integer, format: int64}
+        Periodic: {type: boolean}
+        ParameterizedJob: {type: boolean}
+        Stop: {type: boolean}
+        Status: {type: string}
+        StatusDescription: {type: string}
+        JobSummary: {allOf: [{$ref: "#/components/schemas/nomad.JobSummary"}], nullable: true}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+        ModifyIndex: {type: integer, format: int64, minimum: 0}
+        JobModifyIndex: {type: integer, format: int64, minimum: 0}
+        SubmitTime: {type: integer, format: int64}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+        NodePool: {type: string}
+    JobResult:
+      type: object
+      description: "JobResult is where a job stands and, once it has ended, how."
+      properties:
+        ID: {type: string}
+        Namespace: {type: string}
+        Status: {type: string, description: "Status is \"pending\", \"running\" or \"dead\"."}
+        Outcome: {type: string}
+        ExitCode: {type: integer, format: int64, description: "ExitCode and Message are those of the first task to fail for good. A job can fail with an ExitCode of 0, as when its task could not be started."}
+        Message: {type: string}
+        Parent: {type: boolean, description: "Parent says that the job is parameterized or periodic, and so ends only when it is stopped."}
+        Index: {type: integer, format: int64, minimum: 0, description: "Index is the index of the job's last change."}
+    Move:
+      type: object
+      description: "Move is how a new config would change one waiting job's standing."
+      properties:
+        ID: {type: string}
+        Namespace: {type: string}
+        Tenant: {type: string}
+        From: {type: integer, format: int64}
+        To: {type: integer, format: int64}
+        FromPriority: {type: number}
+        ToPriority: {type: number}
+    Placement:
+      type: object
+      description: "Placement is how a job stood when its first allocation was placed."
+      properties:
+        Time: {type: string, format: date-time}
+        Route: {type: string}
+        BasePriority: {type: integer, format: int64}
+        AdjustedPriority: {type: number}
+        Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}}
+        Waited: {type: integer, format: int64, x-unit: nanoseconds}
+    PriorityRequest:
+      type: object
+      description: "PriorityRequest is the body of a change of priority."
+      properties:
+        Priority: {type: integer, format: int64}
+    Queue:
+      type: object
+      description: "Queue is a queue's config and how busy it is."
+      properties:
+        Name: {type: string}
+        Version: {type: integer, format: int64, minimum: 0, description: "Version rises with each change of config, and Source says where the last came from."}
+        Source: {type: string}
+        ApplyTime: {type: string, format: date-time}
+        Paused: {type: boolean}
+        Allocator: {type: string, description: "Allocator is the name of the allocator plugin."}
+        Weights: {type: object, nullable: true, additionalProperties: {type: number}, description: "Weights has each weight's multiplier, by name."}
+        Queued: {type: integer, format: int64, description: "Queued counts jobs with something left to place, and Running live allocations."}
+        Running: {type: integer, format: int64}
+        HCL: {type: string, description: "HCL is the config in force, as a queue block. Queues leaves it out."}
+    QueueJob:
+      type: object
+      description: "QueueJob is a job that has something left to place."
+      properties:
+        Position: {type: integer, format: int64, description: "Position is the job's rank, from 1. Jobs that cannot start, such as held ones, come after all that can."}
+        ID: {type: string, description: "ID, Namespace and the reasons are empty for a job that is out of the token's reach."}
+        Namespace: {type: string}
+        Tenant: {type: string}
+        BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
+        AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
+        Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}, description: "Factors has an entry for each of the queue's weights, by name."}
+        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"back-off\", \"tenant-limit\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
+        Reason: {type: string}
+        Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
+        Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
+    Record:
+      type: object
+      description: "Record is what is kept of a finished job. It outlives the job's collection."
+      properties:
+        ID: {type: string}
+        Namespace: {type: string}
+        ParentID: {type: string}
+        Queue: {type: string}
+        Tenant: {type: string}
+        BasePriority: {type: integer, format: int64}
+        Count: {type: integer, format: int64, description: "Count is the number of allocations asked for; CPU (MHz) and MemoryMB are sums over them."}
+        CPU: {type: integer, format: int64}
+        MemoryMB: {type: integer, format: int64}
+        Gang: {type: boolean}
+        TimeLimit: {type: integer, format: int64, x-unit: nanoseconds, description: "TimeLimit is the longest of the groups' limits, or 0 for none."}
+        SubmitTime: {type: string, format: date-time}
+        StartTime: {type: string, format: date-time, description: "StartTime is the first placement. It is zero if there was none."}
+        FinishTime: {type: string, format: date-time}
+        Outcome: {type: string}
+        ExitCode: {type: integer, format: int64}
+        Message: {type: string}
+        Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is nil if the job never started."}
+    RunningPlugin:
+      type: object
+      description: "RunningPlugin is one queue's use of a plugin."
+      properties:
+        Queue: {type: string}
+        Kind: {type: string}
+        Name: {type: string, description: "Name is the block's label, and Plugin the plugin that serves it."}
+        Plugin: {type: string}
+        Path: {type: string, description: "Path is empty for a built-in."}
+        Version: {type: string}
+        Protocol: {type: integer, format: int64}
+        Scope: {type: string, description: "Scope is \"job\" or \"tenant\" for a weight that has answered."}
+        Health: {type: string, description: "Health is \"starting\", \"healthy\", \"degraded\" or \"down\"."}
+        PID: {type: integer, format: int64, description: "PID is 0 while no process serves."}
+        Restarts: {type: integer, format: int64}
+        Calls: {type: integer, format: int64, description: "Calls counts a weight's answered calls, and Latency is the median of the latest."}
+        Latency: {type: integer, format: int64, x-unit: nanoseconds}
+        LastError: {type: string, description: "LastError is kept after the plugin has recovered."}
+        LastErrorAt: {type: string, format: date-time}
+    ServerPlugins:
+      type: object
+      description: "ServerPlugins is what one server has and runs."
+      properties:
+        Server: {type: string}
+        Voter: {type: boolean}
+        Error: {type: string, description: "Error says why the server could not be asked. The lists are then empty."}
+        Installed: {type: array, nullable: true, items: {$ref: "#/components/schemas/InstalledPlugin"}}
+        Running: {type: array, nullable: true, items: {$ref: "#/components/schemas/RunningPlugin"}, description: "Running is empty on a follower: only the leader runs plugins."}
+    StopRequest:
+      type: object
+      description: "StopRequest picks waiting jobs by Tenant, by Parent, or by both."
+      properties:
+        Queue: {type: string, description: "Queue is the tenant's queue. Empty means \"default\", or else the parent's."}
+        Tenant: {type: string}
+        Parent: {type: string, description: "Parent is the ID of a parameterized or periodic job in the client's namespace."}
+    StopResult:
+      type: object
+      description: "StopResult counts the jobs that a StopRequest stopped."
+      properties:
+        Stopped: {type: integer, format: int64}
+    Tenant:
+      type: object
+      description: "Tenant is what one tenant uses of one queue, and what it is allowed."
+      properties:
+        Name: {type: string}
+        Usage: {type: number, description: "Usage is size (MHz plus MB) times seconds, decayed by the queue's half-life."}
+        Share: {type: number, description: "Share is the tenant's part of all tenants' Usage, from 0 to 1."}
+        Queued: {type: integer, format: int64, description: "Queued counts jobs with something left to place, and Running live allocations."}
+        Running: {type: integer, format: int64}
+        Shares: {type: number, description: "Shares is what Usage is divided by before tenants are compared."}
+        Due: {type: number, description: "Due is Shares as a part of the shares of all the listed tenants, from 0 to 1."}
+        MaxRunning: {type: integer, format: int64, description: "A limit of 0 is no limit."}
+        MaxQueued: {type: integer, format: int64}
+        MaxPriority: {type: integer, format: int64}
+    Token:
+      type: object
+      description: "Token is a token as a server describes it."
+      properties:
+        AccessorID: {type: string, description: "AccessorID names the token, and grants nothing."}
+        SecretID: {type: string, description: "SecretID is what a client sends. It is told once, when the token is made."}
+        Name: {type: string, description: "Name says who holds the token, in lists and in the audit log."}
+        Role: {type: string}
+        Namespaces: {type: array, nullable: true, items: {type: string}, description: "Namespaces and Queues are those that it reaches. Empty means all."}
+        Queues: {type: array, nullable: true, items: {type: string}}
+        Tenant: {type: string, description: "Tenant, if set, is the tenant of its jobs, and it reaches no others."}
+        MaxPriority: {type: integer, format: int64, description: "MaxPriority, if set, is the highest priority that it can give a job."}
+        CreateTime: {type: string, format: date-time}
+        ExpirationTime: {type: string, format: date-time, description: "ExpirationTime is zero for a token that does not expire."}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+    TokenRequest:
+      type: object
+      description: "TokenRequest is the body of a request for a token."
+      properties:
+        Name: {type: string, description: "Name says who holds the token, in lists and in the audit log."}
+        Role: {type: string}
+        Namespaces: {type: array, nullable: true, items: {type: string}, description: "Namespaces and Queues are those that it reaches. Empty means all."}
+        Queues: {type: array, nullable: true, items: {type: string}}
+        Tenant: {type: string, description: "Tenant, if set, is the tenant of its jobs, and it reaches no others."}
+        MaxPriority: {type: integer, format: int64, description: "MaxPriority, if set, is the highest priority that it can give a job."}
+        ExpirationTTL: {type: integer, format: int64, x-unit: nanoseconds, description: "ExpirationTTL is how long it lasts. 0 means for ever."}
+        SecretID: {type: string, description: "SecretID is made up at random if empty."}
+    Waiting:
+      type: object
+      description: "Waiting is a waiting job's standing, and what holds it up."
+      properties:
+        Position: {type: integer, format: int64, description: "Position is the job's rank, from 1. Jobs that cannot start, such as held ones, come after all that can."}
+        ID: {type: string, description: "ID, Namespace and the reasons are empty for a job that is out of the token's reach."}
+        Namespace: {type: string}
+        Tenant: {type: string}
+        BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
+        AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
+        Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}, description: "Factors has an entry for each of the queue's weights, by name."}
+        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"back-off\", \"tenant-limit\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
+        Reason: {type: string}
+        Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
+        Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
+        Total: {type: integer, format: int64, description: "Total is the number of jobs waiting in its queue."}
+        RankedAt: {type: string, format: date-time, description: "RankedAt is when Position held, and RankingAge how long ago that was."}
+        RankingAge: {type: integer, format: int64, x-unit: nanoseconds}
+        EstimatedStart: {type: string, format: date-time, description: "EstimatedStart holds under the conditions in Assumes. It is zero if there is no estimate, and then NoEstimate says why."}
+        Assumes: {type: string}
+        NoEstimate: {type: string}
+    nomad.Action:
+      type: object
+      properties:
+        Name: {type: string}
+        Command: {type: string}
+        Args: {type: array, nullable: true, items: {type: string}}
+    nomad.Affinity:
+      type: object
+      properties:
+        LTarget: {type: string}
+        RTarget: {type: string}
+        Operand: {type: string}
+        Weight: {type: integer, format: int64, nullable: true}
+    nomad.AgentHealth:
+      type: object
+      properties:
+        ok: {type: boolean}
+        message: {type: string}
+    nomad.AgentHealthResponse:
+      type: object
+      properties:
+        client: {allOf: [{$ref: "#/components/schemas/nomad.AgentHealth"}], nullable: true}
+        server: {allOf: [{$ref: "#/components/schemas/nomad.AgentHealth"}], nullable: true}
+    nomad.AgentMember:
+      type: object
+      properties:
+        Name: {type: string}
+        Addr: {type: string}
+        Port: {type: integer, format: int64, minimum: 0}
+        Tags: {type: object, nullable: true, additionalProperties: {type: string}}
+        Status: {type: string}
+        ProtocolMin: {type: integer, format: int64, minimum: 0}
+        ProtocolMax: {type: integer, format: int64, minimum: 0}
+        ProtocolCur: {type: integer, format: int64, minimum: 0}
+        DelegateMin: {type: integer, format: int64, minimum: 0}
+        DelegateMax: {type: integer, format: int64, minimum: 0}
+        DelegateCur: {type: integer, format: int64, minimum: 0}
+    nomad.AgentSelf:
+      type: object
+      properties:
+        config: {type: object, nullable: true, additionalProperties: {nullable: true}}
+        member: {$ref: "#/components/schemas/nomad.AgentMember"}
+        stats: {type: object, nullable: true, additionalProperties: {type: object, nullable: true, additionalProperties: {type: string}}}
+    nomad.AllocDeploymentStatus:
+      type: object
+      properties:
+        Healthy: {type: boolean, nullable: true}
+        Timestamp: {type: string, format: date-time}
+        Canary: {type: boolean}
+        ModifyIndex: {type: integer, format: int64, minimum: 0}
+    nomad.AllocNetworkStatus:
+      type: object
+      properties:
+        InterfaceName: {type: string}
+        Address: {type: string}
+        AddressIPv6: {type: string}
+        DNS: {allOf: [{$ref: "#/components/schemas/nomad.DNSConfig"}], nullable: true}
+    nomad.AllocResourceUsage:
+      type: object
+      properties:
+        ResourceUsage: {allOf: [{$ref: "#/components/schemas/nomad.ResourceUsage"}], nullable: true}
+        Tasks: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.TaskResourceUsage"}], nullable: true}}
+        Timestamp: {type: integer, format: int64}
+    nomad.AllocatedCpuResources:
+      type: object
+      properties:
+        CpuShares: {type: integer, format: int64}
+        ReservedCores: {type: array, nullable: true, items: {type: integer, format: int64, minimum: 0}}
+    nomad.AllocatedDeviceResource:
+      type: object
+      properties:
+        Vendor: {type: string}
+        Type: {type: string}
+        Name: {type: string}
+        DeviceIDs: {type: array, nullable: true, items: {type: string}}
+    nomad.AllocatedMemoryResources:
+      type: object
+      properties:
+        MemoryMB: {type: integer, format: int64}
+        MemoryMaxMB: {type: integer, format: int64}
+    nomad.AllocatedResources:
+      type: object
+      properties:
+        Tasks: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.AllocatedTaskResources"}], nullable: true}}
+        Shared: {$ref: "#/components/schemas/nomad.AllocatedSharedResources"}
+    nomad.AllocatedSharedResources:
+      type: object
+      properties:
+        DiskMB: {type: integer, format: int64}
+        Networks: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.NetworkResource"}], nullable: true}}
+        Ports: {type: array, nullable: true, items: {$ref: "#/components/schemas/nomad.PortMapping"}}
+    nomad.AllocatedTaskResources:
+      type: object
+      properties:
+        Cpu: {$ref: "#/components/schemas/nomad.AllocatedCpuResources"}
+        Memory: {$ref: "#/components/schemas/nomad.AllocatedMemoryResources"}
+        Networks: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.NetworkResource"}], nullable: true}}
+        Devices: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.AllocatedDeviceResource"}], nullable: true}}
+    nomad.Allocation:
+      type: object
+      properties:
+        ID: {type: string}
+        Namespace: {type: string}
+        EvalID: {type: string}
+        Name: {type: string}
+        NodeID: {type: string}
+        NodeName: {type: string}
+        JobID: {type: string}
+        Job: {allOf: [{$ref: "#/components/schemas/nomad.Job"}], nullable: true}
+        TaskGroup: {type: string}
+        Resources: {allOf: [{$ref: "#/components/schemas/nomad.Resources"}], nullable: true}
+        TaskResources: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.Resources"}], nullable: true}}
+        AllocatedResources: {allOf: [{$ref: "#/components/schemas/nomad.AllocatedResources"}], nullable: true}
+        Services: {type: object, nullable: true, additionalProperties: {type: string}}
+        Metrics: {allOf: [{$ref: "#/components/schemas/nomad.AllocationMetric"}], nullable: true}
+        DesiredStatus: {type: string}
+        DesiredDescription: {type: string}
+        DesiredTransition: {$ref: "#/components/schemas/nomad.DesiredTransition"}
+        ClientStatus: {type: string}
+        ClientDescription: {type: string}
+        TaskStates: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.TaskState"}], nullable: true}}
+        DeploymentID: {type: string}
+        DeploymentStatus: {allOf: [{$ref: "#/components/schemas/nomad.AllocDeploymentStatus"}], nullable: true}
+        FollowupEvalID: {type: string}
+        PreviousAllocation: {type: string}
+        NextAllocation: {type: string}
+        RescheduleTracker: {allOf: [{$ref: "#/components/schemas/nomad.RescheduleTracker"}], nullable: true}
+        NetworkStatus: {allOf: [{$ref: "#/components/schemas/nomad.AllocNetworkStatus"}], nullable: true}
+        PreemptedAllocations: {type: array, nullable: true, items: {type: string}}
+        PreemptedByAllocation: {type: string}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+        ModifyIndex: {type: integer, format: int64, minimum: 0}
+        AllocModifyIndex: {type: integer, format: int64, minimum: 0}
+        CreateTime: {type: integer, format: int64}
+        ModifyTime: {type: integer, format: int64}
+    nomad.AllocationListStub:
+      type: object
+      properties:
+        ID: {type: string}
+        EvalID: {type: string}
+        Name: {type: string}
+        Namespace: {type: string}
+        NodeID: {type: string}
+        NodeName: {type: string}
+        JobID: {type: string}
+        JobType: {type: string}
+        JobVersion: {type: integer, format: int64, minimum: 0}
+        TaskGroup: {type: string}
+        AllocatedResources: {allOf: [{$ref: "#/components/schemas/nomad.AllocatedResources"}], nullable: true}
+        DesiredStatus: {type: string}
+        DesiredDescription: {type: string}
+        ClientStatus: {type: string}
+        ClientDescription: {type: string}
+        TaskStates: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.TaskState"}], nullable: true}}
+        DeploymentStatus: {allOf: [{$ref: "#/components/schemas/nomad.AllocDeploymentStatus"}], nullable: true}
+        FollowupEvalID: {type: string}
+        NextAllocation: {type: string}
+        RescheduleTracker: {allOf: [{$ref: "#/components/schemas/nomad.RescheduleTracker"}], nullable: true}
+        PreemptedAllocations: {type: array, nullable: true, items: {type: string}}
+        PreemptedByAllocation: {type: string}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+        ModifyIndex: {type: integer, format: int64, minimum: 0}
+        CreateTime: {type: integer, format: int64}
+        ModifyTime: {type: integer, format: int64}
+    nomad.AllocationMetric:
+      type: object
+      properties:
+        NodesEvaluated: {type: integer, format: int64}
+        NodesFiltered: {type: integer, format: int64}
+        NodesInPool: {type: integer, format: int64}
+        NodePool: {type: string}
+        NodesAvailable: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}}
+        ClassFiltered: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}}
+        ConstraintFiltered: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}}
+        NodesExhausted: {type: integer, format: int64}
+        ClassExhausted: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}}
+        DimensionExhausted: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}}
+        QuotaExhausted: {type: array, nullable: true, items: {type: string}}
+        ResourcesExhausted: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.Resources"}], nullable: true}}
+        Scores: {type: object, nullable: true, additionalProperties: {type: number}}
+        AllocationTime: {type: integer, format: int64, x-unit: nanoseconds}
+        CoalescedFailures: {type: integer, format: int64}
+        ScoreMetaData: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.NodeScoreMeta"}], nullable: true}}
+    nomad.Attribute:
+      type: object
+      properties:
+        Float: {type: number, nullable: true}
+        Int: {type: integer, format: int64, nullable: true}
+        String: {type: string, nullable: true}
+        Bool: {type: boolean, nullable: true}
+        Unit: {type: string}
+    nomad.CNIConfig:
+      type: object
+      properties:
+        Args: {type: object, nullable: true, additionalProperties: {type: string}}
+    nomad.CSIControllerInfo:
+      type: object
+      properties:
+        SupportsCreateDelete: {type: boolean}
+        SupportsAttachDetach: {type: boolean}
+        SupportsListVolumes: {type: boolean}
+        SupportsGetCapacity: {type: boolean}
+        SupportsCreateDeleteSnapshot: {type: boolean}
+        SupportsListSnapshots: {type: boolean}
+        SupportsClone: {type: boolean}
+        SupportsReadOnlyAttach: {type: boolean}
+        SupportsExpand: {type: boolean}
+        SupportsListVolumesAttachedNodes: {type: boolean}
+        SupportsCondition: {type: boolean}
+        SupportsGet: {type: boolean}
+    nomad.CSIInfo:
+      type: object
+      properties:
+        PluginID: {type: string}
+        AllocID: {type: string}
+        Healthy: {type: boolean}
+        HealthDescription: {type: string}
+        UpdateTime: {type: string, format: date-time}
+        RequiresControllerPlugin: {type: boolean}
+        RequiresTopologies: {type: boolean}
+        ControllerInfo: {allOf: [{$ref: "#/components/schemas/nomad.CSIControllerInfo"}], nullable: true}
+        NodeInfo: {allOf: [{$ref: "#/components/schemas/nomad.CSINodeInfo"}], nullable: true}
+    nomad.CSIMountOptions:
+      type: object
+      properties:
+        FSType: {type: string}
+        MountFlags: {type: array, nullable: true, items: {type: string}}
+    nomad.CSINodeInfo:
+      type: object
+      properties:
+        ID: {type: string}
+        MaxVolumes: {type: integer, format: int64}
+        AccessibleTopology: {allOf: [{$ref: "#/components/schemas/nomad.CSITopology"}], nullable: true}
+        RequiresNodeStageVolume: {type: boolean}
+        SupportsStats: {type: boolean}
+        SupportsExpand: {type: boolean}
+        SupportsCondition: {type: boolean}
+    nomad.CSITopology:
+      type: object
+      properties:
+        Segments: {type: object, nullable: true, additionalProperties: {type: string}}
+    nomad.ChangeScript:
+      type: object
+      properties:
+        Command: {type: string, nullable: true}
+        Args: {type: array, nullable: true, items: {type: string}}
+        Timeout: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        FailOnError: {type: boolean, nullable: true}
+        RunOnFirstRender: {type: boolean, nullable: true}
+    nomad.CheckRestart:
+      type: object
+      properties:
+        Limit: {type: integer, format: int64}
+        Grace: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        IgnoreWarnings: {type: boolean}
+    nomad.Constraint:
+      type: object
+      properties:
+        LTarget: {type: string}
+        RTarget: {type: string}
+        Operand: {type: string}
+    nomad.Consul:
+      type: object
+      properties:
+        Namespace: {type: string}
+        Cluster: {type: string}
+        Partition: {type: string}
+    nomad.ConsulConnect:
+      type: object
+      properties:
+        Native: {type: boolean}
+        Gateway: {allOf: [{$ref: "#/components/schemas/nomad.ConsulGateway"}], nullable: true}
+        SidecarService: {allOf: [{$ref: "#/components/schemas/nomad.ConsulSidecarService"}], nullable: true}
+        SidecarTask: {allOf: [{$ref: "#/components/schemas/nomad.SidecarTask"}], nullable: true}
+    nomad.ConsulExposeConfig:
+      type: object
+      properties:
+        Paths: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.ConsulExposePath"}], nullable: true}}
+        Path: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.ConsulExposePath"}], nullable: true}}
+    nomad.ConsulExposePath:
+      type: object
+      properties:
+        Path: {type: string}
+        Protocol: {type: string}
+        LocalPathPort: {type: integer, format: int64}
+        ListenerPort: {type: string}
+    nomad.ConsulGateway:
+      type: object
+      properties:
+        Proxy: {allOf: [{$ref: "#/components/schemas/nomad.ConsulGatewayProxy"}], nullable: true}
+        Ingress: {allOf: [{$ref: "#/components/schemas/nomad.ConsulIngressConfigEntry"}], nullable: true}
+        Terminating: {allOf: [{$ref: "#/components/schemas/nomad.ConsulTerminatingConfigEntry"}], nullable: true}
+        Mesh: {allOf: [{$ref: "#/components/schemas/nomad.ConsulMeshConfigEntry"}], nullable: true}
+    nomad.ConsulGatewayBindAddress:
+      type: object
+      properties:
+        Name: {type: string}
+        Address: {type: string}
+        Port: {type: integer, format: int64}
+    nomad.ConsulGatewayProxy:
+      type: object
+      properties:
+        ConnectTimeout: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        EnvoyGatewayBindTaggedAddresses: {type: boolean}
+        EnvoyGatewayBindAddresses: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.ConsulGatewayBindAddress"}], nullable: true}}
+        EnvoyGatewayNoDefaultBind: {type: boolean}
+        EnvoyDNSDiscoveryType: {type: string}
+        Config: {type: object, nullable: true, additionalProperties: {nullable: true}}
+    nomad.ConsulGatewayTLSConfig:
+      type: object
+      properties:
+        Enabled: {type: boolean}
+        TLSMinVersion: {type: string}
+        TLSMaxVersion: {type: string}
+        CipherSuites: {type: array, nullable: true, items: {type: string}}
+        SDS: {allOf: [{$ref: "#/components/schemas/nomad.ConsulGatewayTLSSDSConfig"}], nullable: true}
+    nomad.ConsulGatewayTLSSDSConfig:
+      type: object
+      properties:
+        ClusterName: {type: string}
+        CertResource: {type: string}
+    nomad.ConsulHTTPHeaderModifiers:
+      type: object
+      properties:
+        Add: {type: object, nullable: true, additionalProperties: {type: string}}
+        Set: {type: object, nullable: true, additionalProperties: {type: string}}
+        Remove: {type: array, nullable: true, items: {type: string}}
+    nomad.ConsulIngressConfigEntry:
+      type: object
+      properties:
+        TLS: {allOf: [{$ref: "#/components/schemas/nomad.ConsulGatewayTLSConfig"}], nullable: true}
+        Listeners: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.ConsulIngressListener"}], nullable: true}}
+    nomad.ConsulIngressListener:
+      type: object
+      properties:
+        Port: {type: integer, format: int64}
+        Protocol: {type: string}
+        Services: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.ConsulIngressService"}], nullable: true}}
+    nomad.ConsulIngressService:
+      type: object
+      properties:
+        Name: {type: string}
+        Hosts: {type: array, nullable: true, items: {type: string}}
+        TLS: {allOf: [{$ref: "#/components/schemas/nomad.ConsulGatewayTLSConfig"}], nullable: true}
+        RequestHeaders: {allOf: [{$ref: "#/components/schemas/nomad.ConsulHTTPHeaderModifiers"}], nullable: true}
+        ResponseHeaders: {allOf: [{$ref: "#/components/schemas/nomad.ConsulHTTPHeaderModifiers"}], nullable: true}
+        MaxConnections: {type: integer, format: int64, minimum: 0, nullable: true}
+        MaxPendingRequests: {type: integer, format: int64, minimum: 0, nullable: true}
+        MaxConcurrentRequests: {type: integer, format: int64, minimum: 0, nullable: true}
+    nomad.ConsulLinkedService:
+      type: object
+      properties:
+        Name: {type: string}
+        CAFile: {type: string}
+        CertFile: {type: string}
+        KeyFile: {type: string}
+        SNI: {type: string}
+    nomad.ConsulMeshConfigEntry:
+      type: object
+    nomad.ConsulMeshGateway:
+      type: object
+      properties:
+        Mode: {type: string}
+    nomad.ConsulProxy:
+      type: object
+      properties:
+        LocalServiceAddress: {type: string}
+        LocalServicePort: {type: integer, format: int64}
+        Expose: {allOf: [{$ref: "#/components/schemas/nomad.ConsulExposeConfig"}], nullable: true}
+        ExposeConfig: {allOf: [{$ref: "#/components/schemas/nomad.ConsulExposeConfig"}], nullable: true}
+        Upstreams: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.ConsulUpstream"}], nullable: true}}
+        TransparentProxy: {allOf: [{$ref: "#/components/schemas/nomad.ConsulTransparentProxy"}], nullable: true}
+        Config: {type: object, nullable: true, additionalProperties: {nullable: true}}
+    nomad.ConsulSidecarService:
+      type: object
+      properties:
+        Tags: {type: array, nullable: true, items: {type: string}}
+        Port: {type: string}
+        Proxy: {allOf: [{$ref: "#/components/schemas/nomad.ConsulProxy"}], nullable: true}
+        DisableDefaultTCPCheck: {type: boolean}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+    nomad.ConsulTerminatingConfigEntry:
+      type: object
+      properties:
+        Services: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.ConsulLinkedService"}], nullable: true}}
+    nomad.ConsulTransparentProxy:
+      type: object
+      properties:
+        UID: {type: string}
+        OutboundPort: {type: integer, format: int64, minimum: 0}
+        ExcludeInboundPorts: {type: array, nullable: true, items: {type: string}}
+        ExcludeOutboundPorts: {type: array, nullable: true, items: {type: integer, format: int64, minimum: 0}}
+        ExcludeOutboundCIDRs: {type: array, nullable: true, items: {type: string}}
+        ExcludeUIDs: {type: array, nullable: true, items: {type: string}}
+        NoDNS: {type: boolean}
+    nomad.ConsulUpstream:
+      type: object
+      properties:
+        DestinationName: {type: string}
+        DestinationNamespace: {type: string}
+        DestinationPeer: {type: string}
+        DestinationPartition: {type: string}
+        DestinationType: {type: string}
+        LocalBindPort: {type: integer, format: int64}
+        Datacenter: {type: string}
+        LocalBindAddress: {type: string}
+        LocalBindSocketPath: {type: string}
+        LocalBindSocketMode: {type: string}
+        MeshGateway: {allOf: [{$ref: "#/components/schemas/nomad.ConsulMeshGateway"}], nullable: true}
+        Config: {type: object, nullable: true, additionalProperties: {nullable: true}}
+    nomad.CpuStats:
+      type: object
+      properties:
+        SystemMode: {type: number}
+        UserMode: {type: number}
+        TotalTicks: {type: number}
+        ThrottledPeriods: {type: integer, format: int64, minimum: 0}
+        ThrottledTime: {type: integer, format: int64, minimum: 0}
+        Percent: {type: number}
+        Measured: {type: array, nullable: true, items: {type: string}}
+    nomad.DNSConfig:
+      type: object
+      properties:
+        Servers: {type: array, nullable: true, items: {type: string}}
+        Searches: {type: array, nullable: true, items: {type: string}}
+        Options: {type: array, nullable: true, items: {type: string}}
+    nomad.DesiredTransition:
+      type: object
+      properties:
+        Migrate: {type: boolean, nullable: true}
+        Reschedule: {type: boolean, nullable: true}
+        ForceReschedule: {type: boolean, nullable: true}
+        NoShutdownDelay: {type: boolean, nullable: true}
+        MigrateDisablePlacement: {type: boolean, nullable: true}
+    nomad.DesiredUpdates:
+      type: object
+      properties:
+        Ignore: {type: integer, format: int64, minimum: 0}
+        Place: {type: integer, format: int64, minimum: 0}
+        Migrate: {type: integer, format: int64, minimum: 0}
+        Stop: {type: integer, format: int64, minimum: 0}
+        InPlaceUpdate: {type: integer, format: int64, minimum: 0}
+        DestructiveUpdate: {type: integer, format: int64, minimum: 0}
+        Canary: {type: integer, format: int64, minimum: 0}
+        Preemptions: {type: integer, format: int64, minimum: 0}
+        Disconnect: {type: integer, format: int64, minimum: 0}
+        Reconnect: {type: integer, format: int64, minimum: 0}
+        RescheduleNow: {type: integer, format: int64, minimum: 0}
+        RescheduleLater: {type: integer, format: int64, minimum: 0}
+    nomad.DeviceGroupStats:
+      type: object
+      properties:
+        Vendor: {type: string}
+        Type: {type: string}
+        Name: {type: string}
+        InstanceStats: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.DeviceStats"}], nullable: true}}
+    nomad.DeviceStats:
+      type: object
+      properties:
+        Summary: {allOf: [{$ref: "#/components/schemas/nomad.StatValue"}], nullable: true}
+        Stats: {allOf: [{$ref: "#/components/schemas/nomad.StatObject"}], nullable: true}
+        Timestamp: {type: string, format: date-time}
+    nomad.DisconnectStrategy:
+      type: object
+      properties:
+        LostAfter: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        StopOnClientAfter: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        Replace: {type: boolean, nullable: true}
+        Reconcile: {type: string, nullable: true}
+    nomad.DispatchPayloadConfig:
+      type: object
+      properties:
+        File: {type: string}
+    nomad.DrainMetadata:
+      type: object
+      properties:
+        StartedAt: {type: string, format: date-time}
+        UpdatedAt: {type: string, format: date-time}
+        Status: {type: string}
+        AccessorID: {type: string}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+    nomad.DrainStrategy:
+      type: object
+      properties:
+        Deadline: {type: integer, format: int64, x-unit: nanoseconds}
+        IgnoreSystemJobs: {type: boolean}
+        ForceDeadline: {type: string, format: date-time}
+        StartedAt: {type: string, format: date-time}
+    nomad.DriverInfo:
+      type: object
+      properties:
+        Attributes: {type: object, nullable: true, additionalProperties: {type: string}}
+        Detected: {type: boolean}
+        Healthy: {type: boolean}
+        HealthDescription: {type: string}
+        UpdateTime: {type: string, format: date-time}
+    nomad.EphemeralDisk:
+      type: object
+      properties:
+        Sticky: {type: boolean, nullable: true}
+        Migrate: {type: boolean, nullable: true}
+        SizeMB: {type: integer, format: int64, nullable: true}
+    nomad.Evaluation:
+      type: object
+      properties:
+        ID: {type: string}
+        Priority: {type: integer, format: int64}
+        Type: {type: string}
+        TriggeredBy: {type: string}
+        Namespace: {type: string}
+        JobID: {type: string}
+        JobModifyIndex: {type: integer, format: int64, minimum: 0}
+        NodeID: {type: string}
+        NodeModifyIndex: {type: integer, format: int64, minimum: 0}
+        DeploymentID: {type: string}
+        Status: {type: string}
+        StatusDescription: {type: string}
+        Wait: {type: integer, format: int64, x-unit: nanoseconds}
+        WaitUntil: {type: string, format: date-time}
+        NextEval: {type: string}
+        PreviousEval: {type: string}
+        BlockedEval: {type: string}
+        RelatedEvals: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.EvaluationStub"}], nullable: true}}
+        FailedTGAllocs: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.AllocationMetric"}], nullable: true}}
+        PlanAnnotations: {allOf: [{$ref: "#/components/schemas/nomad.PlanAnnotations"}], nullable: true}
+        ClassEligibility: {type: object, nullable: true, additionalProperties: {type: boolean}}
+        EscapedComputedClass: {type: boolean}
+        QuotaLimitReached: {type: string}
+        MissingNonNodeResources: {type: array, nullable: true, items: {type: string}}
+        AnnotatePlan: {type: boolean}
+        QueuedAllocations: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}}
+        SnapshotIndex: {type: integer, format: int64, minimum: 0}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+        ModifyIndex: {type: integer, format: int64, minimum: 0}
+        CreateTime: {type: integer, format: int64}
+        ModifyTime: {type: integer, format: int64}
+    nomad.EvaluationStub:
+      type: object
+      properties:
+        ID: {type: string}
+        Priority: {type: integer, format: int64}
+        Type: {type: string}
+        TriggeredBy: {type: string}
+        Namespace: {type: string}
+        JobID: {type: string}
+        NodeID: {type: string}
+        DeploymentID: {type: string}
+        Status: {type: string}
+        StatusDescription: {type: string}
+        WaitUntil: {type: string, format: date-time}
+        NextEval: {type: string}
+        PreviousEval: {type: string}
+        BlockedEval: {type: string}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+        ModifyIndex: {type: integer, format: int64, minimum: 0}
+        CreateTime: {type: integer, format: int64}
+        ModifyTime: {type: integer, format: int64}
+    nomad.FieldDiff:
+      type: object
+      properties:
+        Type: {type: string}
+        Name: {type: string}
+        Old: {type: string}
+        New: {type: string}
+        Annotations: {type: array, nullable: true, items: {type: string}}
+    nomad.GaugeValue:
+      type: object
+      properties:
+        Name: {type: string}
+        Value: {type: number}
+        Labels: {type: object, nullable: true, additionalProperties: {type: string}}
+    nomad.HostNetworkInfo:
+      type: object
+      properties:
+        Name: {type: string}
+        CIDR: {type: string}
+        Interface: {type: string}
+        ReservedPorts: {type: string}
+    nomad.HostVolumeInfo:
+      type: object
+      properties:
+        Path: {type: string}
+        ReadOnly: {type: boolean}
+        ID: {type: string}
+    nomad.Job:
+      type: object
+      properties:
+        Region: {type: string, nullable: true}
+        Namespace: {type: string, nullable: true}
+        ID: {type: string, nullable: true}
+        Name: {type: string, nullable: true}
+        Type: {type: string, nullable: true}
+        Priority: {type: integer, format: int64, nullable: true}
+        AllAtOnce: {type: boolean, nullable: true}
+        Datacenters: {type: array, nullable: true, items: {type: string}}
+        NodePool: {type: string, nullable: true}
+        Constraints: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Constraint"}], nullable: true}}
+        Affinities: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Affinity"}], nullable: true}}
+        TaskGroups: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.TaskGroup"}], nullable: true}}
+        Update: {allOf: [{$ref: "#/components/schemas/nomad.UpdateStrategy"}], nullable: true}
+        Multiregion: {allOf: [{$ref: "#/components/schemas/nomad.Multiregion"}], nullable: true}
+        Spreads: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Spread"}], nullable: true}}
+        Periodic: {allOf: [{$ref: "#/components/schemas/nomad.PeriodicConfig"}], nullable: true}
+        ParameterizedJob: {allOf: [{$ref: "#/components/schemas/nomad.ParameterizedJobConfig"}], nullable: true}
+        Reschedule: {allOf: [{$ref: "#/components/schemas/nomad.ReschedulePolicy"}], nullable: true}
+        Migrate: {allOf: [{$ref: "#/components/schemas/nomad.MigrateStrategy"}], nullable: true}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+        UI: {allOf: [{$ref: "#/components/schemas/nomad.JobUIConfig"}], nullable: true}
+        Stop: {type: boolean, nullable: true}
+        ParentID: {type: string, nullable: true}
+        Dispatched: {type: boolean}
+        DispatchIdempotencyToken: {type: string, nullable: true}
+        Payload: {type: string, format: byte, nullable: true}
+        ConsulNamespace: {type: string, nullable: true}
+        VaultNamespace: {type: string, nullable: true}
+        NomadTokenID: {type: string, nullable: true}
+        Status: {type: string, nullable: true}
+        StatusDescription: {type: string, nullable: true}
+        Stable: {type: boolean, nullable: true}
+        Version: {type: integer, format: int64, minimum: 0, nullable: true}
+        SubmitTime: {type: integer, format: int64, nullable: true}
+        CreateIndex: {type: integer, format: int64, minimum: 0, nullable: true}
+        ModifyIndex: {type: integer, format: int64, minimum: 0, nullable: true}
+        JobModifyIndex: {type: integer, format: int64, minimum: 0, nullable: true}
+        VersionTag: {allOf: [{$ref: "#/components/schemas/nomad.JobVersionTag"}], nullable: true}
+    nomad.JobChildrenSummary:
+      type: object
+      properties:
+        Pending: {type: integer, format: int64}
+        Running: {type: integer, format: int64}
+        Dead: {type: integer, format: int64}
+    nomad.JobDeregisterResponse:
+      type: object
+      properties:
+        EvalID: {type: string}
+        EvalCreateIndex: {type: integer, format: int64, minimum: 0}
+        JobModifyIndex: {type: integer, format: int64, minimum: 0}
+        LastIndex: {type: integer, format: int64, minimum: 0}
+        LastContact: {type: integer, format: int64, x-unit: nanoseconds}
+        KnownLeader: {type: boolean}
+        RequestTime: {type: integer, format: int64, x-unit: nanoseconds}
+        NextToken: {type: string}
+    nomad.JobDiff:
+      type: object
+      properties:
+        Type: {type: string}
+        ID: {type: string}
+        Fields: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.FieldDiff"}], nullable: true}}
+        Objects: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.ObjectDiff"}], nullable: true}}
+        TaskGroups: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.TaskGroupDiff"}], nullable: true}}
+    nomad.JobDispatchRequest:
+      type: object
+      properties:
+        JobID: {type: string}
+        Payload: {type: string, format: byte, nullable: true}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+        IdPrefixTemplate: {type: string}
+        Priority: {type: integer, format: int64}
+    nomad.JobPlanResponse:
+      type: object
+      properties:
+        JobModifyIndex: {type: integer, format: int64, minimum: 0}
+        CreatedEvals: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Evaluation"}], nullable: true}}
+        Diff: {allOf: [{$ref: "#/components/schemas/nomad.JobDiff"}], nullable: true}
+        Annotations: {allOf: [{$ref: "#/components/schemas/nomad.PlanAnnotations"}], nullable: true}
+        FailedTGAllocs: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.AllocationMetric"}], nullable: true}}
+        NextPeriodicLaunch: {type: string, format: date-time}
+        Warnings: {type: string}
+    nomad.JobRegisterResponse:
+      type: object
+      properties:
+        EvalID: {type: string}
+        EvalCreateIndex: {type: integer, format: int64, minimum: 0}
+        JobModifyIndex: {type: integer, format: int64, minimum: 0}
+        Warnings: {type: string}
+        LastIndex: {type: integer, format: int64, minimum: 0}
+        LastContact: {type: integer, format: int64, x-unit: nanoseconds}
+        KnownLeader: {type: boolean}
+        RequestTime: {type: integer, format: int64, x-unit: nanoseconds}
+        NextToken: {type: string}
+    nomad.JobSummary:
+      type: object
+      properties:
+        JobID: {type: string}
+        Namespace: {type: string}
+        Summary: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/nomad.TaskGroupSummary"}}
+        Children: {allOf: [{$ref: "#/components/schemas/nomad.JobChildrenSummary"}], nullable: true}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+        ModifyIndex: {type: integer, format: int64, minimum: 0}
+    nomad.JobUIConfig:
+      type: object
+      properties:
+        Description: {type: string}
+        Links: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.JobUILink"}], nullable: true}}
+    nomad.JobUILink:
+      type: object
+      properties:
+        Label: {type: string}
+        URL: {type: string}
+    nomad.JobValidateResponse:
+      type: object
+      properties:
+        DriverConfigValidated: {type: boolean}
+        ValidationErrors: {type: array, nullable: true, items: {type: string}}
+        Error: {type: string}
+        Warnings: {type: string}
+    nomad.JobVersionTag:
+      type: object
+      properties:
+        Name: {type: string}
+        Description: {type: string}
+        TaggedTime: {type: integer, format: int64}
+    nomad.JobsParseRequest:
+      type: object
+      properties:
+        JobHCL: {type: string}
+        Variables: {type: string}
+        Canonicalize: {type: boolean}
+    nomad.LogConfig:
+      type: object
+      properties:
+        MaxFiles: {type: integer, format: int64, nullable: true}
+        MaxFileSizeMB: {type: integer, format: int64, nullable: true}
+        Enabled: {type: boolean, nullable: true}
+        Disabled: {type: boolean, nullable: true}
+    nomad.MemoryStats:
+      type: object
+      properties:
+        RSS: {type: integer, format: int64, minimum: 0}
+        Cache: {type: integer, format: int64, minimum: 0}
+        Swap: {type: integer, format: int64, minimum: 0}
+        Usage: {type: integer, format: int64, minimum: 0}
+        MaxUsage: {type: integer, format: int64, minimum: 0}
+        KernelUsage: {type: integer, format: int64, minimum: 0}
+        KernelMaxUsage: {type: integer, format: int64, minimum: 0}
+        Measured: {type: array, nullable: true, items: {type: string}}
+    nomad.MetricsSummary:
+      type: object
+      properties:
+        Timestamp: {type: string}
+        Gauges: {type: array, nullable: true, items: {$ref: "#/components/schemas/nomad.GaugeValue"}}
+        Points: {type: array, nullable: true, items: {$ref: "#/components/schemas/nomad.PointValue"}}
+        Counters: {type: array, nullable: true, items: {$ref: "#/components/schemas/nomad.SampledValue"}}
+        Samples: {type: array, nullable: true, items: {$ref: "#/components/schemas/nomad.SampledValue"}}
+    nomad.MigrateStrategy:
+      type: object
+      properties:
+        MaxParallel: {type: integer, format: int64, nullable: true}
+        HealthCheck: {type: string, nullable: true}
+        MinHealthyTime: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        HealthyDeadline: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+    nomad.Multiregion:
+      type: object
+      properties:
+        Strategy: {allOf: [{$ref: "#/components/schemas/nomad.MultiregionStrategy"}], nullable: true}
+        Regions: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.MultiregionRegion"}], nullable: true}}
+    nomad.MultiregionRegion:
+      type: object
+      properties:
+        Name: {type: string}
+        Count: {type: integer, format: int64, nullable: true}
+        Datacenters: {type: array, nullable: true, items: {type: string}}
+        NodePool: {type: string}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+    nomad.MultiregionStrategy:
+      type: object
+      properties:
+        MaxParallel: {type: integer, format: int64, nullable: true}
+        OnFailure: {type: string, nullable: true}
+    nomad.NUMAResource:
+      type: object
+      properties:
+        Affinity: {type: string}
+        Devices: {type: array, nullable: true, items: {type: string}}
+    nomad.Namespace:
+      type: object
+      properties:
+        Name: {type: string}
+        Description: {type: string}
+        Quota: {type: string}
+        Capabilities: {allOf: [{$ref: "#/components/schemas/nomad.NamespaceCapabilities"}], nullable: true}
+        NodePoolConfiguration: {allOf: [{$ref: "#/components/schemas/nomad.NamespaceNodePoolConfiguration"}], nullable: true}
+        VaultConfiguration: {allOf: [{$ref: "#/components/schemas/nomad.NamespaceVaultConfiguration"}], nullable: true}
+        ConsulConfiguration: {allOf: [{$ref: "#/components/schemas/nomad.NamespaceConsulConfiguration"}], nullable: true}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+        ModifyIndex: {type: integer, format: int64, minimum: 0}
+        RequiredExtraClaims: {type: object, nullable: true, additionalProperties: {type: string}}
+        OptionalExtraClaims: {type: object, nullable: true, additionalProperties: {type: string}}
+    nomad.NamespaceCapabilities:
+      type: object
+      properties:
+        EnabledTaskDrivers: {type: array, nullable: true, items: {type: string}}
+        DisabledTaskDrivers: {type: array, nullable: true, items: {type: string}}
+        EnabledNetworkModes: {type: array, nullable: true, items: {type: string}}
+        DisabledNetworkModes: {type: array, nullable: true, items: {type: string}}
+    nomad.NamespaceConsulConfiguration:
+      type: object
+      properties:
+        Default: {type: string}
+        Allowed: {type: array, nullable: true, items: {type: string}}
+        Denied: {type: array, nullable: true, items: {type: string}}
+    nomad.NamespaceNodePoolConfiguration:
+      type: object
+      properties:
+        Default: {type: string}
+        Allowed: {type: array, nullable: true, items: {type: string}}
+        Denied: {type: array, nullable: true, items: {type: string}}
+    nomad.NamespaceVaultConfiguration:
+      type: object
+      properties:
+        Default: {type: string}
+        Allowed: {type: array, nullable: true, items: {type: string}}
+        Denied: {type: array, nullable: true, items: {type: string}}
+    nomad.NetworkResource:
+      type: object
+      properties:
+        Mode: {type: string}
+        Device: {type: string}
+        CIDR: {type: string}
+        IP: {type: string}
+        DNS: {allOf: [{$ref: "#/components/schemas/nomad.DNSConfig"}], nullable: true}
+        ReservedPorts: {type: array, nullable: true, items: {$ref: "#/components/schemas/nomad.Port"}}
+        DynamicPorts: {type: array, nullable: true, items: {$ref: "#/components/schemas/nomad.Port"}}
+        Hostname: {type: string}
+        MBits: {type: integer, format: int64, nullable: true}
+        CNI: {allOf: [{$ref: "#/components/schemas/nomad.CNIConfig"}], nullable: true}
+    nomad.Node:
+      type: object
+      properties:
+        ID: {type: string}
+        Datacenter: {type: string}
+        Name: {type: string}
+        HTTPAddr: {type: string}
+        TLSEnabled: {type: boolean}
+        Attributes: {type: object, nullable: true, additionalProperties: {type: string}}
+        Resources: {allOf: [{$ref: "#/components/schemas/nomad.Resources"}], nullable: true}
+        Reserved: {allOf: [{$ref: "#/components/schemas/nomad.Resources"}], nullable: true}
+        NodeResources: {allOf: [{$ref: "#/components/schemas/nomad.NodeResources"}], nullable: true}
+        ReservedResources: {allOf: [{$ref: "#/components/schemas/nomad.NodeReservedResources"}], nullable: true}
+        Links: {type: object, nullable: true, additionalProperties: {type: string}}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+        NodeClass: {type: string}
+        NodePool: {type: string}
+        CgroupParent: {type: string}
+        Drain: {type: boolean}
+        DrainStrategy: {allOf: [{$ref: "#/components/schemas/nomad.DrainStrategy"}], nullable: true}
+        SchedulingEligibility: {type: string}
+        Status: {type: string}
+        StatusDescription: {type: string}
+        StatusUpdatedAt: {type: integer, format: int64}
+        Events: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.NodeEvent"}], nullable: true}}
+        Drivers: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.DriverInfo"}], nullable: true}}
+        HostVolumes: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.HostVolumeInfo"}], nullable: true}}
+        GCVolumesOnNodeGC: {type: boolean}
+        HostNetworks: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.HostNetworkInfo"}], nullable: true}}
+        CSIControllerPlugins: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.CSIInfo"}], nullable: true}}
+        CSINodePlugins: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.CSIInfo"}], nullable: true}}
+        LastDrain: {allOf: [{$ref: "#/components/schemas/nomad.DrainMetadata"}], nullable: true}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+        ModifyIndex: {type: integer, format: int64, minimum: 0}
+        NodeMaxAllocs: {type: integer, format: int64}
+    nomad.NodeCpuResources:
+      type: object
+      properties:
+        CpuShares: {type: integer, format: int64}
+        TotalCpuCores: {type: integer, format: int64, minimum: 0}
+        ReservableCpuCores: {type: array, nullable: true, items: {type: integer, format: int64, minimum: 0}}
+    nomad.NodeDevice:
+      type: object
+      properties:
+        ID: {type: string}
+        Healthy: {type: boolean}
+        HealthDescription: {type: string}
+        Locality: {allOf: [{$ref: "#/components/schemas/nomad.NodeDeviceLocality"}], nullable: true}
+    nomad.NodeDeviceLocality:
+      type: object
+      properties:
+        PciBusID: {type: string}
+    nomad.NodeDeviceResource:
+      type: object
+      properties:
+        Vendor: {type: string}
+        Type: {type: string}
+        Name: {type: string}
+        Instances: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.NodeDevice"}], nullable: true}}
+        Attributes: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.Attribute"}], nullable: true}}
+    nomad.NodeDiskResources:
+      type: object
+      properties:
+        DiskMB: {type: integer, format: int64}
+    nomad.NodeEvent:
+      type: object
+      properties:
+        Message: {type: string}
+        Subsystem: {type: string}
+        Details: {type: object, nullable: true, additionalProperties: {type: string}}
+        Timestamp: {type: string, format: date-time}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+    nomad.NodeListStub:
+      type: object
+      properties:
+        Address: {type: string}
+        ID: {type: string}
+        Attributes: {type: object, nullable: true, additionalProperties: {type: string}}
+        Datacenter: {type: string}
+        Name: {type: string}
+        NodeClass: {type: string}
+        NodePool: {type: string}
+        Version: {type: string}
+        Drain: {type: boolean}
+        SchedulingEligibility: {type: string}
+        Status: {type: string}
+        StatusDescription: {type: string}
+        Drivers: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.DriverInfo"}], nullable: true}}
+        NodeResources: {allOf: [{$ref: "#/components/schemas/nomad.NodeResources"}], nullable: true}
+        ReservedResources: {allOf: [{$ref: "#/components/schemas/nomad.NodeReservedResources"}], nullable: true}
+        LastDrain: {allOf: [{$ref: "#/components/schemas/nomad.DrainMetadata"}], nullable: true}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+        ModifyIndex: {type: integer, format: int64, minimum: 0}
+    nomad.NodeMemoryResources:
+      type: object
+      properties:
+        MemoryMB: {type: integer, format: int64}
+    nomad.NodePool:
+      type: object
+      properties:
+        Name: {type: string}
+        Description: {type: string}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+        NodeIdentityTTL: {type: string}
+        SchedulerConfiguration: {allOf: [{$ref: "#/components/schemas/nomad.NodePoolSchedulerConfiguration"}], nullable: true}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+        ModifyIndex: {type: integer, format: int64, minimum: 0}
+    nomad.NodePoolSchedulerConfiguration:
+      type: object
+      properties:
+        SchedulerAlgorithm: {type: string}
+        MemoryOversubscriptionEnabled: {type: boolean, nullable: true}
+    nomad.NodeReservedCpuResources:
+      type: object
+      properties:
+        CpuShares: {type: integer, format: int64, minimum: 0}
+    nomad.NodeReservedDiskResources:
+      type: object
+      properties:
+        DiskMB: {type: integer, format: int64, minimum: 0}
+    nomad.NodeReservedMemoryResources:
+      type: object
+      properties:
+        MemoryMB: {type: integer, format: int64, minimum: 0}
+    nomad.NodeReservedNetworkResources:
+      type: object
+      properties:
+        ReservedHostPorts: {type: string}
+    nomad.NodeReservedResources:
+      type: object
+      properties:
+        Cpu: {$ref: "#/components/schemas/nomad.NodeReservedCpuResources"}
+        Memory: {$ref: "#/components/schemas/nomad.NodeReservedMemoryResources"}
+        Disk: {$ref: "#/components/schemas/nomad.NodeReservedDiskResources"}
+        Networks: {$ref: "#/components/schemas/nomad.NodeReservedNetworkResources"}
+    nomad.NodeResources:
+      type: object
+      properties:
+        Cpu: {$ref: "#/components/schemas/nomad.NodeCpuResources"}
+        Memory: {$ref: "#/components/schemas/nomad.NodeMemoryResources"}
+        Disk: {$ref: "#/components/schemas/nomad.NodeDiskResources"}
+        Networks: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.NetworkResource"}], nullable: true}}
+        Devices: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.NodeDeviceResource"}], nullable: true}}
+        MinDynamicPort: {type: integer, format: int64}
+        MaxDynamicPort: {type: integer, format: int64}
+    nomad.NodeScoreMeta:
+      type: object
+      properties:
+        NodeID: {type: string}
+        Scores: {type: object, nullable: true, additionalProperties: {type: number}}
+        NormScore: {type: number}
+    nomad.ObjectDiff:
+      type: object
+      properties:
+        Type: {type: string}
+        Name: {type: string}
+        Fields: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.FieldDiff"}], nullable: true}}
+        Objects: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.ObjectDiff"}], nullable: true}}
+    nomad.ParameterizedJobConfig:
+      type: object
+      properties:
+        Payload: {type: string}
+        MetaRequired: {type: array, nullable: true, items: {type: string}}
+        MetaOptional: {type: array, nullable: true, items: {type: string}}
+    nomad.PeriodicConfig:
+      type: object
+      properties:
+        Enabled: {type: boolean, nullable: true}
+        Spec: {type: string, nullable: true}
+        Specs: {type: array, nullable: true, items: {type: string}}
+        SpecType: {type: string, nullable: true}
+        ProhibitOverlap: {type: boolean, nullable: true}
+        TimeZone: {type: string, nullable: true}
+    nomad.PlanAnnotations:
+      type: object
+      properties:
+        DesiredTGUpdates: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.DesiredUpdates"}], nullable: true}}
+        PreemptedAllocs: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.AllocationListStub"}], nullable: true}}
+    nomad.PointValue:
+      type: object
+      properties:
+        Name: {type: string}
+        Points: {type: array, nullable: true, items: {type: number}}
+    nomad.Port:
+      type: object
+      properties:
+        Label: {type: string}
+        Value: {type: integer, format: int64}
+        To: {type: integer, format: int64}
+        HostNetwork: {type: string}
+        IgnoreCollision: {type: boolean}
+    nomad.PortMapping:
+      type: object
+      properties:
+        Label: {type: string}
+        Value: {type: integer, format: int64}
+        To: {type: integer, format: int64}
+        HostIP: {type: string}
+    nomad.RaftConfiguration:
+      type: object
+      properties:
+        Servers: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.RaftServer"}], nullable: true}}
+        Index: {type: integer, format: int64, minimum: 0}
+    nomad.RaftServer:
+      type: object
+      properties:
+        ID: {type: string}
+        Node: {type: string}
+        Address: {type: string}
+        Leader: {type: boolean}
+        Voter: {type: boolean}
+        RaftProtocol: {type: string}
+    nomad.RequestedDevice:
+      type: object
+      properties:
+        Name: {type: string}
+        Count: {type: integer, format: int64, minimum: 0, nullable: true}
+        Constraints: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Constraint"}], nullable: true}}
+        Affinities: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Affinity"}], nullable: true}}
+    nomad.RescheduleEvent:
+      type: object
+      properties:
+        RescheduleTime: {type: integer, format: int64}
+        PrevAllocID: {type: string}
+        PrevNodeID: {type: string}
+    nomad.ReschedulePolicy:
+      type: object
+      properties:
+        Attempts: {type: integer, format: int64, nullable: true}
+        Interval: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        Delay: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        DelayFunction: {type: string, nullable: true}
+        MaxDelay: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        Unlimited: {type: boolean, nullable: true}
+    nomad.RescheduleTracker:
+      type: object
+      properties:
+        Events: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.RescheduleEvent"}], nullable: true}}
+        LastReschedule: {type: string}
+    nomad.ResourceUsage:
+      type: object
+      properties:
+        MemoryStats: {allOf: [{$ref: "#/components/schemas/nomad.MemoryStats"}], nullable: true}
+        CpuStats: {allOf: [{$ref: "#/components/schemas/nomad.CpuStats"}], nullable: true}
+        DeviceStats: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.DeviceGroupStats"}], nullable: true}}
+    nomad.Resources:
+      type: object
+      properties:
+        CPU: {type: integer, format: int64, nullable: true}
+        Cores: {type: integer, format: int64, nullable: true}
+        MemoryMB: {type: integer, format: int64, nullable: true}
+        MemoryMaxMB: {type: integer, format: int64, nullable: true}
+        DiskMB: {type: integer, format: int64, nullable: true}
+        Networks: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.NetworkResource"}], nullable: true}}
+        Devices: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.RequestedDevice"}], nullable: true}}
+        NUMA: {allOf: [{$ref: "#/components/schemas/nomad.NUMAResource"}], nullable: true}
+        SecretsMB: {type: integer, format: int64, nullable: true}
+        IOPS: {type: integer, format: int64, nullable: true}
+    nomad.RestartPolicy:
+      type: object
+      properties:
+        Interval: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        Attempts: {type: integer, format: int64, nullable: true}
+        Delay: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        Mode: {type: string, nullable: true}
+        RenderTemplates: {type: boolean, nullable: true}
+    nomad.SampledValue:
+      type: object
+      properties:
+        Name: {type: string}
+        Count: {type: integer, format: int64}
+        Rate: {type: number}
+        Sum: {type: number}
+        Min: {type: number}
+        Max: {type: number}
+        Mean: {type: number}
+        Stddev: {type: number}
+        Labels: {type: object, nullable: true, additionalProperties: {type: string}}
+    nomad.ScalingPolicy:
+      type: object
+      properties:
+        Min: {type: integer, format: int64, nullable: true}
+        Max: {type: integer, format: int64, nullable: true}
+        Policy: {type: object, nullable: true, additionalProperties: {nullable: true}}
+        Enabled: {type: boolean, nullable: true}
+        Type: {type: string}
+        ID: {type: string}
+        Namespace: {type: string}
+        Target: {type: object, nullable: true, additionalProperties: {type: string}}
+        CreateIndex: {type: integer, format: int64, minimum: 0}
+        ModifyIndex: {type: integer, format: int64, minimum: 0}
+    nomad.Secret:
+      type: object
+      properties:
+        Name: {type: string}
+        Provider: {type: string}
+        Path: {type: string}
+        Config: {type: object, nullable: true, additionalProperties: {nullable: true}}
+        Env: {type: object, nullable: true, additionalProperties: {type: string}}
+    nomad.ServerMembers:
+      type: object
+      properties:
+        ServerName: {type: string}
+        ServerRegion: {type: string}
+        ServerDC: {type: string}
+        Members: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.AgentMember"}], nullable: true}}
+    nomad.Service:
+      type: object
+      properties:
+        Name: {type: string}
+        Tags: {type: array, nullable: true, items: {type: string}}
+        CanaryTags: {type: array, nullable: true, items: {type: string}}
+        EnableTagOverride: {type: boolean}
+        PortLabel: {type: string}
+        AddressMode: {type: string}
+        Address: {type: string}
+        Checks: {type: array, nullable: true, items: {$ref: "#/components/schemas/nomad.ServiceCheck"}}
+        CheckRestart: {allOf: [{$ref: "#/components/schemas/nomad.CheckRestart"}], nullable: true}
+        Connect: {allOf: [{$ref: "#/components/schemas/nomad.ConsulConnect"}], nullable: true}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+        CanaryMeta: {type: object, nullable: true, additionalProperties: {type: string}}
+        TaggedAddresses: {type: object, nullable: true, additionalProperties: {type: string}}
+        TaskName: {type: string}
+        OnUpdate: {type: string}
+        Identity: {allOf: [{$ref: "#/components/schemas/nomad.WorkloadIdentity"}], nullable: true}
+        Weights: {allOf: [{$ref: "#/components/schemas/nomad.ServiceWeights"}], nullable: true}
+        Provider: {type: string}
+        Cluster: {type: string}
+        Kind: {type: string}
+    nomad.ServiceCheck:
+      type: object
+      properties:
+        Name: {type: string}
+        Type: {type: string}
+        Command: {type: string}
+        Args: {type: array, nullable: true, items: {type: string}}
+        Path: {type: string}
+        Protocol: {type: string}
+        PortLabel: {type: string}
+        Expose: {type: boolean}
+        AddressMode: {type: string}
+        Advertise: {type: string}
+        Interval: {type: integer, format: int64, x-unit: nanoseconds}
+        Timeout: {type: integer, format: int64, x-unit: nanoseconds}
+        InitialStatus: {type: string}
+        Notes: {type: string}
+        TLSServerName: {type: string}
+        TLSSkipVerify: {type: boolean}
+        Header: {type: object, nullable: true, additionalProperties: {type: array, nullable: true, items: {type: string}}}
+        Method: {type: string}
+        CheckRestart: {allOf: [{$ref: "#/components/schemas/nomad.CheckRestart"}], nullable: true}
+        GRPCService: {type: string}
+        GRPCUseTLS: {type: boolean}
+        TaskName: {type: string}
+        SuccessBeforePassing: {type: integer, format: int64}
+        FailuresBeforeCritical: {type: integer, format: int64}
+        FailuresBeforeWarning: {type: integer, format: int64}
+        Body: {type: string}
+        OnUpdate: {type: string}
+    nomad.ServiceWeights:
+      type: object
+      properties:
+        Passing: {type: integer, format: int64}
+        Warning: {type: integer, format: int64}
+    nomad.SidecarTask:
+      type: object
+      properties:
+        Name: {type: string}
+        Driver: {type: string}
+        User: {type: string}
+        Config: {type: object, nullable: true, additionalProperties: {nullable: true}}
+        Env: {type: object, nullable: true, additionalProperties: {type: string}}
+        Resources: {allOf: [{$ref: "#/components/schemas/nomad.Resources"}], nullable: true}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+        KillTimeout: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        LogConfig: {allOf: [{$ref: "#/components/schemas/nomad.LogConfig"}], nullable: true}
+        ShutdownDelay: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        KillSignal: {type: string}
+        VolumeMounts: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.VolumeMount"}], nullable: true}}
+        Identities: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.WorkloadIdentity"}], nullable: true}}
+    nomad.Spread:
+      type: object
+      properties:
+        Attribute: {type: string}
+        Weight: {type: integer, format: int64, nullable: true}
+        SpreadTarget: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.SpreadTarget"}], nullable: true}}
+    nomad.SpreadTarget:
+      type: object
+      properties:
+        Value: {type: string}
+        Percent: {type: integer, format: int64, minimum: 0}
+    nomad.StatObject:
+      type: object
+      properties:
+        Nested: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.StatObject"}], nullable: true}}
+        Attributes: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.StatValue"}], nullable: true}}
+    nomad.StatValue:
+      type: object
+      properties:
+        FloatNumeratorVal: {type: number, nullable: true}
+        FloatDenominatorVal: {type: number, nullable: true}
+        IntNumeratorVal: {type: integer, format: int64, nullable: true}
+        IntDenominatorVal: {type: integer, format: int64, nullable: true}
+        StringVal: {type: string, nullable: true}
+        BoolVal: {type: boolean, nullable: true}
+        Unit: {type: string}
+        Desc: {type: string}
+    nomad.StreamFrame:
+      type: object
+      properties:
+        Offset: {type: integer, format: int64}
+        Data: {type: string, format: byte, nullable: true}
+        File: {type: string}
+        FileEvent: {type: string}
+    nomad.Task:
+      type: object
+      properties:
+        Name: {type: string}
+        Driver: {type: string}
+        User: {type: string}
+        Lifecycle: {allOf: [{$ref: "#/components/schemas/nomad.TaskLifecycle"}], nullable: true}
+        Config: {type: object, nullable: true, additionalProperties: {nullable: true}}
+        Constraints: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Constraint"}], nullable: true}}
+        Affinities: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Affinity"}], nullable: true}}
+        Env: {type: object, nullable: true, additionalProperties: {type: string}}
+        Services: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Service"}], nullable: true}}
+        Resources: {allOf: [{$ref: "#/components/schemas/nomad.Resources"}], nullable: true}
+        RestartPolicy: {allOf: [{$ref: "#/components/schemas/nomad.RestartPolicy"}], nullable: true}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+        KillTimeout: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        LogConfig: {allOf: [{$ref: "#/components/schemas/nomad.LogConfig"}], nullable: true}
+        Artifacts: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.TaskArtifact"}], nullable: true}}
+        Vault: {allOf: [{$ref: "#/components/schemas/nomad.Vault"}], nullable: true}
+        Consul: {allOf: [{$ref: "#/components/schemas/nomad.Consul"}], nullable: true}
+        Templates: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Template"}], nullable: true}}
+        DispatchPayload: {allOf: [{$ref: "#/components/schemas/nomad.DispatchPayloadConfig"}], nullable: true}
+        VolumeMounts: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.VolumeMount"}], nullable: true}}
+        CSIPluginConfig: {allOf: [{$ref: "#/components/schemas/nomad.TaskCSIPluginConfig"}], nullable: true}
+        Leader: {type: boolean}
+        ShutdownDelay: {type: integer, format: int64, x-unit: nanoseconds}
+        KillSignal: {type: string}
+        Kind: {type: string}
+        ScalingPolicies: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.ScalingPolicy"}], nullable: true}}
+        Secrets: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Secret"}], nullable: true}}
+        Identity: {allOf: [{$ref: "#/components/schemas/nomad.WorkloadIdentity"}], nullable: true}
+        Identities: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.WorkloadIdentity"}], nullable: true}}
+        Actions: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Action"}], nullable: true}}
+        Schedule: {allOf: [{$ref: "#/components/schemas/nomad.TaskSchedule"}], nullable: true}
+    nomad.TaskArtifact:
+      type: object
+      properties:
+        GetterSource: {type: string, nullable: true}
+        GetterOptions: {type: object, nullable: true, additionalProperties: {type: string}}
+        GetterHeaders: {type: object, nullable: true, additionalProperties: {type: string}}
+        GetterMode: {type: string, nullable: true}
+        GetterInsecure: {type: boolean, nullable: true}
+        RelativeDest: {type: string, nullable: true}
+        Chown: {type: boolean}
+    nomad.TaskCSIPluginConfig:
+      type: object
+      properties:
+        ID: {type: string}
+        Type: {type: string}
+        MountDir: {type: string}
+        StagePublishBaseDir: {type: string}
+        HealthTimeout: {type: integer, format: int64, x-unit: nanoseconds}
+    nomad.TaskDiff:
+      type: object
+      properties:
+        Type: {type: string}
+        Name: {type: string}
+        Fields: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.FieldDiff"}], nullable: true}}
+        Objects: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.ObjectDiff"}], nullable: true}}
+        Annotations: {type: array, nullable: true, items: {type: string}}
+    nomad.TaskEvent:
+      type: object
+      properties:
+        Type: {type: string}
+        Time: {type: integer, format: int64}
+        DisplayMessage: {type: string}
+        Details: {type: object, nullable: true, additionalProperties: {type: string}}
+        Message: {type: string}
+        FailsTask: {type: boolean}
+        RestartReason: {type: string}
+        SetupError: {type: string}
+        DriverError: {type: string}
+        DriverMessage: {type: string}
+        ExitCode: {type: integer, format: int64}
+        Signal: {type: integer, format: int64}
+        KillReason: {type: string}
+        KillTimeout: {type: integer, format: int64, x-unit: nanoseconds}
+        KillError: {type: string}
+        StartDelay: {type: integer, format: int64}
+        DownloadError: {type: string}
+        ValidationError: {type: string}
+        DiskLimit: {type: integer, format: int64}
+        DiskSize: {type: integer, format: int64}
+        FailedSibling: {type: string}
+        VaultError: {type: string}
+        TaskSignalReason: {type: string}
+        TaskSignal: {type: string}
+        GenericSource: {type: string}
+    nomad.TaskGroup:
+      type: object
+      properties:
+        Name: {type: string, nullable: true}
+        Count: {type: integer, format: int64, nullable: true}
+        Constraints: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Constraint"}], nullable: true}}
+        Affinities: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Affinity"}], nullable: true}}
+        Tasks: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Task"}], nullable: true}}
+        Spreads: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Spread"}], nullable: true}}
+        Volumes: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.VolumeRequest"}], nullable: true}}
+        RestartPolicy: {allOf: [{$ref: "#/components/schemas/nomad.RestartPolicy"}], nullable: true}
+        Disconnect: {allOf: [{$ref: "#/components/schemas/nomad.DisconnectStrategy"}], nullable: true}
+        ReschedulePolicy: {allOf: [{$ref: "#/components/schemas/nomad.ReschedulePolicy"}], nullable: true}
+        EphemeralDisk: {allOf: [{$ref: "#/components/schemas/nomad.EphemeralDisk"}], nullable: true}
+        Update: {allOf: [{$ref: "#/components/schemas/nomad.UpdateStrategy"}], nullable: true}
+        Migrate: {allOf: [{$ref: "#/components/schemas/nomad.MigrateStrategy"}], nullable: true}
+        Networks: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.NetworkResource"}], nullable: true}}
+        Meta: {type: object, nullable: true, additionalProperties: {type: string}}
+        Services: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.Service"}], nullable: true}}
+        ShutdownDelay: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        MaxRunDuration: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        StopAfterClientDisconnect: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        MaxClientDisconnect: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        Scaling: {allOf: [{$ref: "#/components/schemas/nomad.ScalingPolicy"}], nullable: true}
+        Consul: {allOf: [{$ref: "#/components/schemas/nomad.Consul"}], nullable: true}
+        PreventRescheduleOnLost: {type: boolean, nullable: true}
+    nomad.TaskGroupDiff:
+      type: object
+      properties:
+        Type: {type: string}
+        Name: {type: string}
+        Fields: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.FieldDiff"}], nullable: true}}
+        Objects: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.ObjectDiff"}], nullable: true}}
+        Tasks: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.TaskDiff"}], nullable: true}}
+        Updates: {type: object, nullable: true, additionalProperties: {type: integer, format: int64, minimum: 0}}
+    nomad.TaskGroupSummary:
+      type: object
+      properties:
+        Queued: {type: integer, format: int64}
+        Complete: {type: integer, format: int64}
+        Failed: {type: integer, format: int64}
+        Running: {type: integer, format: int64}
+        Starting: {type: integer, format: int64}
+        Lost: {type: integer, format: int64}
+        Unknown: {type: integer, format: int64}
+    nomad.TaskLifecycle:
+      type: object
+      properties:
+        Hook: {type: string}
+        Sidecar: {type: boolean}
+    nomad.TaskResourceUsage:
+      type: object
+      properties:
+        ResourceUsage: {allOf: [{$ref: "#/components/schemas/nomad.ResourceUsage"}], nullable: true}
+        Timestamp: {type: integer, format: int64}
+        Pids: {type: object, nullable: true, additionalProperties: {allOf: [{$ref: "#/components/schemas/nomad.ResourceUsage"}], nullable: true}}
+    nomad.TaskSchedule:
+      type: object
+      properties:
+        Cron: {allOf: [{$ref: "#/components/schemas/nomad.TaskScheduleCron"}], nullable: true}
+    nomad.TaskScheduleCron:
+      type: object
+      properties:
+        Start: {type: string}
+        End: {type: string}
+        Timezone: {type: string}
+    nomad.TaskState:
+      type: object
+      properties:
+        State: {type: string}
+        Failed: {type: boolean}
+        Restarts: {type: integer, format: int64, minimum: 0}
+        LastRestart: {type: string, format: date-time}
+        StartedAt: {type: string, format: date-time}
+        FinishedAt: {type: string, format: date-time}
+        Events: {type: array, nullable: true, items: {allOf: [{$ref: "#/components/schemas/nomad.TaskEvent"}], nullable: true}}
+    nomad.Template:
+      type: object
+      properties:
+        SourcePath: {type: string, nullable: true}
+        DestPath: {type: string, nullable: true}
+        EmbeddedTmpl: {type: string, nullable: true}
+        ChangeMode: {type: string, nullable: true}
+        ChangeScript: {allOf: [{$ref: "#/components/schemas/nomad.ChangeScript"}], nullable: true}
+        ChangeSignal: {type: string, nullable: true}
+        Once: {type: boolean, nullable: true}
+        Splay: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        Perms: {type: string, nullable: true}
+        Uid: {type: integer, format: int64, nullable: true}
+        Gid: {type: integer, format: int64, nullable: true}
+        LeftDelim: {type: string, nullable: true}
+        RightDelim: {type: string, nullable: true}
+        Envvars: {type: boolean, nullable: true}
+        VaultGrace: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        Wait: {allOf: [{$ref: "#/components/schemas/nomad.WaitConfig"}], nullable: true}
+        ErrMissingKey: {type: boolean, nullable: true}
+    nomad.UpdateStrategy:
+      type: object
+      properties:
+        Stagger: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        MaxParallel: {type: integer, format: int64, nullable: true}
+        HealthCheck: {type: string, nullable: true}
+        MinHealthyTime: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        HealthyDeadline: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        ProgressDeadline: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        Canary: {type: integer, format: int64, nullable: true}
+        AutoRevert: {type: boolean, nullable: true}
+        AutoPromote: {type: boolean, nullable: true}
+    nomad.Vault:
+      type: object
+      properties:
+        Policies: {type: array, nullable: true, items: {type: string}}
+        Role: {type: string}
+        Namespace: {type: string, nullable: true}
+        Cluster: {type: string}
+        Env: {type: boolean, nullable: true}
+        DisableFile: {type: boolean, nullable: true}
+        ChangeMode: {type: string, nullable: true}
+        ChangeSignal: {type: string, nullable: true}
+        AllowTokenExpiration: {type: boolean, nullable: true}
+    nomad.VolumeMount:
+      type: object
+      properties:
+        Volume: {type: string, nullable: true}
+        Destination: {type: string, nullable: true}
+        ReadOnly: {type: boolean, nullable: true}
+        PropagationMode: {type: string, nullable: true}
+        SELinuxLabel: {type: string, nullable: true}
+    nomad.VolumeRequest:
+      type: object
+      properties:
+        Name: {type: string}
+        Type: {type: string}
+        Source: {type: string}
+        ReadOnly: {type: boolean}
+        Sticky: {type: boolean}
+        AccessMode: {type: string}
+        AttachmentMode: {type: string}
+        MountOptions: {allOf: [{$ref: "#/components/schemas/nomad.CSIMountOptions"}], nullable: true}
+        PerAlloc: {type: boolean}
+    nomad.WaitConfig:
+      type: object
+      properties:
+        Min: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+        Max: {type: integer, format: int64, x-unit: nanoseconds, nullable: true}
+    nomad.WorkloadIdentity:
+      type: object
+      properties:
+        Name: {type: string}
+        Audience: {type: array, nullable: true, items: {type: string}}
+        ChangeMode: {type: string}
+        ChangeSignal: {type: string}
+        Env: {type: boolean}
+        File: {type: boolean}
+        Filepath: {type: string}
+        ServiceName: {type: string}
+        TTL: {type: integer, format: int64, x-unit: nanoseconds}
+        ExtraClaims: {type: array, nullable: true, items: {type: string}}
