@@ -1,0 +1,123 @@
+//go:build e2e
+
+package scale
+
+import (
+	"errors"
+	"math"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func (r *run) onThreeServers(backup string, fillTime time.Duration) {
+	servers := r.startServers(3)
+	var empty []time.Duration
+	for range r.rounds {
+		empty = append(empty, r.failOver(servers, Turnover{}).write)
+	}
+
+	file, err := os.Open(backup)
+	require.NoError(r.t, err)
+	leader := leaderOf(servers)
+	restoring := timed(func() {
+		leader.must(http.MethodPut, "/v1/operator/snapshot", file)
+		leader.turn(Turnover{1, 1})
+		awaitApplied(servers)
+	})
+	r.add(figure{name: "Three servers: restoring the backup", unit: seconds, value: restoring.Seconds()})
+
+	var writes, placements, restarts []time.Duration
+	for range min(r.rounds, 3) {
+		took := r.failOver(servers, Turnover{1, 1})
+		writes, placements, restarts = append(writes, took.write), append(placements, took.placement), append(restarts, took.restart)
+	}
+	r.atMost(1.5, figure{name: "Leader killed: first write", unit: milliseconds, value: inMilliseconds(median(writes)), baseline: inMilliseconds(median(empty)), against: "empty"})
+	r.upTo(10, figure{name: "Leader killed: first placement, worst", unit: seconds, value: slices.Max(placements).Seconds()})
+	r.atMost(1.0/3, figure{name: "Its restart until caught up, worst", unit: seconds, value: slices.Max(restarts).Seconds(), baseline: fillTime.Seconds(), against: "to submit"})
+
+	r.dispatchBurst(servers)
+	for _, s := range servers {
+		s.Kill()
+	}
+}
+
+// failover holds the times from a leader's kill, and from starting it again.
+type failover struct{ write, placement, restart time.Duration }
+
+func (r *run) failOver(servers []*server, turnover Turnover) (took failover) {
+	leader := leaderOf(servers)
+	other := servers[(slices.Index(servers, leader)+1)%len(servers)]
+	r.submit(other, 1, 1)
+	// The old leader's engine must not be the one to answer.
+	require.NoError(r.t, os.Remove(leader.socket))
+	killed := time.Now()
+	leader.Signal(syscall.SIGKILL)
+	r.submit(other, 1, 1)
+	took.write = time.Since(killed)
+	other.turn(turnover)
+	took.placement = time.Since(killed)
+
+	leader.Wait()
+	took.restart = timed(func() {
+		leader.Start()
+		awaitApplied(servers)
+	})
+	return took
+}
+
+// awaitApplied waits until every server's state holds a write that is made now.
+func awaitApplied(servers []*server) {
+	leaderOf(servers).must(http.MethodPut, "/v1/namespace", strings.NewReader(`{"Name": "marker"}`))
+	for _, s := range servers {
+		s.await("the last write", func() bool { _, err := s.try(http.MethodGet, "/v1/namespace/marker?stale", nil); return err == nil })
+	}
+	servers[0].must(http.MethodDelete, "/v1/namespace/marker", nil)
+	for _, s := range servers {
+		s.await("the last write", func() bool { _, err := s.try(http.MethodGet, "/v1/namespace/marker?stale", nil); return err != nil })
+	}
+}
+
+// dispatchBurst goes on, past its size, until every server has taken a snapshot under it.
+func (r *run) dispatchBurst(servers []*server) {
+	leader := leaderOf(servers)
+	leader.must(http.MethodPut, "/v1/jobs", r.job("sweep", 0, `"ParameterizedJob": {}, `))
+	term, index, waiting := leader.raftStat("term"), leader.raftStat("last_log_index"), leader.queue().Queued
+
+	var snapshotted atomic.Bool
+	var accepted, shed atomic.Int64
+	var lastLook atomic.Int64
+	more := func(call int) bool {
+		if last, now := lastLook.Load(), time.Now().Unix(); call >= r.burst && now > last && lastLook.CompareAndSwap(last, now) {
+			oldest := math.Inf(1)
+			for _, s := range servers {
+				oldest = min(oldest, s.raftStat("last_snapshot_index"))
+			}
+			snapshotted.Store(oldest > index)
+		}
+		return !snapshotted.Load()
+	}
+	took := timed(func() {
+		r.together(burstClients, more, func(int) error {
+			_, err := leader.try(http.MethodPut, "/v1/job/sweep/dispatch", strings.NewReader("{}"))
+			if errors.Is(err, errShed) {
+				shed.Add(1)
+				return nil
+			} else if err == nil {
+				accepted.Add(1)
+			}
+			return err
+		})
+	})
+	r.add(figure{name: "Burst: dispatches queued", unit: count, value: float64(accepted.Load())})
+	r.add(figure{name: "Burst: dispatches refused with 429", unit: count, value: float64(shed.Load())})
+	r.add(figure{name: "Burst: rate", unit: perSecond, value: rate(int(accepted.Load()), took)})
+	r.upTo(0, figure{name: "Burst: elections, with a snapshot on each server", unit: count, value: leaderOf(servers).raftStat("term") - term})
+	require.EqualValues(r.t, accepted.Load(), leader.queue().Queued-waiting, "jobs acknowledged and jobs queued")
+}
