@@ -14,6 +14,7 @@ import (
 
 	"github.com/usher/usher/internal/audit"
 	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/state"
@@ -66,10 +67,8 @@ func (f *fileQueues) applyEventually(ctx context.Context) {
 			return
 		}
 		f.logger.Debug("the config file's queues wait for a leader", "error", err)
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, 100*time.Millisecond) {
 			return
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 }

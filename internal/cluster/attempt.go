@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/usher/usher/internal/pause"
 )
 
 // serveHere makes one attempt at a request on this server, as the leader.
@@ -159,10 +161,10 @@ func (n *Node) abandonIfDeposed(ctx context.Context, abandon func(), leader peer
 	if !n.while(ctx, func() bool { return n.leader() == leader }) {
 		return
 	}
-	pause(ctx, grace, nil)
+	pause.For(ctx, grace)
 	select {
 	case <-answering:
-		pause(ctx, n.opts.patience(), nil)
+		pause.For(ctx, n.opts.patience())
 	default:
 	}
 }

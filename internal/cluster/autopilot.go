@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/raft"
 	autopilot "github.com/hashicorp/raft-autopilot"
+
+	"github.com/usher/usher/internal/pause"
 )
 
 // manageMembers is the leader's part: it admits the servers that have said
@@ -19,7 +21,7 @@ func (n *Node) manageMembers(ctx context.Context) {
 	pilot.Start(ctx)
 	defer func() { <-pilot.Stop() }()
 
-	for ok := true; ok; ok = pause(ctx, interval/2, nil) {
+	for ok := true; ok; ok = pause.For(ctx, interval/2) {
 		for _, server := range append(n.roster.recent(n.silence()), n.status()) {
 			if !n.awaitsAdmission(server) {
 				continue

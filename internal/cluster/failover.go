@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/usher/usher/internal/pause"
 )
 
 // Timeouts short enough for a quick failover also depose a leader that is only
@@ -41,7 +43,7 @@ func (n *Node) refusesCalls(ctx context.Context, server peer) bool {
 		if errors.Is(err, syscall.ECONNREFUSED) {
 			return true
 		}
-		if err == nil || !pause(ctx, probeInterval, nil) {
+		if err == nil || !pause.For(ctx, probeInterval) {
 			return false
 		}
 	}
@@ -66,9 +68,9 @@ func (n *Node) replace(ctx context.Context, dead peer) {
 		if len(orphans) > len(n.voters())/2 && slices.MaxFunc(rivals, byLog).ID == n.id {
 			n.campaign()
 			// The others stay orphans meanwhile, and one takes over if its log has grown since it answered.
-			pause(ctx, 20*probeInterval, nil)
+			pause.For(ctx, 20*probeInterval)
 		}
-		if !pause(ctx, probeInterval, nil) {
+		if !pause.For(ctx, probeInterval) {
 			return
 		}
 	}
@@ -106,7 +108,7 @@ func (n *Node) electEarly() {
 			n.campaign()
 			return
 		}
-		if !pause(ctx, 4*probeInterval, nil) {
+		if !pause.For(ctx, 4*probeInterval) {
 			return
 		}
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/hashicorp/raft"
+
+	"github.com/usher/usher/internal/pause"
 )
 
 const searchInterval = 100 * time.Millisecond
@@ -21,7 +23,7 @@ func (n *Node) findCluster() bool {
 		if err := n.joinOrForm(n.greet(n.ctx, n.leads())); err != nil && time.Since(started) > time.Second {
 			n.reminders.warn("this server is in no cluster yet", "cause", err)
 		}
-		if n.disk.dir.get().ClusterID == "" && !pause(n.ctx, searchInterval, nil) {
+		if n.disk.dir.get().ClusterID == "" && !pause.For(n.ctx, searchInterval) {
 			return false
 		}
 	}

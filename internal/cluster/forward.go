@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/usher/usher/internal/pause"
 )
 
 const (
@@ -137,7 +139,7 @@ func (n *Node) persist(ctx context.Context, write bool, try func(leader peer) er
 			}
 			return err
 		}
-		if !pause(ctx, retryInterval, changed) {
+		if !pause.Unless(ctx, retryInterval, changed) {
 			return ctx.Err()
 		}
 	}

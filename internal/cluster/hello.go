@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/internal/pki"
 )
 
@@ -180,7 +181,7 @@ func (n *Node) keepInTouch() {
 		epoch := n.store.View().Header().Epoch
 		n.checkEpoch(epoch, n.greet(n.ctx, addresses))
 		n.reportMissing(missing)
-		if !pause(n.ctx, interval, changed) {
+		if !pause.Unless(n.ctx, interval, changed) {
 			return
 		}
 	}

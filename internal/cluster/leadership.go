@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/usher/usher/internal/pause"
 )
 
 // leadership is what a Node knows of who leads.
@@ -140,7 +142,7 @@ func (n *Node) runSpell(term uint64) {
 		s.end()
 	})
 	if err := n.begin(s); err != nil {
-		pause(s.ctx, 10*time.Millisecond, nil) // Raft refuses a barrier during a handover.
+		pause.For(s.ctx, 10*time.Millisecond) // Raft refuses a barrier during a handover.
 		return
 	}
 	work.Go(func() { n.manageMembers(s.ctx) })
@@ -150,7 +152,7 @@ func (n *Node) runSpell(term uint64) {
 			(*run)(s.ctx, term)
 			changed = nil
 		}
-		pause(s.ctx, time.Second, changed)
+		pause.Unless(s.ctx, time.Second, changed)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/state"
 )
 
@@ -47,7 +48,7 @@ func (n *Node) TransferLeadership(ctx context.Context, to string) error {
 			return err
 		}
 		err = n.await(ctx, n.raft.LeadershipTransferToServer(raft.ServerID(successor.ID), raft.ServerAddress(successor.Address)))
-		if err != nil && !pause(ctx, searchInterval, nil) {
+		if err != nil && !pause.For(ctx, searchInterval) {
 			return fmt.Errorf("server %s did not take over: %w", successor.Name, err)
 		}
 	}
@@ -126,7 +127,7 @@ func (n *Node) Health(ctx context.Context) error {
 		return fmt.Errorf("the leader does not answer: %w", err)
 	}
 	for n.raft.AppliedIndex() < s.CommitIndex {
-		if !pause(ctx, probeInterval, nil) {
+		if !pause.For(ctx, probeInterval) {
 			return fmt.Errorf("this server is catching up: it has entry %d of %d", n.raft.AppliedIndex(), s.CommitIndex)
 		}
 	}

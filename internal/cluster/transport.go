@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/usher/usher/internal/pause"
 )
 
 const (
@@ -79,7 +81,7 @@ func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 			})
 		}
 		// Raft would back off for up to ten seconds, and leave a restarted follower behind for that long.
-		if err == nil || heartbeat || !pause(t.node.ctx, retryReplication, nil) || !t.replicatesTo(id, address, request.Term) {
+		if err == nil || heartbeat || !pause.For(t.node.ctx, retryReplication) || !t.replicatesTo(id, address, request.Term) {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/raft"
 )
@@ -31,16 +30,6 @@ func (s *signal) notify() {
 		close(s.next)
 		s.next = nil
 	}
-}
-
-// pause waits out the duration, or until wake, which may be nil. It reports whether ctx is still live.
-func pause(ctx context.Context, duration time.Duration, wake <-chan struct{}) bool {
-	select {
-	case <-time.After(duration):
-	case <-wake:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // await bounds the wait for a future. Raft's own timeouts cover only the

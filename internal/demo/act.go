@@ -10,6 +10,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/internal/scoreboard"
 	"github.com/usher/usher/internal/terminal"
 )
@@ -72,8 +73,8 @@ func (t theatre) flood(ctx context.Context, queue string) error {
 		if err != nil || len(now.running) == slots {
 			return err
 		}
-		if err := sleep(ctx, glance/5); err != nil {
-			return err
+		if !pause.For(ctx, glance/5) {
+			return ctx.Err()
 		}
 	}
 }
@@ -111,8 +112,8 @@ func (t theatre) showScores(ctx context.Context, queue, quick string) error {
 		}
 		table, assumed := scoreboard.Queue(shown)
 		if assumed {
-			if err := sleep(ctx, glance/5); err != nil {
-				return err
+			if !pause.For(ctx, glance/5) {
+				return ctx.Err()
 			}
 			continue // The weights have yet to answer.
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/internal/terminal"
 )
 
@@ -81,19 +82,10 @@ func (t theatre) say(format string, args ...any) { terminal.Printf(t.out, format
 
 // letRead gives a person time to read. Nobody is watching a pipe.
 func (t theatre) letRead(ctx context.Context) error {
-	if !terminal.Is(t.out) {
-		return nil
-	}
-	return sleep(ctx, 1500*time.Millisecond)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
+	if terminal.Is(t.out) && !pause.For(ctx, 1500*time.Millisecond) {
 		return ctx.Err()
 	}
+	return nil
 }
 
 func department(name string) terminal.Styled { return departmentStyles[name].Of(name) }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/internal/terminal"
 )
 
@@ -64,8 +65,8 @@ func (t theatre) watch(ctx context.Context, queue, quick string, submitted time.
 			t.say("   %5s  %s", terminal.Faint.Of(seconds(time.Since(submitted))), terminal.Faint.Of("B is waiting"))
 			clockLines = 1
 		}
-		if err := sleep(ctx, glance); err != nil {
-			return nil, err
+		if !pause.For(ctx, glance) {
+			return nil, ctx.Err()
 		}
 	}
 }

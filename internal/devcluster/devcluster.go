@@ -21,6 +21,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/usher/usher/internal/pause"
 )
 
 var names = []string{"one", "two", "three", "four", "five"}
@@ -228,10 +230,8 @@ func (c *Cluster) Leader(ctx context.Context) *Server {
 				return server
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, pollInterval) {
 			return nil
-		case <-time.After(pollInterval):
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/armon/go-metrics"
 
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/state"
 )
 
@@ -37,7 +38,7 @@ func (s *Server) Collect(ctx context.Context) (int, error) {
 
 func (l *leadership) collectPeriodically(ctx context.Context) {
 	interval := min(max(l.options.Retention.Jobs/4, time.Second), time.Minute)
-	for pause(ctx, interval) {
+	for pause.For(ctx, interval) {
 		if _, err := l.collect(ctx, l.options.Retention); err != nil && ctx.Err() == nil {
 			l.logger.Warn("cannot collect finished jobs", "error", err)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/armon/go-metrics"
 
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/state"
 )
 
@@ -14,7 +15,7 @@ const gaugeInterval = time.Second
 func (l *leadership) publishGauges(ctx context.Context) {
 	var g gauges
 	defer g.clear()
-	for alive := true; alive; alive = pause(ctx, gaugeInterval) {
+	for alive := true; alive; alive = pause.For(ctx, gaugeInterval) {
 		g.publish(l.store.View())
 	}
 }

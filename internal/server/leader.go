@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/state"
 )
@@ -44,7 +45,7 @@ func (s *Server) lead(ctx context.Context, term uint64, reached int64) int64 {
 		time: startQueueTime(s.clock, max(reached, s.store.View().Header().AppliedAt)),
 	}
 	if err := l.establishIdentity(ctx); err != nil {
-		if pause(ctx, retryDelay) {
+		if pause.For(ctx, retryDelay) {
 			s.logger.Warn("cannot name the cluster yet", "error", err)
 		}
 		return l.time.now()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/armon/go-metrics"
 
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/internal/scoring"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
@@ -109,7 +110,7 @@ func (l *loop) commit(ctx context.Context, plan *state.Plan) {
 	}
 	l.logger.Debug("a plan was not committed", "error", err)
 	// It may yet commit, and until that is known the scheduler can neither keep nor undo it.
-	for pause(ctx, retryDelay) && l.leader.options.Log.Barrier(ctx) != nil {
+	for pause.For(ctx, retryDelay) && l.leader.options.Log.Barrier(ctx) != nil {
 	}
 }
 

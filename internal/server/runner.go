@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/scoring"
 	"github.com/usher/usher/plugins/allocator"
@@ -95,7 +96,7 @@ func (r *runner) serveConfig(ctx context.Context) {
 		if time.Since(began) > steadyAfter {
 			backoff = minBackoff
 		}
-		if !pause(ctx, backoff) {
+		if !pause.For(ctx, backoff) {
 			return
 		}
 	}

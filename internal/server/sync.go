@@ -94,15 +94,6 @@ func (w *watched[T]) await(ctx context.Context, patience time.Duration, wanted f
 	}
 }
 
-// pause waits for d, and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
 func closed(signal <-chan struct{}) bool {
 	select {
 	case <-signal:

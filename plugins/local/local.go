@@ -14,6 +14,7 @@ import (
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/base"
+	"github.com/usher/usher/plugins/internal/pause"
 	"github.com/usher/usher/plugins/local/internal/supervisor"
 	"github.com/usher/usher/plugins/local/internal/workdir"
 )
@@ -60,9 +61,7 @@ func (l *local) Run(ctx context.Context, session allocator.Session) error {
 				return err
 			}
 		}
-		select {
-		case <-time.After(recheckInterval):
-		case <-ctx.Done():
+		if !pause.For(ctx, recheckInterval) {
 			return ctx.Err()
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/internal/pause"
 	"github.com/usher/usher/plugins/local/internal/workdir"
 )
 
@@ -45,9 +46,7 @@ func (l *local) Logs(ctx context.Context, request *allocator.LogsRequest, out io
 		if offset, err = log.CopyTo(out, offset); err != nil || last {
 			return err
 		}
-		select {
-		case <-time.After(followInterval):
-		case <-ctx.Done():
+		if !pause.For(ctx, followInterval) {
 			return ctx.Err()
 		}
 	}

@@ -136,16 +136,6 @@ func retryDelay(failures int) time.Duration {
 	return min(50*time.Millisecond<<min(failures, 10), 3*time.Second)
 }
 
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-time.After(delay):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // nudge leaves a note on a channel with room for one.
 func nudge(signal chan<- struct{}) {
 	select {

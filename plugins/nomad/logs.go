@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/internal/pause"
 )
 
 const (
@@ -61,7 +62,7 @@ func (s *session) awaitPlacement(ctx context.Context, request *allocator.LogsReq
 	for began := time.Now(); ; {
 		details, live := s.details(request.GetAllocationId())
 		expected := live || details == nil && len(request.GetDetails()) == 0 && time.Since(began) < orderPatience
-		if details[detailAllocation] != "" || !request.GetFollow() || !expected || !pause(ctx, followInterval) {
+		if details[detailAllocation] != "" || !request.GetFollow() || !expected || !pause.For(ctx, followInterval) {
 			return details
 		}
 	}
@@ -102,7 +103,7 @@ func (r *logReader) copy(ctx context.Context, request *allocator.LogsRequest, ou
 			}
 		}
 		// Nomad flushes a log just after its task ends, so a follower looks once more.
-		if !request.GetFollow() || endSeen || !pause(ctx, followInterval) {
+		if !request.GetFollow() || endSeen || !pause.For(ctx, followInterval) {
 			return nil
 		}
 		endSeen = ended

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/internal/pause"
 )
 
 const (
@@ -54,7 +55,7 @@ func (s *session) watch(ctx context.Context) error {
 			told = outage
 			s.outbox.Add(&allocator.Report{Outage: &outage})
 		}
-		if !pause(ctx, retryDelay(failures)) {
+		if !pause.For(ctx, retryDelay(failures)) {
 			return ctx.Err()
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/internal/pause"
 	"github.com/usher/usher/plugins/internal/yarn/appmaster"
 )
 
@@ -47,10 +48,8 @@ func (y *yarn) Logs(ctx context.Context, request *allocator.LogsRequest, out io.
 		case !request.Follow || status == nil:
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, followInterval) {
 			return ctx.Err()
-		case <-time.After(followInterval):
 		}
 	}
 }

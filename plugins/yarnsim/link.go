@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/usher/usher/plugins/internal/pause"
 	"github.com/usher/usher/plugins/internal/yarn/protocol"
 	"github.com/usher/usher/plugins/internal/yarn/sim"
 )
@@ -25,14 +26,14 @@ func (l *link) Do(ctx context.Context, call protocol.Call) (response proto.Messa
 	fate := l.network.Fate(call)
 	l.mu.Unlock()
 
-	if err := pause(ctx, fate.There); err != nil {
-		return nil, fmt.Errorf("%w: %w", protocol.ErrNotSent, err)
+	if !pause.For(ctx, fate.There) {
+		return nil, fmt.Errorf("%w: %w", protocol.ErrNotSent, ctx.Err())
 	}
 	if !fate.RequestLost {
 		response, err = l.deliver(call)
 	}
-	if err := pause(ctx, fate.Back); err != nil {
-		return nil, err
+	if !pause.For(ctx, fate.Back) {
+		return nil, ctx.Err()
 	}
 	if fate.ReplyLost {
 		return nil, sim.ErrLost
@@ -48,14 +49,4 @@ func (l *link) deliver(call protocol.Call) (proto.Message, error) {
 		l.onLaunch(request.Starts[0].Context)
 	}
 	return response, err
-}
-
-func pause(ctx context.Context, delay time.Duration) error {
-	if delay > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(delay):
-		}
-	}
-	return ctx.Err()
 }

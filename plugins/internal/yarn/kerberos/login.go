@@ -14,6 +14,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/jcmturner/gokrb5/v8/messages"
 	"github.com/jcmturner/gokrb5/v8/types"
+
+	"github.com/usher/usher/plugins/internal/pause"
 )
 
 const (
@@ -71,10 +73,8 @@ func (l *Login) KeepFresh(ctx context.Context) {
 		l.mu.Lock()
 		_ = l.refresh() // The next use reports it.
 		l.mu.Unlock()
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, renewalCheck) {
 			return
-		case <-time.After(renewalCheck):
 		}
 	}
 }

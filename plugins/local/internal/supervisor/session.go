@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/internal/pause"
 	"github.com/usher/usher/plugins/local/internal/workdir"
 )
 
@@ -252,9 +253,7 @@ func (s *supervisor) expire(ctx context.Context, current *session, retention tim
 	}
 	for {
 		pass(ctx, time.Now().Add(-retention), needed)
-		select {
-		case <-time.After(max(retention/4, 10*time.Millisecond)):
-		case <-ctx.Done():
+		if !pause.For(ctx, max(retention/4, 10*time.Millisecond)) {
 			return
 		}
 	}
