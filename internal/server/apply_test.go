@@ -115,3 +115,21 @@ func TestADryRunShowsTheMovesAndMakesNone(t *testing.T) {
 	assert.EqualValues(t, 1, r.Store.View().Queue("default").Version)
 	assert.Len(t, r.Plugins().Status(), 2)
 }
+
+// The allocator is not relaunched for this setting, so its session has to hear of the change.
+func TestANewStartTimeoutHoldsForTheNextAllocation(t *testing.T) {
+	r := start(t, 1, `start_timeout = "1ms"`)
+	r.settle()
+	_, err := r.apply(queueBlock("default", 1, `start_timeout = "5m"`))
+	require.NoError(t, err)
+
+	r.submit(job("patient", "a", quick))
+	var first *state.Allocation
+	r.Await("its first allocation to end", func(view *state.View) bool {
+		for first = range view.JobAllocations(view.Job("default", "patient")) {
+			break
+		}
+		return first != nil && !first.Live()
+	})
+	require.Equal(t, state.Allocation_SUCCEEDED, first.State(), first.Status.GetMessage())
+}

@@ -131,7 +131,7 @@ func (r *runner) serve(ctx context.Context, slot *pluginhost.AllocatorSlot, queu
 		// What is placed under a new config is for the next process alone.
 		if r.reconfiguredBy(changes) {
 			end()
-		} else if len(changes.Allocations) > 0 && ctx.Err() == nil {
+		} else if len(changes.Allocations)+len(changes.Queues) > 0 && ctx.Err() == nil {
 			commits.put(changes)
 		}
 	})
