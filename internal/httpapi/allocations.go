@@ -9,6 +9,7 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/state"
 )
 
@@ -17,20 +18,20 @@ func (h *handler) listAllocations(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var specs specCache
+	var specs convert.Specs
 	withResources := r.flag("resources")
 	return listing[*state.Allocation]{
 		rows:  view.Allocations(r.param("prefix"), r.param("next_token")),
 		keep:  func(row *state.Allocation) bool { return r.covers(row.Namespace) && r.seesAllocation(view, row) },
 		token: (*state.Allocation).GetId,
 		entry: func(row *state.Allocation) any {
-			stub := allocationStub(row)
+			stub := convert.AllocationStub(row)
 			if withResources {
-				stub.AllocatedResources = specs.allocation(view, row).AllocatedResources
+				stub.AllocatedResources = specs.Allocation(view, row).AllocatedResources
 			}
 			return stub
 		},
-		subject: func(row *state.Allocation) any { return specs.allocation(view, row) },
+		subject: func(row *state.Allocation) any { return specs.Allocation(view, row) },
 	}.page(r)
 }
 
@@ -54,7 +55,7 @@ func (h *handler) readAllocation(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return new(specCache).allocation(view, row), nil
+	return new(convert.Specs).Allocation(view, row), nil
 }
 
 // usher runs no health checks, but Nomad's CLI asks.
@@ -89,7 +90,7 @@ func (h *handler) jobAllocations(r *request) (any, error) {
 		rows:  r.allocationsOf(view, view.Job(r.namespace(), r.name)),
 		keep:  func(row *state.Allocation) bool { return row.Sequence >= from },
 		token: func(row *state.Allocation) string { return strconv.FormatUint(row.Sequence, 10) },
-		entry: func(row *state.Allocation) any { return allocationStub(row) },
+		entry: func(row *state.Allocation) any { return convert.AllocationStub(row) },
 	}.page(r)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/state"
 )
@@ -20,12 +21,12 @@ func (h *handler) listEvaluations(r *request) (any, error) {
 	}
 	prefix, from := r.param("prefix"), r.param("next_token")
 	rows := view.Evaluations(prefix, from)
-	convert := func(row *state.Evaluation) *nomad.Evaluation { return currentEvaluation(view, row, "") }
+	show := func(row *state.Evaluation) *nomad.Evaluation { return convert.CurrentEvaluation(view, row, "") }
 	// Blocked twins are listed only when they are asked for, by status or by ID.
 	blocked := r.param("status") == nomad.EvalStatusBlocked
 	if blocked || prefix != "" && isEmptySeq(view.Evaluations(prefix, "")) {
-		rows = view.Evaluations(twinID(prefix), from)
-		convert = func(row *state.Evaluation) *nomad.Evaluation { return blockedEvaluation(view, row) }
+		rows = view.Evaluations(convert.TwinID(prefix), from)
+		show = func(row *state.Evaluation) *nomad.Evaluation { return convert.BlockedEvaluation(view, row) }
 	} else if job := r.param("job"); job != "" && r.namespace() != state.AllNamespaces {
 		own := slices.DeleteFunc(view.JobEvaluations(r.namespace(), job), func(row *state.Evaluation) bool {
 			return row.Id < from || !strings.HasPrefix(row.Id, prefix)
@@ -37,10 +38,10 @@ func (h *handler) listEvaluations(r *request) (any, error) {
 		rows: rows,
 		keep: func(row *state.Evaluation) bool {
 			return r.covers(row.Namespace) && r.seesEvaluation(view, row) && (r.param("job") == "" || r.param("job") == row.JobId) &&
-				(r.param("status") == "" || r.param("status") == convert(row).Status)
+				(r.param("status") == "" || r.param("status") == show(row).Status)
 		},
 		token: (*state.Evaluation).GetId,
-		entry: func(row *state.Evaluation) any { return convert(row) },
+		entry: func(row *state.Evaluation) any { return show(row) },
 	}.page(r)
 }
 
@@ -56,7 +57,7 @@ func findEvaluation(view *state.View, id string) *state.Evaluation {
 	if row := view.Evaluation(id); row != nil {
 		return row
 	}
-	return view.Evaluation(twinID(id))
+	return view.Evaluation(convert.TwinID(id))
 }
 
 func (h *handler) readNamedEvaluation(r *request) (*state.View, *state.Evaluation, error) {
@@ -87,17 +88,17 @@ func (h *handler) readEvaluation(r *request) (any, error) {
 		return nil, err
 	}
 	var reason string
-	if job := waitingJob(view, row); job != nil && !r.flag("stale") {
+	if job := convert.WaitingJob(view, row); job != nil && !r.flag("stale") {
 		if err := h.Server.Settle(r.Context(), job.Spec.Queue); err != nil {
 			return nil, err
 		}
 		view = h.store.View()
-		reason = h.reasonToWait(r.Context(), waitingJob(view, row))
+		reason = h.reasonToWait(r.Context(), convert.WaitingJob(view, row))
 	}
 	if row.Id != r.name {
-		return blockedEvaluation(view, row), nil
+		return convert.BlockedEvaluation(view, row), nil
 	}
-	return currentEvaluation(view, row, reason), nil
+	return convert.CurrentEvaluation(view, row, reason), nil
 }
 
 // shortQueue is the length up to which a queue is ranked just to tell a submitter where a job stands.
@@ -134,7 +135,7 @@ func (h *handler) evaluationAllocations(r *request) (any, error) {
 		rows: r.allocationsOf(view, view.Job(row.Namespace, row.JobId)),
 		keep: func(allocation *state.Allocation) bool { return allocation.EvaluationId == row.Id },
 	}
-	return listOf(made.kept, allocationStub), nil
+	return listOf(made.kept, convert.AllocationStub), nil
 }
 
 // jobEvaluations lists the newest first, as Nomad's client does.
@@ -149,10 +150,10 @@ func (h *handler) jobEvaluations(r *request) (any, error) {
 		if !r.seesEvaluation(view, row) {
 			continue
 		}
-		if waitingJob(view, row) != nil {
-			evaluations = append(evaluations, blockedEvaluation(view, row))
+		if convert.WaitingJob(view, row) != nil {
+			evaluations = append(evaluations, convert.BlockedEvaluation(view, row))
 		}
-		evaluations = append(evaluations, currentEvaluation(view, row, reason))
+		evaluations = append(evaluations, convert.CurrentEvaluation(view, row, reason))
 	}
 	return evaluations, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/state"
 )
 
@@ -60,7 +61,7 @@ type subscription struct {
 	keys   map[nomad.Topic][]string
 	covers func(namespace string) bool
 	token  *state.Token
-	specs  specCache
+	specs  convert.Specs
 }
 
 func parseTopics(r *request) (*subscription, error) {
@@ -99,10 +100,10 @@ func (s *subscription) eventsOf(view *state.View, commit *state.Changes) []event
 			continue
 		}
 		if kind := jobEventType(change); kind != "" {
-			add(nomad.TopicJob, kind, job.Namespace, []string{job.Id}, func() any { return s.specs.job(job) })
+			add(nomad.TopicJob, kind, job.Namespace, []string{job.Id}, func() any { return s.specs.Job(job) })
 		}
 		if latest := change.After.GetEvaluation(); latest != nil && latest.Id != change.Before.GetEvaluation().GetId() {
-			add(nomad.TopicEvaluation, "EvaluationUpdated", job.Namespace, []string{latest.Id, job.Id}, func() any { return newEvaluation(job) })
+			add(nomad.TopicEvaluation, "EvaluationUpdated", job.Namespace, []string{latest.Id, job.Id}, func() any { return convert.NewEvaluation(job) })
 		}
 	}
 	for _, change := range commit.Allocations {
@@ -111,7 +112,7 @@ func (s *subscription) eventsOf(view *state.View, commit *state.Changes) []event
 			if change.Before == nil {
 				kind = "PlanResult"
 			}
-			add(nomad.TopicAllocation, kind, row.Namespace, []string{row.Id, row.JobId}, func() any { return allocationWithoutJob(row) })
+			add(nomad.TopicAllocation, kind, row.Namespace, []string{row.Id, row.JobId}, func() any { return convert.AllocationWithoutJob(row) })
 		}
 	}
 	return events

@@ -1,9 +1,8 @@
 package httpapi
 
 import (
-	"fmt"
-
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/state"
 )
 
@@ -25,10 +24,10 @@ func (h *handler) explainJob(r *request) (any, error) {
 		}
 	}
 	if job != nil {
-		return explainRow(view, job, waiting), nil
+		return convert.Explanation(view, job, waiting), nil
 	}
 	if row := r.record(view); row != nil {
-		return explainRecord(row, view.Header().JobsIndex), nil
+		return convert.ExplanationOfRecord(row, view.Header().JobsIndex), nil
 	}
 	return nil, err
 }
@@ -47,64 +46,4 @@ func (h *handler) standing(r *request, job *state.Job) (*api.Waiting, error) {
 		waiting.EstimatedStart, waiting.Assumes = ranking.WallTime(explained.StartsAt).UTC(), explained.Basis
 	}
 	return waiting, nil
-}
-
-func explainRow(view *state.View, job *state.Job, waiting *api.Waiting) *api.Explanation {
-	e := &api.Explanation{ID: job.Id, Namespace: job.Namespace, Queue: job.Spec.Queue, Status: job.Status(), Placement: placement(job.Choice, job.StartTime)}
-	// A finished job may outlive its queue.
-	if queue := view.Queue(job.Spec.Queue); queue != nil {
-		e.Tenant = queue.Config.TenantOf(job)
-	}
-	switch {
-	case job.Finished():
-		e.Result = resultOfJob(job)
-		e.Summary = summarizeResult(e.Result)
-	case job.Stopped:
-		e.Summary = "it was stopped, and its allocations are ending"
-	case job.IsParent():
-		e.Summary = summarizeParent(job)
-	case job.Queued() && waiting != nil:
-		e.Waiting = waiting
-		e.Summary = fmt.Sprintf("it waits at position %d of %d: %s", waiting.Position, waiting.Total, waiting.Reason)
-		if job.Live > 0 {
-			e.Summary = fmt.Sprintf("%d of its allocations are live, and for %d more %s", job.Live, waiting.Unplaced, e.Summary)
-		}
-	case job.Live > 0:
-		e.Summary = "it is running"
-	default:
-		e.Summary = "it waits, and has only just been queued or changed: ask again"
-	}
-	return e
-}
-
-func explainRecord(row *state.Record, index uint64) *api.Explanation {
-	result := resultOfRecord(row, index)
-	return &api.Explanation{
-		ID: row.JobId, Namespace: row.Namespace, Queue: row.Queue, Tenant: row.Tenant, Status: state.StatusDead,
-		Summary: summarizeResult(result), Placement: placement(row.Choice, row.StartTime), Result: result, FromHistory: true,
-	}
-}
-
-func summarizeParent(job *state.Job) string {
-	summary := fmt.Sprintf("it never runs itself; of its children %d wait, %d run and %d have ended", job.Children.Pending, job.Children.Running, job.Children.Dead)
-	if job.Held {
-		summary += "; it is held, so it gets no new ones"
-	}
-	return summary
-}
-
-var outcomeSummaries = map[api.Outcome]string{
-	api.Succeeded: "it succeeded",
-	api.Failed:    "it failed",
-	api.TimedOut:  "it ran past its time limit",
-	api.Stopped:   "it was stopped",
-	api.Skipped:   "it never started",
-}
-
-func summarizeResult(result *api.JobResult) string {
-	summary := outcomeSummaries[result.Outcome]
-	if result.Message != "" && result.Outcome != api.Stopped {
-		summary += ": " + result.Message
-	}
-	return summary
 }

@@ -1,8 +1,8 @@
 // Package httpapi serves usher's HTTP API: the batch part of Nomad's, in
 // Nomad's types, and usher's own routes, in those of package api.
 //
-// routes.go lists every route. Each resource has a file of handlers, and the
-// convert_*.go files turn state's rows into what goes over the wire.
+// routes.go lists every route. Each resource has a file of handlers, and
+// package convert turns state's rows into what goes over the wire.
 package httpapi
 
 import (

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/state"
 )
 
@@ -38,7 +39,7 @@ func (h *handler) queueHistory(r *request) (any, error) {
 			return (queue == "" || queue == row.Queue) && r.admits(row.Tenant, row.Namespace) && r.seesRecord(row.Record)
 		},
 		token: func(row numberedRecord) string { return strconv.FormatUint(row.number, 10) },
-		entry: func(row numberedRecord) any { return record(row.Record) },
+		entry: func(row numberedRecord) any { return convert.Record(row.Record) },
 	}.page(r)
 }
 
@@ -69,11 +70,11 @@ func newestFirst(view *state.View, from uint64) iter.Seq[numberedRecord] {
 func (h *handler) jobResult(r *request) (any, error) {
 	view, job, err := h.readNamedJob(r)
 	if job != nil {
-		return resultOfJob(job), nil
+		return convert.ResultOfJob(job), nil
 	}
 	if view != nil {
 		if row := r.record(view); row != nil {
-			return resultOfRecord(row, view.Header().JobsIndex), nil
+			return convert.ResultOfRecord(row, view.Header().JobsIndex), nil
 		}
 	}
 	return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/go-bexpr/grammar"
 
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/state"
 )
 
@@ -26,14 +27,14 @@ func (h *handler) listJobs(r *request) (any, error) {
 	if wantsOnlyParents(r.param("filter")) {
 		jobs = view.Parents
 	}
-	var specs specCache
+	var specs convert.Specs
 	withMeta := r.flag("meta")
 	return listing[*state.Job]{
 		rows:    jobs(r.namespace(), r.param("prefix"), from),
 		keep:    func(job *state.Job) bool { return r.token.Sees(view, job) },
 		token:   jobToken,
-		entry:   func(job *state.Job) any { return jobStub(view, job, withMeta) },
-		subject: func(job *state.Job) any { return specs.job(job) },
+		entry:   func(job *state.Job) any { return convert.JobStub(view, job, withMeta) },
+		subject: func(job *state.Job) any { return specs.Job(job) },
 	}.page(r)
 }
 
@@ -104,7 +105,7 @@ func (h *handler) readJob(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return new(specCache).job(job), nil
+	return new(convert.Specs).Job(job), nil
 }
 
 func (h *handler) jobSummary(r *request) (any, error) {
@@ -112,7 +113,7 @@ func (h *handler) jobSummary(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return jobSummary(view, job), nil
+	return convert.JobSummary(view, job), nil
 }
 
 // Batch jobs have no deployments, but Nomad's CLI asks.

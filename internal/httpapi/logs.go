@@ -8,6 +8,7 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/state"
 )
@@ -62,7 +63,7 @@ func logsRequest(r *request, view *state.View, row *state.Allocation) (*allocato
 	for _, task := range row.Status.GetTasks() {
 		tasks = append(tasks, task.Name)
 	}
-	for _, task := range new(specCache).allocation(view, row).Job.LookupTaskGroup(row.Group).Tasks {
+	for _, task := range new(convert.Specs).Allocation(view, row).Job.LookupTaskGroup(row.Group).Tasks {
 		if !slices.Contains(tasks, task.Name) {
 			tasks = append(tasks, task.Name)
 		}

@@ -1,19 +1,13 @@
 package httpapi
 
 import (
-	"net"
 	"net/http"
 	"strconv"
 
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/cluster"
-)
-
-// The servers of a cluster are all in one region and datacenter, as far as Nomad's tools are told.
-const (
-	serversDatacenter = "dc1"
-	raftProtocol      = "3"
+	"github.com/usher/usher/internal/httpapi/convert"
 )
 
 func (h *handler) statusLeader(*request) (any, error) { return h.Node.Leader(), nil }
@@ -40,13 +34,13 @@ func (h *handler) agentHealth(r *request) (any, error) {
 }
 
 func (h *handler) agentMembers(*request) (any, error) {
-	answer := &nomad.ServerMembers{ServerName: h.Node.Self().Name, ServerRegion: nomad.GlobalRegion, ServerDC: serversDatacenter}
+	answer := &nomad.ServerMembers{ServerName: h.Node.Self().Name, ServerRegion: nomad.GlobalRegion, ServerDC: convert.ServersDatacenter}
 	members := h.Node.Members()
 	if len(members) == 0 {
 		members = []cluster.Member{h.Node.Self()}
 	}
 	for _, member := range members {
-		answer.Members = append(answer.Members, convertMember(member))
+		answer.Members = append(answer.Members, convert.Member(member))
 	}
 	return answer, nil
 }
@@ -55,31 +49,15 @@ func (h *handler) agentSelf(*request) (any, error) {
 	self, header := h.Node.Self(), h.store.View().Header()
 	return &nomad.AgentSelf{
 		Config: map[string]any{
-			"NodeName": self.Name, "Region": nomad.GlobalRegion, "Datacenter": serversDatacenter,
+			"NodeName": self.Name, "Region": nomad.GlobalRegion, "Datacenter": convert.ServersDatacenter,
 			"Version": map[string]string{"Version": self.Version},
 			// Or Nomad's CLI prints links into a web UI of Nomad's.
 			"UI": map[string]bool{"ShowCLIHints": false},
 		},
-		Member: *convertMember(self),
+		Member: *convert.Member(self),
 		Stats: map[string]map[string]string{
 			"raft":  h.Node.Stats(),
 			"state": {"cluster_id": header.ClusterId, "epoch": strconv.FormatUint(header.Epoch, 10), "index": strconv.FormatUint(header.Index, 10)},
 		},
 	}, nil
-}
-
-func convertMember(member cluster.Member) *nomad.AgentMember {
-	host, port, _ := net.SplitHostPort(member.Address)
-	number, _ := strconv.ParseUint(port, 10, 16)
-	converted := &nomad.AgentMember{Name: member.Name, Addr: host, Port: uint16(number), Status: "failed", Tags: map[string]string{
-		"id": member.ID, "region": nomad.GlobalRegion, "dc": serversDatacenter, "rpc_addr": host, "port": port, "raft_vsn": raftProtocol,
-		"build": member.Version, "http_addr": member.HTTPAddr, "voter": strconv.FormatBool(member.Voter), "leader": strconv.FormatBool(member.Leader),
-	}}
-	if member.Alive {
-		converted.Status = "alive"
-	}
-	if member.Format > 0 {
-		converted.Tags["format"] = strconv.FormatUint(uint64(member.Format), 10)
-	}
-	return converted
 }

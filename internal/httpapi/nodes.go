@@ -6,6 +6,7 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/state"
 )
@@ -25,14 +26,14 @@ func (h *handler) listNodes(r *request) (any, error) {
 	token := func(n *nomad.Node) string { return n.ID + "." + n.NodePool }
 	var nodes []*nomad.Node
 	for _, row := range rows {
-		if n := node(row); r.token.HasQueue(row.Queue) && strings.HasPrefix(n.ID, r.param("prefix")) && token(n) >= r.param("next_token") {
+		if n := convert.Node(row); r.token.HasQueue(row.Queue) && strings.HasPrefix(n.ID, r.param("prefix")) && token(n) >= r.param("next_token") {
 			nodes = append(nodes, n)
 		}
 	}
 	slices.SortFunc(nodes, func(a, b *nomad.Node) int { return strings.Compare(token(a), token(b)) })
 	return listing[*nomad.Node]{
 		rows: slices.Values(nodes), token: token,
-		entry:   func(n *nomad.Node) any { return nodeStub(n, r.flag("resources")) },
+		entry:   func(n *nomad.Node) any { return convert.NodeStub(n, r.flag("resources")) },
 		subject: func(n *nomad.Node) any { return n },
 	}.page(r)
 }
@@ -47,7 +48,7 @@ func (h *handler) readNamedNode(r *request, watch watch) (*state.View, server.No
 		return nil, server.Node{}, err
 	}
 	for _, row := range rows {
-		if nodeID(row.Queue, row.ID) == r.name {
+		if convert.NodeID(row.Queue, row.ID) == r.name {
 			return view, row, r.token.CheckQueue(row.Queue)
 		}
 	}
@@ -59,7 +60,7 @@ func (h *handler) readNode(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return node(row), nil
+	return convert.Node(row), nil
 }
 
 // nodeAllocations lists only the live ones: the rest are indexed by job alone.
@@ -69,8 +70,8 @@ func (h *handler) nodeAllocations(r *request) (any, error) {
 		return nil, err
 	}
 	onNode := listing[*state.Allocation]{rows: view.LiveAllocations(row.Queue), keep: func(a *state.Allocation) bool { return a.NodeId == row.ID && r.seesAllocation(view, a) }}
-	var specs specCache
-	return listOf(onNode.kept, func(a *state.Allocation) *nomad.Allocation { return specs.allocation(view, a) }), nil
+	var specs convert.Specs
+	return listOf(onNode.kept, func(a *state.Allocation) *nomad.Allocation { return specs.Allocation(view, a) }), nil
 }
 
 // listNodePools lists the queues, which jobs pick with node_pool.

@@ -6,13 +6,15 @@ import (
 	"strconv"
 
 	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/internal/httpapi/convert"
 )
 
 func (h *handler) raftConfiguration(r *request) (any, error) {
 	answer := &nomad.RaftConfiguration{Servers: []*nomad.RaftServer{}, Index: h.store.View().Header().Index}
 	for _, member := range h.Node.Members() {
 		answer.Servers = append(answer.Servers, &nomad.RaftServer{
-			ID: member.ID, Node: member.Name, Address: member.Address, Leader: member.Leader, Voter: member.Voter, RaftProtocol: raftProtocol,
+			ID: member.ID, Node: member.Name, Address: member.Address, Leader: member.Leader, Voter: member.Voter, RaftProtocol: convert.RaftProtocol,
 		})
 	}
 	h.describeRead(r, answer.Index)

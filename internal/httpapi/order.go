@@ -7,8 +7,8 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/server"
-	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
 
@@ -83,22 +83,7 @@ func (h *handler) ranking(r *request, depth int) (*server.Ranking, error) {
 }
 
 func (h *handler) ageOf(ranking *server.Ranking) time.Duration {
-	return milliseconds(max(0, h.Server.Now()-ranking.At))
-}
-
-func queueJob(standing scheduler.Standing) *api.QueueJob {
-	job := &api.QueueJob{
-		Position: standing.Position, ID: standing.Job.Id, Namespace: standing.Job.Namespace, Tenant: standing.Tenant,
-		BasePriority: int(standing.Score.Base), AdjustedPriority: standing.Score.Total, Factors: make(map[string]api.Factor, len(standing.Score.Terms)),
-		Cause: string(standing.Cause), Reason: standing.Reason, Waited: milliseconds(standing.WaitedMs),
-	}
-	for _, term := range standing.Score.Terms {
-		job.Factors[term.Name] = factor(term.Weight, term.Factor, term.Assumed, term.Reason)
-	}
-	for group := range standing.Job.Progress {
-		job.Unplaced += int(standing.Job.Unplaced(group))
-	}
-	return job
+	return convert.Duration(max(0, h.Server.Now()-ranking.At))
 }
 
 // maxMoves bounds the moves that a dry run lists. It counts all.

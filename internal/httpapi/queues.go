@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/state"
 )
@@ -16,7 +17,7 @@ const maxFileName = 1024
 
 func queueOf(view *state.View, row *state.Queue) *api.Queue {
 	queue := &api.Queue{
-		Name: row.Config.Name, Version: row.Version, Source: row.Source, ApplyTime: wallTime(row.ApplyTime), Paused: row.Paused,
+		Name: row.Config.Name, Version: row.Version, Source: row.Source, ApplyTime: convert.WallTime(row.ApplyTime), Paused: row.Paused,
 		Allocator: row.Config.Allocator.GetName(), Weights: map[string]float64{},
 	}
 	for _, weight := range row.Config.Weights {

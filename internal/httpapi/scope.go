@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
@@ -63,7 +64,7 @@ func (r *request) record(view *state.View) *state.Record {
 
 // listedJob describes a waiting job. Of one out of the token's reach it gives the place, the tenant and the score alone.
 func (r *request) listedJob(standing scheduler.Standing) *api.QueueJob {
-	job := queueJob(standing)
+	job := convert.QueueJob(standing)
 	if r.token.Reaches(job.Namespace, standing.Job.Spec.Queue, job.Tenant) {
 		job.Reason = reasonFor(r.token, standing)
 		return job

@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/state"
 )
@@ -37,7 +38,7 @@ var (
 
 func tokenOf(row *state.Token) *api.Token {
 	return &api.Token{
-		AccessorID: row.Id, CreateTime: wallTime(row.CreateTime), ExpirationTime: wallTime(row.ExpireTime), CreateIndex: row.CreateIndex,
+		AccessorID: row.Id, CreateTime: convert.WallTime(row.CreateTime), ExpirationTime: convert.WallTime(row.ExpireTime), CreateIndex: row.CreateIndex,
 		Grant: api.Grant{
 			Name: row.Name, Role: roles[row.Role], Namespaces: row.Namespaces, Queues: row.Queues, Tenant: row.Tenant, MaxPriority: int(row.MaxPriority),
 		},

@@ -9,21 +9,28 @@ import (
 	"github.com/usher/usher/internal/jobspec"
 )
 
-// validateJob answers 200 for an invalid job too, as Nomad does.
-func (h *handler) validateJob(r *request) (any, error) {
+// readTrial reads a job that is only to be tried out, on a queue that the token may use.
+func (r *request) readTrial() (*submission, error) {
 	s, err := r.readSubmission()
 	if err != nil {
 		return nil, err
 	}
-	if err := r.checkQueueOf(s.Job); err != nil {
+	return s, r.checkQueueOf(s.Job)
+}
+
+// validateJob answers 200 for an invalid job too, as Nomad does.
+func (h *handler) validateJob(r *request) (any, error) {
+	s, err := r.readTrial()
+	if err != nil {
 		return nil, err
 	}
-	warnings, err := h.Server.Validate(r.Context(), s.Job)
-	answer := &nomad.JobValidateResponse{DriverConfigValidated: true, Warnings: strings.Join(warnings, "\n")}
-	if err != nil {
-		if statusOf(err) >= http.StatusInternalServerError {
-			return nil, err
-		}
+	answer := &nomad.JobValidateResponse{DriverConfigValidated: true}
+	switch compiled, err := h.Server.Compile(r.Context(), s.Job); {
+	case err == nil:
+		answer.Warnings = strings.Join(compiled.Warnings, "\n")
+	case statusOf(err) >= http.StatusInternalServerError:
+		return nil, err
+	default:
 		answer.Error, answer.ValidationErrors = err.Error(), strings.Split(err.Error(), "\n")
 	}
 	return answer, nil

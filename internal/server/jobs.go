@@ -23,7 +23,7 @@ type Registration struct {
 
 // Register compiles a job, checks that its queue's allocator can run it, and commits it.
 func (s *Server) Register(ctx context.Context, registration Registration) (*state.Result, error) {
-	compiled, err := s.compile(ctx, registration.Job)
+	compiled, err := s.Compile(ctx, registration.Job)
 	if err != nil {
 		return nil, err
 	}
@@ -43,16 +43,8 @@ func (s *Server) Register(ctx context.Context, registration Registration) (*stat
 	return result, nil
 }
 
-// Validate checks a job, and that its queue's allocator can run it, and changes nothing.
-func (s *Server) Validate(ctx context.Context, job *nomad.Job) (warnings []string, err error) {
-	compiled, err := s.compile(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	return compiled.Warnings, nil
-}
-
-func (s *Server) compile(ctx context.Context, job *nomad.Job) (*jobspec.Compiled, error) {
+// Compile checks a job, and that its queue's allocator can run it, and changes nothing.
+func (s *Server) Compile(ctx context.Context, job *nomad.Job) (*jobspec.Compiled, error) {
 	if job == nil {
 		return nil, refuse(state.ErrInvalid, "the request holds no job")
 	}

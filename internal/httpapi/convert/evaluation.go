@@ -1,4 +1,4 @@
-package httpapi
+package convert
 
 import (
 	"fmt"
@@ -13,8 +13,8 @@ import (
 // blocked one to wait for room. usher keeps one, whose job stays in the queue,
 // and shows it to Nomad's clients as that pair.
 
-// twinID turns an evaluation's ID into its blocked twin's and back. It works on a prefix too.
-func twinID(id string) string {
+// TwinID turns an evaluation's ID into its blocked twin's and back. It works on a prefix too.
+func TwinID(id string) string {
 	const digits = "0123456789abcdef"
 	if id == "" || strings.IndexByte(digits, id[0]) < 0 {
 		return id
@@ -40,8 +40,8 @@ func evaluation(row *state.Evaluation) *nomad.Evaluation {
 	}
 }
 
-// newEvaluation is a job's latest evaluation at the moment that it is made.
-func newEvaluation(job *state.Job) *nomad.Evaluation {
+// NewEvaluation is a job's latest evaluation at the moment that it is made.
+func NewEvaluation(job *state.Job) *nomad.Evaluation {
 	made := evaluation(job.Evaluation)
 	made.Namespace, made.JobID, made.Priority = job.Namespace, job.Id, int(job.Priority)
 	if job.Queued() {
@@ -50,22 +50,22 @@ func newEvaluation(job *state.Job) *nomad.Evaluation {
 	return made
 }
 
-// waitingJob returns an evaluation's job, if it is the job's latest and has left something to place.
-func waitingJob(view *state.View, row *state.Evaluation) *state.Job {
+// WaitingJob returns an evaluation's job, if it is the job's latest and has left something to place.
+func WaitingJob(view *state.View, row *state.Evaluation) *state.Job {
 	if job := view.Job(row.Namespace, row.JobId); job.Queued() && job.Evaluation.GetId() == row.Id {
 		return job
 	}
 	return nil
 }
 
-// currentEvaluation says what an evaluation has left waiting and, if a reason is given, why.
-func currentEvaluation(view *state.View, row *state.Evaluation, reason string) *nomad.Evaluation {
+// CurrentEvaluation says what an evaluation has left waiting and, if a reason is given, why.
+func CurrentEvaluation(view *state.View, row *state.Evaluation, reason string) *nomad.Evaluation {
 	current := evaluation(row)
-	job := waitingJob(view, row)
+	job := WaitingJob(view, row)
 	if job == nil {
 		return current
 	}
-	current.ModifyIndex, current.BlockedEval, current.StatusDescription = job.ModifyIndex, twinID(row.Id), waitingMessage(job.Spec.Queue, reason)
+	current.ModifyIndex, current.BlockedEval, current.StatusDescription = job.ModifyIndex, TwinID(row.Id), waitingMessage(job.Spec.Queue, reason)
 	current.QueuedAllocations, current.FailedTGAllocs = map[string]int{}, map[string]*nomad.AllocationMetric{}
 	for i, group := range job.Spec.Groups {
 		if unplaced := int(job.Unplaced(i)); unplaced > 0 {
@@ -76,10 +76,11 @@ func currentEvaluation(view *state.View, row *state.Evaluation, reason string) *
 	return current
 }
 
-func blockedEvaluation(view *state.View, row *state.Evaluation) *nomad.Evaluation {
+// BlockedEvaluation is the twin that stands for what an evaluation has left waiting.
+func BlockedEvaluation(view *state.View, row *state.Evaluation) *nomad.Evaluation {
 	twin := evaluation(row)
-	twin.ID, twin.PreviousEval, twin.TriggeredBy = twinID(row.Id), row.Id, "queued-allocs"
-	if job := waitingJob(view, row); job != nil {
+	twin.ID, twin.PreviousEval, twin.TriggeredBy = TwinID(row.Id), row.Id, "queued-allocs"
+	if job := WaitingJob(view, row); job != nil {
 		twin.Status, twin.ModifyIndex, twin.StatusDescription = nomad.EvalStatusBlocked, job.ModifyIndex, waitingMessage(job.Spec.Queue, "")
 	}
 	return twin

@@ -1,4 +1,4 @@
-package httpapi
+package convert
 
 import (
 	"fmt"
@@ -9,14 +9,14 @@ import (
 	"github.com/usher/usher/state"
 )
 
-// specCache remembers the spec that it decoded last. A parent's children share theirs, and are listed together.
-type specCache struct {
+// Specs remembers the spec that it decoded last. A parent's children share theirs, and are listed together.
+type Specs struct {
 	spec    *state.Spec
 	decoded *nomad.Job
 }
 
-// job returns a job in full. Its groups are shared with other results, and must not be changed.
-func (c *specCache) job(row *state.Job) *nomad.Job {
+// Job returns a job in full. Its groups are shared with other results, and must not be changed.
+func (c *Specs) Job(row *state.Job) *nomad.Job {
 	if row.Spec != c.spec {
 		decoded, err := jobspec.Decode(row.Spec.Source)
 		if err != nil {
@@ -62,19 +62,19 @@ func statusDescription(row *state.Job) string {
 	return ""
 }
 
-// jobListStub has the field that Nomad sends but its client lacks.
-type jobListStub struct {
+// JobListStub has the field that Nomad sends but its client lacks.
+type JobListStub struct {
 	nomad.JobListStub
 	NodePool string
 }
 
-// jobStub decodes nothing, so that a long list stays cheap.
-func jobStub(view *state.View, row *state.Job, withMeta bool) *jobListStub {
-	stub := &jobListStub{NodePool: row.Spec.Queue, JobListStub: nomad.JobListStub{
+// JobStub decodes nothing, so that a long list stays cheap.
+func JobStub(view *state.View, row *state.Job, withMeta bool) *JobListStub {
+	stub := &JobListStub{NodePool: row.Spec.Queue, JobListStub: nomad.JobListStub{
 		ID: row.Id, ParentID: row.ParentId, Name: jobName(row), Namespace: row.Namespace,
 		Datacenters: []string{"*"}, Type: nomad.JobTypeBatch, Priority: int(row.Priority),
 		Periodic: row.IsParent() && row.Spec.Periodic != nil, ParameterizedJob: row.IsParent() && row.Spec.Parameterized != nil,
-		Stop: row.Stopped, Status: row.Status(), StatusDescription: statusDescription(row), JobSummary: jobSummary(view, row),
+		Stop: row.Stopped, Status: row.Status(), StatusDescription: statusDescription(row), JobSummary: JobSummary(view, row),
 		CreateIndex: row.CreateIndex, ModifyIndex: row.ModifyIndex, JobModifyIndex: row.SpecIndex, SubmitTime: row.SubmitTime,
 	}}
 	if len(row.Spec.Groups) > 0 && len(row.Spec.Groups[0].Datacenters) > 0 {
@@ -86,7 +86,8 @@ func jobStub(view *state.View, row *state.Job, withMeta bool) *jobListStub {
 	return stub
 }
 
-func jobSummary(view *state.View, row *state.Job) *nomad.JobSummary {
+// JobSummary counts a job's allocations by group, and its children.
+func JobSummary(view *state.View, row *state.Job) *nomad.JobSummary {
 	summary := &nomad.JobSummary{
 		JobID: row.Id, Namespace: row.Namespace, CreateIndex: row.CreateIndex, ModifyIndex: row.ModifyIndex,
 		Summary:  make(map[string]nomad.TaskGroupSummary, len(row.Spec.Groups)),

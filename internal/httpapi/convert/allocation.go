@@ -1,10 +1,9 @@
-package httpapi
+package convert
 
 import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 
@@ -22,11 +21,12 @@ var clientStatuses = map[state.Allocation_State]struct{ status, description stri
 	state.Allocation_WITHDRAWN: {nomad.AllocClientStatusLost, "Withdrawn before it started"},
 }
 
-func allocationStub(row *state.Allocation) *nomad.AllocationListStub {
+// AllocationStub is an allocation as lists show it.
+func AllocationStub(row *state.Allocation) *nomad.AllocationListStub {
 	client := clientStatuses[row.State()]
 	stub := &nomad.AllocationListStub{
 		ID: row.Id, EvalID: row.EvaluationId, Name: fmt.Sprintf("%s.%s[%d]", row.JobId, row.Group, row.Index), Namespace: row.Namespace,
-		NodeID: nodeID(row.Queue, row.NodeId), NodeName: row.NodeName,
+		NodeID: NodeID(row.Queue, row.NodeId), NodeName: row.NodeName,
 		JobID: row.JobId, JobType: nomad.JobTypeBatch, JobVersion: row.JobVersion, TaskGroup: row.Group,
 		DesiredStatus: nomad.AllocDesiredStatusRun, DesiredDescription: row.StopReason,
 		ClientStatus: client.status, ClientDescription: cmp.Or(row.Status.GetMessage(), client.description),
@@ -45,7 +45,7 @@ func allocationStub(row *state.Allocation) *nomad.AllocationListStub {
 }
 
 func taskState(row *state.Allocation, task *state.Status_Task) *nomad.TaskState {
-	result := &nomad.TaskState{State: "pending", StartedAt: wallTime(task.StartTime), FinishedAt: wallTime(task.FinishTime)}
+	result := &nomad.TaskState{State: "pending", StartedAt: WallTime(task.StartTime), FinishedAt: WallTime(task.FinishTime)}
 	result.Events = []*nomad.TaskEvent{{
 		Type: nomad.TaskReceived, Time: row.CreateTime, DisplayMessage: "Task handed to the allocator", Details: state.Map(row.Status.Details),
 	}}
@@ -82,17 +82,9 @@ func exitMessage(task *state.Status_Task) string {
 	return message
 }
 
-// wallTime keeps 0, which in state means never, as the zero time.
-func wallTime(nanoseconds int64) time.Time {
-	if nanoseconds == 0 {
-		return time.Time{}
-	}
-	return time.Unix(0, nanoseconds).UTC()
-}
-
-// allocationWithoutJob is an allocation as far as its own row tells.
-func allocationWithoutJob(row *state.Allocation) *nomad.Allocation {
-	stub := allocationStub(row)
+// AllocationWithoutJob is an allocation as far as its own row tells.
+func AllocationWithoutJob(row *state.Allocation) *nomad.Allocation {
+	stub := AllocationStub(row)
 	return &nomad.Allocation{
 		ID: stub.ID, Namespace: stub.Namespace, EvalID: stub.EvalID, Name: stub.Name, NodeID: stub.NodeID, NodeName: stub.NodeName,
 		JobID: stub.JobID, TaskGroup: stub.TaskGroup, PreviousAllocation: row.PreviousAllocation, TaskStates: stub.TaskStates,
@@ -104,11 +96,11 @@ func allocationWithoutJob(row *state.Allocation) *nomad.Allocation {
 	}
 }
 
-// allocation returns an allocation in full. Only the latest version of its job is kept, so that stands in for its own.
-func (c *specCache) allocation(view *state.View, row *state.Allocation) *nomad.Allocation {
-	allocation := allocationWithoutJob(row)
+// Allocation returns an allocation in full. Only the latest version of its job is kept, so that stands in for its own.
+func (c *Specs) Allocation(view *state.View, row *state.Allocation) *nomad.Allocation {
+	allocation := AllocationWithoutJob(row)
 	if job := view.JobOf(row); job != nil && job.Spec.GroupIndex(row.Group) >= 0 {
-		allocation.Job = c.job(job)
+		allocation.Job = c.Job(job)
 	} else {
 		allocation.Job = outlineJob(row)
 	}

@@ -1,4 +1,4 @@
-package httpapi
+package convert
 
 import (
 	"strings"
@@ -9,19 +9,19 @@ import (
 	"github.com/usher/usher/internal/server"
 )
 
-// nodeID gives a node the UUID that Nomad's tools expect. One of Nomad's own nodes keeps its ID.
-func nodeID(queue, id string) string {
+// NodeID gives a node the UUID that Nomad's tools expect. One of Nomad's own nodes keeps its ID.
+func NodeID(queue, id string) string {
 	if len(id) == 36 && uuid.Validate(id) == nil {
 		return id
 	}
 	return uuid.NewSHA1(uuid.Nil, []byte(queue+"\x00"+id)).String()
 }
 
-// node has no HTTPAddr, so that clients ask usher for logs and not the node.
+// Node has no HTTPAddr, so that clients ask usher for logs and not the node.
 // What others hold of it counts as reserved.
-func node(row server.Node) *nomad.Node {
+func Node(row server.Node) *nomad.Node {
 	n := &nomad.Node{
-		ID: nodeID(row.Queue, row.ID), Name: row.Name, Datacenter: row.Datacenter, NodeClass: row.Class, NodePool: row.Queue,
+		ID: NodeID(row.Queue, row.ID), Name: row.Name, Datacenter: row.Datacenter, NodeClass: row.Class, NodePool: row.Queue,
 		Status: nomad.NodeStatusReady, SchedulingEligibility: nomad.NodeSchedulingEligible,
 		Attributes: map[string]string{}, Meta: map[string]string{}, Drivers: map[string]*nomad.DriverInfo{},
 		NodeResources: &nomad.NodeResources{
@@ -48,7 +48,8 @@ func node(row server.Node) *nomad.Node {
 	return n
 }
 
-func nodeStub(n *nomad.Node, withResources bool) *nomad.NodeListStub {
+// NodeStub is a node as lists show it.
+func NodeStub(n *nomad.Node, withResources bool) *nomad.NodeListStub {
 	stub := &nomad.NodeListStub{
 		ID: n.ID, Name: n.Name, Address: n.Attributes["unique.network.ip-address"], Version: n.Attributes["nomad.version"],
 		Datacenter: n.Datacenter, NodeClass: n.NodeClass, NodePool: n.NodePool, Drivers: n.Drivers,

@@ -1,4 +1,4 @@
-package httpapi
+package convert
 
 import (
 	"bytes"
@@ -23,7 +23,8 @@ func asObject(job *nomad.Job) (object, error) {
 	var decoded object
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.UseNumber()
-	return decoded, decoder.Decode(&decoded)
+	err = decoder.Decode(&decoded)
+	return decoded, err
 }
 
 // diffJobs compares two specs. A nil before is no job.

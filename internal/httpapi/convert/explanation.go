@@ -1,0 +1,70 @@
+package convert
+
+import (
+	"fmt"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/state"
+)
+
+// Explanation says where a job stands. waiting is nil unless it has a place in its queue.
+func Explanation(view *state.View, job *state.Job, waiting *api.Waiting) *api.Explanation {
+	e := &api.Explanation{ID: job.Id, Namespace: job.Namespace, Queue: job.Spec.Queue, Status: job.Status(), Placement: Placement(job.Choice, job.StartTime)}
+	// A finished job may outlive its queue.
+	if queue := view.Queue(job.Spec.Queue); queue != nil {
+		e.Tenant = queue.Config.TenantOf(job)
+	}
+	switch {
+	case job.Finished():
+		e.Result = ResultOfJob(job)
+		e.Summary = summarizeResult(e.Result)
+	case job.Stopped:
+		e.Summary = "it was stopped, and its allocations are ending"
+	case job.IsParent():
+		e.Summary = summarizeParent(job)
+	case job.Queued() && waiting != nil:
+		e.Waiting = waiting
+		e.Summary = fmt.Sprintf("it waits at position %d of %d: %s", waiting.Position, waiting.Total, waiting.Reason)
+		if job.Live > 0 {
+			e.Summary = fmt.Sprintf("%d of its allocations are live, and for %d more %s", job.Live, waiting.Unplaced, e.Summary)
+		}
+	case job.Live > 0:
+		e.Summary = "it is running"
+	default:
+		e.Summary = "it waits, and has only just been queued or changed: ask again"
+	}
+	return e
+}
+
+// ExplanationOfRecord is for a job of which only the history tells.
+func ExplanationOfRecord(row *state.Record, index uint64) *api.Explanation {
+	result := ResultOfRecord(row, index)
+	return &api.Explanation{
+		ID: row.JobId, Namespace: row.Namespace, Queue: row.Queue, Tenant: row.Tenant, Status: state.StatusDead,
+		Summary: summarizeResult(result), Placement: Placement(row.Choice, row.StartTime), Result: result, FromHistory: true,
+	}
+}
+
+func summarizeParent(job *state.Job) string {
+	summary := fmt.Sprintf("it never runs itself; of its children %d wait, %d run and %d have ended", job.Children.Pending, job.Children.Running, job.Children.Dead)
+	if job.Held {
+		summary += "; it is held, so it gets no new ones"
+	}
+	return summary
+}
+
+var outcomeSummaries = map[api.Outcome]string{
+	api.Succeeded: "it succeeded",
+	api.Failed:    "it failed",
+	api.TimedOut:  "it ran past its time limit",
+	api.Stopped:   "it was stopped",
+	api.Skipped:   "it never started",
+}
+
+func summarizeResult(result *api.JobResult) string {
+	summary := outcomeSummaries[result.Outcome]
+	if result.Message != "" && result.Outcome != api.Stopped {
+		summary += ": " + result.Message
+	}
+	return summary
+}

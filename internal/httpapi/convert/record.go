@@ -1,0 +1,41 @@
+package convert
+
+import (
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/state"
+)
+
+var outcomes = map[state.Job_Outcome]api.Outcome{
+	state.Job_SUCCEEDED: api.Succeeded,
+	state.Job_FAILED:    api.Failed,
+	state.Job_TIMED_OUT: api.TimedOut,
+	state.Job_STOPPED:   api.Stopped,
+	state.Job_SKIPPED:   api.Skipped,
+}
+
+// Record is an entry of the history.
+func Record(row *state.Record) *api.Record {
+	return &api.Record{
+		ID: row.JobId, Namespace: row.Namespace, ParentID: row.ParentId, Queue: row.Queue, Tenant: row.Tenant, BasePriority: int(row.Priority),
+		Count: int(row.Count), CPU: row.CpuMhz, MemoryMB: row.MemoryMb, Gang: row.Gang, TimeLimit: Duration(row.TimeLimitMs),
+		SubmitTime: WallTime(row.SubmitTime), StartTime: WallTime(row.StartTime), FinishTime: WallTime(row.FinishTime),
+		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: row.Failure.GetMessage(),
+		Placement: Placement(row.Choice, row.StartTime),
+	}
+}
+
+// ResultOfJob says how a job has ended, or that it has not.
+func ResultOfJob(row *state.Job) *api.JobResult {
+	return &api.JobResult{
+		ID: row.Id, Namespace: row.Namespace, Status: row.Status(), Parent: row.IsParent(), Index: row.ModifyIndex,
+		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: row.Failure.GetMessage(),
+	}
+}
+
+// ResultOfRecord is ResultOfJob for a job that is gone.
+func ResultOfRecord(row *state.Record, index uint64) *api.JobResult {
+	return &api.JobResult{
+		ID: row.JobId, Namespace: row.Namespace, Status: state.StatusDead, Index: index,
+		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: row.Failure.GetMessage(),
+	}
+}

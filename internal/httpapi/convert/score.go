@@ -1,0 +1,50 @@
+package convert
+
+import (
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/scheduler"
+	"github.com/usher/usher/state"
+)
+
+var placementRoutes = map[state.Choice_Route]api.Route{
+	state.Choice_HEAD:     api.Head,
+	state.Choice_OVERDUE:  api.Overdue,
+	state.Choice_BACKFILL: api.Backfill,
+}
+
+// Placement says how a job was chosen. It is nil for one that never was.
+func Placement(choice *state.Choice, startTime int64) *api.Placement {
+	if choice == nil {
+		return nil
+	}
+	factors := make(map[string]api.Factor, len(choice.Terms))
+	for _, term := range choice.Terms {
+		factors[term.Name] = Factor(term.Weight, term.Factor, term.Assumed, "")
+	}
+	return &api.Placement{
+		Time: WallTime(startTime), Route: placementRoutes[choice.Route], Waited: Duration(choice.WaitedMs),
+		BasePriority: int(choice.BasePriority), AdjustedPriority: choice.Score, Factors: factors,
+	}
+}
+
+// Factor is one weight's part in a score.
+func Factor(weight, value float64, assumed bool, reason string) api.Factor {
+	// Adding 0 turns the -0 of a negative weight into 0.
+	return api.Factor{Weight: weight, Factor: value, Contribution: weight*value + 0, Assumed: assumed, Reason: reason}
+}
+
+// QueueJob is a waiting job in full, whoever asks.
+func QueueJob(standing scheduler.Standing) *api.QueueJob {
+	job := &api.QueueJob{
+		Position: standing.Position, ID: standing.Job.Id, Namespace: standing.Job.Namespace, Tenant: standing.Tenant,
+		BasePriority: int(standing.Score.Base), AdjustedPriority: standing.Score.Total, Factors: make(map[string]api.Factor, len(standing.Score.Terms)),
+		Cause: string(standing.Cause), Reason: standing.Reason, Waited: Duration(standing.WaitedMs),
+	}
+	for _, term := range standing.Score.Terms {
+		job.Factors[term.Name] = Factor(term.Weight, term.Factor, term.Assumed, term.Reason)
+	}
+	for group := range standing.Job.Progress {
+		job.Unplaced += int(standing.Job.Unplaced(group))
+	}
+	return job
+}
