@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -101,15 +100,14 @@ func keepBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
 	if r.Body == nil || r.Body == http.NoBody {
 		return nil, true
 	}
-	// The declared length is trusted only so far, or idle connections could claim memory.
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 64<<10)+bytes.MinRead))
-	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxKeptBody))
+	r.Body = http.MaxBytesReader(w, r.Body, maxKeptBody)
+	body, err := ReadBody(r)
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		http.Error(w, fmt.Sprintf("the request's body is larger than the limit of %d bytes", tooLarge.Limit), http.StatusRequestEntityTooLarge)
 	} else if err != nil {
 		http.Error(w, "the request's body cannot be read: "+err.Error(), http.StatusBadRequest)
 	}
-	return body.Bytes(), err == nil
+	return body, err == nil
 }
 
 func unavailable(w http.ResponseWriter, err error) {

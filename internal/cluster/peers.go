@@ -101,9 +101,27 @@ func setBody(r *http.Request, body []byte) {
 		if len(body) == 0 {
 			return http.NoBody, nil
 		}
-		return io.NopCloser(bytes.NewReader(body)), nil
+		return &keptBody{*bytes.NewReader(body), body}, nil
 	}
 	r.Body, _ = r.GetBody()
+}
+
+type keptBody struct {
+	bytes.Reader
+	whole []byte
+}
+
+func (*keptBody) Close() error { return nil }
+
+// ReadBody returns a request's whole body, which must not be changed. One that Forward has kept is not copied again.
+func ReadBody(r *http.Request) ([]byte, error) {
+	if kept, ok := r.Body.(*keptBody); ok {
+		return kept.whole, nil
+	}
+	// The declared length is trusted only so far, or idle connections could claim memory.
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 64<<10)+bytes.MinRead))
+	_, err := body.ReadFrom(r.Body)
+	return body.Bytes(), err
 }
 
 func readRefusal(response *http.Response) error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -70,6 +71,8 @@ func send(client *http.Client, method, url string, body []byte) error {
 func BenchmarkSubmit(b *testing.B) {
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}
 	body := must(json.Marshal(map[string]any{"Job": job("ID-HERE", "true")}))
+	const perBatch = 1000
+	batch := must(json.Marshal(api.DispatchBatch{Jobs: slices.Repeat([]api.Dispatch{{Meta: map[string]string{"team": "a"}}}, perBatch)}))
 	for _, way := range []struct {
 		name   string
 		submit func(r *rig, i int64) error
@@ -80,6 +83,12 @@ func BenchmarkSubmit(b *testing.B) {
 		}},
 		{"register", func(r *rig, i int64) error {
 			return send(client, http.MethodPut, r.URL+"/v1/jobs", bytes.Replace(body, []byte("ID-HERE"), fmt.Append(nil, i), 1))
+		}},
+		{"batch", func(r *rig, i int64) error {
+			if i%perBatch != 0 {
+				return nil
+			}
+			return send(client, http.MethodPut, r.URL+batchPath, batch)
 		}},
 		{"dispatch", func(r *rig, _ int64) error {
 			return send(client, http.MethodPut, r.URL+"/v1/job/sweep/dispatch", []byte(`{"Meta":{"team":"a"}}`))

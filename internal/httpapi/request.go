@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/usher/usher/internal/audit"
+	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/hcltext"
 	"github.com/usher/usher/state"
 )
@@ -91,19 +92,18 @@ func (r *request) jobKey() *state.JobKey { return &state.JobKey{Namespace: r.nam
 var errBodyTooLarge = refuse(http.StatusRequestEntityTooLarge, "the request's body is over the limit of %d MiB: have the task fetch large inputs itself", maxBody>>20)
 
 func (r *request) body() ([]byte, error) {
-	// The declared length is trusted only so far, or idle connections could claim memory.
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 64<<10)+bytes.MinRead))
-	if _, err := body.ReadFrom(r.Body); err != nil {
+	body, err := cluster.ReadBody(r.Request)
+	if err != nil {
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			return nil, errBodyTooLarge
 		}
 		return nil, invalid("cannot read the request's body: %v", err)
 	}
-	if text := body.Bytes(); len(text) > 1 && text[0] == '{' && text[1] != 0 && utf8.Valid(text) {
-		return text, nil
+	if len(body) > 1 && body[0] == '{' && body[1] != 0 && utf8.Valid(body) {
+		return body, nil
 	}
 	// A file saved on Windows may have a byte order mark, or be UTF-16.
-	text, err := hcltext.Clean(body.Bytes())
+	text, err := hcltext.Clean(body)
 	if err != nil {
 		return nil, invalid("cannot read the request's body: %v", err)
 	}

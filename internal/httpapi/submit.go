@@ -3,9 +3,13 @@ package httpapi
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/jobspec"
@@ -35,7 +39,7 @@ func (r *request) readSubmission() (*submission, error) {
 		return nil, err
 	}
 	s := new(submission)
-	if len(body) > smallSubmission || decodeStrictly(body, s) != nil || s.Job == nil {
+	if len(body) > smallSubmission || decodeQuickly(body, s) != nil || s.Job == nil {
 		if s, err = decodeSubmissionSlowly(body); err != nil {
 			return nil, err
 		}
@@ -49,6 +53,26 @@ func (r *request) readSubmission() (*submission, error) {
 	}
 	return s, nil
 }
+
+// decodeQuickly takes well under half of encoding/json's time, and is stricter: it
+// refuses a field in the wrong letter case, or given twice. What it accepts, it reads the same.
+func decodeQuickly(body []byte, into *submission) error {
+	return jsonv2.Unmarshal(body, into, quickOptions)
+}
+
+var quickOptions = jsonv2.JoinOptions(
+	jsonv2.RejectUnknownMembers(true),
+	jsonv1.FormatDurationAsNano(true),
+	// The integers in a driver's config must stay exact.
+	jsonv2.WithUnmarshalers(jsonv2.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into *any) error {
+		if decoder.PeekKind() != '0' {
+			return errors.ErrUnsupported
+		}
+		number, err := decoder.ReadValue()
+		*into = json.Number(number)
+		return err
+	})),
+)
 
 // decodeSubmissionSlowly leaves the job to jobspec, which knows the fields of other versions of Nomad and can say where a fault lies.
 func decodeSubmissionSlowly(body []byte) (*submission, error) {
