@@ -76,11 +76,11 @@ func (v *View) hasLiveAllocations(queue string) bool {
 func (tx *transaction) putAllocation(before, after *Allocation) {
 	if after == nil {
 		allocations.remove(tx.txn, before)
-		tx.allocationIDs = tx.allocationIDs.without(before.Id)
+		tx.allocationIDs.remove(before.Id)
 	} else {
 		after.ModifyIndex, after.ModifyTime = tx.header.Index, tx.wall
 		allocations.put(tx.txn, after)
-		tx.allocationIDs = tx.allocationIDs.with(after)
+		tx.allocationIDs.put(after)
 	}
 	tx.header.AllocationsIndex = tx.header.Index
 	tx.changes.Allocations = append(tx.changes.Allocations, Change[Allocation]{before, after})

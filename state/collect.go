@@ -29,12 +29,12 @@ func (c *Command_Collect) apply(tx *transaction) (*Result, error) {
 			break // The job goes once the last of its allocations has.
 		}
 		tx.putJob(job, nil)
-		tx.evaluationIDs = tx.evaluationIDs.without(job.Evaluation.GetId())
+		tx.evaluationIDs.remove(job.Evaluation.GetId())
 		room--
 	}
 	for _, evaluation := range take(tx.expiredEvaluations(c.Collect, tx.now()), room) {
 		evaluations.remove(tx.txn, evaluation)
-		tx.evaluationIDs = tx.evaluationIDs.without(evaluation.Id)
+		tx.evaluationIDs.remove(evaluation.Id)
 		tx.header.JobsIndex = tx.header.Index
 		room--
 	}

@@ -56,6 +56,7 @@ func (tx *transaction) dispatch(parent *Job, request *DispatchJob) (*Result, err
 		return nil, refuse(ErrInvalid, "ID %q does not start with its parent's", request.Id)
 	}
 	child := tx.newChild(parent, request.Id)
+	tx.commons.sharePairs(request.Dispatch.GetMeta())
 	child.Dispatch = request.Dispatch
 	child.Priority = cmp.Or(request.Priority, child.Priority)
 	child.FixedTenant = tenant

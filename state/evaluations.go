@@ -42,7 +42,7 @@ func (tx *transaction) evaluate(job *Job, trigger Evaluation_Trigger) {
 		JobId:       job.Id,
 		Priority:    job.Priority,
 	}
-	tx.evaluationIDs = tx.evaluationIDs.with(job.Evaluation)
+	tx.evaluationIDs.put(job.Evaluation)
 }
 
 func (tx *transaction) retireEvaluation(job *Job) {
@@ -50,7 +50,7 @@ func (tx *transaction) retireEvaluation(job *Job) {
 		evaluation := copyOf(job.Evaluation)
 		evaluation.RetiredAt, evaluation.RetireIndex = tx.now(), tx.header.Index
 		evaluations.put(tx.txn, evaluation)
-		tx.evaluationIDs = tx.evaluationIDs.with(evaluation)
+		tx.evaluationIDs.put(evaluation)
 	}
 }
 

@@ -1,23 +1,38 @@
 package state
 
 import (
+	"cmp"
+	"encoding/binary"
 	"iter"
 	"slices"
 	"strings"
 )
 
 // idIndex finds rows by an ID that is a hash in hex. It is a trie with a digit
-// for each level, never changed in place; nil is empty.
+// for each level. The zero value is empty.
 //
 // Such keys are go-memdb's worst case: they share no path, so each row costs
-// 500 bytes and each write copies several wide nodes. Here a row costs 20.
+// 500 bytes and each write copies several wide nodes. Here a row costs 30.
 type idIndex[Row identified] struct {
-	// A leaf has rows, sorted by ID, and a branch has children.
-	rows     []Row
-	children *[16]*idIndex[Row]
+	root *idNode[Row]
+	// Nodes of this version are changed in place. Older ones belong to older views too.
+	version uint64
 }
 
 type identified interface{ GetId() string }
+
+type idNode[Row identified] struct {
+	// A leaf has entries, sorted by ID, and a branch has children.
+	entries  []idEntry[Row]
+	children *[16]*idNode[Row]
+	version  uint64
+}
+
+// idEntry holds the start of its row's ID, so that a search need not visit the rows.
+type idEntry[Row identified] struct {
+	start uint64
+	row   Row
+}
 
 const (
 	leafRows = 32
@@ -25,85 +40,116 @@ const (
 	maxDepth = 8
 )
 
-func digit(id string, depth int) int {
-	if depth >= len(id) {
-		return 0
-	}
-	c := int(id[depth])
+func startOf(id string) uint64 {
+	var start [8]byte
+	copy(start[:], id)
+	return binary.BigEndian.Uint64(start[:])
+}
+
+func digit(start uint64, depth int) int {
+	c := int(byte(start >> (56 - 8*depth)))
 	if c >= 'a' {
 		return min(c-'a'+10, 15)
 	}
 	return min(max(c-'0', 0), 9)
 }
 
-func (x *idIndex[Row]) find(id string) (int, bool) {
-	return slices.BinarySearchFunc(x.rows, id, func(row Row, id string) int { return strings.Compare(row.GetId(), id) })
-}
+// fork returns an index whose changes this one does not see.
+func (x idIndex[Row]) fork() idIndex[Row] { return idIndex[Row]{x.root, x.version + 1} }
 
 func (x *idIndex[Row]) get(id string) (row Row) {
-	for depth := 0; x != nil && x.children != nil; depth++ {
-		x = x.children[digit(id, depth)]
+	n, start := x.root, startOf(id)
+	for depth := 0; n != nil && n.children != nil; depth++ {
+		n = n.children[digit(start, depth)]
 	}
-	if x != nil {
-		if at, found := x.find(id); found {
-			return x.rows[at]
+	if n != nil {
+		if at, found := n.find(id); found {
+			return n.entries[at].row
 		}
 	}
 	return row
 }
 
-func (x *idIndex[Row]) with(row Row) *idIndex[Row] { return x.replace(row.GetId(), 0, row) }
+func (x *idIndex[Row]) put(row Row) {
+	x.root = x.replace(x.root, row.GetId(), 0, idEntry[Row]{startOf(row.GetId()), row})
+}
 
-func (x *idIndex[Row]) without(id string) *idIndex[Row] { return x.replace(id, 0) }
+func (x *idIndex[Row]) remove(id string) { x.root = x.replace(x.root, id, 0) }
 
-// replace returns an index in which the row of that ID, if any, has given way to one row or none.
-func (x *idIndex[Row]) replace(id string, depth int, with ...Row) *idIndex[Row] {
-	if x == nil {
-		x = &idIndex[Row]{}
-	}
-	if x.children != nil {
-		children, at := *x.children, digit(id, depth)
-		if children[at] = children[at].replace(id, depth+1, with...); children == [16]*idIndex[Row]{} {
+// replace returns n with the entry of that ID, if any, given way to one entry or none. An empty node is nil.
+func (x *idIndex[Row]) replace(n *idNode[Row], id string, depth int, with ...idEntry[Row]) *idNode[Row] {
+	if n = x.own(n); n.children != nil {
+		at := digit(startOf(id), depth)
+		if n.children[at] = x.replace(n.children[at], id, depth+1, with...); *n.children == [16]*idNode[Row]{} {
 			return nil
 		}
-		return &idIndex[Row]{children: &children}
+		return n
 	}
-	at, found := x.find(id)
-	rest := x.rows[at:]
+	at, found := n.find(id)
+	end := at
 	if found {
-		rest = rest[1:]
+		end++
 	}
-	rows := slices.Concat(x.rows[:at], with, rest)
-	if len(rows) == 0 {
+	if n.entries = slices.Replace(n.entries, at, end, with...); len(n.entries) == 0 {
 		return nil
 	}
-	if len(rows) <= leafRows || depth == maxDepth {
-		return &idIndex[Row]{rows: rows}
+	if len(n.entries) > leafRows && depth < maxDepth {
+		n.split(depth)
 	}
-	var children [16]*idIndex[Row]
-	for _, row := range rows {
-		at := digit(row.GetId(), depth)
-		children[at] = children[at].replace(row.GetId(), depth+1, row)
+	return n
+}
+
+// own returns n, or a copy of it, that may be changed.
+func (x *idIndex[Row]) own(n *idNode[Row]) *idNode[Row] {
+	switch {
+	case n == nil:
+		return &idNode[Row]{version: x.version}
+	case n.version == x.version:
+		return n
+	case n.children != nil:
+		return &idNode[Row]{children: new(*n.children), version: x.version}
 	}
-	return &idIndex[Row]{children: &children}
+	return &idNode[Row]{entries: append(make([]idEntry[Row], 0, len(n.entries)+1), n.entries...), version: x.version}
+}
+
+func (n *idNode[Row]) split(depth int) {
+	n.children = new([16]*idNode[Row])
+	for _, entry := range n.entries {
+		child := &n.children[digit(entry.start, depth)]
+		if *child == nil {
+			*child = &idNode[Row]{version: n.version}
+		}
+		(*child).entries = append((*child).entries, entry)
+	}
+	n.entries = nil
+}
+
+func (n *idNode[Row]) find(id string) (int, bool) {
+	start := startOf(id)
+	return slices.BinarySearchFunc(n.entries, id, func(entry idEntry[Row], id string) int {
+		if entry.start != start {
+			return cmp.Compare(entry.start, start)
+		}
+		return strings.Compare(entry.row.GetId(), id)
+	})
 }
 
 // scan yields the rows whose ID starts with prefix, by ID, beginning at from.
 func (x *idIndex[Row]) scan(prefix, from string) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		x.walk(max(prefix, from), 0, func(row Row) bool { return strings.HasPrefix(row.GetId(), prefix) && yield(row) })
+		x.root.walk(max(prefix, from), 0, func(row Row) bool { return strings.HasPrefix(row.GetId(), prefix) && yield(row) })
 	}
 }
 
-func (x *idIndex[Row]) walk(from string, depth int, visit func(Row) bool) bool {
-	if x == nil {
+func (n *idNode[Row]) walk(from string, depth int, visit func(Row) bool) bool {
+	if n == nil {
 		return true
 	}
-	if x.children == nil {
-		at, _ := x.find(from)
-		return !slices.ContainsFunc(x.rows[at:], func(row Row) bool { return !visit(row) })
+	if n.children == nil {
+		at, _ := n.find(from)
+		return !slices.ContainsFunc(n.entries[at:], func(entry idEntry[Row]) bool { return !visit(entry.row) })
 	}
-	for _, child := range x.children[digit(from, depth):] {
+	for _, child := range n.children[digit(startOf(from), depth):] {
 		if !child.walk(from, depth+1, visit) {
 			return false
 		}

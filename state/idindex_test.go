@@ -12,22 +12,26 @@ import (
 
 func TestTheIDIndexAgreesWithAMap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	var index *idIndex[*Evaluation]
+	var index, earlier idIndex[*Evaluation]
+	var was []*Evaluation
 	model := map[string]*Evaluation{}
 	for step := range 20_000 {
-		id, earlier, was := derivedID(numbered(nil, random.Uint64N(3000))), index, len(model)
+		if random.IntN(100) == 0 {
+			earlier, index, was = index, index.fork(), slices.Collect(index.scan("", ""))
+		}
+		id := derivedID(numbered(nil, random.Uint64N(3000)))
 		if random.IntN(3) == 0 {
-			index = index.without(id)
+			index.remove(id)
 			delete(model, id)
 		} else {
 			model[id] = &Evaluation{Id: id}
-			index = index.with(model[id])
+			index.put(model[id])
 		}
 		require.True(t, model[id] == index.get(id))
 		if step%200 != 0 {
 			continue
 		}
-		require.Len(t, slices.Collect(earlier.scan("", "")), was, "an earlier index stays as it was")
+		require.True(t, slices.Equal(was, slices.Collect(earlier.scan("", ""))), "an earlier index stays as it was")
 		prefix, from := id[:random.IntN(3)], derivedID([]byte{byte(step)})[:random.IntN(37)]
 		var got []string
 		for row := range index.scan(prefix, from) {
@@ -37,7 +41,7 @@ func TestTheIDIndexAgreesWithAMap(t *testing.T) {
 		require.True(t, slices.Equal(want, got), "prefix %q from %q", prefix, from)
 	}
 	for id := range model {
-		index = index.without(id)
+		index.remove(id)
 	}
-	require.Nil(t, index)
+	require.Nil(t, index.root)
 }

@@ -25,7 +25,7 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 		return nil, err
 	}
 
-	tx.policies.share(request.Spec)
+	tx.commons.share(request.Spec)
 	job := tx.newJob(request.Namespace, request.Id, "", request.Spec)
 	// An admin's update leaves a job with its tenant.
 	job.FixedTenant, job.Held = cmp.Or(tx.token.GetTenant(), request.FixedTenant, before.GetFixedTenant()), request.Held

@@ -97,10 +97,10 @@ func (l *loader) add(frame *Frame) error {
 		return l.addJob(item.Job, int(frame.SharedSpec))
 	case *Frame_Allocation:
 		allocations.put(l.txn, item.Allocation)
-		l.allocationIDs = l.allocationIDs.with(item.Allocation)
+		l.allocationIDs.put(item.Allocation)
 	case *Frame_Evaluation:
 		evaluations.put(l.txn, item.Evaluation)
-		l.evaluationIDs = l.evaluationIDs.with(item.Evaluation)
+		l.evaluationIDs.put(item.Evaluation)
 	case *Frame_Record:
 		l.records = append(l.records, item.Record)
 		return new(Record).UnmarshalVT(item.Record)
@@ -124,9 +124,10 @@ func (l *loader) addJob(job *Job, shared int) error {
 	}
 	if job.Evaluation != nil {
 		job.Evaluation.Namespace, job.Evaluation.JobId = job.Namespace, job.Id // One copy of each is enough.
-		l.evaluationIDs = l.evaluationIDs.with(job.Evaluation)
+		l.evaluationIDs.put(job.Evaluation)
 	}
-	l.policies.share(job.Spec)
+	l.commons.share(job.Spec)
+	l.commons.sharePairs(job.Dispatch.GetMeta())
 	for i, progress := range job.Progress {
 		if progress.EqualVT(untouched) {
 			job.Progress[i] = untouched

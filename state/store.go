@@ -9,10 +9,10 @@ import (
 // Store holds the state. Any number of goroutines may read it while one applies commands.
 type Store struct {
 	// writing serializes the writers, and guards the fields down to published.
-	writing  sync.Mutex
-	db       *memdb.MemDB
-	results  map[string]*Receipt
-	policies policies
+	writing sync.Mutex
+	db      *memdb.MemDB
+	results map[string]*Receipt
+	commons commons
 	// expiredWeight is that of the receipts that have expired since their list was last copied.
 	expiredWeight int
 
@@ -29,8 +29,8 @@ type View struct {
 	// These four are derived from the tables.
 	tenantCount   int32
 	queuedCount   int32
-	allocationIDs *idIndex[*Allocation]
-	evaluationIDs *idIndex[*Evaluation]
+	allocationIDs idIndex[*Allocation]
+	evaluationIDs idIndex[*Evaluation]
 	// Both are only appended to and cut from the front, so views share them.
 	records        [][]byte
 	receipts       []*Receipt
@@ -116,8 +116,8 @@ func (v *View) Replaced() <-chan struct{} { return v.replaced }
 // one needs no rollback.
 type transaction struct {
 	View
-	changes  Changes
-	policies *policies
+	changes Changes
+	commons *commons
 	// dispatched holds the transaction's new children by their keys in byToken.
 	dispatched map[string]*Job
 	// These three are the wall time, the token and the limits of the command in hand.
@@ -134,8 +134,9 @@ func (tx *transaction) nextSequence() uint64 {
 }
 
 func (s *Store) begin() *transaction {
-	tx := &transaction{View: *s.View(), policies: &s.policies, dispatched: map[string]*Job{}}
+	tx := &transaction{View: *s.View(), commons: &s.commons, dispatched: map[string]*Job{}}
 	tx.txn, tx.header = writing(s.db), copyOf(tx.header)
+	tx.allocationIDs, tx.evaluationIDs = tx.allocationIDs.fork(), tx.evaluationIDs.fork()
 	return tx
 }
 
