@@ -141,7 +141,12 @@ func replaceFile(path string, data []byte) error {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(file.Name(), path); err != nil {
+	return rename(file.Name(), path)
+}
+
+// rename returns once the new name is on disk.
+func rename(from, path string) error {
+	if err := os.Rename(from, path); err != nil {
 		return err
 	}
 	dir, err := os.Open(filepath.Dir(path))

@@ -18,8 +18,6 @@ import (
 	"github.com/usher/usher/state"
 )
 
-const cachedEntries = 2048
-
 // Node is one server's part in the cluster.
 type Node struct {
 	opts      Options
@@ -38,6 +36,7 @@ type Node struct {
 	server    *http.Server
 	client    *http.Client
 	roster    roster
+	unsaved   unsaved
 	leadership
 
 	routes    atomic.Pointer[http.Handler]
@@ -83,6 +82,7 @@ func (n *Node) start(listener net.Listener) (err error) {
 	n.streams = newStreams(n)
 	n.transport = newTransport(n)
 	n.disk.log.needed = n.transport.firstNeeded
+	n.store.Subscribe(n.unsaved.count)
 	if err := n.startRaft(); err != nil {
 		return errors.Join(err, n.transport.Close())
 	}
@@ -93,6 +93,7 @@ func (n *Node) start(listener net.Listener) (err error) {
 	n.tasks.Go(func() { _ = n.server.Serve(listener) }) // It ends with Close.
 	n.tasks.Go(n.followLeadership)
 	n.tasks.Go(n.keepInTouch)
+	n.tasks.Go(n.snapshotRegularly)
 	if !n.opts.NoFastFailover {
 		n.tasks.Go(n.watchForLeadersDeath)
 	}
@@ -101,12 +102,8 @@ func (n *Node) start(listener net.Listener) (err error) {
 
 func (n *Node) startRaft() (err error) {
 	defer catchDamage(n.opts.DataDir, &err)
-	log, err := raft.NewLogCache(cachedEntries, n.disk.log)
-	if err != nil {
-		return err
-	}
 	fsm := newMachine(n.store, n.disk.dir, n.opts.Halt)
-	n.raft, err = raft.NewRaft(n.opts.raftConfig(n.id), fsm, log, n.disk.log, n.disk.snapshots, n.transport)
+	n.raft, err = raft.NewRaft(n.opts.raftConfig(n.id), fsm, n.disk.log, n.disk.log, n.disk.snapshots, n.transport)
 	if err != nil {
 		return fmt.Errorf("the data in data_dir %s cannot be loaded: %w", n.opts.DataDir, err)
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"math"
 	"os"
 	"time"
 
@@ -44,8 +45,8 @@ type Options struct {
 	// DeadServerThreshold is how long a silent server stays a member when the cluster can spare it.
 	DeadServerThreshold time.Duration
 
-	// Every SnapshotInterval or two, a log that has grown by SnapshotThreshold
-	// entries is replaced by a snapshot, all but its last TrailingLogs.
+	// About every SnapshotInterval, a log that has gained SnapshotThreshold entries,
+	// or changed as many rows, is replaced by a snapshot, all but its last TrailingLogs.
 	SnapshotInterval  time.Duration
 	SnapshotThreshold uint64
 	TrailingLogs      uint64
@@ -104,8 +105,8 @@ func (o Options) raftConfig(id string) *raft.Config {
 	// Writers that arrive during one disk sync share the next.
 	config.BatchApplyCh = true
 	config.MaxAppendEntries = 512
-	config.SnapshotInterval = o.SnapshotInterval
-	config.SnapshotThreshold = o.SnapshotThreshold
+	// Raft would go by entries alone. The node decides instead.
+	config.SnapshotThreshold = math.MaxUint64
 	config.TrailingLogs = o.TrailingLogs
 	config.ShutdownOnRemove = false
 	config.NoLegacyTelemetry = true

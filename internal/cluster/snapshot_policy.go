@@ -1,0 +1,67 @@
+package cluster
+
+import (
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/usher/usher/internal/pause"
+	"github.com/usher/usher/state"
+)
+
+const (
+	// restFactor keeps the snapshots of a large state to about a tenth of the time.
+	restFactor = 10
+	// trailingBytes bounds the entries that are kept behind a snapshot for no follower in particular.
+	trailingBytes = 8 << 20
+)
+
+// unsaved measures the work that a restart would replay. Entries alone do not
+// tell: one may submit, place or collect a thousand jobs.
+type unsaved struct {
+	mu          sync.Mutex
+	rows, since uint64
+}
+
+func (u *unsaved) count(changes *state.Changes) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if changes.Restored {
+		u.rows, u.since = 0, changes.Index
+	}
+	u.rows += uint64(len(changes.Jobs) + len(changes.Allocations))
+}
+
+// claim starts the count afresh at an index, if it has reached the threshold.
+func (u *unsaved) claim(index, threshold uint64) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.rows < threshold && index < u.since+threshold {
+		return false
+	}
+	u.rows, u.since = 0, index
+	return true
+}
+
+func (n *Node) snapshotRegularly() {
+	var took time.Duration
+	var failed bool
+	// The jitter keeps the servers from all taking theirs at once.
+	for interval := n.opts.SnapshotInterval; pause.For(n.ctx, max(interval, restFactor*took)+rand.N(interval/4+1)); {
+		began := time.Now()
+		if n.unsaved.claim(n.store.View().Header().Index, n.opts.SnapshotThreshold) || failed {
+			failed = n.takeSnapshot() != nil // Raft logs why.
+		}
+		took = time.Since(began)
+	}
+}
+
+func (n *Node) takeSnapshot() error {
+	config := n.raft.ReloadableConfig()
+	// Compaction must leave an entry, or it would look like the dropping of a conflict.
+	config.TrailingLogs = max(1, n.disk.log.lastEntries(n.opts.TrailingLogs, trailingBytes))
+	if err := n.raft.ReloadConfig(config); err != nil {
+		return err
+	}
+	return n.await(n.ctx, n.raft.Snapshot())
+}
