@@ -1,5 +1,9 @@
 package httpapi
 
+import (
+	"github.com/usher/usher/internal/httpapi/convert"
+)
+
 // RouteNames returns every route, as "METHOD PATTERN", and the audit log's name for it.
 func RouteNames() map[string]string {
 	names := map[string]string{}
@@ -22,4 +26,4 @@ func RouteRoles() map[string]string {
 }
 
 // OwnWireTypes are the answers that neither package api nor Nomad's client has a type for.
-var OwnWireTypes = []any{jobListStub{}, dispatchAnswer{}}
+var OwnWireTypes = []any{convert.JobListStub{}, dispatchAnswer{}}
