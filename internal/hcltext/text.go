@@ -8,7 +8,7 @@ import (
 	"os"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/usher/usher/internal/textfile"
 )
 
 // MaxBytes is the size of the largest file or text that is read.
@@ -36,9 +36,9 @@ func Clean(data []byte) ([]byte, error) {
 	if len(data) > MaxBytes {
 		return nil, errTooLarge
 	}
-	if order, wide := utf16Order(data); wide {
+	if decoder := textfile.UTF16(data); decoder != nil {
 		var err error
-		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
+		if data, err = decoder.Bytes(data); err != nil {
 			return nil, errors.New("the text looks like UTF-16 but is not: save it as UTF-8")
 		}
 	}
@@ -59,16 +59,4 @@ func Clean(data []byte) ([]byte, error) {
 		return nil, fmt.Errorf("line %d is not UTF-8: save the file as UTF-8", number)
 	}
 	return data, nil
-}
-
-func utf16Order(data []byte) (order unicode.Endianness, wide bool) {
-	switch {
-	case len(data) < 2:
-		return order, false
-	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
-		return unicode.LittleEndian, true
-	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
-		return unicode.BigEndian, true
-	}
-	return order, false
 }

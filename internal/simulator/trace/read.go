@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/usher/usher/internal/textfile"
 )
 
 // Options settles what a log leaves open. The zero value suits most logs.
@@ -72,34 +74,35 @@ type rowReader interface {
 }
 
 func read(source io.Reader, options Options) (*Log, error) {
-	text, err := newLines(source)
+	opened, err := textfile.Open(source)
 	if err != nil {
 		return nil, err
 	}
+	text := textfile.NewLines(opened)
 	log := newBuilder()
 	rows, err := recognize(text, log, options)
 	if err != nil {
 		return nil, err
 	}
-	for text.next() {
-		if isBlank(text.text) {
+	for text.Next() {
+		if textfile.IsBlank(text.Text) {
 			continue
 		}
-		line := text.number
+		line := text.Number
 		switch err := rows.readRow(); {
 		case err == nil:
-		case text.unended && errors.Is(err, errIncomplete), text.unended && text.number == line && endsTooSoon(text):
+		case text.Unended && errors.Is(err, errIncomplete), text.Unended && text.Number == line && endsTooSoon(text):
 			log.LeftOut[cutShort]++
 			log.warnf("line %d, the last, is cut short and was left out: the log may be truncated", line)
 		default:
 			return nil, lineError{line, err}
 		}
 	}
-	if text.err != nil {
-		return nil, text.err
+	if text.Err != nil {
+		return nil, text.Err
 	}
-	if text.truncated {
-		log.warnf("the gzip file is truncated: only its first %d lines were read", text.number)
+	if text.Truncated {
+		log.warnf("the gzip file is truncated: only its first %d lines were read", text.Number)
 	}
 	if err := rows.finish(); err != nil {
 		return nil, err
@@ -108,30 +111,30 @@ func read(source io.Reader, options Options) (*Log, error) {
 }
 
 // endsTooSoon reads past the last line, which is when a truncated gzip file shows itself.
-func endsTooSoon(text *lines) bool { return !text.next() && text.truncated }
+func endsTooSoon(text *textfile.Lines) bool { return !text.Next() && text.Truncated }
 
 // errIncomplete marks the faults that cutting a row short would cause.
 var errIncomplete = errors.New("the row is incomplete")
 
 // recognize reads up to the first row, past comments and titles.
-func recognize(text *lines, log *builder, options Options) (rowReader, error) {
+func recognize(text *textfile.Lines, log *builder, options Options) (rowReader, error) {
 	var closest *header
 	var facts headerFacts
-	for titles := 0; titles < maxPreamble && text.next(); {
-		if isBlank(text.text) {
+	for titles := 0; titles < maxPreamble && text.Next(); {
+		if textfile.IsBlank(text.Text) {
 			continue
 		}
-		h := parseHeader(text.text, text.number, options.Tenant)
+		h := parseHeader(text.Text, text.Number, options.Tenant)
 		if h.missing() == nil {
 			log.Processors = facts.processors()
 			return newTableReader(text, log, h, options)
 		}
-		if isComment(text.text) {
-			facts.note(text.text)
+		if isComment(text.Text) {
+			facts.note(text.Text)
 			continue
 		}
-		if isSWFRow(text.text) {
-			text.hold()
+		if isSWFRow(text.Text) {
+			text.Hold()
 			log.Processors = facts.processors()
 			return newSWFReader(text, log, facts, options)
 		}
@@ -140,13 +143,13 @@ func recognize(text *lines, log *builder, options Options) (rowReader, error) {
 		}
 	}
 	switch {
-	case text.err != nil:
-		return nil, text.err
+	case text.Err != nil:
+		return nil, text.Err
 	case closest != nil:
 		return nil, lineError{closest.line, closest.missing()}
-	case text.truncated:
+	case text.Truncated:
 		return nil, errors.New("the gzip file is truncated before its first job")
-	case text.number == 0 || facts.comments > 0 && facts.comments == text.number:
+	case text.Number == 0 || facts.comments > 0 && facts.comments == text.Number:
 		return nil, NoJobs(nil)
 	}
 	return nil, errors.New("this is not a log that usher knows: it found neither the 18 numbers of a job in Standard Workload Format, " +

@@ -37,7 +37,7 @@ func (r *row) job() (job Job, reason string) {
 	}
 	// The tasks of an array may differ only in what sacct cut off their IDs, and must not pass for repeats.
 	if job.ID == "" || r.ruler != nil && strings.HasSuffix(job.ID, "+") {
-		job.ID = strings.TrimSpace(job.ID + " line " + strconv.Itoa(r.text.number))
+		job.ID = strings.TrimSpace(job.ID + " line " + strconv.Itoa(r.text.Number))
 	}
 	var submitted bool
 	if job.Submit, submitted = r.instant(colSubmit); !submitted {

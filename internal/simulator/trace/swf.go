@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/usher/usher/internal/textfile"
 )
 
 // The fields of Standard Workload Format that a replay reads, counted from 0.
@@ -26,14 +28,14 @@ const (
 var swfTenants = map[string]int{"": swfUser, "user": swfUser, "group": swfGroup, "queue": swfQueue, "partition": swfPartition}
 
 type swfReader struct {
-	text   *lines
+	text   *textfile.Lines
 	log    *builder
 	facts  headerFacts
 	tenant int
 	rows   int64
 }
 
-func newSWFReader(text *lines, log *builder, facts headerFacts, options Options) (rowReader, error) {
+func newSWFReader(text *textfile.Lines, log *builder, facts headerFacts, options Options) (rowReader, error) {
 	tenant, ok := swfTenants[strings.ToLower(options.Tenant)]
 	if !ok {
 		return nil, fmt.Errorf("a log in Standard Workload Format has no column %q: its tenants can be user, group, queue or partition", options.Tenant)
@@ -60,11 +62,11 @@ func isSWFRow(line string) bool {
 }
 
 func (r *swfReader) readRow() error {
-	if isComment(r.text.text) {
+	if isComment(r.text.Text) {
 		return nil
 	}
 	r.rows++
-	fields := splitSWF(r.text.text)
+	fields := splitSWF(r.text.Text)
 	if len(fields) < swfFields {
 		return fmt.Errorf("%w: a job in Standard Workload Format has %d fields, and this has %d", errIncomplete, swfFields, len(fields))
 	}

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/usher/usher/internal/textfile"
 )
 
 // maxCellLines bounds the lines of one quoted cell, so that a stray quote is found where it stands.
@@ -13,7 +15,7 @@ const maxCellLines = 100
 // tableReader reads the logs that have a header row: sacct's and CSV.
 type tableReader struct {
 	*header
-	text    *lines
+	text    *textfile.Lines
 	log     *builder
 	options Options
 	ruler   ruler
@@ -24,19 +26,19 @@ type tableReader struct {
 	clipped int
 }
 
-func newTableReader(text *lines, log *builder, h *header, options Options) (rowReader, error) {
+func newTableReader(text *textfile.Lines, log *builder, h *header, options Options) (rowReader, error) {
 	if err := h.repeatedColumn(); err != nil {
 		return nil, lineError{h.line, err}
 	}
 	r := &tableReader{header: h, text: text, log: log, options: options, queues: map[string]bool{}}
 	r.clock = clock{order: options.Dates, separator: h.separator}
 	if h.separator == ' ' {
-		for text.next() && isBlank(text.text) {
+		for text.Next() && textfile.IsBlank(text.Text) {
 		}
-		if r.ruler = parseRuler(text.text); r.ruler == nil {
-			text.hold()
+		if r.ruler = parseRuler(text.Text); r.ruler == nil {
+			text.Hold()
 		} else if len(r.ruler) != len(h.cells) {
-			return nil, lineError{text.number, fmt.Errorf("the dashes mark %d columns, and the header has %d", len(r.ruler), len(h.cells))}
+			return nil, lineError{text.Number, fmt.Errorf("the dashes mark %d columns, and the header has %d", len(r.ruler), len(h.cells))}
 		}
 	}
 	if log.Format, log.InMHz = CSV, h.has(colMHz); h.sacct {
@@ -54,7 +56,7 @@ func (r *tableReader) readRow() error {
 		return err
 	}
 	// Joined exports repeat the header, and pasted ones bring rules and fences.
-	if slices.Equal(cells, r.cells) || strings.Trim(strings.TrimSpace(r.text.text), "-=+|, `") == "" {
+	if slices.Equal(cells, r.cells) || strings.Trim(strings.TrimSpace(r.text.Text), "-=+|, `") == "" {
 		return nil
 	}
 	if len(cells) > 0 && strings.HasPrefix(cells[0], "#") && len(cells) != len(r.cells) {
@@ -66,7 +68,7 @@ func (r *tableReader) readRow() error {
 	row := row{tableReader: r, values: cells}
 	job, reason := row.job()
 	switch {
-	case row.err != nil && row.faultAt == len(r.cells)-1 && r.text.unended:
+	case row.err != nil && row.faultAt == len(r.cells)-1 && r.text.Unended:
 		return fmt.Errorf("%w: %w", errIncomplete, row.err)
 	case row.err != nil:
 		return row.err
@@ -79,7 +81,7 @@ func (r *tableReader) readRow() error {
 
 // nextCells splits the current line, and the next ones too if a quoted cell goes on there.
 func (r *tableReader) nextCells() ([]string, error) {
-	row := r.text.text
+	row := r.text.Text
 	if r.ruler != nil {
 		return r.ruler.split(row), nil
 	}
@@ -88,12 +90,21 @@ func (r *tableReader) nextCells() ([]string, error) {
 		if closed || r.sacct && len(cells) >= len(r.cells) {
 			return cells, nil
 		}
-		if len(row) > maxLineBytes || !r.text.next() {
+		if len(row) > textfile.MaxLineBytes || !r.text.Next() {
 			break
 		}
-		row += "\n" + r.text.text
+		row += "\n" + r.text.Text
 	}
 	return nil, fmt.Errorf("%w: a quote is never closed", errIncomplete)
+}
+
+// splitCells trims quoted cells too: no value in a log starts or ends with a space.
+func splitCells(row string, separator byte) (cells []string, closed bool) {
+	cells, closed = textfile.Cells(row, separator)
+	for i := range cells {
+		cells[i] = strings.TrimSpace(cells[i])
+	}
+	return cells, closed
 }
 
 // align returns one cell for each column.
@@ -111,7 +122,7 @@ func (r *tableReader) align(cells []string) ([]string, error) {
 		named--
 	}
 	// An editor strips the spaces that end a row of fixed width.
-	mayBeShort := r.ruler != nil && !r.text.unended
+	mayBeShort := r.ruler != nil && !r.text.Unended
 	switch {
 	case len(cells) > width:
 		return nil, fmt.Errorf("the row has %d cells and the header %d: put quotes around any that holds %q", len(cells), width, r.separator)

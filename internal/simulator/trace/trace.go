@@ -15,9 +15,6 @@ const ProcessorMHz = 1000
 
 // The limits on a log. Sums of times and sizes within them fit in 63 bits.
 const (
-	maxLines      = 50_000_000
-	maxLineBytes  = 1 << 20
-	maxTextBytes  = 8 << 30
 	maxPreamble   = 100
 	maxNameBytes  = 256
 	maxSeconds    = 10 * 365 * 24 * 3600

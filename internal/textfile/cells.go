@@ -1,15 +1,13 @@
-package trace
+package textfile
 
-import (
-	"strings"
-)
+import "strings"
 
-// splitCells splits a row, and trims its cells. A separator of ' ' stands for
-// any run of white space. closed is false if the row ends inside quotes.
+// Cells splits a row, and trims the cells that have no quotes. A separator of ' ' stands
+// for any run of white space. closed is false if a quote is left open at the end of a line.
 //
 // encoding/csv will not do: sacct quotes nothing, so a quote that does not
 // enclose a whole cell has to stay text.
-func splitCells(row string, separator byte) (cells []string, closed bool) {
+func Cells(row string, separator byte) (cells []string, closed bool) {
 	if separator == ' ' {
 		return strings.Fields(row), true
 	}
@@ -19,10 +17,11 @@ func splitCells(row string, separator byte) (cells []string, closed bool) {
 		if text, rest, state := unquote(row, separator); state == enclosed {
 			cell, row, more = text, strings.TrimPrefix(rest, string(separator)), rest != ""
 		} else {
-			closed = closed && state != unclosed
 			cell, row, more = strings.Cut(row, string(separator))
+			closed = closed && state != unclosed && !strings.Contains(cell, "\n")
+			cell = strings.TrimSpace(cell)
 		}
-		cells = append(cells, strings.TrimSpace(cell))
+		cells = append(cells, cell)
 	}
 	return cells, closed
 }
@@ -54,34 +53,4 @@ func unquote(row string, separator byte) (text, rest string, state quoting) {
 		}
 		return strings.ReplaceAll(inside[:end], `""`, `"`), rest, enclosed
 	}
-}
-
-// ruler is where the columns of sacct's fixed-width output start, which its row of dashes shows.
-type ruler []int
-
-func parseRuler(line string) (starts ruler) {
-	if strings.Trim(line, "- ") != "" {
-		return nil
-	}
-	for i := range line {
-		if line[i] == '-' && (i == 0 || line[i-1] == ' ') {
-			starts = append(starts, i)
-		}
-	}
-	return starts
-}
-
-// split goes by bytes, as sacct pads. It returns fewer cells for a line that ends early.
-func (r ruler) split(line string) (cells []string) {
-	for i, start := range r {
-		end := len(line)
-		if start >= end {
-			break
-		}
-		if i+1 < len(r) {
-			end = min(end, r[i+1])
-		}
-		cells = append(cells, strings.TrimSpace(line[start:end]))
-	}
-	return cells
 }
