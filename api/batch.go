@@ -1,5 +1,11 @@
 package api
 
+import (
+	"context"
+	"fmt"
+	"net/http"
+)
+
 // Dispatch asks for one child of a parameterized job. Every field may be left out.
 type Dispatch struct {
 	Meta    map[string]string `json:",omitempty"`
@@ -30,4 +36,18 @@ type DispatchResult struct {
 // DispatchBatchResult has a result for each job of a batch, in the same order.
 type DispatchBatchResult struct {
 	Results []DispatchResult
+}
+
+// DispatchBatch makes children of a parameterized job in one request, of at most 10,000 jobs and 4 MiB,
+// and returns a result for each. After an error some may have been made: give each job an
+// IdempotencyToken, and the batch can be sent again without doubling any.
+func (c *Client) DispatchBatch(ctx context.Context, id string, jobs []Dispatch) ([]DispatchResult, error) {
+	answer, err := ask[DispatchBatchResult](ctx, c, http.MethodPut, jobPath(id, "dispatch/batch"), c.inNamespace(), DispatchBatch{jobs})
+	if err != nil {
+		return nil, err
+	}
+	if len(answer.Results) != len(jobs) {
+		return nil, fmt.Errorf("the answer has %d results for %d jobs: check that %s is an usher server", len(answer.Results), len(jobs), c.Address())
+	}
+	return answer.Results, nil
 }

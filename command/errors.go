@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/terminal"
 )
 
 // exitCode ends a command that has already said all there is to say.
@@ -60,7 +59,7 @@ func report(stderr io.Writer, cmd *cobra.Command, err error) int {
 	if advice := adviceFor(cmd, err); advice != "" {
 		message += "\n" + advice
 	}
-	fmt.Fprintln(stderr, terminal.Paint(stderr, terminal.Red, "Error:"), terminal.Lines(message))
+	printError(stderr, message)
 	return 1
 }
 

@@ -1,9 +1,7 @@
 package command
 
 import (
-	"fmt"
-	"io"
-	"os"
+	"cmp"
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/spf13/cobra"
@@ -11,16 +9,20 @@ import (
 	"github.com/usher/usher/api"
 )
 
-// maxInput is above what any server takes. It keeps a wrong file from filling memory.
-const maxInput = 16 << 20
-
 func newJobDispatchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dispatch JOB [PAYLOAD-FILE]",
-		Short: "Queue a child of a parameterized job",
-		Long:  `Prints the child's ID. A PAYLOAD-FILE of "-" is standard input.`,
+		Short: "Queue a child of a parameterized job, or a file of them",
+		Long: `Prints the child's ID. A file named "-" is standard input.
+
+With -batch, each row of a CSV or TSV file is a child, and the header names the meta keys. JSON lines
+and a JSON array work too. All of the file is checked before any of it is sent, and -meta, -priority
+and -id-prefix-template fill in what a row leaves out. The exit code is 0 if every job is in, 1 if
+nothing was sent, and 2 if some are not in. To finish a batch, run it again with the
+-idempotency-token that it printed: no job is doubled.`,
 		Example: `usher job dispatch -meta scene=12 render
-echo '{"frame": 7}' | usher job dispatch -idempotency-token frame-7 -wait render -`,
+echo '{"frame": 7}' | usher job dispatch -idempotency-token frame-7 -wait render -
+usher job dispatch -batch frames.csv render > ids.txt`,
 		Args: arguments("JOB", "[PAYLOAD-FILE]"),
 	}
 	flags := addClientFlags(cmd).withNamespace(cmd)
@@ -29,10 +31,15 @@ echo '{"frame": 7}' | usher job dispatch -idempotency-token frame-7 -wait render
 	cmd.Flags().Var((*pairsFlag)(&options.Meta), "meta", "Set one of the job's meta keys, as `KEY=VALUE`; repeatable")
 	cmd.Flags().IntVar(&options.Priority, "priority", 0, "The child's base priority, a `NUMBER` from 1 to 100 (default: the parent's)")
 	cmd.Flags().StringVar(&options.IdPrefixTemplate, "id-prefix-template", "", "Put this `TEXT` in the child's ID")
-	token := cmd.Flags().String("idempotency-token", "", "A second dispatch with the same `TOKEN` returns the first one's child")
+	token := cmd.Flags().String("idempotency-token", "", "A second dispatch with the same `TOKEN` returns the first one's child, or for a batch each child")
+	many := addBatchFlags(cmd)
 
 	cmd.RunE = flags.runE(func(client *api.Client, args []string) error {
-		err := atLeast(cmd, 1, "priority")
+		err := cmp.Or(atLeast(cmd, 1, "priority"), many.check(args))
+		if err == nil && cmd.Flags().Changed("batch") {
+			defaults := api.Dispatch{Meta: options.Meta, Priority: options.Priority, IdPrefixTemplate: options.IdPrefixTemplate}
+			return many.dispatch(client, args[0], defaults, *token, next.wait)
+		}
 		if err == nil && len(args) == 2 {
 			options.Payload, err = readInput(cmd, args[1])
 		}
@@ -49,30 +56,4 @@ echo '{"frame": 7}' | usher job dispatch -idempotency-token frame-7 -wait render
 		return next.submitted(cmd, client, response.DispatchedJobID)
 	})
 	return cmd
-}
-
-// readInput reads a file, or standard input if path is "-".
-func readInput(cmd *cobra.Command, path string) ([]byte, error) {
-	input := cmd.InOrStdin()
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, advise(err, "Check the path, or give - to read standard input.")
-		}
-		defer file.Close()
-		input = file
-	}
-	data, err := io.ReadAll(io.LimitReader(input, maxInput+1))
-	if err == nil && len(data) > maxInput {
-		err = fmt.Errorf("%s is larger than %d MiB", inputName(path), maxInput>>20)
-	}
-	return data, advise(err, "Check that it is the file you meant.")
-}
-
-// inputName is what messages call the input at path.
-func inputName(path string) string {
-	if path == "-" {
-		return "stdin"
-	}
-	return path
 }

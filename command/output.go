@@ -1,10 +1,12 @@
 package command
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
 	"reflect"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,6 +31,26 @@ func printJSON(cmd *cobra.Command, v any) error {
 	return err
 }
 
+// jsonList prints an array of any length, an entry on each line, as the entries come.
+type jsonList struct {
+	*bufio.Writer
+	separator string
+}
+
+func newJSONList(w io.Writer) *jsonList { return &jsonList{bufio.NewWriter(w), "[\n"} }
+
+// add leaves a failure to write for Flush or end to return.
+func (l *jsonList) add(entry any) {
+	encoded, _ := json.Marshal(entry) // Entries hold only text and whole numbers.
+	fmt.Fprintf(l, "%s  %s", l.separator, terminal.JSON(encoded))
+	l.separator = ",\n"
+}
+
+func (l *jsonList) end() error {
+	fmt.Fprintf(l, "%s]\n", strings.TrimPrefix(l.separator, ","))
+	return l.Flush()
+}
+
 // say prints a line on standard output. Its arguments print as text, whatever they hold.
 func say(cmd *cobra.Command, format string, args ...any) {
 	terminal.Printf(cmd.OutOrStdout(), format+"\n", args...)
@@ -42,4 +64,8 @@ func note(cmd *cobra.Command, format string, args ...any) {
 // warn prints a warning, which may have several lines, on standard error.
 func warn(stderr io.Writer, warning string) {
 	fmt.Fprintln(stderr, terminal.Paint(stderr, terminal.Yellow, "Warning:"), terminal.Lines(warning))
+}
+
+func printError(stderr io.Writer, message string) {
+	fmt.Fprintln(stderr, terminal.Paint(stderr, terminal.Red, "Error:"), terminal.Lines(message))
 }

@@ -1,0 +1,46 @@
+package command
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// maxInput is above what any server takes. It keeps a wrong file from filling memory.
+const maxInput = 16 << 20
+
+// openInput opens a file, or standard input if path is "-".
+func openInput(cmd *cobra.Command, path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(cmd.InOrStdin()), nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, advise(fmt.Errorf("%s is a folder", path), "Name a file in it.")
+	}
+	file, err := os.Open(path)
+	return file, advise(err, "Check the path, or give - to read standard input.")
+}
+
+// readInput returns all of what openInput opens.
+func readInput(cmd *cobra.Command, path string) ([]byte, error) {
+	input, err := openInput(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	data, err := io.ReadAll(io.LimitReader(input, maxInput+1))
+	if err == nil && len(data) > maxInput {
+		err = fmt.Errorf("%s is larger than %d MiB", inputName(path), maxInput>>20)
+	}
+	return data, advise(err, "Check that it is the file you meant.")
+}
+
+// inputName is what messages call the input at path.
+func inputName(path string) string {
+	if path == "-" {
+		return "stdin"
+	}
+	return path
+}

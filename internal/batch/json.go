@@ -1,0 +1,167 @@
+package batch
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/usher/usher/internal/textfile"
+)
+
+var errJobTooLong = fmt.Errorf("the JSON of one job is over the limit of %d MiB: give an array of jobs, or an object on each line", textfile.MaxLineBytes>>20)
+
+// countedText counts the lines that a decoder has taken, and bounds what it takes for one value.
+type countedText struct {
+	io.Reader
+	lines, sinceValue int
+}
+
+func (c *countedText) Read(into []byte) (int, error) {
+	if c.sinceValue > textfile.MaxLineBytes {
+		return 0, errJobTooLong
+	}
+	// A little at a time, since what the decoder holds is searched for each job.
+	n, err := c.Reader.Read(into[:min(len(into), 4096)])
+	c.lines, c.sinceValue = c.lines+countLines(into[:n]), c.sinceValue+n
+	return n, err
+}
+
+func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }
+
+// values is a stream of JSON values that knows their lines.
+type values struct {
+	*json.Decoder
+	text   *countedText
+	unread bytes.Buffer
+}
+
+// line returns where the decoder stands, or with skipSpace where its next token does.
+func (v *values) line(skipSpace bool) int {
+	v.unread.Reset()
+	_, _ = v.unread.ReadFrom(v.Buffered())
+	unread := v.unread.Bytes()
+	if skipSpace {
+		unread = bytes.TrimLeft(unread, " \t\r\n")
+	}
+	return 1 + v.text.lines - countLines(unread)
+}
+
+func (v *values) fault(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the file ends before the JSON that starts here does: it may be cut short")
+	} else if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = fmt.Errorf("what starts here is not JSON: %w", err)
+	}
+	return onLine(v.line(true), err)
+}
+
+// readJSON reads objects one after another, or in an array.
+func readJSON(text io.Reader, parent *Parent, isArray bool, yield func(Job, error) bool) error {
+	v := &values{text: &countedText{Reader: text}}
+	v.Decoder = json.NewDecoder(v.text)
+	if isArray {
+		_, _ = v.Token() // The bracket has been seen.
+	}
+	var raw json.RawMessage
+	for number := 1; v.More(); number++ {
+		if err := v.Decode(&raw); err != nil {
+			return v.fault(err)
+		}
+		v.text.sinceValue = 0
+		job := parent.newJob(v.line(false) - countLines(raw))
+		err := parent.fill(&job, raw)
+		if err != nil && isArray {
+			err = fmt.Errorf("job %d: %w", number, err) // All of them may be on one line.
+		}
+		if !yield(job, onLine(job.Line, err)) {
+			return nil
+		}
+	}
+	if isArray {
+		if _, err := v.Token(); err != nil {
+			return v.fault(err)
+		}
+	}
+	if _, err := v.Token(); err == nil {
+		return onLine(v.line(false), errors.New("there is more after the array's end: put all jobs in one array"))
+	} else if !errors.Is(err, io.EOF) {
+		return v.fault(err)
+	}
+	return nil
+}
+
+type object map[string]json.RawMessage
+
+// fill takes a job as the API does, or with its meta keys beside the rest as in a table.
+func (p *Parent) fill(job *Job, raw []byte) error {
+	var members object
+	if !utf8.Valid(raw) {
+		return errors.New("the text is not UTF-8: save the file as UTF-8")
+	} else if json.Unmarshal(raw, &members) != nil || members == nil {
+		return fmt.Errorf("%.40s is no job: write an object, such as {\"key\": \"value\"}", raw)
+	}
+	for name, value := range members {
+		if _, isKey := p.metaField(name); isKey || !strings.EqualFold(name, "Meta") {
+			continue
+		}
+		var meta object
+		if json.Unmarshal(value, &meta) != nil {
+			return fmt.Errorf("%s must be an object of keys and values", name)
+		}
+		delete(members, name)
+		for key, value := range meta {
+			members["meta."+key] = value
+		}
+	}
+	var given []field
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		f, err := p.jsonField(name)
+		if err == nil && slices.Contains(given, f) {
+			err = fmt.Errorf("%q is given twice: remove one", f.name)
+		} else if err == nil {
+			err = job.setJSON(f, members[name])
+		}
+		if err != nil {
+			return err
+		}
+		given = append(given, f)
+	}
+	return p.check(job)
+}
+
+func (p *Parent) jsonField(name string) (field, error) {
+	switch f, ok := p.field(name); {
+	case !ok && strings.EqualFold(name, "Jobs"):
+		return f, fmt.Errorf("give the array of jobs alone, as jq .%s prints it", name)
+	case !ok:
+		return f, p.unknown(strings.TrimPrefix(name, "meta."))
+	case f != payload:
+		return f, nil
+	case name == "Payload":
+		return payloadBase64, nil
+	}
+	return field{}, fmt.Errorf("%q could be text or base64: call it %s or %s", name, payloadText.name, payloadBase64.name)
+}
+
+// setJSON keeps a number as it is written, so that 1.10 and 20 digits stay what they are.
+func (j *Job) setJSON(f field, value json.RawMessage) error {
+	text := string(value)
+	switch value[0] {
+	case 'n':
+		return nil
+	case '{', '[':
+		return fmt.Errorf("%q must be text or a number: put JSON inside a string", f.name)
+	case '"':
+		_ = json.Unmarshal(value, &text) // The decoder has checked it.
+	}
+	if text == "" && !f.isMeta {
+		return nil
+	}
+	return j.set(f, text)
+}

@@ -1,0 +1,56 @@
+package batch
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"maps"
+	"slices"
+)
+
+// content stands for what a job is given to do. A job's token follows from that,
+// and not from its place, so rows may be added, removed or sorted between two tries.
+type content [sha256.Size]byte
+
+func contentOf(job Job) content {
+	text := appendSized(make([]byte, 0, 256), job.Payload)
+	for _, key := range slices.Sorted(maps.Keys(job.Meta)) {
+		text = appendSized(appendSized(text, key), job.Meta[key])
+	}
+	return sha256.Sum256(text)
+}
+
+func appendSized[Text string | []byte](to []byte, text Text) []byte {
+	return append(binary.AppendUvarint(to, uint64(len(text))), text...)
+}
+
+func (c content) short() uint64 { return binary.BigEndian.Uint64(c[:]) }
+
+// token is short, since a server keeps it in an index.
+func (c content) token(batchToken string, twinsBefore uint64) string {
+	hash := sha256.Sum256(append(binary.AppendUvarint(c[:], twinsBefore), batchToken...))
+	return base64.RawURLEncoding.EncodeToString(hash[:16])
+}
+
+// twins lists, sorted, the contents that several rows have. Each such row is a job of its own.
+type twins []uint64
+
+// findTwins uses up contents.
+func findTwins(contents []uint64) (found twins) {
+	slices.Sort(contents)
+	for i := 1; i < len(contents); i++ {
+		if contents[i] == contents[i-1] && (i == 1 || contents[i] != contents[i-2]) {
+			found = append(found, contents[i])
+		}
+	}
+	return found
+}
+
+// before returns how many rows like this one have been seen, and counts it.
+func (t twins) before(c content, seen map[uint64]uint64) uint64 {
+	if _, isTwin := slices.BinarySearch(t, c.short()); !isTwin {
+		return 0
+	}
+	seen[c.short()]++
+	return seen[c.short()] - 1
+}
