@@ -15,7 +15,6 @@ import (
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/internal/terminal"
-	"github.com/usher/usher/state"
 )
 
 func newJobStatusCommand() *cobra.Command {
@@ -189,9 +188,8 @@ func (s jobStatus) facts(result *api.JobResult) *terminal.Table {
 		facts.Row("Standing", s.Explanation.Summary)
 	}
 	if p := job.Periodic; p != nil && result.Parent {
-		crons := slices.DeleteFunc(append([]string{value(p.Spec)}, p.Specs...), func(cron string) bool { return cron == "" })
-		facts.Row("Schedule", fmt.Sprintf("%s (%s)", strings.Join(crons, "; "), cmp.Or(value(p.TimeZone), "UTC")))
-		timetable := &state.Periodic{Crons: crons, TimeZone: value(p.TimeZone), Disabled: p.Enabled != nil && !*p.Enabled}
+		timetable := jobspec.Timetable(p)
+		facts.Row("Schedule", fmt.Sprintf("%s (%s)", strings.Join(timetable.Crons, "; "), cmp.Or(timetable.TimeZone, "UTC")))
 		if next, ok := jobspec.NextLaunch(timetable, time.Now()); ok && result.Outcome == "" {
 			facts.Row("Next launch", fmt.Sprintf("in %s, at %s", terminal.Duration(time.Until(next)), terminal.Time(next)))
 		}

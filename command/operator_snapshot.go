@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/spf13/cobra"
@@ -14,7 +13,6 @@ import (
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/terminal"
-	"github.com/usher/usher/state"
 )
 
 func newSnapshotSaveCommand() *cobra.Command {
@@ -91,18 +89,6 @@ func openSnapshot(path string) (*os.File, error) {
 	return os.Open(path)
 }
 
-// snapshotSummary is what inspect prints.
-type snapshotSummary struct {
-	ClusterID    string
-	Format       uint32
-	Epoch, Index uint64
-	LastWrite    time.Time
-	Queues       []string
-	// Jobs counts them by status.
-	Jobs                    map[string]int
-	Allocations, Namespaces int
-}
-
 func newSnapshotInspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "inspect FILE",
@@ -118,11 +104,10 @@ func newSnapshotInspectCommand() *cobra.Command {
 			return err
 		}
 		defer file.Close()
-		store, err := cluster.ReadSnapshot(file)
+		s, err := cluster.Summarize(file)
 		if err != nil {
 			return fmt.Errorf("%s: %w", args[0], err)
 		}
-		s := summarizeSnapshot(store.View())
 		if *asJSON {
 			return printJSON(cmd, s)
 		}
@@ -134,30 +119,9 @@ func newSnapshotInspectCommand() *cobra.Command {
 		table.Row("Format", s.Format)
 		table.Row("Queues", len(s.Queues))
 		table.Row("Namespaces", s.Namespaces)
-		table.Row("Jobs", fmt.Sprintf("%d pending, %d running, %d dead", s.Jobs[state.StatusPending], s.Jobs[state.StatusRunning], s.Jobs[state.StatusDead]))
+		table.Row("Jobs", fmt.Sprintf("%d pending, %d running, %d dead", s.Jobs["pending"], s.Jobs["running"], s.Jobs["dead"]))
 		table.Row("Allocations", s.Allocations)
 		return table.Print(cmd.OutOrStdout())
 	}
 	return cmd
-}
-
-func summarizeSnapshot(view *state.View) snapshotSummary {
-	header := view.Header()
-	s := snapshotSummary{
-		ClusterID: header.ClusterId, Format: header.Format, Epoch: header.Epoch, Index: header.Index,
-		LastWrite: time.UnixMilli(header.AppliedAt).UTC(), Queues: []string{}, Jobs: map[string]int{},
-	}
-	for queue := range view.Queues() {
-		s.Queues = append(s.Queues, queue.Config.Name)
-	}
-	for range view.Namespaces() {
-		s.Namespaces++
-	}
-	for job := range view.Jobs(state.AllNamespaces, "", state.JobID{}) {
-		s.Jobs[job.Status()]++
-	}
-	for range view.Allocations("", "") {
-		s.Allocations++
-	}
-	return s
 }

@@ -66,21 +66,21 @@ usher queue history -csv | usher simulate -nodes 8 -node-cpu 16000 -node-memory 
 }
 
 // compare replays the baseline and the policies, side by side.
-func compare(ctx context.Context, cmd *cobra.Command, workload *replay.Workload, policies []policy) (*replays.Comparison, error) {
-	policies = slices.Insert(policies, 0, policy{name: "baseline", queue: replay.Baseline()})
+func compare(ctx context.Context, cmd *cobra.Command, workload *replay.Workload, policies []replay.Policy) (*replays.Comparison, error) {
+	policies = slices.Insert(policies, 0, replay.Policy{Name: "baseline", Queue: replay.Baseline()})
 	runs := make([]replays.Run, len(policies))
 	progress := startProgress(cmd.ErrOrStderr(), "Replaying", len(policies)*len(workload.Jobs))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, p := range policies {
 		group.Go(func() error {
-			weights := replay.NewWeights(workload, p.plugins)
+			weights := replay.NewWeights(workload, p.Plugins)
 			defer weights.Close()
-			result, err := replay.Run(ctx, workload, p.queue, weights, progress.step)
+			result, err := replay.Run(ctx, workload, p.Queue, weights, progress.step)
 			if err != nil {
-				return fmt.Errorf("%s: %w", p.name, err)
+				return fmt.Errorf("%s: %w", p.Name, err)
 			}
-			runs[i] = replays.NewRun(p.name, workload, p.queue, result)
+			runs[i] = replays.NewRun(p.Name, workload, p.Queue, result)
 			return nil
 		})
 	}

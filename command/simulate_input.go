@@ -14,7 +14,6 @@ import (
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/internal/simulator/trace"
-	"github.com/usher/usher/state"
 )
 
 // replayFlags are the flags that simulate and tune share.
@@ -39,15 +38,8 @@ func addReplayFlags(cmd *cobra.Command) *replayFlags {
 	return f
 }
 
-// policy is a queue to replay on, and where its plugins are.
-type policy struct {
-	name    string
-	queue   *state.QueueConfig
-	plugins pluginhost.Options
-}
-
 // load reads the configs, or takes the default queue if there is none, and then the log.
-func (f *replayFlags) load(files []string, logFile string) (policies []policy, workload *replay.Workload, err error) {
+func (f *replayFlags) load(files []string, logFile string) (policies []replay.Policy, workload *replay.Workload, err error) {
 	if err := f.check(); err != nil {
 		return nil, nil, err
 	}
@@ -59,7 +51,7 @@ func (f *replayFlags) load(files []string, logFile string) (policies []policy, w
 		policies = append(policies, p)
 	}
 	if policies == nil {
-		policies = []policy{{"default queue", config.DefaultQueue(), pluginhost.Options{Dir: f.pluginDir}}}
+		policies = []replay.Policy{{Name: "default queue", Queue: config.DefaultQueue(), Plugins: pluginhost.Options{Dir: f.pluginDir}}}
 	}
 	workload, err = f.loadWorkload(logFile)
 	return policies, workload, err
@@ -78,10 +70,10 @@ func (f *replayFlags) check() error {
 	return cmp.Or(atLeast(f.cmd, 1, "procs", "nodes", "node-cpu"), exclusive(f.cmd, "procs", "nodes", "node-cpu", "node-memory"))
 }
 
-func (f *replayFlags) loadPolicy(file string) (policy, error) {
+func (f *replayFlags) loadPolicy(file string) (replay.Policy, error) {
 	queues, err := config.LoadQueues(file)
 	if err != nil {
-		return policy{}, err
+		return replay.Policy{}, err
 	}
 	var names []string
 	for _, queue := range queues {
@@ -89,17 +81,17 @@ func (f *replayFlags) loadPolicy(file string) (policy, error) {
 	}
 	at := slices.Index(names, f.log.Queue)
 	if at < 0 && len(queues) > 1 {
-		return policy{}, usagef("%s has the queues %s: pick one with -queue", file, strings.Join(names, ", "))
+		return replay.Policy{}, usagef("%s has the queues %s: pick one with -queue", file, strings.Join(names, ", "))
 	}
 	settings, err := config.Load(file)
 	if err != nil {
-		return policy{}, err
+		return replay.Policy{}, err
 	}
 	plugins := pluginhost.Options{Dir: cmp.Or(f.pluginDir, settings.PluginDir), Plugins: map[string]pluginhost.Settings{}}
 	for name, plugin := range settings.Plugins {
 		plugins.Plugins[name] = pluginhost.Settings(plugin)
 	}
-	return policy{file, queues[max(0, at)], plugins}, nil
+	return replay.Policy{Name: file, Queue: queues[max(0, at)], Plugins: plugins}, nil
 }
 
 func (f *replayFlags) loadWorkload(file string) (*replay.Workload, error) {

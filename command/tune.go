@@ -81,16 +81,16 @@ func checkTuneFlags(cmd *cobra.Command, options tuner.Options, out string, input
 	return cmp.Or(atLeast(cmd, 1, "trials"), checkOutputs(inputs, out))
 }
 
-func tune(cmd *cobra.Command, workload *replay.Workload, start policy, options tuner.Options) (*tuner.Result, error) {
+func tune(cmd *cobra.Command, workload *replay.Workload, start replay.Policy, options tuner.Options) (*tuner.Result, error) {
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	// A replay makes much garbage around a small heap, and no core is idle to collect it.
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
-	weights := replay.NewWeights(workload, start.plugins)
+	weights := replay.NewWeights(workload, start.Plugins)
 	defer weights.Close()
 	progress := startProgress(cmd.ErrOrStderr(), "Tuning", options.Trials)
 	defer progress.stop()
-	options.Start, options.Tried = start.queue, progress.step
+	options.Start, options.Tried = start.Queue, progress.step
 	return tuner.Tune(ctx, workload, weights, options)
 }
 

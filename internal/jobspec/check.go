@@ -237,7 +237,7 @@ func (c *checker) periodic(p *nomad.PeriodicConfig) {
 }
 
 func crons(p *nomad.PeriodicConfig) []string {
-	if *p.Spec != "" {
+	if value(p.Spec) != "" {
 		return []string{*p.Spec}
 	}
 	return p.Specs

@@ -86,7 +86,7 @@ func specOf(job *nomad.Job) *state.Spec {
 		spec.Parameterized = &state.Parameterized{Payload: payload, MetaRequired: p.MetaRequired, MetaOptional: p.MetaOptional}
 	}
 	if p := job.Periodic; p != nil {
-		spec.Periodic = &state.Periodic{Crons: crons(p), TimeZone: *p.TimeZone, ProhibitOverlap: *p.ProhibitOverlap, Disabled: !*p.Enabled}
+		spec.Periodic = Timetable(p)
 	}
 	return spec
 }

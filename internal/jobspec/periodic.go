@@ -11,11 +11,19 @@ import (
 	_ "time/tzdata" // A server may run where no zones are installed.
 
 	"github.com/hashicorp/cronexpr"
+	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/state"
 )
 
 const maxCronBytes = 256
+
+// Timetable returns a periodic block as the state keeps it.
+func Timetable(p *nomad.PeriodicConfig) *state.Periodic {
+	return &state.Periodic{
+		Crons: crons(p), TimeZone: value(p.TimeZone), ProhibitOverlap: value(p.ProhibitOverlap), Disabled: p.Enabled != nil && !*p.Enabled,
+	}
+}
 
 // NextLaunch returns the first time of the timetable that is later than after.
 // It reports false if there is none, or the timetable is disabled.

@@ -15,20 +15,12 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
 
 // batchLength is how many instants share one transaction. Finished jobs are collected after each.
 const batchLength = 256
-
-// Baseline returns first come, first served with backfill, which the literature calls EASY.
-func Baseline() *state.QueueConfig {
-	queue := config.NewQueue("baseline")
-	queue.Backfill, queue.MaxPriority = state.QueueConfig_PRIORITY, 1
-	return queue
-}
 
 // Run replays the workload, which must be the weights' own or a first part of it. It
 // calls started, unless that is nil, as each job starts.

@@ -1,13 +1,12 @@
-package command
+package exam
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/terminal"
@@ -15,8 +14,25 @@ import (
 	"github.com/usher/usher/plugins/weights/curve"
 )
 
-// examAnswer is a plugin's answer for one job or tenant.
-type examAnswer struct {
+// Report is what an exam found.
+type Report struct {
+	Answers []answer
+	Checks  []pluginhost.Finding
+	Scope   weights.Scope
+}
+
+// FailedCheck names the first check that the plugin failed, if there is one.
+func (r *Report) FailedCheck() string {
+	for _, finding := range r.Checks {
+		if finding.Verdict == pluginhost.Fail {
+			return finding.Check
+		}
+	}
+	return ""
+}
+
+// answer is a plugin's answer for one job or tenant.
+type answer struct {
 	Name     string
 	Curve    curve.Curve
 	Reason   string        `json:",omitempty"`
@@ -28,27 +44,24 @@ var verdictStyles = map[pluginhost.Verdict]terminal.Style{
 	pluginhost.Pass: terminal.Green, pluginhost.Warn: terminal.Yellow, pluginhost.Fail: terminal.Red,
 }
 
-func printExam(cmd *cobra.Command, exam pluginhost.Exam, report pluginhost.Report, asJSON bool) error {
-	answers := examAnswers(exam, report)
-	if asJSON {
-		return printJSON(cmd, map[string]any{"Scope": report.Scope, "Checks": report.Findings, "Answers": answers})
-	}
+// Print lists the checks, and then the plugin's curves.
+func (r *Report) Print(w io.Writer) error {
 	var checks terminal.Table
-	for _, finding := range report.Findings {
+	for _, finding := range r.Checks {
 		for detail := range strings.SplitSeq(finding.Detail, "\n") {
 			checks.Row(verdictStyles[finding.Verdict].Of(finding.Verdict), finding.Check, detail)
 		}
 	}
-	if err := checks.Print(cmd.OutOrStdout()); err != nil || len(answers) == 0 {
+	if err := checks.Print(w); err != nil || len(r.Answers) == 0 {
 		return err
 	}
 
-	say(cmd, "")
+	fmt.Fprintln(w)
 	table := terminal.NewTable("JOB", ">NOW", "CURVE", "ASK AGAIN", "REASON")
-	if report.Scope == weights.ScopeTenant {
+	if r.Scope == weights.ScopeTenant {
 		table = terminal.NewTable("TENANT", ">IDLE", "CURVE", "ASK AGAIN", "REASON")
 	}
-	for _, answer := range answers {
+	for _, answer := range r.Answers {
 		again := ""
 		if answer.AskAgain > 0 {
 			again = terminal.Duration(answer.AskAgain)
@@ -56,26 +69,26 @@ func printExam(cmd *cobra.Command, exam pluginhost.Exam, report pluginhost.Repor
 		if answer.Error != "" {
 			table.Row(answer.Name, "", "", again, terminal.Red.Of(answer.Error))
 		} else {
-			table.Row(answer.Name, fmt.Sprintf("%.3f", answer.Curve.At(0)), describeCurve(answer.Curve, report.Scope), again, answer.Reason)
+			table.Row(answer.Name, fmt.Sprintf("%.3f", answer.Curve.At(0)), describeCurve(answer.Curve, r.Scope), again, answer.Reason)
 		}
 	}
-	return table.Print(cmd.OutOrStdout())
+	return table.Print(w)
 }
 
-func examAnswers(exam pluginhost.Exam, report pluginhost.Report) []examAnswer {
-	answers := []examAnswer{}
+func answersTo(exam pluginhost.Exam, report pluginhost.Report) []answer {
+	answers := []answer{}
 	for i, given := range report.Answers {
-		answer := examAnswer{Name: exam.Jobs[i].ID, Curve: given.Curve, Reason: given.Reason, AskAgain: given.AskAgain}
+		one := answer{Name: exam.Jobs[i].ID, Curve: given.Curve, Reason: given.Reason, AskAgain: given.AskAgain}
 		if given.Err != nil {
-			answer.Error = given.Err.Error()
+			one.Error = given.Err.Error()
 		}
 		if report.Scope == weights.ScopeTenant {
-			answer.Name = exam.Jobs[i].Tenant
-			if slices.ContainsFunc(answers, func(a examAnswer) bool { return a.Name == answer.Name }) {
+			one.Name = exam.Jobs[i].Tenant
+			if slices.ContainsFunc(answers, func(a answer) bool { return a.Name == one.Name }) {
 				continue
 			}
 		}
-		answers = append(answers, answer)
+		answers = append(answers, one)
 	}
 	return answers
 }
