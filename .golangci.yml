@@ -13,29 +13,123 @@ linters:
       forbid:
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$
           msg: the core is pure, so time comes in as a value
+    # Which of our packages each folder may import. A name that ends in $ leaves out the packages below it.
     depguard:
       rules:
         state:
-          files: ["**/state/*.go", "!$test"]
+          files: ["${config-path}/state/**", "!$test"]
           deny:
-            - { pkg: github.com/usher/usher, desc: state imports nothing of ours }
-        core:
-          files: ["**/broker/*.go", "**/scheduler/*.go", "!$test"]
+            - { pkg: github.com/usher/usher, desc: "state imports nothing of ours" }
+        broker:
+          files: ["${config-path}/broker/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/usher/usher/state
-            - github.com/usher/usher/broker
-            - github.com/usher/usher/plugins/weights/curve
+            - github.com/usher/usher/state$
+            - github.com/usher/usher/plugins/weights/curve$
           deny:
-            - { pkg: github.com/usher/usher, desc: "the core imports only state, broker and curve" }
-            - { pkg: math/rand, desc: the core is pure }
-        public:
-          files: ["**/plugins/**/*.go", "**/api/*.go", "!$test"]
+            - { pkg: github.com/usher/usher, desc: "broker imports only state and curve" }
+        scheduler:
+          files: ["${config-path}/scheduler/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/usher/usher/state$
+            - github.com/usher/usher/broker$
           deny:
-            - { pkg: github.com/usher/usher/internal, desc: plugins and the client stand alone }
-            - { pkg: github.com/usher/usher/state, desc: plugins and the client stand alone }
-            - { pkg: github.com/hashicorp/raft, desc: importing an SDK must stay light }
-            - { pkg: github.com/hashicorp/go-memdb, desc: importing an SDK must stay light }
+            - { pkg: github.com/usher/usher, desc: "scheduler imports only state and broker" }
+        base:
+          files: ["${config-path}/plugins/base/**", "${config-path}/plugins/internal/*/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/usher/usher/plugins/internal/codec$
+          deny:
+            - { pkg: github.com/usher/usher, desc: "what all plugins share imports nothing else of ours" }
+        weights:
+          files: ["${config-path}/plugins/weights/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/usher/usher/plugins/base$
+            - github.com/usher/usher/plugins/weights
+            - github.com/usher/usher/plugins/internal/codec$
+          deny:
+            - { pkg: github.com/usher/usher, desc: "weights import only base" }
+        curve:
+          files: ["${config-path}/plugins/weights/curve/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        allocator:
+          files: ["${config-path}/plugins/allocator/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/usher/usher/plugins/base$
+            - github.com/usher/usher/plugins/allocator
+          deny:
+            - { pkg: github.com/usher/usher, desc: "the allocator SDK imports only base" }
+        local:
+          files: ["${config-path}/plugins/local/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/usher/usher/plugins/base$
+            - github.com/usher/usher/plugins/allocator
+            - github.com/usher/usher/plugins/internal/pause$
+            - github.com/usher/usher/plugins/local/internal
+          deny:
+            - { pkg: github.com/usher/usher, desc: "an allocator imports only its SDK" }
+        nomad:
+          files: ["${config-path}/plugins/nomad/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/usher/usher/plugins/base$
+            - github.com/usher/usher/plugins/allocator
+            - github.com/usher/usher/plugins/internal/pause$
+          deny:
+            - { pkg: github.com/usher/usher, desc: "an allocator imports only its SDK" }
+        yarn:
+          files: ["${config-path}/plugins/{yarn,yarnsim,internal/yarn}/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/usher/usher/plugins/base$
+            - github.com/usher/usher/plugins/allocator
+            - github.com/usher/usher/plugins/internal/pause$
+            - github.com/usher/usher/plugins/internal/yarn
+          deny:
+            - { pkg: github.com/usher/usher, desc: "the YARN allocators import only their SDK and each other's parts" }
+        api:
+          files: ["${config-path}/api/**", "!$test"]
+          deny:
+            - { pkg: github.com/usher/usher, desc: "the client imports nothing of ours" }
+        internal:
+          files: ["${config-path}/internal/**", "!${config-path}/internal/testbinary/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/usher/usher/command, desc: "the CLI stands on internal, never the other way round" }
+            - { pkg: github.com/usher/usher/e2e, desc: "e2e is for tests" }
+            - { pkg: github.com/usher/usher/examples, desc: "examples are for users to copy" }
+        command:
+          files: ["${config-path}/command/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/usher/usher/api
+            - github.com/usher/usher/internal
+          deny:
+            - { pkg: github.com/usher/usher, desc: "the CLI imports only api and internal" }
+        examples:
+          files: ["${config-path}/examples/**", "!$test"]
+          deny:
+            - { pkg: github.com/usher/usher/internal, desc: "an example must build outside this module" }
+        pure:
+          files: ["${config-path}/{state,broker,scheduler,plugins/weights/curve}/**", "!$test"]
+          deny:
+            - { pkg: math/rand, desc: "the core has no randomness or I/O of its own" }
+            - { pkg: crypto/rand, desc: "the core has no randomness or I/O of its own" }
+            - { pkg: os, desc: "the core has no randomness or I/O of its own" }
+            - { pkg: net, desc: "the core has no randomness or I/O of its own" }
+            - { pkg: log, desc: "the core has no randomness or I/O of its own" }
+        light:
+          files: ["${config-path}/{plugins,api}/**", "!$test"]
+          deny:
+            - { pkg: github.com/usher/usher/internal, desc: "plugins and the client stand alone" }
+            - { pkg: github.com/usher/usher/state, desc: "plugins and the client stand alone" }
+            - { pkg: github.com/hashicorp/raft, desc: "importing an SDK must stay light" }
+            - { pkg: github.com/hashicorp/go-memdb, desc: "importing an SDK must stay light" }
   exclusions:
     presets: [std-error-handling]
     rules:
