@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/e2e/nomadagent"
+	"github.com/usher/usher/internal/testbinary"
 )
 
 // nomadConfig spares Nomad all the work that it can do without, short of syncing its log.
@@ -47,6 +48,13 @@ func nomadVersion(t testing.TB) string {
 func startNomad(t testing.TB) system {
 	agent := nomadagent.Start(t, nomadConfig, *nomadFlag)
 	return nomad{jobAPI{t, strings.TrimPrefix(agent.Address, "http://"), agent.PID()}}
+}
+
+func (n nomad) settle() {
+	testbinary.Wait(n.t, "Nomad to evaluate every job", func() bool {
+		time.Sleep(time.Second) // Each answer may take a scan of them all.
+		return len(fetch[[]any](n.t, n.address, "/v1/evaluations?status=pending&per_page=1&reverse=true")) == 0
+	})
 }
 
 // submitInBulk dispatches the jobs singly, since Nomad has no route for many.

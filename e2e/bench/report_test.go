@@ -86,6 +86,10 @@ func (r *results) compare(row row, peer string) string {
 	if ours == nil || theirs == nil {
 		return ""
 	}
+	// A peer with no quicker way for many jobs is judged by its best way for one.
+	if singly := r.samples[cell{"submit", peer}]; row.name == "bulk" && singly != nil && median(singly) > median(theirs) {
+		theirs = singly
+	}
 	lead, form := median(ours)/median(theirs), "%s times"
 	if !strings.HasSuffix(row.unit, "/s") {
 		lead, form = 1/lead, "1/%s"

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -20,23 +19,25 @@ import (
 	"github.com/usher/usher/internal/testbinary"
 )
 
-const slurmCPUs = manySlots
-
 // slurmSettings follow Slurm's guide to high throughput: first come first
 // served, with no backfill, accounting or authentication, and few logs.
+//
+// Two choices matter more. Only the end of an epilog sets off the scheduler at
+// once; with none, a slot waits for the next second. And a node takes no job
+// while another is completing there, so each slot is a node of its own.
 const slurmSettings = `
 ClusterName=bench SlurmctldHost={host}(127.0.0.1) CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root AuthType=auth/none CredType=cred/none MailProg=/bin/true MpiDefault=none
-StateSaveLocation={dir}/state SlurmdSpoolDir={dir}/spool SlurmctldPidFile={dir}/slurmctld.pid SlurmdPidFile={dir}/slurmd.pid
-SlurmctldLogFile={dir}/slurmctld.log SlurmdLogFile={dir}/slurmd.log SlurmctldDebug=error SlurmdDebug=error
+StateSaveLocation={dir}/state SlurmdSpoolDir={dir}/%n SlurmctldPidFile={dir}/slurmctld.pid SlurmdPidFile={dir}/%n.pid
+SlurmctldLogFile={dir}/slurmctld.log SlurmdLogFile={dir}/%n.log SlurmctldDebug=error SlurmdDebug=error
 ProctrackType=proctrack/pgid TaskPlugin=task/none SlurmdParameters=config_overrides ReturnToService=2
 JobAcctGatherType=jobacct_gather/none AccountingStorageType=accounting_storage/none JobCompType=jobcomp/none
 SelectType=select/cons_tres SelectTypeParameters=CR_CPU SchedulerType=sched/builtin PriorityType=priority/basic
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0 Epilog=/bin/true EpilogMsgTime=1
 MaxJobCount=2000000 MaxArraySize=1000001 MessageTimeout=60
 `
 
-// slurm is a controller and a node. They trust anyone, so they have a network of their own.
+// slurm is a controller and its nodes. They trust anyone, so they have a network of their own.
 type slurm struct {
 	t       testing.TB
 	dir     string
@@ -68,11 +69,14 @@ func newSlurm(t testing.TB) *slurm {
 		name, _, _ := strings.Cut(setting, "=")
 		settings[name] = setting
 	}
-	config := strings.Join(slices.Sorted(maps.Values(settings)), "\n") + fmt.Sprintf(
-		"\nNodeName=node NodeHostname=%s NodeAddr=127.0.0.1 CPUs=%d\nPartitionName=batch Nodes=node Default=YES State=UP\n", host, slurmCPUs)
+	lines := slices.Sorted(maps.Values(settings))
+	for i := range manySlots {
+		lines = append(lines, fmt.Sprintf("NodeName=node%d NodeHostname=%s NodeAddr=127.0.0.1 Port=%d CPUs=1", i, host, 7000+i))
+	}
+	config := strings.Join(lines, "\n") + "\nPartitionName=batch Nodes=ALL Default=YES State=UP\n"
 	require.NoError(t, errors.Join(
 		os.WriteFile(filepath.Join(s.dir, "slurm.conf"), []byte(config), 0o600),
-		os.Mkdir(filepath.Join(s.dir, "state"), 0o700), os.Mkdir(filepath.Join(s.dir, "spool"), 0o700)))
+		os.Mkdir(filepath.Join(s.dir, "state"), 0o700)))
 	return s
 }
 
@@ -86,8 +90,13 @@ func startSlurm(t testing.TB) system {
 		_, err := s.call("scontrol", "ping")
 		return err == nil
 	})
-	s.launch("slurmd", "-D", "-N", "node")
-	testbinary.Wait(t, "Slurm's node", func() bool { return s.mustCall("sinfo", "--noheader", "--format=%T") == "idle\n" })
+	for i := range manySlots {
+		s.launch("slurmd", "-D", "-N", fmt.Sprint("node", i))
+	}
+	testbinary.Wait(t, "Slurm's nodes", func() bool { return s.mustCall("sinfo", "--noheader", "--format=%T") == "idle\n" })
+	// A new controller takes some seconds to start its first job.
+	require.NoError(t, s.sbatch([]string{"/bin/true"}))
+	testbinary.Wait(t, "Slurm's first job", func() bool { return s.count("COMPLETED") == 1 })
 	return s
 }
 
@@ -123,9 +132,8 @@ func (s *slurm) mustCall(program string, args ...string) string {
 	return output
 }
 
-func (s *slurm) sbatch(slots int, command []string, flags ...string) error {
-	_, err := s.call("sbatch", append(flags, "--output=/dev/null", "--cpus-per-task="+strconv.Itoa(slurmCPUs/slots),
-		"--wrap=exec '"+strings.Join(command, "' '")+"'")...)
+func (s *slurm) sbatch(command []string, flags ...string) error {
+	_, err := s.call("sbatch", append(flags, "--output=/dev/null", "--wrap=exec '"+strings.Join(command, "' '")+"'")...)
 	return err
 }
 
@@ -137,13 +145,13 @@ func (s *slurm) count(states string) int {
 func (s *slurm) pids() []int { return s.daemons }
 
 func (s *slurm) fill() {
-	require.NoError(s.t, s.sbatch(1, []string{"/bin/sleep", "3600"}))
+	require.NoError(s.t, s.sbatch([]string{"/bin/sleep", "3600"}, fmt.Sprint("--nodes=", manySlots)))
 	testbinary.Wait(s.t, "the node to be full", func() bool { return s.count("RUNNING") == 1 })
 }
 
 func (s *slurm) submit(jobs, clients int) time.Duration {
 	return share(s.t, jobs, clients, func(_, number int) error {
-		return s.sbatch(manySlots, []string{"/bin/true", fmt.Sprintf("--input=part-%d", number)})
+		return s.sbatch([]string{"/bin/true", fmt.Sprintf("--input=part-%d", number)})
 	})
 }
 
@@ -152,17 +160,24 @@ func array(jobs int) string { return fmt.Sprintf("--array=1-%d", jobs) }
 // submitInBulk makes a job array, which is one record until its jobs start.
 func (s *slurm) submitInBulk(jobs int) time.Duration {
 	began := time.Now()
-	require.NoError(s.t, s.sbatch(manySlots, []string{"/bin/true"}, array(jobs)))
+	require.NoError(s.t, s.sbatch([]string{"/bin/true"}, array(jobs)))
 	return time.Since(began)
 }
+
+// settle has nothing to wait for: the controller queues a job before it answers.
+func (s *slurm) settle() {}
 
 func (s *slurm) waiting() int { return s.count("PENDING") }
 
 func (s *slurm) run(jobs, slots int, command ...string) time.Duration {
-	began := time.Now()
-	require.NoError(s.t, s.sbatch(slots, command, array(jobs)))
+	flags := []string{array(jobs)}
+	if slots < manySlots {
+		flags = append(flags, fmt.Sprintf("--exclude=node[%d-%d]", slots, manySlots-1))
+	}
+	before, began := s.count("COMPLETED"), time.Now()
+	require.NoError(s.t, s.sbatch(command, flags...))
 	took := awaitCount(s.t, began, jobs, func() int { return s.count("PENDING,RUNNING") })
 	// A job is COMPLETED only if it exited with 0.
-	testbinary.Wait(s.t, "every job to be COMPLETED", func() bool { return s.count("COMPLETED") == jobs })
+	testbinary.Wait(s.t, "every job to be COMPLETED", func() bool { return s.count("COMPLETED") == before+jobs })
 	return took
 }

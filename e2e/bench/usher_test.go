@@ -46,6 +46,8 @@ func startUsher(t testing.TB) system {
 	return usher{jobAPI{t, strings.TrimPrefix(agent.Address(), "http://"), agent.PID()}}
 }
 
+func (u usher) settle() { fetch[any](u.t, u.address, "/v1/queue/jobs?per_page=1") }
+
 func (u usher) submitInBulk(jobs int) time.Duration {
 	const batch, clients = 5000, 2
 	u.registerParent(manySlots, "/bin/true")

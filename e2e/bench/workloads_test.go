@@ -20,14 +20,16 @@ import (
 	"github.com/usher/usher/internal/testbinary"
 )
 
-// system is a running queue with one node.
+// system is a running queue with room for ten small jobs.
 type system interface {
-	// fill takes up the whole node, so that later jobs wait.
+	// fill takes up all the room, so that later jobs wait.
 	fill()
 	// submit sends jobs, each with a spec of its own, and returns the time until the last was acknowledged.
 	submit(jobs, clients int) time.Duration
 	// submitInBulk does so with instances of one spec, in the quickest way that the system has.
 	submitInBulk(jobs int) time.Duration
+	// settle returns once the scheduler has taken in every job that was acknowledged.
+	settle()
 	// waiting counts the jobs that wait.
 	waiting() int
 	// run submits instances of a command and returns the time until the last had ended. All must succeed.
@@ -64,10 +66,10 @@ type workload struct {
 }
 
 var workloads = []workload{
-	{"submit", map[string]int{"usher": 20_000, "nomad": 20_000, "slurm": 2000}, measureSubmit},
+	{"submit", map[string]int{"usher": 20_000, "nomad": 10_000, "slurm": 2000}, measureSubmit},
 	{"bulk", map[string]int{"usher": 100_000, "nomad": 4000, "slurm": 100_000}, measureBulk},
 	{"single", map[string]int{"usher": 2000, "nomad": 2000, "slurm": 400}, measureSingle},
-	{"run", map[string]int{"usher": 4000, "nomad": 150, "slurm": 150}, measureRun},
+	{"run", map[string]int{"usher": 4000, "nomad": 150, "slurm": 800}, measureRun},
 	{"idle", map[string]int{"usher": 40, "nomad": 10, "slurm": 10}, measureIdle},
 }
 
@@ -82,7 +84,8 @@ func measureSubmit(t testing.TB, s system, jobs int) map[string]float64 {
 	s.fill()
 	before := usageOf(s.pids())
 	took := s.submit(jobs, manyClients)
-	// Before the listing, which takes memory of its own, and with no time to give any back.
+	s.settle()
+	// Before the listing, which takes memory of its own, and with no rest in which to give any back.
 	grown := usageOf(s.pids()).residentKB - before.residentKB
 	require.Equal(t, jobs, s.waiting())
 	return map[string]float64{"submit": rate(jobs, took), "memory": float64(grown) / float64(jobs)}
