@@ -5,13 +5,14 @@
 # make yarn-dev  a small Hadoop YARN on loopback; needs a JDK and Maven
 # make bench     usher beside Nomad and Slurm (bench-peers), then with a million jobs (bench-scale); needs Linux
 # make bench-go  the packages' own benchmarks
+# make website   the manual as a site, in bin/website; needs Hugo
 # make generate  rebuild the generated code; needs protoc
 
 TOOLS := $(CURDIR)/bin/tools
 VENV := bin/venv
 PYTHON_SOURCES := sdk/python/src examples/plugins/usher-weight-night
 
-.PHONY: build test lint e2e bench bench-peers bench-scale bench-go generate generate-cli generate-openapi yarn-dev
+.PHONY: build test lint e2e bench bench-peers bench-scale bench-go generate generate-cli generate-openapi website yarn-dev
 
 build:
 	go build -o bin/usher .
@@ -30,6 +31,9 @@ lint: $(VENV)/ready
 e2e: $(VENV)/ready
 	$(VENV)/bin/pytest -q sdk/python
 	go test -tags e2e -count 1 -timeout 20m -p 2 ./e2e/yarn ./e2e/...
+
+website:
+	hugo build --source website --cleanDestinationDir --panicOnWarning
 
 yarn-dev:
 	go run ./e2e/yarn/dev
