@@ -14,22 +14,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/internal/manual"
 	"github.com/usher/usher/internal/testbinary"
 )
 
-// blocks returns the code blocks of a language in a guide.
-func blocks(t *testing.T, guide, language string) (found []string) {
-	page, err := os.ReadFile("../../website/content/guides/" + guide + ".md")
-	require.NoError(t, err)
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		found = append(found, match[1])
-	}
-	return found
-}
-
 func TestTheDeploymentPage(t *testing.T) {
 	c := onMachines(t)
-	hcl := blocks(t, "run-a-cluster", "hcl")
+	page := manual.Read(t, "guides/run-a-cluster.md")
+	hcl := page.Code("hcl")
 	for _, s := range c.servers {
 		config := regexp.MustCompile(`(?m)^(name +=) "one"`).ReplaceAllString(hcl[0], `$1 "`+s.name+`"`)
 		config = regexp.MustCompile(`(?m)^(bind_addr +=) "10.0.0.1"`).ReplaceAllString(config, `$1 "`+s.host+`"`)
@@ -43,7 +35,7 @@ func TestTheDeploymentPage(t *testing.T) {
 	c.awaitHealth()
 	require.FileExists(t, filepath.Join(c.servers[0].dataDir, "server.json"))
 
-	require.Contains(t, strings.Join(blocks(t, "run-a-cluster", "sh"), ""), "export USHER_ADDR=10.0.0.1,10.0.0.2,10.0.0.3\nusher server members\n")
+	require.Contains(t, strings.Join(page.Code("sh"), ""), "export USHER_ADDR=10.0.0.1,10.0.0.2,10.0.0.3\nusher server members\n")
 	members := c.usher("server", "members", "-address", "10.0.0.1,10.0.0.2,10.0.0.3")
 	assert.Equal(t, 3, strings.Count(members, "alive"), members)
 	assert.Equal(t, 1, strings.Count(members, "leader"), members)
@@ -56,7 +48,7 @@ func TestTheDeploymentPage(t *testing.T) {
 	c.usher("config", "validate", queue)
 	local := fmt.Sprintf(`allocator "local" { work_dir = %q }`, filepath.Join(c.dir, "tasks"))
 	require.NoError(t, os.WriteFile(queue, regexp.MustCompile(`(?s)allocator "nomad" \{.*?\}`).ReplaceAll([]byte(hcl[1]), []byte(local)), 0o600))
-	c.usher("queue", "apply", queue)
+	assert.Contains(t, c.mustShell("export USHER_ADDR="+urls(c.servers)+"\n"+page.Code("sh")[3]), "hello\n")
 
 	load := c.startLoad(50 * time.Millisecond)
 	busy := func() {

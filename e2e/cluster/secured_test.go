@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/internal/manual"
 	"github.com/usher/usher/internal/testbinary"
 )
 
@@ -36,7 +37,8 @@ func (c *cluster) mustShell(lines string) string {
 
 func TestTheSecurityPage(t *testing.T) {
 	c := onMachines(t)
-	sh, hcl := blocks(t, "secure-a-cluster", "sh"), blocks(t, "secure-a-cluster", "hcl")[0]
+	page := manual.Read(t, "guides/secure-a-cluster.md")
+	sh, hcl := page.Code("sh"), page.Code("hcl")[0]
 	certify, start, bootstrap := sh[0], sh[1], sh[2]
 	require.LessOrEqual(t, strings.Count(certify+start+bootstrap, "\n"), 10)
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/usher/usher/e2e/nomadagent"
+	"github.com/usher/usher/internal/manual"
 	"github.com/usher/usher/internal/testbinary"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/conformance"
@@ -26,11 +26,8 @@ import (
 
 // tokenFor makes a token with the policy that the manual gives under a name.
 func tokenFor(t *testing.T, client *nomad.Client, name string) string {
-	page, err := os.ReadFile("../../website/content/allocators/nomad.md")
-	require.NoError(t, err)
-	rules := regexp.MustCompile("(?s)\n(# " + name + `\.policy\.hcl` + "\n.*?)```").FindSubmatch(page)
-	require.NotNil(t, rules, "the manual has no policy %s", name)
-	_, err = client.ACLPolicies().Upsert(&nomad.ACLPolicy{Name: name, Rules: string(rules[1])}, nil)
+	page := map[string]string{"usher": "allocators/nomad.md", "batch-user": "guides/move-from-nomad.md"}[name]
+	_, err := client.ACLPolicies().Upsert(&nomad.ACLPolicy{Name: name, Rules: manual.Read(t, page).File(t, name+".policy.hcl")}, nil)
 	require.NoError(t, err)
 	token, _, err := client.ACLTokens().Create(&nomad.ACLToken{Type: "client", Policies: []string{name}}, nil)
 	require.NoError(t, err)

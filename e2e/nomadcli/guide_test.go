@@ -5,7 +5,6 @@ package nomadcli
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -14,17 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/e2e/nomadagent"
+	"github.com/usher/usher/internal/manual"
 	"github.com/usher/usher/internal/testbinary"
 )
-
-// fileInManual returns the code block that opens with a comment naming the file.
-func fileInManual(t *testing.T, page, name string) string {
-	text, err := os.ReadFile("../../website/content/" + page)
-	require.NoError(t, err)
-	block := regexp.MustCompile("(?s)\n(# " + regexp.QuoteMeta(name) + "\n.*?)```").FindSubmatch(text)
-	require.NotNil(t, block, "%s has no %s", page, name)
-	return string(block[1])
-}
 
 func TestTheGuideKeepsBatchUsersInTheQueue(t *testing.T) {
 	const guide = "guides/move-from-nomad.md"
@@ -39,7 +30,7 @@ func TestTheGuideKeepsBatchUsersInTheQueue(t *testing.T) {
 	})
 	agent.WaitReady()
 	tokenFor := func(page, policy string) string {
-		_, err := agent.Client.ACLPolicies().Upsert(&nomad.ACLPolicy{Name: policy, Rules: fileInManual(t, page, policy+".policy.hcl")}, nil)
+		_, err := agent.Client.ACLPolicies().Upsert(&nomad.ACLPolicy{Name: policy, Rules: manual.Read(t, page).File(t, policy+".policy.hcl")}, nil)
 		require.NoError(t, err)
 		token, _, err := agent.Client.ACLTokens().Create(&nomad.ACLToken{Type: "client", Policies: []string{policy}}, nil)
 		require.NoError(t, err)
@@ -51,7 +42,7 @@ func TestTheGuideKeepsBatchUsersInTheQueue(t *testing.T) {
 	_, err := agent.Client.Namespaces().Register(&nomad.Namespace{Name: "services"}, nil)
 	require.NoError(t, err)
 
-	config := strings.NewReplacer("https://nomad.example.com:4646", agent.Address, "/etc/usher/nomad-token", tokenFile).Replace(fileInManual(t, guide, "usher.hcl"))
+	config := strings.NewReplacer("https://nomad.example.com:4646", agent.Address, "/etc/usher/nomad-token", tokenFile).Replace(manual.Read(t, guide).File(t, "usher.hcl"))
 	require.Contains(t, config, agent.Address)
 	usher := testbinary.StartAgent(t, config)
 

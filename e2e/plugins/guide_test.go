@@ -15,19 +15,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/internal/manual"
 	"github.com/usher/usher/internal/testbinary"
 	"github.com/usher/usher/plugins/weights/curve"
 )
 
 // guideBlocks returns the guide's code blocks in one language, under one heading.
 func guideBlocks(t *testing.T, heading, language string) string {
-	page, err := os.ReadFile("../../website/content/guides/write-a-weight-plugin.md")
-	require.NoError(t, err)
-	_, section, _ := strings.Cut(string(page), "\n## "+heading+"\n")
-	section, _, _ = strings.Cut(section, "\n## ")
 	var code string
-	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(section, -1) {
-		code += block[1]
+	for _, block := range manual.Read(t, "guides/write-a-weight-plugin.md").Blocks {
+		if block.Heading == heading && block.Language == language {
+			code += block.Text
+		}
 	}
 	require.NotEmpty(t, code, "the guide has no %s under %q", language, heading)
 	return code
