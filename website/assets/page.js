@@ -7,7 +7,7 @@
 
   const pages = document.getElementById("pages");
   const current = pages?.querySelector("[aria-current]");
-  if (pages && current instanceof HTMLElement) {
+  if (pages && current instanceof HTMLElement && current.offsetTop + current.offsetHeight > pages.clientHeight) {
     pages.scrollTop = current.offsetTop - pages.clientHeight / 2;
   }
 

@@ -1,6 +1,9 @@
 // Searches the manual in the browser. The index has an entry for each heading, and loads when it is first needed.
 (() => {
-  /** @typedef {{page: string, heading: string, path: string, text: string}} Entry */
+  /**
+   * terms has the names that the section's tables define.
+   * @typedef {{page: string, heading: string, path: string, terms: string, text: string}} Entry
+   */
 
   const maxResults = 12;
   const input = /** @type {HTMLInputElement} */ (document.getElementById("query"));
@@ -25,17 +28,19 @@
   }
 
   /**
-   * Scores an entry, with 0 unless it has every word. Titles count most, and repeats little.
+   * Scores an entry, with 0 unless it has every word. Titles and definitions count most, and repeats little.
    * @param {Entry} entry
    * @param {string[]} words
    * @returns {number}
    */
   function score(entry, words) {
     const [page = "", heading = "", text = ""] = [entry.page, entry.heading || entry.page, entry.text].map((part) => part.toLowerCase());
+    const terms = entry.terms.toLowerCase().split(" ");
     const phrase = words.join(" ");
     let total = (heading.endsWith(phrase) ? 8 : 0) + (text.includes(phrase) ? 3 : 0);
     for (const word of words) {
-      const points = (heading.includes(word) ? 6 : 0) + (page.includes(word) ? 2 : 0) + Math.log2(text.split(word).length);
+      const named = (heading.includes(word) ? 6 : 0) + (page.includes(word) ? 2 : 0) + (terms.includes(word) ? 4 : 0);
+      const points = named + Math.log2(text.split(word).length);
       if (points === 0) {
         return 0;
       }
