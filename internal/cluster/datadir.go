@@ -13,6 +13,9 @@ import (
 	"syscall"
 
 	"github.com/google/uuid"
+
+	"github.com/usher/usher/internal/durable"
+	"github.com/usher/usher/internal/raftlog"
 )
 
 const (
@@ -82,7 +85,7 @@ func (d *dataDir) load(format uint32) error {
 	file := filepath.Join(d.path, identityFile)
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, err := os.Stat(d.raftPath(logFile)); err == nil {
+		if raftlog.Exists(d.raftPath(logDir)) {
 			return fmt.Errorf("data_dir %s has a raft log but no %s: put that file back, or empty the folder to rejoin as a new server", d.path, identityFile)
 		}
 		return d.update(func(id *identity) { id.Format, id.ServerID = 1, uuid.NewString() })
@@ -98,7 +101,7 @@ func (d *dataDir) load(format uint32) error {
 		return fmt.Errorf("%s is damaged: put it back from a copy, or empty data_dir to rejoin as a new server", file)
 	}
 	// A voter that has forgotten its log and its vote could elect a leader that lacks acknowledged writes.
-	if _, err := os.Stat(d.raftPath(logFile)); errors.Is(err, fs.ErrNotExist) && d.identity.ClusterID != "" {
+	if !raftlog.Exists(d.raftPath(logDir)) && d.identity.ClusterID != "" {
 		return d.update(func(id *identity) { *id = identity{Format: 1, ServerID: uuid.NewString()} })
 	}
 	return nil
@@ -124,36 +127,11 @@ func (d *dataDir) update(change func(*identity)) error {
 	if err != nil {
 		return err
 	}
-	if err := replaceFile(filepath.Join(d.path, identityFile), append(data, '\n')); err != nil {
+	if err := durable.Replace(filepath.Join(d.path, identityFile), append(data, '\n')); err != nil {
 		return fmt.Errorf("data_dir %s cannot be written: %w", d.path, err)
 	}
 	d.identity = changed
 	return nil
-}
-
-// replaceFile leaves the old content or the new, whenever the power fails.
-func replaceFile(path string, data []byte) error {
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return rename(file.Name(), path)
-}
-
-// rename returns once the new name is on disk.
-func rename(from, path string) error {
-	if err := os.Rename(from, path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 func (d *dataDir) Close() error { return d.lock.Close() }

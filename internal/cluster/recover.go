@@ -3,12 +3,12 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/google/uuid"
 	"github.com/hashicorp/raft"
 
+	"github.com/usher/usher/internal/raftlog"
 	"github.com/usher/usher/state"
 )
 
@@ -52,8 +52,8 @@ func (m recoveringMachine) Snapshot() (raft.FSMSnapshot, error) {
 }
 
 func withSurvivor(dataDir string, act func(Options, *storage) error) (survivor Survivor, err error) {
-	if _, err := os.Stat(filepath.Join(dataDir, raftDir, logFile)); err != nil {
-		return survivor, fmt.Errorf("%s is not the data_dir of an usher server: %w", dataDir, err)
+	if !raftlog.Exists(filepath.Join(dataDir, raftDir, logDir)) {
+		return survivor, fmt.Errorf("%s is not the data_dir of an usher server: it has no raft log", dataDir)
 	}
 	defer catchDamage(dataDir, &err)
 	opts := Options{DataDir: dataDir, Halt: func(err error) { panic(err) }}.withDefaults()
@@ -84,9 +84,11 @@ func (s *storage) lastEntry() (term, index uint64, err error) {
 	return last.Term, last.Index, errors.Join(err, listErr)
 }
 
-// catchDamage is deferred while data is loaded, since raft and bolt panic on a damaged log.
+const damageAdvice = "if other servers have a quorum, empty data_dir to rejoin as a new server; if not, empty it and restore a backup"
+
+// catchDamage is deferred while data is loaded, since raft panics on a log that lacks an entry.
 func catchDamage(dataDir string, err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("the data in data_dir %s cannot be loaded: %v; if other servers have a quorum, empty it to rejoin as a new server", dataDir, cause)
+		*err = fmt.Errorf("the data in data_dir %s cannot be loaded: %v; %s", dataDir, cause, damageAdvice)
 	}
 }

@@ -59,7 +59,7 @@ func (n *Node) snapshotRegularly() {
 func (n *Node) takeSnapshot() error {
 	config := n.raft.ReloadableConfig()
 	// Compaction must leave an entry, or it would look like the dropping of a conflict.
-	config.TrailingLogs = max(1, n.disk.log.lastEntries(n.opts.TrailingLogs, trailingBytes))
+	config.TrailingLogs = max(1, n.disk.log.CountLast(n.opts.TrailingLogs, trailingBytes))
 	if err := n.raft.ReloadConfig(config); err != nil {
 		return err
 	}

@@ -9,11 +9,12 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/usher/usher/internal/raftlog"
 	"github.com/usher/usher/state"
 )
 
 const (
-	logFile = "raft.db"
+	logDir = "log"
 	// An older snapshot could not be used, since the log that follows it is gone.
 	keptSnapshots = 1
 )
@@ -39,11 +40,13 @@ func openStorage(opts Options) (*storage, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("data_dir %s cannot be used: %w", dir.path, err), dir.Close())
 	}
-	log, err := openLog(dir.raftPath(logFile), dir.path, opts)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("the raft log %s cannot be opened: %w", dir.raftPath(logFile), err), dir.Close())
+	log, err := raftlog.Open(dir.raftPath(logDir))
+	if errors.Is(err, raftlog.ErrDamaged) {
+		return nil, errors.Join(fmt.Errorf("%w; %s", err, damageAdvice), dir.Close())
+	} else if err != nil {
+		return nil, errors.Join(fmt.Errorf("the raft log in data_dir %s cannot be opened: %w", dir.path, err), dir.Close())
 	}
-	return &storage{dir: dir, snapshots: snapshots, log: log}, nil
+	return &storage{dir: dir, snapshots: snapshots, log: &logStore{Log: log, dataDir: dir.path, halt: opts.Halt}}, nil
 }
 
 func (s *storage) Close() error { return errors.Join(s.log.Close(), s.dir.Close()) }
