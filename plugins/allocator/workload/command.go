@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -79,6 +80,11 @@ func (e *Env) configText(value any) (string, error) {
 		return strconv.FormatBool(value), nil
 	case float64:
 		return strconv.FormatFloat(value, 'f', -1, 64), nil
+	case json.Number:
+		if n, err := value.Float64(); err == nil && strings.ContainsAny(value.String(), ".eE") {
+			return e.configText(n)
+		}
+		return value.String(), nil
 	case string:
 		parts := strings.Split(value, "$${")
 		for i, part := range parts {

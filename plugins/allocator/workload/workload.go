@@ -4,6 +4,7 @@
 package workload
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -28,7 +29,9 @@ type Workload struct {
 // Decode reads the allocation's job and finds its group.
 func Decode(allocation *allocator.Allocation) (*Workload, error) {
 	job := new(nomad.Job)
-	if err := json.Unmarshal(allocation.GetJob(), job); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(allocation.GetJob()))
+	decoder.UseNumber() // The integers in a driver's config must stay exact.
+	if err := decoder.Decode(job); err != nil {
 		return nil, fmt.Errorf("cannot read job %q: %w", allocation.GetJobId(), err)
 	}
 	for _, group := range job.TaskGroups {

@@ -160,3 +160,20 @@ func FuzzWorkload(f *testing.F) {
 		}
 	})
 }
+
+func TestANumberInArgsKeepsEveryDigit(t *testing.T) {
+	for written, want := range map[string]string{
+		"1700000000123456789": "1700000000123456789",
+		"-9007199254740993":   "-9007199254740993",
+		"2.50":                "2.5",
+		"1e-7":                "0.0000001",
+	} {
+		work, err := Decode(&allocator.Allocation{Group: "g", Job: []byte(
+			`{"TaskGroups": [{"Name": "g", "Tasks": [{"Driver": "raw_exec", "Config": {"command": "x", "args": [` + written + `]}}]}]}`)})
+		require.NoError(t, err)
+		task := work.Group.Tasks[0]
+		command, err := work.Env(task, Place{}).Command(task)
+		require.NoError(t, err)
+		require.Equal(t, []string{want}, command.Args)
+	}
+}
