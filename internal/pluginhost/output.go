@@ -86,7 +86,14 @@ func (o *output) lastWords() string {
 }
 
 // stream returns a writer for one of the plugin's streams.
-func (o *output) stream() io.Writer { return &lineSplitter{emit: o.line} }
+func (o *output) stream() *lineSplitter { return &lineSplitter{emit: o.line} }
+
+// follow logs one of the plugin's streams to its end, where a line may lack its newline.
+func (o *output) follow(stream io.Reader) {
+	lines := o.stream()
+	_, _ = io.Copy(lines, stream)
+	o.line(lines.pending)
+}
 
 // lineSplitter emits whole lines, and breaks those longer than maxLineBytes.
 type lineSplitter struct {

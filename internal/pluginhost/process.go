@@ -74,7 +74,7 @@ func (p *process) run(started chan<- error, stdout, stderr *os.File) {
 	p.handshake, handshake = io.Pipe()
 	var reading sync.WaitGroup
 	reading.Go(func() { p.readStdout(stdout, handshake) })
-	reading.Go(func() { _, _ = io.Copy(p.output.stream(), stderr) })
+	reading.Go(func() { p.output.follow(stderr) })
 	started <- nil
 
 	// Until the process is reaped, no other can have its ID or its group's.
@@ -115,7 +115,7 @@ func (p *process) readStdout(stdout io.Reader, handshake *io.PipeWriter) {
 			bytes.TrimSpace(first)))
 	}
 	_ = handshake.Close()
-	_, _ = io.Copy(p.output.stream(), lines)
+	p.output.follow(lines)
 }
 
 // kill ends the process and its group. The first cause given is kept.

@@ -107,7 +107,7 @@ func Serve() {
 	case Silent:
 		time.Sleep(time.Hour)
 	case Stillborn:
-		fmt.Fprintln(os.Stderr, "no licence file")
+		fmt.Fprint(os.Stderr, "starting\nno licence file") // Last words may lack a newline.
 		os.Exit(3)
 	case FromFuture:
 		version = 99
