@@ -10,9 +10,10 @@
 
 TOOLS := $(CURDIR)/bin/tools
 VENV := bin/venv
+NODE_TOOLS := bin/node/node_modules/.bin
 PYTHON_SOURCES := sdk/python/src examples/plugins/usher-weight-night
 
-.PHONY: build test lint e2e bench bench-peers bench-scale bench-go generate generate-cli generate-openapi website yarn-dev
+.PHONY: build test lint lint-ui screenshot e2e bench bench-peers bench-scale bench-go generate generate-cli generate-openapi website yarn-dev
 
 build:
 	go build -o bin/usher .
@@ -20,12 +21,25 @@ build:
 test:
 	go test ./...
 
-lint: $(VENV)/ready
+lint: $(VENV)/ready lint-ui
 	go vet -tags e2e ./...
 	golangci-lint run
 	$(VENV)/bin/ruff check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests
 	$(VENV)/bin/ruff format --check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests
 	$(VENV)/bin/mypy --config-file sdk/python/pyproject.toml --scripts-are-modules $(PYTHON_SOURCES)
+
+# Node only checks the dashboard. Nothing is built with it.
+lint-ui: $(NODE_TOOLS)/tsc
+	$(NODE_TOOLS)/tsc --project internal/ui
+	cd internal/ui && $(CURDIR)/$(NODE_TOOLS)/biome ci --error-on-warnings
+
+$(NODE_TOOLS)/tsc:
+	mkdir -p bin/node
+	npm install --prefix bin/node --no-save --no-audit --no-fund typescript@7.1.2 @biomejs/biome@2.6.11
+
+# The picture of the dashboard in the README and the manual. It needs chromium, and looks best with the Inter font.
+screenshot:
+	go test -tags e2e -count 1 ./e2e/ui -run TestDemo -screenshot $(CURDIR)/website/static/dashboard.png
 
 # Hadoop takes as long as all the rest, so it starts first and they run beside it.
 e2e: $(VENV)/ready

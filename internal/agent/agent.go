@@ -22,6 +22,7 @@ import (
 	"github.com/usher/usher/internal/pki"
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/shares"
 	"github.com/usher/usher/internal/version"
 	"github.com/usher/usher/state"
 )
@@ -129,8 +130,11 @@ func (a *Agent) start() error {
 		WorkDir:   cmp.Or(a.options.WorkDir, filepath.Join(dataDir, "tasks")),
 		Retention: server.Retention{Jobs: settings.Server.JobGCThreshold, History: settings.Server.HistoryMaxAge, HistorySize: settings.Server.HistoryMaxJobs},
 	})
+	shareLog := new(shares.Log)
+	a.background.Go(func() { shareLog.Follow(a.life, store, a.server.Now) })
 	handler := httpapi.New(httpapi.Options{
 		Server: a.server, Node: a.node, Plugins: a.plugins, Config: settings, Logger: a.logger.Named("http"), Metrics: telemetry, Audit: a.audit,
+		Shares: shareLog,
 	})
 	a.node.OnCommand(a.server.Submit)
 	a.node.Lead(a.server.Lead)

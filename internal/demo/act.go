@@ -80,14 +80,7 @@ func (t theatre) flood(ctx context.Context, queue string) error {
 }
 
 func (t theatre) submit(ctx context.Context, queue, id, department, seconds string) error {
-	task := nomad.NewTask("work", "raw_exec").
-		SetConfig("command", "sleep").
-		SetConfig("args", []string{seconds}).
-		Require(&nomad.Resources{CPU: new(slotMHz), MemoryMB: new(slotMB)})
-	group := nomad.NewTaskGroup("work", 1).AddTask(task)
-	group.RestartPolicy = &nomad.RestartPolicy{Attempts: new(0), Mode: new("fail")}
-	group.ReschedulePolicy = &nomad.ReschedulePolicy{Attempts: new(0), Unlimited: new(false)}
-	job := nomad.NewBatchJob(id, id, "", 10).SetMeta("department", department).AddTaskGroup(group)
+	job := newJob(id, department, slotMHz, slotMB, "sleep", seconds)
 	job.NodePool = &queue
 	_, _, err := t.client.Nomad().Jobs().Register(job, new(nomad.WriteOptions).WithContext(ctx))
 	return err

@@ -1,5 +1,6 @@
 // Package demo tells the story of two departments, on a real server that runs
 // real processes. Every number that it shows is read back from that server.
+// It can also keep such a server busy, for a look at the dashboard.
 package demo
 
 import (
@@ -35,7 +36,7 @@ type theatre struct {
 
 // Run plays the story. It leaves no file or process behind, also when ctx ends early.
 func Run(ctx context.Context, out io.Writer) (err error) {
-	server, err := startServer()
+	server, err := startServer(storyQueues())
 	if err != nil {
 		return err
 	}
@@ -72,6 +73,7 @@ func (t theatre) conclude(without, with time.Duration) error {
 	}
 	t.say("\n%s\n", terminal.Bold.Of("Your turn"))
 	next := terminal.Table{Indent: "   "}
+	next.Row("usher demo -ui", terminal.Faint.Of("watch a busy queue in your browser"))
 	next.Row("usher agent -dev", terminal.Faint.Of("start a server"))
 	next.Row("usher run -wait -- echo hello", terminal.Faint.Of("in another terminal, run a job"))
 	next.Row("usher queue jobs", terminal.Faint.Of("see who is next, and why"))

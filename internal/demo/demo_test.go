@@ -1,6 +1,7 @@
 package demo_test
 
 import (
+	"net/http"
 	"os"
 	"regexp"
 	"strconv"
@@ -10,15 +11,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/testbinary"
 )
 
 func TestMain(m *testing.M) { testbinary.Main(m) }
 
 // startDemo runs the demo with no terminal, and never as root.
-func startDemo(t *testing.T) (*testbinary.Process, string) {
+func startDemo(t *testing.T, flags ...string) (*testbinary.Process, string) {
 	dir := testbinary.TempDir(t)
-	cmd := testbinary.Command(dir, "demo")
+	cmd := testbinary.Command(dir, append([]string{"demo"}, flags...)...)
 	if os.Geteuid() == 0 {
 		const nobody = 65534
 		require.NoError(t, os.Chown(dir, nobody, nobody))
@@ -60,5 +62,31 @@ func TestInterruptCleansUp(t *testing.T) {
 	demo.WaitFor("[A A A A]")
 	demo.Signal(os.Interrupt)
 	assert.Equal(t, 130, demo.Wait())
+	assertNothingLeft(t, dir)
+}
+
+func TestTheDashboardsQueueIsBusyUntilInterrupted(t *testing.T) {
+	t.Parallel()
+	demo, dir := startDemo(t, "-ui")
+	demo.WaitFor("Ctrl-C")
+	address := regexp.MustCompile(`(http://\S+)/ui/`).FindStringSubmatch(demo.Output())
+	require.NotNil(t, address, demo.Output())
+	page, err := http.Get(address[0])
+	require.NoError(t, err)
+	page.Body.Close()
+	assert.Equal(t, http.StatusOK, page.StatusCode)
+
+	client, err := api.NewClient(api.Config{Address: address[1]})
+	require.NoError(t, err)
+	defer client.Close()
+	testbinary.Wait(t, "jobs to wait while others have succeeded", func() bool {
+		overview, err := client.Overview(t.Context(), "")
+		require.NoError(t, err)
+		succeeded, err := client.History(t.Context(), api.ListOptions{Filter: `Outcome == "succeeded"`})
+		require.NoError(t, err)
+		return overview.Waiting > 10 && len(succeeded.Entries) > 0
+	})
+	demo.Signal(os.Interrupt)
+	assert.Zero(t, demo.Wait())
 	assertNothingLeft(t, dir)
 }

@@ -43,6 +43,11 @@ const weights = `
     max_size = 8000
   }`
 
+func storyQueues() string {
+	return fmt.Sprintf(queueTemplate, unweightedQueue, slots*slotMHz, slots*slotMB, "") +
+		fmt.Sprintf(queueTemplate, weightedQueue, slots*slotMHz, slots*slotMB, weights)
+}
+
 // server is a throwaway server on free loopback ports.
 type server struct {
 	dir    string
@@ -50,22 +55,20 @@ type server struct {
 	client *api.Client
 }
 
-func startServer() (*server, error) {
+func startServer(queues string) (*server, error) {
 	dir, err := os.MkdirTemp("", "usher-demo-")
 	if err != nil {
 		return nil, fmt.Errorf("the demo needs a temporary directory: %w; set TMPDIR to one that you can write to", err)
 	}
 	s := &server{dir: dir}
-	if err := s.start(); err != nil {
+	if err := s.start(queues); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
 }
 
-func (s *server) start() error {
+func (s *server) start(queues string) error {
 	file := filepath.Join(s.dir, "demo.hcl")
-	queues := fmt.Sprintf(queueTemplate, unweightedQueue, slots*slotMHz, slots*slotMB, "") +
-		fmt.Sprintf(queueTemplate, weightedQueue, slots*slotMHz, slots*slotMB, weights)
 	if err := os.WriteFile(file, []byte(queues), 0o600); err != nil {
 		return err
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/shares"
+	"github.com/usher/usher/internal/ui"
 	"github.com/usher/usher/state"
 )
 
@@ -24,6 +26,7 @@ type Options struct {
 	Server  *server.Server
 	Node    *cluster.Node
 	Plugins *pluginhost.Host
+	Shares  *shares.Log
 	Config  *config.Config
 	Logger  hclog.Logger
 	// Audit may be nil.
@@ -39,12 +42,15 @@ type handler struct {
 	router *router
 	events *eventLog
 	load   *load
+	// dashboard needs no token: it is the same few files for everyone.
+	dashboard http.Handler
 }
 
 // New returns the API. Blocking queries and streams end with their requests' contexts.
 func New(options Options) http.Handler {
 	h := &handler{Options: options, store: options.Server.Store(), guard: newGuard(options.Config), router: newRouter()}
 	h.events, h.load = newEventLog(h.store), newLoad(options.Config.Limits)
+	h.dashboard = ui.New(ui.Settings{NeedsToken: options.Config.ACL.Enabled})
 	for _, route := range routes {
 		h.router.add(route.method, route.pattern, h.endpoint(&route))
 	}
@@ -58,6 +64,10 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if err := h.guard.check(r); err != nil {
 		h.fail(w, r, err)
+		return
+	}
+	if ui.Claims(r.URL.Path) {
+		h.dashboard.ServeHTTP(w, r)
 		return
 	}
 	h.dispatch(w, r)

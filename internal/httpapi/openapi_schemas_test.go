@@ -35,6 +35,7 @@ var wireTypes = append([]any{
 	api.ApplyRequest{}, api.ApplyResult{}, api.BootstrapRequest{}, api.DispatchBatch{}, api.DispatchBatchResult{},
 	api.Explanation{}, api.JobChange{}, api.JobResult{},
 	api.PriorityRequest{}, api.Queue{}, api.QueueJob{}, api.Record{}, api.ServerPlugins{}, api.StopRequest{}, api.StopResult{},
+	api.LiveAllocation{}, api.Overview{}, api.Preview{}, api.QueueNode{}, api.ShareHistory{},
 	api.Tenant{}, api.Token{}, api.TokenRequest{},
 	nomad.AgentHealthResponse{}, nomad.AgentSelf{}, nomad.Allocation{}, nomad.AllocationListStub{}, nomad.AllocResourceUsage{},
 	nomad.Evaluation{}, nomad.Job{}, nomad.JobDeregisterResponse{}, nomad.JobDispatchRequest{}, nomad.JobPlanResponse{},

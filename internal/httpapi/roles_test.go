@@ -95,6 +95,11 @@ func rules(allocation, evaluation, node string) []rule {
 		{route: "GET /v1/queue/jobs", allowed: inQueue, shows: viewers},
 		{route: "GET /v1/queue/tenants", allowed: inQueue},
 		{route: "PUT /v1/queue/tenants/reset", allowed: queueAdmins, path: "/v1/queue/tenants/reset?tenant=a"},
+		{route: "GET /v1/queue/shares", allowed: inQueue},
+		{route: "GET /v1/queue/overview", allowed: inQueue, shows: viewers},
+		{route: "GET /v1/queue/preview", allowed: inQueue, shows: viewers},
+		{route: "GET /v1/queue/nodes", allowed: inQueue},
+		{route: "GET /v1/queue/allocations", allowed: inQueue, shows: viewers},
 		{route: "GET /v1/queue/history", allowed: anyToken, shows: viewers},
 
 		{route: "GET /v1/nodes", allowed: anyToken},

@@ -103,6 +103,11 @@ var routes = []route{
 	{get, "/v1/queue/jobs", readCluster, leaderAlways, (*handler).queueJobs},
 	{get, "/v1/queue/tenants", readCluster, leader, (*handler).queueTenants},
 	{put, "/v1/queue/tenants/reset", adminQueue, leader, (*handler).resetTenant},
+	{get, "/v1/queue/shares", readCluster, leader, (*handler).shareHistory},
+	{get, "/v1/queue/overview", readCluster, leaderAlways, (*handler).queueOverview},
+	{get, "/v1/queue/preview", readCluster, leaderAlways, (*handler).previewWeights},
+	{get, "/v1/queue/nodes", readCluster, leaderAlways, (*handler).queueNodes},
+	{get, "/v1/queue/allocations", readJobs, leader, (*handler).queueAllocations},
 	{get, "/v1/queue/history", readJobs, leader, (*handler).queueHistory},
 
 	{get, "/v1/nodes", readCluster, leaderAlways, (*handler).listNodes},

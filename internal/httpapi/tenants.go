@@ -1,11 +1,13 @@
 package httpapi
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/shares"
 	"github.com/usher/usher/state"
 )
 
@@ -18,7 +20,7 @@ func (h *handler) queueTenants(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	tenants := tenantsOf(view, queue.Config, h.Server.Now())
+	tenants := shares.Tenants(view, queue.Config, h.Server.Now())
 	r.setTotal(len(tenants))
 	return listing[*api.Tenant]{
 		rows: slices.Values(tenants),
@@ -30,34 +32,15 @@ func (h *handler) queueTenants(r *request) (any, error) {
 	}.page(r)
 }
 
-// tenantsOf returns, by name, the tenants that have used a queue or that its config lists.
-func tenantsOf(view *state.View, config *state.QueueConfig, now int64) []*api.Tenant {
-	var tenants []*api.Tenant
-	var usage, shares float64
-	add := func(name string, row *state.Tenant) {
-		policy := config.Policy(name)
-		tenant := &api.Tenant{
-			Name: name, Usage: row.Usage(config, now), Queued: int(row.GetQueued()), Running: int(row.GetRunning()), Shares: config.Shares(name),
-			MaxRunning: int(policy.GetMaxRunning()), MaxQueued: int(policy.GetMaxQueued()), MaxPriority: int(policy.GetMaxPriority()),
-		}
-		tenants, usage, shares = append(tenants, tenant), usage+tenant.Usage, shares+tenant.Shares
+func (h *handler) shareHistory(r *request) (any, error) {
+	span, err := time.ParseDuration(cmp.Or(r.param("span"), "1h"))
+	if err != nil || span <= 0 || span > shares.Longest {
+		return nil, invalid("span must be a duration such as 1h, of at most %.0fh, not %.40q", shares.Longest.Hours(), r.param("span"))
 	}
-	for row := range view.Tenants(config.Name) {
-		add(row.Name, row)
+	if _, _, err := h.readNamedQueue(r); err != nil {
+		return nil, err
 	}
-	for _, policy := range config.Tenants {
-		if view.Tenant(config.Name, policy.Name) == nil {
-			add(policy.Name, nil)
-		}
-	}
-	for _, tenant := range tenants {
-		tenant.Due = tenant.Shares / shares
-		if usage > 0 {
-			tenant.Share = tenant.Usage / usage
-		}
-	}
-	slices.SortFunc(tenants, func(a, b *api.Tenant) int { return strings.Compare(a.Name, b.Name) })
-	return tenants
+	return h.Shares.History(r.queue(), r.param("tenant"), span), nil
 }
 
 func (h *handler) resetTenant(r *request) (any, error) {

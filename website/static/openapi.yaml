@@ -572,6 +572,110 @@ paths:
         "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/queue/shares:
+    get:
+      operationId: readShareHistory
+      tags: [Queues]
+      summary: Read how tenants' shares have moved
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - $ref: "#/components/parameters/tenant"
+        - {name: span, in: query, schema: {type: string}, description: "How far back. The default is 1h, and the most 168h."}
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The samples.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/ShareHistory"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue/overview:
+    get:
+      operationId: readOverview
+      tags: [Queues]
+      summary: Read the front of a queue, and how full its nodes are
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - {name: per_page, in: query, schema: {type: integer, minimum: 0, maximum: 100}, description: "How many jobs. The default is 100."}
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: The queue at one instant.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue/preview:
+    get:
+      operationId: previewWeights
+      tags: [Queues]
+      summary: Rank a queue under other weights
+      description: Give each new multiplier as a parameter `weight.NAME`.
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - {name: per_page, in: query, schema: {type: integer, minimum: 0, maximum: 100}, description: "How many jobs. The default is 100."}
+      responses:
+        "200":
+          description: The order and the config.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Preview"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue/nodes:
+    get:
+      operationId: listQueueNodes
+      tags: [Queues]
+      summary: List a queue's nodes, with what it holds of each
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - $ref: "#/components/parameters/per_page"
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: The nodes.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+            X-Usher-Total: {$ref: "#/components/headers/X-Usher-Total"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/QueueNode"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue/allocations:
+    get:
+      operationId: listQueueAllocations
+      tags: [Queues]
+      summary: List a queue's live allocations
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - $ref: "#/components/parameters/tenant"
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/per_page"
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The allocations, those of the oldest jobs first.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/LiveAllocation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/queue/history:
     get:
       operationId: listHistory
@@ -1340,6 +1444,13 @@ components:
       description: "BootstrapRequest is the body of a request for the first token."
       properties:
         BootstrapSecret: {type: string, description: "BootstrapSecret is made up at random if empty."}
+    Capacity:
+      type: object
+      description: "Capacity is how much there is of a node, or of several, and who has it."
+      properties:
+        Total: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Total is what it could hold if it were empty."}
+        Available: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Available is what the engine's other users leave for the queue, Used included."}
+        Used: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Used is what the queue's live allocations hold."}
     Dispatch:
       type: object
       description: "Dispatch asks for one child of a parameterized job. Every field may be left out."
@@ -1449,6 +1560,22 @@ components:
         Message: {type: string}
         Parent: {type: boolean, description: "Parent says that the job is parameterized or periodic, and so ends only when it is stopped."}
         Index: {type: integer, format: int64, minimum: 0, description: "Index is the index of the job's last change."}
+    LiveAllocation:
+      type: object
+      description: "LiveAllocation is an allocation that holds resources."
+      properties:
+        ID: {type: string}
+        JobID: {type: string}
+        Namespace: {type: string}
+        Tenant: {type: string}
+        Group: {type: string}
+        Index: {type: integer, format: int64}
+        NodeName: {type: string}
+        CPU: {type: integer, format: int64}
+        MemoryMB: {type: integer, format: int64}
+        State: {type: string, description: "State is \"starting\", \"running\" or \"stopping\"."}
+        TimeLimit: {type: integer, format: int64, x-unit: nanoseconds, description: "TimeLimit is 0 for none."}
+        Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is how its job stood when this allocation was placed."}
     Move:
       type: object
       description: "Move is how a new config would change one waiting job's standing."
@@ -1460,6 +1587,17 @@ components:
         To: {type: integer, format: int64}
         FromPriority: {type: number}
         ToPriority: {type: number}
+    Overview:
+      type: object
+      description: "Overview is a queue at one instant. It costs the server the same however many jobs wait, so it is the thing to poll."
+      properties:
+        RankedAt: {type: string, format: date-time}
+        Waiting: {type: integer, format: int64, description: "Waiting counts the jobs that have something left to place."}
+        Front: {type: array, nullable: true, items: {$ref: "#/components/schemas/QueueJob"}, description: "Front is the first of them, up to 100."}
+        Long: {type: boolean, description: "Long says that so many wait that Front holds only jobs that can start, and that listing or explaining any other has the server sort them all."}
+        Outage: {type: string, description: "Outage says why the allocator can take no work, if it cannot."}
+        Nodes: {type: integer, format: int64, description: "Nodes counts those that take work, and Capacity is their sum."}
+        Capacity: {$ref: "#/components/schemas/Capacity"}
     Placement:
       type: object
       description: "Placement is how a job stood when its first allocation was placed."
@@ -1470,6 +1608,32 @@ components:
         AdjustedPriority: {type: number}
         Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}}
         Waited: {type: integer, format: int64, x-unit: nanoseconds}
+    Preview:
+      type: object
+      description: "Preview is how a queue would stand under other weights."
+      properties:
+        RankedAt: {type: string, format: date-time}
+        Ranked: {type: integer, format: int64, description: "Ranked counts the jobs that were ranked, which is all that wait."}
+        Front: {type: array, nullable: true, items: {$ref: "#/components/schemas/PreviewedJob"}, description: "Front is the first of them in the new order, up to 100."}
+        HCL: {type: string, description: "HCL is the queue's block with the new weights."}
+        Redacted: {type: boolean, description: "Redacted says that HCL lacks the plugins' own settings, which the token may not see, and so must not be applied."}
+    PreviewedJob:
+      type: object
+      description: "PreviewedJob is a job as it would stand. It has a Cause only if it could not start under any weights."
+      properties:
+        Position: {type: integer, format: int64, description: "Position is the job's rank, from 1. Jobs that cannot start, such as held ones, come after all that can."}
+        ID: {type: string, description: "ID, Namespace and the reasons are empty for a job that is out of the token's reach."}
+        Namespace: {type: string}
+        Tenant: {type: string}
+        BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
+        AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
+        Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}, description: "Factors has an entry for each of the queue's weights, by name."}
+        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"back-off\", \"tenant-limit\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
+        Reason: {type: string}
+        Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
+        Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
+        From: {type: integer, format: int64, description: "From and FromPriority are its position and adjusted priority under the weights in force."}
+        FromPriority: {type: number}
     PriorityRequest:
       type: object
       description: "PriorityRequest is the body of a change of priority."
@@ -1504,6 +1668,17 @@ components:
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
+    QueueNode:
+      type: object
+      description: "QueueNode is a node that takes a queue's work."
+      properties:
+        ID: {type: string}
+        Name: {type: string}
+        Datacenter: {type: string}
+        Class: {type: string}
+        Total: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Total is what it could hold if it were empty."}
+        Available: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Available is what the engine's other users leave for the queue, Used included."}
+        Used: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Used is what the queue's live allocations hold."}
     Record:
       type: object
       description: "Record is what is kept of a finished job. It outlives the job's collection."
@@ -1526,6 +1701,12 @@ components:
         ExitCode: {type: integer, format: int64}
         Message: {type: string}
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is nil if the job never started."}
+    Resources:
+      type: object
+      description: "Resources is an amount of CPU, in MHz, and of memory."
+      properties:
+        CPU: {type: integer, format: int64}
+        MemoryMB: {type: integer, format: int64}
     RunningPlugin:
       type: object
       description: "RunningPlugin is one queue's use of a plugin."
@@ -1554,6 +1735,19 @@ components:
         Error: {type: string, description: "Error says why the server could not be asked. The lists are then empty."}
         Installed: {type: array, nullable: true, items: {$ref: "#/components/schemas/InstalledPlugin"}}
         Running: {type: array, nullable: true, items: {$ref: "#/components/schemas/RunningPlugin"}, description: "Running is empty on a follower: only the leader runs plugins."}
+    ShareHistory:
+      type: object
+      description: "ShareHistory is how tenants' shares of a queue have moved."
+      properties:
+        Times: {type: array, nullable: true, items: {type: string, format: date-time}, description: "Times are the instants of the samples, oldest first."}
+        Tenants: {type: array, nullable: true, items: {$ref: "#/components/schemas/ShareSeries"}, description: "Tenants are those with the largest shares over that time, largest first, or the one asked for."}
+    ShareSeries:
+      type: object
+      description: "ShareSeries has a tenant's Share and Due for each of the Times. They are nil where it was not sampled."
+      properties:
+        Name: {type: string}
+        Share: {type: array, nullable: true, items: {type: number, nullable: true}}
+        Due: {type: array, nullable: true, items: {type: number, nullable: true}}
     StopRequest:
       type: object
       description: "StopRequest picks waiting jobs by Tenant, by Parent, or by both."

@@ -1,0 +1,82 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+)
+
+// Overview is a queue at one instant. It costs the server the same however many jobs wait, so it is the thing to poll.
+type Overview struct {
+	RankedAt time.Time
+	// Waiting counts the jobs that have something left to place.
+	Waiting int
+	// Front is the first of them, up to 100.
+	Front []QueueJob
+	// Long says that so many wait that Front holds only jobs that can start,
+	// and that listing or explaining any other has the server sort them all.
+	Long bool
+	// Outage says why the allocator can take no work, if it cannot.
+	Outage string
+	// Nodes counts those that take work, and Capacity is their sum.
+	Nodes    int
+	Capacity Capacity
+}
+
+// Resources is an amount of CPU, in MHz, and of memory.
+type Resources struct {
+	CPU      int64
+	MemoryMB int64
+}
+
+// Capacity is how much there is of a node, or of several, and who has it.
+type Capacity struct {
+	// Total is what it could hold if it were empty.
+	Total Resources
+	// Available is what the engine's other users leave for the queue, Used included.
+	Available Resources
+	// Used is what the queue's live allocations hold.
+	Used Resources
+}
+
+// QueueNode is a node that takes a queue's work.
+type QueueNode struct {
+	ID         string
+	Name       string
+	Datacenter string
+	Class      string
+	Capacity
+}
+
+// LiveAllocation is an allocation that holds resources.
+type LiveAllocation struct {
+	ID        string
+	JobID     string
+	Namespace string
+	Tenant    string
+	Group     string
+	Index     int
+	NodeName  string
+	Resources
+	// State is "starting", "running" or "stopping".
+	State string
+	// TimeLimit is 0 for none.
+	TimeLimit time.Duration
+	// Placement is how its job stood when this allocation was placed.
+	Placement *Placement
+}
+
+// Overview returns the front of a queue, and how full its nodes are.
+func (c *Client) Overview(ctx context.Context, queue string) (*Overview, error) {
+	return ask[Overview](ctx, c, http.MethodGet, "/v1/queue/overview", params("node_pool", queue), nil)
+}
+
+// QueueNodes lists the nodes that take a queue's work, with what it holds of each.
+func (c *Client) QueueNodes(ctx context.Context, options ListOptions) (*Page[QueueNode], error) {
+	return list[QueueNode](ctx, c, "/v1/queue/nodes", options)
+}
+
+// QueueAllocations lists a queue's live allocations, those of its oldest jobs first.
+func (c *Client) QueueAllocations(ctx context.Context, options ListOptions) (*Page[LiveAllocation], error) {
+	return list[LiveAllocation](ctx, c, "/v1/queue/allocations", options)
+}

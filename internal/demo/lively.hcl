@@ -1,0 +1,30 @@
+# The times are short, so that a minute shows what takes a day on a real queue.
+queue "default" {
+  tenant_by     = "meta.department"
+  half_life     = "1m"
+  lookahead     = "10s"
+  overdue_after = "3m"
+
+  allocator "local" {
+    cpu    = 16000
+    memory = 32768
+  }
+
+  weight "age" {
+    weight  = 20
+    max_age = "1m"
+  }
+  weight "usage" { weight = 20 }
+  weight "size" {
+    weight   = 10
+    max_size = 12000
+  }
+  weight "spare" {
+    plugin  = "meta"
+    weight  = -10
+    key     = "class"
+    factors = { spare = 1 }
+  }
+
+  tenant "research" { shares = 2 }
+}

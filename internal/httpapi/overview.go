@@ -1,0 +1,139 @@
+package httpapi
+
+import (
+	"strconv"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/httpapi/convert"
+	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/scheduler"
+	"github.com/usher/usher/state"
+)
+
+// The routes in this file are polled by the dashboard, so none may cost more as more jobs wait.
+
+// maxFront bounds the jobs in an overview or a preview.
+const maxFront = 100
+
+func (r *request) frontSize() (int, error) {
+	size, err := r.number("per_page")
+	if size > maxFront {
+		return 0, invalid("per_page is over this route's limit of %d: /v1/queue/jobs lists the whole queue", maxFront)
+	} else if size == 0 {
+		size = maxFront
+	}
+	return int(size), err
+}
+
+func (h *handler) glance(r *request) (*server.Ranking, error) {
+	if err := r.token.CheckQueue(r.queue()); err != nil {
+		return nil, err
+	}
+	if _, err := h.read(r, watchQueues); err != nil {
+		return nil, err
+	}
+	return h.Server.Glance(r.Context(), r.queue())
+}
+
+func (h *handler) queueOverview(r *request) (any, error) {
+	size, err := r.frontSize()
+	if err != nil {
+		return nil, err
+	}
+	ranking, err := h.glance(r)
+	if err != nil {
+		return nil, err
+	}
+	overview := &api.Overview{
+		RankedAt: ranking.AsOf.UTC(), Waiting: ranking.Len(), Front: []api.QueueJob{}, Long: ranking.Long(),
+		Outage: ranking.Outage, Nodes: len(ranking.Nodes()), Capacity: capacityOf(ranking.Nodes()...),
+	}
+	if overview.Long {
+		size = min(size, ranking.Leading())
+	}
+	for i := range min(size, ranking.Len()) {
+		overview.Front = append(overview.Front, *r.listedJob(ranking.Standing(i + 1)))
+	}
+	return overview, nil
+}
+
+func capacityOf(nodes ...scheduler.NodeUse) (sum api.Capacity) {
+	add := func(to *api.Resources, more scheduler.Resources) {
+		to.CPU, to.MemoryMB = to.CPU+more.CPUMHz, to.MemoryMB+more.MemoryMB
+	}
+	for _, n := range nodes {
+		add(&sum.Total, n.Total)
+		add(&sum.Available, n.Available)
+		add(&sum.Used, n.Used)
+	}
+	return sum
+}
+
+func (h *handler) queueNodes(r *request) (any, error) {
+	from, err := r.number("next_token")
+	if err != nil {
+		return nil, badToken(r.param("next_token"))
+	}
+	ranking, err := h.glance(r)
+	if err != nil {
+		return nil, err
+	}
+	nodes := ranking.Nodes()
+	r.setTotal(len(nodes))
+	return listing[int]{
+		rows: func(yield func(int) bool) {
+			for i := int(from); i < len(nodes) && yield(i); i++ {
+			}
+		},
+		token: strconv.Itoa,
+		entry: func(i int) any {
+			n := nodes[i]
+			return &api.QueueNode{ID: convert.NodeID(r.queue(), n.ID), Name: n.Name, Datacenter: n.Datacenter, Class: n.Class, Capacity: capacityOf(n)}
+		},
+	}.page(r)
+}
+
+// queueAllocations pages by count, so one that ends between two requests may cause another to be missed.
+func (h *handler) queueAllocations(r *request) (any, error) {
+	from, err := r.number("next_token")
+	if err != nil {
+		return nil, badToken(r.param("next_token"))
+	}
+	view, _, err := h.readNamedQueue(r)
+	if err != nil {
+		return nil, err
+	}
+	type numbered struct {
+		number int64
+		*state.Allocation
+	}
+	return listing[numbered]{
+		rows: func(yield func(numbered) bool) {
+			var number int64
+			for row := range view.LiveAllocations(r.queue()) {
+				if number++; number >= from && !yield(numbered{number, row}) {
+					return
+				}
+			}
+		},
+		keep: func(row numbered) bool {
+			return r.admits(row.Tenant, row.Namespace) && r.seesAllocation(view, row.Allocation)
+		},
+		token: func(row numbered) string { return strconv.FormatInt(row.number, 10) },
+		entry: func(row numbered) any { return liveAllocation(row.Allocation) },
+	}.page(r)
+}
+
+func liveAllocation(row *state.Allocation) *api.LiveAllocation {
+	live := &api.LiveAllocation{
+		ID: row.Id, JobID: row.JobId, Namespace: row.Namespace, Tenant: row.Tenant, Group: row.Group, Index: int(row.Index),
+		NodeName: row.NodeName, Resources: api.Resources{CPU: row.CpuMhz, MemoryMB: row.MemoryMb}, State: "running",
+		TimeLimit: convert.Duration(row.TimeLimitMs), Placement: convert.Placement(row.Choice, row.CreateTime),
+	}
+	if row.StopReason != "" {
+		live.State = "stopping"
+	} else if row.State() == state.Allocation_PENDING {
+		live.State = "starting"
+	}
+	return live
+}

@@ -1,0 +1,123 @@
+// Shows the page that the address names, and keeps it loaded.
+
+import { get, isOutage, Refusal } from "./lib/api.js";
+import { h, render } from "./lib/dom.js";
+import { listenForKeys } from "./lib/keys.js";
+import { chosenQueue, followLinks } from "./lib/links.js";
+import { poll } from "./lib/poll.js";
+import { openPage } from "./pages/index.js";
+import { frameAround } from "./parts/frame.js";
+import { empty } from "./parts/layout.js";
+
+/**
+ * Runs until the visitor signs out or the token is refused.
+ * @param {Element} root
+ * @param {Token | null} token
+ * @returns {Promise<string>} Why the token was refused, if it was.
+ */
+export function run(root, token) {
+  const session = new AbortController();
+  /** @type {Frame} */
+  const frame = { token, queues: [], members: null, paused: false, trouble: "", loadedAt: 0 };
+  /** @type {View} */
+  let view = () => null;
+  /** @type {Page} */
+  let page;
+  /** @type {ReturnType<typeof poll>} */
+  let polling;
+  let visiting = new AbortController();
+
+  const commands = {
+    signOut: () => session.abort(""),
+    togglePause() {
+      frame.paused = !frame.paused;
+      draw();
+    },
+  };
+
+  function draw() {
+    if (session.signal.aborted) return;
+    document.title = `${page.title} · usher`;
+    // The last page stays up until this one has loaded, but cannot be used.
+    const loading = frame.loadedAt === 0 && !frame.trouble;
+    const main = h("main", { id: "main", tabindex: -1, class: frame.trouble && "stale", "aria-busy": String(loading) }, view());
+    render(root, frameAround(main, page, frame, commands));
+  }
+
+  /** @param {string} trouble */
+  function disconnect(trouble) {
+    frame.trouble = trouble;
+    if (frame.loadedAt === 0) view = () => empty("Nothing to show yet", "This page fills in as soon as the server answers.");
+    draw();
+  }
+
+  function visit() {
+    visiting.abort();
+    visiting = new AbortController();
+    const signal = AbortSignal.any([visiting.signal, session.signal]);
+    let refused = false;
+    frame.loadedAt = 0;
+    page = openPage({ token, signal, redraw: draw, refresh: () => polling.ask() });
+
+    /** @param {boolean} asked */
+    async function loadPage(asked) {
+      // What the server has refused once, it would refuse again.
+      if (refused && !asked) return view;
+      refused = false;
+      try {
+        return await page.load({ queues: frame.queues, queue: () => requireQueue(frame.queues), asked });
+      } catch (error) {
+        if (!(error instanceof Refusal) || isOutage(error)) throw error;
+        refused = true;
+        return () => refusalView(/** @type {Refusal} */ (error), polling.ask);
+      }
+    }
+
+    /** @param {boolean} asked */
+    async function round(asked) {
+      if (frame.paused && !asked && frame.loadedAt > 0) return;
+      const slow = setTimeout(() => signal.aborted || disconnect("The server is slow to answer."), 5000);
+      try {
+        const known = frame.queues.length;
+        frame.queues = await get("/v1/queues", {}, signal);
+        frame.members ??= await get("/v1/agent/members", {}, signal);
+        const loaded = await loadPage(asked || frame.loadedAt === 0 || known !== frame.queues.length);
+        if (signal.aborted) return;
+        [view, frame.trouble, frame.loadedAt] = [loaded, "", Date.now()];
+        draw();
+      } catch (error) {
+        if (signal.aborted) return;
+        if (!(error instanceof Refusal)) throw error;
+        if (error.status === 403) session.abort(error.message);
+        else disconnect(error.message);
+      } finally {
+        clearTimeout(slow);
+      }
+    }
+
+    polling = poll(round, signal);
+    draw();
+  }
+
+  followLinks(visit, session.signal);
+  listenForKeys(session.signal);
+  visit();
+  return new Promise((resolve) => session.signal.addEventListener("abort", () => resolve(session.signal.reason)));
+}
+
+/** @param {Queue[]} queues */
+function requireQueue(queues) {
+  const queue = chosenQueue(queues);
+  if (queue) return queue;
+  if (queues.length > 0) throw new Refusal(404, "There is no queue of that name within your reach. Pick one at the top of the page.");
+  throw new Refusal(404, 'There is no queue within your reach yet. "usher queue apply FILE" makes one.');
+}
+
+/**
+ * @param {Refusal} refusal
+ * @param {() => void} retry
+ */
+function refusalView(refusal, retry) {
+  const title = { 403: "Not allowed", 404: "Not found" }[refusal.status] ?? "The server refused";
+  return empty(title, refusal.message, h("button", { onclick: retry }, "Try again"));
+}

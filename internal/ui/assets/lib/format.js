@@ -1,0 +1,69 @@
+// Numbers and times as people read them.
+
+const upToOneDecimal = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const twoDecimals = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2, signDisplay: "negative" });
+
+/** @param {number} value */
+export function number(value) {
+  return upToOneDecimal.format(value);
+}
+
+/**
+ * @param {number} value
+ * @param {string} noun
+ */
+export function counted(value, noun) {
+  return `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+}
+
+/** @param {number} value */
+export function points(value) {
+  return twoDecimals.format(value).replace("-", "−");
+}
+
+/** @param {number} part From 0 to 1. */
+export function percent(part) {
+  return `${number(part < 0.1 ? part * 100 : Math.round(part * 100))}%`;
+}
+
+/** @param {number} mhz */
+export function cpu(mhz) {
+  return mhz < 1000 ? `${mhz} MHz` : `${number(mhz / 1000)} GHz`;
+}
+
+/** @param {number} mb */
+export function memory(mb) {
+  if (mb < 1024) return `${mb} MB`;
+  return mb < 1024 ** 2 ? `${number(mb / 1024)} GB` : `${number(mb / 1024 ** 2)} TB`;
+}
+
+/**
+ * Gives the two largest units.
+ * @param {number} nanoseconds
+ */
+export function duration(nanoseconds) {
+  const s = Math.max(0, Math.round(nanoseconds / 1e9));
+  const parts = [`${Math.floor(s / 86400)}d`, `${Math.floor(s / 3600) % 24}h`, `${Math.floor(s / 60) % 60}m`, `${s % 60}s`];
+  const first = parts.findIndex((part) => part[0] !== "0");
+  const largest = parts.slice(first, first + 2).filter((part) => part[0] !== "0");
+  return largest.join(" ") || "0s";
+}
+
+/**
+ * Returns the nanoseconds from one time to another.
+ * @param {string} from
+ * @param {string} to
+ */
+export function between(from, to) {
+  return (Date.parse(to) - Date.parse(from)) * 1e6;
+}
+
+/**
+ * Gives local time, with the date unless that is today's.
+ * @param {string | number} time RFC 3339, or Unix milliseconds.
+ */
+export function clock(time) {
+  const date = new Date(time);
+  const today = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString(undefined, today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
+}

@@ -1,0 +1,60 @@
+// The queue's nodes, and how full each is.
+
+import { list } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { number } from "../lib/format.js";
+import { card, empty, heading, stat } from "../parts/layout.js";
+import { capacityStats, meter } from "../parts/meter.js";
+import { loadOverview, standstill } from "../parts/queue.js";
+import { pager, pageSize, table } from "../parts/table.js";
+
+/** @import { Listing } from "../lib/api.js" */
+
+/**
+ * @param {Visit} visit
+ * @returns {Page}
+ */
+export function capacityPage(visit) {
+  /** @param {Round} round */
+  async function load(round) {
+    const queue = round.queue();
+    const query = { node_pool: queue.Name, next_token: visit.params.get("from"), per_page: pageSize };
+    /** @type {[Overview, Listing<QueueNode>]} */
+    const [overview, { entries, next }] = await Promise.all([loadOverview(visit, queue), list("/v1/queue/nodes", query, visit.signal)]);
+    const key = h(
+      "div.legend",
+      {},
+      h("span", {}, h("span.swatch.used"), "this queue"),
+      h("span", {}, h("span.swatch.others"), "the engine's other users"),
+    );
+    return () => [
+      heading("Capacity", "What jobs have reserved, which may be more than their tasks consume."),
+      standstill(queue, overview),
+      h(
+        "div.stats",
+        {},
+        stat("Nodes", number(overview.Nodes), `from allocator ${queue.Allocator}`),
+        stat("Allocations", number(queue.Running), "placed and not yet ended"),
+        capacityStats(overview.Capacity),
+      ),
+      card(
+        "Nodes",
+        key,
+        entries.length > 0 ? nodeTable(entries) : empty("No nodes here", "The allocator reports them."),
+        pager(visit, next),
+      ),
+    ];
+  }
+  return { title: "Capacity", tab: "capacity", load };
+}
+
+/** @param {QueueNode[]} nodes */
+function nodeTable(nodes) {
+  /** @param {QueueNode} node */
+  const tags = (node) => [node.Datacenter, node.Class].map((text) => text && h("span.tag", {}, text));
+  return table(nodes, (node) => node.ID, [
+    { name: "Node", kind: "main", cell: (node) => [h("span.name", { title: node.ID }, node.Name), tags(node)] },
+    { name: "CPU", kind: "graphic", cell: (node) => meter(node, "CPU") },
+    { name: "Memory", kind: "graphic", cell: (node) => meter(node, "MemoryMB") },
+  ]);
+}

@@ -1,0 +1,100 @@
+// The cluster's servers, and the plugins that they run.
+
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { clock, counted, number } from "../lib/format.js";
+import { isFullAdmin } from "../lib/session.js";
+import { badge, card, empty, heading, notice } from "../parts/layout.js";
+import { table } from "../parts/table.js";
+
+/**
+ * @param {Visit} visit
+ * @returns {Page}
+ */
+export function serversPage(visit) {
+  async function load() {
+    /** @type {[Members, ServerPlugins[] | null]} */
+    const [members, plugins] = await Promise.all([
+      get("/v1/agent/members", {}, visit.signal),
+      isFullAdmin(visit.token) ? get("/v1/operator/plugins", {}, visit.signal) : null,
+    ]);
+    const closed = empty("For admins only", "Plugins' paths and errors take an admin token with no limits.");
+    return () => [
+      heading("Servers", tolerance(members.Members)),
+      card("Members", h("span.faint", {}, `As ${members.ServerName} sees them`), memberTable(members)),
+      plugins ? pluginCards(plugins) : card("Plugins", null, closed),
+    ];
+  }
+  return { title: "Servers", tab: "servers", load };
+}
+
+/** @param {Member[]} members */
+function tolerance(members) {
+  const voters = members.filter((member) => member.Tags.voter === "true");
+  const alive = voters.filter((member) => member.Status === "alive").length;
+  const spare = alive - Math.floor(voters.length / 2) - 1;
+  if (voters.length === 1) return "This is a lone server: the queue stops while it is down.";
+  const outlook = spare > 0 ? `The cluster can lose ${counted(spare, "more server")}.` : "The cluster cannot lose another.";
+  return `${alive} of ${voters.length} voters are alive. ${spare < 0 ? "That is too few to elect a leader." : outlook}`;
+}
+
+/** @param {Members} members */
+function memberTable({ Members: members, ServerName }) {
+  return table(members, (member) => `${member.Addr} ${member.Port}`, [
+    { name: "Server", kind: "main", cell: (m) => [h("span.name", {}, m.Name), m.Name === ServerName && h("span.tag", {}, "this one")] },
+    { name: "State", kind: "bare", cell: (m) => badge(m.Status) },
+    {
+      name: "Role",
+      kind: "bare",
+      cell: ({ Tags }) => badge(Tags.leader === "true" ? "leader" : Tags.voter === "true" ? "voter" : "non-voter"),
+    },
+    { name: "HTTP", cell: (m) => m.Tags.http_addr },
+    { name: "Raft", cell: (m) => `${m.Addr}:${m.Port}` },
+    { name: "Version", cell: (m) => m.Tags.build },
+  ]);
+}
+
+/** @param {ServerPlugins[]} servers */
+function pluginCards(servers) {
+  const running = servers.flatMap((server) => server.Running);
+  const unasked = servers.map((server) => server.Error && notice("warn", `Server ${server.Server} could not be asked: ${server.Error}`));
+  const none = empty("None are running", "The leader starts them for each queue.");
+  return [
+    card("Running plugins", h("span.faint", {}, "Only the leader runs them"), running.length > 0 ? runningTable(running) : none),
+    card("Installed plugins", null, unasked, installedTable(servers.filter((server) => !server.Error))),
+  ];
+}
+
+/** @param {RunningPlugin[]} plugins */
+function runningTable(plugins) {
+  /** @param {RunningPlugin} p */
+  const lastError = (p) => p.LastErrorAt && h("span.clamp.faint", { title: p.LastError }, `${clock(p.LastErrorAt)}: ${p.LastError}`);
+  return table(plugins, (p) => `${p.Queue} ${p.Kind} ${p.Name}`, [
+    {
+      name: "Plugin",
+      kind: "main",
+      cell: (p) => [h("span.name", {}, p.Name), h("span.tag", {}, p.Plugin === p.Name ? p.Kind : `${p.Kind} ${p.Plugin}`)],
+    },
+    { name: "Health", kind: "bare", cell: (p) => badge(p.Health) },
+    { name: "Queue", cell: (p) => p.Queue },
+    { name: "Restarts", kind: "number", cell: (p) => number(p.Restarts) },
+    { name: "Calls", kind: "number", cell: (p) => p.Calls > 0 && number(p.Calls) },
+    { name: "Latency", kind: "number", cell: (p) => p.Calls > 0 && `${number(p.Latency / 1e6)} ms` },
+    { name: "Last error", kind: "prose", cell: lastError },
+  ]);
+}
+
+/** @param {ServerPlugins[]} servers */
+function installedTable(servers) {
+  /** @type {(server: ServerPlugins, kind: string) => Child} */
+  const names = (server, kind) =>
+    server.Installed.filter((p) => p.Kind === kind).map((p) => [
+      h("span.badge", { class: p.Problem && "bad", title: p.Path || "built in" }, p.Name),
+      p.Problem ? ` ${p.Problem} ` : " ",
+    ]);
+  return table(servers, (server) => server.Server, [
+    { name: "Server", kind: "main", cell: (server) => h("span.name", {}, server.Server) },
+    { name: "Weights", kind: "prose", cell: (server) => names(server, "weight") },
+    { name: "Allocators", kind: "prose", cell: (server) => names(server, "allocator") },
+  ]);
+}

@@ -1,0 +1,60 @@
+// Why a job stands where it does, or how it came to start.
+
+import { h } from "../lib/dom.js";
+import { between, clock, duration, number, points } from "../lib/format.js";
+import { card, stat } from "./layout.js";
+import { barsFor, swatch } from "./score.js";
+import { table } from "./table.js";
+
+const routes = {
+  head: "it had the highest score",
+  overdue: "it had waited longest, and too long",
+  backfill: "it fitted in without delaying the job at the head",
+};
+
+/** @param {Explanation} explanation */
+export function standingStats({ Waiting: waiting, Placement: placement }) {
+  if (waiting) {
+    const stats = [
+      stat("Position", number(waiting.Position), `of ${number(waiting.Total)} waiting`),
+      stat("Waited", duration(waiting.Waited), "not counting time held"),
+      estimate(waiting),
+    ];
+    return h("div.stats", {}, stats);
+  }
+  if (!placement) return null;
+  const stats = [
+    stat("Started", clock(placement.Time), "its first allocation"),
+    stat("Waited", duration(placement.Waited), "not counting time held"),
+    stat("Chosen as", placement.Route, routes[placement.Route]),
+  ];
+  return h("div.stats", {}, stats);
+}
+
+/** @param {Waiting} waiting */
+function estimate({ EstimatedStart: start, RankedAt, Assumes, NoEstimate }) {
+  if (!start) return stat("Estimated start", "Unknown", NoEstimate);
+  const wait = between(RankedAt, start);
+  return stat("Estimated start", wait < 1e9 ? "Now" : `In ${duration(wait)}`, `${clock(start)}, ${Assumes}`);
+}
+
+/** @param {Explanation} explanation */
+export function scoreCard(explanation) {
+  const score = explanation.Waiting ?? explanation.Placement;
+  if (!score) return null;
+  const weights = Object.keys(score.Factors).sort();
+  const rows = ["", ...weights].map((name) => ({ name, factor: score.Factors[name] }));
+  const terms = table(rows, (row) => row.name, [
+    { name: "Part", kind: "main", cell: ({ name, factor }) => [swatch(weights, name), name || "base priority", factor && remark(factor)] },
+    { name: "Weight", kind: "number", cell: ({ factor }) => factor && String(factor.Weight) },
+    { name: "Factor", kind: "number", cell: ({ factor }) => factor?.Factor.toFixed(3) },
+    { name: "Points", kind: "number", cell: ({ factor }) => h("b", {}, points(factor?.Contribution ?? score.BasePriority)) },
+  ]);
+  return card(explanation.Waiting ? "Score" : "Score at its start", null, h("div.padded.large", {}, barsFor([score])(score)), terms);
+}
+
+/** @param {Factor} factor */
+function remark({ Assumed, Reason }) {
+  const text = Assumed ? "Its plugin has not answered, so the least favourable factor stands in." : Reason;
+  return text && h("div.faint.small", {}, text);
+}

@@ -1,0 +1,182 @@
+// The parts of the HTTP API's answers that the dashboard reads. Package api has their meanings.
+// Times are RFC 3339, and durations nanoseconds.
+
+interface Token {
+  Name: string;
+  Role: "read" | "submit" | "admin";
+  Tenant: string;
+  Namespaces: string[] | null;
+  Queues: string[] | null;
+}
+
+interface Queue {
+  Name: string;
+  Paused: boolean;
+  Allocator: string;
+  Weights: Record<string, number>;
+  Queued: number;
+  Running: number;
+}
+
+interface Factor {
+  Weight: number;
+  Factor: number;
+  Contribution: number;
+  Reason: string;
+  Assumed: boolean;
+}
+
+interface Score {
+  BasePriority: number;
+  AdjustedPriority: number;
+  Factors: Record<string, Factor>;
+}
+
+interface JobName {
+  ID: string;
+  Namespace: string;
+}
+
+interface QueueJob extends Score, JobName {
+  Position: number;
+  Tenant: string;
+  Cause: string;
+  Reason: string;
+  Waited: number;
+  Unplaced: number;
+}
+
+interface Placement extends Score {
+  Time: string;
+  Route: "head" | "overdue" | "backfill";
+  Waited: number;
+}
+
+interface Resources {
+  CPU: number;
+  MemoryMB: number;
+}
+
+interface Capacity {
+  Total: Resources;
+  Available: Resources;
+  Used: Resources;
+}
+
+interface Overview {
+  RankedAt: string;
+  Waiting: number;
+  Front: QueueJob[];
+  Long: boolean;
+  Outage: string;
+  Nodes: number;
+  Capacity: Capacity;
+}
+
+interface QueueNode extends Capacity {
+  ID: string;
+  Name: string;
+  Datacenter: string;
+  Class: string;
+}
+
+interface LiveAllocation extends Resources {
+  ID: string;
+  JobID: string;
+  Namespace: string;
+  Tenant: string;
+  Group: string;
+  Index: number;
+  NodeName: string;
+  State: string;
+  TimeLimit: number;
+  Placement: Placement;
+}
+
+interface JobRecord extends JobName {
+  Tenant: string;
+  StartTime?: string;
+  FinishTime: string;
+  Outcome: string;
+  Message: string;
+  Placement: Placement | null;
+}
+
+interface PreviewedJob extends QueueJob {
+  From: number;
+}
+
+interface Preview {
+  RankedAt: string;
+  Ranked: number;
+  Front: PreviewedJob[];
+  HCL: string;
+  Redacted: boolean;
+}
+
+interface Tenant {
+  Name: string;
+  Share: number;
+  Due: number;
+  Queued: number;
+  Running: number;
+  MaxRunning: number;
+  MaxQueued: number;
+}
+
+interface ShareSeries {
+  Name: string;
+  Share: (number | null)[];
+  Due: (number | null)[];
+}
+
+interface ShareHistory {
+  Times: string[];
+  Tenants: ShareSeries[];
+}
+
+interface JobResult {
+  Status: string;
+  Outcome: string;
+  Index: number;
+}
+
+interface Waiting extends QueueJob {
+  Total: number;
+  RankedAt: string;
+  EstimatedStart?: string;
+  Assumes: string;
+  NoEstimate: string;
+}
+
+interface Explanation extends JobName {
+  Queue: string;
+  Tenant: string;
+  Status: string;
+  Summary: string;
+  Waiting: Waiting | null;
+  Placement: Placement | null;
+  Result: JobResult | null;
+  FromHistory: boolean;
+}
+
+interface RunningPlugin {
+  Queue: string;
+  Kind: string;
+  Name: string;
+  Plugin: string;
+  Version: string;
+  Health: string;
+  Restarts: number;
+  Calls: number;
+  Latency: number;
+  LastError?: string;
+  LastErrorAt?: string;
+}
+
+interface ServerPlugins {
+  Server: string;
+  Error?: string;
+  Installed: { Kind: string; Name: string; Path: string; Problem?: string }[];
+  Running: RunningPlugin[];
+}
