@@ -41,11 +41,8 @@ func TestAnOverviewHasTheFrontOfTheQueueAndItsRoom(t *testing.T) {
 	assert.Equal(t, []any{"occupant", "a", "running", used}, []any{live[0].JobID, live[0].Tenant, live[0].State, live[0].Resources})
 	assert.Empty(t, must(r.usher.QueueAllocations(t.Context(), api.ListOptions{Tenant: "b"})).Entries)
 
-	var history *api.ShareHistory
-	require.Eventually(t, func() bool {
-		history = must(r.usher.ShareHistory(t.Context(), "", "", time.Minute))
-		return len(history.Tenants) == 2
-	}, time.Minute, 100*time.Millisecond)
+	history := must(r.usher.ShareHistory(t.Context(), "", "", time.Minute))
+	require.Len(t, history.Tenants, 2)
 	last, largest := len(history.Times)-1, history.Tenants[0]
 	assert.Equal(t, []any{"a", 1.0, 0.5}, []any{largest.Name, *largest.Share[last], *largest.Due[last]})
 }

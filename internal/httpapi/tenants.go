@@ -37,9 +37,12 @@ func (h *handler) shareHistory(r *request) (any, error) {
 	if err != nil || span <= 0 || span > shares.Longest {
 		return nil, invalid("span must be a duration such as 1h, of at most %.0fh, not %.40q", shares.Longest.Hours(), r.param("span"))
 	}
-	if _, _, err := h.readNamedQueue(r); err != nil {
+	view, _, err := h.readNamedQueue(r)
+	if err != nil {
 		return nil, err
 	}
+	// The history ends now, so that it agrees with the list of tenants.
+	h.Shares.Sample(view, h.Server.Now())
 	return h.Shares.History(r.queue(), r.param("tenant"), span), nil
 }
 

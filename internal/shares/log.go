@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/state"
 )
 
@@ -50,20 +51,18 @@ type reading struct {
 
 // Follow samples the store until ctx is done. now gives queue time.
 func (l *Log) Follow(ctx context.Context, store *state.Store, now func() int64) {
-	ticker := time.NewTicker(spans[0] / samplesPerSpan)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		view, at, queues := store.View(), now(), map[string][]*api.Tenant{}
-		for row := range view.Queues() {
-			queues[row.Config.Name] = Tenants(view, row.Config, at)
-		}
-		l.record(at, queues)
+	for pause.For(ctx, spans[0]/samplesPerSpan) {
+		l.Sample(store.View(), now())
 	}
+}
+
+// Sample notes the shares of every queue at a queue time.
+func (l *Log) Sample(view *state.View, at int64) {
+	queues := map[string][]*api.Tenant{}
+	for row := range view.Queues() {
+		queues[row.Config.Name] = Tenants(view, row.Config, at)
+	}
+	l.record(at, queues)
 }
 
 // record also forgets the queues that are not there.
@@ -126,11 +125,16 @@ func rounded(part float64) float64 { return math.Round(part*1e6) / 1e6 }
 func (l *Log) samples(queue string, span time.Duration) []sample {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.queues[queue] == nil {
+	t := l.queues[queue]
+	if t == nil {
 		return nil
 	}
 	tier, _ := slices.BinarySearch(spans[:], min(span, Longest))
-	samples := l.queues[queue][tier]
+	// In a server's first hours, a finer tier reaches as far back.
+	for tier > 0 && t[tier-1][0].at <= t[tier][0].at {
+		tier--
+	}
+	samples := t[tier]
 	from := samples[len(samples)-1].at - span.Milliseconds()
 	return slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return s.at < from })
 }

@@ -66,3 +66,11 @@ func TestADeletedQueueIsForgotten(t *testing.T) {
 	log.record(2000, nil)
 	assert.Empty(t, log.History("default", "", time.Minute).Times)
 }
+
+func TestAYoungLogAnswersALongSpanInDetail(t *testing.T) {
+	var log Log
+	for at := range int64(30) {
+		log.record(at*2000, queueOf())
+	}
+	assert.Len(t, log.History("default", "", Longest).Times, 30)
+}

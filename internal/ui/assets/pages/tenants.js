@@ -42,7 +42,7 @@ export function tenantsPage(visit) {
     return () => [
       heading(
         tenant ? ["Tenant ", h("span.faint.whole", {}, tenant)] : "Tenants",
-        "A tenant's share is its part of all recent usage. Its due is its part of all tenants' shares in the config.",
+        "A tenant's share is its part of all recent usage. Its due is the part that the config entitles it to.",
         tenant && h("a.button", { href: here({ tenant: "" }) }, "All tenants"),
       ),
       entries.length > 0 ? [historyCard(history), card("Now", null, tenantTable(entries), pager(visit, next, paged))] : nobody,
@@ -56,7 +56,7 @@ export function tenantsPage(visit) {
     const aside = h("div.row", {}, h("div.legend", {}, key), choices("Span", options));
     const [first, last] = [history.Times[0] ?? "", history.Times.at(-1) ?? ""];
     if (first === last || history.Tenants.length === 0) {
-      return card("Over time", aside, empty("Too few samples so far", "The server has only just begun to sample. Try a shorter span."));
+      return card("Over time", aside, empty("Too few samples so far", "The server has only just begun to sample."));
     }
     /** @param {number | null} to */
     function moved(to) {
@@ -87,7 +87,7 @@ function tenantTable(tenants) {
   const scale = Math.min(1, 1.1 * Math.max(...tenants.flatMap((t) => [t.Share, t.Due]))) || 1;
   /** @param {Tenant} t */
   function gauge(t) {
-    const share = h(t.Share > t.Due ? "span.over" : "span.used", { style: { width: `${(100 * t.Share) / scale}%` } });
+    const share = h(t.Share > t.Due ? "span.over" : "span.under", { style: { width: `${(100 * t.Share) / scale}%` } });
     return h("div.meter", {}, share, h("span.mark", { title: "due", style: { left: `${(100 * t.Due) / scale}%` } }));
   }
   /** @type {(path: string, tenant: Tenant, count: number, limit: number) => Child} */

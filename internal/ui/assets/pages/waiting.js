@@ -78,7 +78,7 @@ function jobTable(visit, jobs) {
     tenantColumn,
     { name: "Score", kind: "graphic", cell: barsFor(jobs) },
     { name: "Waited", kind: "number", cell: (job) => duration(job.Waited) },
-    { name: "Waits for", kind: "prose", cell: reason },
+    { name: "Why it waits", kind: "prose", cell: reason },
     visit.token?.Role !== "read" && {
       name: "Actions",
       kind: "actions",

@@ -52,7 +52,7 @@ export function queueList({ visit, queue, overview, path }, aside, ...content) {
       "div.stats",
       {},
       stat("Waiting", number(overview.Waiting), overview.Waiting === 1 ? "job" : "jobs"),
-      stat("Running", number(queue.Running), `on ${counted(overview.Nodes, "node")}, by ${queue.Allocator}`),
+      stat("Running", number(queue.Running), `${queue.Running === 1 ? "allocation" : "allocations"} on ${counted(overview.Nodes, "node")}`),
       capacityStats(overview.Capacity),
     ),
     h("section.card", {}, h("header", {}, h("div.row", {}, choices("Jobs", options), filter), aside), content),

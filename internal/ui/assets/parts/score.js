@@ -24,7 +24,9 @@ export function swatch(weights, name) {
 /** @param {Record<string, number>} weights */
 export function legend(weights) {
   const names = Object.keys(weights).sort();
-  const entries = names.map((name) => h("span", {}, swatch(names, name), name, h("span.faint", {}, ` ×${weights[name]}`)));
+  const entries = names.map((name) =>
+    h("span", {}, swatch(names, name), name, h("span.faint", {}, ` × ${weights[name]}`.replace("-", "−"))),
+  );
   return h("div.legend", {}, h("span", {}, swatch(names, ""), "base priority"), entries);
 }
 

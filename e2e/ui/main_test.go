@@ -1,0 +1,84 @@
+//go:build e2e
+
+// Package ui goes through the dashboard in a real browser, on real servers.
+package ui
+
+import (
+	"flag"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/testbinary"
+)
+
+var screenshot = flag.String("screenshot", "", "a file for a picture of the demo's queue")
+
+func TestMain(m *testing.M) { testbinary.Main(m) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestTheBrowserNoticesWhatItShould(t *testing.T) {
+	outside := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer outside.Close()
+	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/" {
+			http.NotFound(w, r)
+			return
+		}
+		_, _ = w.Write([]byte(`<html><link rel=icon href="data:,"><img src="` + outside.URL + `/"><img src="/?usher_x"><img src="/gone"><script>console.error("oh"); null.x</script>`))
+	}))
+	defer page.Close()
+
+	b := newBrowser(t)
+	b.open(page.URL, "/")
+	var faults string
+	testbinary.Wait(t, "every kind of fault", func() bool {
+		faults += strings.Join(b.takeFaults(), "\n")
+		kinds := []string{"outside request:", "token in an address:", "log:", "console:", "exception:"}
+		return !slices.ContainsFunc(kinds, func(kind string) bool { return !strings.Contains(faults, kind) })
+	})
+}
+
+// The demo has no tokens, so nobody signs in and everyone has the controls.
+func TestDemo(t *testing.T) {
+	b := newBrowser(t)
+	demo := testbinary.Start(t, testbinary.Command(testbinary.TempDir(t), "demo", "-ui"))
+	demo.WaitFor("Ctrl-C")
+	b.open(regexp.MustCompile(`http://[\d.:]+`).FindString(demo.Output()), "/")
+	b.until("a busy queue", func() bool { return len(b.texts("tbody tr")) > 12 })
+	b.see(".actions button", "Hold")
+	assert.Empty(t, b.texts("#sign-out"))
+	assert.NotEmpty(t, b.texts(".segment.negative"))
+
+	if *screenshot != "" {
+		b.until("the ages to differ", func() bool { return regexp.MustCompile(`[45]\ds`).MatchString(strings.Join(b.texts("td.number"), " ")) })
+		require.NoError(t, os.WriteFile(*screenshot, run(b, chromedp.CaptureScreenshot()), 0o644))
+	}
+	b.inspect("demo-queue")
+	b.press("gt")
+	b.click("[aria-label=Span] a", "10m")
+	b.seeExactly("figcaption a", "analytics", "media", "platform", "research")
+	b.inspect("demo-tenants")
+	b.press("gw")
+	b.see("#hcl", `weight "spare"`)
+	b.inspect("demo-weights")
+
+	b.expectRefusals(true)
+	demo.Signal(os.Interrupt)
+	assert.Zero(t, demo.Wait())
+	b.see("#pulse", "Disconnected")
+}

@@ -1,0 +1,96 @@
+//go:build e2e
+
+package ui
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/testbinary"
+)
+
+func (v tour) roles() {
+	become := func(secret string) {
+		v.click("#sign-out", "Sign out")
+		assert.Zero(v.t, evaluate[int](v.browser, "sessionStorage.length + localStorage.length"))
+		v.signIn(secret)
+		v.see("#pulse", "Live")
+	}
+	v.press("gq")
+	become(v.cluster.token(api.Grant{Name: "viewer", Role: api.RoleRead}).SecretID)
+	v.click(jobNames, "lab/small")
+	v.see("h1", "lab/small")
+	assert.Empty(v.t, v.texts("main button"))
+	v.press("gs")
+	v.see(".empty", "For admins only")
+	v.press("gw")
+	v.see(".notice", "Send this page's address to an admin")
+	v.press("gq")
+	v.see(jobNames, "lab/small")
+	assert.Empty(v.t, v.texts("main button"))
+
+	member := v.cluster.token(api.Grant{Name: "ada", Role: api.RoleSubmit, Tenant: "lab"})
+	become(member.SecretID)
+	v.seeExactly("td.main", "Someone else's job", "lab/large", "lab/small")
+	v.seeExactly("td.actions", "", "HoldStop", "HoldStop")
+
+	v.expectRefusals(true)
+	require.NoError(v.t, v.cluster.admin.RevokeToken(v.ctx, member.AccessorID))
+	v.see("[role=alert]", "Permission denied")
+	v.signIn(v.cluster.secret)
+	v.see("#pulse", "Live")
+	v.expectRefusals(false)
+}
+
+func (v tour) failover() {
+	v.open(v.origin, "/ui/jobs/printer")
+	v.see(".log", "two")
+	leader, _ := v.cluster.roles()
+	require.NotEqual(v.t, v.origin, leader.Address())
+	v.expectRefusals(true)
+	leader.Kill()
+	v.print("three")
+	v.seeExactly(".log", htmlLine+"\ntwo\nthree\n")
+	v.awaitPolls()
+	v.see("#pulse", "Live")
+	v.expectRefusals(false)
+	v.press("gs")
+	v.see(".heading", "2 of 3 voters are alive. The cluster cannot lose another.")
+	v.see("tbody tr", leader.Name+"failed")
+	assert.Greater(v.t, len(must(v.cluster.admin.ShareHistory(v.ctx, "", "", 10*time.Minute)).Times), 8, "the new leader has the past")
+
+	// Now the page's own server goes, and comes back.
+	leader.Start()
+	v.see(".heading", "3 of 3 voters are alive")
+	v.press("gq")
+	v.see(jobNames, "lab/small")
+	own := v.cluster.servers[slices.IndexFunc(v.cluster.servers, func(s *testbinary.Agent) bool { return s.Address() == v.origin })]
+	v.expectRefusals(true)
+	own.Kill()
+	v.see("#pulse", "Disconnected")
+	v.see(".trouble", "What you see is from")
+	assert.Len(v.t, v.texts(".trouble a"), 2)
+	assert.Len(v.t, v.texts("main.stale tbody tr"), 3)
+	v.inspect("disconnected")
+	own.Start()
+	v.see("#pulse", "Live")
+	v.expectRefusals(false)
+
+	// With the machine free, the rest run, and their pages outlive them.
+	v.open(v.origin, "/ui/jobs/printer")
+	v.click("button", "Stop")
+	v.click("dialog button", "Stop job")
+	v.see("h1 .badge", "stopped")
+	v.see(".card .badge", "ended")
+	v.press("gq")
+	v.see(".empty", "Nothing is waiting")
+	must(v.cluster.admin.Wait(v.ctx, htmlJob))
+	require.NoError(v.t, v.cluster.admin.Nomad().System().GarbageCollect())
+	v.press("3")
+	v.click(jobNames, htmlJob)
+	v.see(".notice", "Only its record is left")
+}
