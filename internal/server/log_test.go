@@ -161,6 +161,19 @@ func TestWhatFitsTogetherIsOneEntry(t *testing.T) {
 	assert.Equal(t, 1, log.count(isPlan))
 }
 
+func TestATaskCostsTwoEntriesAndOneMoreIfItLasts(t *testing.T) {
+	const tasks = 30
+	log := new(scriptedLog)
+	runToEnd(t, lead(t, log, 100), tasks)
+	running := log.count(func(c *state.Command) bool {
+		updates := c.GetUpdateAllocations().GetUpdates()
+		return len(updates) > 0 && updates[0].Status.State == state.Allocation_RUNNING
+	})
+	assert.LessOrEqual(t, running, tasks)
+	const setUp = 5 // The cluster's name, the queue, the allocator's checkpoint and the job, with one to spare.
+	assert.LessOrEqual(t, log.count(func(*state.Command) bool { return true })-running, setUp+2*tasks)
+}
+
 // readerWithAllocations places count allocations of the job "j", with no allocator running.
 func readerWithAllocations(t *testing.T, log *scriptedLog, count int32) (reader *reportReader, ids []string) {
 	s := New(Options{Store: log.store, Log: log, Clock: SystemClock()})

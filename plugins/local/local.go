@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -22,7 +23,11 @@ import (
 func init() { supervisor.RunIfAsked() }
 
 // Serve runs this process as the plugin.
-func Serve() { allocator.Serve(newLocal()) }
+func Serve() {
+	// It only passes messages on, and a second thread would be woken for each.
+	runtime.GOMAXPROCS(1)
+	allocator.Serve(newLocal())
+}
 
 func newLocal() allocator.Allocator { return new(local) }
 

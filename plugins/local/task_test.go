@@ -7,6 +7,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -197,6 +198,39 @@ func TestEachTaskGetsCleanFolders(t *testing.T) {
 		for range 3 {
 			require.Equal(t, "alloc alloc/data alloc/tmp main main/local main/secrets main/tmp\n", r.output(r.shell("main", look)), "after %s", mess)
 		}
+	}
+}
+
+func TestSilentTasksMakeNoFolders(t *testing.T) {
+	r := leadingRig(t, "")
+	const look = `ls -id .. . local secrets tmp ../alloc ../alloc/data ../alloc/tmp >> "$1/inodes"`
+	for range 5 {
+		allocation := r.run(r.shell("main", look))
+		r.Await(allocation.Id, succeeded)
+		eventually(t, "its folder to be put by", func() bool { return absent(r.home("allocs", allocation.Id)) })
+		spares, err := os.ReadDir(r.home("control", "spares"))
+		require.NoError(t, err)
+		require.Len(t, spares, 3)
+	}
+	inodes := strings.Split(r.note("inodes"), "\n")
+	require.Equal(t, slices.Repeat(inodes[:8], 5), inodes)
+}
+
+func TestSiblingsShareTheirJobAndNothingElse(t *testing.T) {
+	r := leadingRig(t, "")
+	task := r.shell("main", `echo $NOMAD_ALLOC_ID $NOMAD_META_part; cat local/t`)
+	task.Templates = []*nomad.Template{{DestPath: new("local/t"), EmbeddedTmpl: new(`{{ env "NOMAD_META_part" }}`)}}
+	job := r.Place(task).Job
+	var siblings []*allocator.Allocation
+	for part := range 5 {
+		sibling := r.Place(task)
+		sibling.Job, sibling.DispatchMeta = job, map[string]string{"part": strconv.Itoa(part)}
+		siblings = append(siblings, sibling)
+		r.Start(sibling)
+	}
+	for part, sibling := range siblings {
+		r.Await(sibling.Id, succeeded)
+		require.Equal(t, fmt.Sprintf("%s %d\n%[2]d", sibling.Id, part), r.stdout(sibling, "main"))
 	}
 }
 

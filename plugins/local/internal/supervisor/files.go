@@ -35,14 +35,7 @@ func taskNames(tasks []*task) []string {
 // prepare makes an allocation's folder with every task's files. It does so
 // before any task runs or the tasks' user may enter, so no link can be in the way.
 func (s *supervisor) prepare(folder string, tasks []*task, user *syscall.Credential) error {
-	err := os.Mkdir(folder, 0o700)
-	if errors.Is(err, fs.ErrExist) {
-		// Files outlive claims, and a restore from long ago can repeat an ID.
-		if err = os.RemoveAll(folder); err == nil {
-			err = os.Mkdir(folder, 0o700)
-		}
-	}
-	if err != nil {
+	if err := s.makeOuter(folder); err != nil {
 		return err
 	}
 	hasFiles := slices.ContainsFunc(tasks, func(t *task) bool { return len(t.files) > 0 })
@@ -65,6 +58,20 @@ func (s *supervisor) prepare(folder string, tasks []*task, user *syscall.Credent
 		return nil
 	}
 	return os.Chmod(folder, workdir.Passable)
+}
+
+func (s *supervisor) makeOuter(folder string) error {
+	if s.spares.take(spareKind{outerTree, ownerOf(nil)}, folder) {
+		return nil
+	}
+	err := os.Mkdir(folder, 0o700)
+	if errors.Is(err, fs.ErrExist) {
+		// Files outlive claims, and a restore from long ago can repeat an ID.
+		if err = os.RemoveAll(folder); err == nil {
+			err = os.Mkdir(folder, 0o700)
+		}
+	}
+	return err
 }
 
 func writeFiles(folder string, tasks []*task, user *syscall.Credential) error {
@@ -113,7 +120,7 @@ func (s *supervisor) tidy(folder string, tasks []string, user *syscall.Credentia
 			tree.prune(path)
 		}
 	}
-	if unix.Rmdir(folder) != nil {
+	if !s.spares.keep(spareKind{outerTree, ownerOf(nil)}, folder) && unix.Rmdir(folder) != nil {
 		now := time.Now()
 		_ = os.Chtimes(folder, now, now)
 	}

@@ -48,7 +48,7 @@ type group struct {
 func (g *group) run(turn <-chan struct{}, next chan<- struct{}) {
 	folder := g.supervisor.dir.Alloc(g.allocation.GetId())
 	var err error
-	if g.tasks, err = plan(g.allocation, g.settings, folder); err == nil {
+	if g.tasks, err = g.supervisor.plan(g.allocation, g.settings, folder); err == nil {
 		err = g.supervisor.prepare(folder, g.tasks, g.settings.User)
 	}
 	g.exits = make(chan exit, len(g.tasks))

@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"sync"
 	"syscall"
 
@@ -40,6 +41,8 @@ func RunIfAsked() {
 		return
 	}
 	proc.SetName(processName)
+	// Its heap is tiny, so by default it would collect every hundred tasks or so.
+	debug.SetGCPercent(400)
 	if err := serve(workdir.Dir(os.Args[1])); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

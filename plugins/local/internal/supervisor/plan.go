@@ -70,8 +70,8 @@ func taskFolder(name string) string {
 }
 
 // plan reads an allocation whose files will be in folder. It touches nothing.
-func plan(allocation *allocator.Allocation, settings Settings, folder string) ([]*task, error) {
-	work, err := workload.Decode(allocation)
+func (s *supervisor) plan(allocation *allocator.Allocation, settings Settings, folder string) ([]*task, error) {
+	work, err := s.jobs.decode(allocation)
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,7 @@ type supervisor struct {
 	null   *os.File // Every task's standard input.
 	work   *workCount
 	spares *spares
+	jobs   recentJobs
 
 	// closing is closed when the supervisor has been told to end.
 	closing chan struct{}

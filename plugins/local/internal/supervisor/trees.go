@@ -15,6 +15,8 @@ import (
 type tree struct{ subfolders []string }
 
 var (
+	// outerTree is an allocation's folder without the other two.
+	outerTree  = &tree{}
 	sharedTree = &tree{[]string{"data", "tmp"}}
 	taskTree   = &tree{[]string{"local", "secrets", "tmp"}}
 )
@@ -93,7 +95,7 @@ func openFolder(path string) (int, error) {
 }
 
 // spares keeps the trees that tasks left untouched, for the next ones. Making
-// and removing seven folders costs a disk more than a short task does.
+// and removing eight folders costs a disk more than a short task does.
 type spares struct {
 	dir string
 

@@ -175,11 +175,22 @@ func (l Log) withFiles(use func(root *os.Root, starts []int64) error) error {
 			starts = append(starts, start)
 		}
 	}
-	if len(starts) == 0 {
+	if len(starts) == 0 || !l.stillIn(root) {
 		return nil
 	}
 	slices.Sort(starts)
 	return ignoreMissing(use(root, starts))
+}
+
+// stillIn reports whether an open folder is still the allocation's. One that
+// ends with no log passes to another allocation, whose logs are not this reader's.
+func (l Log) stillIn(root *os.Root) bool {
+	opened, err := root.Stat(".")
+	if err != nil {
+		return false
+	}
+	current, err := os.Stat(l.alloc)
+	return err == nil && os.SameFile(opened, current)
 }
 
 func ignoreMissing(err error) error {
