@@ -197,7 +197,7 @@ func (s *supervisor) resolve(id string, stop bool, won func(*workdir.Claim)) err
 	if !s.work.add() {
 		return errClosing
 	}
-	claim, err := s.dir.Claim(id)
+	claim, err := s.journal.Claim(id)
 	if err == nil {
 		won(claim)
 		return nil

@@ -32,6 +32,7 @@ type supervisor struct {
 	// mu is the lock under which the fence is checked and IDs are claimed. It
 	// guards the session's fields too.
 	mu      sync.Mutex
+	journal *workdir.Journal
 	session *session // The latest leader's, or nil.
 	// held has, by file name, the allocations whose outcome is not on disk.
 	held map[string]*holding
@@ -59,7 +60,7 @@ func newSupervisor(dir workdir.Dir) (*supervisor, error) {
 	}
 	s := &supervisor{
 		dir: dir, reaper: reaper, null: null, spares: spares, work: &workCount{finished: make(chan struct{})},
-		closing: make(chan struct{}), held: map[string]*holding{},
+		closing: make(chan struct{}), held: map[string]*holding{}, journal: dir.Journal(),
 	}
 	return s, s.recover()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -28,8 +29,8 @@ type Record struct {
 	Processes []proc.ID
 }
 
-// line is a Record on disk. A claim gains a line for each change, and the last
-// whole one counts.
+// line is a Record on disk, where it follows its claim's name and a space. A
+// claim gains a line for each change, and the last whole one counts.
 type line struct {
 	Status    json.RawMessage `json:"status"`
 	Processes []proc.ID       `json:"processes,omitempty"`
@@ -46,20 +47,9 @@ type Claim struct {
 	file *os.File
 }
 
-// Claim claims an ID. The error is fs.ErrExist if it has been claimed before.
-func (d Dir) Claim(id string) (*Claim, error) {
-	name := FileName(id)
-	if _, err := os.Lstat(d.join(ended, name)); err == nil {
-		return nil, fs.ErrExist
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return d.openClaim(name, os.O_CREATE|os.O_EXCL)
-}
-
-func (d Dir) openClaim(name string, flags int) (*Claim, error) {
+func (d Dir) openClaim(name string) (*Claim, error) {
 	// O_NONBLOCK means nothing to a file, but spares Go four calls to set and clear it.
-	file, err := os.OpenFile(d.join(running, name), flags|os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK, 0o600)
+	file, err := os.OpenFile(d.join(running, name), os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -79,10 +69,12 @@ func (c *Claim) Save(record Record) error {
 	if err != nil {
 		return err
 	}
-	// The leading newline closes a line that a full disk cut short.
-	_, err = c.file.Write(append([]byte{'\n'}, text...))
+	_, err = c.file.Write(append(lineStart(c.name), text...))
 	return err
 }
+
+// lineStart begins with the newline, which closes a line that a full disk cut short.
+func lineStart(name string) []byte { return []byte("\n" + name + " ") }
 
 // End records the outcome, and leaves the claim as a tombstone.
 func (c *Claim) End(status *allocator.Status) error {
@@ -107,19 +99,19 @@ func readRecord(path string) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	return parseRecord(content), nil
+	return parseRecord(content, filepath.Base(path)), nil
 }
 
-func parseRecord(content []byte) Record {
-	for len(content) > 0 {
-		start := bytes.LastIndexByte(content, '\n')
+func parseRecord(content []byte, name string) Record {
+	head := lineStart(name)
+	for start := bytes.LastIndex(content, head); start >= 0; start = bytes.LastIndex(content[:start], head) {
+		text, _, _ := bytes.Cut(content[start+len(head):], []byte{'\n'})
 		var last line
 		status := new(allocator.Status)
-		if json.Unmarshal(content[start+1:], &last) == nil &&
+		if json.Unmarshal(text, &last) == nil &&
 			(protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(last.Status, status) == nil {
 			return Record{Status: status, Processes: last.Processes}
 		}
-		content = content[:max(start, 0)]
 	}
 	return Record{Status: new(allocator.Status)}
 }
@@ -132,7 +124,7 @@ func (d Dir) Abandoned() (map[*Claim]Record, error) {
 	}
 	claims := map[*Claim]Record{}
 	for _, entry := range entries {
-		claim, err := d.openClaim(entry.Name(), 0)
+		claim, err := d.openClaim(entry.Name())
 		if err != nil {
 			return nil, err
 		}

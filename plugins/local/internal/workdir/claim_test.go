@@ -13,18 +13,17 @@ import (
 )
 
 func TestClaimCutShortAnywhereKeepsItsLastWholeRecord(t *testing.T) {
-	dir := Dir(t.TempDir())
-	_, err := dir.Create()
-	require.NoError(t, err)
-	claim, err := dir.Claim("a")
+	dir := newDir(t)
+	journal := dir.Journal()
+	claim, err := journal.Claim("a")
 	require.NoError(t, err)
 	require.NoError(t, claim.Save(Record{Status: &allocator.Status{State: allocator.State_STATE_RUNNING}}))
-	_, err = dir.Claim("a")
+	_, err = journal.Claim("a")
 	require.ErrorIs(t, err, fs.ErrExist)
 	first, err := os.ReadFile(dir.join(running, "a"))
 	require.NoError(t, err)
 	require.NoError(t, claim.End(&allocator.Status{State: allocator.State_STATE_FAILED, Message: "two\nlines"}))
-	_, err = dir.Claim("a")
+	_, err = journal.Claim("a")
 	require.ErrorIs(t, err, fs.ErrExist)
 
 	whole, err := os.ReadFile(dir.join(ended, "a"))
@@ -36,13 +35,13 @@ func TestClaimCutShortAnywhereKeepsItsLastWholeRecord(t *testing.T) {
 		} else if length >= len(first) {
 			want = allocator.State_STATE_RUNNING
 		}
-		require.Equal(t, want, parseRecord(whole[:length]).Status.State, "cut at %d", length)
+		require.Equal(t, want, parseRecord(whole[:length], "a").Status.State, "cut at %d", length)
 	}
 }
 
 // A supervisor must read the claims of every earlier version.
 func TestClaimFormat(t *testing.T) {
-	record := parseRecord([]byte("\n" + `{"status":{"allocationId":"a","state":"STATE_RUNNING","later":1},"processes":[{"pid":7,"born":"b"}]}`))
+	record := parseRecord([]byte("\n"+`a {"status":{"allocationId":"a","state":"STATE_RUNNING","later":1},"processes":[{"pid":7,"born":"b"}]}`), "a")
 	require.Equal(t, allocator.State_STATE_RUNNING, record.Status.State)
 	require.Equal(t, 7, record.Processes[0].Pid)
 }

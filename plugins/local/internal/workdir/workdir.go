@@ -1,8 +1,9 @@
 // Package workdir is what the local allocator keeps on disk for one queue:
 //
 //	control/            the folder's identity, the fence, the supervisor's lock, socket and log
-//	running/ID          the claim of an allocation that has no outcome yet
-//	ended/ID            the same file afterwards, kept as a tombstone
+//	control/journal     the file that the latest claims share
+//	running/ID          the claim of an allocation that has no outcome yet: a hard link to a journal
+//	ended/ID            the same link afterwards, kept as a tombstone
 //	allocs/ID/          the allocation's own files, laid out as Nomad does
 //	allocs/ID/.logs/    its tasks' output
 //
