@@ -10,6 +10,7 @@
 
 TOOLS := $(CURDIR)/bin/tools
 VENV := bin/venv
+SITE := $(CURDIR)/bin/website
 NODE_TOOLS := bin/node/node_modules/.bin
 PYTHON_SOURCES := sdk/python/src examples/plugins/usher-weight-night
 
@@ -28,10 +29,12 @@ lint: $(VENV)/ready lint-ui
 	$(VENV)/bin/ruff format --check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests
 	$(VENV)/bin/mypy --config-file sdk/python/pyproject.toml --scripts-are-modules $(PYTHON_SOURCES)
 
-# Node only checks the dashboard. Nothing is built with it.
+# Node only checks the dashboard and the site. Nothing is built with it.
 lint-ui: $(NODE_TOOLS)/tsc
 	$(NODE_TOOLS)/tsc --project internal/ui
 	cd internal/ui && $(CURDIR)/$(NODE_TOOLS)/biome ci --error-on-warnings
+	$(NODE_TOOLS)/tsc --project website
+	cd website && $(CURDIR)/$(NODE_TOOLS)/biome ci --error-on-warnings
 
 $(NODE_TOOLS)/tsc:
 	mkdir -p bin/node
@@ -47,7 +50,7 @@ e2e: $(VENV)/ready
 	go test -tags e2e -count 1 -timeout 20m -p 2 ./e2e/yarn ./e2e/...
 
 website:
-	hugo build --source website --cleanDestinationDir --panicOnWarning
+	hugo build --source website --destination $(SITE) --cleanDestinationDir --panicOnWarning
 
 yarn-dev:
 	go run ./e2e/yarn/dev

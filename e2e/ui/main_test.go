@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package ui goes through the dashboard in a real browser, on real servers.
+// Package ui goes through the dashboard, on real servers, and the manual's site in a real browser.
 package ui
 
 import (

@@ -1,11 +1,11 @@
 // The phone's menu, the table of contents, and the buttons that copy code.
 (() => {
   const menu = document.getElementById("menu");
+  const pages = document.getElementById("pages");
   menu?.addEventListener("click", () => {
-    menu.setAttribute("aria-expanded", String(menu.getAttribute("aria-expanded") !== "true"));
+    menu.ariaExpanded = String(pages?.classList.toggle("open"));
   });
 
-  const pages = document.getElementById("pages");
   const current = pages?.querySelector("[aria-current]");
   if (pages && current instanceof HTMLElement && current.offsetTop + current.offsetHeight > pages.clientHeight) {
     pages.scrollTop = current.offsetTop - pages.clientHeight / 2;
