@@ -21,6 +21,7 @@ type Broker struct {
 	// tenants is sorted by name.
 	tenants       []*tenant
 	tenantsByName map[string]*tenant
+	freeNumbers   []int32
 
 	league league
 	usage  usage
@@ -98,7 +99,7 @@ func (b *Broker) update(e *entry, job *state.Job) {
 	c.job, c.base, c.tenant = job, b.config.BasePriority(job), b.tenantNamed(b.config.TenantOf(job))
 	c.tenant.entries++
 	group, readyAt := job.NextGroup(b.now)
-	c.group, c.shape = int32(group), b.shapeOf(job, group)
+	c.group, c.shape = int32(group), b.shapeOf(job, group, old)
 	if old.job.GetEvaluation().GetId() != job.Evaluation.GetId() {
 		e.nacks, e.nackedTill = 0, 0
 	}

@@ -1,6 +1,9 @@
 package broker
 
-import "slices"
+import (
+	"slices"
+	"sync/atomic"
+)
 
 const pageSize = 1024
 
@@ -16,6 +19,19 @@ type ledger struct {
 type page struct {
 	edition uint64
 	cards   [pageSize]*card
+	// Until it has a summary of its own, it may have one that is right but for the changed slots.
+	summary, inherited atomic.Pointer[summary]
+	changed            slotSet
+}
+
+func (p *page) copy(edition uint64) *page {
+	next := &page{edition: edition, cards: p.cards}
+	inherited := p.summary.Load()
+	if inherited == nil {
+		inherited, next.changed = p.inherited.Load(), p.changed
+	}
+	next.inherited.Store(inherited)
+	return next
 }
 
 func (l *ledger) size() int { return len(l.pages) * pageSize }
@@ -35,10 +51,11 @@ func (l *ledger) open() int32 {
 func (l *ledger) write(slot int32, c *card) {
 	p := l.pages[slot/pageSize]
 	if p.edition != l.edition {
-		p = &page{edition: l.edition, cards: p.cards}
+		p = p.copy(l.edition)
 		l.pages[slot/pageSize] = p
 	}
 	p.cards[slot%pageSize] = c
+	p.changed.add(slot % pageSize)
 }
 
 func (l *ledger) close(slot int32) {

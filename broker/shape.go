@@ -45,22 +45,29 @@ type Shape struct {
 // Shapes returns the footprint's shapes, shortest time limit first.
 func (f *Footprint) Shapes() []*Shape { return f.shapes }
 
-// shapeOf returns the shape of a job's next placement, and counts the job in it.
-func (b *Broker) shapeOf(job *state.Job, group int) *Shape {
-	var parts []Part
+// shapeOf returns the shape of a job's next placement, and counts the job in it. old is its last card.
+func (b *Broker) shapeOf(job *state.Job, group int, old *card) *Shape {
 	var limit int64
 	if job.Spec.Gang {
 		limit = b.config.LongestTimeLimit(job.Spec)
-		for _, member := range job.Spec.Groups {
-			parts = append(parts, partOf(member, member.Count))
-		}
 	} else {
 		limit = b.config.TimeLimit(job.Spec.Groups[group])
-		parts = []Part{partOf(job.Spec.Groups[group], 1)}
 	}
 	limit = cmp.Or(limit, state.Never)
 
-	footprint := b.footprintOf(parts)
+	var footprint *Footprint
+	switch {
+	case old.job.GetSpec() == job.Spec && int(old.group) == group:
+		footprint = old.shape.Footprint
+	case job.Spec.Gang:
+		var parts []Part
+		for _, member := range job.Spec.Groups {
+			parts = append(parts, partOf(member, member.Count))
+		}
+		footprint = b.footprintOf(parts)
+	default:
+		footprint = b.footprintOf([]Part{partOf(job.Spec.Groups[group], 1)})
+	}
 	at, found := footprint.findShape(limit)
 	if !found {
 		footprint.shapes = slices.Insert(footprint.shapes, at, &Shape{Footprint: footprint, TimeLimit: limit, classes: map[classKey]*class{}})
@@ -82,7 +89,7 @@ func (b *Broker) footprintOf(parts []Part) *Footprint {
 	if footprint := b.footprints[string(key)]; footprint != nil {
 		return footprint
 	}
-	footprint := &Footprint{Parts: parts, key: string(key)}
+	footprint := &Footprint{Parts: append([]Part(nil), parts...), key: string(key)}
 	for _, part := range parts {
 		footprint.Members += part.Count
 	}

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/usher/usher/state"
@@ -24,11 +23,12 @@ const (
 // Snapshot is the broker at one instant. Taking it costs nothing for each job,
 // and it may be read on any goroutine while the broker goes on.
 type Snapshot struct {
-	now       int64
-	formula   formula
-	pages     []*page
-	size      int
-	tenants   map[*tenant]tenantView
+	now     int64
+	formula formula
+	pages   []*page
+	size    int
+	// tenants goes by their numbers.
+	tenants   []tenantView
 	obstacles map[*Footprint]string
 	// fullFamilies holds their limits.
 	fullFamilies map[*family]int32
@@ -37,9 +37,11 @@ type Snapshot struct {
 }
 
 type tenantView struct {
-	answers          []tenantAnswer
-	share            float64
-	points           int64
+	answers []tenantAnswer
+	share   float64
+	points  int64
+	// offers is its room, or -1 while it saves that.
+	offers           int64
 	room, maxRunning int32
 	// savingFor is the overdue gang that its other jobs wait for, if there is one.
 	savingFor *state.Job
@@ -49,7 +51,7 @@ type tenantView struct {
 func (b *Broker) Snapshot() *Snapshot {
 	s := &Snapshot{
 		now: b.now, formula: b.formula, pages: b.ledger.snapshot(), size: len(b.entries),
-		tenants: map[*tenant]tenantView{}, obstacles: map[*Footprint]string{},
+		tenants: make([]tenantView, len(b.tenants)+len(b.freeNumbers)), obstacles: map[*Footprint]string{},
 		fullFamilies: map[*family]int32{}, tightFamilies: map[*family]bool{},
 	}
 	total := b.instant().total
@@ -57,11 +59,12 @@ func (b *Broker) Snapshot() *Snapshot {
 		if t.entries == 0 {
 			continue
 		}
-		view := tenantView{answers: t.answers, share: b.shareOf(t, total), points: b.pointsOf(t, total), room: t.room(), maxRunning: t.maxRunning}
+		view := tenantView{answers: t.answers, share: b.shareOf(t, total), room: t.room(), maxRunning: t.maxRunning}
+		view.points, view.offers = b.formula.tenantPoints(t.answers, view.share), int64(view.room)
 		if gang, from := b.savesFor(t); from <= b.now {
-			view.savingFor = gang.job
+			view.savingFor, view.offers = gang.job, -1
 		}
-		s.tenants[t] = view
+		s.tenants[t.number] = view
 	}
 	for _, footprint := range b.footprints {
 		if footprint.obstacle != "" {
@@ -98,43 +101,24 @@ func (p Place) Tenant() string { return p.card.tenant.name }
 // Blocked reports whether something other than its score keeps the job from starting.
 func (p Place) Blocked() bool { return p.blocked }
 
-// Rank scores and sorts every waiting job: the candidates first, then the rest.
-func (s *Snapshot) Rank() []Place {
-	places := make([]Place, 0, s.size)
-	for _, page := range s.pages {
-		for _, c := range page.cards {
-			if c != nil {
-				places = append(places, s.place(c))
-			}
-		}
-	}
-	slices.SortFunc(places, func(a, b Place) int {
-		if a.blocked == b.blocked && a.rank.before(b.rank) || !a.blocked && b.blocked {
-			return -1
-		}
-		return 1
-	})
-	return places
-}
-
 // PlaceOf returns the place of a candidate of the broker, as it was when the snapshot was taken.
 func (s *Snapshot) PlaceOf(candidate Candidate) Place { return s.place(candidate.entry.card) }
 
 func (s *Snapshot) place(c *card) Place {
-	tenant := s.tenants[c.tenant]
+	tenant := s.tenants[c.tenant.number]
 	return Place{c, rank{s.formula.jobLine(c, s.now).value + tenant.points, c.job.Sequence}, s.cause(c, tenant) != ""}
 }
 
 // Score returns a job's score.
 func (s *Snapshot) Score(p Place) Score {
-	tenant := s.tenants[p.card.tenant]
+	tenant := s.tenants[p.card.tenant.number]
 	return s.formula.score(p.card, tenant.answers, tenant.share, s.now)
 }
 
 // Crowds is Candidate.Crowds at the snapshot's instant.
 func (s *Snapshot) Crowds(p, other Place) bool {
 	a, b := p.card, other.card
-	return a.tenant == b.tenant && a.shape.Footprint.Members+b.shape.Footprint.Members > s.tenants[a.tenant].room ||
+	return a.tenant == b.tenant && a.shape.Footprint.Members+b.shape.Footprint.Members > s.tenants[a.tenant.number].room ||
 		a.family == b.family && s.tightFamilies[a.family] && a.job.Live == 0 && b.job.Live == 0
 }
 
@@ -165,7 +149,7 @@ func (s *Snapshot) cause(c *card, tenant tenantView) Cause {
 		return SetAside
 	case c.readyAt > s.now:
 		return BackOff
-	case footprint.Members > tenant.room || tenant.savingFor != nil:
+	case int64(footprint.Members) > tenant.offers:
 		return TenantLimit
 	case c.job.Live == 0 && s.fullFamilies[c.family] > 0:
 		return ParentLimit
@@ -175,7 +159,7 @@ func (s *Snapshot) cause(c *card, tenant tenantView) Cause {
 
 // Obstacle says what keeps a blocked job from starting.
 func (s *Snapshot) Obstacle(p Place) (Cause, string) {
-	c, tenant := p.card, s.tenants[p.card.tenant]
+	c, tenant := p.card, s.tenants[p.card.tenant.number]
 	cause := s.cause(c, tenant)
 	switch cause {
 	case Held:
@@ -221,6 +205,10 @@ func describeBackOff(c *card, now int64) string {
 	if c.readyAt == state.Never {
 		return "starts over once the rest of its gang has stopped: " + why
 	}
-	left := (time.Duration(c.readyAt-now)*time.Millisecond + time.Second - 1).Truncate(time.Second)
-	return fmt.Sprintf("tries again in %v: %s", left, why)
+	return fmt.Sprintf("tries again in %v: %s", Bound(c.readyAt-now), why)
+}
+
+// Bound rounds a wait up to whole seconds, for people to read.
+func Bound(ms int64) time.Duration {
+	return (time.Duration(ms)*time.Millisecond + time.Second - 1).Truncate(time.Second)
 }

@@ -11,7 +11,9 @@ import (
 
 type tenant struct {
 	name string
-	row  *state.Tenant
+	// number is its place in a snapshot. It passes to another tenant once this one is gone.
+	number int32
+	row    *state.Tenant
 	// From the config.
 	shares     float64
 	maxRunning int32
@@ -93,6 +95,11 @@ func (b *Broker) tenantNamed(name string) *tenant {
 	for i := range t.answers {
 		t.answers[i].renewAt = state.Never
 	}
+	if last := len(b.freeNumbers) - 1; last >= 0 {
+		t.number, b.freeNumbers = b.freeNumbers[last], b.freeNumbers[:last]
+	} else {
+		t.number = int32(len(b.tenants))
+	}
 	b.league.add(t)
 	t.configure(b.config)
 	b.tenantsByName[name] = t
@@ -105,6 +112,7 @@ func (b *Broker) dropIfIdle(t *tenant) {
 	if t.row == nil && t.entries == 0 {
 		delete(b.tenantsByName, t.name)
 		b.league.remove(t.seat)
+		b.freeNumbers = append(b.freeNumbers, t.number)
 		at := b.tenantPlace(t.name)
 		b.tenants = slices.Delete(b.tenants, at, at+1)
 	}

@@ -66,7 +66,7 @@ func busyWorld(b *testing.B, jobs, tenants int) (*world, []*state.Allocation) {
 	random := rand.New(rand.NewPCG(1, 0))
 	w := newWorld(b, formula, nodeOf("n", 1000*int64(tenants), 1<<40))
 	flood(w, jobs, func(i int) *state.Spec {
-		return specOf(fmt.Sprint("t", i%tenants), 50, &state.Group{Name: "main", Count: 1, CpuMhz: 1000, MemoryMb: 256 << random.IntN(4)})
+		return specOf(fmt.Sprint("t", i%tenants), 50, &state.Group{Name: "main", Count: 1, CpuMhz: 1000, MemoryMb: 256 << random.IntN(4), TimeLimitMs: hour})
 	})
 	return w, w.decide()
 }

@@ -54,8 +54,9 @@ type node struct {
 	// slot is its place in the index, or -1 if it takes no work.
 	slot int
 	used Resources
-	// holdings are sorted by their end.
+	// holdings are those that have an end, sorted by it. endless counts the rest.
 	holdings []*holding
+	endless  int
 	// verdicts remembers, by selector, whether parts accept this node.
 	verdicts map[string]bool
 }
@@ -136,7 +137,7 @@ func (c *cluster) node(id string) *node {
 }
 
 func (c *cluster) dropIfEmpty(n *node) {
-	if n.slot < 0 && len(n.holdings) == 0 {
+	if n.slot < 0 && len(n.holdings)+n.endless == 0 {
 		delete(c.nodes, n.ID)
 	}
 }
@@ -166,16 +167,36 @@ func byEnd(h *holding, endsAt int64) int { return cmp.Compare(h.endsAt, endsAt) 
 
 func (c *cluster) hold(h *holding) {
 	n := h.node
-	at, _ := slices.BinarySearchFunc(n.holdings, h.endsAt, byEnd)
-	n.holdings, n.used = slices.Insert(n.holdings, at, h), n.used.plus(h.size)
+	if h.endsAt == state.Never {
+		n.endless++
+	} else {
+		// After its equals, which for a new allocation is mostly at the end.
+		at, _ := slices.BinarySearchFunc(n.holdings, h.endsAt+1, byEnd)
+		n.holdings = slices.Insert(n.holdings, at, h)
+	}
+	n.used = n.used.plus(h.size)
 	c.index.refresh(n)
 }
 
 func (c *cluster) drop(h *holding) {
 	n := h.node
-	at, _ := slices.BinarySearchFunc(n.holdings, h.endsAt, byEnd)
-	at += slices.Index(n.holdings[at:], h)
-	n.holdings, n.used = slices.Delete(n.holdings, at, at+1), n.used.minus(h.size)
+	if h.endsAt == state.Never {
+		n.endless--
+	} else {
+		at, _ := slices.BinarySearchFunc(n.holdings, h.endsAt, byEnd)
+		n.holdings = without(n.holdings, at+slices.Index(n.holdings[at:], h))
+	}
+	n.used = n.used.minus(h.size)
 	c.index.refresh(n)
 	c.dropIfEmpty(n)
+}
+
+// without moves the shorter side. A pool is one node with all the holdings, and the oldest mostly end first.
+func without(holdings []*holding, at int) []*holding {
+	if at >= len(holdings)/2 {
+		return slices.Delete(holdings, at, at+1)
+	}
+	copy(holdings[1:], holdings[:at])
+	holdings[0] = nil
+	return holdings[1:]
 }

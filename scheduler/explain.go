@@ -3,6 +3,7 @@ package scheduler
 import (
 	"container/heap"
 	"fmt"
+	"iter"
 
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
@@ -24,22 +25,25 @@ type Explanation struct {
 	Basis string
 }
 
-// Explain describes the job at a position, from 1 to Len. The view tells it what runs.
-func (s *Snapshot) Explain(view *state.View, position int) Explanation {
-	e := Explanation{Standing: s.Standing(position), StartsAt: state.Never}
+// Explain describes a job, or returns nil if it does not wait. The view tells it what runs.
+func (s *Snapshot) Explain(view *state.View, job *state.Job) *Explanation {
+	target, position := s.locate(job)
+	if position == 0 {
+		return nil
+	}
+	e := &Explanation{Standing: s.standing(target, position), StartsAt: state.Never}
 	if e.Cause != Room && e.Cause != JobsAhead || s.head == nil {
 		e.Basis = "it is not in the running until that changes"
 		return e
 	}
 	f := s.forecast(view)
-	target := s.place(position - 1)
 	if parts, _ := target.Demand(); e.Cause == JobsAhead && s.Queue.Config.Backfill != state.QueueConfig_OFF && f.fit(parts, anywhere) != nil {
 		if headParts, _ := s.head.place.Demand(); s.order.Crowds(target, s.head.place) || !f.canBackfill(target, headParts) {
 			e.Cause = Reservation
 			e.Reason = fmt.Sprintf("it would fit now, but could delay job %q, for which the room is reserved", s.head.place.Job().Id)
 		}
 	}
-	e.StartsAt, e.Basis = f.estimate(s, position)
+	e.StartsAt, e.Basis = f.estimate(s, target, position)
 	return e
 }
 
@@ -68,22 +72,30 @@ func (s *Snapshot) forecast(view *state.View) *forecast {
 	return f
 }
 
-func (f *forecast) estimate(s *Snapshot, position int) (int64, string) {
+// turns yields the jobs that start before a target, and then that one. The head
+// goes first, wherever it is ranked. It ends there if too many are ahead.
+func (s *Snapshot) turns(target broker.Place, position int) iter.Seq[broker.Place] {
+	return func(yield func(broker.Place) bool) {
+		if !yield(s.head.place) || position-1 > estimatePlacements {
+			return
+		}
+		for _, next := range append(s.ahead(target, position), target) {
+			if next.Job() != s.head.place.Job() && !yield(next) {
+				return
+			}
+		}
+	}
+}
+
+func (f *forecast) estimate(s *Snapshot, target broker.Place, position int) (int64, string) {
 	const (
 		inOrder    = "if the order holds and every job runs to its time limit"
 		backfilled = "as backfill, if no other job takes the gap and every job runs to its time limit"
 		unknown    = "it depends on jobs that have no time limit, or on room that others hold"
 	)
-	target := s.place(position - 1)
+	tooFar := fmt.Sprintf("more than %d allocations are ahead of it", estimatePlacements)
 	backfills := s.Queue.Config.Backfill != state.QueueConfig_OFF
-	for index := -1; ; index++ {
-		// The head goes first, wherever it is ranked.
-		next := s.head.place
-		if index >= 0 {
-			if next = s.place(index); next.Job() == s.head.place.Job() {
-				continue
-			}
-		}
+	for next := range s.turns(target, position) {
 		parts, timeLimit := next.Demand()
 		mayPass := backfills && next.Job() != target.Job() && !s.order.Crowds(target, next)
 		for range next.Placements() {
@@ -100,10 +112,11 @@ func (f *forecast) estimate(s *Snapshot, position int) (int64, string) {
 				return f.now, inOrder
 			}
 			if f.start(parts, timeLimit, nodes); f.placements > estimatePlacements {
-				return state.Never, fmt.Sprintf("more than %d allocations are ahead of it", estimatePlacements)
+				return state.Never, tooFar
 			}
 		}
 	}
+	return state.Never, tooFar
 }
 
 func (f *forecast) canBackfill(job broker.Place, head []broker.Part) bool {

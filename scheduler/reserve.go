@@ -102,9 +102,7 @@ func (c *cluster) soonestNodes(parts []broker.Part, now int64) (int64, []*node) 
 	var ends []int64
 	for _, n := range c.index.nodes {
 		for _, h := range n.holdings {
-			if h.endsAt != state.Never {
-				ends = append(ends, max(h.endsAt, now))
-			}
+			ends = append(ends, max(h.endsAt, now))
 		}
 	}
 	slices.Sort(ends)

@@ -327,7 +327,7 @@ func (s *scenario) show(l line) {
 			s.printf("%s", describe(snapshot.Standing(position)))
 		}
 	case "explain":
-		e := snapshot.Explain(view, snapshot.Find(state.JobID{Namespace: state.DefaultNamespace, ID: l.words[0]}))
+		e := snapshot.Explain(view, view.Job(state.DefaultNamespace, l.words[0]))
 		when := "no estimate:"
 		if e.StartsAt != state.Never {
 			when = "starts in " + elapsed(e.StartsAt-s.now)

@@ -2,9 +2,7 @@ package scheduler
 
 import (
 	"fmt"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
@@ -48,10 +46,9 @@ type NodeUse struct {
 
 type blockedHead struct {
 	place broker.Place
-	// reason says what it lacks, and startsAt when it will have that, or state.Never.
-	reason   string
-	startsAt int64
-	overdue  bool
+	// reason says what it lacks, and when it will have that.
+	reason  string
+	overdue bool
 }
 
 // Standing is a waiting job's place in the queue, and the reasons for it.
@@ -95,7 +92,7 @@ func (s *Scheduler) Snapshot(now int64) *Snapshot {
 
 func (s *Scheduler) describeHead(head decision) *blockedHead {
 	now, parts := s.broker.Now(), head.Shape.Footprint.Parts
-	described := &blockedHead{overdue: head.route == state.Choice_OVERDUE, startsAt: now, reason: "about to start"}
+	described := &blockedHead{overdue: head.route == state.Choice_OVERDUE, reason: "about to start"}
 	if s.cluster.fit(parts, anywhere) != nil {
 		return described
 	}
@@ -108,21 +105,16 @@ func (s *Scheduler) describeHead(head decision) *blockedHead {
 	for n, need := range needs {
 		lack = lack.plus(n.free().lacks(need))
 	}
-	described.startsAt, described.reason = reserved.at, fmt.Sprintf("waits for %v to come free", lack)
+	described.reason = fmt.Sprintf("waits for %v to come free", lack)
 	if len(needs) > 1 {
 		described.reason += fmt.Sprintf(" on %d nodes", len(needs))
 	} else if s.cluster.size > 1 {
 		described.reason += " on node " + reserved.nodes[0].Name
 	}
 	if reserved.at != state.Never {
-		described.reason += ", within " + roughly(reserved.at-now)
+		described.reason += ", within " + broker.Bound(reserved.at-now).String()
 	}
 	return described
-}
-
-// roughly rounds up, since what it describes are bounds.
-func roughly(ms int64) string {
-	return (time.Duration(ms)*time.Millisecond + time.Second - 1).Truncate(time.Second).String()
 }
 
 // Len returns how many jobs wait.
@@ -148,20 +140,30 @@ func (s *Snapshot) Job(position int) (job *state.Job, tenant string) {
 }
 
 // Standing describes the job at a position, from 1 to Len.
-func (s *Snapshot) Standing(position int) Standing {
-	place := s.place(position - 1)
+func (s *Snapshot) Standing(position int) Standing { return s.standing(s.place(position-1), position) }
+
+func (s *Snapshot) standing(place broker.Place, position int) Standing {
 	standing := Standing{Position: position, Job: place.Job(), Tenant: place.Tenant(), WaitedMs: place.Job().Waited(s.At), Score: s.order.Score(place)}
 	standing.Cause, standing.Reason = s.waitsFor(place, position)
 	return standing
 }
 
-// Find returns a job's position, or 0 if it does not wait.
-func (s *Snapshot) Find(id state.JobID) int {
-	is := func(place broker.Place) bool { return place.Job().Key() == id }
-	if at := slices.IndexFunc(s.leading, is); at >= 0 {
-		return at + 1
+// locate returns 0 for the position of a job that does not wait.
+func (s *Snapshot) locate(job *state.Job) (place broker.Place, position int) {
+	for i, place := range s.leading {
+		if place.Job().Serial == job.Serial {
+			return place, i + 1
+		}
 	}
-	return slices.IndexFunc(s.ranked(), is) + 1
+	return s.order.Locate(job.Serial)
+}
+
+// ahead returns the jobs before a place, in order.
+func (s *Snapshot) ahead(place broker.Place, position int) []broker.Place {
+	if position <= len(s.leading) {
+		return s.leading[: position-1 : position-1]
+	}
+	return s.order.Ahead(place)
 }
 
 func (s *Snapshot) waitsFor(place broker.Place, position int) (broker.Cause, string) {

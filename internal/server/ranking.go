@@ -64,15 +64,11 @@ func (s *sharedRanking) or(fresh *Ranking) *Ranking {
 	if held := s.held.Load(); held != nil && held.Queue.Config == fresh.Queue.Config {
 		return held
 	}
-	s.hold(fresh)
-	return fresh
-}
-
-func (s *sharedRanking) hold(fresh *Ranking) {
 	cached := *fresh
 	cached.Cached = true
 	s.held.Store(&cached)
 	time.AfterFunc(sharedFor, func() { s.held.CompareAndSwap(&cached, nil) })
+	return fresh
 }
 
 // Explanation says why a job waits and when it may start, going by one ranking.
@@ -87,34 +83,12 @@ func (s *Server) Explain(ctx context.Context, namespace, id string) (*Explanatio
 	if err != nil || !job.Queued() {
 		return nil, err
 	}
-	q, fresh, err := s.snapshot(ctx, job.Spec.Queue)
+	_, ranking, err := s.snapshot(ctx, job.Spec.Queue)
 	if err != nil {
 		return nil, err
 	}
-	ranking, position := q.locate(fresh, job)
-	if position == 0 {
-		return nil, nil
+	if explanation := ranking.Explain(ranking.View, job); explanation != nil {
+		return &Explanation{*explanation, ranking}, nil
 	}
-	return &Explanation{ranking.Explain(ranking.View, position), ranking}, nil
-}
-
-// locate sorts a long queue afresh only for a job that has changed since the shared ranking.
-func (q *queue) locate(fresh *Ranking, job *state.Job) (ranking *Ranking, position int) {
-	if fresh.Len() <= longQueue {
-		return fresh, fresh.Find(job.Key())
-	}
-	for position := 1; position <= fresh.Leading(); position++ {
-		if leading, _ := fresh.Job(position); leading.Serial == job.Serial {
-			return fresh, position
-		}
-	}
-	if held := q.shared.or(fresh); held.Cached {
-		if position := held.Find(job.Key()); position > 0 {
-			if was, _ := held.Job(position); was.ModifyIndex >= job.ModifyIndex {
-				return held, position
-			}
-		}
-		q.shared.hold(fresh)
-	}
-	return fresh, fresh.Find(job.Key())
+	return nil, nil
 }
