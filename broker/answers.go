@@ -41,10 +41,9 @@ func (b *Broker) Answer(q Question, answers []Answer) {
 		}
 		return Answer{}
 	}
-	var previous jobAnswer
 	for i, ticket := range q.tickets {
 		if e := ticket.entry; !e.removed && e.revision == ticket.revision {
-			previous = b.answerJob(e, at, answerTo(i), q.At, previous)
+			b.answerJob(e, at, answerTo(i), q.At)
 		}
 	}
 	for i, name := range q.Tenants {
@@ -54,35 +53,23 @@ func (b *Broker) Answer(q Question, answers []Answer) {
 	}
 }
 
-func (b *Broker) answerJob(e *entry, weight int, answer Answer, askedAt int64, previous jobAnswer) jobAnswer {
-	kept := *e.answer(weight)
-	kept.renewAt = answer.renewAt(askedAt)
-	c := *e.card
+func (b *Broker) answerJob(e *entry, weight int, answer Answer, askedAt int64) {
+	e.ownCard(b.ledger.edition, len(b.formula))
+	kept := &e.answers[weight]
+	knots, reason := kept.knots, kept.reason
 	if len(answer.Curve) > 0 {
-		kept.knots, kept.reason = knotsOf(answer.Curve, askedAt), answer.Reason
-	} else if kept.knots == nil {
-		kept.reason = answer.Reason
+		knots, kept.begins = appendKnots(make([]knot, 0, 8), answer.Curve, askedAt)
+		reason = answer.Reason
+	} else if knots == nil {
+		reason = answer.Reason
 	}
-	// Neighbours in a flood mostly get the same answer, which is then held once.
-	if slices.Equal(kept.knots, previous.knots) {
-		kept.knots = previous.knots
-	}
-	if kept.reason == previous.reason {
-		kept.reason = previous.reason
-	}
-
-	if c.answers = slices.Clone(c.answers); c.answers == nil {
-		c.answers = slices.Repeat([]jobAnswer{noAnswer}, len(b.formula))
-	}
-	c.answers[weight] = kept
-	e.card = &c
+	kept.pattern = b.patterns.intern(knots, reason, answer.renewAt(askedAt))
 	e.unscored &^= 1 << weight
 	e.renewing &^= 1 << weight
 	// Until its last answer is in, filing it would only list it to be asked again.
 	if e.unscored&b.jobWeights == 0 {
 		b.file(e)
 	}
-	return kept
 }
 
 func (b *Broker) answerTenant(t *tenant, weight int, answer Answer, askedAt int64) {

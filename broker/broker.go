@@ -23,10 +23,11 @@ type Broker struct {
 	tenantsByName map[string]*tenant
 	freeNumbers   []int32
 
-	league league
-	usage  usage
-	ledger ledger
-	timers timers
+	league   league
+	usage    usage
+	ledger   ledger
+	timers   timers
+	patterns patterns
 	inquiry
 }
 
@@ -122,6 +123,7 @@ func (b *Broker) update(e *entry, job *state.Job) {
 	}
 
 	e.card, e.sequence, e.origin = &c, job.Sequence, origin
+	e.private, e.edition = c.answers == nil, b.ledger.edition
 	b.file(e)
 	if old.job != nil {
 		b.leave(old)
@@ -136,7 +138,7 @@ func (b *Broker) file(e *entry) {
 		e.listed = true
 		b.unscored = append(b.unscored, e)
 	}
-	eligible := e.job.Eligible()
+	eligible := e.pausedAt == state.Never
 	if scored && eligible && e.readyAt <= b.now {
 		e.enter()
 	} else {
@@ -149,9 +151,9 @@ func (b *Broker) file(e *entry) {
 			wakeAt = e.readyAt
 		}
 		// Another group's retry may fall due, and come before the group that is next now.
-		for _, progress := range e.job.Progress[:e.group] {
-			if len(progress.Retries) > 0 && progress.Retries[0].ReadyAt > b.now {
-				wakeAt = min(wakeAt, progress.Retries[0].ReadyAt)
+		for group := range e.group {
+			if retries := e.job.Progress[group].Retries; len(retries) > 0 && retries[0].ReadyAt > b.now {
+				wakeAt = min(wakeAt, retries[0].ReadyAt)
 			}
 		}
 		for i := range e.answers {

@@ -1,9 +1,13 @@
 package broker
 
-import "github.com/usher/usher/state"
+import (
+	"slices"
 
-// card is what a listing needs to know of a waiting job. It is replaced, never
-// changed, so that snapshots can share it.
+	"github.com/usher/usher/state"
+)
+
+// card is what a listing needs to know of a waiting job. Once a snapshot may
+// have it, it is replaced, never changed.
 type card struct {
 	job    *state.Job
 	tenant *tenant
@@ -13,26 +17,17 @@ type card struct {
 	group  int32
 	// readyAt is the end of its back-off.
 	readyAt int64
-	// pausedAt is where the curves of a job that is not eligible stand still.
+	// pausedAt is where the curves of a job that is not eligible stand still, and else state.Never.
 	pausedAt int64
 	// One for each weight, or nil before the first.
 	answers []jobAnswer
 }
 
-type jobAnswer struct {
-	// Nil if the plugin has not answered.
-	knots   []knot
-	reason  string
-	renewAt int64
-}
-
-var noAnswer = jobAnswer{renewAt: state.Never}
-
-func (c *card) answer(weight int) *jobAnswer {
+func (c *card) answer(weight int) jobAnswer {
 	if c.answers == nil {
-		return &noAnswer
+		return noAnswer
 	}
-	return &c.answers[weight]
+	return c.answers[weight]
 }
 
 func (c *card) clock(now int64) int64 { return min(now, c.pausedAt) }
@@ -63,6 +58,10 @@ type entry struct {
 	removed bool
 	owed    bool
 
+	// private says that its card and answers were made in this edition of the ledger, and for it alone.
+	private bool
+	edition uint32
+
 	nacks      int32
 	nackedTill int64
 }
@@ -73,6 +72,18 @@ type weightSet uint32
 const allWeights = ^weightSet(0)
 
 func (s weightSet) has(weight int) bool { return s&(1<<weight) != 0 }
+
+// ownCard makes the entry's card and answers safe to change.
+func (e *entry) ownCard(edition uint32, weights int) {
+	if !e.private || e.edition != edition {
+		e.card = new(*e.card)
+		e.answers = slices.Clone(e.answers)
+		e.private, e.edition = true, edition
+	}
+	if e.answers == nil {
+		e.answers = slices.Repeat([]jobAnswer{noAnswer}, weights)
+	}
+}
 
 // rescore calls for new answers from every weight, and disowns those on their way.
 func (e *entry) rescore() {

@@ -13,18 +13,18 @@ type ledger struct {
 	pages []*page
 	free  []int32
 	// edition rises with each snapshot. Pages of an earlier one are shared.
-	edition uint64
+	edition uint32
 }
 
 type page struct {
-	edition uint64
+	edition uint32
 	cards   [pageSize]*card
 	// Until it has a summary of its own, it may have one that is right but for the changed slots.
 	summary, inherited atomic.Pointer[summary]
 	changed            slotSet
 }
 
-func (p *page) copy(edition uint64) *page {
+func (p *page) copy(edition uint32) *page {
 	next := &page{edition: edition, cards: p.cards}
 	inherited := p.summary.Load()
 	if inherited == nil {

@@ -125,6 +125,10 @@ func (b *Broker) askJobs(entries []*entry, wanted func(*entry) weightSet) (quest
 		q := b.question(w)
 		for _, e := range entries {
 			if w.scope == PerJob && !e.removed && wanted(e).has(i) {
+				if q.Jobs == nil {
+					room := min(len(entries), pageSize)
+					q.Jobs, q.tickets = make([]*state.Job, 0, room), make([]ticket, 0, room)
+				}
 				q.Jobs, q.tickets = append(q.Jobs, e.job), append(q.tickets, ticket{e, e.revision})
 			}
 		}

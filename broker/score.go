@@ -3,7 +3,6 @@ package broker
 import (
 	"math"
 
-	"github.com/usher/usher/plugins/weights/curve"
 	"github.com/usher/usher/state"
 )
 
@@ -21,26 +20,6 @@ func worstFactor(weight float64) float64 {
 		return 1
 	}
 	return 0
-}
-
-// knot is a corner of a job's curve, at a queue time.
-type knot struct {
-	at     int64
-	factor float64
-}
-
-// horizon bounds a knot's distance, in seconds, so that times cannot overflow.
-const horizon = 1000 * 365 * 24 * 3600
-
-func knotsOf(c curve.Curve, askedAt int64) []knot {
-	if len(c) == 1 {
-		return []knot{{factor: c[0].Y}} // With no time in it, equal flat curves can be shared.
-	}
-	knots := make([]knot, len(c))
-	for i, point := range c {
-		knots[i] = knot{askedAt + int64(math.Round(min(max(point.X, -horizon), horizon)*1000)), point.Y}
-	}
-	return knots
 }
 
 // line is a score from one instant until its next corner.
@@ -94,7 +73,7 @@ func (f formula) jobLine(c *card, now int64) line {
 	sum := line{since: now, until: state.Never, value: int64(c.base) * scale}
 	for i := range f {
 		if f[i].scope == PerJob {
-			sum.add(segment(c.answer(i).knots, f[i].Weight.Weight, now))
+			sum.add(c.answer(i).line(f[i].Weight.Weight, now))
 		}
 	}
 	return sum
@@ -153,7 +132,7 @@ func (f formula) score(c *card, tenant []tenantAnswer, share float64, now int64)
 			if unit == 0 {
 				unit = 1
 			}
-			term.Factor = math.Abs(float64(segment(answer.knots, unit, c.clock(now)).value) / scale / unit)
+			term.Factor = math.Abs(float64(answer.line(unit, c.clock(now)).value) / scale / unit)
 			term.Reason, term.Assumed = answer.reason, answer.knots == nil
 		}
 		score.Terms[i] = term

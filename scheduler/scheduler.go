@@ -22,15 +22,29 @@ type Scheduler struct {
 // New builds a scheduler from the state. The queue need not be the one in the
 // view, so that a config can be tried before it is applied.
 func New(view *state.View, queue *state.Queue, now int64) *Scheduler {
+	return Load(view, queue, now, func(*Scheduler) bool { return true })
+}
+
+// loadStep is few enough jobs for all their rows to stay in the processor's cache.
+const loadStep = 1024
+
+// Load is New for a long queue. It calls score after every so many jobs, and
+// returns nil if that returns false. Having their questions answered then is
+// several times as fast as fetching each job from memory again for each weight.
+func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler) bool) *Scheduler {
 	s := &Scheduler{queue: queue, cluster: newCluster(), overdueWentLast: queue.OverdueWentLast}
 	s.broker = broker.New(queue.Config, s.cluster.obstacle, now)
 	name := queue.Config.Name
 	for tenant := range view.Tenants(name) {
 		s.broker.UpdateTenant(tenant.Name, tenant)
 	}
+	taken := 0
 	for job := range view.Jobs(state.AllNamespaces, "", state.JobID{}) {
 		if job.Spec.Queue == name && (job.IsParent() || !job.Finished()) {
 			s.broker.UpdateJob(job)
+			if taken++; taken%loadStep == 0 && !score(s) {
+				return nil
+			}
 		}
 	}
 	for allocation := range view.LiveAllocations(name) {

@@ -71,7 +71,34 @@ func (x *idIndex[Row]) get(id string) (row Row) {
 }
 
 func (x *idIndex[Row]) put(row Row) {
-	x.root = x.replace(x.root, row.GetId(), 0, idEntry[Row]{startOf(row.GetId()), row})
+	x.root = x.replace(x.root, row.GetId(), 0, entryOf(row))
+}
+
+func entryOf[Row identified](row Row) idEntry[Row] { return idEntry[Row]{startOf(row.GetId()), row} }
+
+// indexOf is several times as fast as putting the rows one by one. It takes the entries over.
+func indexOf[Row identified](entries []idEntry[Row]) idIndex[Row] {
+	slices.SortFunc(entries, func(a, b idEntry[Row]) int {
+		if a.start != b.start {
+			return cmp.Compare(a.start, b.start)
+		}
+		return strings.Compare(a.row.GetId(), b.row.GetId())
+	})
+	if len(entries) == 0 {
+		return idIndex[Row]{}
+	}
+	root := &idNode[Row]{entries: entries}
+	root.splitFully(0)
+	return idIndex[Row]{root: root}
+}
+
+func (n *idNode[Row]) splitFully(depth int) {
+	if n != nil && len(n.entries) > leafRows && depth < maxDepth {
+		n.split(depth)
+		for _, child := range n.children {
+			child.splitFully(depth + 1)
+		}
+	}
 }
 
 func (x *idIndex[Row]) remove(id string) { x.root = x.replace(x.root, id, 0) }

@@ -49,29 +49,26 @@ func load(from io.Reader) (*Store, error) {
 	s := newEmptyStore()
 	l := loader{transaction: s.begin(), results: s.results}
 	l.header, l.txn.written = header, nil // Loading reads nothing back.
-	for {
-		before := in.checksum
-		frame, err := in.read()
+	for frame, err := range in.frames {
+		if err == nil {
+			err = l.add(frame)
+		}
 		if err != nil {
 			return nil, err
 		}
-		if end, ok := frame.Item.(*Frame_Checksum); ok {
-			if end.Checksum != before {
-				return nil, errors.New("its checksum does not match")
-			}
-			s.commit(l.transaction)
-			return s, nil
-		}
-		if err := l.add(frame); err != nil {
-			return nil, err
-		}
 	}
+	l.allocationIDs, l.evaluationIDs = indexOf(l.allocations), indexOf(l.evaluations)
+	s.commit(l.transaction)
+	return s, nil
 }
 
 type loader struct {
 	*transaction
 	results map[string]*Receipt
 	shared  []*Spec
+	// These are indexed at the end, all at once.
+	allocations []idEntry[*Allocation]
+	evaluations []idEntry[*Evaluation]
 }
 
 func (l *loader) add(frame *Frame) error {
@@ -97,10 +94,10 @@ func (l *loader) add(frame *Frame) error {
 		return l.addJob(item.Job, int(frame.SharedSpec))
 	case *Frame_Allocation:
 		allocations.put(l.txn, item.Allocation)
-		l.allocationIDs.put(item.Allocation)
+		l.allocations = append(l.allocations, entryOf(item.Allocation))
 	case *Frame_Evaluation:
 		evaluations.put(l.txn, item.Evaluation)
-		l.evaluationIDs.put(item.Evaluation)
+		l.evaluations = append(l.evaluations, entryOf(item.Evaluation))
 	case *Frame_Record:
 		l.records = append(l.records, item.Record)
 		return new(Record).UnmarshalVT(item.Record)
@@ -124,7 +121,7 @@ func (l *loader) addJob(job *Job, shared int) error {
 	}
 	if job.Evaluation != nil {
 		job.Evaluation.Namespace, job.Evaluation.JobId = job.Namespace, job.Id // One copy of each is enough.
-		l.evaluationIDs.put(job.Evaluation)
+		l.evaluations = append(l.evaluations, entryOf(job.Evaluation))
 	}
 	l.commons.share(job.Spec)
 	l.commons.sharePairs(job.Dispatch.GetMeta())

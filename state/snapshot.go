@@ -2,10 +2,7 @@ package state
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"slices"
@@ -98,43 +95,4 @@ func (w *frameWriter) write(frame *Frame) {
 func (w *frameWriter) writeBytes(data []byte) {
 	w.checksum = crc32.Update(w.checksum, castagnoli, data)
 	_, w.err = w.to.Write(data)
-}
-
-type frameReader struct {
-	from     *bufio.Reader
-	buffer   bytes.Buffer
-	checksum uint32
-}
-
-// readBytes grows its buffer only as data arrives. The result is valid until the next call.
-func (r *frameReader) readBytes(size int) ([]byte, error) {
-	r.buffer.Reset()
-	for r.buffer.Len() < size {
-		chunk, err := r.from.Peek(min(size-r.buffer.Len(), r.from.Size()))
-		if errors.Is(err, io.EOF) {
-			return nil, errors.New("it ends too soon")
-		} else if err != nil {
-			return nil, err
-		}
-		r.buffer.Write(chunk)
-		_, _ = r.from.Discard(len(chunk)) // Peeked bytes are buffered, so this cannot fail.
-	}
-	r.checksum = crc32.Update(r.checksum, castagnoli, r.buffer.Bytes())
-	return r.buffer.Bytes(), nil
-}
-
-func (r *frameReader) read() (*Frame, error) {
-	data, err := r.readBytes(4)
-	if err != nil {
-		return nil, err
-	}
-	size := binary.BigEndian.Uint32(data)
-	if size > maxFrame {
-		return nil, fmt.Errorf("it claims an item of %d bytes", size)
-	}
-	if data, err = r.readBytes(int(size)); err != nil {
-		return nil, err
-	}
-	frame := new(Frame)
-	return frame, frame.UnmarshalVT(data)
 }

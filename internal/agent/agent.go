@@ -18,6 +18,7 @@ import (
 	"github.com/usher/usher/internal/audit"
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/heap"
 	"github.com/usher/usher/internal/httpapi"
 	"github.com/usher/usher/internal/pki"
 	"github.com/usher/usher/internal/pluginhost"
@@ -113,6 +114,7 @@ func (a *Agent) start() error {
 		return err
 	}
 
+	a.background.Go(func() { heap.Tend(a.life) })
 	var unbound error
 	a.http, unbound = listen(host, settings, a.logger.Named("http"))
 	// A port is usually taken by this same server, running already, and the lock on data_dir says that better.

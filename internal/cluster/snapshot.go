@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/usher/usher/internal/heap"
 	"github.com/usher/usher/state"
 )
 
@@ -60,6 +61,7 @@ func (n *Node) spool(write func(io.Writer) error) (*os.File, int64, error) {
 // ReadSnapshot loads a backup, gzipped or not, into a store of its own. A
 // damaged one gives a state.ErrInvalid.
 func ReadSnapshot(from io.Reader) (*state.Store, error) {
+	defer heap.Hurry()()
 	store := state.NewStore()
 	if err := readSnapshot(store, bufio.NewReader(from)); err != nil {
 		return nil, kindError{state.ErrInvalid, err.Error()}

@@ -55,11 +55,13 @@ func jobBytes(job *weights.Job, withMeta bool) int {
 }
 
 func score[T any](ctx context.Context, w *Weight, q question[T], now weights.Instant, items []T) ([]weights.Answer, error) {
-	answers := make([]weights.Answer, 0, len(items))
+	var answers []weights.Answer
 	err := w.Ready(ctx)
 	for err == nil && len(answers) < len(items) {
 		var batch []weights.Answer
-		batch, err = scoreBatch(ctx, w, q, now, items[len(answers):])
+		if batch, err = scoreBatch(ctx, w, q, now, items[len(answers):]); len(batch) == len(items) {
+			return batch, err
+		}
 		answers = append(answers, batch...)
 	}
 	for len(answers) < len(items) {

@@ -21,21 +21,53 @@ func (p *Panel) Score(ctx context.Context, s *scheduler.Scheduler, now int64, sk
 	}
 }
 
+// Load builds a scheduler from the state, and has its jobs scored on the way:
+// the weights answer for some while the next are read. It returns nil if ctx ends first.
+func (p *Panel) Load(ctx context.Context, view *state.View, queue *state.Queue, now int64, skew time.Duration) *scheduler.Scheduler {
+	var out []func()
+	s := scheduler.Load(view, queue, now, func(s *scheduler.Scheduler) bool {
+		if len(out) == 0 {
+			p.follow(ctx, s)
+		}
+		if out = append(out, p.send(ctx, s, s.Unscored(now), skew)); len(out) > stepsAhead {
+			out[0]()
+			out = out[1:]
+		}
+		return ctx.Err() == nil
+	})
+	for _, receive := range out {
+		receive()
+	}
+	return s
+}
+
+// stepsAhead is how far loading may run ahead of the answers.
+const stepsAhead = 2
+
 // Answer asks the weights side by side, and gives the scheduler their answers in the questions' order.
 func (p *Panel) Answer(ctx context.Context, s *scheduler.Scheduler, questions []broker.Question, skew time.Duration) {
+	p.send(ctx, s, questions, skew)()
+}
+
+// send is the first half of Answer, and returns the second.
+func (p *Panel) send(ctx context.Context, s *scheduler.Scheduler, questions []broker.Question, skew time.Duration) (receive func()) {
 	answers := make([][]broker.Answer, len(questions))
 	var asking sync.WaitGroup
 	for i, question := range questions {
 		asking.Go(func() { answers[i] = p.Ask(ctx, question, skew) })
 	}
-	asking.Wait()
-	for i, question := range questions {
-		s.Answer(question, answers[i])
+	return func() {
+		asking.Wait()
+		for i, question := range questions {
+			s.Answer(question, answers[i])
+		}
 	}
 }
 
 // jobsAtOnce bounds the memory that describing a backlog takes.
-const jobsAtOnce = 4096
+const jobsAtOnce = 1024
+
+var descriptions = sync.Pool{New: func() any { return new([jobsAtOnce]weights.Job) }}
 
 // Ask puts one question to its weight. If the plugin fails, the answers have no curve, and say why.
 func (p *Panel) Ask(ctx context.Context, question broker.Question, skew time.Duration) []broker.Answer {
@@ -55,8 +87,10 @@ func (p *Panel) Ask(ctx context.Context, question broker.Question, skew time.Dur
 		given, _ := m.ScoreTenants(ctx, instant, tenants) // Each answer carries the error too.
 		answers = AppendAnswers(answers, given)
 	}
+	described := descriptions.Get().(*[jobsAtOnce]weights.Job)
+	defer descriptions.Put(described)
 	for batch := range slices.Chunk(question.Jobs, jobsAtOnce) {
-		jobs, withMeta := make([]weights.Job, len(batch)), m.NeedsMeta()
+		jobs, withMeta := described[:len(batch)], m.NeedsMeta()
 		for i, job := range batch {
 			jobs[i] = Describe(question.Config, job, question.At, withMeta)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/usher/usher/broker"
+	"github.com/usher/usher/internal/heap"
 	"github.com/usher/usher/internal/scoring"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
@@ -75,9 +76,23 @@ func (q *queue) run(ctx context.Context) {
 	defer panel.Close()
 	panel.Configure(row.Config)
 
-	l := &loop{queue: q, panel: panel, background: &background, scheduler: scheduler.New(view, row, q.leader.time.now())}
+	l := &loop{queue: q, panel: panel, background: &background}
+	if l.load(ctx, view, row); l.scheduler == nil {
+		return
+	}
 	l.awaitAllocator()
 	for ctx.Err() == nil {
 		l.round(ctx)
+	}
+}
+
+// load leaves the loop without a scheduler if ctx ends first.
+func (l *loop) load(ctx context.Context, view *state.View, row *state.Queue) {
+	defer heap.Hurry()()
+	now := l.leader.time.now()
+	if l.scheduler = l.panel.Load(ctx, view, row, now, l.measureSkew()); l.scheduler != nil {
+		// The first look at the order plays every match, which is quicker before the collector runs again.
+		l.panel.Score(ctx, l.scheduler, now, l.skew)
+		l.scheduler.Snapshot(now)
 	}
 }

@@ -59,7 +59,9 @@ func Connect(ctx context.Context, conn grpc.ClientConnInterface, config Config) 
 
 // ScoreJobs makes one call, and returns an answer for each job.
 func (c *Client) ScoreJobs(ctx context.Context, now Instant, jobs []Job) ([]Answer, error) {
-	request := &weightspb.ScoreJobsRequest{Instant: encodeInstant(now), Jobs: encodeJobs(jobs, c.NeedsMeta)}
+	encoder := jobEncoders.Get().(*jobEncoder)
+	defer jobEncoders.Put(encoder)
+	request := &weightspb.ScoreJobsRequest{Instant: encodeInstant(now), Jobs: encoder.encode(jobs, c.NeedsMeta)}
 	response, err := c.rpc.ScoreJobs(ctx, request, scoring...)
 	if err != nil {
 		return nil, err

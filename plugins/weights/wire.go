@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/usher/usher/plugins/weights/curve"
@@ -19,20 +20,25 @@ func decodeInstant(now *weightspb.Instant) Instant {
 	return Instant{Queue: time.UnixMilli(now.GetQueueMs()).UTC(), Wall: time.UnixMilli(now.GetWallMs()).UTC()}
 }
 
-// encodeJobs allocates once for the batch rather than once a job.
-func encodeJobs(jobs []Job, withMeta bool) []*weightspb.Job {
-	slab, encoded := make([]weightspb.Job, len(jobs)), make([]*weightspb.Job, len(jobs))
+// jobEncoder keeps its messages from one batch to the next.
+type jobEncoder struct{ messages []*weightspb.Job }
+
+var jobEncoders = sync.Pool{New: func() any { return new(jobEncoder) }}
+
+func (e *jobEncoder) encode(jobs []Job, withMeta bool) []*weightspb.Job {
+	for len(e.messages) < len(jobs) {
+		e.messages = append(e.messages, new(weightspb.Job))
+	}
 	for i := range jobs {
-		from, to := &jobs[i], &slab[i]
+		from, to := &jobs[i], e.messages[i]
 		to.Id, to.Namespace, to.Tenant = from.ID, from.Namespace, from.Tenant
 		to.Priority, to.Size, to.Count = int32(from.Priority), from.Size, int64(from.Count)
 		to.TimeLimitMs, to.WaitedMs = from.TimeLimit.Milliseconds(), from.Waited.Milliseconds()
-		if withMeta {
+		if to.Meta = nil; withMeta {
 			to.Meta = from.Meta
 		}
-		encoded[i] = to
 	}
-	return encoded
+	return e.messages[:len(jobs)]
 }
 
 func decodeJob(job *weightspb.Job) Job {

@@ -1,0 +1,82 @@
+// Package heap paces the garbage collector for a server, whose heap is nearly
+// all long-lived rows. Go's defaults would double that heap, mark it every two
+// minutes even at rest, and be slow to give it back after a flood.
+//
+// It does nothing if GOGC or GOMEMLIMIT is set: the operator has then decided.
+package heap
+
+import (
+	"context"
+	"math"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"time"
+
+	"github.com/usher/usher/internal/pause"
+)
+
+const interval = 500 * time.Millisecond
+
+// The collector belongs to the process, and tests run several servers in one.
+var process struct {
+	sync.Mutex
+	tenders, hurried int
+	pacer            pacer
+}
+
+// Tend paces the collector until ctx is done.
+func Tend(ctx context.Context) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	adjust(&process.tenders, +1)
+	defer adjust(&process.tenders, -1)
+	for pause.For(ctx, interval) {
+		if adjust(&process.tenders, 0) {
+			debug.FreeOSMemory()
+		}
+	}
+}
+
+// Hurry spends memory to save time until done is called. It is for loading
+// rows, when collecting would find little, and someone is waiting.
+func Hurry() (done func()) {
+	adjust(&process.hurried, +1)
+	return func() { adjust(&process.hurried, -1) }
+}
+
+// adjust changes a count and paces the collector anew. It reports whether to give memory back now.
+func adjust(count *int, change int) (release bool) {
+	process.Lock()
+	defer process.Unlock()
+	tended := process.tenders > 0
+	*count += change
+	switch {
+	case process.tenders > 0:
+		if change != 0 {
+			process.pacer.disturb()
+		}
+		pace := process.pacer.next(read(), time.Now(), process.hurried > 0)
+		// In this order, the collector is never without a bound.
+		debug.SetMemoryLimit(min(pace.limit, debug.SetMemoryLimit(-1)))
+		debug.SetGCPercent(pace.percent)
+		debug.SetMemoryLimit(pace.limit)
+		return pace.release
+	case tended:
+		debug.SetGCPercent(100)
+		debug.SetMemoryLimit(math.MaxInt64)
+	}
+	return false
+}
+
+func read() usage {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"},
+		{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+	}
+	metrics.Read(samples)
+	value := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	return usage{live: value(0), allocated: value(1), held: value(2) - value(3)}
+}

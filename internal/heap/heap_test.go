@@ -1,0 +1,63 @@
+package heap
+
+import (
+	"context"
+	"math"
+	"runtime/metrics"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAQuietServerGivesMemoryBackOnceAndThenRests(t *testing.T) {
+	var p pacer
+	u, now := usage{live: 2000 << 20, held: 2600 << 20}, time.Unix(1, 0)
+	// run returns the last pace, and how often memory was given back.
+	run := func(length time.Duration, bytesPerSecond int64) (last pace, releases int) {
+		for range length / time.Second {
+			now, u.allocated = now.Add(time.Second), u.allocated+bytesPerSecond
+			if last = p.next(u, now, false); last.release {
+				releases++
+			}
+		}
+		return last, releases
+	}
+	flooded, releases := run(time.Minute, 100<<20)
+	assert.Equal(t, pace{percent: leastPercent, limit: math.MaxInt64}, flooded)
+	assert.Zero(t, releases)
+
+	resting, releases := run(time.Hour, 20<<10)
+	assert.Equal(t, pace{percent: -1, limit: 3800 << 20}, resting)
+	assert.Equal(t, 1, releases)
+
+	_, releases = run(time.Hour, 200<<10)
+	assert.Equal(t, 1, releases, "a trickle's garbage is collected once it has added up")
+	woken, _ := run(time.Second, 100<<20)
+	assert.Equal(t, flooded, woken)
+	assert.Equal(t, hurriedPercent, p.next(u, now, true).percent)
+}
+
+func TestASmallHeapIsNotCollectedAllTheTime(t *testing.T) {
+	assert.Equal(t, 200, new(pacer).next(usage{live: leastGarbage / 2}, time.Unix(1, 0), false).percent)
+}
+
+func TestTheCollectorIsLeftAsItWasFound(t *testing.T) {
+	percent := func() uint64 {
+		sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	t.Setenv("GOMEMLIMIT", "")
+	t.Setenv("GOGC", "50")
+	Tend(t.Context()) // It returns at once.
+
+	t.Setenv("GOGC", "")
+	ctx, stop := context.WithCancel(t.Context())
+	defer Hurry()()
+	go Tend(ctx)
+	require.Eventually(t, func() bool { return percent() == hurriedPercent }, time.Minute, time.Millisecond)
+	stop()
+	require.Eventually(t, func() bool { return percent() == 100 }, time.Minute, time.Millisecond)
+}

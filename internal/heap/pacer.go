@@ -1,0 +1,67 @@
+package heap
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// Garbage may grow to leastPercent of the live heap, or to leastGarbage if that is more.
+	leastPercent = 30
+	leastGarbage = 16 << 20
+	// hurriedPercent replaces that during a Hurry.
+	hurriedPercent = 400
+
+	// A server is quiet once it has allocated less than quietBytes in quietFor.
+	quietFor   = 5 * time.Second
+	quietBytes = 4 << 20
+)
+
+// usage is the runtime's account of its memory, in bytes. held is what it has from the system.
+type usage struct{ live, allocated, held int64 }
+
+// pace is how the collector is to run, and whether to give memory back now.
+type pace struct {
+	percent int
+	limit   int64
+	release bool
+}
+
+// pacer decides the pace. It reads no clock.
+type pacer struct {
+	// The stretch in which it looks for quiet began at this time, and with this much allocated.
+	since time.Time
+	from  int64
+	// releasedAt is how much had been allocated at the last release.
+	releasedAt int64
+	// limit is not 0 while the server rests.
+	limit int64
+}
+
+func (p *pacer) disturb() { p.since, p.limit = time.Time{}, 0 }
+
+func (p *pacer) next(u usage, now time.Time, hurried bool) pace {
+	garbage := max(u.live*leastPercent/100, leastGarbage)
+	working := pace{percent: int(min(100*garbage/max(u.live, 1), hurriedPercent)), limit: math.MaxInt64}
+	if hurried {
+		working.percent = hurriedPercent
+	}
+	switch {
+	case hurried || p.since.IsZero() || u.allocated-p.from > quietBytes:
+		p.since, p.from, p.limit = now, u.allocated, 0
+	case now.Sub(p.since) < quietFor:
+	case u.allocated-p.releasedAt > garbage:
+		p.since, p.from, p.releasedAt, p.limit = now, u.allocated, u.allocated, 0
+		working.release = true
+	default:
+		p.since, p.from = now, u.allocated
+		if p.limit == 0 {
+			p.limit = u.held + 2*garbage
+		}
+	}
+	if p.limit > 0 {
+		// Only turning the collector off stops its runs by the clock. The limit wakes it if a flood comes.
+		return pace{percent: -1, limit: p.limit}
+	}
+	return working
+}
