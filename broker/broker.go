@@ -177,9 +177,18 @@ func (b *Broker) remove(e *entry) {
 		e.family.entries--
 	}
 	delete(b.entries, e.job.Serial)
-	if len(b.entries) == 0 && b.ledger.size() > pageSize {
-		// A Go map never shrinks, and a drained queue should hold no memory.
-		b.entries, b.ledger = map[uint64]*entry{}, ledger{}
+	if b.ledger.size() > max(pageSize, 8*len(b.entries)) {
+		b.shrink()
+	}
+}
+
+// shrink lets go of the room that a flood took. A Go map never does that by itself.
+func (b *Broker) shrink() {
+	entries := b.entries
+	b.entries, b.ledger, b.timers = make(map[uint64]*entry, len(entries)), ledger{edition: b.ledger.edition}, append(timers(nil), b.timers...)
+	for serial, e := range entries {
+		b.entries[serial], e.page = e, b.ledger.open()
+		b.ledger.write(e.page, e.card)
 	}
 }
 

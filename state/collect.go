@@ -15,23 +15,18 @@ const negligibleUsage = 1
 // spares an idle cluster the entry.
 func (v *View) Collectable(bounds *Collect, now int64) bool {
 	return len(take(v.expiredJobs(bounds, now), 1)) > 0 || len(take(v.expiredEvaluations(bounds, now), 1)) > 0 ||
-		len(take(v.forgottenTenants(now), 1)) > 0 || v.expiredRecords(bounds, now) > 0
+		len(take(v.forgottenTenants(now), 1)) > 0 || v.expiredRecords(bounds, now) > 0 || len(v.header.Purged) > 0 ||
+		v.receiptsExpired(now) // Any entry lets them go, but after a flood none may come.
 }
 
 func (c *Command_Collect) apply(tx *transaction) (*Result, error) {
 	room := collectBatch
-	for _, job := range take(tx.expiredJobs(c.Collect, tx.now()), room) {
-		for _, allocation := range take(tx.JobAllocations(job), room) {
-			tx.putAllocation(allocation, nil)
-			room--
+	for len(tx.header.Purged) > 0 && room > 0 {
+		if room -= tx.removeEnded(tx.header.Purged[0], room); room > 0 {
+			tx.header.Purged = tx.header.Purged[1:]
 		}
-		if room == 0 {
-			break // The job goes once the last of its allocations has.
-		}
-		tx.putJob(job, nil)
-		tx.evaluationIDs.remove(job.Evaluation.GetId())
-		room--
 	}
+	room -= tx.removeExpiredJobs(c.Collect, room)
 	for _, evaluation := range take(tx.expiredEvaluations(c.Collect, tx.now()), room) {
 		evaluations.remove(tx.txn, evaluation)
 		tx.evaluationIDs.remove(evaluation.Id)
@@ -49,6 +44,42 @@ func (c *Command_Collect) apply(tx *transaction) (*Result, error) {
 		tx.header.RecordsDropped += uint64(expired)
 	}
 	return &Result{Count: int32(collectBatch - room + expired)}, nil
+}
+
+// removeEnded removes some of a job's allocations that have ended, and returns how many.
+func (tx *transaction) removeEnded(serial uint64, limit int) int {
+	var ended []*Allocation
+	for allocation := range tx.JobAllocations(&Job{Serial: serial}) {
+		if len(ended) == limit {
+			break
+		} else if !allocation.Live() {
+			ended = append(ended, allocation)
+		}
+	}
+	for _, allocation := range ended {
+		tx.putAllocation(allocation, nil)
+	}
+	return len(ended)
+}
+
+// removeExpiredJobs returns how many rows went. It reads them all first, since a read between two writes makes the second slow.
+func (tx *transaction) removeExpiredJobs(bounds *Collect, limit int) int {
+	var expired []*Job
+	var theirs []*Allocation
+	for job := range tx.expiredJobs(bounds, tx.now()) {
+		if theirs = append(theirs, take(tx.JobAllocations(job), limit-len(expired)-len(theirs))...); len(expired)+len(theirs) == limit {
+			break // The job goes once the last of its allocations has.
+		}
+		expired = append(expired, job)
+	}
+	for _, allocation := range theirs {
+		tx.putAllocation(allocation, nil)
+	}
+	for _, job := range expired {
+		tx.putJob(job, nil)
+		tx.evaluationIDs.remove(job.Evaluation.GetId())
+	}
+	return len(expired) + len(theirs)
 }
 
 func (v *View) expiredJobs(bounds *Collect, now int64) iter.Seq[*Job] {

@@ -33,7 +33,8 @@ func (tx *transaction) stop(before *Job) *Job {
 	return after
 }
 
-// purge removes a stopped job. Its live allocations stay until they have ended.
+// purge removes a stopped job. Its live allocations stay until they have ended,
+// and if it has very many, the rest until they are collected.
 func (tx *transaction) purge(job *Job) {
 	if !job.Finished() {
 		// Its record and its dependents cannot wait for those allocations.
@@ -42,10 +43,8 @@ func (tx *transaction) purge(job *Job) {
 		tx.putJob(job, ended)
 		job = ended
 	}
-	for _, allocation := range slices.Collect(tx.JobAllocations(job)) {
-		if !allocation.Live() {
-			tx.putAllocation(allocation, nil)
-		}
+	if tx.removeEnded(job.Serial, collectBatch) == collectBatch {
+		tx.header.Purged = append(slices.Clip(tx.header.Purged), job.Serial)
 	}
 	tx.retireEvaluation(job)
 	tx.putJob(job, nil)

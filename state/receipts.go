@@ -49,9 +49,12 @@ func (s *Store) remember(tx *transaction, requestID string, result *Result, err 
 	s.results[requestID] = receipt
 }
 
+func (v *View) receiptsExpired(now int64) bool {
+	return v.receiptsWeight > maxReceipts || v.receiptsWeight > minReceipts && v.receipts[0].IssuedAt < now-ReceiptLifetime.Milliseconds()
+}
+
 func (s *Store) expireReceipts(tx *transaction) {
-	oldest := tx.now() - ReceiptLifetime.Milliseconds()
-	for tx.receiptsWeight > maxReceipts || tx.receiptsWeight > minReceipts && tx.receipts[0].IssuedAt < oldest {
+	for tx.receiptsExpired(tx.now()) {
 		delete(s.results, tx.receipts[0].RequestId)
 		weight := tx.receipts[0].weight()
 		tx.receipts, tx.receiptsWeight, s.expiredWeight = tx.receipts[1:], tx.receiptsWeight-weight, s.expiredWeight+weight

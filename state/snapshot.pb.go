@@ -43,8 +43,10 @@ type Header struct {
 	TokensIndex    uint64 `protobuf:"varint,12,opt,name=tokens_index,json=tokensIndex,proto3" json:"tokens_index,omitempty"`
 	// The last entry that made a bootstrap token; 0 if none has.
 	BootstrapIndex uint64 `protobuf:"varint,13,opt,name=bootstrap_index,json=bootstrapIndex,proto3" json:"bootstrap_index,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The serials of purged jobs that had more ended allocations than one entry removes.
+	Purged        []uint64 `protobuf:"varint,14,rep,packed,name=purged,proto3" json:"purged,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Header) Reset() {
@@ -166,6 +168,13 @@ func (x *Header) GetBootstrapIndex() uint64 {
 		return x.BootstrapIndex
 	}
 	return 0
+}
+
+func (x *Header) GetPurged() []uint64 {
+	if x != nil {
+		return x.Purged
+	}
+	return nil
 }
 
 // Receipt remembers the answer to a request, so that it can be repeated safely.
@@ -504,7 +513,7 @@ var File_state_snapshot_proto protoreflect.FileDescriptor
 
 const file_state_snapshot_proto_rawDesc = "" +
 	"\n" +
-	"\x14state/snapshot.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x13state/command.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x11state/token.proto\"\xb5\x03\n" +
+	"\x14state/snapshot.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x13state/command.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x11state/token.proto\"\xcd\x03\n" +
 	"\x06Header\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1d\n" +
 	"\n" +
@@ -522,7 +531,8 @@ const file_state_snapshot_proto_rawDesc = "" +
 	" \x01(\x04R\x0fnamespacesIndex\x12'\n" +
 	"\x0frecords_dropped\x18\v \x01(\x04R\x0erecordsDropped\x12!\n" +
 	"\ftokens_index\x18\f \x01(\x04R\vtokensIndex\x12'\n" +
-	"\x0fbootstrap_index\x18\r \x01(\x04R\x0ebootstrapIndex\"\xc2\x01\n" +
+	"\x0fbootstrap_index\x18\r \x01(\x04R\x0ebootstrapIndex\x12\x16\n" +
+	"\x06purged\x18\x0e \x03(\x04R\x06purged\"\xc2\x01\n" +
 	"\aReceipt\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x1b\n" +

@@ -1,0 +1,175 @@
+package broker
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/plugins/weights/curve"
+	"github.com/usher/usher/state"
+)
+
+const day = 24 * 3600
+
+// flooded is a broker with the default weights, whose judge can be swayed.
+type flooded struct {
+	*Broker
+	obstacle  string
+	judgments int
+}
+
+func newFlooded() *flooded {
+	config := &state.QueueConfig{Name: "default", HalfLifeMs: day * 1000, Tenants: []*state.TenantPolicy{{Name: "t0", MaxRunning: 2}}}
+	for _, name := range []string{"age", "usage", "size"} {
+		config.Weights = append(config.Weights, &state.Weight{Name: name, Weight: 10, Plugin: &state.Plugin{Name: name}})
+	}
+	f := new(flooded)
+	f.Broker = New(config, func(footprint *Footprint) string {
+		if f.judgments++; footprint.Parts[0].CPUMHz > 0 {
+			return ""
+		}
+		return f.obstacle
+	}, 0)
+	f.SetScope("usage", PerTenant)
+	return f
+}
+
+// floodJob is of one of ten tenants and four sizes.
+func floodJob(serial uint64) *state.Job {
+	return &state.Job{
+		Namespace: fmt.Sprint("t", serial%10), Serial: serial, Sequence: serial, WaitedMs: int64(serial % 1000),
+		Spec: &state.Spec{Groups: []*state.Group{{Count: 1, CpuMhz: int64(serial / 10 % 4)}}}, Progress: []*state.Progress{{}},
+	}
+}
+
+func (f *flooded) take(jobs ...*state.Job) {
+	for _, job := range jobs {
+		f.UpdateJob(job)
+	}
+	for _, q := range append(f.Unscored(), f.Stale()...) {
+		var answers []Answer
+		for range q.Tenants {
+			answers = append(answers, Answer{Curve: curve.Curve{{X: 0, Y: 1}, {X: 1, Y: 0}}})
+		}
+		for _, job := range q.Jobs {
+			if waited := float64(job.Waited(q.At)) / 1000; q.Weight == "age" {
+				answers = append(answers, Answer{Curve: curve.Curve{{X: -waited}, {X: day - waited, Y: 1}}})
+			} else {
+				answers = append(answers, Answer{Curve: curve.Flat(float64(job.Spec.Size()) / 10)})
+			}
+		}
+		f.Answer(q, answers)
+	}
+	f.Best()
+}
+
+func floodJobs(count uint64) (jobs []*state.Job) {
+	for serial := range count {
+		jobs = append(jobs, floodJob(serial+1))
+	}
+	return jobs
+}
+
+func liveBytes() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+func TestAWaitingJobTakesFewBytesAndLeavesNoneBehind(t *testing.T) {
+	const count = 40_000
+	jobs, f := floodJobs(count), newFlooded()
+	empty := liveBytes()
+	f.take(jobs...)
+	assert.LessOrEqual(t, (liveBytes()-empty)/count, 380, "bytes for each job")
+	f.Snapshot().Locate(1)
+	assert.LessOrEqual(t, (liveBytes()-empty)/count, 425, "bytes for each job, once a position has been asked for")
+
+	for _, job := range jobs[1:] {
+		f.RemoveJob(job)
+	}
+	assert.LessOrEqual(t, liveBytes()-empty, count, "bytes that one straggler holds on to")
+	f.RemoveJob(jobs[0])
+	assert.Zero(t, len(f.entries)+len(f.footprints)+len(f.tenants)+len(f.timers))
+	runtime.KeepAlive(jobs)
+}
+
+// touched counts the jobs that a second of the broker's life rescores, and the pages of them that it writes to.
+func (f *flooded) touched(event func()) (count int) {
+	f.Snapshot()
+	f.Advance(f.now + 1000)
+	event()
+	f.take()
+	for _, e := range f.entries {
+		if e.line.since == f.now {
+			count++
+		}
+	}
+	for _, p := range f.ledger.pages {
+		if p.edition == f.ledger.edition {
+			count++
+		}
+	}
+	return count
+}
+
+func TestNeitherTimeNorNodesCostAnythingForEachJob(t *testing.T) {
+	f := newFlooded()
+	f.take(floodJobs(10_000)...)
+	assert.Zero(t, f.touched(func() {}), "an idle tick")
+	assert.EqualValues(t, state.Never, f.WakeAt())
+	for _, f.obstacle = range []string{"its only node is gone", ""} {
+		f.judgments = 0
+		assert.Zero(t, f.touched(f.Rejudge), "a node that goes or comes")
+		assert.Equal(t, 4, f.judgments, "one for each size")
+	}
+	assert.Equal(t, 2, f.touched(func() { f.UpdateJob(floodJob(10_001)) }), "a submission")
+}
+
+// The model reads each job's card. Summaries outlive snapshots, so the changes come in between them.
+func TestCountedPositionsAgreeWithScoringEveryCard(t *testing.T) {
+	random, f := rand.New(rand.NewPCG(1, 0)), newFlooded()
+	jobs := floodJobs(2500)
+	f.take(jobs...)
+	var snapshots []*Snapshot
+	for range 150 {
+		for range random.IntN(20) {
+			job := floodJob(1 + random.Uint64N(uint64(len(jobs))))
+			job.Version, job.Held, job.Stopped = random.Uint64(), random.IntN(5) == 0, random.IntN(3) == 0
+			job.Regroup = &state.Retry{ReadyAt: f.now + random.Int64N(4000) - 2000}
+			if random.IntN(10) == 0 {
+				job.Namespace = fmt.Sprint("passing", random.IntN(3))
+			}
+			f.take(job)
+		}
+		f.UpdateTenant("t0", &state.Tenant{Running: random.Int32N(3), Used: random.Float64(), UsedAt: f.now})
+		f.obstacle = []string{"", "too small"}[random.IntN(2)]
+		f.Rejudge()
+		f.Advance(f.now + []int64{0, 1, 1, 1000, day * 100}[random.IntN(5)])
+		f.take()
+		if snapshots = append(snapshots, f.Snapshot()); random.IntN(3) == 0 {
+			continue
+		}
+		s := snapshots[max(0, len(snapshots)-1-random.IntN(3)*random.IntN(2))]
+		var want []Place
+		for _, p := range s.pages {
+			for _, c := range p.cards {
+				if c != nil {
+					want = append(want, s.place(c))
+				}
+			}
+		}
+		at := random.IntN(len(sorted(want)))
+		place, position := s.Locate(want[at].Job().Serial)
+		require.Equal(t, at+1, position)
+		require.True(t, slices.Equal(want, s.Rank()) && slices.Equal(want[:at], s.Ahead(place)))
+	}
+	_, position := f.Snapshot().Locate(1 << 40)
+	assert.Zero(t, position)
+}
