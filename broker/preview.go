@@ -42,15 +42,17 @@ func (s *Snapshot) reweighed(multipliers map[string]float64) *Snapshot {
 			trial.formula[i].Weight = &state.Weight{Name: w.Name, Plugin: w.Plugin, Weight: multiplier}
 		}
 	}
-	trial.tenants = make(map[*tenant]tenantView, len(s.tenants))
-	for t, view := range s.tenants {
-		view.points = trial.formula.tenantPoints(view.answers, view.share)
-		trial.tenants[t] = view
+	trial.tenants = slices.Clone(s.tenants)
+	for i, view := range s.tenants {
+		if view.answers != nil {
+			trial.tenants[i].points = trial.formula.tenantPoints(view.answers, view.share)
+		}
 	}
 	return &trial
 }
 
-func (s *Snapshot) places() iter.Seq[Place] {
+// rescored is places from the cards, which leaves the pages their summaries under the weights in force.
+func (s *Snapshot) rescored() iter.Seq[Place] {
 	return func(yield func(Place) bool) {
 		for _, page := range s.pages {
 			for _, c := range page.cards {
@@ -60,11 +62,6 @@ func (s *Snapshot) places() iter.Seq[Place] {
 			}
 		}
 	}
-}
-
-// before is the order of a listing.
-func (p Place) before(other Place) bool {
-	return p.blocked == other.blocked && p.rank.before(other.rank) || !p.blocked && other.blocked
 }
 
 // slotAmong returns how many of some sorted places the job does not come before.
@@ -79,7 +76,7 @@ func (p Place) slotAmong(sorted []Place) int {
 // first returns the start of what Rank would.
 func (s *Snapshot) first(count int) []Place {
 	var best []Place
-	for p := range s.places() {
+	for p := range s.rescored() {
 		if slot := p.slotAmong(best); slot < count {
 			best = slices.Insert(best[:min(len(best), count-1)], slot, p)
 		}
@@ -95,7 +92,7 @@ func (s *Snapshot) positions(few []Place) []int {
 	}
 	// ahead[i] counts the jobs that come before sorted[i].
 	ahead := make([]int, len(sorted)+1)
-	for p := range s.places() {
+	for p := range s.places {
 		ahead[p.slotAmong(sorted)]++
 	}
 	for i := 1; i < len(ahead); i++ {
