@@ -7,6 +7,9 @@
 # make bench-go  the packages' own benchmarks
 # make website   the manual as a site, in bin/website; needs Hugo
 # make generate  rebuild the generated code; needs protoc
+# make release   archives, Debian packages and checksums, in dist/; needs dpkg-deb. PLATFORMS=linux/amd64 builds one
+# make promises  record what has been added to the Go API, routes, flags, config, metrics and protocols
+# make fixture NAME=VERSION  keep data written by this version, for all later ones to open
 
 TOOLS := $(CURDIR)/bin/tools
 VENV := bin/venv
@@ -51,6 +54,18 @@ e2e: $(VENV)/ready
 
 website:
 	hugo build --source website --destination $(SITE) --cleanDestinationDir --panicOnWarning
+
+.PHONY: release promises fixture
+
+release:
+	rm -rf dist
+	CGO_ENABLED=0 go run -trimpath ./internal/release $(if $(PLATFORMS),-platforms $(PLATFORMS))
+
+promises:
+	go test ./internal/compat -run TestPromises -record
+
+fixture:
+	go test ./internal/compat -run TestWriteFixture -fixture '$(or $(NAME),$(error say which version it is: make fixture NAME=1.2.0))'
 
 yarn-dev:
 	go run ./e2e/yarn/dev

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// moduleWith returns a package in the folder "linked/deep" of a module that has these files.
+func moduleWith(t *testing.T, files map[string]string) linkedPackage {
+	dir := t.TempDir()
+	all := []file{{name: "linked/deep/source.go"}}
+	for name, content := range files {
+		all = append(all, file{name: name, content: []byte(content)})
+	}
+	require.NoError(t, writeFiles(dir, all))
+	return linkedPackage{Dir: filepath.Join(dir, "linked/deep"), Module: &linkedModule{Path: "example.com/m", Version: "v1.0.0", Dir: dir}}
+}
+
+func TestNoticesHoldTheTermsOfWhatIsLinked(t *testing.T) {
+	theirs := moduleWith(t, map[string]string{
+		"Licence.md": "at the root", "NOTICE.txt": "a notice", "linked/COPYING": "of borrowed code",
+		"unlinked/LICENSE": "unwanted", "license.go": "unwanted",
+	})
+	ours := moduleWith(t, map[string]string{"LICENSE": "unwanted", "linked/deep/fonts/LICENSE": "of a font"})
+	ours.Module.Main, ours.EmbedFiles = true, []string{"fonts/serif.woff"}
+
+	text, err := notices([]linkedPackage{theirs, ours})
+	require.NoError(t, err)
+	for _, want := range []string{"example.com/m v1.0.0: linked/COPYING", "at the root", "a notice", "of borrowed code", "of a font"} {
+		assert.Contains(t, string(text), want)
+	}
+	assert.NotContains(t, string(text), "unwanted")
+}
+
+func TestAModuleWithNoLicenceFailsTheBuild(t *testing.T) {
+	for name, files := range map[string]map[string]string{
+		"nothing":             nil,
+		"an empty one":        {"LICENSE": "\n"},
+		"only a notice":       {"NOTICE": "thanks"},
+		"only someone else's": {"linked/LICENSE": "of borrowed code"},
+	} {
+		_, err := notices([]linkedPackage{moduleWith(t, files)})
+		assert.ErrorContains(t, err, "example.com/m v1.0.0 has no licence", name)
+	}
+}
