@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.etcd.io/bbolt"
 
+	"github.com/usher/usher/internal/raftlog"
 	"github.com/usher/usher/internal/testbinary"
 )
 
@@ -32,8 +33,8 @@ const (
 // measureFloors does each step that a queue cannot do without, with nothing around it.
 func measureFloors(t testing.TB, count int) map[string]float64 {
 	request := jobAPI{t: t}.registration(newJob("job", manySlots, "/bin/true"))
-	log := startBareRaft(t)
-	commit := func(count, callers int) float64 {
+	ours, bolt := startBareRaft(t, openSegments), startBareRaft(t, openBolt)
+	commit := func(log *raft.Raft, count, callers int) float64 {
 		return rate(count, share(t, count, callers, func(_, _ int) error { return log.Apply(request, 0).Error() }))
 	}
 
@@ -51,8 +52,10 @@ func measureFloors(t testing.TB, count int) map[string]float64 {
 	}
 	turns := min(cmp.Or(count, 20), 20)
 	return map[string]float64{
-		"raft-1":  commit(cmp.Or(count, 2000), 1),
-		"raft-64": commit(cmp.Or(count, 40_000), manyClients),
+		"raft-1":  commit(ours, cmp.Or(count, 2000), 1),
+		"raft-64": commit(ours, cmp.Or(count, 40_000), manyClients),
+		"bolt-1":  commit(bolt, cmp.Or(count, 2000), 1),
+		"bolt-64": commit(bolt, cmp.Or(count, 40_000), manyClients),
 		"http-1":  exchange(cmp.Or(count, 10_000), 1),
 		"http-64": exchange(cmp.Or(count, 50_000), manyClients),
 		"spawn":   spawn(cmp.Or(count, 2000), manySlots, "/bin/true"),
@@ -60,12 +63,25 @@ func measureFloors(t testing.TB, count int) map[string]float64 {
 	}
 }
 
-// startBareRaft starts a lone voter that syncs its log, with the libraries that Nomad and usher use.
-func startBareRaft(t testing.TB) *raft.Raft {
-	store, err := raftboltdb.New(raftboltdb.Options{
-		Path:        filepath.Join(testbinary.TempDir(t), "raft.db"),
+type raftStore interface {
+	raft.LogStore
+	raft.StableStore
+	io.Closer
+}
+
+// openBolt opens the store that Nomad keeps its log in.
+func openBolt(dir string) (raftStore, error) {
+	return raftboltdb.New(raftboltdb.Options{
+		Path:        filepath.Join(dir, "raft.db"),
 		BoltOptions: &bbolt.Options{NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
 	})
+}
+
+func openSegments(dir string) (raftStore, error) { return raftlog.Open(dir) }
+
+// startBareRaft starts a lone voter that syncs its log and has no state.
+func startBareRaft(t testing.TB, open func(dir string) (raftStore, error)) *raft.Raft {
+	store, err := open(testbinary.TempDir(t))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
 	cached, err := raft.NewLogCache(512, store)

@@ -33,8 +33,10 @@ var rows = []row{
 	{"run", "Run /bin/true through 10 slots", "jobs/s", map[string]float64{"nomad": 30, "slurm": 3}},
 	{"idle", "A slot's idle time between two jobs", "ms", map[string]float64{"nomad": 100}},
 	{"memory", "Resident memory per waiting job", "KB", map[string]float64{"nomad": 25}},
-	{"raft-1", "Raft commits, one caller", "/s", nil},
-	{"raft-64", "Raft commits, 64 callers", "/s", nil},
+	{"raft-1", "Raft commits on usher's log, one caller", "/s", nil},
+	{"raft-64", "Raft commits on usher's log, 64 callers", "/s", nil},
+	{"bolt-1", "Raft commits on bolt, as in Nomad, one caller", "/s", nil},
+	{"bolt-64", "Raft commits on bolt, 64 callers", "/s", nil},
 	{"http-1", "HTTP round trips, one client", "/s", nil},
 	{"http-64", "HTTP round trips, 64 clients", "/s", nil},
 	{"spawn", "Spawn /bin/true, 10 at a time", "/s", nil},
@@ -78,6 +80,9 @@ func (r *results) print(out io.Writer) {
 		}
 	}
 	table.Flush()
+	if r.samples[cell{"bulk", "slurm"}] != nil {
+		fmt.Fprintln(out, "\nSlurm's bulk is a job array: one record, whose jobs differ only by their index.")
+	}
 }
 
 // compare is empty unless both usher and the peer were measured.
@@ -95,6 +100,9 @@ func (r *results) compare(row row, peer string) string {
 		lead, form = 1/lead, "1/%s"
 	}
 	verdict := fmt.Sprintf("against %s\t"+form, peer, figure(lead))
+	if lead < 1 && form == "1/%s" {
+		verdict = fmt.Sprintf("against %s\t%s times as much", peer, figure(1/lead))
+	}
 	switch target, ok := row.targets[peer]; {
 	case !ok:
 		return verdict + "\t\t"
@@ -142,4 +150,7 @@ func TestVerdicts(t *testing.T) {
 	require.Equal(t, "against slurm\t2.97 times\ttarget 3 times\tMISSED", r.compare(run, "slurm"))
 	require.Equal(t, "against nomad\t1/50.0\ttarget 1/100\tMISSED", r.compare(idle, "nomad"))
 	require.Empty(t, r.compare(idle, "slurm"))
+
+	r.samples = map[cell][]float64{{"bulk", "usher"}: {6000}, {"bulk", "nomad"}: {100}, {"submit", "nomad"}: {200}}
+	require.Equal(t, "against nomad\t30.0 times\ttarget 50 times\tMISSED", r.compare(rows[1], "nomad"))
 }

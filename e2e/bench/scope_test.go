@@ -43,8 +43,9 @@ func (s *scope) Cleanup(cleanup func()) {
 func (s *scope) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// Otherwise the next server's syncs would wait for this one's files.
-	defer syscall.Sync()
+	if _, timed := s.TB.(*testing.B); timed {
+		defer syscall.Sync() // Otherwise the next server's syncs would wait for this one's files.
+	}
 	for _, cleanup := range s.cleanups {
 		defer cleanup() // Deferred, they run last first, and all run even if one fails.
 	}

@@ -49,7 +49,7 @@ func startUsher(t testing.TB) system {
 func (u usher) settle() { fetch[any](u.t, u.address, "/v1/queue/jobs?per_page=1") }
 
 func (u usher) submitInBulk(jobs int) time.Duration {
-	const batch, clients = 5000, 2
+	const batch, clients = 5000, 2 // With two, one batch is decoded while the other commits.
 	u.registerParent(manySlots, "/bin/true")
 	var requests [][]byte
 	for first := 0; first < jobs; first += batch {
