@@ -140,7 +140,7 @@ func (p *Parent) jsonField(name string) (field, error) {
 	case !ok && strings.EqualFold(name, "Jobs"):
 		return f, fmt.Errorf("give the array of jobs alone, as jq .%s prints it", name)
 	case !ok:
-		return f, p.unknown(strings.TrimPrefix(name, "meta."))
+		return f, p.unknown(strings.TrimPrefix(name, "meta."), "add it there or remove it here")
 	case f != payload:
 		return f, nil
 	case name == "Payload":

@@ -91,12 +91,12 @@ func (p *Parent) field(name string) (field, bool) {
 	return settings[max(0, at)], at >= 0
 }
 
-func (p *Parent) unknown(name string) error {
+func (p *Parent) unknown(name, remedy string) error {
 	known := slices.Clone(p.keys)
 	for _, setting := range settings {
 		known = append(known, setting.name)
 	}
-	return fmt.Errorf("the job has no %.80q in meta_required or meta_optional, so add it there or remove it here%s", name, hcltext.Suggest(name, known))
+	return fmt.Errorf("the job has no %.80q in meta_required or meta_optional, so %s%s", name, remedy, hcltext.Suggest(name, known))
 }
 
 func (p *Parent) newJob(line int) Job {

@@ -17,6 +17,8 @@ const (
 	maxCellLines = 1000
 	// oneColumn is the separator of a header that has none: each row is then one value, commas and all.
 	oneColumn = 0
+	// remark starts the name of a column that is only for people.
+	remark = "#"
 )
 
 var errNotUTF8 = errors.New(`the text is not UTF-8: save the file as "CSV UTF-8", or convert it with iconv`)
@@ -37,7 +39,7 @@ func (p *Parent) parseHeader(line string) (best header) {
 		h.cells, _ = textfile.Cells(line, separator)
 		h.fields = make([]field, len(h.cells))
 		for i, cell := range h.cells {
-			if f, ok := p.field(cell); ok {
+			if f, ok := p.field(strings.TrimPrefix(cell, remark)); ok {
 				h.fields[i] = f
 				h.known++
 			}
@@ -51,8 +53,8 @@ func (p *Parent) parseHeader(line string) (best header) {
 
 func (p *Parent) checkHeader(h header) error {
 	for i, f := range h.fields {
-		if f == (field{}) && h.cells[i] != "" {
-			return p.unknown(h.cells[i])
+		if f == (field{}) && h.cells[i] != "" && !strings.HasPrefix(h.cells[i], remark) {
+			return p.unknown(h.cells[i], "add it there, or have the column ignored by starting its name with "+remark)
 		} else if f != (field{}) && slices.Contains(h.fields[:i], f) {
 			return fmt.Errorf("the header has two columns for %q: remove one", f.name)
 		}
@@ -83,7 +85,7 @@ func readTable(lines *textfile.Lines, parent *Parent, note func(string), yield f
 		switch {
 		case err != nil:
 			return cmp.Or(lines.Err, onLine(line, err))
-		case strings.Join(cells, "") == "":
+		case strings.Join(cells, "") == "" || lines.Text == "```":
 			continue
 		case t.known > 1 && slices.Equal(cells, t.cells):
 			continue // Joined files repeat the header.
@@ -108,6 +110,9 @@ func (t *table) findHeader(note func(string)) error {
 	for titles := 0; titles <= maxTitleLines && t.lines.Next(); {
 		if textfile.IsBlank(t.lines.Text) {
 			continue
+		}
+		if titles > 0 && startOfJSON.MatchString(t.lines.Text) {
+			return onLine(t.lines.Number, errors.New("this looks like JSON, which has no titles or comments: remove the lines above it"))
 		}
 		if t.header = t.parent.parseHeader(t.lines.Text); t.known > 0 {
 			return onLine(t.lines.Number, t.parent.checkHeader(t.header))
@@ -154,7 +159,7 @@ func (t *table) job(line int, cells []string) (Job, error) {
 			return job, fmt.Errorf("the row has %d cells and the header %d: put quotes around any that holds %q", len(cells), len(t.cells), t.separator)
 		case t.cells[i] == "":
 			return job, fmt.Errorf("column %d holds %.40q but has no name: name it in the header, or remove it", i+1, cell)
-		default:
+		case t.fields[i] != field{}:
 			if err := job.set(t.fields[i], cell); err != nil {
 				return job, err
 			}
