@@ -56,8 +56,8 @@ func (f *clientFlags) queueName(args []string) string {
 	return cmp.Or(f.queue, "default")
 }
 
-// client returns a client set up by the environment and, over that, the flags.
-func (f *clientFlags) client() (*api.Client, error) {
+// config returns what the environment says and, over that, the flags.
+func (f *clientFlags) config() api.Config {
 	config := api.DefaultConfig()
 	config.Address = cmp.Or(f.address, config.Address)
 	config.Namespace = cmp.Or(f.namespace, config.Namespace)
@@ -65,13 +65,13 @@ func (f *clientFlags) client() (*api.Client, error) {
 		CACert: cmp.Or(f.tls.CACert, config.TLS.CACert), ServerName: cmp.Or(f.tls.ServerName, config.TLS.ServerName),
 		ClientCert: cmp.Or(f.tls.ClientCert, config.TLS.ClientCert), ClientKey: cmp.Or(f.tls.ClientKey, config.TLS.ClientKey),
 	}
-	return api.NewClient(config)
+	return config
 }
 
 // runE adapts a function that needs a client to be a command's RunE.
 func (f *clientFlags) runE(run func(client *api.Client, args []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) error {
-		client, err := f.client()
+		client, err := api.NewClient(f.config())
 		if err != nil {
 			return err
 		}

@@ -1,11 +1,9 @@
 package command
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/spf13/cobra"
@@ -33,30 +31,17 @@ func newSnapshotSaveCommand() *cobra.Command {
 			return err
 		}
 		defer snapshot.Close()
-		size, err := saveWhole(args[0], snapshot)
+		size, err := saveWhole(args[0], func(file io.Writer) error {
+			_, err := io.Copy(file, snapshot)
+			return err
+		})
 		if err != nil {
-			return fmt.Errorf("%s was not saved: %w", args[0], err)
+			return err
 		}
 		say(cmd, "Saved %s (%s).", args[0], terminal.Count(size, "byte"))
 		return nil
 	})
 	return cmd
-}
-
-func saveWhole(path string, from io.Reader) (int64, error) {
-	if existing, err := os.Stat(path); err == nil && !existing.Mode().IsRegular() {
-		return 0, errors.New("it exists, and is not a regular file")
-	}
-	partial, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-")
-	if err != nil {
-		return 0, err
-	}
-	defer os.Remove(partial.Name())
-	size, err := io.Copy(partial, from)
-	if err := errors.Join(err, partial.Sync(), partial.Close()); err != nil {
-		return 0, err
-	}
-	return size, os.Rename(partial.Name(), path)
 }
 
 func newSnapshotRestoreCommand() *cobra.Command {

@@ -85,7 +85,7 @@ func printJob(cmd *cobra.Command, job *nomad.Job) error {
 
 // assignTenant puts the tenant's name where the job's queue looks for it.
 func assignTenant(ctx context.Context, flags *clientFlags, job *nomad.Job, tenant string) error {
-	client, err := flags.client()
+	client, err := api.NewClient(flags.config())
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/internal/hcltext"
 	"github.com/usher/usher/state"
@@ -93,3 +94,15 @@ func quote(text string) string { return string(hclwrite.TokensForValue(cty.Strin
 func formatNumber(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 
 func formatMs(ms int64) string { return hcltext.FormatDuration(time.Duration(ms) * time.Millisecond) }
+
+// Redact returns a copy of a queue with a comment in place of the body of each plugin's block, which may hold secrets.
+func Redact(q *state.QueueConfig, comment string) *state.QueueConfig {
+	q, comment = proto.CloneOf(q), "\n# "+comment+"\n"
+	if q.Allocator != nil {
+		q.Allocator.Body = comment
+	}
+	for _, weight := range q.Weights {
+		weight.Plugin.Body = comment
+	}
+	return q
+}

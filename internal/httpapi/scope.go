@@ -3,9 +3,8 @@ package httpapi
 import (
 	"regexp"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
@@ -88,17 +87,9 @@ func reasonFor(token *state.Token, standing scheduler.Standing) string {
 }
 
 // visibleConfig leaves the bodies of plugins' blocks, which may hold secrets, to those who can apply them.
-func (r *request) visibleConfig(config *state.QueueConfig) *state.QueueConfig {
+func (r *request) visibleConfig(queue *state.QueueConfig) *state.QueueConfig {
 	if r.token == nil || r.token.Role == state.Token_ADMIN && !r.token.Limited() {
-		return config
+		return queue
 	}
-	const hidden = "\n# Only an admin token sees these settings.\n"
-	config = proto.CloneOf(config)
-	if config.Allocator != nil {
-		config.Allocator.Body = hidden
-	}
-	for _, weight := range config.Weights {
-		weight.Plugin.Body = hidden
-	}
-	return config
+	return config.Redact(queue, "Only an admin token sees these settings.")
 }
