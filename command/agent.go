@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
@@ -29,7 +30,7 @@ const shutdownPatience = 30 * time.Second
 // agentFlags are laid over the config files, at the start and at each reload.
 type agentFlags struct {
 	files             []string
-	dev               bool
+	dev, logJSON      bool
 	dataDir, logLevel string
 	port, servers     int
 	devTasks          string
@@ -53,6 +54,7 @@ usher agent -config /etc/usher/usher.hcl`,
 	cmd.Flags().IntVar(&f.port, "port", -1, "Serve HTTP on `PORT`, or with 0 on a free one (default: as configured, or 4747)")
 	cmd.Flags().Lookup("port").DefValue = ""
 	cmd.Flags().StringVar(&f.logLevel, "log-level", "", "Log at `LEVEL` trace, debug, info, warn, error or off")
+	cmd.Flags().BoolVar(&f.logJSON, "log-json", false, "Print nothing but log lines, each a JSON object")
 	f.addClusterFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := f.check(cmd); err != nil {
@@ -74,6 +76,8 @@ func (f *agentFlags) check(cmd *cobra.Command) error {
 		return usagef("give -config FILE, or -dev for a throwaway server")
 	case f.logLevel != "" && !slices.Contains(levels, f.logLevel):
 		return usagef("-log-level: %s", hcltext.NotOneOf(f.logLevel, levels...))
+	case f.logJSON && f.servers != 1:
+		return usagef("-log-json and -servers do not go together")
 	case f.port > math.MaxUint16:
 		return usagef("-port cannot be %d: ports end at %d", f.port, math.MaxUint16)
 	}
@@ -91,6 +95,7 @@ func (f *agentFlags) load() (*config.Config, error) {
 	}
 	settings.DataDir = cmp.Or(f.dataDir, settings.DataDir)
 	settings.LogLevel = cmp.Or(f.logLevel, settings.LogLevel)
+	settings.LogJSON = settings.LogJSON || f.logJSON
 	if f.port >= 0 {
 		settings.Ports.HTTP = f.port
 	}
@@ -104,10 +109,13 @@ func runAgent(cmd *cobra.Command, f *agentFlags) (err error) {
 	signal.Notify(reloads, syscall.SIGHUP)
 	defer signal.Stop(reloads)
 
+	defer func() { err = f.lastWords(cmd, err) }()
+
 	settings, err := f.load()
 	if err != nil {
 		return err
 	}
+	f.logJSON = settings.LogJSON // A reload does not change it.
 	if settings.DataDir == "" {
 		if !f.dev {
 			return advise(errors.New("the config sets no data_dir"), `Add a line such as data_dir = "/var/lib/usher", or give -dev for a throwaway server.`)
@@ -118,11 +126,13 @@ func runAgent(cmd *cobra.Command, f *agentFlags) (err error) {
 		defer func() { err = errors.Join(err, os.RemoveAll(f.dataDir)) }()
 		settings.DataDir = f.dataDir
 	}
-	server, err := agent.Start(settings, agent.Options{LogOutput: cmd.ErrOrStderr(), Dev: f.dev, WorkDir: f.devTasks})
+	server, err := agent.Start(settings, agent.Options{LogOutput: cmd.ErrOrStderr(), OwnsProcess: true, Dev: f.dev, WorkDir: f.devTasks})
 	if err != nil {
 		return err
 	}
-	printBanner(cmd, settings, server)
+	if !f.logJSON {
+		printBanner(cmd, settings, server)
+	}
 
 	parentGone := f.parentGone(cmd, server)
 	for running := true; running; {
@@ -147,9 +157,26 @@ func reload(cmd *cobra.Command, f *agentFlags, server *agent.Agent) {
 	if err == nil {
 		err = server.Reload(settings)
 	}
-	if err != nil {
-		warn(cmd.ErrOrStderr(), fmt.Sprintf("the reload failed, so the old config stays in force. Fix this and send SIGHUP again:\n%v", err))
+	const failed = "the reload failed, so the old config stays in force. Fix this and send SIGHUP again"
+	if err != nil && f.logJSON {
+		jsonLogger(cmd).Warn(failed, "error", err)
+	} else if err != nil {
+		warn(cmd.ErrOrStderr(), fmt.Sprintf("%s:\n%v", failed, err))
 	}
+}
+
+// lastWords makes the error that ends a server one more line of its JSON log.
+func (f *agentFlags) lastWords(cmd *cobra.Command, err error) error {
+	if err == nil || !f.logJSON {
+		return err
+	}
+	jsonLogger(cmd).Error("the server cannot go on", "error", strings.TrimSpace(err.Error()+"\n"+adviceFor(cmd, err)))
+	return exitCode(1)
+}
+
+// jsonLogger is for what must be said at any log level.
+func jsonLogger(cmd *cobra.Command) hclog.Logger {
+	return hclog.New(&hclog.LoggerOptions{Output: cmd.ErrOrStderr(), JSONFormat: true})
 }
 
 func printBanner(cmd *cobra.Command, settings *config.Config, server *agent.Agent) {

@@ -26,6 +26,7 @@ var typed = map[string][]string{
 	manual.Content + "guides/configure-weights.md": nil,
 	manual.Content + "guides/choose-weights.md":    nil,
 	manual.Content + "guides/run-a-cluster.md":     nil,
+	manual.Content + "guides/submit-many-jobs.md":  {"usher agent -dev"},
 	manual.Content + "guides/back-up.md":           {"usher agent -dev"},
 	manual.Content + "allocators/yarnsim.md":       nil,
 	manual.Content + "guides/recover-from-an-outage.md": {

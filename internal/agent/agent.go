@@ -32,6 +32,8 @@ import (
 type Options struct {
 	// LogOutput is standard error if nil.
 	LogOutput io.Writer
+	// OwnsProcess sends what libraries log by themselves to LogOutput too.
+	OwnsProcess bool
 	// Dev is for a server whose state will be thrown away: Shutdown then stops its tasks.
 	Dev bool
 	// WorkDir is a folder for tasks that all the cluster's servers share. The
@@ -76,9 +78,9 @@ func Start(settings *config.Config, options Options) (*Agent, error) {
 	}
 	a := &Agent{options: options, settings: named(settings), configured: make(chan struct{})}
 	a.life, a.end = context.WithCancelCause(context.Background())
-	a.logger = hclog.New(&hclog.LoggerOptions{
-		Output: options.LogOutput, Level: hclog.LevelFromString(settings.LogLevel), JSONFormat: settings.LogJSON,
-	})
+	if a.logger = newLogger(settings, options.LogOutput); options.OwnsProcess {
+		captureLibraryLogs(a.logger)
+	}
 	a.plugins = pluginhost.New(pluginhost.Options{Dir: settings.PluginDir, Plugins: pluginSettings(settings), Logger: a.logger.Named("plugin")})
 	if err := a.start(); err != nil {
 		a.end(err)
@@ -100,7 +102,7 @@ func (a *Agent) start() error {
 	if err := a.loadCertificates(); err != nil {
 		return err
 	}
-	telemetry, err := startTelemetry(settings.Telemetry)
+	telemetry, err := startTelemetry(settings.Telemetry, settings.Name)
 	if err != nil {
 		return err
 	}
@@ -145,6 +147,7 @@ func (a *Agent) start() error {
 		defer close(a.configured)
 		a.queues.applyEventually(a.life)
 	})
+	a.background.Go(func() { a.publishVitals(store) })
 
 	if lone {
 		select {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,7 +32,7 @@ var process struct {
 	telemetry *telemetry
 }
 
-func startTelemetry(settings config.Telemetry) (*telemetry, error) {
+func startTelemetry(settings config.Telemetry, server string) (*telemetry, error) {
 	process.Lock()
 	defer process.Unlock()
 	if process.telemetry != nil {
@@ -46,36 +48,59 @@ func startTelemetry(settings config.Telemetry) (*telemetry, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot set up Prometheus metrics: %w", err)
 		}
-		sinks, t.exposition = append(sinks, sink), promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+		sinks, t.exposition = append(sinks, sink), promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+			ErrorHandling: promhttp.ContinueOnError, // One allocator's bad metric must not cost all the others.
+		})
+	}
+	if settings.DisableHostname {
+		server = ""
 	}
 	if address := settings.StatsdAddress; address != "" {
 		sink, err := metrics.NewStatsdSink(address)
 		if err != nil {
 			return nil, fmt.Errorf("telemetry's statsd_address: %w", err)
 		}
-		sinks = append(sinks, sink)
+		sinks = append(sinks, nameGauges(sink, server))
 	}
 	if address := settings.StatsiteAddress; address != "" {
 		sink, err := metrics.NewStatsiteSink(address)
 		if err != nil {
 			return nil, fmt.Errorf("telemetry's statsite_address: %w", err)
 		}
-		sinks = append(sinks, sink)
+		sinks = append(sinks, nameGauges(sink, server))
 	}
 	_, err := metrics.NewGlobal(&metrics.Config{
-		ServiceName: "usher", FilterDefault: true, TimerGranularity: time.Millisecond,
+		ServiceName: "usher", FilterDefault: settings.FilterDefault, AllowedPrefixes: settings.Allowed, TimerGranularity: time.Millisecond,
 		EnableRuntimeMetrics: true, ProfileInterval: settings.CollectionInterval,
 		// raft puts each peer's ID in these names as well as in labels, and a wiped server gets a new ID.
-		BlockedPrefixes: []string{
+		BlockedPrefixes: append([]string{
 			"usher.raft.replication.appendEntries.rpc.", "usher.raft.replication.appendEntries.logs.",
 			"usher.raft.replication.heartbeat.", "usher.raft.replication.installSnapshot.",
-		},
+		}, settings.Blocked...),
 	}, sinks)
 	if err != nil {
 		return nil, fmt.Errorf("cannot set up metrics: %w", err)
 	}
 	process.telemetry = t
 	return t, nil
+}
+
+// namedGauges puts the server's name in each gauge's, as Nomad does its host's. At
+// statsd, counters and timers from several servers add up, but gauges overwrite each other.
+type namedGauges struct {
+	metrics.MetricSink
+	server string
+}
+
+func nameGauges(sink metrics.MetricSink, server string) metrics.MetricSink {
+	if server == "" {
+		return sink
+	}
+	return namedGauges{sink, strings.ReplaceAll(server, ".", "_")}
+}
+
+func (s namedGauges) SetGaugeWithLabels(key []string, value float32, labels []metrics.Label) {
+	s.MetricSink.SetGaugeWithLabels(slices.Concat(key[:1], []string{s.server}, key[1:]), value, labels)
 }
 
 func (t *telemetry) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -42,6 +42,8 @@ type Entry struct {
 	Detail    string `json:"detail,omitempty"`
 }
 
+var lostLines = []string{"audit", "lost"}
+
 // Log is safe for concurrent use. A nil Log keeps nothing.
 type Log struct {
 	settings config.Audit
@@ -62,6 +64,7 @@ func Open(settings config.Audit, logger hclog.Logger) (*Log, error) {
 	if err := l.open(); err != nil {
 		return nil, fmt.Errorf("cannot open the audit log: %w; change path in the audit block", err)
 	}
+	metrics.IncrCounter(lostLines, 0) // Or the first loss would not show as a rise.
 	return l, nil
 }
 
@@ -98,7 +101,7 @@ func (l *Log) Write(entry Entry) {
 		err = l.append(append(terminal.JSON(line), '\n'))
 	}
 	if err != nil {
-		metrics.IncrCounter([]string{"audit", "lost"}, 1)
+		metrics.IncrCounter(lostLines, 1)
 		if !l.failing {
 			l.logger.Error("cannot write the audit log, so entries are being lost", "error", err)
 		}

@@ -73,14 +73,6 @@ type Plugin struct {
 	Args   []string
 }
 
-// Telemetry says where metrics go.
-type Telemetry struct {
-	CollectionInterval time.Duration
-	PrometheusMetrics  bool
-	StatsdAddress      string
-	StatsiteAddress    string
-}
-
 // Default returns the settings of a server whose files say nothing.
 func Default() *Config {
 	return &Config{
@@ -94,7 +86,7 @@ func Default() *Config {
 			HistoryMaxJobs:  1_000_000,
 			FastFailover:    true,
 		},
-		Telemetry: Telemetry{CollectionInterval: time.Second, PrometheusMetrics: true},
+		Telemetry: Telemetry{CollectionInterval: time.Second, PrometheusMetrics: true, FilterDefault: true},
 		Audit:     defaultAudit,
 		Limits:    defaultLimits,
 	}

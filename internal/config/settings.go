@@ -83,13 +83,6 @@ func (c *Server) read(s *section) {
 	number(s, "trailing_logs", &c.TrailingLogs, 1, math.MaxInt32)
 }
 
-func (c *Telemetry) read(s *section) {
-	s.duration("collection_interval", &c.CollectionInterval, 10*time.Millisecond)
-	s.boolean("prometheus_metrics", &c.PrometheusMetrics)
-	s.address("statsd_address", &c.StatsdAddress)
-	s.address("statsite_address", &c.StatsiteAddress)
-}
-
 func (c *Config) readPlugin(name string, s *section) {
 	s.checkLabel("plugin", name)
 	plugin := c.Plugins[name]

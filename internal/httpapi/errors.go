@@ -7,6 +7,9 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"strconv"
+
+	"github.com/armon/go-metrics"
 
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/server"
@@ -63,6 +66,7 @@ func statusOf(err error) int {
 // fail answers as Nomad does: with plain text and no final newline.
 func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status := statusOf(err)
+	metrics.IncrCounterWithLabels([]string{"http", "refused"}, 1, []metrics.Label{{Name: "status", Value: strconv.Itoa(status)}})
 	switch status {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
