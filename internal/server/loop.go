@@ -18,6 +18,10 @@ import (
 // bring one to the head that fits where the last did not.
 const slowTick = time.Second
 
+// floodPace is how long new jobs are left to gather after others have found no room.
+// The weights are then asked about hundreds at once, and not about each commit's few.
+const floodPace = 20 * time.Millisecond
+
 // loop is the one goroutine that touches a queue's scheduler.
 type loop struct {
 	*queue
@@ -28,6 +32,8 @@ type loop struct {
 	skew time.Duration
 	// settling are the visitors who wait for the decisions to run out.
 	settling []*visitor
+	// flooded is set when new jobs have woken the loop and nothing has been placed since.
+	flooded bool
 }
 
 // round takes all the decisions that it can, or else waits for a reason to try again.
@@ -54,12 +60,14 @@ func (l *loop) round(ctx context.Context) {
 	}
 	metrics.MeasureSinceWithLabels([]string{"queue", "plan"}, deciding, queueLabel(l.name))
 	metrics.AddSampleWithLabels([]string{"queue", "score"}, float32(scored.Sub(began).Seconds()*1000), queueLabel(l.name))
+	l.flooded = false
 	l.commit(ctx, plan)
 	l.releaseSettling(false)
 }
 
 func (l *loop) catchUp() {
 	now := l.leader.time.now()
+	dismiss(l.arrivals)
 	for _, e := range l.events.take() {
 		config := l.scheduler.Config()
 		switch {
@@ -134,11 +142,23 @@ func (l *loop) wait(ctx context.Context) {
 	if wakeAt != state.Never {
 		wake = time.After(milliseconds(min(wakeAt-now, time.Hour.Milliseconds())))
 	}
-	select {
-	case <-ctx.Done():
-	case <-l.events.filled:
-	case <-l.visitors.filled:
-	case <-l.panel.Changed():
-	case <-wake:
+	arrivals, paced := l.arrivals, (<-chan time.Time)(nil)
+	if l.flooded {
+		arrivals, paced = nil, time.After(floodPace)
+	}
+	for l.flooded = false; ; {
+		select {
+		case <-paced:
+			arrivals = l.arrivals
+			continue
+		case <-arrivals:
+			l.flooded = true
+		case <-ctx.Done():
+		case <-l.events.filled:
+		case <-l.visitors.filled:
+		case <-l.panel.Changed():
+		case <-wake:
+		}
+		return
 	}
 }

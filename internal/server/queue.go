@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
@@ -21,6 +22,8 @@ type queue struct {
 	runner   *runner
 	events   *mailbox[event]
 	visitors *mailbox[*visitor]
+	// arrivals signals new jobs among the events. They alone may be left a moment.
+	arrivals chan struct{}
 	shared   sharedRanking
 	// ended closes once the loop serves no more visitors.
 	ended chan struct{}
@@ -42,7 +45,7 @@ type event struct {
 func newQueue(l *leadership, name string) *queue {
 	q := &queue{
 		leader: l, name: name, logger: l.logger.With("queue", name),
-		events: newMailbox[event](), visitors: newMailbox[*visitor](), ended: make(chan struct{}),
+		events: newMailbox[event](), visitors: newMailbox[*visitor](), arrivals: make(chan struct{}, 1), ended: make(chan struct{}),
 	}
 	q.runner = &runner{leader: l, queue: name, logger: q.logger, tell: q.events.put}
 	return q
@@ -62,7 +65,12 @@ func (q *queue) run(ctx context.Context) {
 				end()
 			}
 		}
-		q.events.put(event{changes: changes})
+		if onlyArrivals(changes) {
+			q.events.add(event{changes: changes})
+			nudge(q.arrivals)
+		} else {
+			q.events.put(event{changes: changes})
+		}
 	})
 	defer unsubscribe()
 	row := view.Queue(q.name)
@@ -95,4 +103,9 @@ func (l *loop) load(ctx context.Context, view *state.View, row *state.Queue) {
 		l.panel.Score(ctx, l.scheduler, now, l.skew)
 		l.scheduler.Snapshot(now)
 	}
+}
+
+func onlyArrivals(changes *state.Changes) bool {
+	other := func(job state.Change[state.Job]) bool { return job.Before != nil && !job.Before.IsParent() }
+	return len(changes.Jobs) > 0 && len(changes.Allocations)+len(changes.Queues) == 0 && !slices.ContainsFunc(changes.Jobs, other)
 }

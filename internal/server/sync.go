@@ -19,18 +19,20 @@ type mailbox[T any] struct {
 func newMailbox[T any]() *mailbox[T] { return &mailbox[T]{filled: make(chan struct{}, 1)} }
 
 func (m *mailbox[T]) put(item T) {
-	m.mu.Lock()
-	m.items = append(m.items, item)
-	m.mu.Unlock()
+	m.add(item)
 	nudge(m.filled)
+}
+
+// add is put without the signal.
+func (m *mailbox[T]) add(item T) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.items = append(m.items, item)
 }
 
 // take returns all that was put, in order.
 func (m *mailbox[T]) take() []T {
-	select {
-	case <-m.filled:
-	default:
-	}
+	dismiss(m.filled)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	items := m.items
@@ -42,6 +44,14 @@ func (m *mailbox[T]) take() []T {
 func nudge(signal chan<- struct{}) {
 	select {
 	case signal <- struct{}{}:
+	default:
+	}
+}
+
+// dismiss takes back a nudge, if there was one.
+func dismiss(signal <-chan struct{}) {
+	select {
+	case <-signal:
 	default:
 	}
 }
