@@ -99,3 +99,27 @@ func TestEntriesDoTheSameAloneAndTogether(t *testing.T) {
 		require.Equal(t, alone.saved(), together.saved(), "seed %d", seed)
 	}
 }
+
+func TestAChildOfABatchCostsFewAllocationsAndRows(t *testing.T) {
+	const children, runs = 500, 20
+	f := newFixture(t)
+	f.must(registerParent("parent"))
+	var batches []*state.Command
+	for batch := range runs + 1 {
+		asked := make([]*state.DispatchJob, children)
+		for i := range asked {
+			asked[i] = child(batch*children+i, "")
+		}
+		batches = append(batches, dispatchBatch("parent", asked...))
+	}
+	var rows int
+	f.Subscribe(func(changes *state.Changes) { rows = len(changes.Jobs) })
+	each := testing.AllocsPerRun(runs, func() {
+		f.must(batches[0])
+		batches = batches[1:]
+	}) / children
+	t.Logf("%.1f allocations a child", each)
+	require.Less(t, each, 42.0)
+	require.Equal(t, children+1, rows, "the parent changes once")
+	require.EqualValues(t, (runs+1)*children, f.View().Job("default", "parent").Children.Pending)
+}

@@ -188,12 +188,18 @@ func (tx *transaction) countInParent(before, after *Job) {
 	if parent == nil || !parent.IsParent() || parent.Serial > after.Serial {
 		return
 	}
+	// The version that this command has just made is in no view yet, so a batch needs only the one.
+	if before == nil && parent == tx.counted {
+		*parent.Children.counter(after.Status())++
+		return
+	}
 	counted := copyOf(parent)
 	counted.Children = copyOf(parent.Children)
 	if before != nil {
 		*counted.Children.counter(before.Status())--
 	}
 	*counted.Children.counter(after.Status())++
+	tx.counted = counted
 	tx.writeJob(parent, counted, nil)
 }
 

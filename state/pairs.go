@@ -1,8 +1,8 @@
 package state
 
 import (
-	"maps"
 	"slices"
+	"strings"
 )
 
 // lookup returns the value of key in pairs.
@@ -17,10 +17,11 @@ func lookup(pairs []*Pair, key string) (string, bool) {
 
 // Pairs turns a map into pairs, sorted by key.
 func Pairs(values map[string]string) []*Pair {
-	var pairs []*Pair
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		pairs = append(pairs, &Pair{Key: key, Value: values[key]})
+	pairs := slices.Grow([]*Pair(nil), len(values))
+	for key, value := range values {
+		pairs = append(pairs, &Pair{Key: key, Value: value})
 	}
+	slices.SortFunc(pairs, func(a, b *Pair) int { return strings.Compare(a.Key, b.Key) })
 	return pairs
 }
 

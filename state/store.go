@@ -118,6 +118,8 @@ type transaction struct {
 	View
 	changes Changes
 	commons *commons
+	// counted is the parent that the command in hand last counted a child in.
+	counted *Job
 	// dispatched holds the transaction's new children by their keys in byToken.
 	dispatched map[string]*Job
 	// These three are the wall time, the token and the limits of the command in hand.

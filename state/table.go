@@ -52,7 +52,12 @@ func (t table[Row]) get(txn *tables, key []byte) *Row {
 		row, _ := w.row.(*Row)
 		return row
 	}
-	return t.committed(txn, primary, key)
+	row := t.committed(txn, primary, key)
+	// Each job of a batch reads the same queue and namespace, and a map is the quicker.
+	if row != nil && txn.written != nil {
+		txn.writeOf(rowKey{t.name, string(key)}).row = row
+	}
+	return row
 }
 
 // committed returns the row with a key as it was before the transaction, or nil.

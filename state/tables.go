@@ -20,7 +20,7 @@ type tables struct {
 
 type rowKey struct{ table, key string }
 
-// write is the latest version of a row; nil if it was removed.
+// write is the latest version of a row that was read or written; nil if it was removed.
 type write struct {
 	table   string
 	row     any

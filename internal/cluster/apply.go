@@ -59,9 +59,10 @@ func (n *Node) Barrier(ctx context.Context) error {
 }
 
 func (n *Node) commit(ctx context.Context, future raft.Future) error {
-	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
-	defer cancel()
-	switch err := n.await(ctx, future); {
+	// A timer costs a fraction of a context with a deadline.
+	deadline := time.NewTimer(applyTimeout)
+	defer deadline.Stop()
+	switch err := n.awaitUntil(ctx, future, deadline.C); {
 	case err == nil:
 		return nil
 	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress):

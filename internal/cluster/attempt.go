@@ -22,27 +22,28 @@ func (n *Node) serveHere(w http.ResponseWriter, r *http.Request, next http.Handl
 	} else if s == nil {
 		return ErrNotLeader
 	}
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
 	if isRead(r) {
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
 		if err := n.VerifyRead(ctx); err != nil {
 			return err
 		}
 		// A blocking query moves to the new leader, and a stream ends.
 		defer context.AfterFunc(s.ctx, cancel)()
+		r = r.WithContext(ctx)
 	}
-	out := &tentativeWriter{to: w, header: w.Header().Clone(), judge: func(status int) error {
+	out := &tentativeWriter{to: w, header: maps.Clone(w.Header()), judge: func(status int) error {
 		switch {
 		case isRead(r) && s.ctx.Err() != nil:
 			return ErrNotLeader
 		case status == http.StatusServiceUnavailable, status >= 500 && n.currentSpell() != s:
 			return errDeclined
-		case status >= 400 && !isRead(r) && n.VerifyRead(ctx) != nil:
+		case status >= 400 && !isRead(r) && n.VerifyRead(r.Context()) != nil:
 			return ErrNotLeader // The refusal may rest on a deposed leader's state.
 		}
 		return nil
 	}}
-	next.ServeHTTP(out, r.WithContext(ctx))
+	next.ServeHTTP(out, r)
 	if out.flushed && isRead(r) && s.ctx.Err() != nil {
 		panic(http.ErrAbortHandler) // The stream was cut short, and must not seem to have ended.
 	}

@@ -119,9 +119,12 @@ func ReadBody(r *http.Request) ([]byte, error) {
 		return kept.whole, nil
 	}
 	// The declared length is trusted only so far, or idle connections could claim memory.
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 64<<10)+bytes.MinRead))
-	_, err := body.ReadFrom(r.Body)
-	return body.Bytes(), err
+	if r.ContentLength <= 0 || r.ContentLength > 64<<10 {
+		return io.ReadAll(r.Body)
+	}
+	body := make([]byte, r.ContentLength)
+	_, err := io.ReadFull(r.Body, body)
+	return body, err
 }
 
 func readRefusal(response *http.Response) error {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/raft"
 )
@@ -35,6 +36,10 @@ func (s *signal) notify() {
 // await bounds the wait for a future. Raft's own timeouts cover only the
 // enqueueing, and a future that is still buffered at shutdown never resolves.
 func (n *Node) await(ctx context.Context, future raft.Future) error {
+	return n.awaitUntil(ctx, future, nil)
+}
+
+func (n *Node) awaitUntil(ctx context.Context, future raft.Future, deadline <-chan time.Time) error {
 	done := make(chan error, 1)
 	go func() { done <- future.Error() }()
 	select {
@@ -42,6 +47,8 @@ func (n *Node) await(ctx context.Context, future raft.Future) error {
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
+	case <-deadline:
+		return context.DeadlineExceeded
 	case <-n.ctx.Done():
 		return raft.ErrRaftShutdown
 	}

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -39,4 +40,19 @@ func FuzzTheQuickDecoderAgreesWithTheStandardOne(f *testing.F) {
 			require.Equal(t, standard, quick)
 		}
 	})
+}
+
+func TestReadingASubmissionAllocatesLittle(t *testing.T) {
+	body := []byte(`{"Job": {"ID": "job-1", "Type": "batch", "Meta": {"team": "a"}, "TaskGroups": [{"Name": "group", "Tasks": [
+		{"Name": "task", "Driver": "raw_exec", "Config": {"command": "/bin/true", "args": ["--input=1"]}, "Resources": {"CPU": 100}}]}]}}`)
+	var faults error
+	allocations := testing.AllocsPerRun(200, func() {
+		s := new(submission)
+		if faults = errors.Join(faults, decodeQuickly(body, s)); faults == nil {
+			_, faults = jobspec.Consume(s.Job)
+		}
+	})
+	require.NoError(t, faults)
+	t.Logf("%v allocations", allocations)
+	require.Less(t, allocations, 110.0)
 }

@@ -2,7 +2,6 @@ package jobspec
 
 import (
 	"cmp"
-	"reflect"
 
 	nomad "github.com/hashicorp/nomad/api"
 )
@@ -15,11 +14,11 @@ const (
 // Canonicalize fills in a job's defaults as Nomad does, except that a job with
 // no datacenters may run in all.
 func Canonicalize(job *nomad.Job) {
-	*job = *clone(job, nil)
+	*job = *copier{}.job(job)
 	fillDefaults(job)
 }
 
-// fillDefaults needs a job with no nil in its lists, as clone leaves it.
+// fillDefaults needs a job with no nil in its lists, as a copier leaves it.
 func fillDefaults(job *nomad.Job) {
 	for _, text := range []**string{&job.Name, &job.Namespace, &job.Region, &job.Type} {
 		if value(*text) == "" {
@@ -48,64 +47,4 @@ func forgetServerFields(job *nomad.Job) {
 	job.NomadTokenID, job.Status, job.StatusDescription, job.Stable = nil, nil, nil, nil
 	job.Version, job.VersionTag, job.SubmitTime = nil, nil, nil
 	job.CreateIndex, job.ModifyIndex, job.JobModifyIndex = nil, nil, nil
-}
-
-// clone copies a job's structs and the lists of them, leaving out nils. Maps
-// and lists of plain values stay shared: nothing here writes to them. Each copy
-// takes its original's place in known, if that is not nil.
-func clone(job *nomad.Job, known places) *nomad.Job {
-	copier{known}.detach(reflect.ValueOf(&job).Elem())
-	return job
-}
-
-type copier struct{ places places }
-
-// detach replaces what v refers to by a copy.
-func (c copier) detach(v reflect.Value) {
-	switch v.Kind() {
-	case reflect.Pointer:
-		if v.IsNil() {
-			return
-		}
-		fresh := reflect.New(v.Type().Elem())
-		fresh.Elem().Set(v.Elem())
-		if c.places != nil && c.places[v.Interface()] != nil {
-			c.places[fresh.Interface()] = c.places[v.Interface()]
-		}
-		v.Set(fresh)
-		c.detach(fresh.Elem())
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if field := v.Field(i); field.CanSet() {
-				c.detach(field)
-			}
-		}
-	case reflect.Slice:
-		if v.Len() == 0 || indirect(v.Type().Elem()).Kind() != reflect.Struct {
-			return
-		}
-		fresh, kept := reflect.MakeSlice(v.Type(), v.Len(), v.Len()), 0
-		for i := range v.Len() {
-			if item := v.Index(i); item.Kind() != reflect.Pointer || !item.IsNil() {
-				fresh.Index(kept).Set(item)
-				c.detach(fresh.Index(kept))
-				kept++
-			}
-		}
-		v.Set(fresh)
-		v.SetLen(kept)
-	case reflect.Map:
-		if v.Len() == 0 || v.Type().Elem().Kind() != reflect.Pointer {
-			return
-		}
-		fresh := reflect.MakeMap(v.Type())
-		for key, item := range v.Seq2() {
-			if slot := reflect.New(item.Type()).Elem(); !item.IsNil() {
-				slot.Set(item)
-				c.detach(slot)
-				fresh.SetMapIndex(key, slot)
-			}
-		}
-		v.Set(fresh)
-	}
 }

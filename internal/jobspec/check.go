@@ -29,7 +29,7 @@ type checker struct {
 
 func newChecker(f *File) *checker {
 	c := &checker{file: f.name, places: maps.Clone(f.places)}
-	c.j = clone(f.Job, c.places)
+	c.j = copier{places: c.places, inPlace: f.spare}.job(f.Job)
 	forgetServerFields(c.j)
 	if c.places == nil {
 		fillDefaults(c.j)

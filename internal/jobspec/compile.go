@@ -37,6 +37,9 @@ var growthWords = []string{
 // error holds every fault, one to a line.
 func Compile(job *nomad.Job) (*Compiled, error) { return (&File{Job: job}).Compile() }
 
+// Consume is Compile for a job that was decoded for the purpose. It spoils the job, to save copying it.
+func Consume(job *nomad.Job) (*Compiled, error) { return (&File{Job: job, spare: true}).Compile() }
+
 // Compile is the function of that name, with each fault's file and line.
 func (f *File) Compile() (*Compiled, error) {
 	if f.Job == nil {
@@ -162,7 +165,8 @@ func digest(job *nomad.Job, group *nomad.TaskGroup) uint64 {
 		return own && rule.deepest != inTask
 	})
 
-	e := encoder{out: make([]byte, 0, 512)}
+	e := newEncoder()
+	defer e.release()
 	e.item(reflect.ValueOf(&g))
 	for _, task := range group.Tasks {
 		t := *task

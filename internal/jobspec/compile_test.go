@@ -138,6 +138,13 @@ func TestSourceLosesNothingAndIgnoresServerFields(t *testing.T) {
 		require.NoError(t, err, path)
 		require.Equal(t, written, asJSON(job), "Compile changed its argument")
 
+		spare := asJSON(job)
+		spare.TaskGroups, spare.Constraints = append(spare.TaskGroups, nil), append(spare.Constraints, nil)
+		spare.TaskGroups[0].Tasks = append([]*nomad.Task{nil}, spare.TaskGroups[0].Tasks...)
+		consumed, err := Consume(spare)
+		require.NoError(t, err, path)
+		require.True(t, compiled.Spec.EqualVT(consumed.Spec), path)
+
 		back, err := Decode(compiled.Spec.Source)
 		require.NoError(t, err)
 		Canonicalize(written)

@@ -9,12 +9,13 @@ import (
 
 // field is what the tags of nomad/api say about a field of one of its structs.
 type field struct {
-	index    int
-	kind     reflect.Type
-	jsonName string // Empty if JSON leaves it out.
-	hclName  string // Empty if a jobspec cannot set it by name.
-	isBlock  bool
-	isLabel  bool
+	index        int
+	kind         reflect.Type
+	jsonName     string // Empty if JSON leaves it out.
+	hclName      string // Empty if a jobspec cannot set it by name.
+	isBlock      bool
+	isLabel      bool
+	holdsStructs bool
 }
 
 var fieldCache sync.Map
@@ -36,7 +37,7 @@ func fieldsOf(t reflect.Type) []field {
 		if jsonName = cmp.Or(jsonName, f.Name); jsonName == "-" {
 			jsonName = ""
 		}
-		fields = append(fields, field{f.Index[0], f.Type, jsonName, hclName, role == "block", role == "label"})
+		fields = append(fields, field{f.Index[0], f.Type, jsonName, hclName, role == "block", role == "label", holdsStructs(f.Type)})
 	}
 	fieldCache.Store(t, fields)
 	return fields

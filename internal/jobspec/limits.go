@@ -3,7 +3,6 @@ package jobspec
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -80,11 +79,12 @@ func CheckDispatch(meta map[string]string, payload []byte) error {
 	if err := checkMetaSize(meta); err != nil {
 		return errors.Join(append(faults, fmt.Errorf("meta %w", err))...)
 	}
-	for _, key := range slices.Sorted(maps.Keys(meta)) {
-		if err := checkMetaEntry(key, meta[key], inTask); err != nil {
+	for key, text := range meta {
+		if err := checkMetaEntry(key, text, inTask); err != nil {
 			faults = append(faults, fmt.Errorf("meta %.80q: %w", key, err))
 		}
 	}
+	slices.SortFunc(faults, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	return errors.Join(faults...)
 }
 

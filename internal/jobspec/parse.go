@@ -37,6 +37,8 @@ type File struct {
 
 	name   string
 	places places
+	// spare says that Job need not be left as it is.
+	spare bool
 }
 
 // Parse reads a jobspec in HCL or JSON. The error holds every fault, one to a line.

@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
+	"sync"
 
 	nomad "github.com/hashicorp/nomad/api"
 )
@@ -72,7 +72,9 @@ func encodeSource(job *nomad.Job) ([]byte, error) {
 			}
 		}
 	}
-	e := encoder{out: append(make([]byte, 0, 512), sourceFormat)}
+	e := newEncoder()
+	defer e.release()
+	e.out = append(e.out, sourceFormat)
 	e.item(reflect.ValueOf(job))
 	return append(make([]byte, 0, len(e.out)), e.out...), e.err
 }
@@ -80,6 +82,15 @@ func encodeSource(job *nomad.Job) ([]byte, error) {
 type encoder struct {
 	out []byte
 	err error
+}
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+func newEncoder() *encoder { return encoders.Get().(*encoder) }
+
+func (e *encoder) release() {
+	*e = encoder{out: e.out[:0]}
+	encoders.Put(e)
 }
 
 func (e *encoder) item(v reflect.Value) { e.value(v, baselines[v.Type()]) }
@@ -95,6 +106,8 @@ func (e *encoder) value(v, baseline reflect.Value) {
 		e.text(v.String())
 	case reflect.Int, reflect.Int64:
 		e.out = strconv.AppendInt(e.out, v.Int(), 10)
+	case reflect.Bool:
+		e.out = strconv.AppendBool(e.out, v.Bool())
 	case reflect.Slice:
 		e.out = append(e.out, '[')
 		for i := range v.Len() {
@@ -112,7 +125,7 @@ func (e *encoder) structure(v, baseline reflect.Value) {
 	for _, f := range fieldsOf(v.Type()) {
 		item := v.Field(f.index)
 		kind := item.Kind()
-		if f.jsonName == "" || item.IsZero() || (kind == reflect.Slice || kind == reflect.Map) && item.Len() == 0 {
+		if f.jsonName == "" || isEmpty(item, kind) {
 			continue
 		}
 		var usual reflect.Value
@@ -130,6 +143,16 @@ func (e *encoder) structure(v, baseline reflect.Value) {
 		}
 	}
 	e.out = append(e.out, '}')
+}
+
+func isEmpty(v reflect.Value, kind reflect.Kind) bool {
+	switch kind {
+	case reflect.Pointer:
+		return v.IsNil()
+	case reflect.Slice, reflect.Map, reflect.String:
+		return v.Len() == 0
+	}
+	return v.IsZero()
 }
 
 // plain writes a value in full. The common kinds are spelt out for speed.
@@ -165,7 +188,12 @@ func (e *encoder) plain(v any) {
 
 func encodeMap[T any](e *encoder, items map[string]T, encode func(T)) {
 	e.out = append(e.out, '{')
-	for _, key := range slices.Sorted(maps.Keys(items)) {
+	keys := make([]string, 0, 8) // Most maps are this small, and then cost no allocation.
+	for key := range items {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	for _, key := range keys {
 		e.key(key)
 		encode(items[key])
 	}

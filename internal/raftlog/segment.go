@@ -25,7 +25,10 @@ const (
 	maxZeros = 1 << 20
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	allZeros [maxZeros]byte
+)
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
 
@@ -81,7 +84,7 @@ func (s *segment) append(frame []byte) (offset int, err error) {
 	}
 	offset, s.end = s.end+frameHead, s.end+len(frame)
 	if s.end > s.size {
-		zeros := make([]byte, min(max(s.end, minZeros), maxZeros))
+		zeros := allZeros[:min(max(s.end, minZeros), maxZeros)]
 		if _, err := s.file.WriteAt(zeros, int64(s.end)); err != nil {
 			return 0, err
 		}

@@ -14,6 +14,7 @@ import (
 
 // Registration asks for a job to be created or updated.
 type Registration struct {
+	// Job is used up.
 	Job  *nomad.Job
 	Held bool
 	// CheckIndex, if set, must equal the job's spec index; 0 means that there is no such job.
@@ -43,12 +44,12 @@ func (s *Server) Register(ctx context.Context, registration Registration) (*stat
 	return result, nil
 }
 
-// Compile checks a job, and that its queue's allocator can run it, and changes nothing.
+// Compile checks a job, and that its queue's allocator can run it. It changes no state, but uses up the job.
 func (s *Server) Compile(ctx context.Context, job *nomad.Job) (*jobspec.Compiled, error) {
 	if job == nil {
 		return nil, refuse(state.ErrInvalid, "the request holds no job")
 	}
-	compiled, err := jobspec.Compile(job)
+	compiled, err := jobspec.Consume(job)
 	if err != nil {
 		return nil, invalid(err)
 	}
