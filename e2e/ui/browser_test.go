@@ -43,6 +43,7 @@ type browser struct {
 	refusals bool
 }
 
+// newBrowser comes after the servers in a test, so that it closes before they do.
 func newBrowser(t testing.TB) *browser {
 	path, err := exec.LookPath("chromium")
 	if err != nil && os.Getenv("CI") != "true" {

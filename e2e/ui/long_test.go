@@ -67,7 +67,7 @@ func (q longQueue) add(count int) (last string) {
 }
 
 func TestPagesNeverPollForWhatSortsALongQueue(t *testing.T) {
-	b, q := newBrowser(t), startLongQueue(t)
+	q, b := startLongQueue(t), newBrowser(t)
 	last := q.add(6000)
 	askedOnce := func(route string) {
 		t.Helper()

@@ -34,7 +34,7 @@ type tour struct {
 }
 
 func TestEveryPageAcrossALeadersDeath(t *testing.T) {
-	b, c := newBrowser(t), startCluster(t)
+	c, b := startCluster(t), newBrowser(t)
 	_, follower := c.roles()
 	v := tour{b, c, follower.Address(), filepath.Join(testbinary.TempDir(t), "output")}
 
@@ -137,7 +137,8 @@ func (v tour) job() {
 }
 
 func (v tour) search() {
-	v.press("/lab/" + kb.Enter)
+	// chromedp types a key's character even if the page has taken the key.
+	v.press("/" + kb.Backspace + "lab/" + kb.Enter)
 	v.seeExactly(jobNames, "lab/large", "lab/small")
 	v.open(v.origin, "/ui/search?match=anywhere&q="+url.QueryEscape(`Console.error(`))
 	v.seeExactly(jobNames, htmlTenant, htmlJob)
@@ -164,7 +165,7 @@ func (v tour) weights() {
 	run(v.browser, chromedp.Focus(`[aria-label="usage weight"]`))
 	v.press(kb.Home)
 	v.seeExactly(jobNames, "lab/large", "lab/small", htmlJob)
-	v.seeExactly("td[data-label=Move]", "▲ 2", "–", "▼ 2")
+	v.seeExactly("td[data-label=Move]", "▲ 1", "▲ 1", "▼ 2")
 	v.inspect("weights")
 
 	// The address alone brings the same back.

@@ -80,7 +80,7 @@ export function run(root, token) {
       try {
         const known = frame.queues.length;
         frame.queues = await get("/v1/queues", {}, signal);
-        frame.members ??= await get("/v1/agent/members", {}, signal);
+        if (frame.loadedAt === 0) frame.members = await get("/v1/agent/members", {}, signal);
         const loaded = await loadPage(asked || frame.loadedAt === 0 || known !== frame.queues.length);
         if (signal.aborted) return;
         [view, frame.trouble, frame.loadedAt] = [loaded, "", Date.now()];

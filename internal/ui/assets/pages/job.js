@@ -43,10 +43,10 @@ export function jobPage(visit) {
   /** Reads the job again if it has changed, and reports whether its status has. */
   async function loadDetails() {
     /** @type {JobResult} */
-    const { Index: index } = await about("result");
+    const { Index: index, Outcome } = await about("result");
     if (index === details?.index) return false;
     // It may have been collected, and then its explanation is all there is.
-    if (!explanation.Waiting) explanation = await about("explain");
+    if (!explanation.Waiting || Outcome) explanation = await about("explain");
     const before = details?.job;
     if (explanation.FromHistory) {
       details = undefined;
@@ -64,16 +64,18 @@ export function jobPage(visit) {
     if (asked) explanation = await about("explain");
     const moved = !explanation.FromHistory && (await loadDetails());
     const deep = await isDeep(queues);
-    if (!asked && explanation.Waiting && (moved || !deep)) explanation = await about("explain");
+    const waits = explanation.Waiting || explanation.Status === "pending";
+    if (!asked && waits && (moved || !deep)) explanation = await about("explain");
     const [e, job, allocations] = [explanation, details?.job, details?.allocations];
     log.choose(allocations?.entries ?? []);
+    const background = h("div.columns", {}, scoreCard(e), detailsCard(e, job));
+    const work = () => job && allocations && !isParent(job) && [allocationsCard(visit, allocations, log.chosen()), log.view()];
     return () => [
       jobHeading(visit, e, job),
       e.FromHistory && notice("info", "This job has been collected, with its allocations and logs. Only its record is left."),
       deep && e.Waiting && asOf(e.Waiting.RankedAt, "In a queue this long, a job's standing is live only near the front.", visit),
       standingStats(e),
-      h("div.columns", {}, scoreCard(e), detailsCard(e, job)),
-      job && allocations && !isParent(job) && [allocationsCard(visit, allocations, log.chosen()), log.view()],
+      e.Placement ? [work(), background] : [background, work()],
     ];
   }
 

@@ -46,7 +46,7 @@ export function scoreCard(explanation) {
   const rows = ["", ...weights].map((name) => ({ name, factor: score.Factors[name] }));
   const terms = table(rows, (row) => row.name, [
     { name: "Part", kind: "main", cell: ({ name, factor }) => [swatch(weights, name), name || "base priority", factor && remark(factor)] },
-    { name: "Weight", kind: "number", cell: ({ factor }) => factor && String(factor.Weight) },
+    { name: "Weight", kind: "number", cell: ({ factor }) => factor && String(factor.Weight).replace("-", "−") },
     { name: "Factor", kind: "number", cell: ({ factor }) => factor?.Factor.toFixed(3) },
     { name: "Points", kind: "number", cell: ({ factor }) => h("b", {}, points(factor?.Contribution ?? score.BasePriority)) },
   ]);
