@@ -45,7 +45,11 @@ func (x *nodeIndex) refresh(n *node) {
 func (x *nodeIndex) set(slot int, free Resources) {
 	i := x.leaves() + slot
 	for x.most[i] = free; i > 1; i /= 2 {
-		x.most[i/2] = x.most[i].upper(x.most[i^1])
+		most := x.most[i].upper(x.most[i^1])
+		if x.most[i/2] == most {
+			return
+		}
+		x.most[i/2] = most
 	}
 }
 

@@ -93,7 +93,9 @@ func measure(t testing.TB, parts []string, size sizes) figures {
 	r := &run{sizes: size, t: t, began: time.Now()}
 	wanted := func(part string) bool { return slices.Contains(parts, part) }
 	lone := r.startServers(1)[0]
+	r.say("profiles: go tool pprof %s/v1/agent/pprof/profile", lone.Address())
 	start := r.baselines(lone)
+	r.say("baselines taken; filling")
 	fillTime := r.fill(lone, start)
 
 	var backup string
