@@ -29,10 +29,10 @@ func TestAQuietServerGivesMemoryBackOnceAndThenRests(t *testing.T) {
 	assert.Zero(t, releases)
 
 	resting, releases := run(time.Hour, 20<<10)
-	assert.Equal(t, pace{percent: -1, limit: 3800 << 20}, resting)
+	assert.Equal(t, pace{percent: -1, limit: 3600 << 20}, resting)
 	assert.Equal(t, 1, releases)
 
-	_, releases = run(time.Hour, 200<<10)
+	_, releases = run(time.Hour, 50<<10)
 	assert.Equal(t, 1, releases, "a trickle's garbage is collected once it has added up")
 	woken, _ := run(time.Second, 100<<20)
 	assert.Equal(t, flooded, woken)

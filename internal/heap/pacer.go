@@ -6,15 +6,17 @@ import (
 )
 
 const (
-	// Garbage may grow to leastPercent of the live heap, or to leastGarbage if that is more.
-	leastPercent = 30
-	leastGarbage = 16 << 20
-	// hurriedPercent replaces that during a Hurry.
+	// At work, garbage may grow to leastPercent of the live heap, or to leastGarbage if that is more.
+	leastPercent = 50
+	leastGarbage = 192 << 20
+	// hurriedPercent replaces that during a Hurry, and bounds it for a tiny heap.
 	hurriedPercent = 400
 
 	// A server is quiet once it has allocated less than quietBytes in quietFor.
 	quietFor   = 5 * time.Second
 	quietBytes = 4 << 20
+	// It then gives memory back, if a tenth of the live heap, or leastRelease, has been allocated since it last did.
+	leastRelease = 16 << 20
 )
 
 // usage is the runtime's account of its memory, in bytes. held is what it has from the system.
@@ -50,13 +52,13 @@ func (p *pacer) next(u usage, now time.Time, hurried bool) pace {
 	case hurried || p.since.IsZero() || u.allocated-p.from > quietBytes:
 		p.since, p.from, p.limit = now, u.allocated, 0
 	case now.Sub(p.since) < quietFor:
-	case u.allocated-p.releasedAt > garbage:
+	case u.allocated-p.releasedAt > max(u.live/10, leastRelease):
 		p.since, p.from, p.releasedAt, p.limit = now, u.allocated, u.allocated, 0
 		working.release = true
 	default:
 		p.since, p.from = now, u.allocated
 		if p.limit == 0 {
-			p.limit = u.held + 2*garbage
+			p.limit = u.held + garbage
 		}
 	}
 	if p.limit > 0 {
