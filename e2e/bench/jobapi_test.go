@@ -78,6 +78,9 @@ func (a jobAPI) submit(jobs, clients int) time.Duration {
 func (a jobAPI) registerParent(slots int, command ...string) {
 	job := newJob(parentID, slots, command...)
 	job["ParameterizedJob"] = object{"MetaRequired": []string{"team", "part"}}
+	// A failure is to show, not to be tried again.
+	group := job["TaskGroups"].([]object)[0]
+	group["RestartPolicy"], group["ReschedulePolicy"] = object{"Attempts": 0}, object{"Attempts": 0}
 	a.register(job)
 }
 

@@ -22,14 +22,21 @@ func within(t testing.TB, do func(testing.TB)) {
 	s := &scope{TB: t}
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, syscall.SIGINT, syscall.SIGTERM)
-	defer close(interrupts)
-	defer signal.Stop(interrupts)
-	go func() {
-		if _, interrupted := <-interrupts; interrupted {
-			defer os.Exit(1)
-			s.end()
+	var watcher sync.WaitGroup
+	defer func() {
+		signal.Stop(interrupts)
+		close(interrupts)
+		watcher.Wait()
+		if t.Failed() {
+			t.FailNow()
 		}
 	}()
+	watcher.Go(func() {
+		if _, interrupted := <-interrupts; interrupted {
+			s.end() // With its server gone, do fails.
+			t.Error("interrupted")
+		}
+	})
 	defer s.end()
 	do(s)
 }

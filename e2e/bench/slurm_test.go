@@ -177,7 +177,7 @@ func (s *slurm) run(jobs, slots int, command ...string) time.Duration {
 	before, began := s.count("COMPLETED"), time.Now()
 	require.NoError(s.t, s.sbatch(command, flags...))
 	took := awaitCount(s.t, began, jobs, func() int { return s.count("PENDING,RUNNING") })
-	// A job is COMPLETED only if it exited with 0.
-	testbinary.Wait(s.t, "every job to be COMPLETED", func() bool { return s.count("COMPLETED") == before+jobs })
+	testbinary.Wait(s.t, "the last epilog", func() bool { return s.count("COMPLETING") == 0 })
+	require.Equal(s.t, jobs, s.count("COMPLETED")-before, "jobs that are COMPLETED, which takes exit code 0")
 	return took
 }
