@@ -6,6 +6,7 @@
 # make bench     usher beside Nomad and Slurm (bench-peers), then with a million jobs (bench-scale); needs Linux
 # make bench-go  the packages' own benchmarks
 # make website   the manual as a site, in bin/website; needs Hugo
+# make screenshot  retake the picture of the dashboard; needs chromium
 # make generate  rebuild the generated code; needs protoc
 # make release   archives, Debian packages and checksums, in dist/; needs dpkg-deb. PLATFORMS=linux/amd64 builds one
 # make promises  record what has been added to the Go API, routes, flags, config, metrics and protocols

@@ -62,10 +62,12 @@ func TestDemo(t *testing.T) {
 	b.until("a busy queue", func() bool { return len(b.texts("tbody tr")) > 12 })
 	b.see(".actions button", "Hold")
 	assert.Empty(t, b.texts("#sign-out"))
-	assert.NotEmpty(t, b.texts(".segment.negative"))
+	b.see(".segment.negative", "")
 
 	if *screenshot != "" {
-		b.until("the ages to differ", func() bool { return regexp.MustCompile(`[45]\ds`).MatchString(strings.Join(b.texts("td.number"), " ")) })
+		b.until("every weight to show in the picture", func() bool {
+			return len(b.texts("tr:nth-child(-n+10) .segment.negative")) > 0 && regexp.MustCompile(`[345]\ds`).MatchString(strings.Join(b.texts("td.number"), " "))
+		})
 		require.NoError(t, os.WriteFile(*screenshot, run(b, chromedp.CaptureScreenshot()), 0o644))
 	}
 	b.inspect("demo-queue")

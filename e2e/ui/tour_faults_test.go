@@ -52,6 +52,7 @@ func (v tour) failover() {
 	leader, _ := v.cluster.roles()
 	require.NotEqual(v.t, v.origin, leader.Address())
 	v.expectRefusals(true)
+	killed := time.Now()
 	leader.Kill()
 	v.print("three")
 	v.seeExactly(".log", htmlLine+"\ntwo\nthree\n")
@@ -61,7 +62,7 @@ func (v tour) failover() {
 	v.press("gs")
 	v.see(".heading", "2 of 3 voters are alive. The cluster cannot lose another.")
 	v.see("tbody tr", leader.Name+"failed")
-	assert.Greater(v.t, len(must(v.cluster.admin.ShareHistory(v.ctx, "", "", 10*time.Minute)).Times), 8, "the new leader has the past")
+	assert.True(v.t, must(v.cluster.admin.ShareHistory(v.ctx, "", "", time.Hour)).Times[0].Before(killed), "the new leader has the past")
 
 	// Now the page's own server goes, and comes back.
 	leader.Start()

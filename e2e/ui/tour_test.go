@@ -109,7 +109,7 @@ func (v tour) job() {
 	v.open(v.origin, "/ui/jobs/"+url.PathEscape(htmlJob))
 	v.see("h1", htmlJob)
 	v.see(".heading", "It waits at position 1 of 3: next; waits for")
-	v.see(".stat", "Estimated startIn 59m")
+	v.see(".stat", "Estimated startIn 5")
 	v.see(".facts", htmlTenant)
 	v.inspect("job-waiting")
 

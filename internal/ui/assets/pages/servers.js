@@ -94,7 +94,7 @@ function installedTable(servers) {
     ]);
   return table(servers, (server) => server.Server, [
     { name: "Server", kind: "main", cell: (server) => h("span.name", {}, server.Server) },
-    { name: "Weights", kind: "prose", cell: (server) => names(server, "weight") },
-    { name: "Allocators", kind: "prose", cell: (server) => names(server, "allocator") },
+    { name: "Weights", kind: "badges", cell: (server) => names(server, "weight") },
+    { name: "Allocators", kind: "badges", cell: (server) => names(server, "allocator") },
   ]);
 }

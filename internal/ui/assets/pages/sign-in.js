@@ -30,7 +30,7 @@ export function signIn(root, refusal) {
       refusal && h("div", { role: "alert" }, notice("bad", refusal)),
       h("label", { for: "token" }, "Token"),
       h("input", { ...field, title: "A token's secret is one word, such as usher_ABC123" }),
-      h("label.row", {}, h("input", { id: "remember", type: "checkbox" }), "Keep it on this device, not just in this tab"),
+      h("label.row", {}, h("input", { id: "remember", type: "checkbox" }), "Remember it on this device"),
       h("button.primary", {}, "Sign in"),
     );
     render(root, h("main.alone", { key: "sign-in" }, form));

@@ -49,6 +49,7 @@ export function barsFor(scores) {
   const reach = (side) => Math.max(0, ...scores.map((score) => termsOf(score).reduce((sum, t) => sum + Math.max(0, side * t.value), 0)));
   const below = reach(-1);
   const width = below + reach(1) || 1;
+  const digits = Math.max(0, ...scores.map((score) => points(score.AdjustedPriority).length));
   /** @param {number} value */
   const share = (value) => `${(100 * value) / width}%`;
 
@@ -68,6 +69,11 @@ export function barsFor(scores) {
     const zero = below > 0 && h("span.zero", { style: { left: share(below) } });
     const total = points(score.AdjustedPriority) + (terms.some((term) => term.assumed) ? "?" : "");
     const label = terms.map((term) => term.text).join(", ");
-    return h("div.score", { title: label }, h("b", {}, total), h("div.bar", { role: "img", "aria-label": label }, segments, zero));
+    return h(
+      "div.score",
+      { title: label },
+      h("b", { style: { "min-width": `${digits + 0.5}ch` } }, total),
+      h("div.bar", { role: "img", "aria-label": label }, segments, zero),
+    );
   };
 }

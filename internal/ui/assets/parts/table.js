@@ -46,7 +46,9 @@ export function jobKey(job) {
 export function jobCell(job, detail) {
   if (!job.ID) return h("span.faint", { title: "This job is out of your token's reach" }, "Someone else's job");
   const details = [job.Namespace !== "default" && job.Namespace, detail].filter(Boolean);
-  return [h("a.name", { href: jobLink(job), title: job.ID }, job.ID), details.map((text) => h("span.tag", {}, text))];
+  const letters = [...job.ID];
+  const name = [h("span", {}, letters.slice(0, -10).join("")), letters.slice(-10).join("")];
+  return [h("a.name.split", { href: jobLink(job), title: job.ID }, name), details.map((text) => h("span.tag", {}, text))];
 }
 
 /** @type {Column<{Tenant: string}>} */
