@@ -36,7 +36,7 @@ func (n *Node) leads() []string {
 	defer cancel()
 	var addresses []string
 	for _, entry := range n.opts.RetryJoin {
-		host, port, _ := net.SplitHostPort(withPort(entry, DefaultPort))
+		host, port, _ := net.SplitHostPort(withPort(entry, defaultPort))
 		// One name may stand for all the servers.
 		found, err := net.DefaultResolver.LookupHost(ctx, host)
 		if err != nil {

@@ -13,8 +13,8 @@ import (
 	"github.com/usher/usher/state"
 )
 
-// DefaultPort is assumed for a RetryJoin entry that names none.
-const DefaultPort = "4748"
+// defaultPort is assumed for a RetryJoin entry that names none.
+const defaultPort = "4748"
 
 // Options configure a Node. Only DataDir is required; a zero takes the default.
 type Options struct {

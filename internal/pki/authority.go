@@ -28,34 +28,34 @@ const (
 	clockSkew = time.Hour
 )
 
-// Pair is a certificate and its private key, in PEM.
-type Pair struct {
+// pemPair is a certificate and its private key, in PEM.
+type pemPair struct {
 	Cert, Key []byte
 	Expires   time.Time
 }
 
-// Authority is a CA that can sign.
-type Authority struct {
+// authority is a CA that can sign.
+type authority struct {
 	cert *x509.Certificate
 	key  crypto.PrivateKey
 }
 
-// NewAuthority makes a CA, and returns what is to be saved of it.
-func NewAuthority() (*Authority, Pair, error) {
-	pair, err := new(Authority).sign(&x509.Certificate{
+// newAuthority makes a CA, and returns what is to be saved of it.
+func newAuthority() (*authority, pemPair, error) {
+	pair, err := new(authority).sign(&x509.Certificate{
 		// The name differs from every other's, so that two can be trusted side by side.
 		Subject: pkix.Name{CommonName: "usher CA " + rand.Text()[:8]},
 		IsCA:    true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 	}, authorityLife)
 	if err != nil {
-		return nil, Pair{}, err
+		return nil, pemPair{}, err
 	}
 	parsed, err := tls.X509KeyPair(pair.Cert, pair.Key)
-	return &Authority{parsed.Leaf, parsed.PrivateKey}, pair, err
+	return &authority{parsed.Leaf, parsed.PrivateKey}, pair, err
 }
 
-// LoadAuthority reads a CA from its files. If certFile holds several, the key's comes first.
-func LoadAuthority(certFile, keyFile string) (*Authority, error) {
+// loadAuthority reads a CA from its files. If certFile holds several, the key's comes first.
+func loadAuthority(certFile, keyFile string) (*authority, error) {
 	pair, err := readPair(certFile, keyFile)
 	if err != nil {
 		return nil, err
@@ -63,11 +63,11 @@ func LoadAuthority(certFile, keyFile string) (*Authority, error) {
 	if !pair.Leaf.IsCA {
 		return nil, fmt.Errorf("%s is not a CA's certificate", certFile)
 	}
-	return &Authority{pair.Leaf, pair.PrivateKey}, checkDates(certFile, pair.Leaf)
+	return &authority{pair.Leaf, pair.PrivateKey}, checkDates(certFile, pair.Leaf)
 }
 
-// Server issues the certificate of a server that clients reach by any of hosts, or on loopback.
-func (a *Authority) Server(hosts []string, life time.Duration) (Pair, error) {
+// issueServer issues the certificate of a server that clients reach by any of hosts, or on loopback.
+func (a *authority) issueServer(hosts []string, life time.Duration) (pemPair, error) {
 	cert := &x509.Certificate{
 		Subject: pkix.Name{CommonName: ServerName}, KeyUsage: x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
@@ -85,8 +85,8 @@ func (a *Authority) Server(hosts []string, life time.Duration) (Pair, error) {
 	return a.sign(cert, life)
 }
 
-// Client issues a certificate that is good for calling the HTTP port and nothing else, whatever its name.
-func (a *Authority) Client(name string, life time.Duration) (Pair, error) {
+// issueClient issues a certificate that is good for calling the HTTP port and nothing else, whatever its name.
+func (a *authority) issueClient(name string, life time.Duration) (pemPair, error) {
 	return a.sign(&x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, KeyUsage: x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
@@ -94,25 +94,25 @@ func (a *Authority) Client(name string, life time.Duration) (Pair, error) {
 }
 
 // sign gives cert a new key. An authority that has no certificate yet signs with that key.
-func (a *Authority) sign(cert *x509.Certificate, life time.Duration) (Pair, error) {
+func (a *authority) sign(cert *x509.Certificate, life time.Duration) (pemPair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
-		return Pair{}, err
+		return pemPair{}, err
 	}
 	now := time.Now()
 	cert.NotBefore, cert.NotAfter, cert.BasicConstraintsValid = now.Add(-clockSkew), now.Add(life), true
 	signer := *a
 	if signer.cert == nil {
-		signer = Authority{cert, key}
+		signer = authority{cert, key}
 	} else if cert.NotAfter.After(signer.cert.NotAfter) {
 		cert.NotAfter = signer.cert.NotAfter
 	}
 	certDER, err := x509.CreateCertificate(rand.Reader, cert, signer.cert, key.Public(), signer.key)
 	if err != nil {
-		return Pair{}, err
+		return pemPair{}, err
 	}
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	return Pair{
+	return pemPair{
 		Cert:    pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}),
 		Key:     pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}),
 		Expires: cert.NotAfter,

@@ -62,11 +62,11 @@ func ClientHolder(name string) (Holder, error) {
 // Init makes a CA in dir, and issues its first certificates. If any of the files
 // is there already, it writes none, and the error is fs.ErrExist.
 func Init(dir string, holders []Holder, life time.Duration) (expires time.Time, err error) {
-	authority, pair, err := NewAuthority()
+	ca, pair, err := newAuthority()
 	if err != nil {
 		return time.Time{}, err
 	}
-	files, expires, err := authority.filesFor(holders, pair.Cert, life)
+	files, expires, err := ca.filesFor(holders, pair.Cert, life)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -75,7 +75,7 @@ func Init(dir string, holders []Holder, life time.Duration) (expires time.Time, 
 
 // Issue is Init with the CA that dir holds. With replace, it overwrites the holders' files.
 func Issue(dir string, holders []Holder, life time.Duration, replace bool) (expires time.Time, err error) {
-	authority, err := LoadAuthority(filepath.Join(dir, CAFile), filepath.Join(dir, CAKeyFile))
+	ca, err := loadAuthority(filepath.Join(dir, CAFile), filepath.Join(dir, CAKeyFile))
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -83,7 +83,7 @@ func Issue(dir string, holders []Holder, life time.Duration, replace bool) (expi
 	if err != nil {
 		return time.Time{}, err
 	}
-	files, expires, err := authority.filesFor(holders, trusted, life)
+	files, expires, err := ca.filesFor(holders, trusted, life)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -95,18 +95,18 @@ type file struct {
 	content []byte
 }
 
-func (a *Authority) filesFor(holders []Holder, trusted []byte, life time.Duration) (files []file, expires time.Time, err error) {
+func (a *authority) filesFor(holders []Holder, trusted []byte, life time.Duration) (files []file, expires time.Time, err error) {
 	taken := []string{CAFile, CAKeyFile}
 	for _, holder := range holders {
 		if slices.Contains(taken, strings.ToLower(holder.Name)) {
 			return nil, time.Time{}, fmt.Errorf("the name %s is needed twice in the folder: give each server and client its own", holder.Name)
 		}
 		taken = append(taken, strings.ToLower(holder.Name))
-		var pair Pair
+		var pair pemPair
 		if len(holder.Hosts) > 0 {
-			pair, err = a.Server(holder.Hosts, life)
+			pair, err = a.issueServer(holder.Hosts, life)
 		} else {
-			pair, err = a.Client(holder.Name, life)
+			pair, err = a.issueClient(holder.Name, life)
 		}
 		if err != nil {
 			return nil, time.Time{}, err

@@ -18,7 +18,6 @@ const (
 	AttemptNotFound     = "ApplicationAttemptNotFoundException"
 	InvalidToken        = "InvalidToken"
 	Standby             = "StandbyException"
-	Retriable           = "RetriableException"
 )
 
 // A NodeManager tells these cases apart by their words alone.

@@ -59,7 +59,7 @@ func (c *Cluster) strike(kind eventKind) {
 	case nodeFails:
 		c.FailNode(node)
 	case managerFails:
-		c.RestartManager()
+		c.restartManager()
 	case preemption:
 		c.preempt(node)
 	}
@@ -92,9 +92,9 @@ func (c *Cluster) expireNode(i int) {
 	c.countNode(i, -1)
 }
 
-// RestartManager kills the ResourceManager. It comes back knowing only the
+// restartManager kills the ResourceManager. It comes back knowing only the
 // applications, and learns of their containers as the nodes register again.
-func (c *Cluster) RestartManager() {
+func (c *Cluster) restartManager() {
 	if c.Down {
 		return
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/usher/usher/plugins/internal/yarn/sim"
 )
 
-// Start is when every world begins.
-var Start = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
+// genesis is when every world begins.
+var genesis = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // World is a clock, a cluster, and the network that leads to it.
 type World struct {
@@ -37,7 +37,7 @@ type event struct {
 
 // NewWorld returns a world whose network is instant and sound.
 func NewWorld(config sim.Config) *World {
-	w := &World{Now: Start, Cluster: sim.New(Start, config)}
+	w := &World{Now: genesis, Cluster: sim.New(genesis, config)}
 	w.Fate = func(protocol.Call) sim.Fate { return sim.Fate{} }
 	w.Deliver = func(call protocol.Call) (proto.Message, error) { return w.Cluster.Handle(w.Now, call) }
 	return w
