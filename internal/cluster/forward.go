@@ -10,13 +10,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/pause"
 )
 
 const (
-	// RequestIDHeader carries the ID under which a write is applied at most once.
-	RequestIDHeader = "X-Usher-Request-Id"
-	maxRequestID    = 128
+	maxRequestID = 128
 	// termHeader keeps a request that was held up on its way from being served in a later term.
 	termHeader = "X-Usher-Term"
 	// maxKeptBody is far above any limit of the routes. A body is kept in order to send it again.
@@ -32,7 +31,7 @@ var errCatchingUp = fmt.Errorf("%w yet: it is still applying its log", ErrNotLea
 // Forward has next serve each request on the leader, except for reads with
 // ?stale, which it serves here. A read sees every write acknowledged before it.
 //
-// A write gets a RequestIDHeader, unless it has one, which next must put in its
+// A write gets an api.RequestIDHeader, unless it has one, which next must put in its
 // command. A request is then tried again, for a few seconds, if the leader
 // changes, cannot be reached or answers 503.
 func (n *Node) Forward(next http.Handler) http.Handler {
@@ -45,11 +44,11 @@ func (n *Node) Forward(next http.Handler) http.Handler {
 			n.serveForwarded(w, r, next)
 			return
 		}
-		if id := r.Header.Get(RequestIDHeader); len(id) > maxRequestID {
-			http.Error(w, fmt.Sprintf("%s is longer than %d bytes", RequestIDHeader, maxRequestID), http.StatusBadRequest)
+		if id := r.Header.Get(api.RequestIDHeader); len(id) > maxRequestID {
+			http.Error(w, fmt.Sprintf("%s is longer than %d bytes", api.RequestIDHeader, maxRequestID), http.StatusBadRequest)
 			return
 		} else if id == "" && !isRead(r) {
-			r.Header.Set(RequestIDHeader, uuid.NewString())
+			r.Header.Set(api.RequestIDHeader, uuid.NewString())
 		}
 		body, ok := keepBody(w, r)
 		if !ok {

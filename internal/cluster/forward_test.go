@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/state"
 )
 
@@ -56,7 +57,7 @@ func send(method, url, body string, headers ...string) string {
 // commitFor commits a write under the request's ID.
 func commitFor(n *Node, r *http.Request) (*state.Result, error) {
 	body, _ := io.ReadAll(r.Body)
-	return n.Apply(r.Context(), &state.Command{RequestId: r.Header.Get(RequestIDHeader), Action: &state.Command_ApplyNamespace{
+	return n.Apply(r.Context(), &state.Command{RequestId: r.Header.Get(api.RequestIDHeader), Action: &state.Command_ApplyNamespace{
 		ApplyNamespace: &state.ApplyNamespace{Namespace: &state.Namespace{Name: "counter", Description: string(body)}},
 	}})
 }
@@ -68,7 +69,7 @@ func TestRequestsGoToTheLeaderAndStaleReadsStay(t *testing.T) {
 	urls := serve(t, nodes, func(n *Node, w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		w.WriteHeader(http.StatusTeapot)
-		fmt.Fprintf(w, "%s %s %s id:%d", n.opts.Name, r.URL.RequestURI(), body, len(r.Header.Get(RequestIDHeader)))
+		fmt.Fprintf(w, "%s %s %s id:%d", n.opts.Name, r.URL.RequestURI(), body, len(r.Header.Get(api.RequestIDHeader)))
 	})
 	url, here, there := urls[followers[0]], followers[0].opts.Name, leader.opts.Name
 
@@ -77,8 +78,8 @@ func TestRequestsGoToTheLeaderAndStaleReadsStay(t *testing.T) {
 	assert.Equal(t, "418 "+here+" /?stale  id:0", send("GET", url+"/?stale", ""))
 	assert.Equal(t, "418 "+here+" /?stale=true  id:0", send("GET", url+"/?stale=true", ""))
 	assert.Equal(t, "418 "+there+" /?stale body id:36", send("PUT", url+"/?stale", "body"))
-	assert.Equal(t, "418 "+there+" / body id:4", send("PUT", url, "body", RequestIDHeader, "mine"))
-	assert.Contains(t, send("PUT", url, "", RequestIDHeader, strings.Repeat("x", 129)), "400 X-Usher-Request-Id is longer")
+	assert.Equal(t, "418 "+there+" / body id:4", send("PUT", url, "body", api.RequestIDHeader, "mine"))
+	assert.Contains(t, send("PUT", url, "", api.RequestIDHeader, strings.Repeat("x", 129)), "400 X-Usher-Request-Id is longer")
 }
 
 func TestAWriteWhoseAnswerIsLostIsAppliedOnce(t *testing.T) {
