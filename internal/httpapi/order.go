@@ -8,6 +8,7 @@ import (
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/httpapi/convert"
+	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/state"
 )
@@ -71,7 +72,9 @@ func (h *handler) ranking(r *request, depth int) (*server.Ranking, error) {
 		latest, _ := watchQueues(h.store.View())
 		// Giving a blocking query the ranking that it has already seen would make its client spin.
 		if ranking.Cached && index <= after && latest > after && time.Now().Before(deadline) {
-			time.Sleep(cachedRankingPoll)
+			if !pause.For(r.Context(), cachedRankingPoll) {
+				return nil, r.Context().Err()
+			}
 			continue
 		}
 		r.setIndex(index)
