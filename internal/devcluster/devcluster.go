@@ -6,17 +6,11 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"net/http"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -25,13 +19,7 @@ import (
 	"github.com/usher/usher/internal/pause"
 )
 
-var names = []string{"one", "two", "three", "four", "five"}
-
-const (
-	// portStep separates the servers' HTTP ports: 4747, 4757, 4767.
-	portStep     = 10
-	pollInterval = 20 * time.Millisecond
-)
+const pollInterval = 20 * time.Millisecond
 
 // Options says what to run.
 type Options struct {
@@ -58,97 +46,19 @@ type Cluster struct {
 	logging sync.Mutex
 }
 
-// Server is one of them.
-type Server struct {
-	Name, URL string
-
-	raftAddress, configFile string
-	process                 *os.Process
-	lifeline                io.Closer
-	exited                  chan struct{}
-}
-
-// PID returns the ID of the server's latest process.
-func (s *Server) PID() int { return s.process.Pid }
-
-// Running reports whether that process has yet to exit.
-func (s *Server) Running() bool {
-	select {
-	case <-s.exited:
-		return false
-	default:
-		return s.process != nil
-	}
-}
-
 // Start starts the servers, and does not wait for them to form a cluster.
 func Start(options Options) (*Cluster, error) {
-	exits := make(chan *Server, 2*options.Servers)
-	c := &Cluster{options: options, exits: exits, Exits: exits}
-	ports, err := choosePorts(options)
+	servers, err := configure(options)
 	if err != nil {
 		return nil, err
 	}
-	var join []string
-	for i := range options.Servers {
-		join = append(join, strconv.Quote(loopback(ports[i].raft)))
-	}
-	for i, name := range names[:options.Servers] {
-		server := &Server{
-			Name: name, URL: "http://" + loopback(ports[i].http),
-			raftAddress: loopback(ports[i].raft), configFile: filepath.Join(options.Dir, name+".hcl"),
-		}
-		// HCL reads ${ and %{ in a path as templates.
-		dataDir := strings.NewReplacer("${", "$${", "%{", "%%{").Replace(filepath.Join(options.Dir, name))
-		config := fmt.Sprintf(configTemplate, name, dataDir, ports[i].http, ports[i].raft, options.Servers, strings.Join(join, ", "))
-		if err := os.WriteFile(server.configFile, []byte(config), 0o600); err != nil {
-			return nil, err
-		}
-		c.Servers = append(c.Servers, server)
-	}
+	exits := make(chan *Server, 2*options.Servers)
+	c := &Cluster{Servers: servers, options: options, exits: exits, Exits: exits}
 	if err := c.Revive(); err != nil {
 		c.kill()
 		return nil, err
 	}
 	return c, nil
-}
-
-const configTemplate = `name      = %q
-data_dir  = %q
-bind_addr = "127.0.0.1"
-
-ports {
-  http = %d
-  raft = %d
-}
-
-server {
-  bootstrap_expect = %d
-  retry_join       = [%s]
-}
-`
-
-func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
-
-type ports struct{ http, raft int }
-
-// choosePorts holds each port until it has them all, so that they differ.
-func choosePorts(options Options) ([]ports, error) {
-	chosen := make([]ports, options.Servers)
-	for i := range chosen {
-		if options.Port > 0 {
-			chosen[i].http = options.Port + i*portStep
-		}
-		for _, port := range []*int{&chosen[i].http, &chosen[i].raft} {
-			listener, err := net.Listen("tcp", loopback(*port))
-			if err != nil {
-				return nil, fmt.Errorf("cannot serve HTTP: %w; give another -port, or -port 0 for free ones", err)
-			}
-			defer listener.Close()
-			*port = listener.Addr().(*net.TCPAddr).Port
-		}
-	}
-	return chosen, nil
 }
 
 // Addresses returns the value for USHER_ADDR.
@@ -234,22 +144,6 @@ func (c *Cluster) Leader(ctx context.Context) *Server {
 			return nil
 		}
 	}
-}
-
-func (s *Server) leads(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/v1/status/leader", nil)
-	if err != nil {
-		return false
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return false
-	}
-	defer response.Body.Close()
-	var leader string
-	return json.NewDecoder(response.Body).Decode(&leader) == nil && leader == s.raftAddress
 }
 
 // Stop has the leader stop the tasks, and then ends every server.

@@ -7,10 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -187,62 +185,4 @@ func (c *Cluster) awaitNodes(ctx context.Context) error {
 		case <-time.After(250 * time.Millisecond):
 		}
 	}
-}
-
-type daemon struct {
-	process *os.Process
-	log     string
-	exited  chan struct{}
-}
-
-func (c *Cluster) launch(class, confDir, logPath string) (*daemon, error) {
-	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-
-	// These JVMs do little work, so they are tuned to start fast and stay small.
-	args := []string{"-Xmx384m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
-		"-Djava.net.preferIPv4Stack=true", "-Djava.io.tmpdir=" + c.options.Dir}
-	for _, opened := range []string{"io", "lang", "lang.reflect", "math", "net", "text", "util", "util.concurrent", "util.zip"} {
-		args = append(args, "--add-opens=java.base/java."+opened+"=ALL-UNNAMED")
-	}
-	args = append(args, c.options.JavaFlags...)
-	args = append(args, "-cp", confDir+":"+filepath.Join(c.jars, "*"), "org.apache.hadoop.yarn.server."+class)
-
-	command := exec.Command("java", args...)
-	command.Dir, command.Stdout, command.Stderr = c.options.Dir, log, log
-	if err := command.Start(); err != nil {
-		return nil, err
-	}
-	d := &daemon{process: command.Process, log: logPath, exited: make(chan struct{})}
-	go func() {
-		_ = command.Wait()
-		close(d.exited)
-	}()
-	return d, nil
-}
-
-func (d *daemon) end(signal syscall.Signal) {
-	_ = d.process.Signal(signal)
-	select {
-	case <-d.exited:
-	case <-time.After(20 * time.Second):
-		_ = d.process.Kill()
-		<-d.exited
-	}
-}
-
-func freeAddresses(n int) ([]string, error) {
-	addresses := make([]string, n)
-	for i := range addresses {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close() // Held until all are chosen, so that they differ.
-		addresses[i] = listener.Addr().String()
-	}
-	return addresses, nil
 }
