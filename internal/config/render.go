@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/internal/hcltext"
@@ -20,30 +19,30 @@ import (
 // Settings that are off are left out; defaults that are in force are shown.
 func Render(q *state.QueueConfig) string {
 	var w writer
-	fmt.Fprintf(&w, "queue %s {\n", quote(q.Name))
+	fmt.Fprintf(&w, "queue %s {\n", hcltext.Quote(q.Name))
 	tenantBy := "namespace"
 	if q.TenantMetaKey != "" {
 		tenantBy = "meta." + q.TenantMetaKey
 	}
-	w.set("tenant_by", quote(tenantBy), true)
-	w.set("shared_tenant", quote(q.SharedTenant), q.TenantMetaKey != "" || q.FoldUnlisted || q.SharedTenant != NewQueue("").SharedTenant)
+	w.set("tenant_by", hcltext.Quote(tenantBy), true)
+	w.set("shared_tenant", hcltext.Quote(q.SharedTenant), q.TenantMetaKey != "" || q.FoldUnlisted || q.SharedTenant != NewQueue("").SharedTenant)
 	w.set("fold_unlisted", q.FoldUnlisted, q.FoldUnlisted)
-	w.set("half_life", quote(formatMs(q.HalfLifeMs)), true)
-	w.set("lookahead", quote(formatMs(q.LookaheadMs)), true)
-	w.set("backfill", quote(strings.ToLower(q.Backfill.String())), true)
+	w.set("half_life", hcltext.Quote(formatMs(q.HalfLifeMs)), true)
+	w.set("lookahead", hcltext.Quote(formatMs(q.LookaheadMs)), true)
+	w.set("backfill", hcltext.Quote(strings.ToLower(q.Backfill.String())), true)
 	w.set("backfill_depth", q.BackfillDepth, q.BackfillDepth != 0)
-	w.set("overdue_after", quote(formatMs(q.OverdueAfterMs)), q.OverdueAfterMs != 0)
-	w.set("default_time_limit", quote(formatMs(q.DefaultTimeLimitMs)), q.DefaultTimeLimitMs != 0)
-	w.set("max_time_limit", quote(formatMs(q.MaxTimeLimitMs)), q.MaxTimeLimitMs != 0)
+	w.set("overdue_after", hcltext.Quote(formatMs(q.OverdueAfterMs)), q.OverdueAfterMs != 0)
+	w.set("default_time_limit", hcltext.Quote(formatMs(q.DefaultTimeLimitMs)), q.DefaultTimeLimitMs != 0)
+	w.set("max_time_limit", hcltext.Quote(formatMs(q.MaxTimeLimitMs)), q.MaxTimeLimitMs != 0)
 	w.set("max_priority", q.MaxPriority, q.MaxPriority != 0)
-	w.set("start_timeout", quote(formatMs(q.StartTimeoutMs)), true)
-	w.set("claim_retention", quote(formatMs(q.ClaimRetentionMs)), true)
+	w.set("start_timeout", hcltext.Quote(formatMs(q.StartTimeoutMs)), true)
+	w.set("claim_retention", hcltext.Quote(formatMs(q.ClaimRetentionMs)), true)
 	if q.Allocator != nil {
-		w.block("allocator "+quote(q.Allocator.Name), func() { w.body(q.Allocator) })
+		w.block("allocator "+hcltext.Quote(q.Allocator.Name), func() { w.body(q.Allocator) })
 	}
 	for _, weight := range q.Weights {
-		w.block("weight "+quote(weight.Name), func() {
-			w.set("plugin", quote(weight.Plugin.GetName()), cmp.Or(weight.Plugin.GetName(), weight.Name) != weight.Name)
+		w.block("weight "+hcltext.Quote(weight.Name), func() {
+			w.set("plugin", hcltext.Quote(weight.Plugin.GetName()), cmp.Or(weight.Plugin.GetName(), weight.Name) != weight.Name)
 			w.set("weight", formatNumber(weight.Weight), true)
 			w.body(weight.Plugin)
 		})
@@ -52,7 +51,7 @@ func Render(q *state.QueueConfig) string {
 		w.block("tenant_defaults", func() { w.policy(q.TenantDefaults, nil) })
 	}
 	for _, tenant := range q.Tenants {
-		w.block("tenant "+quote(tenant.Name), func() { w.policy(tenant, q.TenantDefaults) })
+		w.block("tenant "+hcltext.Quote(tenant.Name), func() { w.policy(tenant, q.TenantDefaults) })
 	}
 	w.WriteString("}\n")
 	return string(hclwrite.Format(w.Bytes()))
@@ -88,8 +87,6 @@ func (w *writer) policy(p, defaults *state.TenantPolicy) {
 	w.set("max_queued", p.MaxQueued, p.MaxQueued != inherited.MaxQueued)
 	w.set("max_priority", p.MaxPriority, p.MaxPriority != inherited.MaxPriority)
 }
-
-func quote(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }
 
 func formatNumber(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 

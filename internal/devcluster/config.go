@@ -8,8 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
+	"github.com/usher/usher/internal/hcltext"
 )
 
 var names = []string{"one", "two", "three", "four", "five"}
@@ -33,7 +32,7 @@ func configure(options Options) ([]*Server, error) {
 			Name: name, URL: "http://" + loopback(ports[i].http),
 			raftAddress: loopback(ports[i].raft), configFile: filepath.Join(options.Dir, name+".hcl"),
 		}
-		dataDir := hclwrite.TokensForValue(cty.StringVal(filepath.Join(options.Dir, name))).Bytes()
+		dataDir := hcltext.Quote(filepath.Join(options.Dir, name))
 		config := fmt.Sprintf(configTemplate, name, dataDir, ports[i].http, ports[i].raft, options.Servers, strings.Join(join, ", "))
 		if err := os.WriteFile(server.configFile, []byte(config), 0o600); err != nil {
 			return nil, err

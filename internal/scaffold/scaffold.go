@@ -12,9 +12,7 @@ import (
 	"path/filepath"
 	"text/template"
 
-	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
-
+	"github.com/usher/usher/internal/hcltext"
 	"github.com/usher/usher/internal/pluginhost"
 )
 
@@ -94,8 +92,7 @@ func (p Plugin) files() (files map[string][]byte, err error) {
 }
 
 func (p Plugin) render(source string) ([]byte, error) {
-	quote := func(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }
-	parsed, err := template.New(filepath.Base(source)+".tmpl").Funcs(template.FuncMap{"hcl": quote}).
+	parsed, err := template.New(filepath.Base(source)+".tmpl").Funcs(template.FuncMap{"hcl": hcltext.Quote}).
 		ParseFS(templates, "templates/"+source+".tmpl")
 	if err != nil {
 		return nil, err
