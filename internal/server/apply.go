@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/config"
@@ -102,22 +102,25 @@ func (l *leadership) vet(ctx context.Context, queues []*state.QueueConfig, force
 	} else if err := errors.Join(faults...); err != nil {
 		return invalid(err)
 	}
-	// The state refuses this too, but only after the queues before it have been changed.
-	view := l.store.View()
 	for _, queue := range queues {
-		was, is := view.Queue(queue.Name).GetConfig().GetAllocator().GetName(), queue.Allocator.GetName()
-		if was != is && hasLiveAllocations(view, queue.Name) {
-			return refuse(state.ErrConflict, "queue %q has live allocations on allocator %q: pause it and let them end before changing to %q", queue.Name, was, is)
+		if err := l.rehearseAllocator(queue); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func hasLiveAllocations(view *state.View, queue string) bool {
-	for range view.LiveAllocations(queue) {
-		return true
+// rehearseAllocator finds out whether the state would refuse the queue another
+// allocator, while the queues before it are still unchanged.
+func (l *leadership) rehearseAllocator(queue *state.QueueConfig) error {
+	live := l.store.View().Queue(queue.Name)
+	if live == nil || live.Config.Allocator.GetName() == queue.Allocator.GetName() {
+		return nil
 	}
-	return false
+	trial := proto.CloneOf(live.Config) // Other changes could cost a pass over every job.
+	trial.Allocator = queue.Allocator
+	_, _, _, err := l.store.Rehearse(&state.Command{Action: &state.Command_ApplyQueue{ApplyQueue: &state.ApplyQueue{Config: trial}}})
+	return err
 }
 
 // checksAtOnce bounds the processes that one config can have launched together.

@@ -133,3 +133,18 @@ func TestANewStartTimeoutHoldsForTheNextAllocation(t *testing.T) {
 	})
 	require.Equal(t, state.Allocation_SUCCEEDED, first.State(), first.Status.GetMessage())
 }
+
+func TestNoQueueChangesIfALaterOneCannotChangeItsAllocator(t *testing.T) {
+	r := start(t, 1, "")
+	r.occupy("holder", "a")
+	_, err := r.apply(queueBlock("earlier", 1, "") + "queue \"default\" {\n  allocator \"yarnsim\" {}\n}\n")
+	require.ErrorIs(t, err, state.ErrConflict)
+	assert.ErrorContains(t, err, `queue "default" has live allocations on allocator "local"`)
+	assert.Nil(t, r.Store.View().Queue("earlier"))
+
+	_, err = r.apply(queueBlock("idle", 1, ""))
+	require.NoError(t, err)
+	applied, err := r.apply("queue \"idle\" {\n  allocator \"yarnsim\" {}\n}\n")
+	require.NoError(t, err)
+	assert.Equal(t, []server.Applied{{Name: "idle", Version: 2, Changed: true}}, applied)
+}
