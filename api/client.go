@@ -13,12 +13,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
+	"unicode"
 
 	nomad "github.com/hashicorp/nomad/api"
 )
@@ -73,13 +75,17 @@ func NewClient(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	token := strings.TrimSpace(config.Token)
+	if strings.ContainsFunc(token, unicode.IsControl) {
+		return nil, errors.New("the token has several lines, or a control character: set USHER_TOKEN to the secret alone")
+	}
 	if config.Transport == nil {
 		if config.Transport, err = newTransport(config.TLS); err != nil {
 			return nil, err
 		}
 	}
 	c := &Client{
-		http:      &http.Client{Transport: newFailover(servers, strings.TrimSpace(config.Token), config.Transport)},
+		http:      &http.Client{Transport: newFailover(servers, token, config.Transport)},
 		namespace: config.Namespace,
 	}
 	c.nomad, err = nomad.NewClient(&nomad.Config{Address: servers[0].String(), Namespace: config.Namespace, HttpClient: c.http, TLSConfig: &nomad.TLSConfig{}})

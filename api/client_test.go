@@ -201,3 +201,21 @@ func TestCancellingEndsTheSearch(t *testing.T) {
 	assert.ErrorIs(t, err, context.Canceled)
 	assert.Empty(t, spare.requests())
 }
+
+func TestAnotherKindOfServerAndABrokenTokenAreNamed(t *testing.T) {
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "<!DOCTYPE html><p>Nothing here", http.StatusNotFound)
+	}))
+	defer other.Close()
+	client, err := NewClient(Config{Address: other.URL})
+	require.NoError(t, err)
+	defer client.Close()
+	_, ours := client.Queues(t.Context())
+	_, _, nomads := client.Nomad().Jobs().List(nil)
+	for _, err := range []error{ours, Cause(nomads)} {
+		assert.ErrorContains(t, err, "a web page with status 404 Not Found, so it is not from an usher server")
+	}
+
+	_, err = NewClient(Config{Token: "Created token.\nusher_secret"})
+	assert.ErrorContains(t, err, "set USHER_TOKEN to the secret alone")
+}

@@ -30,7 +30,15 @@ func (e *Error) Error() string { return cmp.Or(e.Message, http.StatusText(e.Stat
 func refusalOf(response *http.Response) *Error {
 	message, _ := io.ReadAll(io.LimitReader(response.Body, maxMessage))
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	return &Error{response.StatusCode, strings.TrimSpace(string(message)), time.Duration(seconds) * time.Second}
+	return newError(response.StatusCode, string(message), time.Duration(seconds)*time.Second)
+}
+
+// newError leaves out a web page, which no usher server sends.
+func newError(status int, body string, retryAfter time.Duration) *Error {
+	if body = strings.TrimSpace(body); strings.HasPrefix(body, "<") {
+		body = fmt.Sprintf("the answer is a web page with status %d %s, so it is not from an usher server: check USHER_ADDR, and any proxy on the way", status, http.StatusText(status))
+	}
+	return &Error{status, body, retryAfter}
 }
 
 // UnreachableError says that no server answered.
@@ -60,7 +68,7 @@ func (e *UnreachableError) Unwrap() error { return e.Err }
 // Any other error comes back as it is.
 func Cause(err error) error {
 	if refusal, ok := errors.AsType[nomad.UnexpectedResponseError](err); ok && refusal.HasStatusCode() {
-		return &Error{StatusCode: refusal.StatusCode(), Message: strings.TrimSpace(refusal.Body())}
+		return newError(refusal.StatusCode(), refusal.Body(), 0)
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return failure.Err

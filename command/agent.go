@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
 	"os"
 	"os/signal"
 	"slices"
@@ -14,15 +13,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/agent"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/hcltext"
-	"github.com/usher/usher/internal/terminal"
-	"github.com/usher/usher/internal/version"
 )
 
 const shutdownPatience = 30 * time.Second
@@ -163,35 +158,4 @@ func reload(cmd *cobra.Command, f *agentFlags, server *agent.Agent) {
 	} else if err != nil {
 		warn(cmd.ErrOrStderr(), fmt.Sprintf("%s:\n%v", failed, err))
 	}
-}
-
-// lastWords makes the error that ends a server one more line of its JSON log.
-func (f *agentFlags) lastWords(cmd *cobra.Command, err error) error {
-	if err == nil || !f.logJSON {
-		return err
-	}
-	jsonLogger(cmd).Error("the server cannot go on", "error", strings.TrimSpace(err.Error()+"\n"+adviceFor(cmd, err)))
-	return exitCode(1)
-}
-
-// jsonLogger is for what must be said at any log level.
-func jsonLogger(cmd *cobra.Command) hclog.Logger {
-	return hclog.New(&hclog.LoggerOptions{Output: cmd.ErrOrStderr(), JSONFormat: true})
-}
-
-func printBanner(cmd *cobra.Command, settings *config.Config, server *agent.Agent) {
-	scheme, address, _ := strings.Cut(server.URL(), "://")
-	if host, port, _ := net.SplitHostPort(address); net.ParseIP(host).IsUnspecified() {
-		address = net.JoinHostPort("127.0.0.1", port)
-	}
-	address = scheme + "://" + address
-	say(cmd, "\n%s is serving at %s, with its data in %s.\n", terminal.Bold.Of("usher "+version.Number), terminal.Bold.Of(address), settings.DataDir)
-	say(cmd, "In another terminal, try:")
-	if address != api.DefaultAddress {
-		say(cmd, "  export USHER_ADDR=%s", address)
-	}
-	if settings.TLS.HTTP && settings.TLS.CAFile != "" {
-		say(cmd, "  export USHER_CACERT=%s", settings.TLS.CAFile)
-	}
-	say(cmd, "  usher run -wait -- echo hello\n  usher queue jobs\n")
 }

@@ -4,17 +4,15 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/usher/usher/api"
 )
 
 func newCompletionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion SHELL",
 		Short: "Print the completion script for bash, zsh or fish",
+		Long:  "It completes commands and flags, and asks the server for the names of jobs, queues, namespaces and tenants.",
 		Example: `source <(usher completion bash)
 usher completion zsh > "${fpath[1]}/_usher"
 usher completion fish > ~/.config/fish/completions/usher.fish`,
@@ -34,31 +32,6 @@ usher completion fish > ~/.config/fish/completions/usher.fish`,
 	}
 }
 
-// completeJobs offers the IDs that start with what was typed, if a server gives them quickly.
-func completeJobs(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	if len(args) > 0 && !strings.Contains(cmd.Use, "JOB...") {
-		return nil, cobra.ShellCompDirectiveDefault
-	}
-	flags := clientFlags{address: cmd.Flag("address").Value.String(), namespace: cmd.Flag("namespace").Value.String()}
-	var ids []string
-	// A shell has nowhere to show an error.
-	_ = flags.runE(func(client *api.Client, _ []string) error {
-		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
-		defer cancel()
-		query := reading(ctx)
-		query.Prefix, query.PerPage = typed, 200
-		jobs, _, err := client.Nomad().Jobs().List(query)
-		for _, job := range jobs {
-			// Bash expands the words that it is offered.
-			if plainWord.MatchString(job.ID) {
-				ids = append(ids, job.ID)
-			}
-		}
-		return err
-	})(cmd, args)
-	return ids, cobra.ShellCompDirectiveNoFileComp
-}
-
 func isCompletionRequest(args []string) bool {
 	return len(args) > 1 && (args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd)
 }
@@ -72,6 +45,7 @@ func complete(ctx context.Context, root *cobra.Command, args []string) int {
 	}
 	request := append([]string{args[0]}, doubleDashes(root, args[1:len(args)-1])...)
 	root.SetArgs(append(request, partial))
+	offerNames(root)
 
 	stdout, answer := root.OutOrStdout(), &strings.Builder{}
 	root.SetOut(answer)

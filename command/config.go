@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/usher/usher/internal/agent"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/pki"
 	"github.com/usher/usher/internal/pluginhost"
@@ -32,11 +33,7 @@ whose permitted priorities outweigh its usage weight. Warnings leave the exit co
 			if err != nil {
 				return err
 			}
-			plugins := map[string]pluginhost.Settings{}
-			for name, plugin := range settings.Plugins {
-				plugins[name] = pluginhost.Settings(plugin)
-			}
-			host := pluginhost.New(pluginhost.Options{Dir: settings.PluginDir, Plugins: plugins})
+			host := pluginhost.New(agent.PluginOptions(settings))
 			defer host.Close()
 
 			faults := securityFaults(cmd, settings)

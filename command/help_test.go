@@ -1,7 +1,14 @@
 package command
 
 import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -52,6 +59,54 @@ func TestExamplesParse(t *testing.T) {
 			assert.NoError(t, cmd.ValidateArgs(cmd.Flags().Args()), invocation[0])
 		}
 	}
+}
+
+// quotedCommand is a command that a message tells its reader to run.
+var quotedCommand = regexp.MustCompile("[`\"]usher ([a-z][^`\"\n]*)[`\"]")
+
+func TestMessagesNameRealCommandsAndFlags(t *testing.T) {
+	checked := 0
+	for _, folder := range []string{"../api", "../command", "../internal", "../state", "../scheduler", "../plugins"} {
+		require.NoError(t, filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
+			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+				return err
+			}
+			file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+			if err != nil {
+				return err
+			}
+			for node := range ast.Preorder(file) {
+				if literal, ok := node.(*ast.BasicLit); ok && literal.Kind == token.STRING {
+					text, _ := strconv.Unquote(literal.Value)
+					for _, quoted := range quotedCommand.FindAllStringSubmatch(text, -1) {
+						checked++
+						assert.NoError(t, isRealCommand(strings.Fields(quoted[1])), "%s: %s", path, quoted[0])
+					}
+				}
+			}
+			return nil
+		}))
+	}
+	assert.Greater(t, checked, 40)
+	assert.Error(t, isRealCommand([]string{"queue", "lists"}))
+	assert.Error(t, isRealCommand([]string{"queue", "jobs", "-wach"}))
+}
+
+func isRealCommand(words []string) error {
+	cmd := newRootCommand()
+	for _, word := range words {
+		switch name, isFlag := strings.CutPrefix(word, "-"); {
+		case word == "--" || strings.Contains(word, "%"):
+			return nil
+		case isFlag && name != "h" && cmd.Flag(name) == nil:
+			return fmt.Errorf("%s has no flag %s", cmd.CommandPath(), word)
+		case !isFlag && cmd.HasSubCommands():
+			if cmd = subcommand(cmd, word); cmd == nil {
+				return fmt.Errorf("there is no command %q", word)
+			}
+		}
+	}
+	return nil
 }
 
 func TestDoubleDashes(t *testing.T) {

@@ -1,8 +1,10 @@
 package command
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -12,24 +14,27 @@ import (
 const maxInput = 16 << 20
 
 // openInput opens a file, or standard input if path is "-".
-func openInput(cmd *cobra.Command, path string) (io.ReadCloser, error) {
+func openInput(cmd *cobra.Command, path string) (input io.Reader, done func(), err error) {
 	if path == "-" {
-		return io.NopCloser(cmd.InOrStdin()), nil
+		return cmd.InOrStdin(), func() {}, nil
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, advise(fmt.Errorf("%s is a folder", path), "Name a file in it.")
+		return nil, nil, advise(fmt.Errorf("%s is a folder", path), "Name a file in it.")
 	}
 	file, err := os.Open(path)
-	return file, advise(err, "Check the path, or give - to read standard input.")
+	if errors.Is(err, fs.ErrNotExist) {
+		err = advise(err, "Check the path, or give - to read standard input.")
+	}
+	return file, func() { file.Close() }, err
 }
 
 // readInput returns all of what openInput opens.
 func readInput(cmd *cobra.Command, path string) ([]byte, error) {
-	input, err := openInput(cmd, path)
+	input, done, err := openInput(cmd, path)
 	if err != nil {
 		return nil, err
 	}
-	defer input.Close()
+	defer done()
 	data, err := io.ReadAll(io.LimitReader(input, maxInput+1))
 	if err == nil && len(data) > maxInput {
 		err = fmt.Errorf("%s is larger than %d MiB", inputName(path), maxInput>>20)

@@ -16,9 +16,6 @@ import (
 	"github.com/usher/usher/internal/terminal"
 )
 
-// exitPartly says that some of the work was done, and some was not.
-const exitPartly = 2
-
 // batchFlags are those of `job dispatch -batch`.
 type batchFlags struct {
 	cmd          *cobra.Command
@@ -89,11 +86,11 @@ func (f *batchFlags) dispatch(client *api.Client, id string, defaults api.Dispat
 
 // read checks the file against what the job takes.
 func (f *batchFlags) read(client *api.Client, id string, defaults api.Dispatch) (*batch.File, error) {
-	input, err := openInput(f.cmd, f.path)
+	input, done, err := openInput(f.cmd, f.path)
 	if err != nil {
 		return nil, err
 	}
-	defer input.Close()
+	defer done()
 	job, _, err := client.Nomad().Jobs().Info(id, reading(f.cmd.Context()))
 	switch {
 	case err != nil:

@@ -32,7 +32,7 @@ type batchReport struct {
 func newBatchReport(cmd *cobra.Command, file string, total int, asJSON, keepIDs bool) *batchReport {
 	stdout := cmd.OutOrStdout()
 	r := &batchReport{
-		cmd: cmd, file: file, bar: terminal.NewProgress(cmd.ErrOrStderr(), total), out: bufio.NewWriter(stdout),
+		cmd: cmd, file: file, bar: terminal.NewProgress(cmd.ErrOrStderr(), "Dispatching", total), out: bufio.NewWriter(stdout),
 		printIDs: total <= screenful || !terminal.Is(stdout), keepIDs: keepIDs, began: time.Now(), total: total, said: map[string]bool{},
 	}
 	if asJSON {

@@ -3,17 +3,13 @@ package command
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/internal/terminal"
 )
 
@@ -40,8 +36,11 @@ usher job status -namespace '*' -filter 'Status == "running"'`,
 		switch {
 		case *list.json:
 			return printJSON(cmd, jobs.Entries)
+		case len(jobs.Entries) == 0 && list.filter != "":
+			note(cmd, "No job in the namespace meets the filter.")
+			return nil
 		case len(jobs.Entries) == 0:
-			note(cmd, "No jobs. Submit one with `usher run` or `usher job run`.")
+			note(cmd, "No jobs. Submit one with `usher run` or `usher job run`, or look in every namespace with -namespace '*'.")
 			return nil
 		}
 		return printJobs(cmd, jobs.Entries)
@@ -93,118 +92,4 @@ func statusStyle(status string) terminal.Style {
 		return terminal.Yellow
 	}
 	return terminal.Plain
-}
-
-// jobStatus is all that is shown of one job.
-type jobStatus struct {
-	Job         *nomad.Job
-	Explanation *api.Explanation
-	Summary     *nomad.JobSummary
-	Allocations []*nomad.AllocationListStub
-	Children    []*nomad.JobListStub `json:",omitempty"`
-}
-
-func showJob(cmd *cobra.Command, client *api.Client, list *listFlags, prefix string) error {
-	ctx, jobs := cmd.Context(), client.Nomad().Jobs()
-	found, err := findJob(ctx, client, prefix)
-	if err != nil {
-		return err
-	}
-	var s jobStatus
-	if s.Explanation, err = client.Explain(ctx, found.ID); err != nil {
-		return err
-	}
-	if s.Explanation.FromHistory {
-		if *list.json {
-			return printJSON(cmd, s)
-		}
-		return printExplanation(cmd, s.Explanation)
-	}
-	if s.Job, _, err = jobs.Info(found.ID, reading(ctx)); err != nil {
-		return err
-	}
-	if s.Summary, _, err = jobs.Summary(found.ID, reading(ctx)); err != nil {
-		return err
-	}
-	allocations, err := listAllocations(ctx, client, found.ID, api.ListOptions{PerPage: list.limit()})
-	if err != nil {
-		return err
-	}
-	s.Allocations = allocations.Entries
-	defer list.noteCut(len(s.Allocations), allocations.NextToken)
-	if found.Parent {
-		children, err := listJobs(ctx, client, list, found.ID+"/")
-		if err != nil {
-			return err
-		}
-		s.Children = children.Entries
-		defer list.noteCut(len(s.Children), children.NextToken)
-	}
-	if *list.json {
-		return printJSON(cmd, s)
-	}
-	return s.print(cmd, found)
-}
-
-func (s jobStatus) print(cmd *cobra.Command, result *api.JobResult) error {
-	tables := []*terminal.Table{s.facts(result)}
-	if !result.Parent {
-		tables = append(tables, s.groups())
-	}
-	if len(s.Allocations) > 0 {
-		tables = append(tables, allocationTable(s.Allocations))
-		if details := engineDetails(s.Allocations); details != nil {
-			tables = append(tables, details)
-		}
-	}
-	for i, table := range tables {
-		if i > 0 {
-			say(cmd, "")
-		}
-		if err := table.Print(cmd.OutOrStdout()); err != nil {
-			return err
-		}
-	}
-	if len(s.Children) == 0 {
-		return nil
-	}
-	say(cmd, "")
-	return printJobs(cmd, s.Children)
-}
-
-func (s jobStatus) facts(result *api.JobResult) *terminal.Table {
-	job, facts := s.Job, &terminal.Table{}
-	facts.Row("Job", value(job.ID))
-	facts.Row("Namespace", value(job.Namespace))
-	facts.Row("Queue", s.Explanation.Queue)
-	facts.Row("Tenant", s.Explanation.Tenant)
-	facts.Row("Priority", value(job.Priority))
-	facts.Row("Submitted", terminal.Time(time.Unix(0, value(job.SubmitTime))))
-	facts.Row("Version", fmt.Sprintf("%d (-check-index %d)", value(job.Version), value(job.JobModifyIndex)))
-	facts.Row("Status", statusStyle(result.Status).Of(result.Status))
-	if result.Outcome != "" {
-		facts.Row("Result", statusStyle(string(result.Outcome)).Of(describeResult(result)))
-	} else if s.Explanation.Waiting != nil {
-		facts.Row("Standing", s.Explanation.Summary)
-	}
-	if p := job.Periodic; p != nil && result.Parent {
-		timetable := jobspec.Timetable(p)
-		facts.Row("Schedule", fmt.Sprintf("%s (%s)", strings.Join(timetable.Crons, "; "), cmp.Or(timetable.TimeZone, "UTC")))
-		if next, ok := jobspec.NextLaunch(timetable, time.Now()); ok && result.Outcome == "" {
-			facts.Row("Next launch", fmt.Sprintf("in %s, at %s", terminal.Duration(time.Until(next)), terminal.Time(next)))
-		}
-	}
-	if c := s.Summary.Children; c != nil && result.Parent {
-		facts.Row("Children", fmt.Sprintf("%s waiting, %s running, %s ended", terminal.Number(c.Pending), terminal.Number(c.Running), terminal.Number(c.Dead)))
-	}
-	return facts
-}
-
-func (s jobStatus) groups() *terminal.Table {
-	table := terminal.NewTable("GROUP", ">QUEUED", ">STARTING", ">RUNNING", ">COMPLETE", ">FAILED", ">LOST")
-	for _, name := range slices.Sorted(maps.Keys(s.Summary.Summary)) {
-		g := s.Summary.Summary[name]
-		table.Row(name, g.Queued, g.Starting, g.Running, g.Complete, g.Failed, g.Lost)
-	}
-	return table
 }

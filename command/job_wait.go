@@ -3,21 +3,12 @@ package command
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
-)
-
-const (
-	// exitTimedOut is what timeout(1) returns.
-	exitTimedOut = 124
-	// outagePatience is how long a command that waits bears with servers that do not answer.
-	outagePatience = 2 * time.Minute
 )
 
 func newJobWaitCommand() *cobra.Command {
@@ -77,37 +68,6 @@ func waitForJobs(cmd *cobra.Command, client *api.Client, ids []string) error {
 func parentError(job *api.JobResult) error {
 	return advise(fmt.Errorf("job %q only launches others, and never runs itself", job.ID),
 		"Name one of its children, which %s lists.", jobCommandLine("status", job.Namespace, job.ID))
-}
-
-// persist repeats a read for as long as the servers may just be restarting or electing a leader.
-func persist[T any](cmd *cobra.Command, read func() (T, error)) (T, error) {
-	const pause = 250 * time.Millisecond
-	var outageBegan time.Time
-	for {
-		asked := time.Now()
-		answer, err := read()
-		if !isOutage(err) {
-			return answer, err
-		}
-		// A read that blocked for long had reached a server, so this outage is a new one.
-		if outageBegan.IsZero() || time.Since(asked) > outagePatience/4 {
-			outageBegan = time.Now()
-			note(cmd, "Lost the server; still trying.")
-		}
-		if time.Since(outageBegan) > outagePatience {
-			return answer, err
-		}
-		time.Sleep(pause)
-	}
-}
-
-func isOutage(err error) bool {
-	err = api.Cause(err)
-	if refusal, ok := errors.AsType[*api.Error](err); ok {
-		return refusal.StatusCode == http.StatusServiceUnavailable
-	}
-	_, unreachable := errors.AsType[*api.UnreachableError](err)
-	return unreachable || errors.Is(err, errLogCut)
 }
 
 // describeResult completes a sentence that starts with the job's name.

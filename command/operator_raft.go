@@ -117,7 +117,7 @@ func newRecoverCommand() *cobra.Command {
 		}
 		survivor, err := act(args[0])
 		if err != nil {
-			return err
+			return advise(err, "DATA_DIR is the data_dir in the config of a server that has been stopped.")
 		}
 		say(cmd, "The log of server %s reaches term %d, index %d.", survivor.ID, survivor.LastTerm, survivor.LastIndex)
 		if !*dryRun {

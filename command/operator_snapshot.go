@@ -91,7 +91,7 @@ func newSnapshotInspectCommand() *cobra.Command {
 		defer file.Close()
 		s, err := cluster.Summarize(file)
 		if err != nil {
-			return fmt.Errorf("%s: %w", args[0], err)
+			return advise(fmt.Errorf("%s: %w", args[0], err), "Give a whole file, as `usher operator snapshot save` wrote it.")
 		}
 		if *asJSON {
 			return printJSON(cmd, s)

@@ -5,13 +5,29 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"reflect"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/terminal"
 )
+
+// watchedFile remembers a failure to write, so that say need not return one.
+type watchedFile struct {
+	*os.File
+	failure atomic.Pointer[error]
+}
+
+func (f *watchedFile) Write(data []byte) (int, error) {
+	n, err := f.File.Write(data)
+	if err != nil {
+		f.failure.CompareAndSwap(nil, new(err))
+	}
+	return n, err
+}
 
 // addJSONFlag gives cmd the -json flag.
 func addJSONFlag(cmd *cobra.Command) *bool {

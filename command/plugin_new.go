@@ -2,7 +2,6 @@ package command
 
 import (
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -54,17 +53,8 @@ func sayNextSteps(cmd *cobra.Command, plugin scaffold.Plugin) {
 		say(cmd, "  go test && go build")
 	} else {
 		say(cmd, "  python3 -m venv .venv && . .venv/bin/activate\n  pip install %s\n  python3 -m unittest",
-			asShellWord(plugin.PythonPackage()))
+			shellWord(plugin.PythonPackage()))
 	}
 	say(cmd, "  usher plugin test ./%s\n  usher agent -dev -config usher.hcl", name)
 	say(cmd, "\nTo use it, copy %s into each server's plugin_dir, and add this to a queue:\n\n  %s", name, plugin.Block())
-}
-
-var plainPath = regexp.MustCompile(`^[\w./+-]+$`)
-
-func asShellWord(path string) string {
-	if plainPath.MatchString(path) {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

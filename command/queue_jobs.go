@@ -30,31 +30,41 @@ usher queue jobs -tenant research -json`,
 
 	cmd.RunE = flags.runE(func(client *api.Client, args []string) error {
 		options.Queue, options.Filter, options.PerPage = flags.queueName(args), list.filter, list.limit()
-		out := cmd.OutOrStdout()
-		for {
-			if *watch && !cmd.Flags().Changed("limit") {
-				_, height := terminal.Size(out)
-				options.PerPage = max(1, height-6)
-			}
-			read := func() (*api.Page[api.QueueJob], error) { return fetch(cmd.Context(), client.QueueJobs, options) }
-			page, err := read()
-			if *watch && isOutage(err) {
-				page, err = persist(cmd, read)
-			}
-			if err != nil {
-				return err
-			}
-			if *watch && !*list.json {
-				terminal.Clear(out)
-				say(cmd, "Queue %s at %s\n", options.Queue, time.Now().Format(time.TimeOnly))
-			}
-			if err := printQueueJobs(cmd, list, page); err != nil || !*watch {
-				return err
-			}
-			time.Sleep(time.Second)
+		if *watch {
+			return watchQueueJobs(cmd, client, list, options)
 		}
+		page, err := fetch(cmd.Context(), client.QueueJobs, options)
+		if err != nil {
+			return err
+		}
+		return printQueueJobs(cmd, list, page)
 	})
 	return cmd
+}
+
+// watchQueueJobs ends only with an error. Once it has reached a server, it rides out an outage.
+func watchQueueJobs(cmd *cobra.Command, client *api.Client, list *listFlags, options api.ListOptions) error {
+	// The rest of the screen is for the title, the header and the notes.
+	const otherLines = 6
+	out := cmd.OutOrStdout()
+	read := func() (*api.Page[api.QueueJob], error) {
+		if _, height := terminal.Size(out); !cmd.Flags().Changed("limit") {
+			options.PerPage = max(1, height-otherLines)
+		}
+		return fetch(cmd.Context(), client.QueueJobs, options)
+	}
+	page, err := read()
+	for ; err == nil; page, err = persist(cmd, read) {
+		if !*list.json {
+			terminal.Clear(out)
+			say(cmd, "Queue %s at %s\n", options.Queue, time.Now().Format(time.TimeOnly))
+		}
+		if err := printQueueJobs(cmd, list, page); err != nil {
+			return err
+		}
+		time.Sleep(time.Second)
+	}
+	return err
 }
 
 func printQueueJobs(cmd *cobra.Command, list *listFlags, page *api.Page[api.QueueJob]) error {

@@ -14,7 +14,13 @@ import (
 
 // Main runs the command that args name and returns the process's exit code.
 func Main(args []string) int {
-	return execute(context.Background(), args, os.Stdin, os.Stdout, os.Stderr)
+	stdout := &watchedFile{File: os.Stdout}
+	code := execute(context.Background(), args, os.Stdin, stdout, os.Stderr)
+	if lost := stdout.failure.Load(); lost != nil && code == 0 {
+		printError(os.Stderr, (*lost).Error()+"\nThe command did its work, but what it printed is lost. Check what it did before you repeat it.")
+		return 1
+	}
+	return code
 }
 
 func newRootCommand() *cobra.Command {

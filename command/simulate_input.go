@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/usher/usher/internal/agent"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/simulator/replay"
@@ -87,11 +87,8 @@ func (f *replayFlags) loadPolicy(file string) (replay.Policy, error) {
 	if err != nil {
 		return replay.Policy{}, err
 	}
-	plugins := pluginhost.Options{Dir: cmp.Or(f.pluginDir, settings.PluginDir), Plugins: map[string]pluginhost.Settings{}}
-	for name, plugin := range settings.Plugins {
-		plugins.Plugins[name] = pluginhost.Settings(plugin)
-	}
-	return replay.Policy{Name: file, Queue: queues[max(0, at)], Plugins: plugins}, nil
+	settings.PluginDir = cmp.Or(f.pluginDir, settings.PluginDir)
+	return replay.Policy{Name: file, Queue: queues[max(0, at)], Plugins: agent.PluginOptions(settings)}, nil
 }
 
 func (f *replayFlags) loadWorkload(file string) (*replay.Workload, error) {
@@ -118,15 +115,11 @@ func (f *replayFlags) loadWorkload(file string) (*replay.Workload, error) {
 }
 
 func (f *replayFlags) readLog(name string) (*trace.Log, error) {
-	source := f.cmd.InOrStdin()
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		source = file
+	source, done, err := openInput(f.cmd, name)
+	if err != nil {
+		return nil, err
 	}
+	defer done()
 	log, err := trace.Read(source, f.log)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", inputName(name), err)

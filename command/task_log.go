@@ -9,14 +9,11 @@ import (
 	"io"
 	"net/url"
 	"strconv"
-	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/terminal"
 )
 
 var errLogCut = errors.New("the log was cut off")
@@ -94,38 +91,4 @@ func lastLines(text []byte, lines int) []byte {
 		start = bytes.LastIndexByte(text[:start-1], '\n') + 1
 	}
 	return text[start:]
-}
-
-// attach relays the output of a job of `usher run`, try after try, and exits with its result.
-func attach(cmd *cobra.Command, client *api.Client, jobID string) error {
-	choice := taskChoice{group: "main", task: "main"}
-	for seen := ""; ; {
-		allocation, err := choice.allocation(cmd, client, jobID, seen, true)
-		if err != nil {
-			return err
-		}
-		if allocation == nil {
-			break
-		}
-		seen = allocation.ID
-		var streams errgroup.Group
-		for stream, w := range map[string]io.Writer{"stdout": cmd.OutOrStdout(), "stderr": cmd.ErrOrStderr()} {
-			log := taskLog{client, seen, choice.task, stream}
-			streams.Go(func() error { return log.follow(cmd, terminal.Filter(w)) })
-		}
-		// A task that could not start has no log, and its result says why.
-		if err := streams.Wait(); err != nil && !api.IsNotFound(err) {
-			warn(cmd.ErrOrStderr(), fmt.Sprintf("the output of %s is incomplete: %v", terminal.Text(jobID), api.Cause(err)))
-		}
-	}
-	return waitForJobs(cmd, client, []string{jobID})
-}
-
-// noteIfSlow says why a job has not started, unless the timer is stopped first.
-func noteIfSlow(cmd *cobra.Command, client *api.Client, jobID string) *time.Timer {
-	return time.AfterFunc(time.Second, func() {
-		if e, err := client.Explain(cmd.Context(), jobID); err == nil && e.Waiting != nil {
-			note(cmd, "%s Ctrl-C leaves it queued.", headline(e))
-		}
-	})
 }

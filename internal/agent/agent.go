@@ -81,7 +81,9 @@ func Start(settings *config.Config, options Options) (*Agent, error) {
 	if a.logger = newLogger(settings, options.LogOutput); options.OwnsProcess {
 		captureLibraryLogs(a.logger)
 	}
-	a.plugins = pluginhost.New(pluginhost.Options{Dir: settings.PluginDir, Plugins: pluginSettings(settings), Logger: a.logger.Named("plugin")})
+	plugins := PluginOptions(settings)
+	plugins.Logger = a.logger.Named("plugin")
+	a.plugins = pluginhost.New(plugins)
 	if err := a.start(); err != nil {
 		a.end(err)
 		return nil, errors.Join(err, a.release())

@@ -19,10 +19,11 @@ func openLedger(path string) (*ledger, error) {
 	l := &ledger{path: path}
 	data, err := os.ReadFile(path)
 	if err == nil {
-		err = json.Unmarshal(data, l)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("cannot read %s, which says what this server last applied of its config: %w; it is safe to delete", path, err)
+		if err := json.Unmarshal(data, l); err != nil {
+			return nil, fmt.Errorf("cannot read %s, which says what this server last applied of its config: %w; it is safe to delete", path, err)
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot use data_dir: %w", err)
 	}
 	if l.Applied == nil {
 		l.Applied = map[string]string{}

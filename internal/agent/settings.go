@@ -2,13 +2,9 @@ package agent
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"net"
 	"path/filepath"
-	"reflect"
 	"strconv"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -51,68 +47,11 @@ func openAudit(settings *config.Config, logger hclog.Logger) (*audit.Log, error)
 	return audit.Open(where, logger)
 }
 
-func pluginSettings(settings *config.Config) map[string]pluginhost.Settings {
-	plugins := map[string]pluginhost.Settings{}
+// PluginOptions says where a config has plugins looked for, and how it has them launched.
+func PluginOptions(settings *config.Config) pluginhost.Options {
+	options := pluginhost.Options{Dir: settings.PluginDir, Plugins: map[string]pluginhost.Settings{}}
 	for name, plugin := range settings.Plugins {
-		plugins[name] = pluginhost.Settings(plugin)
+		options.Plugins[name] = pluginhost.Settings(plugin)
 	}
-	return plugins
-}
-
-// reloadPatience bounds how long Reload waits for a leader.
-const reloadPatience = 10 * time.Second
-
-// Reload takes the certificates, the log level, the plugins and the queues from
-// a new config, and warns of other changes, which need a restart. If a certificate
-// is bad, nothing changes; if a plugin refuses its block, no queue does.
-// It must not be called together with Shutdown.
-func (a *Agent) Reload(settings *config.Config) error {
-	settings = named(settings)
-	if changed := needRestart(a.settings, settings); changed != nil {
-		a.logger.Warn("some changes to the config take effect only after a restart", "settings", changed)
-	}
-	if err := a.reloadCertificates(settings.TLS); err != nil {
-		return err
-	}
-	a.logger.SetLevel(hclog.LevelFromString(settings.LogLevel))
-	a.plugins.Reload(settings.PluginDir, pluginSettings(settings))
-	if err := a.queues.accept(a.life, a.plugins, settings); err != nil {
-		return err
-	}
-
-	ctx, cancel := context.WithTimeout(a.life, reloadPatience)
-	defer cancel()
-	err := a.queues.apply(ctx)
-	if err == nil || refused(err) {
-		return err
-	}
-	a.background.Go(func() { a.queues.applyEventually(a.life) })
-	return fmt.Errorf("the config's queues will be applied once there is a leader: %w", err)
-}
-
-func needRestart(before, after *config.Config) (changed []string) {
-	for _, setting := range []struct {
-		name          string
-		before, after any
-	}{
-		{"data_dir", before.DataDir, after.DataDir},
-		{"name", before.Name, after.Name},
-		{"bind_addr", before.BindAddr, after.BindAddr},
-		{"advertise", before.Advertise, after.Advertise},
-		{"allowed_hosts", before.AllowedHosts, after.AllowedHosts},
-		{"log_json", before.LogJSON, after.LogJSON},
-		{"ports", before.Ports, after.Ports},
-		{"tls.http", before.TLS.HTTP, after.TLS.HTTP},
-		{"tls.rpc", before.TLS.RPC, after.TLS.RPC},
-		{"server", before.Server, after.Server},
-		{"acl", before.ACL, after.ACL},
-		{"audit", before.Audit, after.Audit},
-		{"limits", before.Limits, after.Limits},
-		{"telemetry", before.Telemetry, after.Telemetry},
-	} {
-		if !reflect.DeepEqual(setting.before, setting.after) {
-			changed = append(changed, setting.name)
-		}
-	}
-	return changed
+	return options
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/usher/usher/state"
 )
 
+const cannotRead = "cannot read the config: %v; check the path, and who may read it"
+
 // Load returns the default config with the files at paths laid over it.
 func Load(paths ...string) (*Config, error) {
 	c := Default()
@@ -99,11 +101,11 @@ func openAll(paths []string, faults *hcltext.Faults) []*section {
 	for _, path := range paths {
 		names, err := expand(path)
 		if err != nil {
-			faults.Addf(hcl.Range{}, "cannot read the config: %v", err)
+			faults.Addf(hcl.Range{}, cannotRead, err)
 		}
 		for _, name := range names {
 			if data, err := hcltext.ReadFile(name); err != nil {
-				faults.Addf(hcl.Range{}, "cannot read the config: %v", err)
+				faults.Addf(hcl.Range{}, cannotRead, err)
 			} else if file := open(name, data, faults); file != nil {
 				files = append(files, file)
 			}

@@ -201,7 +201,7 @@ func (s *section) finish() {
 		case slices.Contains(s.blockNames, name):
 			s.faults.Addf(attribute.NameRange, "%s is a block: write it with braces and no equals sign", name)
 		default:
-			s.faults.Addf(attribute.NameRange, "unknown setting %q%s", name, hcltext.Suggest(name, known))
+			s.faults.Addf(attribute.NameRange, "unknown setting %q%s", name, instead(name, known))
 		}
 	}
 	for _, block := range s.body.Blocks {
@@ -210,7 +210,15 @@ func (s *section) finish() {
 		case slices.Contains(s.attributeNames, block.Type):
 			s.faults.Addf(block.TypeRange, "%s is not a block: write %[1]s = VALUE", block.Type)
 		default:
-			s.faults.Addf(block.TypeRange, "unknown block %q%s", block.Type, hcltext.Suggest(block.Type, known))
+			s.faults.Addf(block.TypeRange, "unknown block %q%s", block.Type, instead(block.Type, known))
 		}
 	}
+}
+
+// instead ends the message about an unknown name with what may have been meant.
+func instead(name string, known []string) string {
+	if suggestion := hcltext.Suggest(name, known); suggestion != "" {
+		return suggestion
+	}
+	return ": remove it, or use one of " + strings.Join(slices.Compact(slices.Sorted(slices.Values(known))), ", ")
 }

@@ -1,0 +1,40 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/usher/usher/api"
+)
+
+// findJob returns where a job stands. It takes an ID, or the start of only one.
+// Commands that change a job do not use it: they need the whole ID.
+func findJob(ctx context.Context, client *api.Client, prefix string) (*api.JobResult, error) {
+	if prefix == "" {
+		return nil, usagef("the job's ID is empty")
+	}
+	result, missing := client.Result(ctx, prefix, 0)
+	if !api.IsNotFound(missing) {
+		return result, missing
+	}
+	query := reading(ctx)
+	query.Prefix, query.PerPage = prefix, 5
+	matches, meta, err := client.Nomad().Jobs().List(query)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(matches) == 0:
+		return nil, missing
+	case len(matches) == 1:
+		return client.Result(ctx, matches[0].ID, 0)
+	}
+	var ids []string
+	for _, job := range matches {
+		ids = append(ids, fmt.Sprintf("%q", job.ID))
+	}
+	if meta.NextToken != "" {
+		ids = append(ids, "and more")
+	}
+	return nil, advise(fmt.Errorf("several jobs start with %q: %s", prefix, strings.Join(ids, ", ")), "Give more of the ID.")
+}

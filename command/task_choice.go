@@ -1,0 +1,104 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	nomad "github.com/hashicorp/nomad/api"
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/terminal"
+)
+
+// taskChoice picks one task of one index of one group.
+type taskChoice struct {
+	group, task string
+	index       int
+}
+
+// resolve fills in the group and the task, if only one can be meant.
+func (c *taskChoice) resolve(cmd *cobra.Command, job *nomad.Job) error {
+	var all []string
+	matches := map[string]taskChoice{}
+	for _, group := range job.TaskGroups {
+		for _, task := range group.Tasks {
+			flags := fmt.Sprintf("-group %s -task %s", shellWord(value(group.Name)), shellWord(task.Name))
+			all = append(all, flags)
+			// Unless it is named, a helper with a lifecycle yields to the main task.
+			named := task.Name == c.task || c.task == "" && task.Lifecycle == nil
+			if named && cmp.Or(c.group, value(group.Name)) == value(group.Name) {
+				matches[flags] = taskChoice{value(group.Name), task.Name, c.index}
+			}
+		}
+	}
+	names := slices.Sorted(maps.Keys(matches))
+	if len(names) == 0 {
+		return advise(fmt.Errorf("job %q has no such task", *job.ID), "Choose one of:\n  %s", strings.Join(all, "\n  "))
+	} else if len(names) > 1 {
+		return advise(fmt.Errorf("job %q has several tasks", *job.ID), "Choose one of:\n  %s", strings.Join(names, "\n  "))
+	}
+	*c = matches[names[0]]
+	count := value(job.LookupTaskGroup(c.group).Count)
+	if c.index >= count {
+		return advise(fmt.Errorf("group %q has a count of %d, so there is no index %d", c.group, count, c.index), "Indexes start at 0.")
+	}
+	if count > 1 && !cmd.Flags().Changed("index") {
+		note(cmd, "This is task 0 of %s; -index picks another.", terminal.Number(count))
+	}
+	return nil
+}
+
+// allocation returns the chosen task's latest try once it has started, or nil if
+// that is the one already seen. With wait, it returns nil only when the job has ended.
+func (c *taskChoice) allocation(cmd *cobra.Command, client *api.Client, jobID, seen string, wait bool) (*nomad.AllocationListStub, error) {
+	ctx, suffix := cmd.Context(), "["+strconv.Itoa(c.index)+"]"
+	for after := uint64(0); ; {
+		var allocations *api.Page[*nomad.AllocationListStub]
+		var took time.Duration
+		result, err := persist(cmd, func() (*api.JobResult, error) {
+			result, err := client.Result(ctx, jobID, after)
+			if err == nil {
+				began := time.Now()
+				allocations, err = listAllocations(ctx, client, jobID, api.ListOptions{Filter: fmt.Sprintf("Name contains %q", suffix)})
+				took = time.Since(began)
+			}
+			return result, err
+		})
+		if err != nil {
+			return nil, err
+		}
+		var latest *nomad.AllocationListStub
+		for _, a := range allocations.Entries {
+			if a.TaskGroup == c.group && strings.HasSuffix(a.Name, suffix) && (latest == nil || a.CreateIndex > latest.CreateIndex) {
+				latest = a
+			}
+		}
+		if latest != nil && latest.ID != seen && latest.ClientStatus != nomad.AllocClientStatusPending {
+			return latest, nil
+		}
+		if !wait || result.Outcome != "" {
+			return nil, nil
+		}
+		if after == 0 && latest == nil && terminal.Is(cmd.ErrOrStderr()) {
+			defer noteIfSlow(cmd, client, jobID).Stop()
+		}
+		after = result.Index
+		// A job with a large count changes all the time, and searching its allocations costs the server.
+		time.Sleep(min(4*took, 5*time.Second))
+	}
+}
+
+// noteIfSlow says why a job has not started, unless the timer is stopped first.
+func noteIfSlow(cmd *cobra.Command, client *api.Client, jobID string) *time.Timer {
+	return time.AfterFunc(time.Second, func() {
+		if e, err := client.Explain(cmd.Context(), jobID); err == nil && e.Waiting != nil {
+			note(cmd, "%s Ctrl-C leaves it queued.", headline(e))
+		}
+	})
+}

@@ -1,0 +1,107 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agext/levenshtein"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// usageError is a mistake on the command line. Its report points to the help.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// arguments accepts the named arguments, as a usage line writes them: "[JOB]"
+// may be left out, and a last "JOB..." may be repeated.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		for i, name := range names {
+			if i >= len(args) && !strings.HasPrefix(name, "[") {
+				return usagef("%s is missing", strings.TrimSuffix(name, "..."))
+			}
+			if strings.Contains(name, "...") {
+				return nil
+			}
+		}
+		if len(args) > len(names) {
+			return usagef("unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}
+
+func unknownCommand(parent *cobra.Command, name string) error {
+	var known []string
+	for _, cmd := range parent.Commands() {
+		if cmd.IsAvailableCommand() {
+			known = append(known, cmd.Name())
+		}
+	}
+	message := fmt.Sprintf("`%s` has no command %q", parent.CommandPath(), name)
+	if likely := nearest(name, known); likely != "" {
+		return usagef("%s; did you mean `%s %s`?", message, parent.CommandPath(), likely)
+	}
+	for _, cmd := range parent.Commands() {
+		if child := subcommand(cmd, name); child != nil {
+			return usagef("%s; did you mean `%s`?", message, child.CommandPath())
+		}
+	}
+	return usagef("%s", message)
+}
+
+// flagError restates the parser's complaints with flags spelt as the help spells them.
+func flagError(cmd *cobra.Command, err error) error {
+	var (
+		unknown *pflag.NotExistError
+		missing *pflag.ValueRequiredError
+		invalid *pflag.InvalidValueError
+	)
+	switch {
+	case errors.As(err, &unknown):
+		var known []string
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
+		if likely := nearest(unknown.GetSpecifiedName(), known); likely != "" {
+			return usagef("unknown flag -%s; did you mean -%s?", unknown.GetSpecifiedName(), likely)
+		}
+		return usagef("unknown flag -%s", unknown.GetSpecifiedName())
+	case errors.As(err, &missing):
+		return usagef("-%s needs a value", missing.GetSpecifiedName())
+	case errors.As(err, &invalid):
+		flag := invalid.GetFlag()
+		return usagef("-%s cannot be %q: %s", flag.Name, invalid.GetValue(), expectation(flag, invalid.Unwrap()))
+	}
+	return usageError{err}
+}
+
+func expectation(flag *pflag.Flag, cause error) string {
+	switch flag.Value.Type() {
+	case "bool":
+		return "give true or false"
+	case "int", "int32", "int64", "uint", "uint32", "uint64":
+		return "give a whole number"
+	case "float64":
+		return "give a number"
+	case "duration":
+		return "give a duration such as 90s or 1h30m"
+	}
+	return cause.Error()
+}
+
+// nearest returns the candidate that typed most likely stands for, if any does.
+func nearest(typed string, candidates []string) string {
+	best, least := "", min(3, len(typed)/2+1)
+	for _, candidate := range candidates {
+		distance := levenshtein.Distance(strings.ToLower(typed), candidate, nil)
+		if len(typed) > 2 && strings.HasPrefix(candidate, typed) {
+			distance = 1
+		}
+		if distance < least {
+			best, least = candidate, distance
+		}
+	}
+	return best
+}
