@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/pause"
 )
 
 const (
@@ -99,12 +100,12 @@ func mostBytes(job api.Dispatch) int {
 // deliver offers jobs until each has a result. Their tokens make any repeat harmless.
 func (s *Sender) deliver(ctx context.Context, jobs []Job) error {
 	piece := newPiece(jobs)
-	window, pause, lastTaken := len(jobs), firstPause, time.Now()
+	window, delay, lastTaken := len(jobs), firstPause, time.Now()
 	for len(piece.open) > 0 {
 		before := len(piece.open)
 		obstacle := piece.offer(ctx, s.Dispatch, window)
 		if taken := before - len(piece.open); taken > 0 {
-			window, pause, lastTaken = max(probeJobs, 2*taken), firstPause, time.Now()
+			window, delay, lastTaken = max(probeJobs, 2*taken), firstPause, time.Now()
 		} else {
 			window = probeJobs
 		}
@@ -114,16 +115,16 @@ func (s *Sender) deliver(ctx context.Context, jobs []Job) error {
 		if obstacle == nil {
 			continue
 		}
-		if err := s.bear(ctx, obstacle, pause, time.Since(lastTaken)); err != nil {
+		if err := s.bear(ctx, obstacle, delay, time.Since(lastTaken)); err != nil {
 			return errors.Join(err, s.Report(piece.stragglers()))
 		}
-		pause = min(2*pause, longestPause)
+		delay = min(2*delay, longestPause)
 	}
 	return nil
 }
 
 // bear pauses for an obstacle that may pass, and otherwise returns why the batch ends.
-func (s *Sender) bear(ctx context.Context, obstacle error, pause, stalled time.Duration) error {
+func (s *Sender) bear(ctx context.Context, obstacle error, delay, stalled time.Duration) error {
 	refusal, refused := errors.AsType[*api.Error](obstacle)
 	switch {
 	case ctx.Err() != nil:
@@ -133,15 +134,13 @@ func (s *Sender) bear(ctx context.Context, obstacle error, pause, stalled time.D
 	case stalled >= s.Patience:
 		return fmt.Errorf("no job has been taken for %s: %v", s.Patience, obstacle)
 	case refused:
-		pause = max(pause, min(refusal.RetryAfter, s.Patience))
+		delay = max(delay, min(refusal.RetryAfter, s.Patience))
 	}
 	s.Waiting(obstacle)
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
+	if !pause.For(ctx, delay) {
 		return ctx.Err()
 	}
+	return nil
 }
 
 // mayPass holds for a limit, an election, and what a proxy says of a server that has died.

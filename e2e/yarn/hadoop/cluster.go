@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/usher/usher/internal/pause"
 )
 
 // Options shapes a cluster.
@@ -179,10 +181,8 @@ func (c *Cluster) awaitNodes(ctx context.Context) error {
 			default:
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, 250*time.Millisecond) {
 			return fmt.Errorf("waiting for Hadoop, whose logs are in %s: %w", c.options.Dir, errors.Join(ctx.Err(), err))
-		case <-time.After(250 * time.Millisecond):
 		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/base"
+	"github.com/usher/usher/plugins/internal/pause"
 	"github.com/usher/usher/plugins/local/internal/proc"
 	"github.com/usher/usher/plugins/local/internal/workdir"
 )
@@ -83,7 +84,8 @@ func settingsFrom(ctx context.Context) (Settings, error) {
 	if len(values) != 1 {
 		return settings, errors.New("the session has no settings")
 	}
-	return settings, json.Unmarshal([]byte(values[0]), &settings)
+	err := json.Unmarshal([]byte(values[0]), &settings)
+	return settings, err
 }
 
 // connect tries again only while another supervisor is starting or exiting.
@@ -103,9 +105,7 @@ func connect(ctx context.Context, dir workdir.Dir) (net.Conn, error) {
 				return conn, nil
 			}
 		}
-		select {
-		case <-time.After(10 * time.Millisecond):
-		case <-ctx.Done():
+		if !pause.For(ctx, 10*time.Millisecond) {
 			return nil, fmt.Errorf("a supervisor has locked %s but cannot be used: %w. If it runs on another machine, "+
 				"use an engine such as Nomad or YARN: the local allocator serves one machine", dir, err)
 		}
