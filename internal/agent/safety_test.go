@@ -107,7 +107,7 @@ queue "default" {
 	a.MustRun("run", "-wait", "-name", "job", "-meta", "usher_sim_duration=1ms", "--", "true")
 	testbinary.Wait(t, "both tokens to be tried", func() bool { return refusedFile.Load() && refusedEnvironment.Load() })
 	a.WaitFor("the token was refused")
-	stored, err := os.ReadFile(filepath.Join(a.DataDir, "raft", "log", "0000000001.log"))
+	stored, err := os.ReadFile(filepath.Join(a.DataDir, "raft", "log", "0000000001.wal"))
 	require.NoError(t, err)
 	require.True(t, strings.Contains(string(stored), fromYARN), "the server holds YARN's token, for the next leader")
 

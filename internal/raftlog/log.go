@@ -23,6 +23,7 @@ var ErrClosed = errors.New("the raft log is closed")
 type Log struct {
 	dir          string
 	segmentBytes int
+	sync         func(*os.File) error
 	// removing keeps the files going in order, without holding up a write.
 	removing sync.Mutex
 
@@ -148,7 +149,7 @@ func (l *Log) write(frame []byte) error {
 	}
 	var offset int
 	if l.failure == nil {
-		offset, l.failure = l.active().append(frame)
+		offset, l.failure = l.active().append(frame, l.sync)
 	}
 	if l.failure == nil {
 		l.mu.Lock()

@@ -25,7 +25,7 @@ func Exists(dir string) bool {
 
 // Open opens the log in a folder, or starts one. The caller must keep other processes out of it.
 func Open(dir string) (*Log, error) {
-	l := &Log{dir: dir, segmentBytes: segmentBytes, vote: map[string][]byte{}}
+	l := &Log{dir: dir, segmentBytes: segmentBytes, sync: durable.SyncData, vote: map[string][]byte{}}
 	if err := l.open(); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}

@@ -17,7 +17,8 @@ const (
 	format      = 1
 	segmentHead = len(magic) + 12
 	frameHead   = 12
-	suffix      = ".log"
+	// Not ".log": scripts that tidy a disk delete those.
+	suffix = ".wal"
 
 	// The last segment is filled with zeros ahead of its frames, by up to this
 	// much. A sync within those has no blocks to allot, and takes half the time.
@@ -27,7 +28,7 @@ const (
 
 var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-	allZeros [maxZeros]byte
+	allZeros   [maxZeros]byte
 )
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
@@ -78,19 +79,27 @@ func (s *segment) headChecksum(head []byte, offset int) uint32 {
 }
 
 // append returns once a frame is on disk, with the offset of its record.
-func (s *segment) append(frame []byte) (offset int, err error) {
-	if _, err := s.file.WriteAt(s.seal(frame), int64(s.end)); err != nil {
+func (s *segment) append(frame []byte, sync func(*os.File) error) (offset int, err error) {
+	if err = s.write(frame); err == nil {
+		err = sync(s.file)
+	}
+	if err != nil {
+		// After a failed sync the kernel still shows the frame, but never writes it: a restart would build on it.
+		_ = s.trim() // The first error names the cause.
 		return 0, err
 	}
 	offset, s.end = s.end+frameHead, s.end+len(frame)
-	if s.end > s.size {
-		zeros := allZeros[:min(max(s.end, minZeros), maxZeros)]
-		if _, err := s.file.WriteAt(zeros, int64(s.end)); err != nil {
-			return 0, err
-		}
-		s.size = s.end + len(zeros)
+	return offset, nil
+}
+
+func (s *segment) write(frame []byte) error {
+	end := s.end + len(frame)
+	if _, err := s.file.WriteAt(s.seal(frame), int64(s.end)); err != nil || end <= s.size {
+		return err
 	}
-	return offset, durable.SyncData(s.file)
+	zeros, err := s.file.WriteAt(allZeros[:min(max(end, minZeros), maxZeros)], int64(end))
+	s.size = end + zeros
+	return err
 }
 
 // trim drops whatever follows the frames, and syncs them.
