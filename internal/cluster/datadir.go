@@ -100,11 +100,15 @@ func (d *dataDir) load(format uint32) error {
 	if err != nil || uuid.Validate(d.identity.ServerID) != nil {
 		return fmt.Errorf("%s is damaged: put it back from a copy, or empty data_dir to rejoin as a new server", file)
 	}
-	// A voter that has forgotten its log and its vote could elect a leader that lacks acknowledged writes.
-	if !raftlog.Exists(d.raftPath(logDir)) && d.identity.ClusterID != "" {
-		return d.update(func(id *identity) { *id = identity{Format: 1, ServerID: uuid.NewString()} })
+	if raftlog.Exists(d.raftPath(logDir)) || d.identity.ClusterID == "" {
+		return nil
 	}
-	return nil
+	// Whoever means to start afresh leaves nothing. A lone server would otherwise come up without its jobs.
+	if left, err := os.ReadDir(d.raftPath()); err != nil || len(left) > 0 {
+		return fmt.Errorf("data_dir %s has lost its raft log, in %s: put that back, or, %s", d.path, d.raftPath(logDir), damageAdvice)
+	}
+	// A voter that has forgotten its log and its vote could elect a leader that lacks acknowledged writes.
+	return d.update(func(id *identity) { *id = identity{Format: 1, ServerID: uuid.NewString()} })
 }
 
 func (d *dataDir) raftPath(names ...string) string {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/hashicorp/raft"
 
@@ -22,6 +23,15 @@ type logStore struct {
 func (s *logStore) check(err error) error {
 	if err != nil && !errors.Is(err, raftlog.ErrClosed) {
 		s.halt(fmt.Errorf("the raft log in data_dir %s cannot be written: %w; free or repair the disk and start the server again", s.dataDir, err))
+	}
+	return err
+}
+
+// GetLog halts on an entry that cannot be read. A leader would keep its place, and never pass that entry on.
+func (s *logStore) GetLog(index uint64, entry *raft.Log) error {
+	err := s.Log.GetLog(index, entry)
+	if err != nil && !errors.Is(err, raft.ErrLogNotFound) && !errors.Is(err, os.ErrClosed) {
+		s.halt(fmt.Errorf("the raft log in data_dir %s cannot be read: %w; %s", s.dataDir, err, damageAdvice))
 	}
 	return err
 }

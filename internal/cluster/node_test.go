@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -67,6 +68,39 @@ func TestUnusableDataDirsAreRefused(t *testing.T) {
 		_, err := Open(opts, state.NewStore())
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestAServerThatLostItsLogDoesNotStartEmpty(t *testing.T) {
+	t.Parallel()
+	n := form(t, 1)[0]
+	write(t, n, "kept")
+	eventually(t, "the cluster's ID is recorded", func() bool { return n.disk.dir.get().ClusterID != "" })
+	require.NoError(t, n.Close())
+	log, aside := n.disk.dir.raftPath(logDir), filepath.Join(n.opts.DataDir, "aside")
+	require.NoError(t, os.Rename(log, aside))
+	_, err := Open(n.opts, state.NewStore())
+	require.ErrorContains(t, err, "has lost its raft log")
+
+	require.NoError(t, os.Rename(aside, log))
+	eventually(t, "the write is back", has(reopen(t, n), "kept"))
+}
+
+func TestAnEntryThatCannotBeReadHaltsTheServer(t *testing.T) {
+	t.Parallel()
+	opts := testOptions(t, "one").withDefaults()
+	var halted error
+	opts.Halt = func(err error) { halted = err }
+	disk, err := openStorage(opts)
+	require.NoError(t, err)
+	defer disk.Close()
+	require.NoError(t, disk.log.StoreLogs(entries(t, putNamespace("rots"))))
+	require.ErrorIs(t, disk.log.GetLog(2, new(raft.Log)), raft.ErrLogNotFound)
+	require.NoError(t, halted)
+
+	segments, _ := filepath.Glob(disk.dir.raftPath(logDir, "*"))
+	require.NoError(t, os.Truncate(segments[0], 0))
+	require.Error(t, disk.log.GetLog(1, new(raft.Log)))
+	require.ErrorContains(t, halted, "cannot be read")
 }
 
 func TestDataIsPrivate(t *testing.T) {
