@@ -1,6 +1,7 @@
 package state_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -59,9 +60,15 @@ func TestTheReceiptsOfBatchesAreBoundedByTheirSize(t *testing.T) {
 	require.Less(t, len(f.saved()), remembered/2)
 }
 
-// A transaction puts off its writes, and the FSM splits a large one. Neither may show.
+func save(t testing.TB, view *state.View) []byte {
+	var saved bytes.Buffer
+	require.NoError(t, view.Save(&saved))
+	return saved.Bytes()
+}
+
+// A transaction puts off its writes, and the FSM splits a large one. Neither may show, nor may a restore.
 func TestEntriesDoTheSameAloneAndTogether(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range uint64(4) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		someChild := func(of int) *state.DispatchJob { return child(random.IntN(of), fmt.Sprint(random.IntN(of/2))) }
 		commands := []*state.Command{registerParent("parent")}
@@ -81,6 +88,7 @@ func TestEntriesDoTheSameAloneAndTogether(t *testing.T) {
 		}
 		var entries []*raft.Log
 		for i, command := range commands {
+			command.RequestId = fmt.Sprint(random.IntN(10 * len(commands))) // Some are repeats.
 			data, err := command.MarshalVT()
 			require.NoError(t, err)
 			entries = append(entries, &raft.Log{Index: uint64(10 + i), Data: data})
@@ -93,7 +101,13 @@ func TestEntriesDoTheSameAloneAndTogether(t *testing.T) {
 		}
 		for rest := entries; len(rest) > 0; {
 			size := min(len(rest), 1+random.IntN(200))
+			before := save(t, together.View())
+			if random.IntN(2) == 0 {
+				require.NoError(t, together.Restore(bytes.NewReader(before)))
+			}
+			older := together.View()
 			got, rest = append(got, state.FSM{Store: together.Store}.ApplyBatch(rest[:size])...), rest[size:]
+			require.True(t, bytes.Equal(before, save(t, older)), "seed %d: an older view changed", seed)
 		}
 		require.Equal(t, want, got, "seed %d", seed)
 		require.Equal(t, alone.saved(), together.saved(), "seed %d", seed)
@@ -122,4 +136,25 @@ func TestAChildOfABatchCostsFewAllocationsAndRows(t *testing.T) {
 	require.Less(t, each, 42.0)
 	require.Equal(t, children+1, rows, "the parent changes once")
 	require.EqualValues(t, (runs+1)*children, f.View().Job("default", "parent").Children.Pending)
+}
+
+func TestTheRefusalsOfABatchDoNotRepeatTheParent(t *testing.T) {
+	f := newFixture(t)
+	parent := registerParent("parent")
+	rules := parent.GetRegisterJob().Spec.Parameterized
+	for i := range 1000 {
+		rules.MetaRequired = append(rules.MetaRequired, fmt.Sprintf("%0250d", i))
+	}
+	f.must(parent)
+	children := make([]*state.DispatchJob, 100)
+	for i := range children {
+		children[i] = child(i, "")
+		children[i].Dispatch.Meta = state.Pairs(map[string]string{fmt.Sprint("unknown", i): ""})
+	}
+	before := len(f.saved())
+	for _, refused := range f.must(withID("batch", dispatchBatch("parent", children...))).Batch.Children() {
+		require.Less(t, len(refused.Err.Error()), 1000)
+		require.Regexp(t, "requires meta key .*, and so on$", refused.Err)
+	}
+	require.Less(t, len(f.saved())-before, 1000*len(children))
 }

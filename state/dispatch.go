@@ -82,6 +82,9 @@ func (tx *transaction) childByToken(key []byte) *Job {
 	return nil
 }
 
+// maxFaults keeps a refusal short. Every server holds it in a receipt, and a batch may earn thousands.
+const maxFaults = 4
+
 func (p *Parameterized) check(dispatch *Dispatch) error {
 	var faults []string
 	switch given := len(dispatch.GetPayload()) > 0; {
@@ -91,14 +94,17 @@ func (p *Parameterized) check(dispatch *Dispatch) error {
 		faults = append(faults, "takes no payload")
 	}
 	for _, key := range p.MetaRequired {
-		if _, ok := lookup(dispatch.GetMeta(), key); !ok {
-			faults = append(faults, fmt.Sprintf("requires meta key %q", key))
+		if _, ok := lookup(dispatch.GetMeta(), key); !ok && len(faults) <= maxFaults {
+			faults = append(faults, fmt.Sprintf("requires meta key %.80q", key))
 		}
 	}
 	for _, pair := range dispatch.GetMeta() {
-		if !slices.Contains(p.MetaRequired, pair.Key) && !slices.Contains(p.MetaOptional, pair.Key) {
-			faults = append(faults, fmt.Sprintf("has no meta key %q in meta_required or meta_optional", pair.Key))
+		if len(faults) <= maxFaults && !slices.Contains(p.MetaRequired, pair.Key) && !slices.Contains(p.MetaOptional, pair.Key) {
+			faults = append(faults, fmt.Sprintf("has no meta key %.80q in meta_required or meta_optional", pair.Key))
 		}
+	}
+	if len(faults) > maxFaults {
+		faults[maxFaults] = "so on"
 	}
 	if len(faults) > 0 {
 		return refuse(ErrInvalid, "%s", strings.Join(faults, ", and "))

@@ -43,11 +43,7 @@ func (f *fixture) must(command *state.Command) *state.Result {
 	return result
 }
 
-func (f *fixture) saved() []byte {
-	var snapshot bytes.Buffer
-	require.NoError(f.t, f.View().Save(&snapshot))
-	return snapshot.Bytes()
-}
+func (f *fixture) saved() []byte { return save(f.t, f.View()) }
 
 // place starts the next allocation of a job, and returns its ID.
 func (f *fixture) place(id string) string {

@@ -70,6 +70,9 @@ func CheckPriority(priority int) error {
 	return nil
 }
 
+// maxDispatchFaults keeps the answer to a batch in proportion to its body.
+const maxDispatchFaults = 4
+
 // CheckDispatch says what is wrong with the meta and payload of a dispatch, whatever its parent.
 func CheckDispatch(meta map[string]string, payload []byte) error {
 	var faults []error
@@ -85,6 +88,9 @@ func CheckDispatch(meta map[string]string, payload []byte) error {
 		}
 	}
 	slices.SortFunc(faults, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+	if more := len(faults) - maxDispatchFaults; more > 0 {
+		faults = append(faults[:maxDispatchFaults], fmt.Errorf("and %d more", more))
+	}
 	return errors.Join(faults...)
 }
 

@@ -1,0 +1,16 @@
+package jobspec
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestOnlyTheFirstFaultsOfADispatchAreSpeltOut(t *testing.T) {
+	meta := map[string]string{}
+	for i := range maxMetaKeys {
+		meta[fmt.Sprint("usher_", i)] = ""
+	}
+	require.Regexp(t, `^(meta "usher_\d+": .*\n){4}and 996 more$`, CheckDispatch(meta, nil).Error())
+}
