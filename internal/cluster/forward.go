@@ -18,6 +18,8 @@ const (
 	maxRequestID = 128
 	// termHeader keeps a request that was held up on its way from being served in a later term.
 	termHeader = "X-Usher-Term"
+	// repeatHeader marks a write that an earlier attempt may have applied.
+	repeatHeader = "X-Usher-Repeat"
 	// maxKeptBody is far above any limit of the routes. A body is kept in order to send it again.
 	maxKeptBody   = 64 << 20
 	retryInterval = 20 * time.Millisecond
@@ -54,9 +56,14 @@ func (n *Node) Forward(next http.Handler) http.Handler {
 		if !ok {
 			return
 		}
+		r.Header.Del(repeatHeader)
 		err := n.persist(r.Context(), !isRead(r), func(leader peer) error {
 			setBody(r, body)
-			return n.serveOn(leader, w, r, next)
+			err := n.serveOn(leader, w, r, next)
+			if err != nil && !errors.Is(err, ErrNotLeader) {
+				r.Header.Set(repeatHeader, "true")
+			}
+			return err
 		})
 		if err != nil {
 			unavailable(w, err)
@@ -86,6 +93,10 @@ func (n *Node) ForwardOnce(next http.Handler) http.Handler {
 		}
 	})
 }
+
+// IsRepeat reports whether Forward is trying a request again that may have been applied.
+// To shed it would tell the client that nothing was done.
+func IsRepeat(r *http.Request) bool { return r.Header.Get(repeatHeader) != "" }
 
 func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 

@@ -82,6 +82,22 @@ func TestRequestsGoToTheLeaderAndStaleReadsStay(t *testing.T) {
 	assert.Contains(t, send("PUT", url, "", api.RequestIDHeader, strings.Repeat("x", 129)), "400 X-Usher-Request-Id is longer")
 }
 
+func TestOnlyAWriteThatMayHaveBeenAppliedIsARepeat(t *testing.T) {
+	t.Parallel()
+	nodes := form(t, 3, patient)
+	var attempts atomic.Int32
+	for _, url := range serve(t, nodes, func(_ *Node, w http.ResponseWriter, r *http.Request) {
+		if attempts.Add(1) == 1 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		fmt.Fprint(w, IsRepeat(r))
+	}) {
+		attempts.Store(0)
+		assert.Equal(t, "200 true", send("PUT", url, ""))
+		assert.Equal(t, "200 false", send("PUT", url, "", repeatHeader, "true"))
+	}
+}
+
 func TestAWriteWhoseAnswerIsLostIsAppliedOnce(t *testing.T) {
 	t.Parallel()
 	nodes := form(t, 3, patient)

@@ -73,6 +73,11 @@ func (jobs *boundedJobs) UnmarshalJSON(text []byte) error {
 }
 
 func (h *handler) dispatchBatch(r *request) (any, error) {
+	done, err := h.awaitRoomForBatch(r)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	var batch struct{ Jobs boundedJobs }
 	if err := r.decode(&batch); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/config"
 )
 
@@ -17,6 +18,8 @@ const (
 	// smallBody is the size up to which a body always finds room. Stops and ordinary jobs are far below it.
 	smallBody      = 64 << 10
 	maxLargeBodies = 64 << 20
+	// maxBatchedJobs bounds the jobs of all the batches in hand, each of which takes a hundred times its least size in a body.
+	maxBatchedJobs = 16 * maxBatch
 	// unknownTokensPerSecond bounds what strangers can have a follower forward.
 	unknownTokensPerSecond = 200
 	// turnPatience is how long a costly request waits for its turn.
@@ -29,6 +32,7 @@ type load struct {
 	rates       rates
 	bodies      *semaphore.Weighted
 	submissions *semaphore.Weighted
+	batched     *semaphore.Weighted
 	// costly has a place for each request that may keep a processor busy.
 	costly *semaphore.Weighted
 }
@@ -38,6 +42,7 @@ func newLoad(limits config.Limits) *load {
 		rates:       rates{full: map[string]time.Time{}},
 		bodies:      semaphore.NewWeighted(maxLargeBodies),
 		submissions: semaphore.NewWeighted(int64(limits.MaxSubmissionsInFlight)),
+		batched:     semaphore.NewWeighted(maxBatchedJobs),
 		costly:      semaphore.NewWeighted(int64(max(2, runtime.GOMAXPROCS(0)/2))),
 	}
 }
@@ -46,13 +51,22 @@ func overloaded(format string, args ...any) error {
 	return refuse(http.StatusTooManyRequests, format, args...)
 }
 
-// shedding runs a submission if there is room for it.
+// shedding runs a submission if there is room for it. One that may already have been applied waits for room.
 func (h *handler) shedding(r *request, route *route) (any, error) {
-	if !h.load.submissions.TryAcquire(1) {
+	if !h.load.submissions.TryAcquire(1) && (!cluster.IsRepeat(r.Request) || h.load.submissions.Acquire(r.Context(), 1) != nil) {
 		return nil, overloaded("the server is at its limit of %d submissions at once (max_submissions_in_flight): try again", h.Config.Limits.MaxSubmissionsInFlight)
 	}
 	defer h.load.submissions.Release(1)
 	return route.handle(h, r)
+}
+
+// awaitRoomForBatch comes before a batch is decoded, and so goes by the most jobs that its body could hold.
+func (h *handler) awaitRoomForBatch(r *request) (done func(), err error) {
+	jobs := min(r.ContentLength/int64(len("{},"))+1, maxBatch)
+	if err := h.load.batched.Acquire(r.Context(), jobs); err != nil {
+		return nil, err
+	}
+	return func() { h.load.batched.Release(jobs) }, nil
 }
 
 // awaitTurn comes before work that may take a processor for a good part of a second.

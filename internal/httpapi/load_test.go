@@ -1,8 +1,12 @@
 package httpapi
 
 import (
+	"context"
 	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -51,4 +55,36 @@ func TestOverloadShedsSubmissionsAlone(t *testing.T) {
 		assert.Equal(t, round*settings.Limits.MaxSubmissionsInFlight, inHand)
 		assert.Equal(t, inHand, controls)
 	}
+}
+
+func TestAWriteThatMayHaveBeenAppliedIsNotShed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		settings := config.Default()
+		h := &handler{Options: Options{Config: settings}, load: newLoad(settings.Limits)}
+		all := int64(settings.Limits.MaxSubmissionsInFlight)
+		require.True(t, h.load.submissions.TryAcquire(all))
+		time.AfterFunc(time.Second, func() { h.load.submissions.Release(all) })
+		submit := &route{access: submitJobs, handle: func(*handler, *request) (any, error) { return "done", nil }}
+		answer, err := h.run(&request{Request: &http.Request{Header: http.Header{"X-Usher-Repeat": {"true"}}}}, submit)
+		require.NoError(t, err)
+		assert.Equal(t, "done", answer)
+	})
+}
+
+func TestABatchWaitsUndecodedWhileTooManyJobsAreInHand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := &handler{load: newLoad(config.Default().Limits)}
+		require.True(t, h.load.batched.TryAcquire(maxBatchedJobs-100))
+		send := func(jobs int) error {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			body := strings.NewReader(`{"Jobs": [` + strings.Repeat("{},", jobs) + `1]}`)
+			_, err := h.dispatchBatch(&request{Request: httptest.NewRequestWithContext(ctx, http.MethodPut, "/", body)})
+			return err
+		}
+		require.ErrorIs(t, send(100), context.DeadlineExceeded)
+		for range 2 {
+			require.ErrorContains(t, send(90), "job 91 of the batch")
+		}
+	})
 }

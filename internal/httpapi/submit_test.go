@@ -56,3 +56,19 @@ func TestReadingASubmissionAllocatesLittle(t *testing.T) {
 	t.Logf("%v allocations", allocations)
 	require.Less(t, allocations, 110.0)
 }
+
+func TestWhatOnlyTheStandardDecoderTakesMeansTheSameTheSlowWay(t *testing.T) {
+	for _, body := range []string{
+		`{"job": {"id": "a", "taskgroups": [{"tasks": [{"config": {"n": 9007199254740993}}]}]}, "enforceindex": true, "jobmodifyindex": 7}`,
+		`{"Job": {"id": "a"}, "EnforceIndex": true, "JobModifyIndex": 0, "Namespace": "n", "Diff": true}`,
+		`{"Job": {"ID": "a", "ID": "b", "Meta": {"k": "1", "k": "2"}}, "submission": {"Source": "text"}}`,
+		`{"Job": {"ID": "\ud800", "Payload": [1, 2]}}`,
+	} {
+		require.Error(t, decodeQuickly([]byte(body), new(submission)), body)
+		standard := new(submission)
+		require.NoError(t, decodeStrictly([]byte(body), standard), body)
+		slow, err := decodeSubmissionSlowly([]byte(body))
+		require.NoError(t, err, body)
+		require.Equal(t, standard, slow, body)
+	}
+}
