@@ -93,6 +93,12 @@ func TestPagesNeverPollForWhatSortsALongQueue(t *testing.T) {
 	b.see("tbody tr:first-child", "▲ 5,700team-0")
 	askedOnce("/v1/queue/preview")
 
+	b.open(q.Address(), "/ui/jobs/sweep")
+	b.see(".heading", "of its children 6000 wait")
+	b.click(".facts a", "List them")
+	b.see(jobNames, "sweep/dispatch-")
+	b.inspect("children")
+
 	// Jobs that cannot start are in no tree, so only a sort could list them.
 	must(q.client.ApplyQueues(t.Context(), api.ApplyRequest{HCL: strings.Replace(longConfig, "cpu    = 100", "cpu    = 50", 1)}))
 	b.press("gq")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -95,8 +96,17 @@ func (v tour) queue() {
 	v.press("f")
 	v.see("#pulse", "Frozen")
 	v.press("f")
-	submit(v.t, v.cluster.admin, job("late", "lab", 50, "true"))
+	v.see("#pulse", "Live")
+	must(v.cluster.admin.Nomad().Namespaces().Register(&nomad.Namespace{Name: "annex"}, nil))
+	late := job("late", "lab", 50, "true")
+	late.Namespace = new("annex")
+	submit(v.t, v.cluster.admin, late)
 	v.seeExactly(jobNames, htmlJob, "lab/large", "lab/small", "late")
+	v.click(jobNames, "late")
+	v.see(".facts", "Namespaceannex")
+	v.click("main button", "Hold")
+	v.see("h1 .badge", "held")
+	v.press("gq")
 	v.click(`[aria-label="Stop late"]`, "Stop")
 	v.click("dialog button", "Stop job")
 	v.seeExactly(jobNames, htmlJob, "lab/large", "lab/small")

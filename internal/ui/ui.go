@@ -58,7 +58,7 @@ func New(settings Settings) http.Handler {
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", policy)
-	w.Header().Set("Referrer-Policy", "no-referrer")
+	w.Header().Set("Referrer-Policy", "same-origin")
 	name, isAsset := strings.CutPrefix(r.URL.Path, assetsPath)
 	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
