@@ -3,14 +3,12 @@
 package ui
 
 import (
-	"slices"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/testbinary"
 )
 
 func (v tour) roles() {
@@ -47,10 +45,13 @@ func (v tour) roles() {
 }
 
 func (v tour) failover() {
+	// On a busy machine there may have been an election since the tour began.
+	v.click("#sign-out", "Sign out")
+	leader, own := v.cluster.roles()
+	v.origin = own.Address()
 	v.open(v.origin, "/ui/jobs/printer")
+	v.signIn(v.cluster.secret)
 	v.see(".log", "two")
-	leader, _ := v.cluster.roles()
-	require.NotEqual(v.t, v.origin, leader.Address())
 	v.expectRefusals(true)
 	killed := time.Now()
 	leader.Kill()
@@ -69,7 +70,6 @@ func (v tour) failover() {
 	v.see(".heading", "3 of 3 voters are alive")
 	v.press("gq")
 	v.see(jobNames, "lab/small")
-	own := v.cluster.servers[slices.IndexFunc(v.cluster.servers, func(s *testbinary.Agent) bool { return s.Address() == v.origin })]
 	v.expectRefusals(true)
 	own.Kill()
 	v.see("#pulse", "Disconnected")

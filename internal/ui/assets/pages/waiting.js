@@ -44,7 +44,7 @@ export function waitingPage(visit) {
       queueList(
         { visit, queue, overview, path: "" },
         legend(queue.Weights),
-        Long && !atFront && asOf(rankedAt, "In a queue this long, only the first page of all tenants is kept live.", visit),
+        Long && !atFront && asOf(rankedAt, "In a queue this long, only the first page is kept live, and only unfiltered.", visit),
         entries.length > 0 ? jobTable(visit, entries) : nothing(total, restBlocked),
         entries.length > 0 && pager(visit, next, range + (restBlocked ? ". The rest cannot start now." : "")),
       );
