@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/manual"
 )
 
 const (
@@ -68,8 +70,8 @@ func read(t *testing.T, dir, name string) string {
 
 // archiveSteps returns the first commands of the guide, for this platform.
 func archiveSteps(t *testing.T) string {
-	steps := regexp.MustCompile("(?s)```sh\n(.*?)```").FindStringSubmatch(read(t, "../../website/content/guides", "install.md"))
-	return strings.ReplaceAll(steps[1], "linux_amd64", runtime.GOOS+"_"+runtime.GOARCH)
+	steps := manual.Read(t, "guides/install.md").Code("sh")[0]
+	return strings.ReplaceAll(steps, "linux_amd64", runtime.GOOS+"_"+runtime.GOARCH)
 }
 
 func versionText(number, commit string) string {
