@@ -1,15 +1,18 @@
 package command_test
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -52,23 +55,31 @@ func TestABatchOutlivesItsClientAndTheLeader(t *testing.T) {
 	leader.MustRun("job", "run", "-detach", "../examples/jobs/dispatch.nomad.hcl")
 	file := filepath.Join(leader.Dir, "jobs.csv")
 	require.NoError(t, os.WriteFile(file, []byte("payload\n"+strings.Repeat("the same words\n", jobs)), 0o600))
-	dispatch := func(flags ...string) *testbinary.Process {
-		args := append([]string{"job", "dispatch", "-address", addresses, "-batch", file, "count-words"}, flags...)
-		process := testbinary.Start(t, testbinary.Command(follower.Dir, args...))
-		process.WaitFor("count-words/dispatch-")
-		return process
+	// The client cannot get further than its output is read, so the mishap always comes part way.
+	dispatch := func(mishapAt int, mishap func(*exec.Cmd), flags ...string) (ids []string, remarks string, code int) {
+		cmd := testbinary.Command(follower.Dir, append([]string{"job", "dispatch", "-address", addresses, "-batch", file, "count-words"}, flags...)...)
+		var stderr strings.Builder
+		cmd.Stderr = &stderr
+		stdout, err := cmd.StdoutPipe()
+		require.NoError(t, err)
+		require.NoError(t, cmd.Start())
+		defer time.AfterFunc(testbinary.Patience, func() { _ = cmd.Process.Kill() }).Stop()
+		for lines := bufio.NewScanner(stdout); lines.Scan(); {
+			if ids = append(ids, lines.Text()); len(ids) == mishapAt {
+				mishap(cmd)
+			}
+		}
+		_ = cmd.Wait()
+		return ids, stderr.String(), cmd.ProcessState.ExitCode()
 	}
 
-	first := dispatch()
-	first.Signal(syscall.SIGINT)
-	require.Equal(t, 130, first.Wait())
-	second := dispatch("-idempotency-token", regexp.MustCompile(`-idempotency-token (\w+)`).FindStringSubmatch(first.Output())[1])
-	leader.Kill()
-	require.NotContains(t, second.Output(), "Dispatched", "the leader died too late to matter")
-	require.Zero(t, second.Wait())
+	before, remarks, code := dispatch(2000, func(cmd *exec.Cmd) { assert.NoError(t, cmd.Process.Signal(syscall.SIGINT)) })
+	require.Equal(t, 130, code, remarks)
+	token := regexp.MustCompile(`-idempotency-token (\w+)`).FindStringSubmatch(remarks)[1]
+	after, remarks, code := dispatch(10_000, func(*exec.Cmd) { leader.Kill() }, "-idempotency-token", token)
+	require.Zero(t, code, remarks)
+	require.False(t, leader.Running())
 
-	ids := regexp.MustCompile(`count-words/dispatch-\S+`)
-	before, after := ids.FindAllString(first.Output(), -1), ids.FindAllString(second.Output(), -1)
 	assert.Equal(t, before, after[:len(before)])
 	assert.Equal(t, jobs, len(slices.Compact(slices.Sorted(slices.Values(after)))))
 	var queues []api.Queue

@@ -80,8 +80,8 @@ func TestLaterFilesOverrideEarlier(t *testing.T) {
 	require.Zero(t, c.Server.BootstrapExpect, "a server that joins founds no cluster")
 
 	_, err = Load("q1.hcl", "q2.hcl", "empty", "none.hcl")
-	require.EqualError(t, err, `cannot read the config: empty holds no .hcl file
-cannot read the config: open none.hcl: no such file or directory
+	require.EqualError(t, err, `cannot read the config: empty holds no .hcl file; check the path, and who may read it
+cannot read the config: open none.hcl: no such file or directory; check the path, and who may read it
 q2.hcl:1: queue "q" is declared at q1.hcl:1 already`)
 }
 
