@@ -22,11 +22,12 @@ import (
 )
 
 var (
-	rowsFlag    = flag.String("rows", "", "the `workloads` to run, of submit (which also gives memory), bulk, single, run, idle and floors; by default all")
+	rowsFlag    = flag.String("rows", "", "the `workloads` to run, of submit, bulk, single, run, idle, memory and floors; by default all")
 	systemsFlag = flag.String("systems", "", "the `systems` to run, of usher, nomad and slurm; by default all that can run here")
 	roundsFlag  = flag.Int("rounds", 3, "how often to measure each")
 	jobsFlag    = flag.Int("jobs", 0, "the jobs in a round; by default each workload has a number for each system")
 	nomadFlag   = flag.String("nomad-config", "", "`HCL` to lay over Nomad's settings")
+	nomadGCFlag = flag.String("nomad-gogc", "400", "Nomad's `GOGC` for all but the memory workload; Go's default is 100")
 	slurmFlag   = flag.String("slurm-config", "", "`settings` to lay over Slurm's, with spaces between them")
 )
 
@@ -97,7 +98,7 @@ func (p plan) measure(t testing.TB, progress io.Writer) *results {
 			}
 			for _, name := range p.systems {
 				within(t, func(t testing.TB) {
-					s, jobs := systems[name].start(t), w.jobsFor(name, p.jobs)
+					s, jobs := systems[name].start(t, w.name), w.jobsFor(name, p.jobs)
 					before := usageOf(s.pids())
 					figures := w.measure(t, s, jobs)
 					note(round, name, figures, fmt.Sprintf("%d jobs; CPU for each, checks included: %s", jobs, usageOf(s.pids()).since(before, jobs)))

@@ -40,13 +40,19 @@ func nomadUsable() error {
 }
 
 func nomadVersion(t testing.TB) string {
-	output, err := nomadagent.New(t, "").Command("version").Output()
+	output, err := nomadagent.New(t).Command("version").Output()
 	require.NoError(t, err)
 	return firstLine(string(output))
 }
 
-func startNomad(t testing.TB) system {
-	agent := nomadagent.Start(t, nomadConfig, *nomadFlag)
+func startNomad(t testing.TB, workload string) system {
+	agent := nomadagent.New(t, nomadConfig, *nomadFlag)
+	// Collecting less often makes it about half as fast again, in over twice the memory.
+	if workload != "memory" {
+		agent.Env = []string{"GOGC=" + *nomadGCFlag}
+	}
+	agent.Boot()
+	agent.WaitReady()
 	return nomad{jobAPI{t, strings.TrimPrefix(agent.Address, "http://"), agent.PID()}}
 }
 

@@ -41,6 +41,15 @@ func within(t testing.TB, do func(testing.TB)) {
 	do(s)
 }
 
+// timed is false in a test, whose figures are not worth any waiting.
+func timed(t testing.TB) bool {
+	if s, ok := t.(*scope); ok {
+		t = s.TB
+	}
+	_, ok := t.(*testing.B)
+	return ok
+}
+
 func (s *scope) Cleanup(cleanup func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -50,7 +59,7 @@ func (s *scope) Cleanup(cleanup func()) {
 func (s *scope) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, timed := s.TB.(*testing.B); timed {
+	if timed(s) {
 		defer syscall.Sync() // Otherwise the next server's syncs would wait for this one's files.
 	}
 	for _, cleanup := range s.cleanups {

@@ -80,7 +80,7 @@ func newSlurm(t testing.TB) *slurm {
 	return s
 }
 
-func startSlurm(t testing.TB) system {
+func startSlurm(t testing.TB, _ string) system {
 	s := newSlurm(t)
 	s.mustCall("ip", "link", "set", "lo", "up")
 	// With one address alone, Slurm cannot resolve "127.0.0.1".

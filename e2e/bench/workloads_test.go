@@ -43,7 +43,7 @@ var systemNames = []string{"usher", "nomad", "slurm"}
 var systems = map[string]struct {
 	usable  func() error
 	version func(testing.TB) string
-	start   func(testing.TB) system
+	start   func(t testing.TB, workload string) system
 }{
 	"usher": {func() error { return nil }, usherVersion, startUsher},
 	"nomad": {nomadUsable, nomadVersion, startNomad},
@@ -55,6 +55,8 @@ const (
 	manySlots   = 10
 	// nomadBacklog is as many waiting jobs as Nomad is ever given. It needs over a gigabyte for them.
 	nomadBacklog = 20_000
+	// rest is how long jobs have waited in a quiet server when their memory is read.
+	rest = 10 * time.Second
 )
 
 type workload struct {
@@ -66,11 +68,12 @@ type workload struct {
 }
 
 var workloads = []workload{
-	{"submit", map[string]int{"usher": 20_000, "nomad": 10_000, "slurm": 2000}, measureSubmit},
+	{"submit", map[string]int{"usher": 100_000, "nomad": 10_000, "slurm": 1500}, measureSubmit},
 	{"bulk", map[string]int{"usher": 100_000, "nomad": 4000, "slurm": 100_000}, measureBulk},
-	{"single", map[string]int{"usher": 2000, "nomad": 2000, "slurm": 400}, measureSingle},
-	{"run", map[string]int{"usher": 4000, "nomad": 150, "slurm": 800}, measureRun},
+	{"single", map[string]int{"usher": 2000, "nomad": 1500, "slurm": 300}, measureSingle},
+	{"run", map[string]int{"usher": 4000, "nomad": 150, "slurm": 600}, measureRun},
 	{"idle", map[string]int{"usher": 40, "nomad": 10, "slurm": 10}, measureIdle},
+	{"memory", map[string]int{"usher": 100_000, "nomad": 6000, "slurm": 1500}, measureMemory},
 }
 
 func (w workload) jobsFor(system string, asked int) int {
@@ -82,13 +85,25 @@ func (w workload) jobsFor(system string, asked int) int {
 
 func measureSubmit(t testing.TB, s system, jobs int) map[string]float64 {
 	s.fill()
-	before := usageOf(s.pids())
 	took := s.submit(jobs, manyClients)
-	s.settle()
-	// Before the listing, which takes memory of its own, and with no rest in which to give any back.
-	grown := usageOf(s.pids()).residentKB - before.residentKB
 	require.Equal(t, jobs, s.waiting())
-	return map[string]float64{"submit": rate(jobs, took), "memory": float64(grown) / float64(jobs)}
+	return map[string]float64{"submit": rate(jobs, took)}
+}
+
+// measureMemory lists the jobs last, since that takes memory of its own.
+func measureMemory(t testing.TB, s system, jobs int) map[string]float64 {
+	s.fill()
+	before := usageOf(s.pids()).residentKB
+	grown := func() float64 { return float64(usageOf(s.pids()).residentKB-before) / float64(jobs) }
+	s.submit(jobs, manyClients)
+	s.settle()
+	figures := map[string]float64{"flooded": grown()}
+	if timed(t) {
+		time.Sleep(rest)
+	}
+	figures["memory"] = grown()
+	require.Equal(t, jobs, s.waiting())
+	return figures
 }
 
 func measureBulk(t testing.TB, s system, jobs int) map[string]float64 {

@@ -87,6 +87,8 @@ type Agent struct {
 	// Address is the URL of the HTTP API, and Client talks to it.
 	Address string
 	Client  *nomad.Client
+	// Env is added to the environment of its commands.
+	Env []string
 
 	t       testing.TB
 	dir     string
@@ -132,9 +134,9 @@ func newAgent(t testing.TB, server int, more ...string) *Agent {
 
 // Start starts an agent, and waits until it can run a job. When the test ends,
 // the agent and its tasks are killed.
-func Start(t testing.TB, more ...string) *Agent {
+func Start(t testing.TB, more string) *Agent {
 	t.Helper()
-	a := New(t, more...)
+	a := New(t, more)
 	a.Boot()
 	a.WaitReady()
 	return a
@@ -183,6 +185,7 @@ func (a *Agent) Command(args ...string) *exec.Cmd {
 	command := exec.Command(Binary(a.t), args...)
 	command.Dir = a.dir
 	command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + a.dir, "TMPDIR=" + a.dir, "NOMAD_ADDR=" + a.Address}
+	command.Env = append(command.Env, a.Env...)
 	return command
 }
 
