@@ -3,7 +3,6 @@ package state
 import (
 	"fmt"
 	"strings"
-	"time"
 )
 
 // maxTenantName keeps names that users declare from swelling every row and listing.
@@ -26,7 +25,7 @@ func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
 	for _, group := range job.Spec.Groups {
 		if most := config.MaxTimeLimitMs; most > 0 && group.TimeLimitMs > most {
 			return nil, refuse(ErrInvalid, "group %q has a time limit of %v, above the max_time_limit of queue %q, %v",
-				group.Name, milliseconds(group.TimeLimitMs), config.Name, milliseconds(most))
+				group.Name, Duration(group.TimeLimitMs), config.Name, Duration(most))
 		}
 	}
 	tenant := config.TenantOf(job)
@@ -66,5 +65,3 @@ func priorityWarning(config *QueueConfig, job *Job) []string {
 	return []string{fmt.Sprintf("priority %d counts as %d, the max_priority for tenant %q in queue %q",
 		job.Priority, base, config.TenantOf(job), config.Name)}
 }
-
-func milliseconds(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }

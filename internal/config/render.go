@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"google.golang.org/protobuf/proto"
@@ -90,7 +89,7 @@ func (w *writer) policy(p, defaults *state.TenantPolicy) {
 
 func formatNumber(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 
-func formatMs(ms int64) string { return hcltext.FormatDuration(time.Duration(ms) * time.Millisecond) }
+func formatMs(ms int64) string { return hcltext.FormatDuration(state.Duration(ms)) }
 
 // Redact returns a copy of a queue with a comment in place of the body of each plugin's block, which may hold secrets.
 func Redact(q *state.QueueConfig, comment string) *state.QueueConfig {

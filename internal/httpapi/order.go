@@ -7,7 +7,6 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/pause"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/state"
@@ -86,7 +85,7 @@ func (h *handler) ranking(r *request, depth int) (*server.Ranking, error) {
 }
 
 func (h *handler) ageOf(ranking *server.Ranking) time.Duration {
-	return convert.Duration(max(0, h.Server.Now()-ranking.At))
+	return state.Duration(max(0, h.Server.Now()-ranking.At))
 }
 
 // maxMoves bounds the moves that a dry run lists. It counts all.

@@ -128,7 +128,7 @@ func liveAllocation(row *state.Allocation) *api.LiveAllocation {
 	live := &api.LiveAllocation{
 		ID: row.Id, JobID: row.JobId, Namespace: row.Namespace, Tenant: row.Tenant, Group: row.Group, Index: int(row.Index),
 		NodeName: row.NodeName, Resources: api.Resources{CPU: row.CpuMhz, MemoryMB: row.MemoryMb}, State: "running",
-		TimeLimit: convert.Duration(row.TimeLimitMs), Placement: convert.Placement(row.Choice, row.CreateTime),
+		TimeLimit: state.Duration(row.TimeLimitMs), Placement: convert.Placement(row.Choice, row.CreateTime),
 	}
 	if row.StopReason != "" {
 		live.State = "stopping"

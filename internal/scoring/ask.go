@@ -106,8 +106,8 @@ func Describe(queue *state.QueueConfig, job *state.Job, now int64, withMeta bool
 	described := weights.Job{
 		ID: job.Id, Namespace: job.Namespace, Tenant: queue.TenantOf(job), Priority: int(queue.BasePriority(job)),
 		Size: cpu + memory, Count: int(count),
-		TimeLimit: time.Duration(queue.LongestTimeLimit(job.Spec)) * time.Millisecond,
-		Waited:    time.Duration(job.Waited(now)) * time.Millisecond,
+		TimeLimit: state.Duration(queue.LongestTimeLimit(job.Spec)),
+		Waited:    state.Duration(job.Waited(now)),
 	}
 	if withMeta {
 		described.Meta = job.Meta()

@@ -32,5 +32,3 @@ func startQueueTime(clock Clock, committed int64) queueTime {
 }
 
 func (t queueTime) now() int64 { return t.start + (t.clock.Elapsed() - t.origin).Milliseconds() }
-
-func milliseconds(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }

@@ -94,7 +94,7 @@ func (l *loop) awaitAllocator() {
 
 // measureSkew ignores jitter, which would give jobs with one deadline different curves.
 func (l *loop) measureSkew() time.Duration {
-	skew := milliseconds(l.leader.clock.Wall().UnixMilli() - l.leader.time.now())
+	skew := state.Duration(l.leader.clock.Wall().UnixMilli() - l.leader.time.now())
 	if (skew - l.skew).Abs() > time.Second/2 {
 		l.skew = skew
 	}
@@ -140,7 +140,7 @@ func (l *loop) wait(ctx context.Context) {
 	}
 	var wake <-chan time.Time
 	if wakeAt != state.Never {
-		wake = time.After(milliseconds(min(wakeAt-now, time.Hour.Milliseconds())))
+		wake = time.After(state.Duration(min(wakeAt-now, time.Hour.Milliseconds())))
 	}
 	arrivals, paced := l.arrivals, (<-chan time.Time)(nil)
 	if l.flooded {

@@ -105,11 +105,11 @@ func (w *orderWriter) describe(allocation *state.Allocation, job *state.Job) *al
 		Resources: &allocator.Resources{CpuMhz: allocation.CpuMhz, MemoryMb: allocation.MemoryMb},
 	}
 	if allocation.TimeLimitMs > 0 {
-		described.TimeLimit = durationpb.New(milliseconds(allocation.TimeLimitMs))
+		described.TimeLimit = durationpb.New(state.Duration(allocation.TimeLimitMs))
 	}
 	// It counts from the placement, so that no handover lets a start outlive its claim.
 	if w.queue.StartTimeoutMs > 0 {
-		described.StartBy = timestamppb.New(time.Unix(0, allocation.CreateTime).Add(milliseconds(w.queue.StartTimeoutMs)))
+		described.StartBy = timestamppb.New(time.Unix(0, allocation.CreateTime).Add(state.Duration(w.queue.StartTimeoutMs)))
 	}
 	if job != nil {
 		described.Job = w.render(job)

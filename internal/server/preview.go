@@ -45,7 +45,7 @@ func (s *Server) PreviewQueue(ctx context.Context, proposed *state.QueueConfig) 
 	trial := scheduler.New(before.View, &state.Queue{Config: proposed, Version: live.Version + 1, Paused: live.Paused, OverdueWentLast: live.OverdueWentLast}, now)
 	trial.SetCapacity(q.runner.nodes.whole(), now)
 	trial.SetOutage(before.Outage)
-	panel.Score(ctx, trial, now, milliseconds(before.AsOf.UnixMilli()-now))
+	panel.Score(ctx, trial, now, state.Duration(before.AsOf.UnixMilli()-now))
 	if ctx.Err() != nil {
 		return nil, nil, ctx.Err()
 	}

@@ -27,7 +27,7 @@ type Ranking struct {
 }
 
 // WallTime converts from queue time.
-func (r *Ranking) WallTime(at int64) time.Time { return r.AsOf.Add(milliseconds(at - r.At)) }
+func (r *Ranking) WallTime(at int64) time.Time { return r.AsOf.Add(state.Duration(at - r.At)) }
 
 // Ranking returns a queue's order, with every write that was acknowledged
 // before the call. depth is the last position that the caller will read, or 0

@@ -132,7 +132,7 @@ func (r *reportReader) count(before *state.View, entry *state.UpdateAllocations)
 	for _, update := range entry.Updates {
 		allocation, reached := before.Allocation(update.AllocationId), update.Status.GetState()
 		if reached == state.Allocation_RUNNING && allocation.State() == state.Allocation_PENDING {
-			delay := milliseconds(r.leader.time.now() - allocation.PlacedAt)
+			delay := state.Duration(r.leader.time.now() - allocation.PlacedAt)
 			metrics.MeasureSinceWithLabels([]string{"allocation", "start"}, time.Now().Add(-delay), queueLabel(r.queue))
 		} else if reached > state.Allocation_RUNNING {
 			outcome := metrics.Label{Name: "state", Value: strings.ToLower(reached.String())}

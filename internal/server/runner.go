@@ -144,7 +144,7 @@ func (r *runner) serve(ctx context.Context, slot *pluginhost.AllocatorSlot, queu
 	handover := &allocator.Handover{
 		Fence: r.leader.fence(view), ClusterId: view.Header().ClusterId, Queue: r.queue,
 		Checkpoint: view.Checkpoint(r.queue), Live: writer.live(view),
-		ClaimRetention: durationpb.New(milliseconds(queue.ClaimRetentionMs)),
+		ClaimRetention: durationpb.New(state.Duration(queue.ClaimRetentionMs)),
 		LogRetention:   durationpb.New(r.leader.options.Retention.Jobs),
 		DefaultWorkDir: filepath.Join(r.leader.options.WorkDir, r.queue),
 	}

@@ -17,7 +17,7 @@ var outcomes = map[state.Job_Outcome]api.Outcome{
 func Record(row *state.Record) *api.Record {
 	return &api.Record{
 		ID: row.JobId, Namespace: row.Namespace, ParentID: row.ParentId, Queue: row.Queue, Tenant: row.Tenant, BasePriority: int(row.Priority),
-		Count: int(row.Count), CPU: row.CpuMhz, MemoryMB: row.MemoryMb, Gang: row.Gang, TimeLimit: Duration(row.TimeLimitMs),
+		Count: int(row.Count), CPU: row.CpuMhz, MemoryMB: row.MemoryMb, Gang: row.Gang, TimeLimit: state.Duration(row.TimeLimitMs),
 		SubmitTime: WallTime(row.SubmitTime), StartTime: WallTime(row.StartTime), FinishTime: WallTime(row.FinishTime),
 		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: row.Failure.GetMessage(),
 		Placement: Placement(row.Choice, row.StartTime),

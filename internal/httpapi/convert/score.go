@@ -22,7 +22,7 @@ func Placement(choice *state.Choice, startTime int64) *api.Placement {
 		factors[term.Name] = Factor(term.Weight, term.Factor, term.Assumed, "")
 	}
 	return &api.Placement{
-		Time: WallTime(startTime), Route: placementRoutes[choice.Route], Waited: Duration(choice.WaitedMs),
+		Time: WallTime(startTime), Route: placementRoutes[choice.Route], Waited: state.Duration(choice.WaitedMs),
 		BasePriority: int(choice.BasePriority), AdjustedPriority: choice.Score, Factors: factors,
 	}
 }
@@ -38,7 +38,7 @@ func QueueJob(standing scheduler.Standing) *api.QueueJob {
 	job := &api.QueueJob{
 		Position: standing.Position, ID: standing.Job.Id, Namespace: standing.Job.Namespace, Tenant: standing.Tenant,
 		BasePriority: int(standing.Score.Base), AdjustedPriority: standing.Score.Total, Factors: make(map[string]api.Factor, len(standing.Score.Terms)),
-		Cause: string(standing.Cause), Reason: standing.Reason, Waited: Duration(standing.WaitedMs),
+		Cause: string(standing.Cause), Reason: standing.Reason, Waited: state.Duration(standing.WaitedMs),
 	}
 	for _, term := range standing.Score.Terms {
 		job.Factors[term.Name] = Factor(term.Weight, term.Factor, term.Assumed, term.Reason)
