@@ -15,12 +15,7 @@ import (
 
 // routes lists the rows of the HTTP API's table, and their terms.
 func routes(t *testing.T, code source) (lines []string) {
-	constants := map[string]ast.Expr{}
-	for _, spec := range nodes[*ast.ValueSpec](code, "internal/httpapi") {
-		if len(spec.Values) == 1 {
-			constants[spec.Names[0].Name] = spec.Values[0]
-		}
-	}
+	constants := code.values("internal/httpapi")
 	table, ok := constants["routes"].(*ast.CompositeLit)
 	require.True(t, ok, "httpapi has no table named routes")
 	for _, row := range table.Elts {

@@ -59,6 +59,17 @@ func nodes[Node ast.Node](code source, under string) iter.Seq2[string, Node] {
 	}
 }
 
+// values returns what one package's constants and variables are declared as.
+func (code source) values(dir string) map[string]ast.Expr {
+	values := map[string]ast.Expr{}
+	for folder, spec := range nodes[*ast.ValueSpec](code, dir) {
+		if folder == dir && len(spec.Values) == 1 {
+			values[spec.Names[0].Name] = spec.Values[0]
+		}
+	}
+	return values
+}
+
 // text returns a string literal's value, and "" for anything else.
 func text(expression ast.Expr) string {
 	literal, ok := expression.(*ast.BasicLit)
