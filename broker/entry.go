@@ -36,10 +36,8 @@ func (c *card) clock(now int64) int64 { return min(now, c.pausedAt) }
 type entry struct {
 	*card
 	line line
-	// sequence and origin are the job's, copied so that a match touches no other memory.
-	sequence uint64
-	// origin is when it would have begun to wait, had it been eligible throughout.
-	origin int64
+	// seniority is the job's, copied so that a match touches no other memory.
+	seniority
 
 	// class is nil while the job is out of the running.
 	class *class
@@ -91,9 +89,17 @@ func (e *entry) rescore() {
 	e.revision++
 }
 
-func (e *entry) olderThan(other *entry) bool {
-	return e.origin < other.origin || e.origin == other.origin && e.sequence < other.sequence
+type seniority struct {
+	sequence uint64
+	// origin is when the job would have begun to wait, had it been eligible throughout.
+	origin int64
 }
+
+func (s seniority) above(other seniority) bool {
+	return s.origin < other.origin || s.origin == other.origin && s.sequence < other.sequence
+}
+
+func (e *entry) olderThan(other *entry) bool { return e.above(other.seniority) }
 
 func (e *entry) takeSeat(seat int) { e.seat = int32(seat) }
 

@@ -18,8 +18,10 @@ type league struct{ tree[*tenant, ceiling] }
 // ceiling bounds the jobs below a branch.
 type ceiling struct {
 	// oldest is nil if there are no candidates.
-	oldest  *entry
-	expires int64
+	oldest *entry
+	// seniority is the oldest's, copied so that a merge touches no other memory.
+	seniority seniority
+	expires   int64
 	// rank held at the instant as. It may rise by slope for each millisecond,
 	// and by the other two for each unit that the instant's parts move.
 	rank              rank
@@ -54,6 +56,7 @@ func (b *Broker) measure(t *tenant, leaf *ceiling, now instant) *entry {
 	winner := b.winnerOf(t)
 	*leaf = ceiling{oldest: winner.oldest, expires: winner.expires, as: now}
 	if winner.best != nil {
+		leaf.seniority = winner.oldest.seniority
 		steepest := b.formula.steepest(t.answers)
 		leaf.rank, leaf.slope = b.rankOf(winner.best, b.pointsOf(t, now.total)), winner.best.line.slope
 		leaf.perPast, leaf.perLevel = steepest*math.Abs(t.past), steepest*t.level
@@ -74,8 +77,8 @@ func (l *league) merge(node int, now instant) {
 		if other := right.at(now); other.before(merged.rank) {
 			merged.rank = other
 		}
-		if right.oldest.olderThan(left.oldest) {
-			merged.oldest = right.oldest
+		if right.seniority.above(left.seniority) {
+			merged.oldest, merged.seniority = right.oldest, right.seniority
 		}
 		merged.slope = max(left.slope, right.slope)
 		merged.perPast, merged.perLevel = max(left.perPast, right.perPast), max(left.perLevel, right.perLevel)

@@ -99,14 +99,13 @@ func rescoreAndSort(w *world) time.Duration {
 }
 
 // meanDecision returns nanoseconds.
-func meanDecision(w *world, running []*state.Allocation) float64 {
-	const decisions = 50_000
+func meanDecision(w *world, running *[]*state.Allocation, decisions int) float64 {
 	var total, took time.Duration
 	for range decisions {
-		running, took = turnover(w, running)
+		*running, took = turnover(w, *running)
 		total += took
 	}
-	return float64(total) / decisions
+	return float64(total) / float64(decisions)
 }
 
 // BenchmarkDecision times all that the scheduler does for one placement, with a million jobs waiting.
@@ -114,7 +113,7 @@ func BenchmarkDecision(b *testing.B) {
 	w, running := busyWorld(b, 1_000_000, 128)
 	var baseline, decision float64
 	for b.Loop() {
-		baseline, decision = float64(rescoreAndSort(w)), meanDecision(w, running)
+		baseline, decision = float64(rescoreAndSort(w)), meanDecision(w, &running, 50_000)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(decision/1e3, "µs/decision")
@@ -122,14 +121,18 @@ func BenchmarkDecision(b *testing.B) {
 	b.ReportMetric(baseline/decision, "decisions/rescoring")
 }
 
+// The two queues take turns, so that both meet the same machine.
 func BenchmarkDecisionByTenants(b *testing.B) {
-	cost := func(tenants int) float64 {
-		w, running := busyWorld(b, 1_000_000, tenants)
-		return meanDecision(w, running)
-	}
+	const turns = 10
+	small, onSmall := busyWorld(b, 1_000_000, 100)
+	large, onLarge := busyWorld(b, 1_000_000, 10_000)
 	var few, many float64
 	for b.Loop() {
-		few, many = cost(100), cost(10_000)
+		few, many = 0, 0
+		for range turns {
+			few += meanDecision(small, &onSmall, 5000) / turns
+			many += meanDecision(large, &onLarge, 5000) / turns
+		}
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(few/1000, "µs/decision@100")

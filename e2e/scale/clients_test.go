@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -88,17 +89,22 @@ func (r *run) submit(s *server, jobs, clients int) time.Duration {
 	})
 }
 
-// latency returns the median of some calls, in milliseconds.
-func (r *run) latency(call func()) float64 {
+// latency is in milliseconds.
+type latency struct{ median, slowest float64 }
+
+func (r *run) latency(call func()) latency {
 	times := make([]time.Duration, 20*r.rounds+1)
 	for i := range times {
 		times[i] = timed(call)
 	}
-	return inMilliseconds(median(times))
+	return latency{inMilliseconds(median(times)), inMilliseconds(slices.Max(times))}
 }
 
 // reads holds the latencies of a server's answers, and the time that it takes over a change of its nodes.
-type reads struct{ firstPage, status, position, nodeEvent float64 }
+type reads struct {
+	firstPage, status, position latency
+	nodeEvent                   float64
+}
 
 // read asks about waiting jobs, picked at random by their number.
 func (r *run) read(s *server, jobs int, id func(number int) string) (took reads) {

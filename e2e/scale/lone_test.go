@@ -35,7 +35,7 @@ func (r *run) baselines(s *server) (at start) {
 		placing += s.turn(Turnover{step, step})
 	}
 	at.submitRate, at.placing = rate(r.rounds*step, submitting), rate(r.rounds*step, placing)
-	at.commit = r.latency(func() { r.submit(s, 1, 1) })
+	at.commit = r.latency(func() { r.submit(s, 1, 1) }).median
 	r.submit(s, r.few-s.queue().Queued, clients)
 	var waiting []api.QueueJob
 	require.NoError(r.t, json.Unmarshal(s.must(http.MethodGet, "/v1/queue/jobs", nil), &waiting))
@@ -62,22 +62,22 @@ func (r *run) fill(s *server, at start) time.Duration {
 	took = time.Duration(float64(took+lastTook) * float64(r.jobs) / float64(r.jobs-r.few))
 	r.add(figure{name: fmt.Sprintf("Submitting %d jobs singly, %d clients", r.jobs, clients), unit: seconds, value: took.Seconds()})
 	r.atLeast(0.5, figure{name: "Submit rate, last fifth of the fill", unit: perSecond, value: rate(last, lastTook), baseline: at.submitRate, against: r.atFew()})
-	r.memory("Resident memory a job, as the fill ends", s, at)
+	r.add(figure{name: "Resident memory a job, garbage of the fill included", unit: kilobytes, value: r.memoryPerJob(s, at)})
 
 	reads := r.read(s, r.jobs-r.few, func(i int) string { return jobID(r.submitted - 1 - i) })
 	compare := func(name string, value, baseline float64) {
 		r.atMost(2, figure{name: name, unit: milliseconds, value: value, baseline: baseline, against: r.atFew()})
 	}
-	compare("The queue's first page", reads.firstPage, at.reads.firstPage)
-	compare("One job: spec, summary and allocations", reads.status, at.reads.status)
-	compare("One job: position and estimated start", reads.position, at.reads.position)
+	compare("The queue's first page", reads.firstPage.median, at.reads.firstPage.median)
+	compare("One job: spec, summary and allocations", reads.status.median, at.reads.status.median)
+	compare("One job: position and estimated start", reads.position.median, at.reads.position.median)
+	r.add(figure{name: "The slowest of those", unit: milliseconds, value: reads.position.slowest, baseline: at.reads.position.slowest, against: r.atFew()})
 	compare("100 nodes going or coming", 100*reads.nodeEvent, 100*at.reads.nodeEvent)
 	return took
 }
 
-func (r *run) memory(name string, s *server, at start) {
-	perJob := (s.residentMB() - at.residentMB) * 1000 / float64(r.jobs)
-	r.atMost(1.0/25, figure{name: name, unit: kilobytes, value: perJob, baseline: *nomadFlag, against: "Nomad, from -nomad-kb"})
+func (r *run) memoryPerJob(s *server, at start) float64 {
+	return (s.residentMB() - at.residentMB) * 1000 / float64(r.jobs)
 }
 
 // watchIdle returns the function that ends the watch.
@@ -89,7 +89,7 @@ func (r *run) watchIdle(s *server, at start) func() {
 		time.Sleep(r.idle - time.Since(began))
 		share := (s.cpuSeconds() - before) / time.Since(began).Seconds()
 		r.upTo(2, figure{name: "Idle, share of a core", unit: percent, value: 100 * share})
-		r.memory("Resident memory a job, idle", s, at)
+		r.atMost(1.0/25, figure{name: "Resident memory a job, idle", unit: kilobytes, value: r.memoryPerJob(s, at), baseline: *nomadFlag, against: "Nomad, from -nomad-kb"})
 		r.add(figure{name: "Disk a job, idle", unit: kilobytes, value: s.diskMB() * 1000 / float64(r.jobs)})
 	}
 }
