@@ -193,6 +193,9 @@ func (c *cluster) drop(h *holding) {
 
 // without moves the shorter side. A pool is one node with all the holdings, and the oldest mostly end first.
 func without(holdings []*holding, at int) []*holding {
+	if len(holdings) == 1 {
+		return nil
+	}
 	if at >= len(holdings)/2 {
 		return slices.Delete(holdings, at, at+1)
 	}

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
 )
@@ -38,19 +40,31 @@ func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler
 	for tenant := range view.Tenants(name) {
 		s.broker.UpdateTenant(tenant.Name, tenant)
 	}
-	taken := 0
+	step := make([]*state.Job, 0, loadStep)
 	for job := range view.Jobs(state.AllNamespaces, "", state.JobID{}) {
-		if job.Spec.Queue == name && (job.IsParent() || !job.Finished()) {
-			s.broker.UpdateJob(job)
-			if taken++; taken%loadStep == 0 && !score(s) {
-				return nil
-			}
+		if step = append(step, job); len(step) < loadStep {
+			continue
 		}
+		if s.take(step); !score(s) {
+			return nil
+		}
+		step = step[:0]
 	}
+	s.take(step)
 	for allocation := range view.LiveAllocations(name) {
 		s.cluster.observe(allocation)
 	}
 	return s
+}
+
+// take sifts the jobs in a loop of its own, in which the processor can fetch many at once.
+func (s *Scheduler) take(jobs []*state.Job) {
+	name := s.queue.Config.Name
+	for _, job := range slices.DeleteFunc(jobs, func(job *state.Job) bool {
+		return job.Spec.Queue != name || !job.Queued() && job.Live == 0 && !job.IsParent()
+	}) {
+		s.broker.UpdateJob(job)
+	}
 }
 
 // Config returns the config in force.

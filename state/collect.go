@@ -41,6 +41,9 @@ func (c *Command_Collect) apply(tx *transaction) (*Result, error) {
 	if expired > 0 {
 		// A copy, so that the old records' memory is let go.
 		tx.records = slices.Clone(tx.records[expired:])
+		if expired > len(tx.records) {
+			pack(tx.records)
+		}
 		tx.header.RecordsDropped += uint64(expired)
 	}
 	return &Result{Count: int32(collectBatch - room + expired)}, nil
@@ -80,6 +83,17 @@ func (tx *transaction) removeExpiredJobs(bounds *Collect, limit int) int {
 		tx.evaluationIDs.remove(job.Evaluation.GetId())
 	}
 	return len(expired) + len(theirs)
+}
+
+// pack moves records next to each other. The few that outlive a flood lie all
+// over the heap, and each would keep a page of it from going back to the system.
+func pack(records [][]byte) {
+	for chunk := range slices.Chunk(records, collectBatch) {
+		packed := slices.Concat(chunk...)
+		for i, record := range chunk {
+			chunk[i], packed = packed[:len(record):len(record)], packed[len(record):]
+		}
+	}
 }
 
 func (v *View) expiredJobs(bounds *Collect, now int64) iter.Seq[*Job] {

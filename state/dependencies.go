@@ -60,7 +60,16 @@ func (tx *transaction) cycleThrough(job *Job) []string {
 }
 
 func (tx *transaction) dependents(job *Job) []*Job {
+	if tx.awaitingCount == 0 {
+		return nil // A scan would end the batching of writes, once for each job that ends.
+	}
 	return slices.Collect(jobs.scan(tx.txn, byAwaited, key(job.Namespace, job.Id)))
+}
+
+func (tx *transaction) countAwaiting(job *Job, sign int32) {
+	if len(job.GetAwaiting()) > 0 {
+		tx.awaitingCount += sign
+	}
 }
 
 // afterDependency returns job as it is once a job that it awaits has ended.

@@ -154,6 +154,8 @@ func (tx *transaction) writeJob(before, after *Job, ended []*Job) []*Job {
 	}
 	tx.header.JobsIndex = tx.header.Index
 	tx.changes.Jobs = append(tx.changes.Jobs, Change[Job]{before, after})
+	tx.countAwaiting(before, -1)
+	tx.countAwaiting(after, +1)
 	tx.countInTenant(before, after)
 	tx.countInParent(before, after)
 	return ended

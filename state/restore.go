@@ -131,5 +131,6 @@ func (l *loader) addJob(job *Job, shared int) error {
 		}
 	}
 	jobs.put(l.txn, job)
+	l.countAwaiting(job, +1)
 	return nil
 }

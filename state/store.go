@@ -26,9 +26,10 @@ type Store struct {
 type View struct {
 	txn    *tables
 	header *Header
-	// These four are derived from the tables.
+	// These five are derived from the tables.
 	tenantCount   int32
 	queuedCount   int32
+	awaitingCount int32
 	allocationIDs idIndex[*Allocation]
 	evaluationIDs idIndex[*Evaluation]
 	// Both are only appended to and cut from the front, so views share them.

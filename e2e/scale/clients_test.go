@@ -100,6 +100,17 @@ func (r *run) latency(call func()) latency {
 	return latency{inMilliseconds(median(times)), inMilliseconds(slices.Max(times))}
 }
 
+// awaitQuiet lets the server finish with a flood: its garbage, and perhaps a snapshot.
+func (r *run) awaitQuiet(s *server) {
+	const look = 6 * time.Second // A server gives memory back after five quiet seconds.
+	for deadline := time.Now().Add(r.settle); time.Now().Before(deadline); {
+		before := s.cpuSeconds()
+		if time.Sleep(look); s.cpuSeconds()-before < look.Seconds()/20 {
+			return
+		}
+	}
+}
+
 // reads holds the latencies of a server's answers, and the time that it takes over a change of its nodes.
 type reads struct {
 	firstPage, status, position latency
@@ -108,6 +119,7 @@ type reads struct {
 
 // read asks about waiting jobs, picked at random by their number.
 func (r *run) read(s *server, jobs int, id func(number int) string) (took reads) {
+	r.awaitQuiet(s)
 	random := rand.New(rand.NewPCG(1, 0))
 	anyJob := func() string { return "/v1/job/" + id(random.IntN(jobs)) }
 	firstPage := func() { s.must(http.MethodGet, "/v1/queue/jobs?per_page=50", nil) }

@@ -10,17 +10,16 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/stretchr/testify/require"
 )
 
-func (r *run) onThreeServers(backup string, fillTime time.Duration) {
-	servers := r.startServers(3)
-	var empty []time.Duration
+// formCluster returns three servers that hold the backup, and how they failed over while they were empty.
+func (r *run) formCluster(backup string) (servers []*server, empty failovers) {
+	servers = r.startServers(3)
 	for range r.rounds {
-		empty = append(empty, r.failOver(servers, Turnover{}).write)
+		r.failOver(servers, Turnover{}, &empty)
 	}
 
 	file, err := os.Open(backup)
@@ -32,15 +31,19 @@ func (r *run) onThreeServers(backup string, fillTime time.Duration) {
 		awaitApplied(servers)
 	})
 	r.add(figure{name: "Three servers: restoring the backup", unit: seconds, value: restoring.Seconds()})
+	return servers, empty
+}
 
-	var writes, placements, restarts []time.Duration
+func (r *run) strainCluster(servers []*server, empty failovers, fillTime time.Duration) {
+	var full failovers
 	for range min(r.rounds, 3) {
-		took := r.failOver(servers, Turnover{1, 1})
-		writes, placements, restarts = append(writes, took.write), append(placements, took.placement), append(restarts, took.restart)
+		r.failOver(servers, Turnover{1, 1}, &full)
 	}
-	r.atMost(1.5, figure{name: "Leader killed: first write", unit: milliseconds, value: inMilliseconds(median(writes)), baseline: inMilliseconds(median(empty)), against: "empty"})
-	r.upTo(10, figure{name: "Leader killed: first placement, worst", unit: seconds, value: slices.Max(placements).Seconds()})
-	r.atMost(1.0/3, figure{name: "Its restart until caught up, worst", unit: seconds, value: slices.Max(restarts).Seconds(), baseline: fillTime.Seconds(), against: "to submit"})
+	r.atMost(1.5, figure{name: "Leader killed: first write", unit: milliseconds, value: inMilliseconds(median(full.writes)), baseline: inMilliseconds(median(empty.writes)), against: "empty"})
+	// The kernel frees a process's memory before it closes its sockets, and until then a dead leader looks like a busy one.
+	r.add(figure{name: "Of which, for the process to go", unit: milliseconds, value: inMilliseconds(median(full.exits)), baseline: inMilliseconds(median(empty.exits)), against: "empty"})
+	r.upTo(10, figure{name: "Leader killed: first placement, worst", unit: seconds, value: slices.Max(full.placements).Seconds()})
+	r.atMost(1.0/3, figure{name: "Its restart until caught up, worst", unit: seconds, value: slices.Max(full.restarts).Seconds(), baseline: fillTime.Seconds(), against: "to submit"})
 
 	r.dispatchBurst(servers)
 	for _, s := range servers {
@@ -48,28 +51,27 @@ func (r *run) onThreeServers(backup string, fillTime time.Duration) {
 	}
 }
 
-// failover holds the times from a leader's kill, and from starting it again.
-type failover struct{ write, placement, restart time.Duration }
+// failovers holds the times from a leader's kill, and from starting it again.
+type failovers struct{ exits, writes, placements, restarts []time.Duration }
 
-func (r *run) failOver(servers []*server, turnover Turnover) (took failover) {
+func (r *run) failOver(servers []*server, turnover Turnover, took *failovers) {
 	leader := leaderOf(servers)
 	other := servers[(slices.Index(servers, leader)+1)%len(servers)]
 	r.submit(other, 1, 1)
 	// The old leader's engine must not be the one to answer.
 	require.NoError(r.t, os.Remove(leader.socket))
 	killed := time.Now()
-	leader.Signal(syscall.SIGKILL)
+	leader.Kill()
+	took.exits = append(took.exits, time.Since(killed))
 	r.submit(other, 1, 1)
-	took.write = time.Since(killed)
+	took.writes = append(took.writes, time.Since(killed))
 	other.turn(turnover)
-	took.placement = time.Since(killed)
+	took.placements = append(took.placements, time.Since(killed))
 
-	leader.Wait()
-	took.restart = timed(func() {
+	took.restarts = append(took.restarts, timed(func() {
 		leader.Start()
 		awaitApplied(servers)
-	})
-	return took
+	}))
 }
 
 // awaitApplied waits until every server's state holds a write that is made now.

@@ -37,12 +37,15 @@ func (r *run) baselines(s *server) (at start) {
 	at.submitRate, at.placing = rate(r.rounds*step, submitting), rate(r.rounds*step, placing)
 	at.commit = r.latency(func() { r.submit(s, 1, 1) }).median
 	r.submit(s, r.few-s.queue().Queued, clients)
+	return at
+}
+
+func (r *run) readBaselines(s *server, at *start) {
 	var waiting []api.QueueJob
 	require.NoError(r.t, json.Unmarshal(s.must(http.MethodGet, "/v1/queue/jobs", nil), &waiting))
 	at.reads = r.read(s, len(waiting), func(i int) string { return waiting[i].ID })
 	s.must(http.MethodPut, "/v1/system/gc", nil)
 	at.series = len(s.metrics())
-	return at
 }
 
 func (r *run) fillNodes(s *server) {
@@ -82,14 +85,13 @@ func (r *run) memoryPerJob(s *server, at start) float64 {
 
 // watchIdle returns the function that ends the watch.
 func (r *run) watchIdle(s *server, at start) func() {
-	// The flood's last snapshot and garbage collection are not idleness.
-	time.Sleep(r.settle * 3 / 5)
 	began, before := time.Now(), s.cpuSeconds()
 	return func() {
 		time.Sleep(r.idle - time.Since(began))
 		share := (s.cpuSeconds() - before) / time.Since(began).Seconds()
 		r.upTo(2, figure{name: "Idle, share of a core", unit: percent, value: 100 * share})
 		r.atMost(1.0/25, figure{name: "Resident memory a job, idle", unit: kilobytes, value: r.memoryPerJob(s, at), baseline: *nomadFlag, against: "Nomad, from -nomad-kb"})
+		r.add(figure{name: "Of which, live heap", unit: kilobytes, value: s.metric("go_memstats_heap_alloc_bytes") / 1000 / float64(r.jobs)})
 		r.add(figure{name: "Disk a job, idle", unit: kilobytes, value: s.diskMB() * 1000 / float64(r.jobs)})
 	}
 }

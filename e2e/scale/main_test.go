@@ -95,20 +95,25 @@ func measure(t testing.TB, parts []string, size sizes) figures {
 	lone := r.startServers(1)[0]
 	r.say("profiles: go tool pprof %s/v1/agent/pprof/profile", lone.Address())
 	start := r.baselines(lone)
+	r.readBaselines(lone, &start)
 	r.say("baselines taken; filling")
 	fillTime := r.fill(lone, start)
 
-	var backup string
+	var servers []*server
+	var empty failovers
+	filled := time.Now()
 	if wanted("cluster") {
-		backup = lone.backUp()
+		servers, empty = r.formCluster(lone.backUp())
 	}
 	// The lone server idles while the three work: its own processor time does not depend on theirs.
 	var endWatch func()
 	if wanted("idle") {
+		// The flood's last snapshot and garbage collection are not idleness.
+		time.Sleep(r.settle - time.Since(filled))
 		endWatch = r.watchIdle(lone, start)
 	}
 	if wanted("cluster") {
-		r.onThreeServers(backup, fillTime)
+		r.strainCluster(servers, empty, fillTime)
 	}
 	if wanted("idle") {
 		endWatch()

@@ -24,6 +24,7 @@ var process struct {
 	sync.Mutex
 	tenders, hurried int
 	pacer            pacer
+	set              pace
 }
 
 // Tend paces the collector until ctx is done.
@@ -58,17 +59,24 @@ func adjust(count *int, change int) (release bool) {
 		if change != 0 {
 			process.pacer.disturb()
 		}
-		pace := process.pacer.next(read(), time.Now(), process.hurried > 0)
-		// In this order, the collector is never without a bound.
-		debug.SetMemoryLimit(min(pace.limit, debug.SetMemoryLimit(-1)))
-		debug.SetGCPercent(pace.percent)
-		debug.SetMemoryLimit(pace.limit)
-		return pace.release
+		next := process.pacer.next(read(), time.Now(), process.hurried > 0)
+		apply(next)
+		return next.release
 	case tended:
-		debug.SetGCPercent(100)
-		debug.SetMemoryLimit(math.MaxInt64)
+		apply(pace{percent: 100, limit: math.MaxInt64})
 	}
 	return false
+}
+
+// apply changes only what differs, since each change stops the world.
+func apply(next pace) {
+	if next.percent != process.set.percent {
+		debug.SetGCPercent(next.percent)
+	}
+	if next.limit != process.set.limit {
+		debug.SetMemoryLimit(next.limit)
+	}
+	process.set = next
 }
 
 func read() usage {
