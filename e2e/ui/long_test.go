@@ -137,7 +137,8 @@ func BenchmarkRoutes(b *testing.B) {
 				var times []time.Duration
 				for b.Loop() {
 					began := time.Now()
-					response := must(http.Get(q.Address() + route.path))
+					response, err := http.Get(q.Address() + route.path)
+					require.NoError(b, err)
 					must(io.Copy(io.Discard, response.Body))
 					response.Body.Close()
 					times = append(times, time.Since(began))

@@ -8,11 +8,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -78,6 +80,13 @@ func TestDemo(t *testing.T) {
 	b.press("gw")
 	b.see("#hcl", `weight "spare"`)
 	b.inspect("demo-weights")
+	downloads := t.TempDir()
+	must(chromedp.CallBrowser(b.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads}))
+	b.click("button", "Download")
+	testbinary.Wait(t, "the download", func() bool {
+		saved, _ := os.ReadFile(filepath.Join(downloads, "default.hcl"))
+		return slices.Contains(b.texts("#hcl"), string(saved))
+	})
 
 	b.expectRefusals(true)
 	demo.Signal(os.Interrupt)
