@@ -31,8 +31,8 @@ var checks = map[string]struct{ frame, command string }{
 	"tenant":    {inQueue, "config"},
 }
 
-// elsewhere matches the faults that say only that this is not the reader's machine.
-var elsewhere = regexp.MustCompile(`no such file or directory`)
+// elsewhere matches the faults that say only that this is not the reader's machine, and the advice that follows them.
+var elsewhere = regexp.MustCompile(`no such file or directory|^Check the path`)
 
 func TestEveryHCLBlockIsValid(t *testing.T) {
 	for _, page := range manual.All(t) {
