@@ -21,15 +21,34 @@ const (
 type unsaved struct {
 	mu          sync.Mutex
 	rows, since uint64
+	// removed counts those of the rows that went.
+	removed uint64
 }
 
 func (u *unsaved) count(changes *state.Changes) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if changes.Restored {
-		u.rows, u.since = 0, changes.Index
+		u.rows, u.removed, u.since = 0, 0, changes.Index
 	}
 	u.rows += uint64(len(changes.Jobs) + len(changes.Allocations))
+	u.removed += removals(changes.Jobs) + removals(changes.Allocations)
+}
+
+func removals[Row any](changes []state.Change[Row]) (count uint64) {
+	for _, change := range changes {
+		if change.After == nil {
+			count++
+		}
+	}
+	return count
+}
+
+// shrinking reports whether most changes were removals. A snapshot then costs less than the last, and frees the disk.
+func (u *unsaved) shrinking() bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.removed > u.rows/2
 }
 
 // claim starts the count afresh at an index, if it has reached the threshold.
@@ -39,20 +58,23 @@ func (u *unsaved) claim(index, threshold uint64) bool {
 	if u.rows < threshold && index < u.since+threshold {
 		return false
 	}
-	u.rows, u.since = 0, index
+	u.rows, u.removed, u.since = 0, 0, index
 	return true
 }
 
 func (n *Node) snapshotRegularly() {
-	var took time.Duration
+	var restUntil time.Time
 	var failed bool
 	// The jitter keeps the servers from all taking theirs at once.
-	for interval := n.opts.SnapshotInterval; pause.For(n.ctx, max(interval, restFactor*took)+rand.N(interval/4+1)); {
+	for interval := n.opts.SnapshotInterval; pause.For(n.ctx, interval+rand.N(interval/4+1)); {
 		began := time.Now()
+		if began.Before(restUntil) && !n.unsaved.shrinking() {
+			continue
+		}
 		if n.unsaved.claim(n.store.View().Header().Index, n.opts.SnapshotThreshold) || failed {
 			failed = n.takeSnapshot() != nil // Raft logs why.
 		}
-		took = time.Since(began)
+		restUntil = time.Now().Add(restFactor * time.Since(began))
 	}
 }
 

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -16,6 +17,9 @@ func TestAFewEntriesThatChangeManyRowsCallForASnapshot(t *testing.T) {
 	u.count(&state.Changes{Index: 1000, Restored: true})
 	assert.False(t, u.claim(1099, 100))
 	u.count(&state.Changes{Jobs: make([]state.Change[state.Job], 60), Allocations: make([]state.Change[state.Allocation], 40)})
+	assert.True(t, u.shrinking())
+	u.count(&state.Changes{Jobs: slices.Repeat([]state.Change[state.Job]{{After: new(state.Job)}}, 100)})
+	assert.False(t, u.shrinking())
 	assert.True(t, u.claim(1001, 100))
 	assert.False(t, u.claim(1100, 100))
 	assert.True(t, u.claim(1101, 100))
