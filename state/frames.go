@@ -8,7 +8,18 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"iter"
 )
+
+// Frames decodes a snapshot. Damage is yielded last, as an error, so no frame can be trusted until they have all been read.
+func Frames(from io.Reader) iter.Seq2[*Frame, error] {
+	return func(yield func(*Frame, error) bool) {
+		in := frameReader{from: bufio.NewReaderSize(from, 1<<16)}
+		if err := in.readAll(yield); err != nil {
+			yield(nil, err)
+		}
+	}
+}
 
 type frameReader struct {
 	from     *bufio.Reader
@@ -49,59 +60,27 @@ func (r *frameReader) read() (*Frame, error) {
 	return frame, frame.UnmarshalVT(data)
 }
 
-// framesAtOnce is how many pass from the decoder to the loader together.
-const framesAtOnce = 512
-
-// frames yields the frames before the checksum, and then any error. It decodes
-// ahead on a goroutine, the only one in this package: that halves the time of
-// a restart, and changes nothing of the result.
-func (r *frameReader) frames(yield func(*Frame, error) bool) {
-	batches, abandoned := make(chan []*Frame, 4), make(chan struct{})
-	var err error
-	go func() {
-		defer close(batches)
-		for ended := false; !ended; {
-			var batch []*Frame
-			batch, ended, err = r.readBatch()
-			select {
-			case batches <- batch:
-			case <-abandoned:
-				return
-			}
-		}
-	}()
-	defer func() {
-		// The caller may close the source as soon as this returns.
-		close(abandoned)
-		for range batches {
-		}
-	}()
-	for batch := range batches {
-		for _, frame := range batch {
-			if !yield(frame, nil) {
-				return
-			}
-		}
+// readAll yields the frames before the checksum.
+func (r *frameReader) readAll(yield func(*Frame, error) bool) error {
+	if magic, err := r.readBytes(len(snapshotMagic)); err != nil {
+		return err
+	} else if string(magic) != snapshotMagic {
+		return errors.New("it is not an usher snapshot")
 	}
-	if err != nil {
-		yield(nil, err)
-	}
-}
-
-func (r *frameReader) readBatch() (batch []*Frame, ended bool, err error) {
-	for len(batch) < framesAtOnce {
+	for {
 		before := r.checksum
 		frame, err := r.read()
 		if err != nil {
-			return batch, true, err
+			return err
 		}
 		if end, ok := frame.Item.(*Frame_Checksum); ok {
 			if end.Checksum != before {
-				err = errors.New("its checksum does not match")
+				return errors.New("its checksum does not match")
 			}
-			return batch, true, err
+			return nil
 		}
-		batch = append(batch, frame)
+		if !yield(frame, nil) {
+			return nil
+		}
 	}
-	return batch, false, nil
 }

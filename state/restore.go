@@ -1,16 +1,19 @@
 package state
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 )
 
 // Restore replaces the whole state with a snapshot's. A snapshot that is
 // damaged or too new is refused, and changes nothing.
-func (s *Store) Restore(from io.Reader) error {
-	loaded, err := load(from)
+func (s *Store) Restore(from io.Reader) error { return s.RestoreFrames(Frames(from)) }
+
+// RestoreFrames is Restore for a caller that runs Frames itself, as on another processor.
+func (s *Store) RestoreFrames(frames iter.Seq2[*Frame, error]) error {
+	loaded, err := load(frames)
 	if errors.Is(err, ErrFormat) {
 		return err
 	} else if err != nil {
@@ -27,35 +30,27 @@ func (s *Store) Restore(from io.Reader) error {
 	return nil
 }
 
-func load(from io.Reader) (*Store, error) {
-	in := frameReader{from: bufio.NewReaderSize(from, 1<<16)}
-	if magic, err := in.readBytes(len(snapshotMagic)); err != nil {
-		return nil, err
-	} else if string(magic) != snapshotMagic {
-		return nil, errors.New("it is not an usher snapshot")
-	}
-	first, err := in.read()
-	if err != nil {
-		return nil, err
-	}
-	header := first.GetHeader()
-	if header == nil {
-		return nil, errors.New("it has no header")
-	}
-	if header.Format > Format {
-		return nil, refuse(ErrFormat, "the snapshot has format %d, and this build reads up to %d: use a newer usher", header.Format, Format)
-	}
+var errNoHeader = errors.New("it has no header")
 
+func load(frames iter.Seq2[*Frame, error]) (*Store, error) {
 	s := newEmptyStore()
 	l := loader{transaction: s.begin(), results: s.results}
-	l.header, l.txn.written = header, nil // Loading reads nothing back.
-	for frame, err := range in.frames {
-		if err == nil {
+	l.txn.written = nil // Loading reads nothing back.
+	headed := false
+	for frame, err := range frames {
+		switch {
+		case err != nil:
+		case headed:
 			err = l.add(frame)
+		default:
+			headed, err = true, l.setHeader(frame.GetHeader())
 		}
 		if err != nil {
 			return nil, err
 		}
+	}
+	if !headed {
+		return nil, errNoHeader
 	}
 	l.allocationIDs, l.evaluationIDs = indexOf(l.allocations), indexOf(l.evaluations)
 	s.commit(l.transaction)
@@ -69,6 +64,17 @@ type loader struct {
 	// These are indexed at the end, all at once.
 	allocations []idEntry[*Allocation]
 	evaluations []idEntry[*Evaluation]
+}
+
+func (l *loader) setHeader(header *Header) error {
+	if header == nil {
+		return errNoHeader
+	}
+	if header.Format > Format {
+		return refuse(ErrFormat, "the snapshot has format %d, and this build reads up to %d: use a newer usher", header.Format, Format)
+	}
+	l.header = header
+	return nil
 }
 
 func (l *loader) add(frame *Frame) error {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/usher/usher/internal/heap"
 	"github.com/usher/usher/state"
 )
 
@@ -61,7 +60,6 @@ func (n *Node) spool(write func(io.Writer) error) (*os.File, int64, error) {
 // ReadSnapshot loads a backup, gzipped or not, into a store of its own. A
 // damaged one gives a state.ErrInvalid.
 func ReadSnapshot(from io.Reader) (*state.Store, error) {
-	defer heap.Hurry()()
 	store := state.NewStore()
 	if err := readSnapshot(store, bufio.NewReader(from)); err != nil {
 		return nil, kindError{state.ErrInvalid, err.Error()}
@@ -71,11 +69,11 @@ func ReadSnapshot(from io.Reader) (*state.Store, error) {
 
 func readSnapshot(store *state.Store, from *bufio.Reader) error {
 	if magic, _ := from.Peek(2); string(magic) != "\x1f\x8b" {
-		return store.Restore(from)
+		return loadSnapshot(store, from)
 	}
 	unpacked, err := gzip.NewReader(from)
 	if err == nil {
-		if err := store.Restore(unpacked); err != nil {
+		if err := loadSnapshot(store, unpacked); err != nil {
 			return err
 		}
 		// Gzip checks its own sum at the end.

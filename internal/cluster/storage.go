@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/usher/usher/internal/heap"
 	"github.com/usher/usher/internal/raftlog"
 	"github.com/usher/usher/state"
 )
@@ -70,8 +69,7 @@ func (m machine) ApplyBatch(entries []*raft.Log) []any {
 
 func (m machine) Restore(source io.ReadCloser) error {
 	defer m.noteFormat()
-	defer heap.Hurry()()
-	err := m.FSM.Restore(source)
+	err := loadSnapshot(m.Store, source)
 	if errors.Is(err, state.ErrFormat) {
 		m.Halt(err)
 	}
