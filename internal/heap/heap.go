@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"github.com/usher/usher/internal/pause"
 )
 
@@ -26,6 +28,15 @@ var process struct {
 	pacer            pacer
 	set              pace
 }
+
+// memory returns what the process's control group may use, or else what the machine has, or else 0.
+var memory = sync.OnceValue(func() int64 {
+	machine, _ := memlimit.FromSystem()
+	if group, err := memlimit.FromCgroup(); err == nil && group < machine {
+		return int64(group)
+	}
+	return int64(machine)
+})
 
 // Tend paces the collector until ctx is done.
 func Tend(ctx context.Context) {
@@ -86,5 +97,5 @@ func read() usage {
 	}
 	metrics.Read(samples)
 	value := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
-	return usage{live: value(0), allocated: value(1), held: value(2) - value(3)}
+	return usage{live: value(0), allocated: value(1), held: value(2) - value(3), memory: memory()}
 }

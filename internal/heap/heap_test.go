@@ -43,6 +43,15 @@ func TestASmallHeapIsNotCollectedAllTheTime(t *testing.T) {
 	assert.Equal(t, 200, new(pacer).next(usage{live: leastGarbage / 2}, time.Unix(1, 0), false).percent)
 }
 
+func TestGarbageNeverOutgrowsAContainer(t *testing.T) {
+	var p pacer
+	u, now := usage{live: 100e6, held: 120e6, memory: 200e6}, time.Unix(1, 0)
+	assert.EqualValues(t, 170e6, p.next(u, now, true).limit, "in a hurry")
+	assert.EqualValues(t, 170e6, p.next(u, now, false).limit, "at work")
+	assert.Equal(t, pace{percent: -1, limit: 170e6}, p.next(u, now.Add(quietFor), false), "at rest")
+	assert.Greater(t, read().memory, read().held, "this process's own memory is found")
+}
+
 func TestTheCollectorIsLeftAsItWasFound(t *testing.T) {
 	percent := func() uint64 {
 		sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}

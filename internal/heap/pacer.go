@@ -11,6 +11,8 @@ const (
 	leastGarbage = 192 << 20
 	// hurriedPercent replaces that during a Hurry, and bounds it for a tiny heap.
 	hurriedPercent = 400
+	// Neither may take the server past this share of its memory. The rest is for its plugins.
+	ceilingPercent = 85
 
 	// A server is quiet once it has allocated less than quietBytes in quietFor.
 	quietFor   = 5 * time.Second
@@ -19,8 +21,9 @@ const (
 	leastRelease = 16 << 20
 )
 
-// usage is the runtime's account of its memory, in bytes. held is what it has from the system.
-type usage struct{ live, allocated, held int64 }
+// usage is the runtime's account of its memory, in bytes. held is what it has from the system,
+// and memory the most that it could have, or 0 if that is not known.
+type usage struct{ live, allocated, held, memory int64 }
 
 // pace is how the collector is to run, and whether to give memory back now.
 type pace struct {
@@ -45,6 +48,9 @@ func (p *pacer) disturb() { p.since, p.limit = time.Time{}, 0 }
 func (p *pacer) next(u usage, now time.Time, hurried bool) pace {
 	garbage := max(u.live*leastPercent/100, leastGarbage)
 	working := pace{percent: int(min(100*garbage/max(u.live, 1), hurriedPercent)), limit: math.MaxInt64}
+	if u.memory > 0 {
+		working.limit = u.memory / 100 * ceilingPercent
+	}
 	if hurried {
 		working.percent = hurriedPercent
 	}
@@ -63,7 +69,7 @@ func (p *pacer) next(u usage, now time.Time, hurried bool) pace {
 	}
 	if p.limit > 0 {
 		// Only turning the collector off stops its runs by the clock. The limit wakes it if a flood comes.
-		return pace{percent: -1, limit: p.limit}
+		return pace{percent: -1, limit: min(p.limit, working.limit)}
 	}
 	return working
 }
