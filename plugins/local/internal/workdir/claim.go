@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -69,7 +70,8 @@ func (c *Claim) Save(record Record) error {
 	if err != nil {
 		return err
 	}
-	_, err = c.file.Write(append(lineStart(c.name), text...))
+	// The newline at the end keeps the line whole, whatever becomes of another claim's next write.
+	_, err = c.file.Write(slices.Concat(lineStart(c.name), text, []byte{'\n'}))
 	return err
 }
 

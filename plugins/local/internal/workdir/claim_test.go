@@ -30,9 +30,9 @@ func TestClaimCutShortAnywhereKeepsItsLastWholeRecord(t *testing.T) {
 	require.NoError(t, err)
 	for length := range len(whole) + 1 {
 		want := allocator.State_STATE_PENDING
-		if length == len(whole) {
+		if length >= len(whole)-1 { // A record is whole without its newline.
 			want = allocator.State_STATE_FAILED
-		} else if length >= len(first) {
+		} else if length >= len(first)-1 {
 			want = allocator.State_STATE_RUNNING
 		}
 		require.Equal(t, want, parseRecord(whole[:length], "a").Status.State, "cut at %d", length)

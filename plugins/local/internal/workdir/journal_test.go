@@ -66,6 +66,24 @@ func TestClaimsBehaveAsIfEachHadItsOwnFile(t *testing.T) {
 	}
 }
 
+func TestAResultOutlivesTheTornWriteOfAnotherClaim(t *testing.T) {
+	for cause, torn := range map[string]string{"a power failure": "\x00\x00\x00", "a write in two parts": `RUNNING"}}`} {
+		dir := newDir(t)
+		journal := dir.Journal()
+		claim, err := journal.Claim("a")
+		require.NoError(t, err)
+		other, err := journal.Claim("b")
+		require.NoError(t, err)
+		require.NoError(t, claim.End(&allocator.Status{State: allocator.State_STATE_SUCCEEDED}))
+		_, err = other.file.WriteString(torn)
+		require.NoError(t, err)
+
+		record, err := dir.ReadClaim("a")
+		require.NoError(t, err)
+		require.Equal(t, allocator.State_STATE_SUCCEEDED, record.Status.State, cause)
+	}
+}
+
 func TestClaimsShareInodes(t *testing.T) {
 	dir := newDir(t)
 	journal, inodes := dir.Journal(), map[uint64]bool{}
