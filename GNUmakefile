@@ -3,7 +3,7 @@
 # make lint      linters and type checkers
 # make e2e       tests on real processes and real engines
 # make yarn-dev  a small Hadoop YARN on loopback; needs a JDK and Maven
-# make bench     usher beside Nomad and Slurm (bench-peers), then with a million jobs (bench-scale); needs Linux
+# make bench     usher beside Nomad and Slurm (bench-peers), then with a million jobs (bench-scale, bench-tenants); needs Linux
 # make bench-go  the packages' own benchmarks
 # make website   the manual as a site, in bin/website; needs Hugo
 # make screenshot  retake the picture of the dashboard; needs chromium
@@ -18,7 +18,7 @@ SITE := $(CURDIR)/bin/website
 NODE_TOOLS := bin/node/node_modules/.bin
 PYTHON_SOURCES := sdk/python/src examples/plugins/usher-weight-night
 
-.PHONY: build test lint lint-ui screenshot e2e bench bench-peers bench-scale bench-go generate generate-cli generate-openapi website yarn-dev
+.PHONY: build test lint lint-ui screenshot e2e bench bench-peers bench-scale bench-tenants bench-go generate generate-cli generate-openapi website yarn-dev
 
 build:
 	go build -o bin/usher .
@@ -76,14 +76,18 @@ BENCH := USHER_TEST_BINARY=$(CURDIR)/bin/usher go test -tags e2e -run '^$$' -ben
 # One after the other, even under make -j.
 bench:
 	$(MAKE) bench-peers
-	$(MAKE) bench-scale
+	$(MAKE) bench-scale SCALE="-nomad-kb $$(cat bin/nomad-kb) $(SCALE)"
+	$(MAKE) bench-tenants
 
 # For example: make bench-peers PEERS='-rows run,idle -systems usher,slurm -rounds 5'
 bench-peers: build
-	$(BENCH) ./e2e/bench -bench Peers $(PEERS)
+	$(BENCH) ./e2e/bench -bench Peers -nomad-kb-file $(CURDIR)/bin/nomad-kb $(PEERS)
 
 bench-scale: build
 	$(BENCH) ./e2e/scale -bench Scale $(SCALE)
+
+bench-tenants:
+	$(BENCH) ./scheduler -bench DecisionByTenants
 
 bench-go:
 	go test -run '^$$' -bench . -timeout 30m -p 1 ./...

@@ -22,13 +22,14 @@ import (
 )
 
 var (
-	rowsFlag    = flag.String("rows", "", "the `workloads` to run, of submit, bulk, single, run, idle, memory and floors; by default all")
+	rowsFlag    = flag.String("rows", "", "the `workloads` to run, of submit, bulk, single, run, idle, memory, equal and floors; by default all")
 	systemsFlag = flag.String("systems", "", "the `systems` to run, of usher, nomad and slurm; by default all that can run here")
 	roundsFlag  = flag.Int("rounds", 3, "how often to measure each")
 	jobsFlag    = flag.Int("jobs", 0, "the jobs in a round; by default each workload has a number for each system")
 	nomadFlag   = flag.String("nomad-config", "", "`HCL` to lay over Nomad's settings")
 	nomadGCFlag = flag.String("nomad-gogc", "400", "Nomad's `GOGC` for all but the memory workload; Go's default is 100")
 	slurmFlag   = flag.String("slurm-config", "", "`settings` to lay over Slurm's, with spaces between them")
+	nomadKBFlag = flag.String("nomad-kb-file", "", "a `file` to write Nomad's KB for each waiting job to, or 0 if that is not measured")
 )
 
 func TestMain(m *testing.M) { testbinary.Main(m) }
@@ -59,7 +60,11 @@ func BenchmarkPeers(b *testing.B) {
 		p.systems = append(p.systems, name)
 	}
 	for b.Loop() {
-		p.measure(b, os.Stdout).print(os.Stdout)
+		r := p.measure(b, os.Stdout)
+		r.print(os.Stdout)
+		if *nomadKBFlag != "" {
+			require.NoError(b, os.WriteFile(*nomadKBFlag, fmt.Appendln(nil, r.nomadKB()), 0o644))
+		}
 	}
 }
 
@@ -97,6 +102,9 @@ func (p plan) measure(t testing.TB, progress io.Writer) *results {
 				continue
 			}
 			for _, name := range p.systems {
+				if w.jobs[name] == 0 {
+					continue
+				}
 				within(t, func(t testing.TB) {
 					s, jobs := systems[name].start(t, w.name), w.jobsFor(name, p.jobs)
 					before := usageOf(s.pids())

@@ -34,6 +34,7 @@ var rows = []row{
 	{"idle", "A slot's idle time between two jobs", "ms", map[string]float64{"nomad": 100}},
 	{"memory", "Resident memory per waiting job, at rest", "KB", map[string]float64{"nomad": 25}},
 	{"flooded", "The same, straight after the flood", "KB", nil},
+	{"equal", "At rest, usher with as few jobs as Nomad", "KB", map[string]float64{"nomad": 25}},
 	{"raft-1", "Raft commits on usher's log, one caller", "/s", nil},
 	{"raft-64", "Raft commits on usher's log, 64 callers", "/s", nil},
 	{"bolt-1", "Raft commits on bolt, as in Nomad, one caller", "/s", nil},
@@ -64,8 +65,7 @@ func (r *results) print(out io.Writer) {
 			fmt.Fprintf(table, "%s%s\t%s", heading, row.title, row.unit)
 			heading = ""
 			for _, system := range columns {
-				samples := r.samples[cell{row.name, system}]
-				fmt.Fprintf(table, "\t%s (%s to %s)", figure(median(samples)), figure(slices.Min(samples)), figure(slices.Max(samples)))
+				fmt.Fprintf(table, "\t%s", r.describe(row, system))
 			}
 			fmt.Fprintln(table)
 		}
@@ -86,9 +86,33 @@ func (r *results) print(out io.Writer) {
 	}
 }
 
+// describe gives the number of jobs too, since the systems' differ.
+func (r *results) describe(row row, system string) string {
+	samples := r.samples[cell{row.name, system}]
+	if samples == nil {
+		return ""
+	}
+	text := fmt.Sprintf("%s (%s to %s)", figure(median(samples)), figure(slices.Min(samples)), figure(slices.Max(samples)))
+	if at := slices.IndexFunc(workloads, func(w workload) bool { return w.name == row.name }); at >= 0 {
+		text += fmt.Sprintf(", %d jobs", workloads[at].jobsFor(system, r.jobs))
+	}
+	return text
+}
+
+// nomadKB is the scale benchmark's baseline, or 0.
+func (r *results) nomadKB() float64 {
+	if samples := r.samples[cell{"memory", "nomad"}]; samples != nil {
+		return median(samples)
+	}
+	return 0
+}
+
 // compare is empty unless both usher and the peer were measured.
 func (r *results) compare(row row, peer string) string {
 	ours, theirs := r.samples[cell{row.name, "usher"}], r.samples[cell{row.name, peer}]
+	if row.name == "equal" && peer == "nomad" {
+		theirs = r.samples[cell{"memory", peer}]
+	}
 	if ours == nil || theirs == nil {
 		return ""
 	}
@@ -154,4 +178,13 @@ func TestVerdicts(t *testing.T) {
 
 	r.samples = map[cell][]float64{{"bulk", "usher"}: {6000}, {"bulk", "nomad"}: {100}, {"submit", "nomad"}: {200}}
 	require.Equal(t, "against nomad\t30.0 times\ttarget 50 times\tMISSED", r.compare(rows[1], "nomad"))
+	require.Zero(t, r.nomadKB())
+
+	r.samples = map[cell][]float64{{"memory", "usher"}: {2}, {"equal", "usher"}: {5}, {"memory", "nomad"}: {50}}
+	memory, equal := rows[5], rows[7]
+	require.Equal(t, "against nomad\t1/25.0\ttarget 1/25\tmet", r.compare(memory, "nomad"))
+	require.Equal(t, "against nomad\t1/10.0\ttarget 1/25\tMISSED", r.compare(equal, "nomad"))
+	require.Equal(t, "50.0 (50.0 to 50.0), 6000 jobs", r.describe(memory, "nomad"))
+	require.Empty(t, r.describe(equal, "nomad"))
+	require.EqualValues(t, 50, r.nomadKB())
 }

@@ -15,7 +15,7 @@ import (
 
 // usage is what some processes and all their descendants have used.
 type usage struct {
-	residentKB int
+	residentBytes int
 	// processor is by the name of the process, or "tasks" for children that have ended.
 	processor map[string]time.Duration
 }
@@ -54,7 +54,7 @@ func usageOf(roots []int) usage {
 		if stat == nil {
 			continue
 		}
-		u.residentKB += stat[statResident] * os.Getpagesize() / 1024
+		u.residentBytes += stat[statResident] * os.Getpagesize()
 		u.processor[name] += time.Duration(stat[statOwnTime]+stat[statOwnTime+1]) * clockTick
 		u.processor["tasks"] += time.Duration(stat[statChildrenTime]+stat[statChildrenTime+1]) * clockTick
 	}

@@ -55,6 +55,8 @@ const (
 	manySlots   = 10
 	// nomadBacklog is as many waiting jobs as Nomad is ever given. It needs over a gigabyte for them.
 	nomadBacklog = 20_000
+	// nomadMemoryJobs are as many as it evaluates within a minute.
+	nomadMemoryJobs = 6000
 	// rest is how long jobs have waited in a quiet server when their memory is read.
 	rest = 10 * time.Second
 )
@@ -62,6 +64,7 @@ const (
 type workload struct {
 	name string
 	// jobs, by system, are enough for a steady rate. A slower system gets fewer, and so a shorter queue to look after.
+	// A system with none is left out.
 	jobs map[string]int
 	// measure returns figures by the name of their row.
 	measure func(t testing.TB, s system, jobs int) map[string]float64
@@ -73,7 +76,9 @@ var workloads = []workload{
 	{"single", map[string]int{"usher": 2000, "nomad": 1500, "slurm": 300}, measureSingle},
 	{"run", map[string]int{"usher": 4000, "nomad": 150, "slurm": 600}, measureRun},
 	{"idle", map[string]int{"usher": 40, "nomad": 10, "slurm": 10}, measureIdle},
-	{"memory", map[string]int{"usher": 100_000, "nomad": 6000, "slurm": 1500}, measureMemory},
+	{"memory", map[string]int{"usher": 100_000, "nomad": nomadMemoryJobs, "slurm": 1500}, measureMemory},
+	// More jobs spread a server's fixed memory thinner, so usher is also given as few as Nomad.
+	{"equal", map[string]int{"usher": nomadMemoryJobs}, measureEqual},
 }
 
 func (w workload) jobsFor(system string, asked int) int {
@@ -93,8 +98,8 @@ func measureSubmit(t testing.TB, s system, jobs int) map[string]float64 {
 // measureMemory lists the jobs last, since that takes memory of its own.
 func measureMemory(t testing.TB, s system, jobs int) map[string]float64 {
 	s.fill()
-	before := usageOf(s.pids()).residentKB
-	grown := func() float64 { return float64(usageOf(s.pids()).residentKB-before) / float64(jobs) }
+	before := usageOf(s.pids()).residentBytes
+	grown := func() float64 { return float64(usageOf(s.pids()).residentBytes-before) / 1000 / float64(jobs) }
 	s.submit(jobs, manyClients)
 	s.settle()
 	figures := map[string]float64{"flooded": grown()}
@@ -104,6 +109,10 @@ func measureMemory(t testing.TB, s system, jobs int) map[string]float64 {
 	figures["memory"] = grown()
 	require.Equal(t, jobs, s.waiting())
 	return figures
+}
+
+func measureEqual(t testing.TB, s system, jobs int) map[string]float64 {
+	return map[string]float64{"equal": measureMemory(t, s, jobs)["memory"]}
 }
 
 func measureBulk(t testing.TB, s system, jobs int) map[string]float64 {

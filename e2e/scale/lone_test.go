@@ -90,7 +90,12 @@ func (r *run) watchIdle(s *server, at start) func() {
 		time.Sleep(r.idle - time.Since(began))
 		share := (s.cpuSeconds() - before) / time.Since(began).Seconds()
 		r.upTo(2, figure{name: "Idle, share of a core", unit: percent, value: 100 * share})
-		r.atMost(1.0/25, figure{name: "Resident memory a job, idle", unit: kilobytes, value: r.memoryPerJob(s, at), baseline: *nomadFlag, against: "Nomad, from -nomad-kb"})
+		if memory := (figure{name: "Resident memory a job, idle", unit: kilobytes, value: r.memoryPerJob(s, at)}); *nomadFlag > 0 {
+			memory.baseline, memory.against = *nomadFlag, "Nomad"
+			r.atMost(1.0/25, memory)
+		} else {
+			r.add(memory)
+		}
 		r.add(figure{name: "Of which, live heap", unit: kilobytes, value: s.metric("go_memstats_heap_alloc_bytes") / 1000 / float64(r.jobs)})
 		r.add(figure{name: "Disk a job, idle", unit: kilobytes, value: s.diskMB() * 1000 / float64(r.jobs)})
 	}

@@ -30,7 +30,7 @@ var (
 	jobsFlag    = flag.Int("jobs", 1_000_000, "how many jobs wait")
 	partsFlag   = flag.String("parts", strings.Join(allParts, ","), "what to measure after the fill")
 	historyFlag = flag.Int("history", 10_000, "the servers' history_max_jobs: records outlive collection by design")
-	nomadFlag   = flag.Float64("nomad-kb", 77, "Nomad's resident memory for a waiting job, which this benchmark does not measure")
+	nomadFlag   = flag.Float64("nomad-kb", 0, "Nomad's resident memory for a waiting job on this machine, which make bench passes on; without it, memory gets no verdict")
 )
 
 func TestMain(m *testing.M) {
