@@ -59,19 +59,22 @@ func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
 		text  string
 		lines []int
 	}{
-		"clean":      {clean, []int{2, 4}},
-		"Windows":    {"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), []int{2, 4}},
-		"UTF-16":     {wide, []int{2, 4}},
-		"gzip":       {zipped(clean), []int{2, 4}},
-		"titled":     {"[Draft] Renders,,,\n,,,\n" + clean + ",,,\n\n", []int{4, 6}},
-		"joined":     {strings.Replace(clean, "=007", "scene,frame_no,priority,payload\n=007", 1), []int{2, 5}},
-		"semicolons": {"sep=;\nScene;Frame No;PRIORITY;Payload;\ncafé, \"night\" ; 1.10;70.0;\"a\n b \";\n=007;;;", []int{3, 5}},
-		"tabs":       {"\tmeta.scene\tframe_no\tpriority\tpayload_base64\n\tcafé, \"night\"\t1.10\t70\tYQogYiA=\n\t=007\t\t\t\n", []int{2, 3}},
-		"remarks":    {"# scene,frame_no,#,priority,payload,# why\n\"café, \"\"night\"\"\",1.10,1,70,\"a\n b \",late\n=007,,2,,,\n", []int{2, 4}},
-		"pasted":     {"```csv\n" + clean + "```\n", []int{3, 5}},
-		"JSON lines": {"\ufeff" + first + "\r\n\r\n" + second, []int{1, 3}},
-		"JSON array": {"\n[\n" + strings.ReplaceAll(first, `, "`, ",\n\"") + ",\n" + second + "\n]\n", []int{3, 7}},
-		"the API's":  {`[{"Meta": {"scene": "café, \"night\"", "frame_no": "1.10"}, "Priority": 70, "Payload": "YQogYiA="}, {"Meta": {"scene": "=007"}, "Priority": 0, "Payload": null, "IdPrefixTemplate": ""}]`, []int{1, 1}},
+		"clean":               {clean, []int{2, 4}},
+		"Windows":             {"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), []int{2, 4}},
+		"UTF-16":              {wide, []int{2, 4}},
+		"gzip":                {zipped(clean), []int{2, 4}},
+		"titled":              {"[Draft] Renders,,,\n,,,\n" + clean + ",,,\n\n", []int{4, 6}},
+		"joined":              {strings.Replace(clean, "=007", "scene,frame_no,priority,payload\n=007", 1), []int{2, 5}},
+		"joined, in capitals": {strings.Replace(clean, "=007", "Scene,Frame No,Priority,Payload\n=007", 1), []int{2, 5}},
+		"Markdown":            {"| scene | frame_no | priority | payload_base64 |\n|:--|--:|---|---|\n| café, \"night\" | 1.10 | 70 | YQogYiA= |\n| =007 | | | |\n", []int{3, 4}},
+		"psql":                {" scene | frame_no | priority | payload_base64\n---+---+---+---\n café, \"night\" | 1.10 | 70 | YQogYiA=\n =007 | | |\n(2 rows)\n\n", []int{3, 4}},
+		"semicolons":          {"sep=;\nScene;Frame No;PRIORITY;Payload;\ncafé, \"night\" ; 1.10;70.0;\"a\n b \";\n=007;;;", []int{3, 5}},
+		"tabs":                {"\tmeta.scene\tframe_no\tpriority\tpayload_base64\n\tcafé, \"night\"\t1.10\t70\tYQogYiA=\n\t=007\t\t\t\n", []int{2, 3}},
+		"remarks":             {"# scene,frame_no,#,priority,payload,# why\n\"café, \"\"night\"\"\",1.10,1,70,\"a\n b \",late\n=007,,2,,,\n", []int{2, 4}},
+		"pasted":              {"```csv\n" + clean + "```\n", []int{3, 5}},
+		"JSON lines":          {"\ufeff" + first + "\r\n\r\n" + second, []int{1, 3}},
+		"JSON array":          {"\n[\n" + strings.ReplaceAll(first, `, "`, ",\n\"") + ",\n" + second + "\n]\n", []int{3, 7}},
+		"the API's":           {`[{"Meta": {"scene": "café, \"night\"", "frame_no": "1.10"}, "Priority": 70, "Payload": "YQogYiA="}, {"Meta": {"scene": "=007"}, "Priority": 0, "Payload": null, "IdPrefixTemplate": ""}]`, []int{1, 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			jobs, lines := jobsIn(t, c.text, "", api.Dispatch{})
@@ -84,6 +87,13 @@ func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
 func TestDefaultsFillInAndOneColumnKeepsItsCommas(t *testing.T) {
 	jobs, _ := jobsIn(t, "frame_no\n1,5\n", "", api.Dispatch{Meta: map[string]string{"scene": "a", "frame_no": "0"}, Priority: 9})
 	assert.Equal(t, []api.Dispatch{{Meta: map[string]string{"scene": "a", "frame_no": "1,5"}, Priority: 9}}, jobs)
+}
+
+func TestValuesThatOnlyResembleAFrameOrAHeaderAreJobs(t *testing.T) {
+	_, lines := jobsIn(t, "scene\n--fast\n---\n(2 rows)\n", "", api.Dispatch{})
+	assert.Equal(t, []int{2, 3, 4}, lines)
+	_, lines = jobsIn(t, "scene,frame_no\n-,-\nscene,1\nscene,\nscene,scene\n", "", api.Dispatch{})
+	assert.Equal(t, []int{2, 3, 4, 5}, lines)
 }
 
 func TestFaultsNameTheirLineAndCause(t *testing.T) {
@@ -101,6 +111,8 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		{"frame_no\n1\n", `line 1: the header has no column "scene"`},
 		{"Scene\nscene,frame_no\na,1\n", "line 2: this row looks like a header"},
 		{"scene,frame_no\na,1\n,2\nc,3,4\nd", "line 3: \"scene\" has no value, and the job requires one\nline 4: the row has 3 cells and the header 2: put quotes around any that holds ','\nline 5: the row has 1 of"},
+		{"scene,frame_no\na,1\nframe_no,scene\n2,b\n", "line 3: this row is a header with other columns, or in another order"},
+		{"scene,frame_no\na,1\nscene,priority\nb,70\n", "line 3: this row is a header with other columns"},
 		{"scene,\na,b\n", "line 2: column 2 holds \"b\" but has no name"},
 		{"scene\n\"a\nb\n\"c\"\n", "line 2: a quote is not closed"},
 		{"scene\n# later\n", "line 2: a row cannot start with"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,14 +73,28 @@ type table struct {
 	header
 	parent *Parent
 	lines  *textfile.Lines
+	// names holds the header's cells, folded.
+	names []string
 }
+
+// Markdown and the shells of databases draw a rule under the header, and the shells end with a count.
+var (
+	rule     = regexp.MustCompile(`^[-=+|:,;\s]*(--|==)[-=+|:,;\s]*$`)
+	rowCount = regexp.MustCompile(`^\(\d+ rows?( affected)?\)$`)
+)
 
 func readTable(lines *textfile.Lines, parent *Parent, note func(string), yield func(Job, error) bool) error {
 	t := &table{parent: parent, lines: lines}
 	if err := t.findHeader(note); err != nil {
 		return cmp.Or(lines.Err, err)
 	}
-	for lines.Next() {
+	t.names = foldAll(t.cells)
+	for underHeader, ruled := lines.Number+1, false; lines.Next(); {
+		if lines.Number == underHeader && rule.MatchString(lines.Text) || ruled && rowCount.MatchString(lines.Text) {
+			ruled = true
+			note(fmt.Sprintf("line %d belongs to the table's frame, so it is no job: %.60q", lines.Number, lines.Text))
+			continue
+		}
 		line, isComment := lines.Number, strings.HasPrefix(lines.Text, "# ")
 		cells, err := t.nextCells()
 		switch {
@@ -87,7 +102,7 @@ func readTable(lines *textfile.Lines, parent *Parent, note func(string), yield f
 			return cmp.Or(lines.Err, onLine(line, err))
 		case strings.Join(cells, "") == "" || lines.Text == "```":
 			continue
-		case t.known > 1 && slices.Equal(cells, t.cells):
+		case t.known > 1 && t.repeatsHeader(cells):
 			continue // Joined files repeat the header.
 		}
 		job, err := t.job(line, cells)
@@ -149,6 +164,9 @@ func (t *table) job(line int, cells []string) (Job, error) {
 	if t.known == 1 && t.namesColumns(cells) {
 		return job, errors.New("this row looks like a header, and so does an earlier one: remove one of them")
 	}
+	if t.known > 1 && t.mixesHeader(cells) {
+		return job, errors.New("this row is a header with other columns, or in another order: give all rows the first header's, or dispatch each part alone")
+	}
 	if len(cells) < len(t.cells) && strings.Join(t.cells[len(cells):], "") != "" {
 		return job, fmt.Errorf("the row has %d of the header's %d cells: add the rest, even if they are empty", len(cells), len(t.cells))
 	}
@@ -174,4 +192,35 @@ func (t *table) namesColumns(cells []string) bool {
 		return true
 	}
 	return t.lines.Number <= maxTitleLines && t.parent.parseHeader(t.lines.Text).known > 1
+}
+
+func (t *table) repeatsHeader(cells []string) bool {
+	return slices.EqualFunc(cells, t.names, func(cell, name string) bool { return fold(cell) == name })
+}
+
+// mixesHeader catches the seam of joined files whose columns differ: the values below it would go to the wrong keys.
+func (t *table) mixesHeader(cells []string) bool {
+	var named []field
+	for _, cell := range cells {
+		if cell == "" || strings.HasPrefix(cell, remark) {
+			continue
+		}
+		// Nearly every row ends here, at its first cell.
+		if len(named) == 0 && !slices.Contains(t.names, fold(cell)) && !slices.Contains(t.parent.keys, cell) {
+			return false
+		}
+		f, ok := t.parent.field(cell)
+		if !ok || slices.Contains(named, f) {
+			return false
+		}
+		named = append(named, f)
+	}
+	return len(named) > 1
+}
+
+func foldAll(names []string) (folded []string) {
+	for _, name := range names {
+		folded = append(folded, fold(name))
+	}
+	return folded
 }
