@@ -4,6 +4,7 @@ import (
 	"regexp"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/broker"
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/scheduler"
@@ -76,12 +77,18 @@ func (r *request) listedJob(standing scheduler.Standing) *api.QueueJob {
 	return job
 }
 
-var quotedJob = regexp.MustCompile(`job "(\\.|[^"\\])*"`)
+var (
+	quotedJob  = regexp.MustCompile(`job "(\\.|[^"\\])*"`)
+	quotedGang = regexp.MustCompile(`gang "(\\.|[^"\\])*"$`)
+)
 
-// reasonFor leaves out the name of the job in front, which may be another tenant's.
+// reasonFor leaves out the name of the job in front, which may be another tenant's or in another namespace.
 func reasonFor(token *state.Token, standing scheduler.Standing) string {
-	if token.Limited() && (standing.Cause == scheduler.JobsAhead || standing.Cause == scheduler.Reservation) {
+	switch {
+	case token.Limited() && (standing.Cause == scheduler.JobsAhead || standing.Cause == scheduler.Reservation):
 		return quotedJob.ReplaceAllLiteralString(standing.Reason, "job (hidden)")
+	case len(token.GetNamespaces()) > 0 && standing.Cause == broker.TenantLimit:
+		return quotedGang.ReplaceAllLiteralString(standing.Reason, "gang (hidden)")
 	}
 	return standing.Reason
 }

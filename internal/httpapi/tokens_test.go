@@ -128,6 +128,39 @@ func TestTenantsAreKeptApart(t *testing.T) {
 	assert.Equal(t, <-winners, row("prize").FixedTenant)
 }
 
+func TestAReasonNamesNoGangOfAnotherNamespace(t *testing.T) {
+	s := startSecured(t, queueHCL("default", "overdue_after = \"1s\"\ntenant \"a\" { max_running = 2 }"))
+	must(s.nomad.Namespaces().Register(&nomad.Namespace{Name: "other"}, nil))
+	small := func(id string, meta ...string) *nomad.Job {
+		j := job(id, forever, append(meta, "team", "a")...)
+		j.TaskGroups[0].Tasks[0].Resources = &nomad.Resources{CPU: new(20), MemoryMB: new(20)}
+		return j
+	}
+	for _, id := range []string{"running", "filler"} {
+		s.submit(small(id))
+		s.awaitRunning(id)
+	}
+	gang := small("private-gang", "usher_gang", "true")
+	gang.Namespace, gang.TaskGroups[0].Count = new("other"), new(2)
+	s.submit(gang)
+	s.submit(small("mine"))
+	require.Eventually(t, func() bool {
+		waiting := must(s.usher.Explain(t.Context(), "mine")).Waiting
+		return waiting != nil && waiting.Waited > time.Second
+	}, time.Minute, 50*time.Millisecond)
+	s.stop("filler")
+	require.Eventually(t, func() bool {
+		return strings.Contains(must(s.usher.Explain(t.Context(), "mine")).Summary, "private-gang")
+	}, time.Minute, 50*time.Millisecond)
+
+	token := s.grant(api.Grant{Name: "reader", Role: api.RoleRead, Namespaces: []string{"default"}})
+	for _, path := range []string{"/v1/job/mine/explain", "/v1/queue/jobs", "/v1/queue/overview", "/v1/queue/preview", "/v1/job/mine/evaluations"} {
+		body := ask(t, token.SecretID, "GET", s.URL+path, "").body
+		assert.Contains(t, body, "for overdue gang (hidden)", path)
+		assert.NotContains(t, body, private, path)
+	}
+}
+
 func TestEventsAndReasonsNameNoJobOfAnotherTenant(t *testing.T) {
 	s := startSecured(t, queueHCL("default", `overdue_after = "1s"`))
 	tokenB := s.tenant("b")
