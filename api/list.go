@@ -12,6 +12,8 @@ import (
 const (
 	// TotalHeader is the number of entries over all pages.
 	TotalHeader = "X-Usher-Total"
+	// HistoryEndHeader is the NextToken that lists, oldest first, the jobs that finish after this answer.
+	HistoryEndHeader = "X-Usher-History-End"
 	// RankedAtHeader is the instant, in RFC 3339, at which the order held.
 	RankedAtHeader = "X-Usher-Ranked-At"
 	// RankingAgeHeader is how many milliseconds ago that was.

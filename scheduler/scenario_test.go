@@ -342,7 +342,7 @@ func (s *scenario) show(l line) {
 			s.printf("%s: usage %.0f, %d running, %d queued", tenant.Name, tenant.Usage(snapshot.Queue.Config, s.now), tenant.Running, tenant.Queued)
 		}
 	case "history":
-		for _, record := range view.History(0) {
+		for _, record := range view.History(state.HistoryQuery{}) {
 			s.printf("%s of %s %s; placed as %s with score %.4g after %s", record.JobId, record.Tenant, record.Outcome.Phrase(),
 				strings.ToLower(record.Choice.GetRoute().String()), record.Choice.GetScore(), elapsed(record.Choice.GetWaitedMs()))
 		}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // record notes a job that has just finished. Records are held encoded and
@@ -26,14 +28,49 @@ func (tx *transaction) record(job *Job) {
 	tx.records = append(tx.records, encoded)
 }
 
-// History yields the records of finished jobs, oldest first. Each has a
-// number that stays its own; from skips the lower ones.
-func (v *View) History(from uint64) iter.Seq2[uint64, *Record] {
+// HistoryQuery picks records. Its zero value picks all, oldest first.
+type HistoryQuery struct {
+	// From is the number to start at, and Reverse goes down from there.
+	From    uint64
+	Reverse bool
+	// Each of these that is set must match.
+	Namespace, Queue, Tenant string
+	// Token must reach a record.
+	Token *Token
+}
+
+// History yields records of finished jobs, each with a number that stays its own.
+func (v *View) History(q HistoryQuery) iter.Seq2[uint64, *Record] {
 	return func(yield func(uint64, *Record) bool) {
-		dropped := v.header.RecordsDropped
-		for i := max(from, dropped) - dropped; i < uint64(len(v.records)) && yield(dropped+i, decodeRecord(v.records[i])); i++ {
+		first, end := v.header.RecordsDropped, v.HistoryEnd()
+		number, step := int64(min(max(q.From, first), end)), int64(1)
+		if q.Reverse {
+			number, step = min(int64(min(q.From, end)), int64(end)-1), -1
+		}
+		for ; int64(first) <= number && number < int64(end); number += step {
+			if encoded := v.records[number-int64(first)]; q.picks(encoded) && !yield(uint64(number), decodeRecord(encoded)) {
+				return
+			}
 		}
 	}
+}
+
+// picks decodes nothing, since a quiet tenant's few records may lie among a million.
+func (q *HistoryQuery) picks(encoded []byte) bool {
+	// A record starts with these texts, by their field numbers. An empty one is left out.
+	const namespace, queue, tenant = 1, 4, 5
+	var texts [tenant + 1][]byte
+	for len(encoded) > 0 {
+		field, _, size := protowire.ConsumeTag(encoded)
+		if field > tenant {
+			break
+		}
+		text, length := protowire.ConsumeBytes(encoded[size:])
+		texts[field], encoded = text, encoded[size+length:]
+	}
+	matches := func(wanted string, text []byte) bool { return wanted == "" || wanted == string(text) }
+	return matches(q.Namespace, texts[namespace]) && matches(q.Queue, texts[queue]) && matches(q.Tenant, texts[tenant]) &&
+		(!q.Token.Limited() || q.Token.Reaches(string(texts[namespace]), string(texts[queue]), string(texts[tenant])))
 }
 
 // HistoryEnd returns the number that the next record will get.

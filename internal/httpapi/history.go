@@ -1,10 +1,10 @@
 package httpapi
 
 import (
-	"iter"
 	"math"
 	"strconv"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/state"
 )
@@ -23,47 +23,28 @@ func (h *handler) queueHistory(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := oldestFirst(view, uint64(from))
-	if r.flag("reverse") {
-		if r.param("next_token") == "" {
-			from = math.MaxInt64
-		}
-		rows = newestFirst(view, uint64(from))
+	// A queue that has been deleted still has its history, so the name is not checked.
+	query := state.HistoryQuery{From: uint64(from), Reverse: r.flag("reverse"), Queue: r.param("node_pool"), Tenant: r.param("tenant"), Token: r.token}
+	if query.Reverse && r.param("next_token") == "" {
+		query.From = math.MaxUint64
+	}
+	if r.namespace() != state.AllNamespaces {
+		query.Namespace = r.param("namespace")
 	}
 	r.setTotal(int(view.HistoryEnd() - view.Header().RecordsDropped))
-	// A queue that has been deleted still has its history, so the name is not checked.
-	queue := r.param("node_pool")
+	r.w.Header().Set(api.HistoryEndHeader, strconv.FormatUint(view.HistoryEnd(), 10))
 	return listing[numberedRecord]{
-		rows: rows, reversible: true,
-		keep: func(row numberedRecord) bool {
-			return (queue == "" || queue == row.Queue) && r.admits(row.Tenant, row.Namespace) && r.seesRecord(row.Record)
-		},
-		token: func(row numberedRecord) string { return strconv.FormatUint(row.number, 10) },
-		entry: func(row numberedRecord) any { return convert.Record(row.Record) },
-	}.page(r)
-}
-
-func oldestFirst(view *state.View, from uint64) iter.Seq[numberedRecord] {
-	return func(yield func(numberedRecord) bool) {
-		for number, row := range view.History(from) {
-			if !yield(numberedRecord{number, row}) {
-				return
-			}
-		}
-	}
-}
-
-func newestFirst(view *state.View, from uint64) iter.Seq[numberedRecord] {
-	return func(yield func(numberedRecord) bool) {
-		for end := min(from+1, view.HistoryEnd()); end > view.Header().RecordsDropped; end-- {
-			for row := range oldestFirst(view, end-1) {
-				if !yield(row) {
+		rows: func(yield func(numberedRecord) bool) {
+			for number, row := range view.History(query) {
+				if !yield(numberedRecord{number, row}) {
 					return
 				}
-				break
 			}
-		}
-	}
+		},
+		reversible: true,
+		token:      func(row numberedRecord) string { return strconv.FormatUint(row.number, 10) },
+		entry:      func(row numberedRecord) any { return convert.Record(row.Record) },
+	}.page(r)
 }
 
 // jobResult falls back on the history, so that a wait outlasts a purge or a collection.

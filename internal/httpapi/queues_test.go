@@ -3,6 +3,7 @@ package httpapi_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -206,4 +207,14 @@ func TestHistoryPagesBothWays(t *testing.T) {
 	record := must(r.usher.History(t.Context(), api.ListOptions{})).Entries[0]
 	assert.Equal(t, []any{api.Succeeded, "t0", 1, int64(100), int64(50)}, []any{record.Outcome, record.Tenant, record.Count, record.CPU, record.MemoryMB})
 	assert.WithinRange(t, record.StartTime, record.SubmitTime, record.FinishTime)
+
+	for path, count := range map[string]int{"?namespace=default": 5, "?namespace=*": 5, "?namespace=other": 0} {
+		assert.Equal(t, count, strings.Count(r.call("GET", "/v1/queue/history"+path, "").body, `"Outcome"`), path)
+	}
+	end := r.call("GET", "/v1/queue/history?tenant=nobody&reverse", "").header.Get(api.HistoryEndHeader)
+	r.submit(job("late", "true"))
+	r.wait("late")
+	news := must(r.usher.History(t.Context(), api.ListOptions{NextToken: end})).Entries
+	require.Len(t, news, 1)
+	assert.Equal(t, "late", news[0].ID)
 }

@@ -700,6 +700,7 @@ paths:
             X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
             X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
             X-Usher-Total: {$ref: "#/components/headers/X-Usher-Total"}
+            X-Usher-History-End: {required: true, schema: {type: string}, description: "The next_token that lists, oldest first, the jobs that finish after this answer."}
           content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Record"}}}}
         default: {$ref: "#/components/responses/Error"}
 
