@@ -92,6 +92,8 @@ func TestPagesNeverPollForWhatSortsALongQueue(t *testing.T) {
 	b.see("footer", "ranked all 6,000 waiting jobs")
 	b.see("tbody tr:first-child", "▲ 5,700team-0")
 	askedOnce("/v1/queue/preview")
+	must(q.client.ApplyQueues(t.Context(), api.ApplyRequest{HCL: strings.Replace(longConfig, "tenant_by", "half_life = \"7h\"\ntenant_by", 1)}))
+	b.see("#hcl", `"7h"`)
 
 	b.open(q.Address(), "/ui/jobs/sweep")
 	b.see(".heading", "of its children 6000 wait")
@@ -106,6 +108,23 @@ func TestPagesNeverPollForWhatSortsALongQueue(t *testing.T) {
 	assert.Equal(t, 1, b.asked("/v1/queue/jobs"))
 	b.click(".empty a", "List them")
 	b.see("tbody tr", "set-aside")
+}
+
+func TestTheFinishedListIsReadAgainOnlyWhenItHasNews(t *testing.T) {
+	q, b := startLongQueue(t), newBrowser(t)
+	finish := func(id, team string) {
+		submit(t, q.client, job(id, team, 100, "true"))
+		_, _, err := q.client.Nomad().Jobs().Deregister(id, false, nil)
+		require.NoError(t, err)
+	}
+	b.open(q.Address(), "/ui/finished?tenant=quiet")
+	b.see(".empty", "Nothing has finished")
+	finish("noise", "busy")
+	b.awaitPolls()
+	assert.Equal(t, 1, b.asked("reverse=true"))
+	finish("rare", "quiet")
+	b.seeExactly(jobNames, "rare")
+	assert.Equal(t, 2, b.asked("reverse=true"))
 }
 
 // BenchmarkRoutes times what the pages ask for, with few jobs waiting and with very many.

@@ -3,6 +3,7 @@
 package ui
 
 import (
+	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -35,6 +36,8 @@ func (v tour) roles() {
 	become(member.SecretID)
 	v.seeExactly("td.main", "Someone else's job", "lab/large", "lab/small")
 	v.seeExactly("td.actions", "", "HoldStop", "HoldStop")
+	v.open(v.origin, "/ui/finished?tenant=another")
+	v.see(".empty", "only the jobs within its reach")
 
 	v.expectRefusals(true)
 	require.NoError(v.t, v.cluster.admin.RevokeToken(v.ctx, member.AccessorID))
@@ -94,4 +97,19 @@ func (v tour) failover() {
 	v.press("3")
 	v.click(jobNames, htmlJob)
 	v.see(".notice", "Only its record is left")
+}
+
+func TestALoadThatAnOutageCutShortIsMadeAgain(t *testing.T) {
+	q, b := startLongQueue(t), newBrowser(t)
+	b.expectRefusals(true)
+	b.open(q.Address(), "/ui/jobs/late")
+	b.see(".empty", "Not found")
+	submit(t, q.client, job("late", "team-1", 100, "true"))
+	q.Kill()
+	b.see("#pulse", "Disconnected")
+	evaluate[any](b, `document.querySelector(".empty button").click()`)
+	b.awaitPolls()
+	q.Start()
+	b.see("h1", "late")
+	b.see("#pulse", "Live")
 }

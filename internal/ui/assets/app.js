@@ -56,6 +56,8 @@ export function run(root, token) {
     visiting = new AbortController();
     const signal = AbortSignal.any([visiting.signal, session.signal]);
     let refused = false;
+    // A load that was asked for is owed until one succeeds: pages fetch some things only then.
+    let owed = true;
     frame.loadedAt = 0;
     page = openPage({ token, signal, redraw: draw, refresh: () => polling.ask() });
 
@@ -75,15 +77,16 @@ export function run(root, token) {
 
     /** @param {boolean} asked */
     async function round(asked) {
-      if (frame.paused && !asked && frame.loadedAt > 0) return;
+      owed ||= asked;
+      if (frame.paused && !owed) return;
       const slow = setTimeout(() => signal.aborted || disconnect("The server is slow to answer."), 5000);
       try {
         const known = frame.queues.length;
         frame.queues = await get("/v1/queues", {}, signal);
         if (frame.loadedAt === 0) frame.members = await get("/v1/agent/members", {}, signal);
-        const loaded = await loadPage(asked || frame.loadedAt === 0 || known !== frame.queues.length);
+        const loaded = await loadPage(owed || known !== frame.queues.length);
         if (signal.aborted) return;
-        [view, frame.trouble, frame.loadedAt] = [loaded, "", Date.now()];
+        [view, frame.trouble, frame.loadedAt, owed] = [loaded, "", Date.now(), false];
         draw();
       } catch (error) {
         if (signal.aborted) return;

@@ -11,6 +11,7 @@ interface Token {
 
 interface Queue {
   Name: string;
+  Version: number;
   Paused: boolean;
   Allocator: string;
   Weights: Record<string, number>;

@@ -75,7 +75,7 @@ export async function get(path, query = {}, signal = undefined) {
 
 /**
  * @template T
- * @typedef {{entries: T[], next: string, total: number, rankedAt: string}} Listing
+ * @typedef {{entries: T[], next: string, total: number, rankedAt: string, historyEnd?: string}} Listing
  */
 
 /**
@@ -93,6 +93,7 @@ export async function list(path, query, signal) {
     next: response.headers.get("X-Nomad-NextToken") ?? "",
     total: Number(response.headers.get("X-Usher-Total")),
     rankedAt: response.headers.get("X-Usher-Ranked-At") ?? "",
+    historyEnd: response.headers.get("X-Usher-History-End") ?? "",
   };
 }
 

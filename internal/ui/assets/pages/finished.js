@@ -3,6 +3,7 @@
 import { list } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { between, clock, duration } from "../lib/format.js";
+import { isLimited } from "../lib/session.js";
 import { badge, empty } from "../parts/layout.js";
 import { loadOverview, queueList } from "../parts/queue.js";
 import { jobCell, jobKey, pager, pageSize, table, tenantColumn } from "../parts/table.js";
@@ -14,24 +15,38 @@ import { jobCell, jobKey, pager, pageSize, table, tenantColumn } from "../parts/
  * @returns {Page}
  */
 export function finishedPage(visit) {
+  const { params, signal } = visit;
+  /** @type {Listing<JobRecord>} */
+  let listing;
+
+  /**
+   * A quiet tenant's page has the server look through all the history, so a poll asks only about what has been added.
+   * @param {Queue} queue
+   * @param {boolean} asked
+   */
+  async function loadRecords(queue, asked) {
+    const scope = { node_pool: queue.Name, tenant: params.get("tenant") };
+    if (!asked) {
+      const news = await list("/v1/queue/history", { ...scope, next_token: listing.historyEnd, per_page: 1 }, signal);
+      // Restoring a snapshot takes the history back.
+      const rewound = Number(news.historyEnd) < Number(listing.historyEnd);
+      if (!rewound && (news.entries.length === 0 || params.get("from"))) return { ...listing, historyEnd: news.historyEnd ?? "" };
+    }
+    return list("/v1/queue/history", { ...scope, next_token: params.get("from"), per_page: pageSize, reverse: "true" }, signal);
+  }
+
   /** @param {Round} round */
   async function load(round) {
     const queue = round.queue();
-    const { params, signal } = visit;
-    const query = {
-      node_pool: queue.Name,
-      tenant: params.get("tenant"),
-      next_token: params.get("from"),
-      per_page: pageSize,
-      reverse: "true",
-    };
-    /** @type {[Overview, Listing<JobRecord>]} */
-    const [overview, { entries, next }] = await Promise.all([loadOverview(visit, queue), list("/v1/queue/history", query, signal)]);
+    const [overview, loaded] = await Promise.all([loadOverview(visit, queue), loadRecords(queue, round.asked)]);
+    listing = loaded;
+    const { entries, next } = listing;
+    const advice = isLimited(visit.token) ? "Your token shows only the jobs within its reach." : "Jobs appear here as they end.";
     return () =>
       queueList(
         { visit, queue, overview, path: "finished" },
         null,
-        entries.length > 0 ? recordTable(entries) : empty("Nothing has finished here", "Jobs appear here as they end."),
+        entries.length > 0 ? recordTable(entries) : empty("Nothing has finished here", advice),
         pager(visit, next),
       );
   }

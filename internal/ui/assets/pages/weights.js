@@ -16,19 +16,27 @@ import { jobCell, jobKey, pageSize, table, tenantColumn } from "../parts/table.j
  */
 export function weightsPage(visit) {
   const sliders = weightSliders(visit);
-  /** @type {{query: string, preview: Preview | null, problem: string}} */
-  let last = { query: "", preview: null, problem: "" };
+  /** @type {{basis: string, preview: Preview | null, problem: string}} */
+  let last = { basis: "", preview: null, problem: "" };
+
+  /**
+   * The version counts, since the config of an older one would undo another admin's change.
+   * @param {Queue} queue
+   */
+  function basisOf(queue) {
+    return JSON.stringify([queue.Version, sliders.query(queue)]);
+  }
 
   /** @param {Queue} queue */
   async function loadPreview(queue) {
-    const query = sliders.query(queue);
+    const [query, basis] = [sliders.query(queue), basisOf(queue)];
     try {
       /** @type {Preview} */
       const preview = await get("/v1/queue/preview", { node_pool: queue.Name, per_page: pageSize, ...query }, visit.signal);
-      last = { query: JSON.stringify(query), preview, problem: "" };
+      last = { basis, preview, problem: "" };
     } catch (error) {
       if (!(error instanceof Refusal) || error.status !== 400) throw error;
-      last = { query: JSON.stringify(query), preview: null, problem: error.message };
+      last = { basis, preview: null, problem: error.message };
     }
   }
 
@@ -43,7 +51,7 @@ export function weightsPage(visit) {
       ];
     }
     const overview = await loadOverview(visit, queue, pageSize);
-    const behind = () => last.query !== JSON.stringify(sliders.query(queue));
+    const behind = () => last.basis !== basisOf(queue);
     if (round.asked || behind() || (!overview.Long && !last.problem)) await loadPreview(queue);
     const { preview, problem } = last;
     return () => {
