@@ -113,3 +113,20 @@ func TestALoadThatAnOutageCutShortIsMadeAgain(t *testing.T) {
 	b.see("h1", "late")
 	b.see("#pulse", "Live")
 }
+
+func TestTheServersPageNeedsNoLeader(t *testing.T) {
+	c, b := startCluster(t), newBrowser(t)
+	_, survivor := c.roles()
+	v := tour{browser: b, cluster: c}
+	v.open(survivor.Address(), "/ui/servers")
+	v.signIn(c.secret)
+	v.see(".heading", "3 of 3 voters are alive")
+	for _, server := range c.servers {
+		if server != survivor {
+			server.Kill()
+		}
+	}
+	v.see(".heading", "1 of 3 voters are alive. That is too few to elect a leader.")
+	v.open(survivor.Address(), "/ui/servers")
+	v.see(".heading", "too few to elect a leader")
+}

@@ -3,7 +3,7 @@
 import { get, isOutage, Refusal } from "./lib/api.js";
 import { h, render } from "./lib/dom.js";
 import { listenForKeys } from "./lib/keys.js";
-import { chosenQueue, followLinks } from "./lib/links.js";
+import { chosenQueue, followLinks, leaderless } from "./lib/links.js";
 import { poll } from "./lib/poll.js";
 import { openPage } from "./pages/index.js";
 import { frameAround } from "./parts/frame.js";
@@ -82,7 +82,7 @@ export function run(root, token) {
       const slow = setTimeout(() => signal.aborted || disconnect("The server is slow to answer."), 5000);
       try {
         const known = frame.queues.length;
-        frame.queues = await get("/v1/queues", {}, signal);
+        frame.queues = await get("/v1/queues", leaderless(), signal);
         if (frame.loadedAt === 0) frame.members = await get("/v1/agent/members", {}, signal);
         const loaded = await loadPage(owed || known !== frame.queues.length);
         if (signal.aborted) return;

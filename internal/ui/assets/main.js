@@ -1,8 +1,9 @@
 // Signs the visitor in where the server wants a token, and then runs the app.
 
 import { run } from "./app.js";
-import { get, isOutage } from "./lib/api.js";
+import { get, isOutage, withQuery } from "./lib/api.js";
 import { h, render } from "./lib/dom.js";
+import { leaderless } from "./lib/links.js";
 import { forgetSecret, secret } from "./lib/session.js";
 import { applyTheme } from "./lib/theme.js";
 import { signIn } from "./pages/sign-in.js";
@@ -35,7 +36,7 @@ async function insist(path) {
 async function authenticate(refusal) {
   if (!secret()) await signIn(root, refusal);
   try {
-    return await insist("/v1/acl/token/self");
+    return await insist(withQuery("/v1/acl/token/self", leaderless()));
   } catch (error) {
     forgetSecret();
     return authenticate(/** @type {Error} */ (error).message);

@@ -35,6 +35,11 @@ export function jobLink(job, query = {}) {
   return link(`jobs/${encodeURIComponent(job.ID)}`, { namespace: job.Namespace === "default" ? "" : job.Namespace, ...query });
 }
 
+/** Returns the query that has this server answer for itself, on the page that is most wanted when there is no leader. */
+export function leaderless() {
+  return { stale: location.pathname === `${base}servers` ? "true" : "" };
+}
+
 /** @param {Queue[]} queues */
 export function chosenQueue(queues) {
   const name = params().get("queue");
