@@ -94,7 +94,8 @@ func TestAWaitingJobTakesFewBytesAndLeavesNoneBehind(t *testing.T) {
 	for _, job := range jobs[1:] {
 		f.RemoveJob(job)
 	}
-	assert.LessOrEqual(t, liveBytes()-empty, count, "bytes that one straggler holds on to")
+	// About 40 KB stay however many jobs there were. One pointer for each job would be 320 KB.
+	assert.LessOrEqual(t, liveBytes()-empty, 120_000, "bytes that one straggler holds on to")
 	f.RemoveJob(jobs[0])
 	assert.Zero(t, len(f.entries)+len(f.footprints)+len(f.tenants)+len(f.timers))
 	runtime.KeepAlive(jobs)
