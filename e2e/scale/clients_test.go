@@ -131,9 +131,15 @@ func (r *run) read(s *server, jobs int, id func(number int) string) (took reads)
 		}
 	})
 	took.position = r.latency(func() { s.must(http.MethodGet, anyJob()+"/explain", nil) })
-	took.nodeEvent = inMilliseconds(timed(func() {
-		s.control("Churn", r.nodes)
-		firstPage() // It comes after the events.
-	})) / float64(2*r.nodes)
+	// A single round is too noisy to judge by.
+	churns := make([]time.Duration, r.rounds)
+	for i := range churns {
+		churns[i] = timed(func() {
+			s.control("Churn", r.nodes)
+			firstPage() // It comes after the events.
+		})
+	}
+	r.say("every node went and came back in %v", churns)
+	took.nodeEvent = inMilliseconds(median(churns)) / float64(2*r.nodes)
 	return took
 }
