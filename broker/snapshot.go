@@ -210,5 +210,5 @@ func describeBackOff(c *card, now int64) string {
 
 // Bound rounds a wait up to whole seconds, for people to read.
 func Bound(ms int64) time.Duration {
-	return (time.Duration(ms)*time.Millisecond + time.Second - 1).Truncate(time.Second)
+	return (state.Duration(ms) + time.Second - 1).Truncate(time.Second)
 }

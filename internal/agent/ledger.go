@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+
+	"github.com/usher/usher/internal/durable"
 )
 
 // ledger holds, by name, the digest of each queue as this server's config
@@ -43,13 +45,5 @@ func (l *ledger) record(queue, digest string) error {
 	if err != nil {
 		return err
 	}
-	draft, err := os.OpenFile(l.path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(append(data, '\n'))
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), l.path)
+	return durable.Replace(l.path, append(data, '\n'))
 }

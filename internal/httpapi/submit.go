@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -84,7 +83,7 @@ func decodeSubmissionSlowly(body []byte) (*submission, error) {
 	var bare, hasSource bool
 	for name, value := range fields {
 		switch {
-		case slices.Contains(emptyValues, string(value)):
+		case jobspec.IsEmptyJSON(value):
 		case strings.EqualFold(name, "Job"):
 			wrapped = value
 		case strings.EqualFold(name, "Submission"):
@@ -115,9 +114,6 @@ func decodeSubmissionSlowly(body []byte) (*submission, error) {
 	}
 	return s, nil
 }
-
-// emptyValues are what the clients of other versions send for the fields that this one lacks.
-var emptyValues = []string{"null", `""`, "0", "false", "[]", "{}"}
 
 func (h *handler) registerJob(r *request) (any, error) {
 	s, err := r.readSubmission()

@@ -141,13 +141,18 @@ func (a *audit) member(key string, parent reflect.Type) {
 		names = append(names, f.jsonName)
 	}
 	where := a.seek(a.InputOffset())
-	switch string(a.raw()) {
-	case "null", `""`, "0", "false", "[]", "{}":
-	default:
-		if len(a.faults) < maxFaults {
-			a.faults.Addf(where, "%s has no field %q%s", parent.Name(), key, hcltext.Suggest(key, names))
-		}
+	if !IsEmptyJSON(a.raw()) && len(a.faults) < maxFaults {
+		a.faults.Addf(where, "%s has no field %q%s", parent.Name(), key, hcltext.Suggest(key, names))
 	}
+}
+
+// IsEmptyJSON reports whether a value is one that the clients of other versions send for the fields that this one lacks.
+func IsEmptyJSON(value json.RawMessage) bool {
+	switch string(value) {
+	case "null", `""`, "0", "false", "[]", "{}":
+		return true
+	}
+	return false
 }
 
 // describe names a type as a user would.
