@@ -163,7 +163,7 @@ func (c *Client) connect(ctx context.Context, l *link, call protocol.Call) error
 			return nil
 		}
 		if fromActive(err) {
-			return fmt.Errorf("the ResourceManager at %s: %w", l.addresses[0], err)
+			return fmt.Errorf("the ResourceManager at %s: %w", l.addresses[0], c.Security.advise(err, c.user))
 		}
 		cause := err
 		for errors.Unwrap(cause) != nil {

@@ -78,7 +78,7 @@ func (c *conn) greet(service protocol.Service, user string, auth mechanism) erro
 			return err
 		}
 	}
-	return c.send(contextCallID, greeting)
+	return c.deliver(contextCallID, greeting)
 }
 
 // call makes one call. The connection is of no more use after an error.
@@ -87,7 +87,7 @@ func (c *conn) call(ctx context.Context, call protocol.Call) (proto.Message, err
 	service, method, response := call.Method()
 	id := c.nextCall
 	c.nextCall = max(id+1, 0) // Negative IDs are reserved.
-	err := c.send(id, &MethodHeader{Method: method, Service: string(service), Version: 1}, call.Request)
+	err := c.deliver(id, &MethodHeader{Method: method, Service: string(service), Version: 1}, call.Request)
 	if err == nil {
 		err = c.receive(id, response)
 	}
@@ -95,6 +95,18 @@ func (c *conn) call(ctx context.Context, call protocol.Call) (proto.Message, err
 		err = fmt.Errorf("no answer to %s: %w", method, ctx.Err())
 	}
 	return response, err
+}
+
+// deliver sends a message. Hadoop refuses a client by saying why and hanging up, which
+// can break a write that is under way, so then it returns what Hadoop said.
+func (c *conn) deliver(callID int32, body ...proto.Message) error {
+	err := c.send(callID, body...)
+	if _, broken := errors.AsType[*net.OpError](err); broken {
+		if refusal, ok := errors.AsType[*protocol.Exception](c.receive(callID, new(Sasl))); ok {
+			return refusal
+		}
+	}
+	return err
 }
 
 func (c *conn) send(callID int32, body ...proto.Message) error {

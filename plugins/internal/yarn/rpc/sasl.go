@@ -57,7 +57,7 @@ func (c *conn) authenticate(auth mechanism) error {
 }
 
 func (c *conn) exchange(request *Sasl) (*Sasl, error) {
-	if err := c.send(saslCallID, request); err != nil {
+	if err := c.deliver(saslCallID, request); err != nil {
 		return nil, err
 	}
 	reply := new(Sasl)
