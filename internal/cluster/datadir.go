@@ -47,7 +47,7 @@ func openDataDir(path string, format uint32) (*dataDir, error) {
 	if path == "" {
 		return nil, errors.New("data_dir is not set")
 	}
-	if err := os.MkdirAll(filepath.Join(path, raftDir), 0o700); err != nil {
+	if err := durable.System.MkdirAll(filepath.Join(path, raftDir)); err != nil {
 		return nil, fmt.Errorf("data_dir %s cannot be used: %w", path, err)
 	}
 	lock, err := lockDataDir(path)

@@ -2,7 +2,6 @@ package raftlog
 
 import (
 	"errors"
-	"os"
 	"sync"
 
 	"github.com/hashicorp/raft"
@@ -21,9 +20,10 @@ var ErrClosed = errors.New("the raft log is closed")
 
 // Log is a raft.LogStore and a raft.StableStore. A write returns once it is on disk.
 type Log struct {
+	disk         durable.Disk
 	dir          string
 	segmentBytes int
-	sync         func(*os.File) error
+	sync         func(durable.File) error
 	// removing keeps the files going in order, without holding up a write.
 	removing sync.Mutex
 
@@ -116,7 +116,7 @@ func (l *Log) DeleteRange(first, last uint64) error {
 	// Oldest first, and each for good before the next, so that no crash leaves a gap.
 	for _, s := range spent {
 		if err = errors.Join(err, s.file.Close()); err == nil {
-			err = errors.Join(os.Remove(s.file.Name()), durable.SyncDir(l.dir))
+			err = errors.Join(l.disk.Remove(s.file.Name()), l.disk.SyncDir(l.dir))
 		}
 	}
 	return err
@@ -162,7 +162,7 @@ func (l *Log) write(frame []byte) error {
 func (l *Log) active() *segment { return l.segments[len(l.segments)-1] }
 
 func (l *Log) startSegment(number uint32) error {
-	s, err := createSegment(l.dir, number, voteFrame(l.vote))
+	s, err := createSegment(l.disk, l.dir, number, voteFrame(l.vote))
 	if err == nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()

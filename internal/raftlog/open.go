@@ -19,13 +19,15 @@ var ErrDamaged = errors.New("the raft log is damaged")
 
 // Exists reports whether a folder holds a log. One that cannot be read is taken to.
 func Exists(dir string) bool {
-	numbers, err := segmentNumbers(dir)
+	numbers, err := segmentNumbers(durable.System, dir)
 	return len(numbers) > 0 || err != nil && !errors.Is(err, os.ErrNotExist)
 }
 
 // Open opens the log in a folder, or starts one. The caller must keep other processes out of it.
-func Open(dir string) (*Log, error) {
-	l := &Log{dir: dir, segmentBytes: segmentBytes, sync: durable.SyncData, vote: map[string][]byte{}}
+func Open(dir string) (*Log, error) { return openOn(durable.System, dir) }
+
+func openOn(disk durable.Disk, dir string) (*Log, error) {
+	l := &Log{disk: disk, dir: dir, segmentBytes: segmentBytes, sync: durable.SyncData, vote: map[string][]byte{}}
 	if err := l.open(); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
@@ -33,15 +35,16 @@ func Open(dir string) (*Log, error) {
 }
 
 func (l *Log) open() error {
-	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+	if err := l.disk.MkdirAll(l.dir); err != nil {
 		return err
 	}
-	numbers, err := segmentNumbers(l.dir)
+	numbers, err := segmentNumbers(l.disk, l.dir)
 	if err != nil {
 		return err
 	}
 	if len(numbers) == 0 {
-		return errors.Join(durable.SyncDir(filepath.Dir(l.dir)), l.startSegment(1))
+		// A killed process may have made the folder.
+		return errors.Join(l.disk.SyncDir(filepath.Dir(l.dir)), l.startSegment(1))
 	}
 	for i, number := range numbers {
 		if wanted := numbers[0] + uint32(i); number != wanted {
@@ -52,11 +55,11 @@ func (l *Log) open() error {
 		}
 	}
 	// What a killed process wrote may be in the kernel's cache alone, and from now on counts as stored.
-	return errors.Join(l.active().trim(), durable.SyncDir(l.dir))
+	return errors.Join(l.active().trim(), l.disk.SyncDir(l.dir))
 }
 
-func segmentNumbers(dir string) (numbers []uint32, err error) {
-	files, err := os.ReadDir(dir)
+func segmentNumbers(disk durable.Disk, dir string) (numbers []uint32, err error) {
+	files, err := disk.ReadDir(dir)
 	for _, file := range files {
 		name, isSegment := strings.CutSuffix(file.Name(), suffix)
 		if number, err := strconv.ParseUint(name, 10, 32); isSegment && err == nil {
@@ -67,13 +70,13 @@ func segmentNumbers(dir string) (numbers []uint32, err error) {
 }
 
 func (l *Log) load(number uint32, last bool) error {
-	file, err := os.OpenFile(segmentPath(l.dir, number), os.O_RDWR, 0)
+	file, err := l.disk.Open(segmentPath(l.dir, number), os.O_RDWR)
 	if err != nil {
 		return err
 	}
 	s := &segment{file: file, number: number}
 	l.segments = append(l.segments, s)
-	content, err := os.ReadFile(file.Name())
+	content, err := l.disk.ReadFile(file.Name())
 	if err != nil {
 		return err
 	}

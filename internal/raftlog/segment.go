@@ -35,7 +35,7 @@ func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
 
 // segment is one file of the log.
 type segment struct {
-	file   *os.File
+	file   durable.File
 	number uint32
 	salt   uint32
 	// end is where the next frame goes, and size where the zeros after it stop.
@@ -47,16 +47,16 @@ func segmentPath(dir string, number uint32) string {
 }
 
 // createSegment makes a segment appear whole, with its first frame.
-func createSegment(dir string, number uint32, frame []byte) (*segment, error) {
+func createSegment(disk durable.Disk, dir string, number uint32, frame []byte) (*segment, error) {
 	var salt [4]byte
 	_, _ = rand.Read(salt[:]) // It never fails.
 	s := &segment{number: number, salt: order.Uint32(salt[:]), end: segmentHead}
 	head := append(order.AppendUint32([]byte(magic), format), salt[:]...)
 	content := append(order.AppendUint32(head, checksum(head)), s.seal(frame)...)
 	s.end, s.size = len(content), len(content)
-	err := durable.Replace(segmentPath(dir, number), content)
+	err := disk.Replace(segmentPath(dir, number), content)
 	if err == nil {
-		s.file, err = os.OpenFile(segmentPath(dir, number), os.O_RDWR, 0)
+		s.file, err = disk.Open(segmentPath(dir, number), os.O_RDWR)
 	}
 	return s, err
 }
@@ -79,7 +79,7 @@ func (s *segment) headChecksum(head []byte, offset int) uint32 {
 }
 
 // append returns once a frame is on disk, with the offset of its record.
-func (s *segment) append(frame []byte, sync func(*os.File) error) (offset int, err error) {
+func (s *segment) append(frame []byte, sync func(durable.File) error) (offset int, err error) {
 	if err = s.write(frame); err == nil {
 		err = sync(s.file)
 	}

@@ -7,13 +7,15 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/durable"
 )
 
 func TestEveryWriteIsSyncedBeforeItReturns(t *testing.T) {
 	t.Parallel()
 	l, model, random := open(t, t.TempDir()), content{}, rand.New(rand.NewPCG(3, 0))
 	var onDisk []byte
-	l.sync = func(file *os.File) error {
+	l.sync = func(file durable.File) error {
 		require.Equal(t, model, contentOf(t, l), "nothing shows until it is synced")
 		onDisk = read(t, file.Name())
 		return nil
@@ -39,7 +41,7 @@ func TestARestartDoesNotBuildOnAWriteWhoseSyncFailed(t *testing.T) {
 	l := open(t, dir)
 	require.NoError(t, l.StoreLog(entryOf(1, 1, 30)))
 	acknowledged := contentOf(t, l)
-	l.sync = func(*os.File) error { return syscall.EIO }
+	l.sync = func(durable.File) error { return syscall.EIO }
 	require.ErrorIs(t, l.StoreLog(entryOf(2, 1, 30)), syscall.EIO)
 	require.NoError(t, l.Close())
 	require.Equal(t, acknowledged, contentOf(t, open(t, dir)))
