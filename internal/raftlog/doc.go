@@ -6,7 +6,8 @@
 //
 // # Format
 //
-// A folder holds segments, numbered without a gap. Numbers are little-endian.
+// A folder holds segments, numbered without a gap, and the file "newest", which
+// has the last one's number as text. In a segment, numbers are little-endian.
 //
 //	segment  "usherlog", format (4), salt (4), checksum (4), frames; in the last segment, then zeros
 //	frame    length (4), checksum of the record (4), checksum of the salt, the frame's offset and those two (4), record
@@ -23,4 +24,5 @@
 // after it is damage, and the log refuses to open. The salt keeps a user's data
 // from passing for a frame. Two things are taken on trust: that writing part of
 // a disk block cannot spoil the rest, and that a bad last frame is a torn one.
+// A missing segment is damage too, unless it is the oldest.
 package raftlog

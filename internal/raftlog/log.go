@@ -163,12 +163,13 @@ func (l *Log) active() *segment { return l.segments[len(l.segments)-1] }
 
 func (l *Log) startSegment(number uint32) error {
 	s, err := createSegment(l.disk, l.dir, number, voteFrame(l.vote))
-	if err == nil {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.segments = append(l.segments, s)
+	if err != nil {
+		return err
 	}
-	return err
+	l.mu.Lock()
+	l.segments = append(l.segments, s)
+	l.mu.Unlock()
+	return l.noteNewest()
 }
 
 // Close may be called more than once.

@@ -249,7 +249,7 @@ func TestCompactionFreesTheDiskBesideWritersAndReaders(t *testing.T) {
 	}
 	beside.Wait()
 	require.NoError(t, l.Close())
-	files, _ := filepath.Glob(filepath.Join(dir, "*"))
+	files, _ := filepath.Glob(filepath.Join(dir, "*"+suffix))
 	assert.LessOrEqual(t, len(files), 5)
 	assert.Equal(t, content{entries[flood-1:], 7}, contentOf(t, open(t, dir)))
 }

@@ -42,20 +42,34 @@ func (l *Log) open() error {
 	if err != nil {
 		return err
 	}
+	newest, err := l.notedNewest()
+	if err != nil {
+		return err
+	}
+	if newest > 0 && (len(numbers) == 0 || numbers[len(numbers)-1] < newest) {
+		return l.missing(newest)
+	}
 	if len(numbers) == 0 {
 		// A killed process may have made the folder.
 		return errors.Join(l.disk.SyncDir(filepath.Dir(l.dir)), l.startSegment(1))
 	}
 	for i, number := range numbers {
 		if wanted := numbers[0] + uint32(i); number != wanted {
-			return fmt.Errorf("%w: %s is missing", ErrDamaged, segmentPath(l.dir, wanted))
+			return l.missing(wanted)
 		}
 		if err := l.load(number, i == len(numbers)-1); err != nil {
 			return err
 		}
 	}
 	// What a killed process wrote may be in the kernel's cache alone, and from now on counts as stored.
-	return errors.Join(l.active().trim(), l.disk.SyncDir(l.dir))
+	if err := errors.Join(l.active().trim(), l.disk.SyncDir(l.dir)); err != nil || newest == l.active().number {
+		return err
+	}
+	return l.noteNewest()
+}
+
+func (l *Log) missing(number uint32) error {
+	return fmt.Errorf("%w: %s is missing; put it back if you can", ErrDamaged, segmentPath(l.dir, number))
 }
 
 func segmentNumbers(disk durable.Disk, dir string) (numbers []uint32, err error) {

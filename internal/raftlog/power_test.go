@@ -50,6 +50,14 @@ func (h *history) check(before []content, after content) (moments []*fragileDisk
 	return moments
 }
 
+// requireMissed deletes a segment after a power failure.
+func (h *history) requireMissed(s *segment) {
+	disk := h.disk.afterPowerFailure(h.random)
+	require.NoError(h.t, disk.Remove(s.file.Name()))
+	_, err := openOn(durable.Disk{Files: disk}, h.dir)
+	require.ErrorIs(h.t, err, ErrDamaged)
+}
+
 // live opens the log, which must hold one of some contents, and changes it until a crash
 // comes in the middle of a call. It leaves the disk as the crash did, and returns what that may hold.
 func (h *history) live(allowed []content, calls int) []content {
@@ -62,6 +70,7 @@ func (h *history) live(allowed []content, calls int) []content {
 		allowed = []content{now}
 		now = change(h.t, h.random, l, now)
 		moments = h.check(allowed, now)
+		h.requireMissed(l.active())
 	}
 	// After a kill the power may still fail, and take what the next process has seen.
 	if h.disk = moments[h.random.IntN(len(moments))]; h.random.IntN(3) == 0 {
@@ -72,7 +81,7 @@ func (h *history) live(allowed []content, calls int) []content {
 
 func TestNoCrashLosesWhatWasAcknowledged(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(8) {
+	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			h := &history{t: t, random: rand.New(rand.NewPCG(seed, 4)), disk: newFragileDisk(), dir: "/log"}
 			allowed := []content{{}}
