@@ -57,7 +57,7 @@ func openDataDir(path string, format uint32) (*dataDir, error) {
 	d := &dataDir{path: path, lock: lock}
 	// Raft makes its snapshots readable by all, so the folder is what keeps them private.
 	if err := errors.Join(os.Chmod(d.raftPath(), 0o700), d.load(format)); err != nil {
-		return nil, errors.Join(err, lock.Close())
+		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
 }
@@ -138,4 +138,7 @@ func (d *dataDir) update(change func(*identity)) error {
 	return nil
 }
 
-func (d *dataDir) Close() error { return d.lock.Close() }
+// Close unlocks first: a child that has been forked, and has yet to run its program, would keep the lock.
+func (d *dataDir) Close() error {
+	return errors.Join(syscall.Flock(int(d.lock.Fd()), syscall.LOCK_UN), d.lock.Close())
+}

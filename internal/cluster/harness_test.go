@@ -72,6 +72,10 @@ func form(t testing.TB, size int, changes ...func(*Options)) []*Node {
 		nodes = append(nodes, open(t, opts))
 	}
 	leaderOf(t, nodes...)
+	// A server may vote, and even lead, before it has written that down.
+	for _, n := range nodes {
+		eventually(t, "the cluster's ID is recorded", func() bool { return clusterOf(n) != "" })
+	}
 	return nodes
 }
 

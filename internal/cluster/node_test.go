@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -51,6 +52,17 @@ func TestADataDirHasOneServer(t *testing.T) {
 	require.ErrorContains(t, err, fmt.Sprintf("is in use by another usher server (process %d)", os.Getpid()))
 }
 
+func TestAClosedServerFreesItsDataDirThoughAChildHasTheLockFile(t *testing.T) {
+	t.Parallel()
+	opts := testOptions(t, "one")
+	n := open(t, opts)
+	inherited, err := syscall.Dup(int(n.disk.dir.lock.Fd()))
+	require.NoError(t, err)
+	defer syscall.Close(inherited)
+	require.NoError(t, n.Close())
+	open(t, opts)
+}
+
 func TestUnusableDataDirsAreRefused(t *testing.T) {
 	t.Parallel()
 	for want, content := range map[string]string{
@@ -74,7 +86,6 @@ func TestAServerThatLostItsLogDoesNotStartEmpty(t *testing.T) {
 	t.Parallel()
 	n := form(t, 1)[0]
 	write(t, n, "kept")
-	eventually(t, "the cluster's ID is recorded", func() bool { return n.disk.dir.get().ClusterID != "" })
 	require.NoError(t, n.Close())
 	log, aside := n.disk.dir.raftPath(logDir), filepath.Join(n.opts.DataDir, "aside")
 	require.NoError(t, os.Rename(log, aside))
