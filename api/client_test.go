@@ -15,6 +15,8 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/testbinary/freeport"
 )
 
 // fakeServer records what it is sent.
@@ -59,11 +61,7 @@ func noQuorum(w http.ResponseWriter, _ *http.Request) {
 	http.Error(w, "no quorum", http.StatusServiceUnavailable)
 }
 
-func stoppedServer(t *testing.T) string {
-	s := newFakeServer(t, healthy)
-	s.Close()
-	return s.URL
-}
+func stoppedServer(t *testing.T) string { return fmt.Sprint("http://127.0.0.1:", freeport.Claim(t)) }
 
 func newTestClient(t *testing.T, addresses ...string) *Client {
 	c, err := NewClient(Config{Address: strings.Join(addresses, ",")})

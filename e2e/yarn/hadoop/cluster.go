@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/pause"
+	"github.com/usher/usher/internal/testbinary/freeport"
 )
 
 // Options shapes a cluster.
@@ -44,6 +46,8 @@ type Cluster struct {
 	jars    string
 	manager *daemon
 	nodes   []*daemon
+	// ports are held throughout, since a JVM takes seconds to listen.
+	ports []io.Closer
 }
 
 // Start fetches Hadoop if need be, and returns once every node has registered.
@@ -52,26 +56,31 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := freeAddresses(managerPorts + nodePorts*options.Nodes)
-	if err != nil {
-		return nil, err
-	}
-	c := &Cluster{
-		ConfDir:          filepath.Join(options.Dir, "conf"),
-		ClientAddress:    addresses[0],
-		SchedulerAddress: addresses[1],
-		WebAddress:       addresses[2],
-		options:          options,
-		jars:             jars,
-	}
-	if err := c.start(ctx, addresses); err != nil {
+	c := &Cluster{ConfDir: filepath.Join(options.Dir, "conf"), options: options, jars: jars}
+	if err := c.start(ctx); err != nil {
 		c.Stop()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Cluster) start(ctx context.Context, addresses []string) error {
+func (c *Cluster) reserveAddresses(n int) (addresses []string, err error) {
+	for range n {
+		port, reservation, err := freeport.Reserve()
+		if err != nil {
+			return nil, err
+		}
+		addresses, c.ports = append(addresses, fmt.Sprint("127.0.0.1:", port)), append(c.ports, reservation)
+	}
+	return addresses, nil
+}
+
+func (c *Cluster) start(ctx context.Context) error {
+	addresses, err := c.reserveAddresses(managerPorts + nodePorts*c.options.Nodes)
+	if err != nil {
+		return err
+	}
+	c.ClientAddress, c.SchedulerAddress, c.WebAddress = addresses[0], addresses[1], addresses[2]
 	shared := managerProperties(c.options, addresses[:managerPorts])
 	if err := writeConf(c.ConfDir, shared, c.options.Properties); err != nil {
 		return err
@@ -120,6 +129,9 @@ func (c *Cluster) Stop() {
 	}
 	if c.manager != nil {
 		c.manager.end(syscall.SIGKILL)
+	}
+	for _, reservation := range c.ports {
+		reservation.Close()
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"encoding/xml"
 	"errors"
 	"maps"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -126,17 +125,4 @@ func writeProperties(path string, properties map[string]string) error {
 		return err
 	}
 	return os.WriteFile(path, text, 0o644)
-}
-
-func freeAddresses(n int) ([]string, error) {
-	addresses := make([]string, n)
-	for i := range addresses {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close() // Held until all are chosen, so that they differ.
-		addresses[i] = listener.Addr().String()
-	}
-	return addresses, nil
 }
