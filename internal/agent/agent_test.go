@@ -38,13 +38,13 @@ func TestMetricsAreDocumentedAndNameNoJobOrTenant(t *testing.T) {
 	p.submit("unique-holder", "a", "gate")
 	p.submit("unique-waiter", "a", "")
 
-	var text string
-	testbinary.Wait(t, "the gauges", func() bool {
-		text = get(t, p.Address()+"/v1/metrics?format=prometheus")
-		return strings.Contains(text, `usher_queue_waiting{queue="default"} 1`) && strings.Contains(text, `usher_queue_placed{queue="default"} 4`)
-	})
-	assert.Contains(t, text, `usher_queue_running{queue="default"} 1`)
-	assert.Contains(t, text, `usher_allocation_ended{queue="default",state="succeeded"} 3`)
+	for _, series := range []string{
+		`usher_queue_placed{queue="default"} 4`, `usher_queue_running{queue="default"} 1`, `usher_queue_waiting{queue="default"} 1`,
+		`usher_allocation_ended{queue="default",state="succeeded"} 3`,
+	} {
+		awaitSeries(t, p.Agent, series)
+	}
+	text := get(t, p.Address()+"/v1/metrics?format=prometheus")
 	assert.NotContains(t, text, "unique")
 
 	manual, err := os.ReadFile("../../website/content/reference/metrics.md")

@@ -3,6 +3,7 @@ package httpapi_test
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -42,7 +43,12 @@ func TestBootstrapWorksOnceAndSecretsAreNotKept(t *testing.T) {
 	kept := []byte(s.Log())
 	require.NoError(t, filepath.WalkDir(s.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			kept = append(kept, must(os.ReadFile(path))...)
+			var content []byte
+			content, err = os.ReadFile(path)
+			kept = append(kept, content...)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // The allocator is starting, and renames files.
 		}
 		return err
 	}))
