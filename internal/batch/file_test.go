@@ -94,6 +94,12 @@ func TestValuesThatOnlyResembleAFrameOrAHeaderAreJobs(t *testing.T) {
 	assert.Equal(t, []int{2, 3, 4}, lines)
 	_, lines = jobsIn(t, "scene,frame_no\n-,-\nscene,1\nscene,\nscene,scene\n", "", api.Dispatch{})
 	assert.Equal(t, []int{2, 3, 4, 5}, lines)
+	for _, text := range []string{"scene\ntotal\na\n", "scene\nsum\nsum\n", "scene\na\nTotal Recall\n", "scene,frame_no\na,1\nb,total\n"} {
+		_, lines = jobsIn(t, text, "", api.Dispatch{})
+		assert.Equal(t, []int{2, 3}, lines)
+	}
+	_, lines = jobsIn(t, "scene\ntotal\n", "", api.Dispatch{})
+	assert.Equal(t, []int{2}, lines)
 }
 
 func TestFaultsNameTheirLineAndCause(t *testing.T) {
@@ -130,6 +136,15 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		{`[{"scene": "a"}, "b"]`, `line 1: job 2: "b" is no job`},
 		{`{"scene": ["a"]}`, `"scene" must be text or a number`},
 		{`{"scene": "a", "Meta": {"scene": "b"}}`, "is given twice"},
+		{"{\"scene\": \"a\"}\n{\"scene\": \"a\", \"sc\\u0065ne\": \"b\"}", `line 2: "scene" is given twice`},
+		{`{"Meta": {"scene": "a", "scene": "b"}}`, `line 1: "scene" is given twice`},
+		{`{"Meta": {"scene": "a"}, "Meta": {"scene": "b"}}`, `"scene" is given twice`},
+		{`{"meta.scene": "a", "Meta": {"scene": "b"}}`, `"scene" is given twice`},
+		{`{"scene": "a", "Meta": []}`, "Meta must be an object"},
+		{`{"scene": "\ud83d"}`, "half of a character"},
+		{"scene,frame_no\na,1\nb,2\nTotal,3\n,\n", `line 4: the last row starts with "Total", so it looks like totals`},
+		{"#,scene\n1,a\n\n\"Grand Total:\",1\n", "line 4: the last row starts with"},
+		{"| scene | frame_no |\n|--|--|\n| a | 1 |\n| **Sum** | 1 |\n", "line 4: the last row starts with"},
 		{`{"scene": "a", "payload": "test"}`, "could be text or base64"},
 		{"// mine\n{\"scene\": \"a\"}", "line 2: this looks like JSON"},
 		{`{"Jobs": []}`, "give the array of jobs alone"},

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/usher/usher/internal/textfile"
 )
@@ -96,36 +98,70 @@ func readJSON(text io.Reader, parent *Parent, isArray bool, yield func(Job, erro
 	return nil
 }
 
-type object map[string]json.RawMessage
+type member struct {
+	name  string
+	value jsontext.Value
+}
 
-// fill takes a job as the API does, or with its meta keys beside the rest as in a table.
-func (p *Parent) fill(job *Job, raw []byte) error {
-	var members object
-	if !utf8.Valid(raw) {
-		return errors.New("the text is not UTF-8: save the file as UTF-8")
-	} else if json.Unmarshal(raw, &members) != nil || members == nil {
-		return fmt.Errorf("%.40s is no job: write an object, such as {\"key\": \"value\"}", raw)
+// object is no map, in which the later of two equal names would hide the earlier.
+type object []member
+
+func (o *object) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	_, err := decoder.ReadToken()
+	for err == nil {
+		var token jsontext.Token
+		if token, err = decoder.ReadToken(); err != nil || token.Kind() == '}' {
+			break
+		}
+		m := member{name: token.String()}
+		m.value, err = decoder.ReadValue()
+		*o = append(*o, member{m.name, m.value.Clone()})
 	}
-	for name, value := range members {
-		if _, isKey := p.metaField(name); isKey || !strings.EqualFold(name, "Meta") {
+	return err
+}
+
+var keepRepeats = jsontext.AllowDuplicateNames(true)
+
+// members lists a job's keys, with those inside Meta as "meta.KEY".
+func (p *Parent) members(raw []byte) (all object, err error) {
+	var outer object
+	if !utf8.Valid(raw) {
+		return nil, errors.New("the text is not UTF-8: save the file as UTF-8")
+	} else if raw[0] != '{' {
+		return nil, fmt.Errorf("%.40s is no job: write an object, such as {\"key\": \"value\"}", raw)
+	} else if jsonv2.Unmarshal(raw, &outer, keepRepeats) != nil {
+		// The stream's decoder has passed it, and is laxer in this alone.
+		return nil, errors.New(`a \u escape stands for half of a character: write the character itself`)
+	}
+	for _, m := range outer {
+		if _, isKey := p.metaField(m.name); isKey || !strings.EqualFold(m.name, "Meta") {
+			all = append(all, m)
 			continue
 		}
 		var meta object
-		if json.Unmarshal(value, &meta) != nil {
-			return fmt.Errorf("%s must be an object of keys and values", name)
+		if m.value.Kind() != 'n' && (m.value.Kind() != '{' || jsonv2.Unmarshal(m.value, &meta, keepRepeats) != nil) {
+			return nil, fmt.Errorf("%s must be an object of keys and values", m.name)
 		}
-		delete(members, name)
-		for key, value := range meta {
-			members["meta."+key] = value
+		for _, inner := range meta {
+			all = append(all, member{"meta." + inner.name, inner.value})
 		}
 	}
+	return all, nil
+}
+
+// fill takes a job as the API does, or with its meta keys beside the rest as in a table.
+func (p *Parent) fill(job *Job, raw []byte) error {
+	members, err := p.members(raw)
+	if err != nil {
+		return err
+	}
 	var given []field
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		f, err := p.jsonField(name)
+	for _, m := range members {
+		f, err := p.jsonField(m.name)
 		if err == nil && slices.Contains(given, f) {
 			err = fmt.Errorf("%q is given twice: remove one", f.name)
 		} else if err == nil {
-			err = job.setJSON(f, members[name])
+			err = job.setJSON(f, m.value)
 		}
 		if err != nil {
 			return err
@@ -150,7 +186,7 @@ func (p *Parent) jsonField(name string) (field, error) {
 }
 
 // setJSON keeps a number as it is written, so that 1.10 and 20 digits stay what they are.
-func (j *Job) setJSON(f field, value json.RawMessage) error {
+func (j *Job) setJSON(f field, value jsontext.Value) error {
 	text := string(value)
 	switch value[0] {
 	case 'n':
@@ -158,7 +194,7 @@ func (j *Job) setJSON(f field, value json.RawMessage) error {
 	case '{', '[':
 		return fmt.Errorf("%q must be text or a number: put JSON inside a string", f.name)
 	case '"':
-		_ = json.Unmarshal(value, &text) // The decoder has checked it.
+		_ = jsonv2.Unmarshal(value, &text) // The decoder has checked it.
 	}
 	if text == "" && !f.isMeta {
 		return nil

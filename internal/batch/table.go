@@ -89,6 +89,7 @@ func readTable(lines *textfile.Lines, parent *Parent, note func(string), yield f
 		return cmp.Or(lines.Err, err)
 	}
 	t.names = foldAll(t.cells)
+	var foot footer
 	for underHeader, ruled := lines.Number+1, false; lines.Next(); {
 		if lines.Number == underHeader && rule.MatchString(lines.Text) || ruled && rowCount.MatchString(lines.Text) {
 			ruled = true
@@ -105,6 +106,7 @@ func readTable(lines *textfile.Lines, parent *Parent, note func(string), yield f
 		case t.known > 1 && t.repeatsHeader(cells):
 			continue // Joined files repeat the header.
 		}
+		foot.see(line, cells)
 		job, err := t.job(line, cells)
 		if isComment {
 			err = errors.New(`a row cannot start with "# ": remove it if it is a comment, or else put its first cell in quotes`)
@@ -116,7 +118,7 @@ func readTable(lines *textfile.Lines, parent *Parent, note func(string), yield f
 	if lines.Truncated {
 		return fmt.Errorf("the gzip file is cut short after line %d: fetch or pack it again", lines.Number)
 	}
-	return lines.Err
+	return cmp.Or(lines.Err, foot.fault())
 }
 
 // findHeader takes the first line that names a field. An empty file has none, and no fault.
