@@ -49,7 +49,7 @@ func (tx *transaction) dispatch(parent *Job, request *DispatchJob) (*Result, err
 			return jobResult(child), nil
 		}
 	}
-	if err := parent.Spec.Parameterized.check(request.Dispatch); err != nil {
+	if err := parent.Spec.Parameterized.Check(request.Dispatch); err != nil {
 		return nil, refuse(ErrInvalid, "job %q %v", parent.Id, err)
 	}
 	if !strings.HasPrefix(request.Id, parent.Id+"/") {
@@ -85,7 +85,8 @@ func (tx *transaction) childByToken(key []byte) *Job {
 // maxFaults keeps a refusal short. Every server holds it in a receipt, and a batch may earn thousands.
 const maxFaults = 4
 
-func (p *Parameterized) check(dispatch *Dispatch) error {
+// Check says what a dispatch lacks or must not bring, in words that follow "the job".
+func (p *Parameterized) Check(dispatch *Dispatch) error {
 	var faults []string
 	switch given := len(dispatch.GetPayload()) > 0; {
 	case p.Payload == Parameterized_REQUIRED && !given:

@@ -26,6 +26,16 @@ const (
 type Job struct {
 	Line int
 	api.Dispatch
+	// number is its place in a JSON array, all of which may be on one line.
+	number int
+}
+
+// fault gives an error the job's place.
+func (j *Job) fault(err error) error {
+	if err != nil && j.number > 0 {
+		err = fmt.Errorf("job %d: %w", j.number, err)
+	}
+	return onLine(j.Line, err)
 }
 
 // File is a file of jobs in which no fault was found.
@@ -60,6 +70,9 @@ func (f *File) check(source io.Reader) error {
 	var faults []error
 	var contents []uint64
 	for job, err := range read(source, f.parent, func(note string) { f.Notes = append(f.Notes, note) }) {
+		if err == nil {
+			err = job.fault(f.parent.check(&job))
+		}
 		if err != nil && len(faults) == maxFaults {
 			return errors.Join(append(faults, errors.New("and more"))...)
 		} else if err != nil {

@@ -77,11 +77,10 @@ func readJSON(text io.Reader, parent *Parent, isArray bool, yield func(Job, erro
 		}
 		v.text.sinceValue = 0
 		job := parent.newJob(v.line(false) - countLines(raw))
-		err := parent.fill(&job, raw)
-		if err != nil && isArray {
-			err = fmt.Errorf("job %d: %w", number, err) // All of them may be on one line.
+		if isArray {
+			job.number = number
 		}
-		if !yield(job, onLine(job.Line, err)) {
+		if err := parent.fill(&job, raw); !yield(job, job.fault(err)) {
 			return nil
 		}
 	}
@@ -168,7 +167,7 @@ func (p *Parent) fill(job *Job, raw []byte) error {
 		}
 		given = append(given, f)
 	}
-	return p.check(job)
+	return nil
 }
 
 func (p *Parent) jsonField(name string) (field, error) {

@@ -16,20 +16,19 @@ import (
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/hcltext"
 	"github.com/usher/usher/internal/jobspec"
+	"github.com/usher/usher/state"
 )
-
-const maxTokenBytes = 256
 
 // Parent is what a parameterized job takes, which is what a file may name.
 type Parent struct {
-	takes    nomad.ParameterizedJobConfig
+	takes    *state.Parameterized
 	keys     []string
 	defaults api.Dispatch
 }
 
 // NewParent reads a job's parameterized block. The defaults stand in for what a row leaves out.
 func NewParent(takes nomad.ParameterizedJobConfig, defaults api.Dispatch) (*Parent, error) {
-	p := &Parent{takes: takes, keys: slices.Concat(takes.MetaRequired, takes.MetaOptional), defaults: defaults}
+	p := &Parent{takes: jobspec.Parameters(&takes), keys: slices.Concat(takes.MetaRequired, takes.MetaOptional), defaults: defaults}
 	for _, key := range slices.Sorted(maps.Keys(defaults.Meta)) {
 		if !slices.Contains(p.keys, key) {
 			return nil, fmt.Errorf("the job takes no meta key %q%s", key, hcltext.Suggest(key, p.keys))
@@ -109,9 +108,11 @@ func (p *Parent) newJob(line int) Job {
 func (j *Job) set(f field, text string) (err error) {
 	switch f {
 	case priority:
-		if j.Priority, err = strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(text), ".0")); err != nil {
-			return fmt.Errorf("the priority must be a whole number from 1 to 100, not %.40q", text)
+		number, err := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(text), ".0"))
+		if err != nil {
+			return fmt.Errorf("the priority must be a whole number from 1 to %d, not %.40q", jobspec.MaxPriority, text)
 		}
+		j.Priority = cmp.Or(number, j.Priority) // As in the API, 0 is the same as none.
 	case payload, payloadText, payloadBase64:
 		if j.Payload != nil {
 			return errors.New("there are two payloads: remove one")
@@ -130,31 +131,11 @@ func (j *Job) set(f field, text string) (err error) {
 	return nil
 }
 
-// check finds what a server would refuse in the job itself.
+// check finds what a server would refuse in the job itself, by the server's own code.
 func (p *Parent) check(job *Job) error {
-	faults := []error{jobspec.CheckDispatch(job.Meta, job.Payload)}
-	for _, key := range p.takes.MetaRequired {
-		if _, given := job.Meta[key]; !given {
-			faults = append(faults, fmt.Errorf("%q has no value, and the job requires one", key))
-		}
+	err := p.takes.Check(&state.Dispatch{Meta: state.Pairs(job.Meta), Payload: job.Payload})
+	if err != nil {
+		err = fmt.Errorf("the job %w", err)
 	}
-	switch given := len(job.Payload) > 0; {
-	case p.takes.Payload == "required" && !given:
-		faults = append(faults, errors.New("there is no payload, and the job requires one"))
-	case p.takes.Payload == "forbidden" && given:
-		faults = append(faults, errors.New("the job takes no payload: remove it"))
-	}
-	// As in the API, 0 is the same as none.
-	if job.Priority = cmp.Or(job.Priority, p.defaults.Priority); job.Priority != 0 {
-		faults = append(faults, jobspec.CheckPriority(job.Priority))
-	}
-	if job.IdPrefixTemplate != "" {
-		if err := jobspec.CheckID(job.IdPrefixTemplate); err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w", idPrefix.name, err))
-		}
-	}
-	if len(job.IdempotencyToken) > maxTokenBytes || strings.ContainsRune(job.IdempotencyToken, 0) {
-		faults = append(faults, fmt.Errorf("%s must be at most %d bytes, with no NUL", token.name, maxTokenBytes))
-	}
-	return errors.Join(faults...)
+	return errors.Join(jobspec.CheckDispatch(job.Dispatch), err)
 }

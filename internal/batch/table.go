@@ -185,7 +185,7 @@ func (t *table) job(line int, cells []string) (Job, error) {
 			}
 		}
 	}
-	return job, t.parent.check(&job)
+	return job, nil
 }
 
 // namesColumns catches a title that is a key's name, and the seams of joined files of one column.

@@ -9,6 +9,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/plugins/allocator"
 )
 
@@ -130,8 +131,8 @@ func TestSizeLimits(t *testing.T) {
 	require.ErrorContains(t, faultsOf(jobText("", "", `env { A = format("%500000s", "") }`), Options{}), "above the limit of 480")
 	require.ErrorContains(t, CheckID(strings.Repeat("x", 257)), "longer than 256")
 	require.ErrorContains(t, CheckID("a\u202eb"), "control character")
-	require.NoError(t, CheckDispatch(map[string]string{MetaSimDuration: "1s", MetaSimExitCode: "3"}, make([]byte, MaxPayloadBytes)))
-	err := CheckDispatch(map[string]string{MetaTimeLimit: "1s"}, make([]byte, MaxPayloadBytes+1))
+	require.NoError(t, CheckDispatch(api.Dispatch{Meta: map[string]string{MetaSimDuration: "1s", MetaSimExitCode: "3"}, Payload: make([]byte, MaxPayloadBytes)}))
+	err := CheckDispatch(api.Dispatch{Meta: map[string]string{MetaTimeLimit: "1s"}, Payload: make([]byte, MaxPayloadBytes+1)})
 	require.ErrorContains(t, err, "the payload has 16385 bytes")
 	require.ErrorContains(t, err, "counts only in the meta of the job or a group")
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
@@ -85,8 +84,7 @@ func specOf(job *nomad.Job) *state.Spec {
 		spec.Groups[i] = groupOf(job, group)
 	}
 	if p := job.ParameterizedJob; p != nil {
-		payload := state.Parameterized_Payload(state.Parameterized_Payload_value[strings.ToUpper(p.Payload)])
-		spec.Parameterized = &state.Parameterized{Payload: payload, MetaRequired: p.MetaRequired, MetaOptional: p.MetaOptional}
+		spec.Parameterized = Parameters(p)
 	}
 	if p := job.Periodic; p != nil {
 		spec.Periodic = Timetable(p)

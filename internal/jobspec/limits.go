@@ -3,7 +3,6 @@ package jobspec
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -68,30 +67,6 @@ func CheckPriority(priority int) error {
 		return fmt.Errorf("priority must be from 1 to %d, not %d", MaxPriority, priority)
 	}
 	return nil
-}
-
-// maxDispatchFaults keeps the answer to a batch in proportion to its body.
-const maxDispatchFaults = 4
-
-// CheckDispatch says what is wrong with the meta and payload of a dispatch, whatever its parent.
-func CheckDispatch(meta map[string]string, payload []byte) error {
-	var faults []error
-	if len(payload) > MaxPayloadBytes {
-		faults = append(faults, fmt.Errorf("the payload has %d bytes, above the limit of %d: pass a path or URL instead", len(payload), MaxPayloadBytes))
-	}
-	if err := checkMetaSize(meta); err != nil {
-		return errors.Join(append(faults, fmt.Errorf("meta %w", err))...)
-	}
-	for key, text := range meta {
-		if err := checkMetaEntry(key, text, inTask); err != nil {
-			faults = append(faults, fmt.Errorf("meta %.80q: %w", key, err))
-		}
-	}
-	slices.SortFunc(faults, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
-	if more := len(faults) - maxDispatchFaults; more > 0 {
-		faults = append(faults[:maxDispatchFaults], fmt.Errorf("and %d more", more))
-	}
-	return errors.Join(faults...)
 }
 
 func checkMetaSize(meta map[string]string) error {

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/api"
 )
 
 func TestOnlyTheFirstFaultsOfADispatchAreSpeltOut(t *testing.T) {
@@ -12,5 +14,5 @@ func TestOnlyTheFirstFaultsOfADispatchAreSpeltOut(t *testing.T) {
 	for i := range maxMetaKeys {
 		meta[fmt.Sprint("usher_", i)] = ""
 	}
-	require.Regexp(t, `^(meta "usher_\d+": .*\n){4}and 996 more$`, CheckDispatch(meta, nil).Error())
+	require.Regexp(t, `^(meta "usher_\d+": .*\n){4}and 996 more$`, CheckDispatch(api.Dispatch{Meta: meta}).Error())
 }

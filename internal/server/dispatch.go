@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/usher/usher/api"
@@ -68,19 +67,12 @@ func (s *Server) DispatchBatch(ctx context.Context, parent state.JobID, asked []
 // newChild checks what can be checked without the parent, and names the child
 // as Nomad would: PARENT/dispatch-[PREFIX-]SECONDS-SUFFIX.
 func (s *Server) newChild(parent state.JobID, asked api.Dispatch) (*state.DispatchJob, error) {
-	faults := []error{jobspec.CheckDispatch(asked.Meta, asked.Payload), state.CheckIdempotencyToken(asked.IdempotencyToken)}
-	if asked.Priority != 0 {
-		faults = append(faults, jobspec.CheckPriority(asked.Priority))
+	if err := jobspec.CheckDispatch(asked); err != nil {
+		return nil, invalid(err)
 	}
 	prefix := asked.IdPrefixTemplate
 	if prefix != "" {
-		if err := jobspec.CheckID(prefix); err != nil {
-			faults = append(faults, fmt.Errorf("the ID prefix: %w", err))
-		}
 		prefix += "-"
-	}
-	if err := errors.Join(faults...); err != nil {
-		return nil, invalid(err)
 	}
 	return &state.DispatchJob{
 		Id:       fmt.Sprintf("%s/dispatch-%s%d-%08x", parent.ID, prefix, s.clock.Wall().Unix(), s.dispatchSuffix.Add(1)),
