@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/api"
@@ -21,12 +23,29 @@ type dispatchAnswer struct {
 	Warnings string `json:",omitempty"`
 }
 
-func (h *handler) dispatchJob(r *request) (any, error) {
-	var body struct {
-		nomad.JobDispatchRequest
-		nomad.WriteRequest
+type dispatchBody struct {
+	nomad.JobDispatchRequest
+	nomad.WriteRequest
+}
+
+type batchBody struct{ Jobs boundedJobs }
+
+// readQuickly is r.decode for the bodies that come in floods. The slower decoder has the last word on what the quick one refuses.
+func readQuickly[Body dispatchBody | batchBody](r *request) (*Body, error) {
+	text, err := r.body()
+	if err != nil {
+		return nil, err
 	}
-	if err := r.decode(&body); err != nil {
+	if body := new(Body); decodeQuickly(text, body) == nil {
+		return body, nil
+	}
+	body := new(Body)
+	return body, decodeStrictly(text, body)
+}
+
+func (h *handler) dispatchJob(r *request) (any, error) {
+	body, err := readQuickly[dispatchBody](r)
+	if err != nil {
 		return nil, err
 	}
 	if body.JobID != "" && body.JobID != r.name {
@@ -54,15 +73,38 @@ const maxBatch = 10_000
 // boundedJobs stops decoding at the limit: three bytes can ask for a job, which takes far more to hold.
 type boundedJobs []api.Dispatch
 
+var (
+	errNoList       = invalid(`Jobs must be a list: send {"Jobs": [{"Meta": {...}}, ...]}`)
+	errBatchTooLong = refuse(http.StatusRequestEntityTooLarge, "the batch is over the limit of %d jobs: send it in parts", maxBatch)
+)
+
+// UnmarshalJSONFrom serves the quick decoder, and UnmarshalJSON the other.
+func (jobs *boundedJobs) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if start, _ := decoder.ReadToken(); start.Kind() != '[' {
+		return errNoList
+	}
+	for decoder.PeekKind() != ']' {
+		if len(*jobs) == maxBatch {
+			return errBatchTooLong
+		}
+		*jobs = append(*jobs, api.Dispatch{})
+		if err := jsonv2.UnmarshalDecode(decoder, &(*jobs)[len(*jobs)-1]); err != nil {
+			return err
+		}
+	}
+	_, err := decoder.ReadToken()
+	return err
+}
+
 func (jobs *boundedJobs) UnmarshalJSON(text []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if start, _ := decoder.Token(); start != json.Delim('[') {
-		return invalid("Jobs must be a list")
+		return errNoList
 	}
 	for decoder.More() {
 		if len(*jobs) == maxBatch {
-			return refuse(http.StatusRequestEntityTooLarge, "the batch is over the limit of %d jobs: send it in parts", maxBatch)
+			return errBatchTooLong
 		}
 		*jobs = append(*jobs, api.Dispatch{})
 		if err := decoder.Decode(&(*jobs)[len(*jobs)-1]); err != nil {
@@ -78,8 +120,8 @@ func (h *handler) dispatchBatch(r *request) (any, error) {
 		return nil, err
 	}
 	defer done()
-	var batch struct{ Jobs boundedJobs }
-	if err := r.decode(&batch); err != nil {
+	batch, err := readQuickly[batchBody](r)
+	if err != nil {
 		return nil, err
 	}
 	if len(batch.Jobs) == 0 {

@@ -55,7 +55,7 @@ func (r *request) readSubmission() (*submission, error) {
 
 // decodeQuickly takes well under half of encoding/json's time, and is stricter: it
 // refuses a field in the wrong letter case, or given twice. What it accepts, it reads the same.
-func decodeQuickly(body []byte, into *submission) error {
+func decodeQuickly(body []byte, into any) error {
 	return jsonv2.Unmarshal(body, into, quickOptions)
 }
 
