@@ -39,14 +39,12 @@ func (v *View) findParameterized(namespace, id string) (*Job, error) {
 
 func (tx *transaction) dispatch(parent *Job, request *DispatchJob) (*Result, error) {
 	tenant := cmp.Or(tx.token.GetTenant(), request.FixedTenant, parent.FixedTenant)
-	var tokenKey []byte
 	if token := request.Dispatch.GetIdempotencyToken(); token != "" {
 		if err := CheckIdempotencyToken(token); err != nil {
 			return nil, err
 		}
-		tokenKey = key(parent.Namespace, parent.Id, token, tenant)
-		if child := tx.childByToken(tokenKey); child != nil {
-			return jobResult(child), nil
+		if id, known := tx.idempotency.childIDs[keyOfToken(parent.Namespace, parent.Id, token, tenant)]; known {
+			return jobResult(tx.Job(parent.Namespace, id)), nil
 		}
 	}
 	if err := parent.Spec.Parameterized.Check(request.Dispatch); err != nil {
@@ -60,26 +58,7 @@ func (tx *transaction) dispatch(parent *Job, request *DispatchJob) (*Result, err
 	child.Dispatch = request.Dispatch
 	child.Priority = cmp.Or(request.Priority, child.Priority)
 	child.FixedTenant = tenant
-	result, err := tx.submitChild(parent, child, Evaluation_REGISTER)
-	if err == nil && tokenKey != nil {
-		tx.dispatched[string(tokenKey)] = child
-	}
-	return result, err
-}
-
-// childByToken does without a scan, which would cost a batch its speed.
-func (tx *transaction) childByToken(key []byte) *Job {
-	was := tx.dispatched[string(key)]
-	if was == nil {
-		was = jobs.committed(tx.txn, byToken, key)
-	}
-	if was == nil {
-		return nil
-	}
-	if child := tx.Job(was.Namespace, was.Id); child.GetSerial() == was.Serial {
-		return child
-	}
-	return nil
+	return tx.submitChild(parent, child, Evaluation_REGISTER)
 }
 
 // maxFaults keeps a refusal short. Every server holds it in a receipt, and a batch may earn thousands.

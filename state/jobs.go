@@ -9,11 +9,10 @@ import (
 // JobID names a job. Unlike a JobKey it can be compared and used as a map's key.
 type JobID struct{ Namespace, ID string }
 
-// A waiting job stands in the primary index alone, unless it has dependencies or a token.
+// A waiting job stands in the primary index alone, unless it has dependencies.
 const (
 	byFinish     = "finish"
 	byAwaited    = "awaited"
-	byToken      = "token"
 	byParenthood = "parents"
 	// byPrerequisite holds parents by the jobs that their children are to wait for.
 	byPrerequisite = "prerequisites"
@@ -32,13 +31,6 @@ var jobs = table[Job]{"jobs", map[string]index[Job]{
 			keys = append(keys, key(j.Namespace, dependency.JobId, j.Id))
 		}
 		return keys
-	},
-	byToken: func(j *Job) [][]byte {
-		if j.Dispatch.GetIdempotencyToken() == "" {
-			return nil
-		}
-		// Tenants that share a parent do not share its idempotency tokens.
-		return one(key(j.Namespace, j.ParentId, j.Dispatch.IdempotencyToken, j.FixedTenant))
 	},
 	byParenthood: func(j *Job) [][]byte {
 		if !j.IsParent() {
@@ -154,6 +146,7 @@ func (tx *transaction) writeJob(before, after *Job, ended []*Job) []*Job {
 	}
 	tx.header.JobsIndex = tx.header.Index
 	tx.changes.Jobs = append(tx.changes.Jobs, Change[Job]{before, after})
+	tx.idempotency.note(before, after)
 	tx.countAwaiting(before, -1)
 	tx.countAwaiting(after, +1)
 	tx.countInTenant(before, after)

@@ -4,7 +4,8 @@ import "slices"
 
 // Rehearse applies a command to a private copy of the state, which costs
 // nothing to make, and returns the views before and after. The command must not
-// be an allocator's report, which extends lists that the copy shares.
+// be an allocator's report, which extends lists that the copy shares, nor a
+// dispatch, since the copy knows no idempotency tokens.
 func (s *Store) Rehearse(command *Command) (before, after *View, result *Result, err error) {
 	s.published.RLock()
 	before = s.view

@@ -13,6 +13,8 @@ type Store struct {
 	db      *memdb.MemDB
 	results map[string]*Receipt
 	commons commons
+	// idempotency is derived from the jobs.
+	idempotency idempotency
 	// expiredWeight is that of the receipts that have expired since their list was last copied.
 	expiredWeight int
 
@@ -117,12 +119,11 @@ func (v *View) Replaced() <-chan struct{} { return v.replaced }
 // one needs no rollback.
 type transaction struct {
 	View
-	changes Changes
-	commons *commons
+	changes     Changes
+	commons     *commons
+	idempotency *idempotency
 	// counted is the parent that the command in hand last counted a child in.
 	counted *Job
-	// dispatched holds the transaction's new children by their keys in byToken.
-	dispatched map[string]*Job
 	// These three are the wall time, the token and the limits of the command in hand.
 	wall   int64
 	token  *Token
@@ -137,7 +138,7 @@ func (tx *transaction) nextSequence() uint64 {
 }
 
 func (s *Store) begin() *transaction {
-	tx := &transaction{View: *s.View(), commons: &s.commons, dispatched: map[string]*Job{}}
+	tx := &transaction{View: *s.View(), commons: &s.commons, idempotency: &s.idempotency}
 	tx.txn, tx.header = writing(s.db), copyOf(tx.header)
 	tx.allocationIDs, tx.evaluationIDs = tx.allocationIDs.fork(), tx.evaluationIDs.fork()
 	return tx

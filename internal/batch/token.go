@@ -26,7 +26,7 @@ func appendSized[Text string | []byte](to []byte, text Text) []byte {
 
 func (c content) short() uint64 { return binary.BigEndian.Uint64(c[:]) }
 
-// token is short, since a server keeps it in an index.
+// token is short, since a server keeps it with the job.
 func (c content) token(batchToken string, twinsBefore uint64) string {
 	hash := sha256.Sum256(append(binary.AppendUvarint(c[:], twinsBefore), batchToken...))
 	return base64.RawURLEncoding.EncodeToString(hash[:16])
