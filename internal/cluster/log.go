@@ -51,14 +51,16 @@ const maxSpared = 4 << 20
 
 // DeleteRange drops a conflicting tail as asked. Compaction, which never reaches
 // the last entry, spares what a follower needs: one that lost its place while
-// loading a snapshot would be sent another, and so on for ever.
+// loading a snapshot would be sent another, and so on for ever. It also keeps the
+// entry at a snapshot's index, by which a leader finds where this log agrees with its own.
 func (s *logStore) DeleteRange(from, to uint64) error {
 	last, err := s.LastIndex()
 	if err != nil {
 		return err
 	}
 	if to < last && s.needed != nil {
-		to = min(to, max(s.needed(), to-min(to, maxSpared), 1)-1)
+		firstKept := min(to, max(s.needed(), to-min(to, maxSpared)))
+		to = max(firstKept, 1) - 1
 	}
 	return s.check(s.Log.DeleteRange(from, to))
 }

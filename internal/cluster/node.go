@@ -91,6 +91,7 @@ func (n *Node) start(listener net.Listener) (err error) {
 		listener = n.opts.TLS.ForPeers(listener)
 	}
 	n.tasks.Go(func() { _ = n.server.Serve(listener) }) // It ends with Close.
+	n.tasks.Go(n.transport.relayCalls)
 	n.tasks.Go(n.followLeadership)
 	n.tasks.Go(n.keepInTouch)
 	n.tasks.Go(n.snapshotRegularly)

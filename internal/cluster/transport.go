@@ -32,6 +32,8 @@ type transport struct {
 	node *Node
 	// raft is nil at first, since raft starts calling before it is returned.
 	raft atomic.Pointer[raft.Raft]
+	// calls are those of other servers, on their way to raft.
+	calls chan raft.RPC
 
 	mu        sync.Mutex
 	followers map[string]follower
@@ -46,7 +48,7 @@ type follower struct {
 }
 
 func newTransport(n *Node) *transport {
-	return &transport{node: n, followers: map[string]follower{}, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	return &transport{node: n, calls: make(chan raft.RPC), followers: map[string]follower{}, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream:  n.streams,
 		Logger:  newRaftLogger(n.logger),
 		MaxPool: keptStreams,
