@@ -58,6 +58,8 @@ type Options struct {
 
 	// format is the newest that this server reads. Tests play other builds with it.
 	format uint32
+	// limits are set only by tests.
+	limits portLimits
 }
 
 func (o Options) withDefaults() Options {
@@ -75,6 +77,7 @@ func (o Options) withDefaults() Options {
 	o.SnapshotThreshold = cmp.Or(o.SnapshotThreshold, 16384)
 	o.TrailingLogs = cmp.Or(o.TrailingLogs, 10240)
 	o.format = cmp.Or(o.format, state.Format)
+	o.limits = cmp.Or(o.limits, defaultPortLimits())
 	if o.Logger == nil {
 		o.Logger = hclog.NewNullLogger()
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/usher/usher/internal/pki"
@@ -43,20 +44,28 @@ func (n *Node) newPeerServer() *http.Server {
 	members := http.NewServeMux()
 	members.Handle("POST "+raftPath, n.streams)
 	members.Handle("POST "+commandPath, n.Forward(http.HandlerFunc(n.serveCommand)))
+	strangers := &lobby{limits: n.opts.limits}
+	var forwarded atomic.Int64
 
 	return &http.Server{
 		ReadHeaderTimeout: rpcTimeout,
 		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    maxPeerHeader,
+		ConnContext:       strangers.enter,
 		ErrorLog:          pki.ErrorLog(n.logger),
 		BaseContext:       func(net.Listener) context.Context { return context.WithValue(context.Background(), peerKey{}, true) },
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			routes := n.routes.Load()
-			switch cluster := n.disk.dir.get().ClusterID; {
+			routes, cluster := n.routes.Load(), n.disk.dir.get().ClusterID
+			member := cluster != "" && r.Header.Get(clusterHeader) == cluster
+			if member {
+				strangers.admit(r)
+			}
+			switch {
 			case r.Host != peerHost:
 				http.Error(w, "this is usher's raft port, which is for its servers: clients use the HTTP port", http.StatusForbidden)
 			case r.URL.Path == helloPath:
 				n.serveHello(w, r)
-			case cluster == "" || r.Header.Get(clusterHeader) != cluster:
+			case !member:
 				http.Error(w, "the server at "+n.address+" is not in the caller's cluster", http.StatusMisdirectedRequest)
 			case r.Header.Get(serverHeader) != n.id:
 				http.Error(w, "another server now has the address "+n.address, http.StatusMisdirectedRequest)
@@ -65,10 +74,22 @@ func (n *Node) newPeerServer() *http.Server {
 			case routes == nil:
 				http.Error(w, "server "+n.opts.Name+" is starting", http.StatusServiceUnavailable)
 			default:
+				defer forwarded.Add(-1)
+				if forwarded.Add(1) > n.opts.limits.forwarded {
+					n.refuseForwarded(w)
+					return
+				}
 				(*routes).ServeHTTP(w, r)
 			}
 		}),
 	}
+}
+
+// refuseForwarded says that nothing was done, so the other server tries again.
+func (n *Node) refuseForwarded(w http.ResponseWriter) {
+	w.Header().Set("Connection", "close")
+	w.Header().Set(kindHeader, kindOf(ErrNotLeader))
+	unavailable(w, fmt.Errorf("server %s is at its limit of %d requests from other servers: try again, or raise its limit on open files", n.opts.Name, n.opts.limits.forwarded))
 }
 
 // ServePeers names the handler for the API requests that other servers pass on.
