@@ -34,10 +34,9 @@ func adviceFor(cmd *cobra.Command, err error) string {
 		return advised.advice
 	}
 	if _, ok := errors.AsType[usageError](err); ok {
-		return seeHelp(cmd)
+		return fmt.Sprintf("Run `%s -h` for help and examples.", cmd.CommandPath())
 	}
-	// A refusal that names a command or a variable has given its own advice.
-	if refusal, ok := errors.AsType[*api.Error](api.Cause(err)); ok && !strings.Contains(refusal.Message, "usher ") && !strings.Contains(refusal.Message, "USHER_") {
+	if refusal, ok := errors.AsType[*api.Error](api.Cause(err)); ok {
 		return adviceForRefusal(cmd, refusal)
 	}
 	for _, fault := range fileFaults {
@@ -60,41 +59,38 @@ var fileFaults = []struct {
 	{syscall.ENOSPC, "Make room on the disk, and try again."},
 }
 
-func seeHelp(cmd *cobra.Command) string {
-	return fmt.Sprintf("Run `%s -h` for help and examples.", cmd.CommandPath())
-}
-
+// adviceForRefusal adds only what the server cannot know. Its refusals say what to do, in words that suit any client.
 func adviceForRefusal(cmd *cobra.Command, refusal *api.Error) string {
-	subject, _, _ := strings.Cut(refusal.Message, " ")
+	says := func(words string) bool { return strings.Contains(refusal.Message, words) }
 	switch status := refusal.StatusCode; {
+	case status == http.StatusServiceUnavailable && says("may or may not have been applied"):
+		return "Check whether it took effect before you repeat it. `usher server members` shows which servers are up."
+	case says(`"usher `) || says("USHER_"):
+		return ""
 	case status == http.StatusServiceUnavailable:
 		return "Try again shortly. `usher server members` shows which servers are up."
-	case status == http.StatusBadGateway:
-		return "`usher plugin status` shows whether the allocator is working."
+	case status == http.StatusBadGateway || status == http.StatusGatewayTimeout:
+		return "Check USHER_ADDR, and any proxy on the way."
 	case status >= http.StatusInternalServerError:
 		return "The server's log may say more."
-	case status == http.StatusTooManyRequests && strings.HasSuffix(refusal.Message, "try again"):
-		return ""
-	case status == http.StatusTooManyRequests:
-		return "Try again once some jobs have started. `usher queue tenants` shows the limits."
+	case says("max_queued"):
+		return "`usher queue tenants` shows the limits."
 	case strings.HasPrefix(refusal.Message, "Permission denied"):
 		return "Set USHER_TOKEN to a token that may do this. An admin makes one with `usher acl token create`."
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return "Check USHER_ADDR and USHER_TOKEN."
 	case status == http.StatusConflict && cmd.Parent().Name() == "raft":
 		return "`usher server members` shows which servers are up."
-	case subject == "job" && status == http.StatusNotFound:
+	case status == http.StatusNotFound && says("not found in namespace"):
 		return "`usher job status -namespace '*'` lists the jobs of every namespace."
-	case subject == "job" && status == http.StatusConflict:
-		return "`usher job status JOB` shows where it stands."
-	case strings.Contains(refusal.Message, "job modify index"):
+	case cmd.Name() == "dispatch" && (says("meta key") || says("requires a payload") || says("takes no payload")):
+		return "Give what its parameterized block asks for, with -meta KEY=VALUE and a PAYLOAD-FILE. `usher job status -json JOB` shows the block."
+	case says("job modify index"):
 		return "`usher job status JOB` shows the job as it is now, and the -check-index to give."
-	case strings.Contains(refusal.Message, "cannot use the filter"):
+	case says("cannot use the filter"):
 		return `Write it like 'Field == "text"', with a field that -json shows.`
-	case subject == "queue" && status == http.StatusConflict:
+	case status == http.StatusConflict && strings.HasPrefix(refusal.Message, "queue "):
 		return "`usher queue jobs QUEUE` lists the jobs that wait there."
-	case (subject == "queue" || subject == "namespace") && status == http.StatusNotFound:
-		return fmt.Sprintf("See `usher %s list`.", subject)
 	}
-	return seeHelp(cmd)
+	return ""
 }

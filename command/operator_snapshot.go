@@ -1,8 +1,10 @@
 package command
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 
 	nomad "github.com/hashicorp/nomad/api"
@@ -12,6 +14,8 @@ import (
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/terminal"
 )
+
+const wholeSnapshot = "Give a whole file, as `usher operator snapshot save` wrote it."
 
 func newSnapshotSaveCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -58,7 +62,10 @@ func newSnapshotRestoreCommand() *cobra.Command {
 			return err
 		}
 		defer file.Close()
-		if _, err := client.Nomad().Operator().SnapshotRestore(file, nil); err != nil {
+		_, err = client.Nomad().Operator().SnapshotRestore(file, nil)
+		if refusal, ok := errors.AsType[*api.Error](api.Cause(err)); ok && refusal.StatusCode == http.StatusBadRequest {
+			return advise(err, wholeSnapshot)
+		} else if err != nil {
 			return err
 		}
 		say(cmd, "Restored %s.", args[0])
@@ -91,7 +98,7 @@ func newSnapshotInspectCommand() *cobra.Command {
 		defer file.Close()
 		s, err := cluster.Summarize(file)
 		if err != nil {
-			return advise(fmt.Errorf("%s: %w", args[0], err), "Give a whole file, as `usher operator snapshot save` wrote it.")
+			return advise(fmt.Errorf("%s: %w", args[0], err), wholeSnapshot)
 		}
 		if *asJSON {
 			return printJSON(cmd, s)

@@ -24,13 +24,13 @@ func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
 	config := queue.Config
 	for _, group := range job.Spec.Groups {
 		if most := config.MaxTimeLimitMs; most > 0 && group.TimeLimitMs > most {
-			return nil, refuse(ErrInvalid, "group %q has a time limit of %v, above the max_time_limit of queue %q, %v",
+			return nil, refuse(ErrInvalid, "group %q has a time limit of %v, above the max_time_limit of queue %q, %v: ask for less time, or pick another queue",
 				group.Name, Duration(group.TimeLimitMs), config.Name, Duration(most))
 		}
 	}
 	tenant := config.TenantOf(job)
 	if len(tenant) > maxTenantName || strings.ContainsRune(tenant, 0) {
-		return nil, refuse(ErrInvalid, "tenant name %.40q is over %d bytes long or holds a NUL", tenant, maxTenantName)
+		return nil, refuse(ErrInvalid, "tenant name %.40q is over %d bytes long or holds a NUL: choose another", tenant, maxTenantName)
 	}
 	counted := before.Queued() && before.Spec.Queue == config.Name && config.TenantOf(before) == tenant
 	if most := config.Policy(tenant).GetMaxQueued(); most > 0 && job.Queued() && !counted && tx.Tenant(config.Name, tenant).GetQueued() >= most {

@@ -56,7 +56,7 @@ func (tx *transaction) unfinishedJob(key *JobKey) (*Job, error) {
 		return nil, err
 	}
 	if job.Finished() || job.Stopped {
-		return nil, refuse(ErrConflict, "job %q has finished or was stopped, so it is in no queue", job.Id)
+		return nil, refuse(ErrConflict, "job %q has finished or was stopped, so it is in no queue: submit it again to queue it", job.Id)
 	}
 	return job, nil
 }

@@ -12,7 +12,7 @@ func (tx *transaction) awaitDependencies(before, job *Job) error {
 		other := tx.Job(job.Namespace, dependency.JobId)
 		switch {
 		case dependency.JobId == job.Id:
-			return refuse(ErrInvalid, "job %q cannot wait for itself", job.Id)
+			return refuse(ErrInvalid, "job %q cannot wait for itself: name another job", job.Id)
 		case other == nil:
 			return refuse(ErrInvalid, "job %q is to wait for job %q, which is not in namespace %q: submit that first, or leave it out if it has ended and been collected", job.Id, dependency.JobId, job.Namespace)
 		case other.IsParent():
@@ -28,7 +28,7 @@ func (tx *transaction) awaitDependencies(before, job *Job) error {
 	// Nothing can be waiting for a job that is new.
 	if before != nil {
 		if path := tx.cycleThrough(job); path != nil {
-			return refuse(ErrInvalid, "the dependencies form a cycle: %s", strings.Join(path, " waits for "))
+			return refuse(ErrInvalid, "the dependencies form a cycle: %s; remove one of them", strings.Join(path, " waits for "))
 		}
 	}
 	return nil

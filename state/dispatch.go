@@ -24,7 +24,7 @@ func (c *Command_DispatchJob) apply(tx *transaction) (*Result, error) {
 // CheckIdempotencyToken refuses a token that cannot be a key.
 func CheckIdempotencyToken(token string) error {
 	if len(token) > maxIdempotencyToken || strings.ContainsRune(token, 0) {
-		return refuse(ErrInvalid, "the idempotency token is over the limit of %d bytes or holds a NUL", maxIdempotencyToken)
+		return refuse(ErrInvalid, "the idempotency token is over the limit of %d bytes or holds a NUL: choose another", maxIdempotencyToken)
 	}
 	return nil
 }
@@ -99,7 +99,7 @@ func (c *Command_LaunchPeriodic) apply(tx *transaction) (*Result, error) {
 		return nil, err
 	}
 	if !parent.IsParent() || parent.Spec.Periodic == nil {
-		return nil, refuse(ErrInvalid, "job %q is not periodic", parent.Id)
+		return nil, refuse(ErrInvalid, "job %q is not periodic: name one that has a periodic block", parent.Id)
 	}
 	child := tx.newChild(parent, fmt.Sprint(parent.Id, periodicInfix, request.LaunchTime/int64(time.Second)))
 	// A launch repeated after a restore then meets the claims of the first.

@@ -37,11 +37,11 @@ func (c *Command_ApplyNamespace) apply(tx *transaction) (*Result, error) {
 func (c *Command_DeleteNamespace) apply(tx *transaction) (*Result, error) {
 	name := c.DeleteNamespace.Name
 	if name == DefaultNamespace {
-		return nil, refuse(ErrInvalid, "the default namespace cannot be deleted")
+		return nil, refuse(ErrInvalid, "the default namespace cannot be deleted: name another")
 	}
 	namespace := tx.Namespace(name)
 	if namespace == nil {
-		return nil, refuse(ErrNotFound, "namespace %q not found", name)
+		return nil, refuse(ErrNotFound, "namespace %q not found: \"usher namespace list\" shows them all", name)
 	}
 	for job := range tx.Jobs(name, "", JobID{}) {
 		if !job.Finished() {

@@ -38,7 +38,7 @@ func (v *View) FindQueue(name string) (*Queue, error) {
 	if len(names) == 0 {
 		return nil, refuse(ErrNotFound, "queue %q not found, and there is no other: add a queue block with an allocator to the config, or run \"usher queue apply\"", name)
 	}
-	return nil, refuse(ErrNotFound, "queue %q not found: the queues are %s", name, strings.Join(names, ", "))
+	return nil, refuse(ErrNotFound, "queue %q not found: the queues are %s; pick one, or add it with \"usher queue apply\"", name, strings.Join(names, ", "))
 }
 
 func (tx *transaction) putQueue(before, after *Queue) {
@@ -59,7 +59,7 @@ func (c *Command_ApplyQueue) apply(tx *transaction) (*Result, error) {
 	}
 	before := tx.Queue(config.Name)
 	if check := c.ApplyQueue.CheckVersion; check != nil && *check != before.GetVersion() {
-		return nil, refuse(ErrConflict, "queue %q is at version %d, not %d: someone has changed it meanwhile", config.Name, before.GetVersion(), *check)
+		return nil, refuse(ErrConflict, "queue %q is at version %d, not %d: someone has changed it meanwhile; \"usher queue show\" prints it as it is now", config.Name, before.GetVersion(), *check)
 	}
 	swapped := before != nil && before.Config.Allocator.GetName() != config.Allocator.GetName()
 	if swapped && tx.hasLiveAllocations(config.Name) {

@@ -45,10 +45,10 @@ func (c *Command_CreateToken) apply(tx *transaction) (*Result, error) {
 		return nil, refuse(ErrInvalid, "a token needs an ID and a secret")
 	}
 	if bootstrap != nil && *bootstrap != tx.header.BootstrapIndex {
-		return nil, refuse(ErrConflict, "the cluster has been bootstrapped already, at index %d", tx.header.BootstrapIndex)
+		return nil, refuse(ErrConflict, "the cluster has been bootstrapped already, at index %d: ask its admin for a token", tx.header.BootstrapIndex)
 	}
 	if tx.Token(token.Hash) != nil {
-		return nil, refuse(ErrConflict, "another token has that secret")
+		return nil, refuse(ErrConflict, "another token has that secret: choose another, or leave it out to have one made")
 	}
 	all := slices.Collect(tx.Tokens())
 	forgotten := slices.DeleteFunc(slices.Clone(all), func(t *Token) bool { return !t.expired(tx.wall - expiredTokenLife.Nanoseconds()) })

@@ -58,16 +58,16 @@ func (n *Node) TransferLeadership(ctx context.Context, to string) error {
 func (n *Node) successor(ctx context.Context, wanted Member) (status, error) {
 	if wanted.ID != "" {
 		if !wanted.Voter {
-			return status{}, kindError{state.ErrConflict, fmt.Sprintf("server %s has no vote yet, so it cannot lead", wanted.Name)}
+			return status{}, kindError{state.ErrConflict, fmt.Sprintf("server %s has no vote yet, so it cannot lead: wait until it has caught up, or name another", wanted.Name)}
 		}
 		if s, err := n.hello(ctx, wanted.Address); err == nil && s.ID == wanted.ID && !s.Leaving {
 			return s, nil
 		}
-		return status{}, kindError{state.ErrConflict, fmt.Sprintf("server %s is stopping or does not answer, so it cannot lead", wanted.Name)}
+		return status{}, kindError{state.ErrConflict, fmt.Sprintf("server %s is stopping or does not answer, so it cannot lead: start it, or name another", wanted.Name)}
 	}
 	ready := slices.DeleteFunc(n.greetVoters(ctx), func(s status) bool { return s.Leaving })
 	if len(ready) == 0 {
-		return status{}, kindError{state.ErrConflict, "no other voter is running that could lead"}
+		return status{}, kindError{state.ErrConflict, "no other voter is running that could lead: start one first"}
 	}
 	return slices.MaxFunc(ready, byLog), nil
 }
@@ -99,7 +99,7 @@ func (n *Node) findMember(which string) (Member, error) {
 	}
 	switch len(found) {
 	case 0:
-		return Member{}, kindError{state.ErrNotFound, fmt.Sprintf("no server has the name, ID or raft address %q; the servers are %s", which, strings.Join(names, ", "))}
+		return Member{}, kindError{state.ErrNotFound, fmt.Sprintf("no server has the name, ID or raft address %q; name one of %s", which, strings.Join(names, ", "))}
 	case 1:
 		return found[0], nil
 	default:

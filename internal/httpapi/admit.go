@@ -52,7 +52,7 @@ func (h *handler) admitCaller(r *http.Request, route *route) error {
 	case !unsure:
 		return err
 	case !h.load.rates.allow("", unknownTokensPerSecond, time.Now()):
-		return overloaded("this server does not know the token, and is over the limit of %d such requests a second", unknownTokensPerSecond)
+		return overloaded("this server does not know the token, and is over the limit of %d such requests a second: try again", unknownTokensPerSecond)
 	case r.ContentLength < 0 || r.ContentLength > smallBody:
 		_, _, err = h.authenticate(r, tokenLag)
 		return err
@@ -80,7 +80,7 @@ func (h *handler) admitBody(w http.ResponseWriter, r *http.Request, route *route
 	case size > maxBody:
 		return 0, errBodyTooLarge
 	case route.access == public:
-		return 0, refuse(http.StatusRequestEntityTooLarge, "the request's body is over this route's limit of %d KiB", smallBody>>10)
+		return 0, refuse(http.StatusRequestEntityTooLarge, "the request's body is over this route's limit of %d KiB: send a smaller one", smallBody>>10)
 	case !h.load.bodies.TryAcquire(size):
 		return 0, overloaded("the server is at its limit of %d MiB of large requests at once: try again", maxLargeBodies>>20)
 	}
@@ -109,7 +109,7 @@ type timedBody struct {
 func (b timedBody) Read(into []byte) (int, error) {
 	n, err := b.ReadCloser.Read(into)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		err = invalid("it did not arrive within the limit of %v (request_timeout)", b.limit)
+		err = invalid("it did not arrive within the limit of %v (request_timeout): send it faster, or raise the limit", b.limit)
 	}
 	return n, err
 }

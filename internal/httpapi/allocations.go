@@ -71,7 +71,7 @@ func (h *handler) allocationStats(r *request) (any, error) {
 		return nil, err
 	}
 	if row.Live() {
-		return nil, refuse(http.StatusNotImplemented, "usher does not measure what tasks consume; the engine does")
+		return nil, refuse(http.StatusNotImplemented, "usher does not measure what tasks consume: ask the engine")
 	}
 	return &nomad.AllocResourceUsage{ResourceUsage: &nomad.ResourceUsage{MemoryStats: &nomad.MemoryStats{}, CpuStats: &nomad.CpuStats{}}}, nil
 }

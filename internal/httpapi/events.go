@@ -79,7 +79,7 @@ func parseTopics(r *request) (*subscription, error) {
 		}
 	}
 	if len(s.keys) == 0 {
-		return nil, invalid("usher has no events on %.200q: its topics are Job, Evaluation and Allocation", topics)
+		return nil, invalid("usher has no events on %.200q: its topics are Job, Evaluation and Allocation; name one of those", topics)
 	}
 	return s, nil
 }

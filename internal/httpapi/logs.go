@@ -42,7 +42,7 @@ func (h *handler) streamLogs(r *request) (any, error) {
 		panic(http.ErrAbortHandler)
 	}
 	if err != nil && statusOf(err) == http.StatusInternalServerError {
-		return nil, refuse(http.StatusBadGateway, "the allocator cannot serve this log: %v", err)
+		return nil, refuse(http.StatusBadGateway, "the allocator cannot serve this log: %v; \"usher plugin status\" shows whether it is working", err)
 	}
 	return nil, err
 }
@@ -69,7 +69,7 @@ func logsRequest(r *request, view *state.View, row *state.Allocation) (*allocato
 		}
 	}
 	if !slices.Contains(tasks, r.param("task")) {
-		return nil, invalid("allocation %s has no task %.80q: its tasks are %q", row.Id, r.param("task"), tasks)
+		return nil, invalid("allocation %s has no task %.80q: its tasks are %q; name one of those", row.Id, r.param("task"), tasks)
 	}
 	return &allocator.LogsRequest{
 		AllocationId: row.Id, Task: r.param("task"), Stderr: kind == "stderr",

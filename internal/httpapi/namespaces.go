@@ -42,7 +42,7 @@ func (h *handler) readNamespace(r *request) (any, error) {
 	}
 	row := view.Namespace(r.name)
 	if row == nil {
-		return nil, notFound("namespace %.128q not found", r.name)
+		return nil, notFound("namespace %.128q not found: \"usher namespace list\" shows them all", r.name)
 	}
 	return namespace(row), nil
 }
@@ -53,12 +53,12 @@ func (h *handler) applyNamespace(r *request) (any, error) {
 		return nil, err
 	}
 	if body.Name = cmp.Or(body.Name, r.name); r.name != "" && body.Name != r.name {
-		return nil, invalid("the path names namespace %q, but the body names %q", r.name, body.Name)
+		return nil, invalid("the path names namespace %q, but the body names %q: give the same name in both", r.name, body.Name)
 	}
 	r.entry.Namespace = body.Name
 	row := &state.Namespace{Name: body.Name, Description: body.Description, Meta: state.Pairs(body.Meta)}
 	if row.SizeVT() > maxNamespaceText {
-		return nil, invalid("the namespace's description and meta are over the limit of %d KiB", maxNamespaceText>>10)
+		return nil, invalid("the namespace's description and meta are over the limit of %d KiB: shorten them", maxNamespaceText>>10)
 	}
 	// The rest are restrictions. To drop one in silence would leave its author believing in it.
 	fields := reflect.ValueOf(body)

@@ -52,7 +52,7 @@ func (h *handler) readNamedNode(r *request, watch watch) (*state.View, server.No
 			return view, row, r.token.CheckQueue(row.Queue)
 		}
 	}
-	return nil, server.Node{}, notFound("node %.80q not found: no queue's allocator reports it", r.name)
+	return nil, server.Node{}, notFound("node %.80q not found: give the whole ID of one that /v1/nodes lists", r.name)
 }
 
 func (h *handler) readNode(r *request) (any, error) {

@@ -18,7 +18,7 @@ const maxFront = 100
 func (r *request) frontSize() (int, error) {
 	size, err := r.number("per_page")
 	if size > maxFront {
-		return 0, invalid("per_page is over this route's limit of %d: /v1/queue/jobs lists the whole queue", maxFront)
+		return 0, invalid("per_page is over this route's limit of %d: use /v1/queue/jobs for the whole queue", maxFront)
 	} else if size == 0 {
 		size = maxFront
 	}

@@ -97,7 +97,7 @@ func (r *request) filter() (*bexpr.Evaluator, error) {
 		return nil, nil
 	}
 	if len(expression) > maxFilterLength {
-		return nil, invalid("the filter is over the limit of %d bytes", maxFilterLength)
+		return nil, invalid("the filter is over the limit of %d bytes: shorten it", maxFilterLength)
 	}
 	filter, err := bexpr.CreateEvaluator(expression, bexpr.WithMaxExpressions(maxFilterSteps))
 	if err != nil {

@@ -67,7 +67,7 @@ func (h *handler) applyQueues(r *request) (any, error) {
 		return nil, err
 	}
 	if len(body.File) > maxFileName {
-		return nil, invalid("the file's name is over the limit of %d bytes", maxFileName)
+		return nil, invalid("the file's name is over the limit of %d bytes: give a shorter path", maxFileName)
 	}
 	file := cmp.Or(body.File, "input.hcl")
 	configs, err := config.ParseQueues(file, []byte(body.HCL))

@@ -49,7 +49,7 @@ func newRequest(w http.ResponseWriter, r *http.Request, route pattern) (*request
 	}
 	var err error
 	if request.query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
-		return nil, invalid("cannot read the query string: %v", err)
+		return nil, invalid("cannot read the query string: %v; write names and values with URL escapes", err)
 	}
 	for _, name := range flags {
 		if _, err := strconv.ParseBool(cmp.Or(request.param(name), "true")); err != nil {

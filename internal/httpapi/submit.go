@@ -44,7 +44,7 @@ func (r *request) readSubmission() (*submission, error) {
 		}
 	}
 	if id := *cmp.Or(s.Job.ID, new("")); r.name != "" && id != r.name {
-		return nil, invalid("the path names job %.256q, but the job in the body has another ID, %.256q", r.name, id)
+		return nil, invalid("the path names job %.256q, but the job in the body has another ID, %.256q: give the same ID in both", r.name, id)
 	}
 	// Nomad's order of precedence.
 	if namespace := cmp.Or(r.param("namespace"), s.Namespace); namespace != "" {

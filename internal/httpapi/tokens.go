@@ -98,11 +98,11 @@ func checkGrant(grant api.Grant) error {
 	case grant.Role == api.RoleAdmin && grant.Tenant != "":
 		return invalid("an admin token is for all tenants: leave out the tenant, or use the submit role")
 	case grant.Role != api.RoleSubmit && grant.MaxPriority != 0:
-		return invalid("only a submit token takes a highest priority")
+		return invalid("only a submit token takes a highest priority: leave it out, or use the submit role")
 	case grant.MaxPriority < 0 || grant.MaxPriority > jobspec.MaxPriority:
 		return invalid("a token's highest priority must be from 1 to %d, not %d", jobspec.MaxPriority, grant.MaxPriority)
 	case len(grant.Namespaces) > maxScope || len(grant.Queues) > maxScope:
-		return invalid("a token is over the limit of %d namespaces or queues: list none for all", maxScope)
+		return invalid("a token is over the limit of %d namespaces or queues: name fewer, or none for all", maxScope)
 	}
 	for _, name := range slices.Concat(grant.Namespaces, grant.Queues) {
 		if !scopeName.MatchString(name) {

@@ -188,7 +188,7 @@ func (c *checker) parent() {
 	for _, key := range []string{MetaAfter, MetaAfterAny} {
 		ids, _ := parseJobIDs(j.Meta[key])
 		if slices.Contains(ids, *j.ID) {
-			c.failf(j, "meta."+key, "a job cannot wait for itself")
+			c.failf(j, "meta."+key, "a job cannot wait for itself: name another job")
 		}
 	}
 	_, capped := j.Meta[MetaMaxRunning]

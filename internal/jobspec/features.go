@@ -44,7 +44,7 @@ func (c *Compiled) Check(allocatorName string, has *allocator.Capabilities) erro
 		var lack string
 		switch {
 		case n.kind == needsDriver && !offers(has.GetDrivers(), n.name):
-			lack = fmt.Sprintf("cannot run driver %q; it runs %s", n.name, strings.Join(has.GetDrivers(), ", "))
+			lack = fmt.Sprintf("cannot run driver %q; it runs %s: change the driver, or pick another queue with node_pool", n.name, strings.Join(has.GetDrivers(), ", "))
 		case n.kind == needsFeature && !offers(has.GetFeatures(), n.name):
 			lack = fmt.Sprintf("does not support %q%s: remove it, or pick another queue with node_pool", n.name, featureHints[n.name])
 		case n.kind == needsGangs && !has.GetGangs():

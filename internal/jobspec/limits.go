@@ -35,10 +35,10 @@ const (
 // CheckID says what is wrong with a job's ID, if anything.
 func CheckID(id string) error {
 	if strings.ContainsFunc(id, unicode.IsSpace) {
-		return fmt.Errorf("%.80q holds white space", id)
+		return fmt.Errorf("%.80q holds white space: use - or _ in its place", id)
 	}
 	if id == "." || id == ".." {
-		return fmt.Errorf("%q cannot stand in a URL", id)
+		return fmt.Errorf("%q cannot stand in a URL: choose another", id)
 	}
 	return CheckName(id)
 }
@@ -49,9 +49,9 @@ func CheckName(name string) error {
 	case name == "":
 		return errors.New("must not be empty")
 	case len(name) > maxNameBytes:
-		return fmt.Errorf("%.40q... is longer than %d bytes", name, maxNameBytes)
+		return fmt.Errorf("%.40q... is longer than %d bytes: shorten it", name, maxNameBytes)
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, isControl):
-		return fmt.Errorf("%q holds a control character", name)
+		return fmt.Errorf("%q holds a control character: remove that", name)
 	}
 	return nil
 }

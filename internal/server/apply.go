@@ -45,7 +45,7 @@ func (s *Server) ApplyQueues(ctx context.Context, change QueueChange) ([]Applied
 		return nil, err
 	}
 	if change.CheckVersion != nil && len(change.Configs) != 1 {
-		return nil, refuse(state.ErrInvalid, "a version can be checked for one queue only, and there are %d", len(change.Configs))
+		return nil, refuse(state.ErrInvalid, "a version can be checked for one queue only, and there are %d: send each by itself", len(change.Configs))
 	}
 	configs := make([]*state.QueueConfig, len(change.Configs))
 	for i, queue := range change.Configs {

@@ -15,7 +15,7 @@ import (
 func (s *Server) Logs(ctx context.Context, request *allocator.LogsRequest, out io.Writer) error {
 	allocation := s.store.View().Allocation(request.AllocationId)
 	if allocation == nil {
-		return refuse(state.ErrNotFound, "allocation %q not found", request.AllocationId)
+		return refuse(state.ErrNotFound, "allocation %q not found: give its whole ID", request.AllocationId)
 	}
 	q, err := s.queue(ctx, allocation.Queue)
 	if err != nil {
@@ -32,7 +32,7 @@ func (s *Server) Logs(ctx context.Context, request *allocator.LogsRequest, out i
 	case codes.InvalidArgument:
 		return invalid(err)
 	case codes.Unavailable, codes.Canceled:
-		return refuse(ErrUnavailable, "the allocator of queue %q stopped sending logs: %v", allocation.Queue, err)
+		return refuse(ErrUnavailable, "the allocator of queue %q stopped sending logs: %v; ask again", allocation.Queue, err)
 	default:
 		return err
 	}

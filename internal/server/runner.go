@@ -161,7 +161,7 @@ func (r *runner) down(queue *state.QueueConfig, cause error) {
 		now.capabilities = before.capabilities
 	}
 	r.engine.set(now)
-	reason := fmt.Sprintf("allocator %q is down: %v", queue.Allocator.GetName(), cause)
+	reason := fmt.Sprintf("allocator %q is down: %v; \"usher plugin status\" shows when it is back", queue.Allocator.GetName(), cause)
 	r.tell(event{from: queue, outage: &reason})
 }
 
@@ -189,7 +189,7 @@ func (r *runner) awaitLaunch(ctx context.Context) engine {
 }
 
 func (r *runner) unavailable(e engine) error {
-	return refuse(ErrUnavailable, "allocator %q of queue %q is down: %v", e.config.Allocator.GetName(), r.queue, e.fault)
+	return refuse(ErrUnavailable, "allocator %q of queue %q is down: %v; \"usher plugin status\" shows when it is back", e.config.Allocator.GetName(), r.queue, e.fault)
 }
 
 // capabilities returns the allocator's name, and what it can run.
