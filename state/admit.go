@@ -42,6 +42,9 @@ func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
 			return nil, err
 		}
 	}
+	if err := tx.checkHoldings(before, job); err != nil {
+		return nil, err
+	}
 	warnings = tx.boundPriority(job)
 	return append(warnings, priorityWarning(config, job)...), nil
 }
@@ -53,6 +56,17 @@ func (tx *transaction) checkLimits(before *Job, queue, tenant string) error {
 	}
 	if most := tx.limits.GetMaxTenants(); most > 0 && tx.tenantCount >= most && tx.Tenant(queue, tenant) == nil {
 		return refuse(ErrLimit, "the cluster has reached its max_tenants of %d, and %q would be a new one: use a tenant that it has, or ask an admin to reset idle ones", most, tenant)
+	}
+	return nil
+}
+
+// checkHoldings bounds what the count of waiting jobs does not. An update that adds nothing always passes.
+func (tx *transaction) checkHoldings(before, job *Job) error {
+	if most := tx.limits.GetMaxParentJobs(); most > 0 && tx.parentCount >= most && job.IsParent() && !before.activeParent() {
+		return refuse(ErrLimit, "the cluster has reached its max_parent_jobs of %d: stop a periodic or parameterized job that is no longer needed", most)
+	}
+	if most := tx.limits.GetMaxJobDataMb(); most > 0 && tx.jobDataBytes >= int64(most)<<20 && (before == nil || job.Spec.SizeVT() > before.Spec.SizeVT()) {
+		return refuse(ErrLimit, "the cluster's jobs have reached its max_job_data_mb of %d: submit again once finished ones have been collected, or purge some", most)
 	}
 	return nil
 }

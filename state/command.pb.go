@@ -492,6 +492,8 @@ type Limits struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	MaxTenants     int32                  `protobuf:"varint,1,opt,name=max_tenants,json=maxTenants,proto3" json:"max_tenants,omitempty"`
 	MaxWaitingJobs int32                  `protobuf:"varint,2,opt,name=max_waiting_jobs,json=maxWaitingJobs,proto3" json:"max_waiting_jobs,omitempty"`
+	MaxParentJobs  int32                  `protobuf:"varint,3,opt,name=max_parent_jobs,json=maxParentJobs,proto3" json:"max_parent_jobs,omitempty"`
+	MaxJobDataMb   int32                  `protobuf:"varint,4,opt,name=max_job_data_mb,json=maxJobDataMb,proto3" json:"max_job_data_mb,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -536,6 +538,20 @@ func (x *Limits) GetMaxTenants() int32 {
 func (x *Limits) GetMaxWaitingJobs() int32 {
 	if x != nil {
 		return x.MaxWaitingJobs
+	}
+	return 0
+}
+
+func (x *Limits) GetMaxParentJobs() int32 {
+	if x != nil {
+		return x.MaxParentJobs
+	}
+	return 0
+}
+
+func (x *Limits) GetMaxJobDataMb() int32 {
+	if x != nil {
+		return x.MaxJobDataMb
 	}
 	return 0
 }
@@ -2065,11 +2081,13 @@ const file_state_command_proto_rawDesc = "" +
 	"\fcreate_token\x18\x1a \x01(\v2\x1b.usher.state.v1.CreateTokenH\x00R\vcreateToken\x12@\n" +
 	"\frevoke_token\x18\x1b \x01(\v2\x1b.usher.state.v1.RevokeTokenH\x00R\vrevokeToken\x12F\n" +
 	"\x0edispatch_batch\x18\x1c \x01(\v2\x1d.usher.state.v1.DispatchBatchH\x00R\rdispatchBatchB\b\n" +
-	"\x06action\"S\n" +
+	"\x06action\"\xa2\x01\n" +
 	"\x06Limits\x12\x1f\n" +
 	"\vmax_tenants\x18\x01 \x01(\x05R\n" +
 	"maxTenants\x12(\n" +
-	"\x10max_waiting_jobs\x18\x02 \x01(\x05R\x0emaxWaitingJobs\"\xd9\x01\n" +
+	"\x10max_waiting_jobs\x18\x02 \x01(\x05R\x0emaxWaitingJobs\x12&\n" +
+	"\x0fmax_parent_jobs\x18\x03 \x01(\x05R\rmaxParentJobs\x12%\n" +
+	"\x0fmax_job_data_mb\x18\x04 \x01(\x05R\fmaxJobDataMb\"\xd9\x01\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12#\n" +

@@ -550,6 +550,12 @@ func (this *Limits) EqualVT(that *Limits) bool {
 	if this.MaxWaitingJobs != that.MaxWaitingJobs {
 		return false
 	}
+	if this.MaxParentJobs != that.MaxParentJobs {
+		return false
+	}
+	if this.MaxJobDataMb != that.MaxJobDataMb {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -1871,6 +1877,16 @@ func (m *Limits) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.MaxJobDataMb != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.MaxJobDataMb))
+		i--
+		dAtA[i] = 0x20
+	}
+	if m.MaxParentJobs != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.MaxParentJobs))
+		i--
+		dAtA[i] = 0x18
 	}
 	if m.MaxWaitingJobs != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.MaxWaitingJobs))
@@ -3568,6 +3584,12 @@ func (m *Limits) SizeVT() (n int) {
 	if m.MaxWaitingJobs != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.MaxWaitingJobs))
 	}
+	if m.MaxParentJobs != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.MaxParentJobs))
+	}
+	if m.MaxJobDataMb != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.MaxJobDataMb))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -5147,6 +5169,44 @@ func (m *Limits) UnmarshalVT(dAtA []byte) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.MaxWaitingJobs |= int32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 3:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field MaxParentJobs", wireType)
+			}
+			m.MaxParentJobs = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.MaxParentJobs |= int32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field MaxJobDataMb", wireType)
+			}
+			m.MaxJobDataMb = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.MaxJobDataMb |= int32(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

@@ -147,6 +147,7 @@ func (tx *transaction) writeJob(before, after *Job, ended []*Job) []*Job {
 	tx.header.JobsIndex = tx.header.Index
 	tx.changes.Jobs = append(tx.changes.Jobs, Change[Job]{before, after})
 	tx.idempotency.note(before, after)
+	tx.countHoldings(before, after)
 	tx.countAwaiting(before, -1)
 	tx.countAwaiting(after, +1)
 	tx.countInTenant(before, after)

@@ -13,8 +13,9 @@ type Store struct {
 	db      *memdb.MemDB
 	results map[string]*Receipt
 	commons commons
-	// idempotency is derived from the jobs.
+	// These two are derived from the jobs.
 	idempotency idempotency
+	specUsers   specUsers
 	// expiredWeight is that of the receipts that have expired since their list was last copied.
 	expiredWeight int
 
@@ -28,10 +29,12 @@ type Store struct {
 type View struct {
 	txn    *tables
 	header *Header
-	// These five are derived from the tables.
+	// These seven are derived from the tables.
 	tenantCount   int32
 	queuedCount   int32
 	awaitingCount int32
+	parentCount   int32
+	jobDataBytes  int64
 	allocationIDs idIndex[*Allocation]
 	evaluationIDs idIndex[*Evaluation]
 	// Both are only appended to and cut from the front, so views share them.
@@ -78,6 +81,7 @@ func newEmptyStore() *Store {
 	return &Store{
 		db:          db,
 		results:     map[string]*Receipt{},
+		specUsers:   specUsers{},
 		view:        &View{txn: reading(db), header: &Header{Format: 1}, outdated: make(chan struct{}), replaced: make(chan struct{})},
 		subscribers: map[*func(*Changes)]struct{}{},
 	}
@@ -122,6 +126,7 @@ type transaction struct {
 	changes     Changes
 	commons     *commons
 	idempotency *idempotency
+	specUsers   specUsers
 	// counted is the parent that the command in hand last counted a child in.
 	counted *Job
 	// These three are the wall time, the token and the limits of the command in hand.
@@ -138,7 +143,7 @@ func (tx *transaction) nextSequence() uint64 {
 }
 
 func (s *Store) begin() *transaction {
-	tx := &transaction{View: *s.View(), commons: &s.commons, idempotency: &s.idempotency}
+	tx := &transaction{View: *s.View(), commons: &s.commons, idempotency: &s.idempotency, specUsers: s.specUsers}
 	tx.txn, tx.header = writing(s.db), copyOf(tx.header)
 	tx.allocationIDs, tx.evaluationIDs = tx.allocationIDs.fork(), tx.evaluationIDs.fork()
 	return tx

@@ -55,6 +55,18 @@ func TestWaitingJobsAndTenants(t *testing.T) {
 	submit("last", "known").is(t, http.StatusOK, "")
 }
 
+func TestParentsAndJobData(t *testing.T) {
+	s := start(t, "max_parent_jobs = 3\nmax_job_data_mb = 1")
+	s.MustRun("queue", "pause", "default")
+	parent := func(id string) answer {
+		return s.call("PUT /v1/jobs", job(id, func(j, _, _ object) { j["ParameterizedJob"] = object{} }))
+	}
+	parent("first").is(t, http.StatusOK, "")
+	assert.Equal(t, 2, flood(t, 300, "max_parent_jobs of 3", func(i int) answer { return parent(fmt.Sprint("p", i)) }))
+	body := encode(object{"Payload": make([]byte, 16<<10)})
+	assert.Equal(t, 64, flood(t, 640, "max_job_data_mb of 1", func(int) answer { return s.call("PUT /v1/job/first/dispatch", body) }))
+}
+
 func TestRequestRate(t *testing.T) {
 	s := start(t, "requests_per_second = 20")
 	greedy := *s

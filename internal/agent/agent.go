@@ -130,9 +130,12 @@ func (a *Agent) start() error {
 	}
 	a.server = server.New(server.Options{
 		Store: store, Log: a.node, Plugins: a.plugins, Logger: a.logger.Named("server"), Configured: a.configured,
-		Clock:     cmp.Or(a.options.Clock, server.SystemClock()),
-		Vet:       a.vet,
-		Limits:    &state.Limits{MaxTenants: settings.Limits.MaxTenants, MaxWaitingJobs: settings.Limits.MaxWaitingJobs},
+		Clock: cmp.Or(a.options.Clock, server.SystemClock()),
+		Vet:   a.vet,
+		Limits: &state.Limits{
+			MaxTenants: settings.Limits.MaxTenants, MaxWaitingJobs: settings.Limits.MaxWaitingJobs,
+			MaxParentJobs: settings.Limits.MaxParentJobs, MaxJobDataMb: settings.Limits.MaxJobDataMB,
+		},
 		WorkDir:   cmp.Or(a.options.WorkDir, filepath.Join(dataDir, "tasks")),
 		Retention: server.Retention{Jobs: settings.Server.JobGCThreshold, History: settings.Server.HistoryMaxAge, HistorySize: settings.Server.HistoryMaxJobs},
 	})

@@ -30,6 +30,8 @@ func (c *Config) Audits() bool {
 type Limits struct {
 	MaxTenants               int32
 	MaxWaitingJobs           int32
+	MaxParentJobs            int32
+	MaxJobDataMB             int32
 	MaxConnections           int
 	MaxConnectionsPerAddress int
 	MaxSubmissionsInFlight   int
@@ -41,7 +43,8 @@ type Limits struct {
 var (
 	defaultAudit  = Audit{RotateBytes: 100 << 20, RotateMaxFiles: 10}
 	defaultLimits = Limits{
-		MaxTenants: 10_000, MaxWaitingJobs: 2_000_000, MaxConnections: 10_000, MaxConnectionsPerAddress: 5000,
+		MaxTenants: 10_000, MaxWaitingJobs: 2_000_000, MaxParentJobs: 100_000, MaxJobDataMB: 4096,
+		MaxConnections: 10_000, MaxConnectionsPerAddress: 5000,
 		MaxSubmissionsInFlight: 4096, RequestsPerSecond: 50_000, RequestTimeout: 30 * time.Second,
 	}
 )
@@ -61,6 +64,8 @@ func (c *Limits) read(s *section) {
 	const most = 1_000_000_000
 	number(s, "max_tenants", &c.MaxTenants, 1, most)
 	number(s, "max_waiting_jobs", &c.MaxWaitingJobs, 1, most)
+	number(s, "max_parent_jobs", &c.MaxParentJobs, 1, most)
+	number(s, "max_job_data_mb", &c.MaxJobDataMB, 1, most)
 	number(s, "max_connections", &c.MaxConnections, 1, most)
 	number(s, "max_connections_per_address", &c.MaxConnectionsPerAddress, 1, most)
 	number(s, "max_submissions_in_flight", &c.MaxSubmissionsInFlight, 1, most)

@@ -191,6 +191,9 @@ func (c *checker) parent() {
 			c.failf(j, "meta."+key, "a job cannot wait for itself: name another job")
 		}
 	}
+	if j.Periodic != nil || j.ParameterizedJob != nil {
+		c.parentDependencies(j)
+	}
 	_, capped := j.Meta[MetaMaxRunning]
 	c.refuse(j, "meta."+MetaMaxRunning, capped && j.Periodic == nil && j.ParameterizedJob == nil,
 		"this caps the children of a periodic or parameterized job, and this job is neither")
@@ -213,6 +216,17 @@ func (c *checker) parent() {
 				}
 			}
 		}
+	}
+}
+
+func (c *checker) parentDependencies(j *nomad.Job) {
+	if dependencies := dependenciesOf(j.Meta); len(dependencies) > maxParentDependencies {
+		key := MetaAfter
+		if j.Meta[key] == "" {
+			key = MetaAfterAny
+		}
+		c.failf(j, "meta."+key, "each child would wait for %d jobs, and the limit is %d: have one plain job wait for them all, and name that one here",
+			len(dependencies), maxParentDependencies)
 	}
 }
 

@@ -1,0 +1,50 @@
+package state
+
+const (
+	// waitBytes is what the index of awaited jobs spends on each dependency.
+	waitBytes = 512
+	// groupBytes is what even a child spends on each group of the spec that it shares.
+	groupBytes = 8
+)
+
+// JobDataBytes returns the size of what submitters have put in the jobs, finished or not, as max_job_data_mb counts it.
+func (v *View) JobDataBytes() int64 { return v.jobDataBytes }
+
+// countHoldings follows a write to the jobs. The counts follow from the rows alone, so a restored server has the same.
+func (tx *transaction) countHoldings(before, after *Job) {
+	sameData := before != nil && after != nil && before.Spec == after.Spec && before.Dispatch == after.Dispatch
+	tx.hold(before, -1, sameData)
+	tx.hold(after, +1, sameData)
+}
+
+func (tx *transaction) hold(job *Job, sign int32, sameData bool) {
+	if job == nil {
+		return
+	}
+	if job.activeParent() {
+		tx.parentCount += sign
+	}
+	size := waitBytes * len(job.Awaiting)
+	if !sameData {
+		size += job.Dispatch.SizeVT() + groupBytes*len(job.Spec.Groups)
+		if !job.Spec.hasChildren() || tx.specUsers.count(job.Spec, sign) {
+			size += job.Spec.SizeVT()
+		}
+	}
+	tx.jobDataBytes += int64(sign) * int64(size)
+}
+
+// activeParent is false for nil.
+func (j *Job) activeParent() bool { return j != nil && j.IsParent() && !j.Finished() }
+
+// specUsers counts the jobs that share each version of a parent's spec, which its children keep alive.
+type specUsers map[*Spec]int32
+
+// count reports whether the user is the first to come or the last to go.
+func (users specUsers) count(spec *Spec, sign int32) bool {
+	was := users[spec]
+	if users[spec] = was + sign; was+sign == 0 {
+		delete(users, spec)
+	}
+	return was == 0 || was+sign == 0
+}
