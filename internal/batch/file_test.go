@@ -137,6 +137,8 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		{`[{"scene": "a"}, {"frame_no": 1}]`, `line 1: job 2: the job requires meta key "scene"`},
 		{"scene,id_prefix_template\na,b c\n", `line 2: the ID prefix: "b c" holds white space`},
 		{"scene,idempotency_token\na," + strings.Repeat("x", 257), "line 2: the idempotency token is over the limit of 256 bytes"},
+		{"[{\"scene\": \"a\"},\n]", "remove any comma before it"},
+		{`{"scene": NaN}`, "JSON has no NaN"},
 		{`{"scene": ["a"]}`, `"scene" must be text or a number`},
 		{`{"scene": "a", "Meta": {"scene": "b"}}`, "is given twice"},
 		{"{\"scene\": \"a\"}\n{\"scene\": \"a\", \"sc\\u0065ne\": \"b\"}", `line 2: "scene" is given twice`},

@@ -57,8 +57,8 @@ func (v *values) line(skipSpace bool) int {
 func (v *values) fault(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the file ends before the JSON that starts here does: it may be cut short")
-	} else if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = fmt.Errorf("what starts here is not JSON: %w", err)
+	} else if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = errors.New("what starts here is not JSON: " + textfile.ExplainJSON(syntax))
 	}
 	return onLine(v.line(true), err)
 }

@@ -64,6 +64,23 @@ func TestParseBoundsNesting(t *testing.T) {
 	}
 }
 
+func TestWhatCameWithAPasteIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"```hcl\na = 1\n```\n":          "f:1: this is a Markdown fence: remove each line that starts with ```",
+		"a = 1\n\x1b[32mb = 2\x1b[0m\n": "f:2: the text holds a terminal's colour codes: save it again without colour",
+		"a = 1\nb\u00a0= 2\n":           "f:2: column 2 holds the invisible character U+00A0: remove it, or put a plain space there",
+		"a = \u200b1\n":                 "f:1: column 5 holds the invisible character U+200B: remove it, or put a plain space there",
+		"// mine\n{\"a\": 1}\n":         "f:2: this looks like JSON, which has no comments: remove those above it",
+	} {
+		var faults Faults
+		require.Nil(t, Parse("f", []byte(text), &faults))
+		require.EqualError(t, faults.Err(), want)
+	}
+	var faults Faults
+	require.Nil(t, Parse("f", []byte("a = \"\u00a0\x1b\" # \u200b\nb = <<E\n```\nE\nc =\n"), &faults))
+	require.ErrorContains(t, faults.Err(), "f:5: Invalid expression", "strings and comments may hold anything")
+}
+
 func TestFaultsAreOrderedAndHarmless(t *testing.T) {
 	var faults Faults
 	for _, line := range []int{10, 2, 10} {

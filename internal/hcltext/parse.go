@@ -28,7 +28,7 @@ func Parse(name string, text []byte, faults *Faults) *hclsyntax.Body {
 		return nil
 	}
 	file, diagnostics := hclsyntax.ParseConfig(text, name, hcl.InitialPos)
-	if faults.AddDiagnostics(diagnostics) {
+	if diagnostics.HasErrors() && addStray(lex(name, text), faults) || faults.AddDiagnostics(diagnostics) {
 		return nil
 	}
 	return file.Body.(*hclsyntax.Body)

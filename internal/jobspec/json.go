@@ -9,10 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/hcl/v2"
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/textfile"
 )
 
 // Each object may become a struct a hundred times its size.
@@ -58,6 +60,21 @@ func parseJSON(name string, text []byte) (*nomad.Job, error) {
 	return &e.Job, nil
 }
 
+// checkJSONFile finds bad syntax, deep nesting, and a key given twice, of which a decoder would silently take the later or mix the two.
+func checkJSONFile(name string, text []byte) hcltext.Faults {
+	at := func(offset int64, message string) hcltext.Faults {
+		return hcltext.Faults{{File: name, Line: 1 + bytes.Count(text[:offset], []byte("\n")), Message: message}}
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		return at(syntax.Offset, "invalid JSON: "+textfile.ExplainJSON(syntax))
+	}
+	_, err := jsontext.NewDecoder(bytes.NewReader(text), jsontext.AllowInvalidUTF8(true)).ReadValue()
+	if repeat, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
+		return at(repeat.ByteOffset, fmt.Sprintf("%.80q is given twice: remove one", repeat.JSONPointer.LastToken()))
+	}
+	return nil
+}
+
 // numberDecoder keeps the integers in a driver's config exact.
 func numberDecoder(text []byte) *json.Decoder {
 	decoder := json.NewDecoder(bytes.NewReader(text))
@@ -78,7 +95,7 @@ func auditJSON(name string, text []byte) error {
 	a := &audit{Decoder: numberDecoder(text), text: text, at: hcl.Range{Filename: name, Start: hcl.InitialPos}}
 	var top struct{ Job json.RawMessage }
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &top)); ok {
-		a.faults.Addf(a.seek(syntax.Offset), "invalid JSON: %v", syntax)
+		a.faults.Addf(a.seek(syntax.Offset), "invalid JSON: %s", textfile.ExplainJSON(syntax))
 	} else if a.wrapped = top.Job != nil; a.wrapped {
 		a.value("the request", reflect.TypeFor[envelope]())
 	} else {

@@ -88,10 +88,12 @@ func TestDynamicWithinConfig(t *testing.T) {
 func TestBadVariables(t *testing.T) {
 	const declared = "variable \"size\" {\ntype = number\nvalidation {\ncondition = var.size > 0\nerror_message = \"Too small.\"\n}\n}\n"
 	for want, options := range map[string]Options{
-		`j.hcl:1: variable "size" has no value: give it a default, or pass -var size=VALUE`: {},
-		`-var size: variable "size" must be of type number: a number is required`:           {Vars: map[string]string{"size": "x"}},
-		`j.hcl:4: variable "size" is not valid: Too small.`:                                 {Variables: "size = 0"},
-		`variables:2: the jobspec declares no variable "sise"; did you mean "size"?`:        {Variables: "size = 1\nsise = 1"},
+		`j.hcl:1: variable "size" has no value: give it a default, or pass -var size=VALUE`:                                       {},
+		`-var size: variable "size" must be of type number: a number is required`:                                                 {Vars: map[string]string{"size": "x"}},
+		`j.hcl:4: variable "size" is not valid: Too small.`:                                                                       {Variables: "size = 0"},
+		`variables:2: the jobspec declares no variable "sise"; did you mean "size"?`:                                              {Variables: "size = 1\nsise = 1"},
+		`variables:2: "size" is given twice: remove one`:                                                                          {Variables: "{\"size\": 1,\n\"size\": 2}"},
+		`variables:3: invalid JSON: invalid character '}' looking for beginning of object key string: remove any comma before it`: {Variables: "{\n\"size\": 1,\n}"},
 	} {
 		require.EqualError(t, faultsOf(declared+jobText("", "count = var.size", ""), options), want)
 	}
@@ -164,6 +166,8 @@ func TestJSON(t *testing.T) {
 		_, err := ParseJSON([]byte(text))
 		require.ErrorContains(t, err, want)
 	}
+	require.EqualError(t, faultsOf("{\"Meta\": {\"a\": \"1\",\n\"a\": \"2\"}}", Options{}), `j.hcl:2: "a" is given twice: remove one`)
+	require.ErrorContains(t, faultsOf("{\n// mine\n}", Options{}), "JSON has no comments")
 	require.ErrorContains(t, faultsOf(`{"ID": "j", "TaskGroups": [null, {"Tasks": [null], "Volumes": {"v": null}}]}`, Options{}), "a group has 1 to 100 tasks")
 }
 

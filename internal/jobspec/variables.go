@@ -2,7 +2,7 @@ package jobspec
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -43,14 +43,15 @@ func (d *decoder) readVariables(body *hclsyntax.Body) {
 		}
 	}
 	d.declared["var"] = slices.Collect(maps.Keys(vars))
+	faultsBefore := len(d.faults)
 	d.readInputs(vars)
+	inputsRead := len(d.faults) == faultsBefore // Otherwise a value may stand in what could not be read.
 	values := map[string]cty.Value{}
 	for name, v := range vars {
-		if v.value == nil {
+		if v.value == nil && inputsRead {
 			d.faults.Addf(v.declared, "variable %q has no value: give it a default, or pass -var %[1]s=VALUE", name)
-			v.value = &cty.DynamicVal
 		}
-		values[name] = *v.value
+		values[name] = *cmp.Or(v.value, &cty.DynamicVal)
 	}
 	d.root.Variables["var"] = cty.ObjectVal(values)
 	for name, v := range vars {
@@ -169,8 +170,8 @@ func (d *decoder) readVariableFile(vars variables, path string, data []byte) {
 	var body hcl.Body
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		// Unlike HCL's reader of JSON, this one bounds the nesting.
-		if err := json.Unmarshal(text, new(any)); err != nil {
-			d.faults.Addf(hcl.Range{Filename: path}, "invalid JSON: %v", err)
+		if faults := checkJSONFile(path, text); faults != nil {
+			d.faults = append(d.faults, faults...)
 			return
 		}
 		file, diagnostics := hcljson.Parse(text, path)
