@@ -2,6 +2,8 @@ package command
 
 import (
 	"cmp"
+	"net/url"
+	"strings"
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/spf13/cobra"
@@ -27,32 +29,33 @@ usher job dispatch -batch frames.csv render > ids.txt`,
 	}
 	flags := addClientFlags(cmd).withNamespace(cmd)
 	next := addSubmitFlags(cmd)
-	var options nomad.DispatchOptions
-	cmd.Flags().Var((*pairsFlag)(&options.Meta), "meta", "Set one of the job's meta keys, as `KEY=VALUE`; repeatable")
-	cmd.Flags().IntVar(&options.Priority, "priority", 0, "The child's base priority, a `NUMBER` from 1 to 100 (default: the parent's)")
-	cmd.Flags().StringVar(&options.IdPrefixTemplate, "id-prefix-template", "", "Put this `TEXT` in the child's ID")
+	var asked api.Dispatch
+	cmd.Flags().Var((*pairsFlag)(&asked.Meta), "meta", "Set one of the job's meta keys, as `KEY=VALUE`; repeatable")
+	cmd.Flags().IntVar(&asked.Priority, "priority", 0, "The child's base priority, a `NUMBER` from 1 to 100 (default: the parent's)")
+	cmd.Flags().StringVar(&asked.IdPrefixTemplate, "id-prefix-template", "", "Put this `TEXT` in the child's ID")
 	token := cmd.Flags().String("idempotency-token", "", "A second dispatch with the same `TOKEN` returns the first one's child, or for a batch each child")
 	many := addBatchFlags(cmd)
 
 	cmd.RunE = flags.runE(func(client *api.Client, args []string) error {
 		err := cmp.Or(atLeast(cmd, 1, "priority"), many.check(args))
 		if err == nil && cmd.Flags().Changed("batch") {
-			defaults := api.Dispatch{Meta: options.Meta, Priority: options.Priority, IdPrefixTemplate: options.IdPrefixTemplate}
-			return many.dispatch(client, args[0], defaults, *token, next.wait)
+			return many.dispatch(client, args[0], asked, *token, next.wait)
 		}
 		if err == nil && len(args) == 2 {
-			options.Payload, err = readInput(cmd, args[1])
+			asked.Payload, err = readInput(cmd, args[1])
 		}
 		if err != nil {
 			return err
 		}
-		options.JobID = args[0]
+		request := nomad.JobDispatchRequest{JobID: args[0], Meta: asked.Meta, Payload: asked.Payload, Priority: asked.Priority, IdPrefixTemplate: asked.IdPrefixTemplate}
 		write := writing(cmd.Context())
 		write.IdempotencyToken = *token
-		response, _, err := client.Nomad().Jobs().DispatchOpts(&options, write)
-		if err != nil {
+		// Nomad's own type for the answer has no warnings.
+		var response struct{ DispatchedJobID, Warnings string }
+		if _, err := client.Nomad().Raw().Write("/v1/job/"+url.PathEscape(args[0])+"/dispatch", request, &response, write); err != nil {
 			return err
 		}
+		warnEach(cmd, strings.Split(response.Warnings, "\n"))
 		return next.submitted(cmd, client, response.DispatchedJobID)
 	})
 	return cmd
