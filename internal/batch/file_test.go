@@ -199,3 +199,21 @@ func TestALongFileIsNotHeldInMemory(t *testing.T) {
 	assert.Equal(t, rows, file.Jobs)
 	runtime.KeepAlive(source)
 }
+
+// BenchmarkFile reads a table twice, as the command does: to check it, and to send it.
+func BenchmarkFile(b *testing.B) {
+	var text strings.Builder
+	text.WriteString("scene,frame_no\n")
+	for i := range b.N {
+		fmt.Fprintf(&text, "harbour,%d\n", i)
+	}
+	b.ReportAllocs()
+	b.ResetTimer()
+	file, err := check(b, strings.NewReader(text.String()), api.Dispatch{})
+	require.NoError(b, err)
+	for _, err := range file.All("token") {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
-	"maps"
 	"slices"
 )
 
@@ -14,7 +13,12 @@ type content [sha256.Size]byte
 
 func contentOf(job Job) content {
 	text := appendSized(make([]byte, 0, 256), job.Payload)
-	for _, key := range slices.Sorted(maps.Keys(job.Meta)) {
+	keys := make([]string, 0, 16) // On the stack, unlike those of slices.Sorted.
+	for key := range job.Meta {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	for _, key := range keys {
 		text = appendSized(appendSized(text, key), job.Meta[key])
 	}
 	return sha256.Sum256(text)
@@ -28,7 +32,8 @@ func (c content) short() uint64 { return binary.BigEndian.Uint64(c[:]) }
 
 // token is short, since a server keeps it with the job.
 func (c content) token(batchToken string, twinsBefore uint64) string {
-	hash := sha256.Sum256(append(binary.AppendUvarint(c[:], twinsBefore), batchToken...))
+	text := append(make([]byte, 0, 128), c[:]...)
+	hash := sha256.Sum256(append(binary.AppendUvarint(text, twinsBefore), batchToken...))
 	return base64.RawURLEncoding.EncodeToString(hash[:16])
 }
 

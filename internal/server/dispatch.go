@@ -2,7 +2,10 @@ package server
 
 import (
 	"context"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
+	"strconv"
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/jobspec"
@@ -64,19 +67,24 @@ func (s *Server) DispatchBatch(ctx context.Context, parent state.JobID, asked []
 	return children, index, nil
 }
 
-// newChild checks what can be checked without the parent, and names the child
-// as Nomad would: PARENT/dispatch-[PREFIX-]SECONDS-SUFFIX.
+// newChild checks what can be checked without the parent.
 func (s *Server) newChild(parent state.JobID, asked api.Dispatch) (*state.DispatchJob, error) {
 	if err := jobspec.CheckDispatch(asked); err != nil {
 		return nil, invalid(err)
 	}
-	prefix := asked.IdPrefixTemplate
-	if prefix != "" {
-		prefix += "-"
-	}
 	return &state.DispatchJob{
-		Id:       fmt.Sprintf("%s/dispatch-%s%d-%08x", parent.ID, prefix, s.clock.Wall().Unix(), s.dispatchSuffix.Add(1)),
+		Id:       childID(parent.ID, asked.IdPrefixTemplate, s.clock.Wall().Unix(), s.dispatchSuffix.Add(1)),
 		Priority: int32(asked.Priority),
 		Dispatch: &state.Dispatch{Meta: state.Pairs(asked.Meta), Payload: asked.Payload, IdempotencyToken: asked.IdempotencyToken},
 	}, nil
+}
+
+// childID names a child as Nomad would, PARENT/dispatch-[PREFIX-]SECONDS-SUFFIX, in one allocation.
+func childID(parent, prefix string, seconds int64, suffix uint32) string {
+	id := append(append(make([]byte, 0, 128), parent...), "/dispatch-"...)
+	if prefix != "" {
+		id = append(append(id, prefix...), '-')
+	}
+	id = append(strconv.AppendInt(id, seconds, 10), '-')
+	return string(hex.AppendEncode(id, binary.BigEndian.AppendUint32(make([]byte, 0, 4), suffix)))
 }

@@ -11,7 +11,7 @@ func Cells(row string, separator byte) (cells []string, closed bool) {
 	if separator == ' ' {
 		return strings.Fields(row), true
 	}
-	closed = true
+	cells, closed = make([]string, 0, 1+strings.Count(row, string(separator))), true
 	for more := true; more; {
 		var cell string
 		if text, rest, state := unquote(row, separator); state == enclosed {
