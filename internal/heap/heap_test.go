@@ -40,7 +40,18 @@ func TestAQuietServerGivesMemoryBackOnceAndThenRests(t *testing.T) {
 }
 
 func TestASmallHeapIsNotCollectedAllTheTime(t *testing.T) {
-	assert.Equal(t, 200, new(pacer).next(usage{live: leastGarbage / 2}, time.Unix(1, 0), false).percent)
+	var p pacer
+	u, now := usage{live: 64 << 20}, time.Unix(1, 0)
+	percentAfter := func(allocated int64) int {
+		now, u.allocated = now.Add(interval), u.allocated+allocated
+		return p.next(u, now, false).percent
+	}
+	assert.Equal(t, leastPercent, percentAfter(0))
+	assert.Equal(t, 200, percentAfter(128<<20), "once in an interval is enough")
+	assert.Equal(t, 300, percentAfter(1<<30), "but not at any price")
+	assert.Equal(t, leastPercent, percentAfter(10<<20))
+	u.live = 16 << 20
+	assert.Equal(t, 200, percentAfter(10<<20))
 }
 
 func TestGarbageNeverOutgrowsAContainer(t *testing.T) {

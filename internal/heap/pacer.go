@@ -6,9 +6,12 @@ import (
 )
 
 const (
-	// At work, garbage may grow to leastPercent of the live heap, or to leastGarbage if that is more.
+	// At work, garbage may grow to leastPercent of the live heap. A small heap would then be collected
+	// all the time, so it may also grow to an interval's worth, between these bounds. It is no more
+	// because rows made among garbage keep its pages from being given back.
 	leastPercent = 50
-	leastGarbage = 192 << 20
+	leastGarbage = 32 << 20
+	floodGarbage = 192 << 20
 	// hurriedPercent replaces that during a Hurry, and bounds it for a tiny heap.
 	hurriedPercent = 400
 	// Neither may take the server past this share of its memory. The rest is for its plugins.
@@ -41,12 +44,26 @@ type pacer struct {
 	releasedAt int64
 	// limit is not 0 while the server rests.
 	limit int64
+	rate  rate
+}
+
+// rate follows how much is allocated in an interval.
+type rate struct {
+	at                     time.Time
+	allocated, perInterval int64
+}
+
+func (r *rate) observe(allocated int64, now time.Time) {
+	if passed := now.Sub(r.at); passed >= interval/2 {
+		*r = rate{now, allocated, int64(float64(allocated-r.allocated) * interval.Seconds() / passed.Seconds())}
+	}
 }
 
 func (p *pacer) disturb() { p.since, p.limit = time.Time{}, 0 }
 
 func (p *pacer) next(u usage, now time.Time, hurried bool) pace {
-	garbage := max(u.live*leastPercent/100, leastGarbage)
+	p.rate.observe(u.allocated, now)
+	garbage := max(u.live*leastPercent/100, leastGarbage, min(p.rate.perInterval, floodGarbage))
 	working := pace{percent: int(min(100*garbage/max(u.live, 1), hurriedPercent)), limit: math.MaxInt64}
 	if u.memory > 0 {
 		working.limit = u.memory / 100 * ceilingPercent
@@ -64,7 +81,7 @@ func (p *pacer) next(u usage, now time.Time, hurried bool) pace {
 	default:
 		p.since, p.from = now, u.allocated
 		if p.limit == 0 {
-			p.limit = u.held + garbage
+			p.limit = u.held + max(garbage, floodGarbage)
 		}
 	}
 	if p.limit > 0 {

@@ -128,10 +128,6 @@ func (e *executable) environment() []string {
 			env = append(env, entry)
 		}
 	}
-	if e.path == "" && e.kind == base.Weight {
-		// They keep next to nothing, so by default they would collect garbage every few batches.
-		env = append(env, "GOGC=400")
-	}
 	for name, value := range e.settings.Env {
 		env = append(env, name+"="+value)
 	}

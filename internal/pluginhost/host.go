@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/usher/usher/internal/heap"
 )
 
 // builtinFlag is spelt as a flag so that a binary that forgot ServeBuiltin, a
@@ -33,6 +35,10 @@ func ServeBuiltin() {
 	if !ok {
 		fmt.Fprintf(os.Stderr, "this binary has no built-in plugin %q\n", name)
 		os.Exit(1)
+	}
+	if strings.HasPrefix(name, "weight-") {
+		// A weight keeps next to nothing, so by default it would collect garbage every few batches.
+		go heap.Tend(context.Background())
 	}
 	serve()
 	os.Exit(0)
