@@ -148,9 +148,11 @@ func disturb(w *world, random *rand.Rand) {
 	case roll < 35:
 		group := &state.Group{
 			Name: "main", Count: pick[int32](random, 1, 1, 1, 4), CpuMhz: pick[int64](random, 500, 1000, 2000), MemoryMb: pick[int64](random, 0, 1000),
-			Digest: random.Uint64N(2), Restart: &state.RetryPolicy{Attempts: 1, DelayMs: pick(random, 0, minute)},
+			Restart: &state.RetryPolicy{Attempts: 1, DelayMs: pick(random, 0, minute)},
 		}
-		w.must(register(id, specOf(fmt.Sprint("t", random.IntN(5)), pick[int32](random, 45, 50, 50, 55), group)))
+		spec := specOf(fmt.Sprint("t", random.IntN(5)), pick[int32](random, 45, 50, 50, 55), group)
+		spec.Digests = []uint64{random.Uint64N(2)}
+		w.must(register(id, spec))
 	case roll < 40:
 		_, _ = w.apply(stop(id, random.IntN(2) == 0)) // There may be no such job.
 	case roll < 47:

@@ -225,9 +225,9 @@ func (l line) spec() *state.Spec {
 	}
 	digest := fnv.New64()
 	_, _ = fmt.Fprint(digest, group.CpuMhz, group.MemoryMb, l.options["command"])
-	group.Digest = digest.Sum64()
 
 	spec := specOf(l.options["team"], int32(l.number("priority", 50)), group)
+	spec.Digests = []uint64{digest.Sum64()}
 	spec.Gang, spec.MaxRunning = l.has("gang"), int32(l.number("max-running", 0))
 	if cpu := l.number("and-cpu", 0); cpu > 0 {
 		spec.Groups = append(spec.Groups, &state.Group{Name: "other", Count: 1, CpuMhz: cpu, TimeLimitMs: group.TimeLimitMs})

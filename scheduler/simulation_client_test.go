@@ -59,8 +59,8 @@ var jobModel = porcupine.Model{
 func (s *simulation) randomGroup() *state.Group {
 	return &state.Group{
 		Name: "main", Count: pick[int32](s.random, 1, 1, 2), CpuMhz: pick[int64](s.random, 1000, 1000, 2000),
-		TimeLimitMs: pick(s.random, 0, minute, hour), Digest: s.random.Uint64N(2),
-		Restart: &state.RetryPolicy{Attempts: 1, DelayMs: second},
+		TimeLimitMs: pick(s.random, 0, minute, hour),
+		Restart:     &state.RetryPolicy{Attempts: 1, DelayMs: second},
 	}
 }
 
@@ -72,7 +72,7 @@ func (s *simulation) newRequest() *request {
 		earlier = s.acknowledged[max(0, len(s.acknowledged)-1-s.random.IntN(4))]
 	}
 	spec := specOf(fmt.Sprint("t", s.random.IntN(3)), 40+s.random.Int32N(20), s.randomGroup())
-	spec.Gang = s.random.IntN(5) == 0
+	spec.Gang, spec.Digests = s.random.IntN(5) == 0, []uint64{s.random.Uint64N(2)}
 	watched := jobOperation{id: fmt.Sprint("held", s.random.IntN(2))}
 	switch s.random.IntN(14) {
 	case 0, 1, 2:

@@ -34,7 +34,7 @@ func (v *View) JobEvaluations(namespace, id string) []*Evaluation {
 func (tx *transaction) evaluate(job *Job, trigger Evaluation_Trigger) {
 	tx.retireEvaluation(job)
 	job.Evaluation = &Evaluation{
-		Id:          derivedID(numbered(nil, tx.nextSequence(), uint64(tx.wall))),
+		Id:          evaluationID(tx.nextSequence(), tx.wall),
 		Trigger:     trigger,
 		CreateTime:  tx.wall,
 		CreateIndex: tx.header.Index,

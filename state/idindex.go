@@ -8,10 +8,10 @@ import (
 	"strings"
 )
 
-// idIndex finds rows by an ID that is a hash in hex. It is a trie with a digit
+// idIndex finds rows by an ID in hex. It is a trie with a digit
 // for each level. The zero value is empty.
 //
-// Such keys are go-memdb's worst case: they share no path, so each row costs
+// Hashes are go-memdb's worst case: they share no path, so each row costs
 // 500 bytes and each write copies several wide nodes. Here a row costs 30.
 type idIndex[Row identified] struct {
 	root *idNode[Row]

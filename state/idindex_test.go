@@ -1,6 +1,7 @@
 package state
 
 import (
+	"crypto/sha256"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -19,7 +20,7 @@ func TestTheIDIndexAgreesWithAMap(t *testing.T) {
 		if random.IntN(100) == 0 {
 			earlier, index, was = index, index.fork(), slices.Collect(index.scan("", ""))
 		}
-		id := derivedID(numbered(nil, random.Uint64N(3000)))
+		id := randomID(random)
 		if random.IntN(3) == 0 {
 			index.remove(id)
 			delete(model, id)
@@ -32,7 +33,7 @@ func TestTheIDIndexAgreesWithAMap(t *testing.T) {
 			continue
 		}
 		require.True(t, slices.Equal(was, slices.Collect(earlier.scan("", ""))), "an earlier index stays as it was")
-		prefix, from := id[:random.IntN(3)], derivedID([]byte{byte(step)})[:random.IntN(37)]
+		prefix, from := id[:random.IntN(10)], randomID(random)[:random.IntN(37)]
 		var got []string
 		for row := range index.scan(prefix, from) {
 			got = append(got, row.Id)
@@ -44,4 +45,12 @@ func TestTheIDIndexAgreesWithAMap(t *testing.T) {
 		index.remove(id)
 	}
 	require.Nil(t, index.root)
+}
+
+// randomID returns one of a few thousand: hashes, as allocations have, and runs, as evaluations have.
+func randomID(random *rand.Rand) string {
+	if random.IntN(2) == 0 {
+		return evaluationID(random.Uint64N(1000), random.Int64N(2))
+	}
+	return asUUID(sha256.Sum256(numbered(nil, random.Uint64N(2000))))
 }

@@ -38,6 +38,14 @@ func (s *Spec) GroupIndex(name string) int {
 	return -1
 }
 
+// digest returns that of a group, given by its place, or 0 if the spec has none.
+func (s *Spec) digest(group int) uint64 {
+	if group < len(s.Digests) {
+		return s.Digests[group]
+	}
+	return 0
+}
+
 // IsParent reports whether the job only gives rise to children, and never runs itself.
 func (j *Job) IsParent() bool { return j.ParentId == "" && j.Spec.hasChildren() }
 

@@ -191,6 +191,7 @@ func (Choice_Route) EnumDescriptor() ([]byte, []int) {
 }
 
 // Job is a job's one row: its spec, progress, and latest evaluation.
+// Here, and in Spec and Evaluation, the small fields stand together: Go lays them out in this order.
 type Job struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
@@ -208,19 +209,20 @@ type Job struct {
 	ModifyIndex uint64 `protobuf:"varint,10,opt,name=modify_index,json=modifyIndex,proto3" json:"modify_index,omitempty"`
 	// The index at which the spec last changed.
 	SpecIndex uint64 `protobuf:"varint,11,opt,name=spec_index,json=specIndex,proto3" json:"spec_index,omitempty"`
-	// The priority asked for, before the queue bounds it.
-	Priority int32 `protobuf:"varint,12,opt,name=priority,proto3" json:"priority,omitempty"`
 	// Set when the submitter may not choose the tenant.
 	FixedTenant string    `protobuf:"bytes,13,opt,name=fixed_tenant,json=fixedTenant,proto3" json:"fixed_tenant,omitempty"`
 	Dispatch    *Dispatch `protobuf:"bytes,14,opt,name=dispatch,proto3" json:"dispatch,omitempty"`
-	Held        bool      `protobuf:"varint,15,opt,name=held,proto3" json:"held,omitempty"`
-	Stopped     bool      `protobuf:"varint,16,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	// The priority asked for, before the queue bounds it.
+	Priority int32 `protobuf:"varint,12,opt,name=priority,proto3" json:"priority,omitempty"`
+	// Allocations that have not ended, those of earlier versions included.
+	Live    int32       `protobuf:"varint,19,opt,name=live,proto3" json:"live,omitempty"`
+	Outcome Job_Outcome `protobuf:"varint,27,opt,name=outcome,proto3,enum=usher.state.v1.Job_Outcome" json:"outcome,omitempty"`
+	Held    bool        `protobuf:"varint,15,opt,name=held,proto3" json:"held,omitempty"`
+	Stopped bool        `protobuf:"varint,16,opt,name=stopped,proto3" json:"stopped,omitempty"`
 	// The dependencies that have not yet ended.
 	Awaiting []*Dependency `protobuf:"bytes,17,rep,name=awaiting,proto3" json:"awaiting,omitempty"`
 	// One for each of the spec's groups; none for a parent.
 	Progress []*Progress `protobuf:"bytes,18,rep,name=progress,proto3" json:"progress,omitempty"`
-	// Allocations that have not ended, those of earlier versions included.
-	Live int32 `protobuf:"varint,19,opt,name=live,proto3" json:"live,omitempty"`
 	// Set once a gang has had to start over.
 	Regroup *Retry `protobuf:"bytes,20,opt,name=regroup,proto3" json:"regroup,omitempty"`
 	// The eligible wait, as it stood at waited_at.
@@ -231,9 +233,8 @@ type Job struct {
 	Choice    *Choice `protobuf:"bytes,24,opt,name=choice,proto3" json:"choice,omitempty"`
 	StartTime int64   `protobuf:"varint,25,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
 	// The first allocation to fail for good, or what else spoilt the job.
-	Failure    *Failure    `protobuf:"bytes,26,opt,name=failure,proto3" json:"failure,omitempty"`
-	Outcome    Job_Outcome `protobuf:"varint,27,opt,name=outcome,proto3,enum=usher.state.v1.Job_Outcome" json:"outcome,omitempty"`
-	FinishedAt int64       `protobuf:"varint,28,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
+	Failure    *Failure `protobuf:"bytes,26,opt,name=failure,proto3" json:"failure,omitempty"`
+	FinishedAt int64    `protobuf:"varint,28,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
 	// Set on a parent.
 	Children      *Children `protobuf:"bytes,29,opt,name=children,proto3" json:"children,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -347,13 +348,6 @@ func (x *Job) GetSpecIndex() uint64 {
 	return 0
 }
 
-func (x *Job) GetPriority() int32 {
-	if x != nil {
-		return x.Priority
-	}
-	return 0
-}
-
 func (x *Job) GetFixedTenant() string {
 	if x != nil {
 		return x.FixedTenant
@@ -366,6 +360,27 @@ func (x *Job) GetDispatch() *Dispatch {
 		return x.Dispatch
 	}
 	return nil
+}
+
+func (x *Job) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *Job) GetLive() int32 {
+	if x != nil {
+		return x.Live
+	}
+	return 0
+}
+
+func (x *Job) GetOutcome() Job_Outcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return Job_UNFINISHED
 }
 
 func (x *Job) GetHeld() bool {
@@ -394,13 +409,6 @@ func (x *Job) GetProgress() []*Progress {
 		return x.Progress
 	}
 	return nil
-}
-
-func (x *Job) GetLive() int32 {
-	if x != nil {
-		return x.Live
-	}
-	return 0
 }
 
 func (x *Job) GetRegroup() *Retry {
@@ -450,13 +458,6 @@ func (x *Job) GetFailure() *Failure {
 		return x.Failure
 	}
 	return nil
-}
-
-func (x *Job) GetOutcome() Job_Outcome {
-	if x != nil {
-		return x.Outcome
-	}
-	return Job_UNFINISHED
 }
 
 func (x *Job) GetFinishedAt() int64 {
@@ -934,11 +935,11 @@ type Evaluation struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Id          string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Trigger     Evaluation_Trigger     `protobuf:"varint,2,opt,name=trigger,proto3,enum=usher.state.v1.Evaluation_Trigger" json:"trigger,omitempty"`
+	Priority    int32                  `protobuf:"varint,7,opt,name=priority,proto3" json:"priority,omitempty"`
 	CreateTime  int64                  `protobuf:"varint,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	CreateIndex uint64                 `protobuf:"varint,4,opt,name=create_index,json=createIndex,proto3" json:"create_index,omitempty"`
 	Namespace   string                 `protobuf:"bytes,5,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	JobId       string                 `protobuf:"bytes,6,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
-	Priority    int32                  `protobuf:"varint,7,opt,name=priority,proto3" json:"priority,omitempty"`
 	// Set once the evaluation has left the job's row.
 	RetiredAt     int64  `protobuf:"varint,8,opt,name=retired_at,json=retiredAt,proto3" json:"retired_at,omitempty"`
 	RetireIndex   uint64 `protobuf:"varint,9,opt,name=retire_index,json=retireIndex,proto3" json:"retire_index,omitempty"`
@@ -990,6 +991,13 @@ func (x *Evaluation) GetTrigger() Evaluation_Trigger {
 	return Evaluation_REGISTER
 }
 
+func (x *Evaluation) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
 func (x *Evaluation) GetCreateTime() int64 {
 	if x != nil {
 		return x.CreateTime
@@ -1016,13 +1024,6 @@ func (x *Evaluation) GetJobId() string {
 		return x.JobId
 	}
 	return ""
-}
-
-func (x *Evaluation) GetPriority() int32 {
-	if x != nil {
-		return x.Priority
-	}
-	return 0
 }
 
 func (x *Evaluation) GetRetiredAt() int64 {
@@ -1453,15 +1454,16 @@ const file_state_job_proto_rawDesc = "" +
 	"\fmodify_index\x18\n" +
 	" \x01(\x04R\vmodifyIndex\x12\x1d\n" +
 	"\n" +
-	"spec_index\x18\v \x01(\x04R\tspecIndex\x12\x1a\n" +
-	"\bpriority\x18\f \x01(\x05R\bpriority\x12!\n" +
+	"spec_index\x18\v \x01(\x04R\tspecIndex\x12!\n" +
 	"\ffixed_tenant\x18\r \x01(\tR\vfixedTenant\x124\n" +
-	"\bdispatch\x18\x0e \x01(\v2\x18.usher.state.v1.DispatchR\bdispatch\x12\x12\n" +
+	"\bdispatch\x18\x0e \x01(\v2\x18.usher.state.v1.DispatchR\bdispatch\x12\x1a\n" +
+	"\bpriority\x18\f \x01(\x05R\bpriority\x12\x12\n" +
+	"\x04live\x18\x13 \x01(\x05R\x04live\x125\n" +
+	"\aoutcome\x18\x1b \x01(\x0e2\x1b.usher.state.v1.Job.OutcomeR\aoutcome\x12\x12\n" +
 	"\x04held\x18\x0f \x01(\bR\x04held\x12\x18\n" +
 	"\astopped\x18\x10 \x01(\bR\astopped\x126\n" +
 	"\bawaiting\x18\x11 \x03(\v2\x1a.usher.state.v1.DependencyR\bawaiting\x124\n" +
-	"\bprogress\x18\x12 \x03(\v2\x18.usher.state.v1.ProgressR\bprogress\x12\x12\n" +
-	"\x04live\x18\x13 \x01(\x05R\x04live\x12/\n" +
+	"\bprogress\x18\x12 \x03(\v2\x18.usher.state.v1.ProgressR\bprogress\x12/\n" +
 	"\aregroup\x18\x14 \x01(\v2\x15.usher.state.v1.RetryR\aregroup\x12\x1b\n" +
 	"\twaited_ms\x18\x15 \x01(\x03R\bwaitedMs\x12\x1b\n" +
 	"\twaited_at\x18\x16 \x01(\x03R\bwaitedAt\x12:\n" +
@@ -1471,8 +1473,7 @@ const file_state_job_proto_rawDesc = "" +
 	"\x06choice\x18\x18 \x01(\v2\x16.usher.state.v1.ChoiceR\x06choice\x12\x1d\n" +
 	"\n" +
 	"start_time\x18\x19 \x01(\x03R\tstartTime\x121\n" +
-	"\afailure\x18\x1a \x01(\v2\x17.usher.state.v1.FailureR\afailure\x125\n" +
-	"\aoutcome\x18\x1b \x01(\x0e2\x1b.usher.state.v1.Job.OutcomeR\aoutcome\x12\x1f\n" +
+	"\afailure\x18\x1a \x01(\v2\x17.usher.state.v1.FailureR\afailure\x12\x1f\n" +
 	"\vfinished_at\x18\x1c \x01(\x03R\n" +
 	"finishedAt\x124\n" +
 	"\bchildren\x18\x1d \x01(\v2\x18.usher.state.v1.ChildrenR\bchildren\"]\n" +
@@ -1529,13 +1530,13 @@ const file_state_job_proto_rawDesc = "" +
 	"\n" +
 	"Evaluation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12<\n" +
-	"\atrigger\x18\x02 \x01(\x0e2\".usher.state.v1.Evaluation.TriggerR\atrigger\x12\x1f\n" +
+	"\atrigger\x18\x02 \x01(\x0e2\".usher.state.v1.Evaluation.TriggerR\atrigger\x12\x1a\n" +
+	"\bpriority\x18\a \x01(\x05R\bpriority\x12\x1f\n" +
 	"\vcreate_time\x18\x03 \x01(\x03R\n" +
 	"createTime\x12!\n" +
 	"\fcreate_index\x18\x04 \x01(\x04R\vcreateIndex\x12\x1c\n" +
 	"\tnamespace\x18\x05 \x01(\tR\tnamespace\x12\x15\n" +
-	"\x06job_id\x18\x06 \x01(\tR\x05jobId\x12\x1a\n" +
-	"\bpriority\x18\a \x01(\x05R\bpriority\x12\x1d\n" +
+	"\x06job_id\x18\x06 \x01(\tR\x05jobId\x12\x1d\n" +
 	"\n" +
 	"retired_at\x18\b \x01(\x03R\tretiredAt\x12!\n" +
 	"\fretire_index\x18\t \x01(\x04R\vretireIndex\"W\n" +
@@ -1625,13 +1626,13 @@ var file_state_job_proto_goTypes = []any{
 var file_state_job_proto_depIdxs = []int32{
 	15, // 0: usher.state.v1.Job.spec:type_name -> usher.state.v1.Spec
 	4,  // 1: usher.state.v1.Job.dispatch:type_name -> usher.state.v1.Dispatch
-	16, // 2: usher.state.v1.Job.awaiting:type_name -> usher.state.v1.Dependency
-	5,  // 3: usher.state.v1.Job.progress:type_name -> usher.state.v1.Progress
-	6,  // 4: usher.state.v1.Job.regroup:type_name -> usher.state.v1.Retry
-	10, // 5: usher.state.v1.Job.evaluation:type_name -> usher.state.v1.Evaluation
-	11, // 6: usher.state.v1.Job.choice:type_name -> usher.state.v1.Choice
-	8,  // 7: usher.state.v1.Job.failure:type_name -> usher.state.v1.Failure
-	0,  // 8: usher.state.v1.Job.outcome:type_name -> usher.state.v1.Job.Outcome
+	0,  // 2: usher.state.v1.Job.outcome:type_name -> usher.state.v1.Job.Outcome
+	16, // 3: usher.state.v1.Job.awaiting:type_name -> usher.state.v1.Dependency
+	5,  // 4: usher.state.v1.Job.progress:type_name -> usher.state.v1.Progress
+	6,  // 5: usher.state.v1.Job.regroup:type_name -> usher.state.v1.Retry
+	10, // 6: usher.state.v1.Job.evaluation:type_name -> usher.state.v1.Evaluation
+	11, // 7: usher.state.v1.Job.choice:type_name -> usher.state.v1.Choice
+	8,  // 8: usher.state.v1.Job.failure:type_name -> usher.state.v1.Failure
 	9,  // 9: usher.state.v1.Job.children:type_name -> usher.state.v1.Children
 	17, // 10: usher.state.v1.Dispatch.meta:type_name -> usher.state.v1.Pair
 	6,  // 11: usher.state.v1.Progress.retries:type_name -> usher.state.v1.Retry

@@ -25,8 +25,8 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 		return nil, err
 	}
 
-	tx.commons.share(request.Spec)
 	job := tx.newJob(request.Namespace, request.Id, "", request.Spec)
+	tx.commons.share(job)
 	// An admin's update leaves a job with its tenant.
 	job.FixedTenant, job.Held = cmp.Or(tx.token.GetTenant(), request.FixedTenant, before.GetFixedTenant()), request.Held
 	var unwanted func(*Allocation) bool
@@ -134,9 +134,8 @@ func (j *Job) succeed(before *Job, now int64) (unwanted func(*Allocation) bool) 
 
 	keeps := ongoing && j.Spec.Queue == before.Spec.Queue
 	if j.Spec.Gang || before.Spec.Gang {
-		keeps = keeps && j.Spec.Gang == before.Spec.Gang && slices.EqualFunc(j.Spec.Groups, before.Spec.Groups, func(a, b *Group) bool {
-			return a.Name == b.Name && a.Digest == b.Digest && a.Count == b.Count
-		})
+		keeps = keeps && j.Spec.Gang == before.Spec.Gang && slices.Equal(j.Spec.Digests, before.Spec.Digests) &&
+			slices.EqualFunc(j.Spec.Groups, before.Spec.Groups, func(a, b *Group) bool { return a.Name == b.Name && a.Count == b.Count })
 	}
 	kept := map[string]int32{}
 	for i, group := range j.Spec.Groups {
@@ -145,7 +144,7 @@ func (j *Job) succeed(before *Job, now int64) (unwanted func(*Allocation) bool) 
 			continue
 		}
 		progress := before.Progress[old]
-		if keeps && group.Digest == before.Spec.Groups[old].Digest {
+		if keeps && j.Spec.digest(i) == before.Spec.digest(old) {
 			j.Progress[i], kept[group.Name] = progress.cutTo(group.Count), group.Count
 		} else {
 			j.Progress[i] = &Progress{Starting: progress.Starting, Running: progress.Running}

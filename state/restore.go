@@ -125,12 +125,11 @@ func (l *loader) addJob(job *Job, shared int) error {
 	if job.Spec == nil || !job.IsParent() && len(job.Progress) != len(job.Spec.Groups) {
 		return fmt.Errorf("job %q does not match its spec", job.Id)
 	}
+	l.commons.share(job)
 	if job.Evaluation != nil {
 		job.Evaluation.Namespace, job.Evaluation.JobId = job.Namespace, job.Id // One copy of each is enough.
 		l.evaluations = append(l.evaluations, entryOf(job.Evaluation))
 	}
-	l.commons.share(job.Spec)
-	l.commons.sharePairs(job.Dispatch.GetMeta())
 	for i, progress := range job.Progress {
 		if progress.EqualVT(untouched) {
 			job.Progress[i] = untouched

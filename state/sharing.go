@@ -1,48 +1,73 @@
 package state
 
 // commons remembers the parts that jobs have lately had. Most jobs have the
-// same few, and a million copies would take a fifth of their memory.
+// same few, and a million copies would take a quarter of their memory.
 type commons struct {
-	restart, reschedule *RetryPolicy
-	pairs               map[[2]string]*Pair
+	names  recent[string, string]
+	pairs  recent[[2]string, *Pair]
+	groups recent[string, *Group] // By their encoding.
 }
 
 const (
-	maxCommonPairs = 4096
-	maxCommonPair  = 256
+	maxRecent = 4096
+	// maxCommonPart is in bytes. Larger parts are seldom the same, and dear to remember.
+	maxCommonPart = 512
 )
 
-// share makes a spec that is not yet in any view point to those, where its own are equal.
-func (c *commons) share(spec *Spec) {
+// recent is a map that starts afresh when it is full.
+type recent[K comparable, V any] map[K]V
+
+// first returns the value that is remembered under key, which is this one if there was none.
+func (r *recent[K, V]) first(key K, value V) V {
+	if known, ok := (*r)[key]; ok {
+		return known
+	}
+	if *r == nil {
+		*r = recent[K, V]{}
+	} else if len(*r) == maxRecent {
+		clear(*r)
+	}
+	(*r)[key] = value
+	return value
+}
+
+// share makes a job that is not yet in any view point to those parts, where its own are equal.
+func (c *commons) share(job *Job) {
+	job.Namespace = c.names.first(job.Namespace, job.Namespace)
+	c.sharePairs(job.Dispatch.GetMeta())
+	if job.ParentId != "" { // Its spec is shared whole.
+		job.ParentId = c.names.first(job.ParentId, job.ParentId)
+		return
+	}
+	spec := job.Spec
+	spec.Queue = c.names.first(spec.Queue, spec.Queue)
+	if spec.Name == job.Id {
+		spec.Name = job.Id
+	}
 	c.sharePairs(spec.Meta)
-	for _, group := range spec.Groups {
-		shareLast(&group.Restart, &c.restart)
-		shareLast(&group.Reschedule, &c.reschedule)
+	for i, group := range spec.Groups {
+		spec.Groups[i] = c.sharedGroup(group)
 	}
 }
 
 func (c *commons) sharePairs(pairs []*Pair) {
 	for i, pair := range pairs {
-		key := [2]string{pair.Key, pair.Value}
-		switch known := c.pairs[key]; {
-		case known == pair:
-		case known != nil:
-			pairs[i] = known
-		case len(pair.Key)+len(pair.Value) <= maxCommonPair:
-			if c.pairs == nil || len(c.pairs) == maxCommonPairs {
-				c.pairs = map[[2]string]*Pair{}
-			}
-			c.pairs[key] = pair
+		if len(pair.Key)+len(pair.Value) <= maxCommonPart {
+			pairs[i] = c.pairs.first([2]string{pair.Key, pair.Value}, pair)
 		}
 	}
 }
 
-func shareLast(own, last **RetryPolicy) {
-	switch {
-	case *own == *last:
-	case (*own).EqualVT(*last):
-		*own = *last
-	default:
-		*last = *own
+func (c *commons) sharedGroup(group *Group) *Group {
+	var buffer [maxCommonPart]byte
+	size := group.SizeVT()
+	if size > len(buffer) {
+		return group
 	}
+	_, err := group.MarshalToSizedBufferVT(buffer[:size])
+	must(err)
+	if known := c.groups[string(buffer[:size])]; known != nil { // Looking up makes no string.
+		return known
+	}
+	return c.groups.first(string(buffer[:size]), group)
 }

@@ -126,22 +126,26 @@ func (Parameterized_Payload) EnumDescriptor() ([]byte, []int) {
 type Spec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The whole jobspec, in an encoding that state never reads.
-	Source   []byte `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
-	Name     string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Queue    string `protobuf:"bytes,3,opt,name=queue,proto3" json:"queue,omitempty"`
-	Priority int32  `protobuf:"varint,4,opt,name=priority,proto3" json:"priority,omitempty"`
+	Source []byte `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	Name   string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Queue  string `protobuf:"bytes,3,opt,name=queue,proto3" json:"queue,omitempty"`
 	// The job's own meta, sorted by key.
 	Meta   []*Pair  `protobuf:"bytes,5,rep,name=meta,proto3" json:"meta,omitempty"`
 	Groups []*Group `protobuf:"bytes,6,rep,name=groups,proto3" json:"groups,omitempty"`
-	// Whether all allocations are placed together or not at all.
-	Gang bool `protobuf:"varint,7,opt,name=gang,proto3" json:"gang,omitempty"`
+	// For each group, a digest of everything that decides what its tasks do. An
+	// update that keeps it, such as one of priority or count, keeps the allocations.
+	// They stand apart so that jobs with different commands can share their groups.
+	Digests []uint64 `protobuf:"fixed64,12,rep,packed,name=digests,proto3" json:"digests,omitempty"`
 	// Jobs of the same namespace that must end first.
 	Dependencies []*Dependency `protobuf:"bytes,8,rep,name=dependencies,proto3" json:"dependencies,omitempty"`
 	// At most one of these is set, and makes the job a parent, which never runs itself.
 	Parameterized *Parameterized `protobuf:"bytes,9,opt,name=parameterized,proto3" json:"parameterized,omitempty"`
 	Periodic      *Periodic      `protobuf:"bytes,10,opt,name=periodic,proto3" json:"periodic,omitempty"`
 	// How many of a parent's children may run at once; 0 means any number.
-	MaxRunning    int32 `protobuf:"varint,11,opt,name=max_running,json=maxRunning,proto3" json:"max_running,omitempty"`
+	MaxRunning int32 `protobuf:"varint,11,opt,name=max_running,json=maxRunning,proto3" json:"max_running,omitempty"`
+	Priority   int32 `protobuf:"varint,4,opt,name=priority,proto3" json:"priority,omitempty"`
+	// Whether all allocations are placed together or not at all.
+	Gang          bool `protobuf:"varint,7,opt,name=gang,proto3" json:"gang,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -197,13 +201,6 @@ func (x *Spec) GetQueue() string {
 	return ""
 }
 
-func (x *Spec) GetPriority() int32 {
-	if x != nil {
-		return x.Priority
-	}
-	return 0
-}
-
 func (x *Spec) GetMeta() []*Pair {
 	if x != nil {
 		return x.Meta
@@ -218,11 +215,11 @@ func (x *Spec) GetGroups() []*Group {
 	return nil
 }
 
-func (x *Spec) GetGang() bool {
+func (x *Spec) GetDigests() []uint64 {
 	if x != nil {
-		return x.Gang
+		return x.Digests
 	}
-	return false
+	return nil
 }
 
 func (x *Spec) GetDependencies() []*Dependency {
@@ -251,6 +248,20 @@ func (x *Spec) GetMaxRunning() int32 {
 		return x.MaxRunning
 	}
 	return 0
+}
+
+func (x *Spec) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *Spec) GetGang() bool {
+	if x != nil {
+		return x.Gang
+	}
+	return false
 }
 
 // Pair is a key and its value. Stored messages hold no maps, whose encoding
@@ -322,11 +333,8 @@ type Group struct {
 	// Glob patterns; empty matches all.
 	Datacenters []string `protobuf:"bytes,7,rep,name=datacenters,proto3" json:"datacenters,omitempty"`
 	// Unset means no attempts.
-	Restart    *RetryPolicy `protobuf:"bytes,8,opt,name=restart,proto3" json:"restart,omitempty"`
-	Reschedule *RetryPolicy `protobuf:"bytes,9,opt,name=reschedule,proto3" json:"reschedule,omitempty"`
-	// A digest of everything that decides what the group's tasks do. An update
-	// that keeps it, such as one of priority or count, keeps the allocations.
-	Digest        uint64 `protobuf:"fixed64,10,opt,name=digest,proto3" json:"digest,omitempty"`
+	Restart       *RetryPolicy `protobuf:"bytes,8,opt,name=restart,proto3" json:"restart,omitempty"`
+	Reschedule    *RetryPolicy `protobuf:"bytes,9,opt,name=reschedule,proto3" json:"reschedule,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -422,13 +430,6 @@ func (x *Group) GetReschedule() *RetryPolicy {
 		return x.Reschedule
 	}
 	return nil
-}
-
-func (x *Group) GetDigest() uint64 {
-	if x != nil {
-		return x.Digest
-	}
-	return 0
 }
 
 // Constraint is Nomad's: the targets are literals or "${attr.kernel.name}".
@@ -775,24 +776,25 @@ var File_state_spec_proto protoreflect.FileDescriptor
 
 const file_state_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x10state/spec.proto\x12\x0eusher.state.v1\"\xad\x03\n" +
+	"\x10state/spec.proto\x12\x0eusher.state.v1\"\xc7\x03\n" +
 	"\x04Spec\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\fR\x06source\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
-	"\x05queue\x18\x03 \x01(\tR\x05queue\x12\x1a\n" +
-	"\bpriority\x18\x04 \x01(\x05R\bpriority\x12(\n" +
+	"\x05queue\x18\x03 \x01(\tR\x05queue\x12(\n" +
 	"\x04meta\x18\x05 \x03(\v2\x14.usher.state.v1.PairR\x04meta\x12-\n" +
-	"\x06groups\x18\x06 \x03(\v2\x15.usher.state.v1.GroupR\x06groups\x12\x12\n" +
-	"\x04gang\x18\a \x01(\bR\x04gang\x12>\n" +
+	"\x06groups\x18\x06 \x03(\v2\x15.usher.state.v1.GroupR\x06groups\x12\x18\n" +
+	"\adigests\x18\f \x03(\x06R\adigests\x12>\n" +
 	"\fdependencies\x18\b \x03(\v2\x1a.usher.state.v1.DependencyR\fdependencies\x12C\n" +
 	"\rparameterized\x18\t \x01(\v2\x1d.usher.state.v1.ParameterizedR\rparameterized\x124\n" +
 	"\bperiodic\x18\n" +
 	" \x01(\v2\x18.usher.state.v1.PeriodicR\bperiodic\x12\x1f\n" +
 	"\vmax_running\x18\v \x01(\x05R\n" +
-	"maxRunning\".\n" +
+	"maxRunning\x12\x1a\n" +
+	"\bpriority\x18\x04 \x01(\x05R\bpriority\x12\x12\n" +
+	"\x04gang\x18\a \x01(\bR\x04gang\".\n" +
 	"\x04Pair\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\xf7\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xe5\x02\n" +
 	"\x05Group\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x17\n" +
@@ -804,9 +806,8 @@ const file_state_spec_proto_rawDesc = "" +
 	"\arestart\x18\b \x01(\v2\x1b.usher.state.v1.RetryPolicyR\arestart\x12;\n" +
 	"\n" +
 	"reschedule\x18\t \x01(\v2\x1b.usher.state.v1.RetryPolicyR\n" +
-	"reschedule\x12\x16\n" +
-	"\x06digest\x18\n" +
-	" \x01(\x06R\x06digest\"R\n" +
+	"rescheduleJ\x04\b\n" +
+	"\x10\v\"R\n" +
 	"\n" +
 	"Constraint\x12\x12\n" +
 	"\x04left\x18\x01 \x01(\tR\x04left\x12\x1a\n" +

@@ -101,6 +101,15 @@ func (this *Spec) EqualVT(that *Spec) bool {
 	if this.MaxRunning != that.MaxRunning {
 		return false
 	}
+	if len(this.Digests) != len(that.Digests) {
+		return false
+	}
+	for i, vx := range this.Digests {
+		vy := that.Digests[i]
+		if vx != vy {
+			return false
+		}
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -184,9 +193,6 @@ func (this *Group) EqualVT(that *Group) bool {
 		return false
 	}
 	if !this.Reschedule.EqualVT(that.Reschedule) {
-		return false
-	}
-	if this.Digest != that.Digest {
 		return false
 	}
 	return string(this.unknownFields) == string(that.unknownFields)
@@ -384,6 +390,15 @@ func (m *Spec) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if len(m.Digests) > 0 {
+		for iNdEx := len(m.Digests) - 1; iNdEx >= 0; iNdEx-- {
+			i -= 8
+			binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.Digests[iNdEx]))
+		}
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Digests)*8))
+		i--
+		dAtA[i] = 0x62
+	}
 	if m.MaxRunning != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.MaxRunning))
 		i--
@@ -560,12 +575,6 @@ func (m *Group) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
-	}
-	if m.Digest != 0 {
-		i -= 8
-		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.Digest))
-		i--
-		dAtA[i] = 0x51
 	}
 	if m.Reschedule != nil {
 		size, err := m.Reschedule.MarshalToSizedBufferVT(dAtA[:i])
@@ -998,6 +1007,9 @@ func (m *Spec) SizeVT() (n int) {
 	if m.MaxRunning != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.MaxRunning))
 	}
+	if len(m.Digests) > 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(len(m.Digests)*8)) + len(m.Digests)*8
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -1061,9 +1073,6 @@ func (m *Group) SizeVT() (n int) {
 	if m.Reschedule != nil {
 		l = m.Reschedule.SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
-	}
-	if m.Digest != 0 {
-		n += 9
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1549,6 +1558,58 @@ func (m *Spec) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
+		case 12:
+			if wireType == 1 {
+				var v uint64
+				if (iNdEx + 8) > l {
+					return io.ErrUnexpectedEOF
+				}
+				v = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+				iNdEx += 8
+				m.Digests = append(m.Digests, v)
+			} else if wireType == 2 {
+				var packedLen int
+				for shift := uint(0); ; shift += 7 {
+					if shift >= 64 {
+						return protohelpers.ErrIntOverflow
+					}
+					if iNdEx >= l {
+						return io.ErrUnexpectedEOF
+					}
+					b := dAtA[iNdEx]
+					iNdEx++
+					packedLen |= int(b&0x7F) << shift
+					if b < 0x80 {
+						break
+					}
+				}
+				if packedLen < 0 {
+					return protohelpers.ErrInvalidLength
+				}
+				postIndex := iNdEx + packedLen
+				if postIndex < 0 {
+					return protohelpers.ErrInvalidLength
+				}
+				if postIndex > l {
+					return io.ErrUnexpectedEOF
+				}
+				var elementCount int
+				elementCount = packedLen / 8
+				if elementCount != 0 && len(m.Digests) == 0 {
+					m.Digests = make([]uint64, 0, elementCount)
+				}
+				for iNdEx < postIndex {
+					var v uint64
+					if (iNdEx + 8) > l {
+						return io.ErrUnexpectedEOF
+					}
+					v = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+					iNdEx += 8
+					m.Digests = append(m.Digests, v)
+				}
+			} else {
+				return fmt.Errorf("proto: wrong wireType = %d for field Digests", wireType)
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -1961,16 +2022,6 @@ func (m *Group) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
-		case 10:
-			if wireType != 1 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Digest", wireType)
-			}
-			m.Digest = 0
-			if (iNdEx + 8) > l {
-				return io.ErrUnexpectedEOF
-			}
-			m.Digest = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
-			iNdEx += 8
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -345,7 +345,7 @@ func TestAWaitingJobIsSmall(t *testing.T) {
 	each := (heap() - before) / jobs
 	runtime.KeepAlive(f)
 	t.Logf("%d bytes a job", each)
-	require.Less(t, each, uint64(1800))
+	require.Less(t, each, uint64(1600))
 }
 
 func TestARehearsalChangesNothing(t *testing.T) {

@@ -50,6 +50,8 @@ func rowsOf(t *testing.T, view *state.View) map[string]any {
 		case *state.Frame_Record:
 			row = new(state.Record)
 			require.NoError(t, proto.Unmarshal(item.Record, row))
+		case *state.Frame_Receipt:
+			row = withoutWording(item.Receipt)
 		default:
 			row = frame.ProtoReflect().Get(kind).Message().Interface()
 		}
@@ -61,6 +63,15 @@ func rowsOf(t *testing.T, view *state.View) map[string]any {
 		rows[name] = fields
 	}
 	return rows
+}
+
+// withoutWording keeps of a refusal only its kind. Replaying the log words it anew, and wording is no promise.
+func withoutWording(receipt *state.Receipt) *state.Receipt {
+	receipt.Message = ""
+	for _, remark := range receipt.Result.GetBatch().GetRemarks() {
+		remark.Message = ""
+	}
+	return receipt
 }
 
 var rowKinds = new(state.Frame).ProtoReflect().Descriptor().Oneofs().ByName("item")

@@ -73,6 +73,7 @@ func specOf(job *nomad.Job) *state.Spec {
 		Meta:         state.Pairs(job.Meta),
 		Dependencies: dependenciesOf(job.Meta),
 		Groups:       make([]*state.Group, len(job.TaskGroups)),
+		Digests:      make([]uint64, len(job.TaskGroups)),
 	}
 	if text, set := job.Meta[MetaGang]; set {
 		spec.Gang, _ = parseGang(text)
@@ -81,7 +82,7 @@ func specOf(job *nomad.Job) *state.Spec {
 		spec.MaxRunning, _ = parseMaxRunning(text)
 	}
 	for i, group := range job.TaskGroups {
-		spec.Groups[i] = groupOf(job, group)
+		spec.Groups[i], spec.Digests[i] = groupOf(job, group), digest(job, group)
 	}
 	if p := job.ParameterizedJob; p != nil {
 		spec.Parameterized = Parameters(p)
@@ -106,7 +107,7 @@ func dependenciesOf(meta map[string]string) (dependencies []*state.Dependency) {
 }
 
 func groupOf(job *nomad.Job, g *nomad.TaskGroup) *state.Group {
-	group := &state.Group{Name: *g.Name, Count: int32(*g.Count), Digest: digest(job, g)}
+	group := &state.Group{Name: *g.Name, Count: int32(*g.Count)}
 	group.CpuMhz, group.MemoryMb = groupSize(g)
 	limit := value(g.MaxRunDuration)
 	if text := cmp.Or(g.Meta[MetaTimeLimit], job.Meta[MetaTimeLimit]); limit == 0 && text != "" {

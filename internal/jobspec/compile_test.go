@@ -26,7 +26,7 @@ func compile(t testing.TB, text string) *Compiled {
 
 func requireSpec(t *testing.T, want, got any) {
 	t.Helper()
-	require.Empty(t, cmp.Diff(want, got, protocmp.Transform(), protocmp.IgnoreFields(&state.Spec{}, "source", "meta"), protocmp.IgnoreFields(&state.Group{}, "digest")))
+	require.Empty(t, cmp.Diff(want, got, protocmp.Transform(), protocmp.IgnoreFields(&state.Spec{}, "source", "meta", "digests")))
 }
 
 func TestDefaults(t *testing.T) {
@@ -87,7 +87,7 @@ func TestSizeCountsTasksThatRunTogether(t *testing.T) {
 
 func TestDigestFollowsWhatTasksDo(t *testing.T) {
 	digest := func(parts [3]string) uint64 {
-		return compile(t, jobText(parts[0], parts[1], parts[2])).Spec.Groups[0].Digest
+		return compile(t, jobText(parts[0], parts[1], parts[2])).Spec.Digests[0]
 	}
 	plain := digest([3]string{})
 	for _, same := range [][3]string{{"priority = 9"}, {`meta { usher_time_limit = "1h" }`}, {1: "count = 5"}, {1: "restart { attempts = 0 }"}, {2: "resources { cpu = 100 }"}} {
@@ -100,10 +100,11 @@ func TestDigestFollowsWhatTasksDo(t *testing.T) {
 
 // Stored jobs leave these defaults out, so a change in them needs a new format.
 func TestStoredSourceKeepsItsMeaning(t *testing.T) {
-	const stored = "\x01" + `{"ID":"j","TaskGroups":[{"Name":"g","Tasks":[{"Name":"t","Driver":"raw_exec","Config":{"command":"true"},"Templates":[{"DestPath":"a","EmbeddedTmpl":"b"}]}]}]}`
-	require.Equal(t, stored, string(compile(t, jobText("", "", "template {\ndestination = \"a\"\ndata = \"b\"\n}")).Spec.Source))
+	const stored = "\x01{\x00\"j\"\x07[{\x01\"g\"\x0d[{\x01\"t\"\x0e\"raw_exec\"\x0f{\x10\"true\"}\x1b[{\x1c\"a\"\x1d\"b\"}]}]}]}"
+	source := compile(t, jobText("", "", "template {\ndestination = \"a\"\ndata = \"b\"\n}")).Spec.Source
+	require.Equal(t, stored, string(source))
 
-	job, err := Decode([]byte(stored))
+	job, err := Decode(source)
 	require.NoError(t, err)
 	group := job.TaskGroups[0]
 	task := group.Tasks[0]
@@ -118,6 +119,32 @@ func TestStoredSourceKeepsItsMeaning(t *testing.T) {
 		})
 	_, err = Decode([]byte("\x02{}"))
 	require.ErrorContains(t, err, "format 2")
+}
+
+func TestAbbreviationsKeepTheirMeaning(t *testing.T) {
+	stored := []byte(`{"First":0`)
+	for abbreviation := range byte(' ') {
+		stored = append(stored, abbreviation, '0')
+	}
+	require.Equal(t, `{"First":0,"ID":0,"Name":0,"Namespace":0,"NodePool":0,"Priority":0,"Datacenters":0,"Meta":0,"TaskGroups":0,`+
+		`"Count":0,"MaxRunDuration":0,"RestartPolicy":0,"ReschedulePolicy":0,"Attempts":0,"Tasks":0,"Driver":0,"Config":0,`+
+		`"command":0,"args":0,"image":0,"Env":0,"Resources":0,"CPU":0,"MemoryMB":0,"Constraints":0,`+
+		`"LTarget":0,"RTarget":0,"Operand":0,"Templates":0,"DestPath":0,"EmbeddedTmpl":0,"LogConfig":0,"Disabled":0`, string(spellOut(stored)))
+}
+
+func TestUsersTextIsNoAbbreviation(t *testing.T) {
+	var controls []byte
+	for c := range byte(' ') {
+		controls = append(controls, c)
+	}
+	job := parse(t, jobText("", "", "")).Job
+	config := map[string]any{"command": string(controls), string(controls): `"Name":`, "Name": map[string]any{"ID": "{"}}
+	job.TaskGroups[0].Tasks[0].Driver, job.TaskGroups[0].Tasks[0].Config = "other", config
+	compiled, err := Compile(job)
+	require.NoError(t, err)
+	back, err := Decode(compiled.Spec.Source)
+	require.NoError(t, err)
+	require.Equal(t, config, back.TaskGroups[0].Tasks[0].Config)
 }
 
 func TestSourceLosesNothingAndIgnoresServerFields(t *testing.T) {

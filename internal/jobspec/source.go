@@ -13,8 +13,8 @@ import (
 )
 
 // A Spec's Source is this byte, then the job in Nomad's JSON with keys in a
-// fixed order, and without whatever is empty or a default. The defaults are
-// thereby part of the format, and a test pins them.
+// fixed order, the common ones abbreviated, and without whatever is empty or a
+// default. The defaults are thereby part of the format, and a test pins them.
 const sourceFormat = 1
 
 // Decode returns the job in a Spec's Source, with its defaults filled in.
@@ -26,7 +26,7 @@ func Decode(source []byte) (*nomad.Job, error) {
 		return nil, fmt.Errorf("the stored jobspec has format %d, and this version of usher reads %d: upgrade it", source[0], sourceFormat)
 	}
 	job := &nomad.Job{Type: new(nomad.JobTypeBatch)}
-	if err := numberDecoder(source[1:]).Decode(job); err != nil {
+	if err := numberDecoder(spellOut(source[1:])).Decode(job); err != nil {
 		return nil, fmt.Errorf("cannot read the stored jobspec: %w", err)
 	}
 	fillDefaults(job)
@@ -208,12 +208,22 @@ func (e *encoder) marshal(v any) {
 }
 
 func (e *encoder) separate() {
-	if last := e.out[len(e.out)-1]; last != '{' && last != '[' {
-		e.out = append(e.out, ',')
+	e.out = separated(e.out)
+}
+
+// separated appends a comma, unless the next item is the first of its list or object.
+func separated(text []byte) []byte {
+	if len(text) == 0 || text[len(text)-1] == '{' || text[len(text)-1] == '[' {
+		return text
 	}
+	return append(text, ',')
 }
 
 func (e *encoder) key(name string) {
+	if abbreviation, ok := abbreviations[name]; ok {
+		e.out = append(e.out, abbreviation)
+		return
+	}
 	e.separate()
 	e.text(name)
 	e.out = append(e.out, ':')
