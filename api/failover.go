@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -25,6 +26,9 @@ const (
 	// defaultWait is how long a server holds a blocking query that names no wait.
 	defaultWait = 5 * time.Minute
 )
+
+// outcomeUnknown is how a server says that a write which failed may yet have taken effect.
+const outcomeUnknown = "the write may or may not have been applied"
 
 var errSilent = errors.New("the server did not answer in time")
 
@@ -74,19 +78,21 @@ func (f *failover) RoundTrip(original *http.Request) (*http.Response, error) {
 
 	failure := &UnreachableError{}
 	var unavailable *http.Response
+	var reason string
+	var doubtful bool
 	first, tries := int(f.preferred.Load()), len(f.servers)
 	for try := 0; try < tries; try++ {
 		server := (first + try) % len(f.servers)
 		response, err := f.send(request, f.servers[server], try < len(f.servers)-1 && !stream)
-		if err == nil && unavailable != nil {
-			unavailable.Body.Close()
-		}
 		if err == nil && (response.StatusCode != http.StatusServiceUnavailable || stream) {
 			f.preferred.Store(int32(server))
 			return response, nil
 		}
 		if err == nil {
-			unavailable = response // This server may only be cut off from the others.
+			// This server may only be cut off from the others.
+			unavailable, reason = response, refusalOf(response).Message
+			response.Body.Close()
+			doubtful = doubtful || strings.Contains(reason, outcomeUnknown)
 			continue
 		}
 		// That one server refuses the handshake says more than that the next is down.
@@ -103,6 +109,11 @@ func (f *failover) RoundTrip(original *http.Request) (*http.Response, error) {
 		tries = len(f.servers) + 1 // A server that dropped a connection may well take a new one.
 	}
 	if unavailable != nil {
+		// That the last server did nothing does not speak for those before it.
+		if (doubtful || failure.Sent) && !strings.Contains(reason, outcomeUnknown) {
+			reason += "; " + outcomeUnknown
+		}
+		unavailable.Body, unavailable.ContentLength = io.NopCloser(strings.NewReader(reason)), int64(len(reason))
 		return unavailable, nil
 	}
 	if err := request.Context().Err(); err != nil {
