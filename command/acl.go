@@ -67,12 +67,6 @@ usher acl token create -name dashboard -role read`,
 		if request.Role == "" {
 			return usagef("say what the token may do, with -role read, submit or admin")
 		}
-		// An unset shell variable must not make a token for everything.
-		for name, empty := range map[string]bool{"tenant": request.Tenant == "", "namespace": len(request.Namespaces) == 0, "queue": len(request.Queues) == 0} {
-			if empty && flags.Changed(name) {
-				return usagef("-%s is empty: give a name, or leave the flag out for all", name)
-			}
-		}
 		if err := atLeast(cmd, 1, "max-priority"); err != nil {
 			return err
 		}

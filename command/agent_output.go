@@ -40,7 +40,7 @@ func printBanner(cmd *cobra.Command, settings *config.Config, server *agent.Agen
 		say(cmd, "  export USHER_ADDR=%s", address)
 	}
 	if settings.TLS.HTTP && settings.TLS.CAFile != "" {
-		say(cmd, "  export USHER_CACERT=%s", settings.TLS.CAFile)
+		say(cmd, "  export USHER_CACERT=%s", shellWord(settings.TLS.CAFile))
 	}
 	say(cmd, "  usher run -wait -- echo hello\n  usher queue jobs\n")
 }

@@ -70,7 +70,11 @@ func (f *clientFlags) config() api.Config {
 
 // runE adapts a function that needs a client to be a command's RunE.
 func (f *clientFlags) runE(run func(client *api.Client, args []string) error) func(*cobra.Command, []string) error {
-	return func(_ *cobra.Command, args []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		// A script's unset variable must not turn a command on the default, or on everything.
+		if err := notEmpty(cmd, "namespace", "queue", "tenant", "parent", "reset", "peer-id", "peer-address"); err != nil {
+			return err
+		}
 		client, err := api.NewClient(f.config())
 		if err != nil {
 			return err

@@ -78,6 +78,16 @@ func atLeast(cmd *cobra.Command, least int, names ...string) error {
 	return nil
 }
 
+// notEmpty refuses those of the named flags that were given an empty value.
+func notEmpty(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := cmd.Flag(name); flag != nil && flag.Changed && (flag.Value.String() == "" || flag.Value.String() == "[]") {
+			return usagef("-%s is empty: give a name, or leave the flag out", name)
+		}
+	}
+	return nil
+}
+
 // exclusive refuses the first flag together with any of the others.
 func exclusive(cmd *cobra.Command, first string, others ...string) error {
 	for _, other := range others {

@@ -5,15 +5,27 @@ import (
 	"fmt"
 	"strings"
 
+	nomad "github.com/hashicorp/nomad/api"
+
 	"github.com/usher/usher/api"
 )
 
 // findJob returns where a job stands. It takes an ID, or the start of only one.
 // Commands that change a job do not use it: they need the whole ID.
 func findJob(ctx context.Context, client *api.Client, prefix string) (*api.JobResult, error) {
-	if prefix == "" {
-		return nil, usagef("the job's ID is empty")
+	result, err := findInNamespace(ctx, client, prefix)
+	if !api.IsNotFound(err) {
+		return result, err
 	}
+	query := reading(ctx)
+	query.Namespace, query.Prefix, query.PerPage = nomad.AllNamespacesNamespace, prefix, 1
+	if others, _, _ := client.Nomad().Jobs().List(query); len(others) > 0 {
+		return nil, advise(err, "Namespace %s has %q: give -namespace %[1]s.", others[0].Namespace, others[0].ID)
+	}
+	return nil, err
+}
+
+func findInNamespace(ctx context.Context, client *api.Client, prefix string) (*api.JobResult, error) {
 	result, missing := client.Result(ctx, prefix, 0)
 	if !api.IsNotFound(missing) {
 		return result, missing

@@ -56,7 +56,7 @@ usher job run -output train.nomad.hcl > train.json`,
 		}
 		return flags.runE(func(client *api.Client, _ []string) error {
 			request := &nomad.JobRegisterRequest{Job: job, EnforceIndex: cmd.Flags().Changed("check-index"), JobModifyIndex: *checkIndex}
-			if err := register(cmd, client, request, *hold); err != nil {
+			if _, err := register(cmd, client, request, *hold); err != nil {
 				return err
 			}
 			return next.submitted(cmd, client, compiled.ID)

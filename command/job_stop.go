@@ -16,6 +16,7 @@ that have something running.`,
 		Example: `usher job stop train
 usher job stop -tenant research
 usher job stop -parent render`,
+		Args: arguments("[JOB...]"),
 	}
 	flags := addClientFlags(cmd).withNamespace(cmd).withQueue(cmd)
 	var waiting api.StopRequest
@@ -41,6 +42,8 @@ usher job stop -parent render`,
 			})
 		case *purge:
 			return usagef("-purge needs jobs' IDs")
+		case waiting.Parent == "" && cmd.Flags().Changed("namespace"):
+			return usagef("-tenant stops a tenant's waiting jobs in every namespace: leave out -namespace, or give jobs' IDs")
 		}
 		waiting.Queue = flags.queue
 		result, err := client.StopWaiting(cmd.Context(), waiting)
@@ -56,11 +59,7 @@ usher job stop -parent render`,
 func forEachJob(cmd *cobra.Command, ids []string, act func(id string) error) error {
 	var failure error
 	for _, id := range ids {
-		err := usagef("a job's ID is empty")
-		if id != "" {
-			err = act(id)
-		}
-		if isOutage(err) {
+		if err := act(id); isOutage(err) {
 			return err
 		} else if err != nil {
 			failure = exitCode(report(cmd.ErrOrStderr(), cmd, err))

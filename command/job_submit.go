@@ -22,8 +22,8 @@ func addSubmitFlags(cmd *cobra.Command) *submitFlags {
 	return f
 }
 
-// register submits a job and prints the server's warnings.
-func register(cmd *cobra.Command, client *api.Client, request *nomad.JobRegisterRequest, held bool) error {
+// register submits a job, prints the server's warnings, and returns the raft index of the job's spec.
+func register(cmd *cobra.Command, client *api.Client, request *nomad.JobRegisterRequest, held bool) (uint64, error) {
 	var response *nomad.JobRegisterResponse
 	var err error
 	if held {
@@ -33,10 +33,10 @@ func register(cmd *cobra.Command, client *api.Client, request *nomad.JobRegister
 		response, _, err = client.Nomad().Jobs().RegisterOpts(request.Job, options, writing(cmd.Context()))
 	}
 	if err != nil {
-		return err
+		return 0, err
 	}
 	warnEach(cmd, strings.Split(response.Warnings, "\n"))
-	return nil
+	return response.JobModifyIndex, nil
 }
 
 func warnEach(cmd *cobra.Command, warnings []string) {

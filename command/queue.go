@@ -49,11 +49,8 @@ func newQueueDeleteCommand() *cobra.Command {
 	}, (*api.Client).DeleteQueue, "Deleted queue %s.")
 	cmd.Flags().Lookup("queue").Hidden = true
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		// An empty name would mean the default queue.
-		if len(args) == 0 && cmd.Flag("queue").Value.String() != "" {
+		if len(args) == 0 && cmd.Flags().Changed("queue") {
 			return nil
-		} else if len(args) > 0 && args[0] == "" {
-			return usagef("QUEUE is empty")
 		}
 		return arguments("QUEUE")(cmd, args)
 	}

@@ -67,11 +67,12 @@ usher run -name nightly -cron "30 2 * * *" -time-zone Europe/Berlin -- /opt/etl/
 					return err
 				}
 			}
-			if err := register(cmd, client, request, *hold); err != nil {
+			submitted, err := register(cmd, client, request, *hold)
+			if err != nil {
 				return err
 			}
 			if next.wait && shape.count == 1 {
-				return attach(cmd, client, *job.ID)
+				return attach(cmd, client, *job.ID, submitted)
 			}
 			return next.submitted(cmd, client, *job.ID)
 		})(cmd, args)

@@ -12,8 +12,8 @@ import (
 )
 
 // attach relays the output of a job of `usher run`, try after try, and exits with its result.
-func attach(cmd *cobra.Command, client *api.Client, jobID string) error {
-	choice := taskChoice{group: "main", task: "main"}
+func attach(cmd *cobra.Command, client *api.Client, jobID string, submitted uint64) error {
+	choice := taskChoice{group: "main", task: "main", submitted: submitted}
 	for seen := ""; ; {
 		allocation, err := choice.allocation(cmd, client, jobID, seen, true)
 		if err != nil {

@@ -73,9 +73,6 @@ func (f *runFlags) reschedulePolicy() *nomad.ReschedulePolicy {
 }
 
 func (f *runFlags) task(argv []string) (*nomad.Task, error) {
-	if argv[0] == "" {
-		return nil, usagef("COMMAND is empty")
-	}
 	argv = slices.Clone(argv)
 	task := &nomad.Task{
 		Name:      "main",

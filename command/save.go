@@ -9,10 +9,12 @@ import (
 	"path/filepath"
 )
 
+var errNotStdout = usagef("this command saves to a file, and not to standard output: give a file's name in place of -")
+
 // saveWhole makes a file that only its owner can read, and puts it at path only once write has succeeded.
 func saveWhole(path string, write func(io.Writer) error) (size int64, err error) {
 	if path == "-" {
-		return 0, usagef("this command saves to a file, and not to standard output: give a file's name in place of -")
+		return 0, errNotStdout
 	}
 	if existing, err := os.Stat(path); err == nil && !existing.Mode().IsRegular() {
 		return 0, notSaved(path, errors.New("it exists, and is not a regular file"))

@@ -15,6 +15,8 @@ func checkOutputs(inputs []string, outputs ...string) error {
 	for i, output := range outputs {
 		if output == "" {
 			continue
+		} else if output == "-" {
+			return errNotStdout
 		}
 		existing, err := os.Stat(output)
 		isSame := func(other string) bool {
@@ -32,8 +34,10 @@ func checkOutputs(inputs []string, outputs ...string) error {
 		if err != nil {
 			return err
 		}
-		if file.Close(); isNew {
-			os.Remove(output)
+		file.Close()
+		// The name may be a link to where the file is to be.
+		if made, err := filepath.EvalSymlinks(output); isNew && err == nil {
+			os.Remove(made)
 		}
 	}
 	return nil

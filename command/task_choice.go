@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,6 +21,8 @@ import (
 type taskChoice struct {
 	group, task string
 	index       int
+	// submitted is the raft index of the job's latest spec.
+	submitted uint64
 }
 
 // resolve fills in the group and the task, if only one can be meant.
@@ -33,7 +36,7 @@ func (c *taskChoice) resolve(cmd *cobra.Command, job *nomad.Job) error {
 			// Unless it is named, a helper with a lifecycle yields to the main task.
 			named := task.Name == c.task || c.task == "" && task.Lifecycle == nil
 			if named && cmp.Or(c.group, value(group.Name)) == value(group.Name) {
-				matches[flags] = taskChoice{value(group.Name), task.Name, c.index}
+				matches[flags] = taskChoice{value(group.Name), task.Name, c.index, value(job.JobModifyIndex)}
 			}
 		}
 	}
@@ -55,29 +58,24 @@ func (c *taskChoice) resolve(cmd *cobra.Command, job *nomad.Job) error {
 }
 
 // allocation returns the chosen task's latest try once it has started, or nil if
-// that is the one already seen. With wait, it returns nil only when the job has ended.
+// that is the one already seen. With wait, it passes over the job's earlier runs, and
+// returns nil only when the job has ended.
 func (c *taskChoice) allocation(cmd *cobra.Command, client *api.Client, jobID, seen string, wait bool) (*nomad.AllocationListStub, error) {
-	ctx, suffix := cmd.Context(), "["+strconv.Itoa(c.index)+"]"
+	ctx := cmd.Context()
 	for after := uint64(0); ; {
-		var allocations *api.Page[*nomad.AllocationListStub]
+		var latest *nomad.AllocationListStub
 		var took time.Duration
 		result, err := persist(cmd, func() (*api.JobResult, error) {
 			result, err := client.Result(ctx, jobID, after)
 			if err == nil {
 				began := time.Now()
-				allocations, err = listAllocations(ctx, client, jobID, api.ListOptions{Filter: fmt.Sprintf("Name contains %q", suffix)})
+				latest, err = c.latest(ctx, client, jobID, wait)
 				took = time.Since(began)
 			}
 			return result, err
 		})
 		if err != nil {
 			return nil, err
-		}
-		var latest *nomad.AllocationListStub
-		for _, a := range allocations.Entries {
-			if a.TaskGroup == c.group && strings.HasSuffix(a.Name, suffix) && (latest == nil || a.CreateIndex > latest.CreateIndex) {
-				latest = a
-			}
 		}
 		if latest != nil && latest.ID != seen && latest.ClientStatus != nomad.AllocClientStatusPending {
 			return latest, nil
@@ -92,6 +90,29 @@ func (c *taskChoice) allocation(cmd *cobra.Command, client *api.Client, jobID, s
 		// A job with a large count changes all the time, and searching its allocations costs the server.
 		time.Sleep(min(4*took, 5*time.Second))
 	}
+}
+
+// latest returns the chosen task's last allocation, or nil if it has none.
+func (c *taskChoice) latest(ctx context.Context, client *api.Client, jobID string, thisRunOnly bool) (latest *nomad.AllocationListStub, err error) {
+	suffix := "[" + strconv.Itoa(c.index) + "]"
+	allocations, err := listAllocations(ctx, client, jobID, api.ListOptions{Filter: fmt.Sprintf("Name contains %q", suffix)})
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range allocations.Entries {
+		if a.TaskGroup == c.group && strings.HasSuffix(a.Name, suffix) && (latest == nil || a.CreateIndex > latest.CreateIndex) {
+			latest = a
+		}
+	}
+	if !thisRunOnly || latest == nil || latest.CreateIndex > c.submitted {
+		return latest, nil
+	}
+	// An update that keeps allocations also keeps the time of the job's start.
+	e, err := client.Explain(ctx, jobID)
+	if err != nil || e.Placement == nil || latest.CreateTime < e.Placement.Time.UnixNano() {
+		return nil, err
+	}
+	return latest, nil
 }
 
 // noteIfSlow says why a job has not started, unless the timer is stopped first.

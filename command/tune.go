@@ -157,5 +157,5 @@ func printVerdict(cmd *cobra.Command, result *tuner.Result, out string) {
 	if !unseen.WithinBounds {
 		say(cmd, "It exceeds the bounds there: look at the table, or at \"usher simulate -report\", before you apply it.")
 	}
-	say(cmd, "Wrote %s. To see what it would change: usher queue apply -dry-run %s", out, out)
+	say(cmd, "Wrote %s. To see what it would change: usher queue apply -dry-run %s", out, shellWord(out))
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agext/levenshtein"
@@ -16,14 +17,23 @@ type usageError struct{ error }
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // arguments accepts the named arguments, as a usage line writes them: "[JOB]"
-// may be left out, and a last "JOB..." may be repeated.
+// may be left out, and a last "JOB..." may be repeated. None may be empty, or a
+// script's unset variable would stand for a default.
 func arguments(names ...string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if cmd.Annotations[takesCommandLine] != "" {
+			args = args[:min(1, len(args))] // The rest are the other program's affair.
+		}
 		for i, name := range names {
-			if i >= len(args) && !strings.HasPrefix(name, "[") {
-				return usagef("%s is missing", strings.TrimSuffix(name, "..."))
-			}
-			if strings.Contains(name, "...") {
+			bare, repeats := strings.Trim(name, "[]."), strings.Contains(name, "...")
+			switch {
+			case i >= len(args) && strings.HasPrefix(name, "["):
+				return nil
+			case i >= len(args):
+				return usagef("%s is missing", bare)
+			case args[i] == "" || repeats && slices.Contains(args[i:], ""):
+				return usagef("%s is empty", bare)
+			case repeats:
 				return nil
 			}
 		}
