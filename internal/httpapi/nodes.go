@@ -38,40 +38,60 @@ func (h *handler) listNodes(r *request) (any, error) {
 	}.page(r)
 }
 
-func (h *handler) readNamedNode(r *request, watch watch) (*state.View, server.Node, error) {
+func (h *handler) readNamedNode(r *request, watch watch) (*state.View, []server.Node, error) {
 	view, err := h.read(r, watch)
 	if err != nil {
-		return nil, server.Node{}, err
+		return nil, nil, err
 	}
 	rows, err := h.Server.Nodes(r.Context())
-	if err != nil {
-		return nil, server.Node{}, err
+	if err == nil {
+		rows, err = r.namedNode(rows)
 	}
+	return view, rows, err
+}
+
+// namedNode returns the node's row in each of the token's queues that uses it. There is at least one.
+func (r *request) namedNode(rows []server.Node) (seen []server.Node, err error) {
+	err = notFound("node %.80q not found: give the whole ID of one that /v1/nodes lists", r.name)
 	for _, row := range rows {
-		if convert.NodeID(row.Queue, row.ID) == r.name {
-			return view, row, r.token.CheckQueue(row.Queue)
+		if convert.NodeID(row.Queue, row.ID) != r.name {
+			continue
+		}
+		if err = r.token.CheckQueue(row.Queue); err == nil {
+			seen = append(seen, row)
 		}
 	}
-	return nil, server.Node{}, notFound("node %.80q not found: give the whole ID of one that /v1/nodes lists", r.name)
+	if seen == nil {
+		return nil, err
+	}
+	return seen, nil
 }
 
 func (h *handler) readNode(r *request) (any, error) {
-	_, row, err := h.readNamedNode(r, watchQueueConfigs)
+	_, rows, err := h.readNamedNode(r, watchQueueConfigs)
 	if err != nil {
 		return nil, err
 	}
-	return convert.Node(row), nil
+	return convert.Node(rows[0]), nil
 }
 
 // nodeAllocations lists only the live ones: the rest are indexed by job alone.
 func (h *handler) nodeAllocations(r *request) (any, error) {
-	view, row, err := h.readNamedNode(r, watchAllocations)
+	view, rows, err := h.readNamedNode(r, watchAllocations)
 	if err != nil {
 		return nil, err
 	}
-	onNode := listing[*state.Allocation]{rows: view.LiveAllocations(row.Queue), keep: func(a *state.Allocation) bool { return a.NodeId == row.ID && r.seesAllocation(view, a) }}
+	onNode := func(yield func(*state.Allocation) bool) {
+		for _, row := range rows {
+			for a := range view.LiveAllocations(row.Queue) {
+				if a.NodeId == row.ID && r.seesAllocation(view, a) && !yield(a) {
+					return
+				}
+			}
+		}
+	}
 	var specs convert.Specs
-	return listOf(onNode.kept, func(a *state.Allocation) *nomad.Allocation { return specs.Allocation(view, a) }), nil
+	return listOf(onNode, func(a *state.Allocation) *nomad.Allocation { return specs.Allocation(view, a) }), nil
 }
 
 // listNodePools lists the queues, which jobs pick with node_pool.
