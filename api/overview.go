@@ -14,7 +14,7 @@ type Overview struct {
 	// Front is the first of them, up to 100.
 	Front []QueueJob
 	// Long says that so many wait that Front holds only jobs that can start,
-	// and that listing or explaining any other has the server sort them all.
+	// and that listing or explaining any other has the server look at them all.
 	Long bool
 	// Outage says why the allocator can take no work, if it cannot.
 	Outage string

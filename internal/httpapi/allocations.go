@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"cmp"
 	"iter"
 	"net/http"
 	"slices"
@@ -82,13 +81,13 @@ func (h *handler) jobAllocations(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	from, err := strconv.ParseUint(cmp.Or(r.param("next_token"), "0"), 10, 64)
+	from, err := r.numberedToken()
 	if err != nil {
-		return nil, badToken(r.param("next_token"))
+		return nil, err
 	}
 	return listing[*state.Allocation]{
 		rows:  r.allocationsOf(view, view.Job(r.namespace(), r.name)),
-		keep:  func(row *state.Allocation) bool { return row.Sequence >= from },
+		keep:  func(row *state.Allocation) bool { return row.Sequence >= uint64(from) },
 		token: func(row *state.Allocation) string { return strconv.FormatUint(row.Sequence, 10) },
 		entry: func(row *state.Allocation) any { return convert.AllocationStub(row) },
 	}.page(r)

@@ -15,9 +15,9 @@ type numberedRecord struct {
 }
 
 func (h *handler) queueHistory(r *request) (any, error) {
-	from, err := r.number("next_token")
+	from, err := r.numberedToken()
 	if err != nil {
-		return nil, badToken(r.param("next_token"))
+		return nil, err
 	}
 	view, err := h.read(r, watchJobs)
 	if err != nil {

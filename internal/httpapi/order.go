@@ -14,9 +14,9 @@ import (
 
 // queueJobs pages by position, so a job that moves between two requests may be missed or seen twice.
 func (h *handler) queueJobs(r *request) (any, error) {
-	token, err := r.number("next_token")
+	token, err := r.numberedToken()
 	if err != nil {
-		return nil, badToken(r.param("next_token"))
+		return nil, err
 	}
 	perPage, err := r.perPage()
 	if err != nil {

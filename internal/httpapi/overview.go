@@ -70,9 +70,9 @@ func capacityOf(nodes ...scheduler.NodeUse) (sum api.Capacity) {
 }
 
 func (h *handler) queueNodes(r *request) (any, error) {
-	from, err := r.number("next_token")
+	from, err := r.numberedToken()
 	if err != nil {
-		return nil, badToken(r.param("next_token"))
+		return nil, err
 	}
 	ranking, err := h.glance(r)
 	if err != nil {
@@ -95,9 +95,9 @@ func (h *handler) queueNodes(r *request) (any, error) {
 
 // queueAllocations pages by count, so one that ends between two requests may cause another to be missed.
 func (h *handler) queueAllocations(r *request) (any, error) {
-	from, err := r.number("next_token")
+	from, err := r.numberedToken()
 	if err != nil {
-		return nil, badToken(r.param("next_token"))
+		return nil, err
 	}
 	view, _, err := h.readNamedQueue(r)
 	if err != nil {

@@ -111,6 +111,15 @@ func badFilter(err error) error {
 	return invalid("%s: cannot use the filter: %v", nomad.ResultPaginatorErrorContent, err)
 }
 
+// numberedToken reads the next_token of a list whose rows are numbered. It is 0 on the first page.
+func (r *request) numberedToken() (int64, error) {
+	number, err := r.number("next_token")
+	if err != nil {
+		return 0, badToken(r.param("next_token"))
+	}
+	return number, nil
+}
+
 func badToken(token string) error {
 	return invalid("next_token %.80q did not come from this list: pass the X-Nomad-NextToken of the page before", token)
 }

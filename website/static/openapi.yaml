@@ -1595,7 +1595,7 @@ components:
         RankedAt: {type: string, format: date-time}
         Waiting: {type: integer, format: int64, description: "Waiting counts the jobs that have something left to place."}
         Front: {type: array, nullable: true, items: {$ref: "#/components/schemas/QueueJob"}, description: "Front is the first of them, up to 100."}
-        Long: {type: boolean, description: "Long says that so many wait that Front holds only jobs that can start, and that listing or explaining any other has the server sort them all."}
+        Long: {type: boolean, description: "Long says that so many wait that Front holds only jobs that can start, and that listing or explaining any other has the server look at them all."}
         Outage: {type: string, description: "Outage says why the allocator can take no work, if it cannot."}
         Nodes: {type: integer, format: int64, description: "Nodes counts those that take work, and Capacity is their sum."}
         Capacity: {$ref: "#/components/schemas/Capacity"}

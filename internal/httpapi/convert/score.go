@@ -19,7 +19,7 @@ func Placement(choice *state.Choice, startTime int64) *api.Placement {
 	}
 	factors := make(map[string]api.Factor, len(choice.Terms))
 	for _, term := range choice.Terms {
-		factors[term.Name] = Factor(term.Weight, term.Factor, term.Assumed, "")
+		factors[term.Name] = factor(term.Weight, term.Factor, term.Assumed, "")
 	}
 	return &api.Placement{
 		Time: WallTime(startTime), Route: placementRoutes[choice.Route], Waited: state.Duration(choice.WaitedMs),
@@ -27,8 +27,8 @@ func Placement(choice *state.Choice, startTime int64) *api.Placement {
 	}
 }
 
-// Factor is one weight's part in a score.
-func Factor(weight, value float64, assumed bool, reason string) api.Factor {
+// factor is one weight's part in a score.
+func factor(weight, value float64, assumed bool, reason string) api.Factor {
 	// Adding 0 turns the -0 of a negative weight into 0.
 	return api.Factor{Weight: weight, Factor: value, Contribution: weight*value + 0, Assumed: assumed, Reason: reason}
 }
@@ -41,7 +41,7 @@ func QueueJob(standing scheduler.Standing) *api.QueueJob {
 		Cause: string(standing.Cause), Reason: standing.Reason, Waited: state.Duration(standing.WaitedMs),
 	}
 	for _, term := range standing.Score.Terms {
-		job.Factors[term.Name] = Factor(term.Weight, term.Factor, term.Assumed, term.Reason)
+		job.Factors[term.Name] = factor(term.Weight, term.Factor, term.Assumed, term.Reason)
 	}
 	for group := range standing.Job.Progress {
 		job.Unplaced += int(standing.Job.Unplaced(group))

@@ -30,7 +30,7 @@ export function jobPage(visit) {
   let details;
 
   /**
-   * Reports whether explaining the job would have the server sort a long queue.
+   * Reports whether explaining the job would have the server go through a long queue.
    * @param {Queue[]} queues
    */
   async function isDeep(queues) {
