@@ -102,7 +102,7 @@ func (f *batchFlags) read(client *api.Client, id string, defaults api.Dispatch) 
 	}
 	parent, err := batch.NewParent(*job.ParameterizedJob, defaults)
 	if err != nil {
-		return nil, usagef("-meta: %v", err)
+		return nil, usagef("%v", err)
 	}
 	file, err := batch.Check(input, parent)
 	if err != nil {

@@ -69,6 +69,7 @@ func Check(source io.Reader, parent *Parent) (*File, error) {
 func (f *File) check(source io.Reader) error {
 	var faults []error
 	var contents []uint64
+	var own ownTokens
 	for job, err := range read(source, f.parent, func(note string) { f.Notes = append(f.Notes, note) }) {
 		if err == nil {
 			err = job.fault(f.parent.check(&job))
@@ -81,13 +82,14 @@ func (f *File) check(source io.Reader) error {
 			return fmt.Errorf("the file is over the limit of %s: split it", terminal.Count(maxJobs, "job"))
 		} else {
 			contents = append(contents, contentOf(job).short())
+			own.add(job)
 		}
 	}
 	if len(faults) == 0 && f.Jobs == 0 {
 		return errors.New("the file holds no jobs: write a header of meta keys and a row for each job, or a JSON object for each")
 	}
 	f.twins = findTwins(contents)
-	return errors.Join(faults...)
+	return errors.Join(append(faults, own.repeat())...)
 }
 
 // All yields the jobs in order. Each has an idempotency token: its own, or else one that follows from the batch's, if that is given.

@@ -139,6 +139,7 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		{"scene,idempotency_token\na," + strings.Repeat("x", 257), "line 2: the idempotency token is over the limit of 256 bytes"},
 		{"[{\"scene\": \"a\"},\n]", "remove any comma before it"},
 		{`{"scene": NaN}`, "JSON has no NaN"},
+		{"scene,idempotency_token\na,x\nb,y\nc,\nd,\ne,y\nf,x\ng,y\n", "line 6: this job has the idempotency_token of one on line 3"},
 		{`{"scene": ["a"]}`, `"scene" must be text or a number`},
 		{`{"scene": "a", "Meta": {"scene": "b"}}`, "is given twice"},
 		{"{\"scene\": \"a\"}\n{\"scene\": \"a\", \"sc\\u0065ne\": \"b\"}", `line 2: "scene" is given twice`},

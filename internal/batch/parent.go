@@ -31,10 +31,10 @@ func NewParent(takes nomad.ParameterizedJobConfig, defaults api.Dispatch) (*Pare
 	p := &Parent{takes: jobspec.Parameters(&takes), keys: slices.Concat(takes.MetaRequired, takes.MetaOptional), defaults: defaults}
 	for _, key := range slices.Sorted(maps.Keys(defaults.Meta)) {
 		if !slices.Contains(p.keys, key) {
-			return nil, fmt.Errorf("the job takes no meta key %q%s", key, hcltext.Suggest(key, p.keys))
+			return nil, fmt.Errorf("-meta: the job takes no meta key %q%s", key, hcltext.Suggest(key, p.keys))
 		}
 	}
-	return p, nil
+	return p, jobspec.CheckDispatch(defaults) // Now, or every row would get the blame.
 }
 
 // field is a column or a JSON key: one of the parent's meta keys, or else one of the settings.

@@ -1,9 +1,12 @@
 package batch
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
+	"fmt"
 	"slices"
 )
 
@@ -58,4 +61,36 @@ func (t twins) before(c content, seen map[uint64]uint64) uint64 {
 	}
 	seen[c.short()]++
 	return seen[c.short()] - 1
+}
+
+// ownTokens holds the tokens that a file gives its jobs itself.
+type ownTokens []ownToken
+
+type ownToken struct {
+	hash [12]byte
+	line uint32
+}
+
+func (own *ownTokens) add(job Job) {
+	if job.IdempotencyToken != "" {
+		hash := sha256.Sum256([]byte(job.IdempotencyToken))
+		*own = append(*own, ownToken{[12]byte(hash[:]), uint32(job.Line)})
+	}
+}
+
+// repeat finds the first job with an earlier one's token, which a server would answer with the earlier one's ID.
+func (own ownTokens) repeat() error {
+	slices.SortFunc(own, func(a, b ownToken) int {
+		return cmp.Or(bytes.Compare(a.hash[:], b.hash[:]), cmp.Compare(a.line, b.line))
+	})
+	first := 0
+	for i := 1; i < len(own); i++ {
+		if own[i].hash == own[i-1].hash && (first == 0 || own[i].line < own[first].line) {
+			first = i
+		}
+	}
+	if first == 0 {
+		return nil
+	}
+	return onLine(int(own[first].line), fmt.Errorf("this job has the %s of one on line %d, so it would not run: give each its own", token.name, own[first-1].line))
 }
