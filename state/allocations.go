@@ -4,15 +4,18 @@ import "iter"
 
 const byLiveness = "live"
 
-var allocations = table[Allocation]{"allocations", map[string]index[Allocation]{
-	primary: func(a *Allocation) [][]byte { return one(a.key()) },
-	byLiveness: func(a *Allocation) [][]byte {
-		if !a.Live() {
-			return nil
-		}
-		return one(numbered(key(a.Queue), a.JobSerial, a.Sequence))
+var allocations = table[Allocation]{
+	name: "allocations",
+	key:  (*Allocation).key,
+	indexes: map[string]index[Allocation]{
+		byLiveness: func(a *Allocation) [][]byte {
+			if !a.Live() {
+				return nil
+			}
+			return one(numbered(key(a.Queue), a.JobSerial, a.Sequence))
+		},
 	},
-}}
+}
 
 func (a *Allocation) key() []byte { return numbered(nil, a.JobSerial, a.Sequence) }
 

@@ -45,7 +45,7 @@ func (s *Store) apply(tx *transaction, index uint64, command *Command) (*Result,
 	tx.header.Index = index
 	tx.header.Format = max(tx.header.Format, command.Format)
 	tx.header.AppliedAt = max(tx.header.AppliedAt, command.IssuedAt)
-	tx.wall, tx.limits, tx.counted = command.IssueTime, command.Limits, nil
+	tx.wall, tx.limits = command.IssueTime, command.Limits
 
 	if receipt := s.results[command.RequestId]; receipt != nil {
 		return receipt.answer()

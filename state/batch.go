@@ -8,12 +8,24 @@ type Dispatched struct {
 	Err error
 }
 
+// counters are the versions of the parent and of the tenants that a batch has made to
+// count its children in. They are in no view yet, so it goes on counting in the same ones.
+type counters map[any]bool
+
+func (c counters) add(row any) {
+	if c != nil {
+		c[row] = true
+	}
+}
+
 func (c *Command_DispatchBatch) apply(tx *transaction) (*Result, error) {
 	request := c.DispatchBatch
 	parent, err := tx.findParameterized(request.Namespace, request.ParentId)
 	if err != nil {
 		return nil, err
 	}
+	tx.counters = counters{}
+	defer func() { tx.counters = nil }()
 	batch := &BatchResult{JobIds: make([]string, len(request.Children)), EvaluationIds: make([]string, len(request.Children))}
 	result, remarks := &Result{Batch: batch}, map[string]*BatchResult_Remark{}
 	remark := func(position int, kind Refusal, message string) {

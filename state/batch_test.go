@@ -127,14 +127,15 @@ func TestAChildOfABatchCostsFewAllocationsAndRows(t *testing.T) {
 		batches = append(batches, dispatchBatch("parent", asked...))
 	}
 	var rows int
-	f.Subscribe(func(changes *state.Changes) { rows = len(changes.Jobs) })
+	f.Subscribe(func(changes *state.Changes) { rows = len(changes.Jobs) + len(changes.Tenants) })
 	each := testing.AllocsPerRun(runs, func() {
 		f.must(batches[0])
 		batches = batches[1:]
 	}) / children
 	t.Logf("%.1f allocations a child", each)
-	require.Less(t, each, 42.0)
-	require.Equal(t, children+1, rows, "the parent changes once")
+	require.Less(t, each, 25.0)
+	require.Equal(t, children+2, rows, "the parent and the tenant change once")
+	require.EqualValues(t, (runs+1)*children, f.View().Tenant("default", "default").Queued)
 	require.EqualValues(t, (runs+1)*children, f.View().Job("default", "parent").Children.Pending)
 }
 

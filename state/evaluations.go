@@ -6,12 +6,13 @@ import (
 )
 
 // evaluations holds those that have left their job's row.
-var evaluations = table[Evaluation]{"evaluations", map[string]index[Evaluation]{
-	primary: func(e *Evaluation) [][]byte {
-		return one(append(numbered(key(e.Namespace, e.JobId), e.CreateIndex), e.Id...))
+var evaluations = table[Evaluation]{
+	name: "evaluations",
+	key:  func(e *Evaluation) []byte { return append(numbered(key(e.Namespace, e.JobId), e.CreateIndex), e.Id...) },
+	indexes: map[string]index[Evaluation]{
+		byFinish: func(e *Evaluation) [][]byte { return one(append(numbered(nil, uint64(e.RetiredAt)), e.Id...)) },
 	},
-	byFinish: func(e *Evaluation) [][]byte { return one(append(numbered(nil, uint64(e.RetiredAt)), e.Id...)) },
-}}
+}
 
 // Evaluation returns an evaluation, or nil. Its RetireIndex is 0 while it is its job's latest.
 func (v *View) Evaluation(id string) *Evaluation { return v.evaluationIDs.get(id) }

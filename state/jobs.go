@@ -18,36 +18,39 @@ const (
 	byPrerequisite = "prerequisites"
 )
 
-var jobs = table[Job]{"jobs", map[string]index[Job]{
-	primary: func(j *Job) [][]byte { return one(key(j.Namespace, j.Id)) },
-	byFinish: func(j *Job) [][]byte {
-		if !j.Finished() {
-			return nil
-		}
-		return one(numbered(nil, uint64(j.FinishedAt), j.Serial))
+var jobs = table[Job]{
+	name: "jobs",
+	key:  func(j *Job) []byte { return key(j.Namespace, j.Id) },
+	indexes: map[string]index[Job]{
+		byFinish: func(j *Job) [][]byte {
+			if !j.Finished() {
+				return nil
+			}
+			return one(numbered(nil, uint64(j.FinishedAt), j.Serial))
+		},
+		byAwaited: func(j *Job) (keys [][]byte) {
+			for _, dependency := range j.Awaiting {
+				keys = append(keys, key(j.Namespace, dependency.JobId, j.Id))
+			}
+			return keys
+		},
+		byParenthood: func(j *Job) [][]byte {
+			if !j.IsParent() {
+				return nil
+			}
+			return one(key(j.Namespace, j.Id))
+		},
+		byPrerequisite: func(j *Job) (keys [][]byte) {
+			if !j.IsParent() || j.Finished() {
+				return nil
+			}
+			for _, dependency := range j.Spec.Dependencies {
+				keys = append(keys, key(j.Namespace, dependency.JobId, j.Id))
+			}
+			return keys
+		},
 	},
-	byAwaited: func(j *Job) (keys [][]byte) {
-		for _, dependency := range j.Awaiting {
-			keys = append(keys, key(j.Namespace, dependency.JobId, j.Id))
-		}
-		return keys
-	},
-	byParenthood: func(j *Job) [][]byte {
-		if !j.IsParent() {
-			return nil
-		}
-		return one(key(j.Namespace, j.Id))
-	},
-	byPrerequisite: func(j *Job) (keys [][]byte) {
-		if !j.IsParent() || j.Finished() {
-			return nil
-		}
-		for _, dependency := range j.Spec.Dependencies {
-			keys = append(keys, key(j.Namespace, dependency.JobId, j.Id))
-		}
-		return keys
-	},
-}}
+}
 
 // Job returns a job, or nil.
 func (v *View) Job(namespace, id string) *Job { return jobs.get(v.txn, key(namespace, id)) }
@@ -184,8 +187,7 @@ func (tx *transaction) countInParent(before, after *Job) {
 	if parent == nil || !parent.IsParent() || parent.Serial > after.Serial {
 		return
 	}
-	// The version that this command has just made is in no view yet, so a batch needs only the one.
-	if before == nil && parent == tx.counted {
+	if before == nil && tx.counters[parent] {
 		*parent.Children.counter(after.Status())++
 		return
 	}
@@ -195,7 +197,7 @@ func (tx *transaction) countInParent(before, after *Job) {
 		*counted.Children.counter(before.Status())--
 	}
 	*counted.Children.counter(after.Status())++
-	tx.counted = counted
+	tx.counters.add(counted)
 	tx.writeJob(parent, counted, nil)
 }
 

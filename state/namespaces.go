@@ -10,9 +10,10 @@ const DefaultNamespace = "default"
 
 var namespaceName = regexp.MustCompile(`^[a-zA-Z0-9-]{1,128}$`)
 
-var namespaces = table[Namespace]{"namespaces", map[string]index[Namespace]{
-	primary: func(n *Namespace) [][]byte { return one(key(n.Name)) },
-}}
+var namespaces = table[Namespace]{
+	name: "namespaces",
+	key:  func(n *Namespace) []byte { return key(n.Name) },
+}
 
 // Namespace returns the namespace of that name, or nil.
 func (v *View) Namespace(name string) *Namespace { return namespaces.get(v.txn, key(name)) }

@@ -7,13 +7,15 @@ import (
 	"strings"
 )
 
-var queues = table[Queue]{"queues", map[string]index[Queue]{
-	primary: func(q *Queue) [][]byte { return one(key(q.Config.Name)) },
-}}
+var queues = table[Queue]{
+	name: "queues",
+	key:  func(q *Queue) []byte { return key(q.Config.Name) },
+}
 
-var checkpoints = table[Checkpoint]{"checkpoints", map[string]index[Checkpoint]{
-	primary: func(c *Checkpoint) [][]byte { return one(key(c.Queue)) },
-}}
+var checkpoints = table[Checkpoint]{
+	name: "checkpoints",
+	key:  func(c *Checkpoint) []byte { return key(c.Queue) },
+}
 
 // Queue returns the queue of that name, or nil.
 func (v *View) Queue(name string) *Queue { return queues.get(v.txn, key(name)) }

@@ -127,8 +127,8 @@ type transaction struct {
 	commons     *commons
 	idempotency *idempotency
 	specUsers   specUsers
-	// counted is the parent that the command in hand last counted a child in.
-	counted *Job
+	// counters is set during a batch of dispatches.
+	counters counters
 	// These three are the wall time, the token and the limits of the command in hand.
 	wall   int64
 	token  *Token

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"encoding/binary"
 	"iter"
 
@@ -14,6 +15,7 @@ const primary = "id"
 // table's own functions, so that no lookup goes through reflection.
 type table[Row any] struct {
 	name    string
+	key     primaryKey[Row]
 	indexes map[string]index[Row]
 }
 
@@ -26,23 +28,34 @@ func (x index[Row]) FromObject(row any) (bool, [][]byte, error) {
 	return len(keys) > 0, keys, nil
 }
 
-func (index[Row]) FromArgs(args ...any) ([]byte, error) { return args[0].([]byte), nil }
+// primaryKey returns the one key by which go-memdb tells rows apart.
+type primaryKey[Row any] func(row *Row) []byte
 
-func (x index[Row]) PrefixFromArgs(args ...any) ([]byte, error) { return x.FromArgs(args...) }
+func (k primaryKey[Row]) FromObject(row any) (bool, []byte, error) { return true, k(row.(*Row)), nil }
 
-// primaryKey is the one key by which go-memdb tells rows apart.
-type primaryKey[Row any] struct{ index[Row] }
+// builtKeys has go-memdb take the argument of a lookup as the key itself.
+type builtKeys struct{}
 
-func (x primaryKey[Row]) FromObject(row any) (bool, []byte, error) {
-	return true, x.index(row.(*Row))[0], nil
+func (builtKeys) FromArgs(args ...any) ([]byte, error)       { return args[0].([]byte), nil }
+func (builtKeys) PrefixFromArgs(args ...any) ([]byte, error) { return args[0].([]byte), nil }
+
+type singleIndexer struct {
+	builtKeys
+	memdb.SingleIndexer
+}
+
+type multiIndexer struct {
+	builtKeys
+	memdb.MultiIndexer
 }
 
 func (t table[Row]) schema() *memdb.TableSchema {
-	schema := &memdb.TableSchema{Name: t.name, Indexes: map[string]*memdb.IndexSchema{}}
+	schema := &memdb.TableSchema{Name: t.name, Indexes: map[string]*memdb.IndexSchema{
+		primary: {Name: primary, Unique: true, Indexer: singleIndexer{SingleIndexer: t.key}},
+	}}
 	for name, keys := range t.indexes {
-		schema.Indexes[name] = &memdb.IndexSchema{Name: name, Unique: true, AllowMissing: true, Indexer: keys}
+		schema.Indexes[name] = &memdb.IndexSchema{Name: name, Unique: true, AllowMissing: true, Indexer: multiIndexer{MultiIndexer: keys}}
 	}
-	schema.Indexes[primary].Indexer = primaryKey[Row]{t.indexes[primary]}
 	return schema
 }
 
@@ -52,7 +65,7 @@ func (t table[Row]) get(txn *tables, key []byte) *Row {
 		row, _ := w.row.(*Row)
 		return row
 	}
-	row := t.committed(txn, primary, key)
+	row := t.committed(txn, bytes.Clone(key)) // The copy lets the caller's key stay on the stack.
 	// Each job of a batch reads the same queue and namespace, and a map is the quicker.
 	if row != nil && txn.written != nil {
 		txn.writeOf(rowKey{t.name, string(key)}).row = row
@@ -60,9 +73,9 @@ func (t table[Row]) get(txn *tables, key []byte) *Row {
 	return row
 }
 
-// committed returns the row with a key as it was before the transaction, or nil.
-func (t table[Row]) committed(txn *tables, index string, key []byte) *Row {
-	found, err := txn.base.First(t.name, index, key)
+// committed returns the row with a primary key as it was before the transaction, or nil.
+func (t table[Row]) committed(txn *tables, key []byte) *Row {
+	found, err := txn.base.First(t.name, primary, key)
 	must(err)
 	row, _ := found.(*Row)
 	return row
@@ -97,9 +110,7 @@ func (t table[Row]) put(txn *tables, row *Row) { txn.put(t.rowKey(row), row) }
 
 func (t table[Row]) remove(txn *tables, row *Row) { txn.remove(t.rowKey(row), row) }
 
-func (t table[Row]) rowKey(row *Row) rowKey {
-	return rowKey{t.name, string(t.indexes[primary](row)[0])}
-}
+func (t table[Row]) rowKey(row *Row) rowKey { return rowKey{t.name, string(t.key(row))} }
 
 func rowsOf[Row any](open func() (memdb.ResultIterator, error)) iter.Seq[*Row] {
 	return func(yield func(*Row) bool) {

@@ -5,9 +5,10 @@ import (
 	"math"
 )
 
-var tenants = table[Tenant]{"tenants", map[string]index[Tenant]{
-	primary: func(t *Tenant) [][]byte { return one(key(t.Queue, t.Name)) },
-}}
+var tenants = table[Tenant]{
+	name: "tenants",
+	key:  func(t *Tenant) []byte { return key(t.Queue, t.Name) },
+}
 
 // Tenant returns one tenant of a queue, or nil.
 func (v *View) Tenant(queue, name string) *Tenant {
@@ -87,7 +88,13 @@ func (tx *transaction) countQueued(queue, name string, change int32) {
 		return
 	}
 	before := tx.Tenant(queue, name)
+	if tx.counters[before] {
+		before.Queued += change
+		tx.queuedCount += change
+		return
+	}
 	after := copyOf(before)
+	tx.counters.add(after)
 	after.Queue, after.Name = queue, name
 	after.Queued += change
 	tx.putTenant(before, after)

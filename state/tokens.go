@@ -12,9 +12,10 @@ const maxTokens = 10_000
 // expiredTokenLife is how long an expired token is kept, so that its holder can be told why it fails.
 const expiredTokenLife = 7 * 24 * time.Hour
 
-var tokens = table[Token]{"tokens", map[string]index[Token]{
-	primary: func(t *Token) [][]byte { return one(t.Hash) },
-}}
+var tokens = table[Token]{
+	name: "tokens",
+	key:  func(t *Token) []byte { return t.Hash },
+}
 
 // Token returns the token whose secret has that hash, or nil. It may have expired.
 func (v *View) Token(hash []byte) *Token { return tokens.get(v.txn, hash) }
