@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"cmp"
 	"container/heap"
+	"slices"
 
 	"github.com/usher/usher/state"
 )
@@ -160,7 +162,7 @@ func (b *Broker) file(e *entry) {
 			if renewAt := e.answers[i].renewAt; renewAt > b.now {
 				wakeAt = min(wakeAt, renewAt)
 			} else if !e.renewing.has(i) {
-				b.markDue(e, i)
+				b.markDue(e, 1<<i)
 			}
 		}
 	}
@@ -179,6 +181,25 @@ func (b *Broker) remove(e *entry) {
 	delete(b.entries, e.job.Serial)
 	if b.ledger.size() > max(pageSize, 8*len(b.entries)) {
 		b.shrink()
+	}
+}
+
+// inOrder yields the entries by serial, which is roughly how they lie in memory.
+// In the map's own order, a pass over a million takes several times as long.
+func (b *Broker) inOrder(yield func(*entry) bool) {
+	type place struct {
+		serial uint64
+		*entry
+	}
+	places := make([]place, 0, len(b.entries))
+	for serial, e := range b.entries {
+		places = append(places, place{serial, e})
+	}
+	slices.SortFunc(places, func(a, b place) int { return cmp.Compare(a.serial, b.serial) })
+	for _, p := range places {
+		if !yield(p.entry) {
+			return
+		}
 	}
 }
 

@@ -33,12 +33,17 @@ func (b *Broker) Configure(config *state.QueueConfig) {
 		next[i].Weight = w
 	}
 	b.config = config
-	b.reformulate(next, from, func(e *entry) { b.update(e, e.job) })
-	for i, w := range next {
+	var kept weightSet
+	for i := range next {
 		if from[i] >= 0 {
-			b.Reask(w.Name)
+			kept |= 1 << i
 		}
 	}
+	b.reformulate(next, from, func(e *entry) {
+		b.update(e, e.job)
+		b.markDue(e, kept&b.jobWeights)
+	})
+	b.reaskTenants(kept &^ b.jobWeights)
 }
 
 // SetScope says what a weight is to be asked about, once its plugin has told.
@@ -50,10 +55,7 @@ func (b *Broker) SetScope(name string, scope Scope) {
 	next := slices.Clone(b.formula)
 	b.revisions++
 	next[at].scope, next[at].revision = scope, b.revisions
-	from := make([]int, len(next))
-	for i := range from {
-		from[i] = i
-	}
+	from := next.places()
 	from[at] = -1
 	b.reformulate(next, from, b.file)
 }
@@ -62,9 +64,18 @@ func (f formula) find(name string) int {
 	return slices.IndexFunc(f, func(w weight) bool { return w.Name == name })
 }
 
+func (f formula) places() []int {
+	places := make([]int, len(f))
+	for i := range places {
+		places[i] = i
+	}
+	return places
+}
+
 // reformulate moves every answer to its weight's new place. from gives each
 // weight's old place, or -1 if its answers are void.
 func (b *Broker) reformulate(next formula, from []int, refile func(*entry)) {
+	moved := !slices.Equal(from, b.formula.places())
 	b.formula, b.jobWeights = next, 0
 	for i, w := range next {
 		if w.scope == PerJob {
@@ -78,9 +89,9 @@ func (b *Broker) reformulate(next formula, from []int, refile func(*entry)) {
 	}
 	b.rebase()
 	b.tenantsUnscored, b.tenantsDueAt = true, b.now
-	for _, e := range b.entries {
+	for e := range b.inOrder {
 		e.unscored, e.due, e.renewing = e.unscored.rearranged(from, true), e.due.rearranged(from, false), e.renewing.rearranged(from, false)
-		if e.answers != nil {
+		if moved && e.answers != nil {
 			c := *e.card
 			c.answers = rearranged(c.answers, from, noAnswer)
 			e.card = &c

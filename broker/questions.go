@@ -95,23 +95,27 @@ func (b *Broker) Reask(name string) {
 	if at < 0 {
 		return
 	}
-	if b.formula[at].scope == PerJob {
-		for _, e := range b.entries {
-			b.markDue(e, at)
-		}
+	if b.formula[at].scope == PerTenant {
+		b.reaskTenants(1 << at)
 		return
 	}
+	for e := range b.inOrder {
+		b.markDue(e, 1<<at)
+	}
+}
+
+func (b *Broker) reaskTenants(weights weightSet) {
 	for _, t := range b.tenants {
-		t.due |= 1 << at
+		t.due |= weights
 	}
 	b.tenantsDueAt = b.now
 }
 
-func (b *Broker) markDue(e *entry, weight int) {
-	if e.due == 0 {
+func (b *Broker) markDue(e *entry, weights weightSet) {
+	if e.due == 0 && weights != 0 {
 		b.due = append(b.due, e)
 	}
-	e.due |= 1 << weight
+	e.due |= weights
 }
 
 func (b *Broker) question(w weight) Question {
@@ -126,8 +130,7 @@ func (b *Broker) askJobs(entries []*entry, wanted func(*entry) weightSet) (quest
 		for _, e := range entries {
 			if w.scope == PerJob && !e.removed && wanted(e).has(i) {
 				if q.Jobs == nil {
-					room := min(len(entries), pageSize)
-					q.Jobs, q.tickets = make([]*state.Job, 0, room), make([]ticket, 0, room)
+					q.Jobs, q.tickets = make([]*state.Job, 0, len(entries)), make([]ticket, 0, len(entries))
 				}
 				q.Jobs, q.tickets = append(q.Jobs, e.job), append(q.tickets, ticket{e, e.revision})
 			}

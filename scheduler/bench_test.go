@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -138,6 +139,26 @@ func BenchmarkDecisionByTenants(b *testing.B) {
 	b.ReportMetric(few/1000, "µs/decision@100")
 	b.ReportMetric(many/1000, "µs/decision@10k")
 	b.ReportMetric(many/few, "ratio")
+}
+
+// BenchmarkNewWeights times the pause in a queue's decisions when a weight changes, beside a new leader's.
+func BenchmarkNewWeights(b *testing.B) {
+	w, running := busyWorld(b, 1_000_000, 1000)
+	untilDecision := func(event func()) float64 {
+		runtime.GC()
+		start := time.Now()
+		event()
+		running, _ = turnover(w, running)
+		return time.Since(start).Seconds()
+	}
+	var changed, elected float64
+	for b.Loop() {
+		changed = untilDecision(func() { w.configure(strings.Replace(formula, "10", "20", 1)) })
+		elected = untilDecision(w.elect)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(changed, "s/change")
+	b.ReportMetric(changed/elected, "of-a-new-leader")
 }
 
 // blockedEvent times an event behind a blocked head. Half of the 1,000 shapes
