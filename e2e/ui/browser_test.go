@@ -158,10 +158,13 @@ func evaluate[T any](b *browser, script string, args ...any) T {
 	return run(b, chromedp.Evaluate[T](fmt.Sprintf(script, args...)))
 }
 
-// texts returns the text of each element that a selector finds, once the page has loaded.
+// loaded is a script for the elements that a selector finds. There are none until the page's scripts and data have come.
+const loaded = `(document.readyState !== "complete" || document.querySelector("[aria-busy=true]") ? [] : [...document.querySelectorAll(%s)])`
+
+// texts returns the text of each element that a selector finds.
 func (b *browser) texts(selector string) []string {
 	b.t.Helper()
-	return evaluate[[]string](b, `document.querySelector("[aria-busy=true]") ? [] : [...document.querySelectorAll(%s)].map(e => e.textContent)`, selector)
+	return evaluate[[]string](b, loaded+`.map(e => e.textContent)`, selector)
 }
 
 func (b *browser) until(what string, done func() bool) {
@@ -188,16 +191,30 @@ func (b *browser) seeExactly(selector string, texts ...string) {
 	b.until(fmt.Sprintf("%s to be %q", selector, texts), func() bool { return slices.Equal(b.texts(selector), texts) })
 }
 
+// aim returns the middle of an element, if it is there. A live page may move it before the
+// click comes, which must then do nothing but set missed.
+const aim = `{
+	const target = ` + loaded + `.find(e => e.textContent.includes(%s));
+	target?.scrollIntoView({block: "center"});
+	window.missed = true;
+	if (target) addEventListener("click", (event) => {
+		window.missed = !target.contains(event.target);
+		if (missed) event.preventDefault(), event.stopImmediatePropagation();
+	}, {capture: true, once: true});
+	const box = target?.getBoundingClientRect();
+	box ? [box.x + box.width / 2, box.y + box.height / 2] : [] }`
+
 // click puts the mouse on the first element that the selector finds with that text.
 func (b *browser) click(selector, text string) {
 	b.t.Helper()
-	b.see(selector, text)
-	at := evaluate[[2]float64](b, `{
-		const target = [...document.querySelectorAll(%s)].find(e => e.textContent.includes(%s));
-		target.scrollIntoView({block: "center"});
-		const box = target.getBoundingClientRect();
-		[box.x + box.width / 2, box.y + box.height / 2] }`, selector, text)
-	run(b, chromedp.MouseClickXY(at[0], at[1]))
+	b.until(fmt.Sprintf("a click to reach %q in %s", text, selector), func() bool {
+		at := evaluate[[]float64](b, aim, selector, text)
+		if len(at) == 0 {
+			return false
+		}
+		run(b, chromedp.MouseClickXY(at[0], at[1]))
+		return !evaluate[bool](b, "window.missed === true")
+	})
 }
 
 func (b *browser) press(keys string) {

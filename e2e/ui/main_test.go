@@ -55,6 +55,18 @@ func TestTheBrowserNoticesWhatItShould(t *testing.T) {
 	})
 }
 
+func TestAClickFollowsAnElementThatMoves(t *testing.T) {
+	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte(`<html><link rel=icon href="data:,"><body onclick="document.title += event.target.tagName">` +
+			`<p onmousedown="this.style.marginLeft = '80%'">Moving</p>`))
+	}))
+	defer page.Close()
+	b := newBrowser(t)
+	b.open(page.URL, "/")
+	b.click("p", "Moving")
+	assert.Equal(t, "P", evaluate[string](b, "document.title"), "it is clicked once, and nothing else is")
+}
+
 // The demo has no tokens, so nobody signs in and everyone has the controls.
 func TestDemo(t *testing.T) {
 	b := newBrowser(t)
