@@ -182,7 +182,7 @@ func refusalsGiveNomadsReason(t *testing.T, r *rig) {
 		test.edit(task)
 		require.Contains(t, r.Await(r.run(task).Id, test.state).Message, test.says)
 	}
-	require.Zero(t, blockedEvaluations(t, r.agent))
+	awaitBlocked(t, r.agent, 0)
 }
 
 func slowStartIsWithdrawn(t *testing.T, r *rig) {
@@ -224,7 +224,7 @@ func serviceJobsTakeRoom(t *testing.T, r *rig) {
 	big := r.task(`echo > "$1/big"`)
 	big.Resources = &nomad.Resources{CPU: new(500), MemoryMB: new(32)}
 	require.Contains(t, r.Await(r.run(big).Id, withdrawn).Message, "run out of cpu")
-	testbinary.Wait(t, "no evaluation to be blocked", func() bool { return blockedEvaluations(t, r.agent) == 0 })
+	awaitBlocked(t, r.agent, 0)
 
 	_, _, err := r.agent.Client.Jobs().Deregister("web", true, nil)
 	require.NoError(t, err)
@@ -268,7 +268,7 @@ func drainLosesTheTask(t *testing.T, r *rig) {
 	r.awaitAvailable(nomadagent.CPU)
 	r.Await(r.run(r.task("true")).Id, succeeded)
 	require.Len(t, r.lines("starts"), 1)
-	require.Zero(t, blockedEvaluations(t, r.agent))
+	awaitBlocked(t, r.agent, 0)
 }
 
 func TestSecondNode(t *testing.T) {

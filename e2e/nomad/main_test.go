@@ -72,11 +72,14 @@ func register(t testing.TB, client *nomad.Client, job *nomad.Job) {
 	require.NoError(t, err)
 }
 
-func blockedEvaluations(t testing.TB, agent *nomadagent.Agent) int {
+// awaitBlocked waits for a number of blocked evaluations. Nomad makes and cancels them after it has answered.
+func awaitBlocked(t testing.TB, agent *nomadagent.Agent, count int) {
 	t.Helper()
-	blocked, _, err := agent.Client.Evaluations().List(&nomad.QueryOptions{Filter: `Status == "blocked"`})
-	require.NoError(t, err)
-	return len(blocked)
+	testbinary.Wait(t, fmt.Sprint(count, " blocked evaluations"), func() bool {
+		blocked, _, err := agent.Client.Evaluations().List(&nomad.QueryOptions{Filter: `Status == "blocked"`})
+		require.NoError(t, err)
+		return len(blocked) == count
+	})
 }
 
 // jobsIn lists the jobs that Nomad holds, but for the dead ones unless asked.

@@ -71,11 +71,10 @@ func oneSlot(t *testing.T, client *nomad.Client, prefix string, hold time.Durati
 
 func TestOneSlotStory(t *testing.T) {
 	t.Parallel()
-	agent := nomadagent.Start(t, "")
+	// On a machine with many cores, Nomad's schedulers would race for the slot.
+	agent := nomadagent.Start(t, "server { num_schedulers = 1 }")
 	began := time.Now()
-	alone := oneSlot(t, agent.Client, "alone-", 2*time.Second, func() {
-		testbinary.Wait(t, "Nomad to look at every job", func() bool { return blockedEvaluations(t, agent) == 35 })
-	})
+	alone := oneSlot(t, agent.Client, "alone-", 2*time.Second, func() { awaitBlocked(t, agent, 35) })
 	require.Equal(t, []int{31, 32, 33, 34, 35}, alone)
 
 	// Nomad's nodes report once a second, so even a job of 0.1 s holds the slot that
@@ -194,5 +193,5 @@ func TestJobspecsThroughUsher(t *testing.T) {
 
 	// This node has no Docker, so the job stays in usher, with Nomad's reason.
 	testbinary.Wait(t, "explain to give Nomad's reason", func() bool { return strings.Contains(usher.explain("container"), "missing drivers") })
-	require.Zero(t, blockedEvaluations(t, agent))
+	awaitBlocked(t, agent, 0)
 }
