@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -46,7 +47,7 @@ func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
 		return nil, err
 	}
 	warnings = tx.boundPriority(job)
-	return append(warnings, priorityWarning(config, job)...), nil
+	return slices.Concat(warnings, priorityWarning(config, job), tenantWarning(config, job)), nil
 }
 
 // checkLimits refuses a job that would be one too many for the cluster, or bring one tenant too many.
@@ -78,4 +79,12 @@ func priorityWarning(config *QueueConfig, job *Job) []string {
 	}
 	return []string{fmt.Sprintf("priority %d counts as %d, the max_priority for tenant %q in queue %q",
 		job.Priority, base, config.TenantOf(job), config.Name)}
+}
+
+func tenantWarning(config *QueueConfig, job *Job) []string {
+	declared, _ := job.metaValue(config.TenantMetaKey)
+	if job.FixedTenant == "" || declared == "" || declared == job.FixedTenant {
+		return nil
+	}
+	return []string{fmt.Sprintf("the job counts under tenant %q, which a token fixed, whatever its meta key %q says", job.FixedTenant, config.TenantMetaKey)}
 }

@@ -80,3 +80,19 @@ func TestTheCountsBehindTheLimitsSurviveASnapshot(t *testing.T) {
 	f.must(&state.Command{Action: &state.Command_StopJobs{StopJobs: &state.StopJobs{Jobs: []*state.JobKey{{Namespace: "default", Id: "first"}}}}})
 	f.must(limited("0", "fourth"))
 }
+
+func TestASubmitterIsToldThatItsTokenOverridesItsMeta(t *testing.T) {
+	f := newFixture(t)
+	f.must(&state.Command{Action: &state.Command_ApplyQueue{ApplyQueue: &state.ApplyQueue{
+		Config: &state.QueueConfig{Name: "default", HalfLifeMs: 1, TenantMetaKey: "team", SharedTenant: "shared"},
+	}}})
+	f.must(createToken("a", &state.Token{Role: state.Token_SUBMIT, Tenant: "a"}))
+	warningsFor := func(team string) []string {
+		command := submitAs("a", "for-"+team)
+		command.GetRegisterJob().Spec.Meta = state.Pairs(map[string]string{"team": team})
+		return f.must(command).Warnings
+	}
+	require.Empty(t, warningsFor(""))
+	require.Empty(t, warningsFor("a"))
+	require.Equal(t, []string{`the job counts under tenant "a", which a token fixed, whatever its meta key "team" says`}, warningsFor("b"))
+}
