@@ -59,23 +59,10 @@ func (tx *transaction) cycleThrough(job *Job) []string {
 	return nil
 }
 
-func (tx *transaction) dependents(job *Job) []*Job {
-	if tx.awaitingCount == 0 {
-		return nil // A scan would end the batching of writes, once for each job that ends.
-	}
-	return slices.Collect(jobs.scan(tx.txn, byAwaited, key(job.Namespace, job.Id)))
-}
-
-func (tx *transaction) countAwaiting(job *Job, sign int32) {
-	if len(job.GetAwaiting()) > 0 {
-		tx.awaitingCount += sign
-	}
-}
-
 // afterDependency returns job as it is once a job that it awaits has ended.
 func (tx *transaction) afterDependency(job, ended *Job) *Job {
 	after := job.edit(tx.now())
-	after.Awaiting = nil
+	after.Awaiting = slices.Grow([]*Dependency(nil), len(job.Awaiting)-1)
 	for _, dependency := range job.Awaiting {
 		if dependency.JobId == ended.Id {
 			after.noteEnded(dependency, ended)

@@ -43,7 +43,7 @@ func (tx *transaction) dispatch(parent *Job, request *DispatchJob) (*Result, err
 		if err := CheckIdempotencyToken(token); err != nil {
 			return nil, err
 		}
-		if id, known := tx.idempotency.childIDs[keyOfToken(parent.Namespace, parent.Id, token, tenant)]; known {
+		if id, known := tx.idempotency.childIDs.items[keyOfToken(parent.Namespace, parent.Id, token, tenant)]; known {
 			return jobResult(tx.Job(parent.Namespace, id)), nil
 		}
 	}

@@ -1,8 +1,8 @@
 package state
 
 const (
-	// waitBytes is what the index of awaited jobs spends on each dependency.
-	waitBytes = 512
+	// waitBytes is about what a dependency costs if no other job waits for the same. Otherwise it is less.
+	waitBytes = 256
 	// groupBytes is what even a child spends on each group of the spec that it shares.
 	groupBytes = 8
 )

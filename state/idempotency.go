@@ -1,17 +1,11 @@
 package state
 
-import (
-	"crypto/sha256"
-	"maps"
-)
+import "crypto/sha256"
 
-// idempotency finds the child that holds a token. Only commands ask, so it is
-// part of no view. In a table's index, keys as random as these would cost a
-// dispatch half as much again, in time and in memory.
+// idempotency finds the child that holds a token. In a table's index, keys
+// as random as these would cost a dispatch half as much again, in time and in memory.
 type idempotency struct {
-	childIDs map[idempotencyKey]string
-	// peak is the most that the map has held, and still has room for.
-	peak int
+	childIDs shrinking[idempotencyKey, string]
 }
 
 // idempotencyKey is a hash, which is small and gives the garbage collector nothing to follow.
@@ -31,16 +25,9 @@ func keyOfToken(namespace, parent, token, tenant string) idempotencyKey {
 func (x *idempotency) note(before, after *Job) {
 	switch {
 	case before == nil && after.Dispatch.GetIdempotencyToken() != "":
-		if x.childIDs == nil {
-			x.childIDs = map[idempotencyKey]string{}
-		}
-		x.childIDs[after.idempotencyKey()] = after.Id
-		x.peak = max(x.peak, len(x.childIDs))
+		x.childIDs.put(after.idempotencyKey(), after.Id)
 	case after == nil && before.Dispatch.GetIdempotencyToken() != "":
-		delete(x.childIDs, before.idempotencyKey())
-		if len(x.childIDs) < x.peak/8 {
-			x.childIDs, x.peak = maps.Collect(maps.All(x.childIDs)), len(x.childIDs)
-		}
+		x.childIDs.remove(before.idempotencyKey())
 	}
 }
 

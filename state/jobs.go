@@ -9,10 +9,9 @@ import (
 // JobID names a job. Unlike a JobKey it can be compared and used as a map's key.
 type JobID struct{ Namespace, ID string }
 
-// A waiting job stands in the primary index alone, unless it has dependencies.
+// A waiting job stands in the primary index alone.
 const (
 	byFinish     = "finish"
-	byAwaited    = "awaited"
 	byParenthood = "parents"
 	// byPrerequisite holds parents by the jobs that their children are to wait for.
 	byPrerequisite = "prerequisites"
@@ -27,12 +26,6 @@ var jobs = table[Job]{
 				return nil
 			}
 			return one(numbered(nil, uint64(j.FinishedAt), j.Serial))
-		},
-		byAwaited: func(j *Job) (keys [][]byte) {
-			for _, dependency := range j.Awaiting {
-				keys = append(keys, key(j.Namespace, dependency.JobId, j.Id))
-			}
-			return keys
 		},
 		byParenthood: func(j *Job) [][]byte {
 			if !j.IsParent() {
@@ -128,7 +121,8 @@ func (tx *transaction) putJob(before, after *Job) {
 	for pending := tx.writeJob(before, after, nil); len(pending) > 0; {
 		ended := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		for _, dependent := range tx.dependents(ended) {
+		for _, id := range tx.dependents.of(ended) {
+			dependent := tx.Job(ended.Namespace, id)
 			pending = tx.writeJob(dependent, tx.afterDependency(dependent, ended), pending)
 		}
 	}
@@ -151,8 +145,7 @@ func (tx *transaction) writeJob(before, after *Job, ended []*Job) []*Job {
 	tx.changes.Jobs = append(tx.changes.Jobs, Change[Job]{before, after})
 	tx.idempotency.note(before, after)
 	tx.countHoldings(before, after)
-	tx.countAwaiting(before, -1)
-	tx.countAwaiting(after, +1)
+	tx.dependents.note(before, after)
 	tx.countInTenant(before, after)
 	tx.countInParent(before, after)
 	return ended

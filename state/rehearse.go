@@ -5,11 +5,12 @@ import "slices"
 // Rehearse applies a command to a private copy of the state, which costs
 // nothing to make, and returns the views before and after. The command must not
 // be an allocator's report, which extends lists that the copy shares, nor a
-// dispatch, since the copy knows no idempotency tokens.
+// dispatch, since the copy knows no idempotency tokens. Nor does it know who waits
+// for a job that the command ends.
 func (s *Store) Rehearse(command *Command) (before, after *View, result *Result, err error) {
 	s.published.RLock()
 	before = s.view
-	scratch := &Store{db: s.db.Snapshot(), results: map[string]*Receipt{}, specUsers: specUsers{}, view: copyOf(before)}
+	scratch := &Store{db: s.db.Snapshot(), results: map[string]*Receipt{}, lookups: newLookups(), view: copyOf(before)}
 	s.published.RUnlock()
 	scratch.view.records, scratch.view.receipts, scratch.view.outdated = slices.Clip(before.records), nil, make(chan struct{})
 	scratch.view.receiptsWeight = 0

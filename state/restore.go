@@ -25,7 +25,7 @@ func (s *Store) RestoreFrames(frames iter.Seq2[*Frame, error]) error {
 	defer s.published.Unlock()
 
 	close(s.view.replaced)
-	s.db, s.results, s.idempotency, s.specUsers = loaded.db, loaded.results, loaded.idempotency, loaded.specUsers
+	s.db, s.results, s.lookups = loaded.db, loaded.results, loaded.lookups
 	s.publish(*loaded.view, Changes{Restored: true})
 	return nil
 }
@@ -138,6 +138,6 @@ func (l *loader) addJob(job *Job, shared int) error {
 	jobs.put(l.txn, job)
 	l.idempotency.note(nil, job)
 	l.countHoldings(nil, job)
-	l.countAwaiting(job, +1)
+	l.dependents.note(nil, job)
 	return nil
 }

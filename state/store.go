@@ -13,9 +13,7 @@ type Store struct {
 	db      *memdb.MemDB
 	results map[string]*Receipt
 	commons commons
-	// These two are derived from the jobs.
-	idempotency idempotency
-	specUsers   specUsers
+	*lookups
 	// expiredWeight is that of the receipts that have expired since their list was last copied.
 	expiredWeight int
 
@@ -25,14 +23,22 @@ type Store struct {
 	subscribers map[*func(*Changes)]struct{}
 }
 
+// lookups are derived from the jobs. Only commands use them, so they are changed in place.
+type lookups struct {
+	idempotency idempotency
+	dependents  dependents
+	specUsers   specUsers
+}
+
+func newLookups() *lookups { return &lookups{specUsers: specUsers{}} }
+
 // View is the state at one instant. It never changes and costs nothing to hold.
 type View struct {
 	txn    *tables
 	header *Header
-	// These seven are derived from the tables.
+	// These six are derived from the tables.
 	tenantCount   int32
 	queuedCount   int32
-	awaitingCount int32
 	parentCount   int32
 	jobDataBytes  int64
 	allocationIDs idIndex[*Allocation]
@@ -81,7 +87,7 @@ func newEmptyStore() *Store {
 	return &Store{
 		db:          db,
 		results:     map[string]*Receipt{},
-		specUsers:   specUsers{},
+		lookups:     newLookups(),
 		view:        &View{txn: reading(db), header: &Header{Format: 1}, outdated: make(chan struct{}), replaced: make(chan struct{})},
 		subscribers: map[*func(*Changes)]struct{}{},
 	}
@@ -123,10 +129,9 @@ func (v *View) Replaced() <-chan struct{} { return v.replaced }
 // one needs no rollback.
 type transaction struct {
 	View
-	changes     Changes
-	commons     *commons
-	idempotency *idempotency
-	specUsers   specUsers
+	changes Changes
+	commons *commons
+	*lookups
 	// counters is set during a batch of dispatches.
 	counters counters
 	// These three are the wall time, the token and the limits of the command in hand.
@@ -143,7 +148,7 @@ func (tx *transaction) nextSequence() uint64 {
 }
 
 func (s *Store) begin() *transaction {
-	tx := &transaction{View: *s.View(), commons: &s.commons, idempotency: &s.idempotency, specUsers: s.specUsers}
+	tx := &transaction{View: *s.View(), commons: &s.commons, lookups: s.lookups}
 	tx.txn, tx.header = writing(s.db), copyOf(tx.header)
 	tx.allocationIDs, tx.evaluationIDs = tx.allocationIDs.fork(), tx.evaluationIDs.fork()
 	return tx

@@ -25,7 +25,7 @@ const (
 	maxCrons        = 100
 	maxMetaBytes    = 64 << 10
 	maxMetaKeys     = 1000
-	// Each child waits for all of its parent's dependencies. This many take the memory of the largest payload.
+	// Each child waits for all of its parent's dependencies, so the end of each rewrites every child.
 	maxParentDependencies = 32
 	// With these two, a job's size stays under 2e17.
 	maxCPU    = 100_000_000
