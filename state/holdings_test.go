@@ -77,10 +77,10 @@ func TestJobDataIsTheSameAfterARestoreAndGoesWithTheJobs(t *testing.T) {
 		{func() *state.Command { return sized(register("default", "first", 1), 10*kb) }, 10},
 		{func() *state.Command { return sized(register("default", "second", 1), 10*kb) }, 20},
 		{func() *state.Command { return following(sized(registerParent("parent"), 100*kb), "first", "second") }, 120},
-		{func() *state.Command { return dispatchBatch("parent", child(1, ""), child(2, "")) }, 122},
-		{func() *state.Command { return sized(registerParent("parent"), 200*kb) }, 322}, // The children keep the old spec.
-		{func() *state.Command { return sized(registerParent("parent"), 50*kb) }, 172},
-		{func() *state.Command { return stop("first", true) }, 161},
+		{func() *state.Command { return dispatchBatch("parent", child(1, ""), child(2, "")) }, 121},
+		{func() *state.Command { return sized(registerParent("parent"), 200*kb) }, 321}, // The children keep the old spec.
+		{func() *state.Command { return sized(registerParent("parent"), 50*kb) }, 171},
+		{func() *state.Command { return stop("first", true) }, 160},
 		{func() *state.Command { return stop("second", true) }, 150},
 		{func() *state.Command { return stop("parent/1", true) }, 150},
 		{func() *state.Command { return stop("parent/2", true) }, 50},
