@@ -46,10 +46,25 @@ func (t *transport) alignLog(snapshot *raft.InstallSnapshotRequest) {
 		return
 	}
 	// Raft drops the rest itself, as a conflict. If a newer leader has come between, that one's snapshot does it.
-	t.ask(raft.RPC{Command: &raft.AppendEntriesRequest{
+	call := raft.RPC{Command: &raft.AppendEntriesRequest{
 		RPCHeader: snapshot.RPCHeader, Term: snapshot.Term,
 		Entries: []*raft.Log{{Index: index, Term: term, Type: raft.LogNoop}},
-	}})
+	}}
+	response, ok := t.ask(call).Response.(*raft.AppendEntriesResponse)
+	if ok && !response.Success && response.Term == snapshot.Term && t.node.disk.log.fillGap(index, term) {
+		t.ask(call)
+	}
+}
+
+// fillGap gives raft a conflict to find where it has given up on a missing entry, as that of a restore in which
+// this server was deposed. A log that reaches the snapshot's term may only be ahead of it, and is left alone.
+func (s *logStore) fillGap(index, term uint64) (filled bool) {
+	var held raft.Log
+	last, err := s.LastIndex()
+	if err != nil || s.GetLog(last, &held) == nil && held.Term >= term {
+		return false
+	}
+	return s.StoreLog(&raft.Log{Index: index, Term: term - 1, Type: raft.LogNoop}) == nil
 }
 
 func (t *transport) pass(call raft.RPC) {

@@ -90,6 +90,41 @@ func TestAFollowerWithAStaleTailLoadsOneSnapshotAndKeepsNoneOfTheTail(t *testing
 	}
 }
 
+// addFailedRestore leaves a stopped server as if it had led its term, restored a backup
+// at an index, and been cut off. Raft then has a snapshot there, and no entry.
+func addFailedRestore(t *testing.T, n *Node, index uint64) {
+	disk, err := openStorage(n.opts)
+	require.NoError(t, err)
+	defer disk.Close()
+	term, last, err := disk.lastEntry()
+	require.NoError(t, err)
+	sink, err := disk.snapshots.Create(raft.SnapshotVersionMax, index, term, n.raft.GetConfiguration().Configuration(), last, n.transport)
+	require.NoError(t, err)
+	require.NoError(t, n.store.View().Save(sink))
+	require.NoError(t, sink.Close())
+	require.NoError(t, disk.log.StoreLog(&raft.Log{Index: index + 1, Term: term, Data: entries(t, putNamespace("stale"))[0].Data}))
+}
+
+// A restore that is run again on a new cluster has the same index as the one that failed.
+func TestALeaderDeposedInARestoreLoadsOneSnapshotOfTheSameIndex(t *testing.T) {
+	t.Parallel()
+	leader, follower, snapshotIndex := leftBehind(t)
+	addFailedRestore(t, follower, snapshotIndex)
+	follower, loads := reopenCountingLoads(t, follower)
+	loads.Add(-1) // It starts from its own.
+	requireCaughtUp(t, leader, follower, loads)
+}
+
+func TestALogThatIsAheadOfASnapshotKeepsItsEntries(t *testing.T) {
+	t.Parallel()
+	disk, err := openStorage(testOptions(t, "ahead").withDefaults())
+	require.NoError(t, err)
+	defer disk.Close()
+	require.NoError(t, disk.log.StoreLog(&raft.Log{Index: 20, Term: 3}))
+	assert.False(t, disk.log.fillGap(10, 3))
+	assert.NoError(t, disk.log.GetLog(20, new(raft.Log)))
+}
+
 // The entry that stands for a snapshot has no content, so a follower that lacks it must get the snapshot instead.
 func TestALogBeginsWithTheSnapshotThatItWasSent(t *testing.T) {
 	t.Parallel()
