@@ -25,6 +25,10 @@ weight: 25
 
 Flags take one dash or two, and may follow the arguments. After ~--~, nothing is a flag.
 
+So that a script's unset variable never stands for a default or for everything, an empty argument is an error, except among those that
+~usher run~ passes to its command. So is an empty ~-namespace~, ~-queue~, ~-tenant~, ~-parent~, ~-reset~, ~-peer-id~ or ~-peer-address~.
+For an optional one, write ~${NS:+"-namespace=$NS"}~. An empty ~USHER_~ variable counts as unset.
+
 Results go to standard output, and remarks to standard error. A command exits with 0 on success, 1 on
 an error and 130 on Ctrl-C. ~usher job wait~, and any command given ~-wait~, exits with the job's result.
 
