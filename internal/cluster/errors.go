@@ -10,6 +10,7 @@ var (
 	// ErrNotLeader means that nothing was written, and that another server may be able to.
 	ErrNotLeader = errors.New("this server is not the leader")
 	// ErrOutcomeUnknown means that the write may yet commit. Repeat it only under the same request ID.
+	// Released clients look for its words in a 503, so they must not change.
 	ErrOutcomeUnknown = errors.New("the write may or may not have been applied")
 	// ErrNoQuorum means that too few servers are in touch to elect a leader.
 	ErrNoQuorum = errors.New("no quorum")
