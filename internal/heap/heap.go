@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -29,14 +30,21 @@ var process struct {
 	set              pace
 }
 
-// memory returns what the process's control group may use, or else what the machine has, or else 0.
-var memory = sync.OnceValue(func() int64 {
-	machine, _ := memlimit.FromSystem()
-	if group, err := memlimit.FromCgroup(); err == nil && group < machine {
-		return int64(group)
+var memory = sync.OnceValue(findMemory)
+
+// findMemory returns the least of what the machine has and what the process's control group and "ulimit -d" allow, or 0.
+func findMemory() int64 {
+	least, _ := memlimit.FromSystem()
+	if group, err := memlimit.FromCgroup(); err == nil {
+		least = min(least, group)
 	}
-	return int64(machine)
-})
+	var data syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_DATA, &data) == nil {
+		// This limit also counts threads' whole stacks, and pages that have been given back.
+		least = min(least, data.Cur/4*3)
+	}
+	return int64(least)
+}
 
 // Tend paces the collector until ctx is done.
 func Tend(ctx context.Context) {

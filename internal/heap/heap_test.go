@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"runtime/metrics"
+	"syscall"
 	"testing"
 	"time"
 
@@ -61,6 +62,15 @@ func TestGarbageNeverOutgrowsAContainer(t *testing.T) {
 	assert.EqualValues(t, 170e6, p.next(u, now, false).limit, "at work")
 	assert.Equal(t, pace{percent: -1, limit: 170e6}, p.next(u, now.Add(quietFor), false), "at rest")
 	assert.Greater(t, read().memory, read().held, "this process's own memory is found")
+}
+
+func TestALimitOnDataCountsAsAContainer(t *testing.T) {
+	var was syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_DATA, &was))
+	all := findMemory()
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: uint64(all), Max: was.Max}))
+	defer func() { require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_DATA, &was)) }()
+	assert.Equal(t, all/4*3, findMemory())
 }
 
 func TestTheCollectorIsLeftAsItWasFound(t *testing.T) {
