@@ -18,6 +18,7 @@ type logStore struct {
 	halt    func(error)
 	// needed, if set, returns the first entry that a live follower still lacks.
 	needed func() uint64
+	term   storedTerm
 }
 
 func (s *logStore) check(err error) error {
@@ -43,6 +44,9 @@ func (s *logStore) StoreLogs(entries []*raft.Log) error { return s.check(s.Log.S
 func (s *logStore) Set(key, value []byte) error { return s.check(s.Log.Set(key, value)) }
 
 func (s *logStore) SetUint64(key []byte, value uint64) error {
+	if string(key) == currentTermKey {
+		s.term.raise(value)
+	}
 	return s.check(s.Log.SetUint64(key, value))
 }
 
