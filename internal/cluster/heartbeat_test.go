@@ -29,6 +29,15 @@ func pair(t *testing.T) (leader, follower *Node) {
 	return leader, follower
 }
 
+// stall keeps raft's main loop waiting for the content of a snapshot, which it then ignores.
+func stall(n *Node) (resume func()) {
+	content, sender := io.Pipe()
+	n.transport.pass(raft.RPC{Reader: content, RespChan: make(chan raft.RPCResponse, 1), Command: &raft.InstallSnapshotRequest{
+		RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}, SnapshotVersion: raft.SnapshotVersionMax,
+	}})
+	return func() { sender.Close() }
+}
+
 // A frozen leader wakes to find both its successor's heartbeat and a client's write.
 func TestADeposedLeaderWritesNothingInItsSuccessorsTerm(t *testing.T) {
 	t.Parallel()
@@ -47,11 +56,6 @@ func TestADeposedLeaderWritesNothingInItsSuccessorsTerm(t *testing.T) {
 func TestAFollowerThatIsBusyStillAnswersItsLeadersHeartbeats(t *testing.T) {
 	t.Parallel()
 	leader, follower := pair(t)
-	// Raft's main loop waits for this snapshot's content.
-	content, stall := io.Pipe()
-	defer stall.Close()
-	follower.transport.pass(raft.RPC{Reader: content, RespChan: make(chan raft.RPCResponse, 1), Command: &raft.InstallSnapshotRequest{
-		RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}, SnapshotVersion: raft.SnapshotVersionMax,
-	}})
+	defer stall(follower)()
 	heartbeat(t, leader, follower, leader.raft.CurrentTerm())
 }

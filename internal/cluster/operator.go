@@ -41,16 +41,24 @@ func (n *Node) TransferLeadership(ctx context.Context, to string) error {
 			return err
 		}
 	}
-	// Raft gives up if the successor takes a whole timeout to catch up.
-	for n.raft.State() == raft.Leader {
+	for term, needed := n.raft.CurrentTerm(), n.raft.LastIndex(); n.raft.State() == raft.Leader; {
 		successor, err := n.successor(ctx, wanted)
 		if err != nil {
 			return err
+		}
+		// Raft would wait for it too, but refuses writes meanwhile. And a second try at
+		// one that is behind can hang, after which this server never takes a write again.
+		if successor.LastTerm < term || successor.LastIndex < needed {
+			if !pause.For(ctx, retryInterval) {
+				return fmt.Errorf("server %s did not catch up in time to take over: %w", successor.Name, ctx.Err())
+			}
+			continue
 		}
 		err = n.await(ctx, n.raft.LeadershipTransferToServer(raft.ServerID(successor.ID), raft.ServerAddress(successor.Address)))
 		if err != nil && !pause.For(ctx, searchInterval) {
 			return fmt.Errorf("server %s did not take over: %w", successor.Name, err)
 		}
+		needed = n.raft.LastIndex()
 	}
 	return n.WaitForLeader(ctx)
 }
