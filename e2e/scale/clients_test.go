@@ -100,8 +100,13 @@ func (r *run) latency(call func()) latency {
 	return latency{inMilliseconds(median(times)), inMilliseconds(slices.Max(times))}
 }
 
-// awaitQuiet lets the server finish with a flood: its garbage, and perhaps a snapshot.
+// awaitQuiet lets the server finish with a flood: its last snapshot, which can come minutes later, and its garbage.
 func (r *run) awaitQuiet(s *server) {
+	const threshold = 16384 // The default snapshot_threshold.
+	unsaved := func() bool { return s.raftStat("last_log_index")-s.raftStat("last_snapshot_index") >= threshold }
+	for deadline := time.Now().Add(5 * r.settle); time.Now().Before(deadline) && unsaved(); {
+		time.Sleep(time.Second)
+	}
 	const look = 6 * time.Second // A server gives memory back after five quiet seconds.
 	for deadline := time.Now().Add(r.settle); time.Now().Before(deadline); {
 		before := s.cpuSeconds()

@@ -108,7 +108,7 @@ func measure(t testing.TB, parts []string, size sizes) figures {
 	// The lone server idles while the three work: its own processor time does not depend on theirs.
 	var endWatch func()
 	if wanted("idle") {
-		// The flood's last snapshot and garbage collection are not idleness.
+		// Collecting the garbage of the reads and the backup is not idleness.
 		time.Sleep(r.settle - time.Since(filled))
 		endWatch = r.watchIdle(lone, start)
 	}
