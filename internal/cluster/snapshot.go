@@ -134,10 +134,11 @@ func (f futureFunc) Error() error { return f() }
 
 // raiseEpoch lifts a store's epoch above its own and another. Allocators fence
 // by (epoch, term), and terms start again on a rebuilt cluster, whose
-// predecessor's epoch is lost: only the clock is sure to be above that.
+// predecessor's epoch is lost: only the clock is sure to be above that,
+// and only if it counts more finely than a cluster can be rebuilt.
 func raiseEpoch(store *state.Store, other uint64) error {
 	header := store.View().Header()
-	epoch := max(header.Epoch+1, other+1, uint64(max(0, time.Now().Unix())))
+	epoch := max(header.Epoch+1, other+1, uint64(max(0, time.Now().UnixMilli())))
 	_, err := store.Apply(header.Index, &state.Command{Format: 1, Action: &state.Command_SetIdentity{SetIdentity: &state.SetIdentity{Epoch: epoch}}})
 	return err
 }

@@ -64,7 +64,7 @@ func TestRestoreReplacesTheStateAndRaisesTheEpochInOneStep(t *testing.T) {
 	assert.False(t, first.later)
 	assert.GreaterOrEqual(t, first.epoch, floor)
 
-	const farAhead = 1 << 40
+	const farAhead = 1 << 50
 	ahead, err := ReadSnapshot(bytes.NewReader(backup))
 	require.NoError(t, err)
 	require.NoError(t, raiseEpoch(ahead, farAhead))
@@ -239,4 +239,16 @@ func TestAFollowerOutlivesASnapshotThatStalls(t *testing.T) {
 	_, _ = sender.Write(make([]byte, 16<<20))
 	write(t, leader, "afterwards")
 	eventually(t, "it follows again", has(follower, "afterwards"))
+}
+
+func TestRestoresIntoDifferentClustersWithinASecondGetRisingEpochs(t *testing.T) {
+	var last uint64
+	for range 3 {
+		began := time.Now()
+		eventually(t, "a moment to pass", func() bool { return time.Now().UnixMilli() > began.UnixMilli() })
+		backup := state.NewStore()
+		require.NoError(t, raiseEpoch(backup, 1))
+		require.Greater(t, backup.View().Header().Epoch, last)
+		last = backup.View().Header().Epoch
+	}
 }
