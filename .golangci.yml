@@ -72,6 +72,7 @@ linters:
             - github.com/usher/usher/plugins/allocator
             - github.com/usher/usher/plugins/internal/pause$
             - github.com/usher/usher/plugins/local/internal
+            - github.com/usher/usher/internal/account$
           deny:
             - { pkg: github.com/usher/usher, desc: "an allocator imports only its SDK" }
         nomad:
@@ -125,6 +126,9 @@ linters:
             - { pkg: log, desc: "the core has no randomness or I/O of its own" }
         light:
           files: ["${config-path}/{plugins,api}/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/usher/usher/internal/account$
           deny:
             - { pkg: github.com/usher/usher/internal, desc: "plugins and the client stand alone" }
             - { pkg: github.com/usher/usher/state, desc: "plugins and the client stand alone" }

@@ -424,15 +424,18 @@ func (x *Status) GetDetails() []*Pair {
 
 // Task describes one of its tasks.
 type Status_Task struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	StartTime     int64                  `protobuf:"varint,2,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
-	FinishTime    int64                  `protobuf:"varint,3,opt,name=finish_time,json=finishTime,proto3" json:"finish_time,omitempty"`
-	ExitCode      int32                  `protobuf:"varint,4,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
-	Signal        int32                  `protobuf:"varint,5,opt,name=signal,proto3" json:"signal,omitempty"`
-	Message       string                 `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Name       string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	StartTime  int64                  `protobuf:"varint,2,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	FinishTime int64                  `protobuf:"varint,3,opt,name=finish_time,json=finishTime,proto3" json:"finish_time,omitempty"`
+	ExitCode   int32                  `protobuf:"varint,4,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	Signal     int32                  `protobuf:"varint,5,opt,name=signal,proto3" json:"signal,omitempty"`
+	Message    string                 `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	// What it used, if the engine tells.
+	PeakMemoryBytes int64 `protobuf:"varint,7,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
+	CpuTimeUs       int64 `protobuf:"varint,8,opt,name=cpu_time_us,json=cpuTimeUs,proto3" json:"cpu_time_us,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Status_Task) Reset() {
@@ -507,6 +510,20 @@ func (x *Status_Task) GetMessage() string {
 	return ""
 }
 
+func (x *Status_Task) GetPeakMemoryBytes() int64 {
+	if x != nil {
+		return x.PeakMemoryBytes
+	}
+	return 0
+}
+
+func (x *Status_Task) GetCpuTimeUs() int64 {
+	if x != nil {
+		return x.CpuTimeUs
+	}
+	return 0
+}
+
 var File_state_allocation_proto protoreflect.FileDescriptor
 
 const file_state_allocation_proto_rawDesc = "" +
@@ -558,12 +575,12 @@ const file_state_allocation_proto_rawDesc = "" +
 	"\tTIMED_OUT\x10\x04\x12\v\n" +
 	"\aSTOPPED\x10\x05\x12\b\n" +
 	"\x04LOST\x10\x06\x12\r\n" +
-	"\tWITHDRAWN\x10\a\"\xe9\x02\n" +
+	"\tWITHDRAWN\x10\a\"\xb5\x03\n" +
 	"\x06Status\x126\n" +
 	"\x05state\x18\x01 \x01(\x0e2 .usher.state.v1.Allocation.StateR\x05state\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x121\n" +
 	"\x05tasks\x18\x03 \x03(\v2\x1b.usher.state.v1.Status.TaskR\x05tasks\x12.\n" +
-	"\adetails\x18\x04 \x03(\v2\x14.usher.state.v1.PairR\adetails\x1a\xa9\x01\n" +
+	"\adetails\x18\x04 \x03(\v2\x14.usher.state.v1.PairR\adetails\x1a\xf5\x01\n" +
 	"\x04Task\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
@@ -572,7 +589,9 @@ const file_state_allocation_proto_rawDesc = "" +
 	"finishTime\x12\x1b\n" +
 	"\texit_code\x18\x04 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06signal\x18\x05 \x01(\x05R\x06signal\x12\x18\n" +
-	"\amessage\x18\x06 \x01(\tR\amessageB&Z$github.com/usher/usher/stateb\x06proto3"
+	"\amessage\x18\x06 \x01(\tR\amessage\x12*\n" +
+	"\x11peak_memory_bytes\x18\a \x01(\x03R\x0fpeakMemoryBytes\x12\x1e\n" +
+	"\vcpu_time_us\x18\b \x01(\x03R\tcpuTimeUsB&Z$github.com/usher/usher/stateb\x06proto3"
 
 var (
 	file_state_allocation_proto_rawDescOnce sync.Once

@@ -143,6 +143,12 @@ func (this *Status_Task) EqualVT(that *Status_Task) bool {
 	if this.Message != that.Message {
 		return false
 	}
+	if this.PeakMemoryBytes != that.PeakMemoryBytes {
+		return false
+	}
+	if this.CpuTimeUs != that.CpuTimeUs {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -477,6 +483,16 @@ func (m *Status_Task) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.CpuTimeUs != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.CpuTimeUs))
+		i--
+		dAtA[i] = 0x40
+	}
+	if m.PeakMemoryBytes != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.PeakMemoryBytes))
+		i--
+		dAtA[i] = 0x38
+	}
 	if len(m.Message) > 0 {
 		i -= len(m.Message)
 		copy(dAtA[i:], m.Message)
@@ -717,6 +733,12 @@ func (m *Status_Task) SizeVT() (n int) {
 	l = len(m.Message)
 	if l > 0 {
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if m.PeakMemoryBytes != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.PeakMemoryBytes))
+	}
+	if m.CpuTimeUs != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.CpuTimeUs))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1710,6 +1732,44 @@ func (m *Status_Task) UnmarshalVT(dAtA []byte) error {
 			}
 			m.Message = string(dAtA[iNdEx:postIndex])
 			iNdEx = postIndex
+		case 7:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field PeakMemoryBytes", wireType)
+			}
+			m.PeakMemoryBytes = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.PeakMemoryBytes |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 8:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field CpuTimeUs", wireType)
+			}
+			m.CpuTimeUs = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.CpuTimeUs |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -23,6 +23,59 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Accounts says which Unix account a task runs as.
+type Accounts int32
+
+const (
+	// One that the engine or the allocator's config chooses, whoever owns the job.
+	Accounts_ACCOUNTS_FIXED Accounts = 0
+	// Its owner's, which may be any on the server's machine.
+	Accounts_ACCOUNTS_OWNER Accounts = 1
+	// Its owner's, which must be the server's own, since the allocator cannot change accounts.
+	Accounts_ACCOUNTS_SERVER Accounts = 2
+)
+
+// Enum value maps for Accounts.
+var (
+	Accounts_name = map[int32]string{
+		0: "ACCOUNTS_FIXED",
+		1: "ACCOUNTS_OWNER",
+		2: "ACCOUNTS_SERVER",
+	}
+	Accounts_value = map[string]int32{
+		"ACCOUNTS_FIXED":  0,
+		"ACCOUNTS_OWNER":  1,
+		"ACCOUNTS_SERVER": 2,
+	}
+)
+
+func (x Accounts) Enum() *Accounts {
+	p := new(Accounts)
+	*p = x
+	return p
+}
+
+func (x Accounts) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Accounts) Descriptor() protoreflect.EnumDescriptor {
+	return file_plugins_allocator_allocator_proto_enumTypes[0].Descriptor()
+}
+
+func (Accounts) Type() protoreflect.EnumType {
+	return &file_plugins_allocator_allocator_proto_enumTypes[0]
+}
+
+func (x Accounts) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Accounts.Descriptor instead.
+func (Accounts) EnumDescriptor() ([]byte, []int) {
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{0}
+}
+
 // State is where an allocation stands. From STATE_SUCCEEDED on, it is final.
 type State int32
 
@@ -77,11 +130,11 @@ func (x State) String() string {
 }
 
 func (State) Descriptor() protoreflect.EnumDescriptor {
-	return file_plugins_allocator_allocator_proto_enumTypes[0].Descriptor()
+	return file_plugins_allocator_allocator_proto_enumTypes[1].Descriptor()
 }
 
 func (State) Type() protoreflect.EnumType {
-	return &file_plugins_allocator_allocator_proto_enumTypes[0]
+	return &file_plugins_allocator_allocator_proto_enumTypes[1]
 }
 
 func (x State) Number() protoreflect.EnumNumber {
@@ -90,7 +143,7 @@ func (x State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use State.Descriptor instead.
 func (State) EnumDescriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{0}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{1}
 }
 
 type Metric_Kind int32
@@ -128,11 +181,11 @@ func (x Metric_Kind) String() string {
 }
 
 func (Metric_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_plugins_allocator_allocator_proto_enumTypes[1].Descriptor()
+	return file_plugins_allocator_allocator_proto_enumTypes[2].Descriptor()
 }
 
 func (Metric_Kind) Type() protoreflect.EnumType {
-	return &file_plugins_allocator_allocator_proto_enumTypes[1]
+	return &file_plugins_allocator_allocator_proto_enumTypes[2]
 }
 
 func (x Metric_Kind) Number() protoreflect.EnumNumber {
@@ -141,7 +194,7 @@ func (x Metric_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Metric_Kind.Descriptor instead.
 func (Metric_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{12, 0}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{13, 0}
 }
 
 // Capabilities says what an allocator can run. A job that needs more is
@@ -157,7 +210,9 @@ type Capabilities struct {
 	// node, which stands for the whole pool.
 	ChoosesNodes bool `protobuf:"varint,3,opt,name=chooses_nodes,json=choosesNodes,proto3" json:"chooses_nodes,omitempty"`
 	// Whether allocations that must start together are supported.
-	Gangs         bool `protobuf:"varint,4,opt,name=gangs,proto3" json:"gangs,omitempty"`
+	Gangs bool `protobuf:"varint,4,opt,name=gangs,proto3" json:"gangs,omitempty"`
+	// Whom tasks run as. A job whose owner it could not serve is refused.
+	Accounts      Accounts `protobuf:"varint,5,opt,name=accounts,proto3,enum=usher.allocator.v1.Accounts" json:"accounts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -220,6 +275,77 @@ func (x *Capabilities) GetGangs() bool {
 	return false
 }
 
+func (x *Capabilities) GetAccounts() Accounts {
+	if x != nil {
+		return x.Accounts
+	}
+	return Accounts_ACCOUNTS_FIXED
+}
+
+// Owner is who a job belongs to.
+type Owner struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For labels: a user's name, or "token:NAME" for a token that names no user.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The name or number of the owner's Unix account, if there is one.
+	Account string `protobuf:"bytes,2,opt,name=account,proto3" json:"account,omitempty"`
+	// Set if an admin submitted the job. Without an account, only such a job may run as the server.
+	Admin         bool `protobuf:"varint,3,opt,name=admin,proto3" json:"admin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Owner) Reset() {
+	*x = Owner{}
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Owner) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Owner) ProtoMessage() {}
+
+func (x *Owner) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Owner.ProtoReflect.Descriptor instead.
+func (*Owner) Descriptor() ([]byte, []int) {
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Owner) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Owner) GetAccount() string {
+	if x != nil {
+		return x.Account
+	}
+	return ""
+}
+
+func (x *Owner) GetAdmin() bool {
+	if x != nil {
+		return x.Admin
+	}
+	return false
+}
+
 // Fence orders leaders: by epoch, which a restore raises, then by raft term.
 type Fence struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -231,7 +357,7 @@ type Fence struct {
 
 func (x *Fence) Reset() {
 	*x = Fence{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[1]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -243,7 +369,7 @@ func (x *Fence) String() string {
 func (*Fence) ProtoMessage() {}
 
 func (x *Fence) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[1]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -256,7 +382,7 @@ func (x *Fence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fence.ProtoReflect.Descriptor instead.
 func (*Fence) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{1}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Fence) GetEpoch() uint64 {
@@ -297,7 +423,7 @@ type Handover struct {
 
 func (x *Handover) Reset() {
 	*x = Handover{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[2]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -309,7 +435,7 @@ func (x *Handover) String() string {
 func (*Handover) ProtoMessage() {}
 
 func (x *Handover) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[2]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -322,7 +448,7 @@ func (x *Handover) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Handover.ProtoReflect.Descriptor instead.
 func (*Handover) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{2}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Handover) GetFence() *Fence {
@@ -396,7 +522,7 @@ type LiveAllocation struct {
 
 func (x *LiveAllocation) Reset() {
 	*x = LiveAllocation{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[3]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -408,7 +534,7 @@ func (x *LiveAllocation) String() string {
 func (*LiveAllocation) ProtoMessage() {}
 
 func (x *LiveAllocation) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[3]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -421,7 +547,7 @@ func (x *LiveAllocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LiveAllocation.ProtoReflect.Descriptor instead.
 func (*LiveAllocation) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{3}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *LiveAllocation) GetAllocation() *Allocation {
@@ -467,15 +593,17 @@ type Allocation struct {
 	// The job in Nomad's JSON, with defaults filled in. A child gets its parent's.
 	Job []byte `protobuf:"bytes,11,opt,name=job,proto3" json:"job,omitempty"`
 	// The meta given at dispatch, which overrides the job's.
-	DispatchMeta  map[string]string `protobuf:"bytes,12,rep,name=dispatch_meta,json=dispatchMeta,proto3" json:"dispatch_meta,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Payload       []byte            `protobuf:"bytes,13,opt,name=payload,proto3" json:"payload,omitempty"`
+	DispatchMeta map[string]string `protobuf:"bytes,12,rep,name=dispatch_meta,json=dispatchMeta,proto3" json:"dispatch_meta,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Payload      []byte            `protobuf:"bytes,13,opt,name=payload,proto3" json:"payload,omitempty"`
+	// Unset for a job stored before jobs had owners.
+	Owner         *Owner `protobuf:"bytes,14,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Allocation) Reset() {
 	*x = Allocation{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[4]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -487,7 +615,7 @@ func (x *Allocation) String() string {
 func (*Allocation) ProtoMessage() {}
 
 func (x *Allocation) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[4]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -500,7 +628,7 @@ func (x *Allocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocation.ProtoReflect.Descriptor instead.
 func (*Allocation) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{4}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Allocation) GetId() string {
@@ -594,6 +722,13 @@ func (x *Allocation) GetPayload() []byte {
 	return nil
 }
 
+func (x *Allocation) GetOwner() *Owner {
+	if x != nil {
+		return x.Owner
+	}
+	return nil
+}
+
 // Resources is an amount of CPU and memory.
 type Resources struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -605,7 +740,7 @@ type Resources struct {
 
 func (x *Resources) Reset() {
 	*x = Resources{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[5]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -617,7 +752,7 @@ func (x *Resources) String() string {
 func (*Resources) ProtoMessage() {}
 
 func (x *Resources) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[5]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -630,7 +765,7 @@ func (x *Resources) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resources.ProtoReflect.Descriptor instead.
 func (*Resources) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{5}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Resources) GetCpuMhz() int64 {
@@ -659,7 +794,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[6]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -671,7 +806,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[6]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -684,7 +819,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{6}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Order) GetStart() []*Allocation {
@@ -720,7 +855,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[7]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -732,7 +867,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[7]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -745,7 +880,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{7}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Report) GetStatuses() []*Status {
@@ -800,7 +935,7 @@ type Capacity struct {
 
 func (x *Capacity) Reset() {
 	*x = Capacity{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[8]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -812,7 +947,7 @@ func (x *Capacity) String() string {
 func (*Capacity) ProtoMessage() {}
 
 func (x *Capacity) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[8]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -825,7 +960,7 @@ func (x *Capacity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capacity.ProtoReflect.Descriptor instead.
 func (*Capacity) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{8}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Capacity) GetNodes() []*Node {
@@ -879,7 +1014,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[9]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +1026,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[9]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +1039,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{9}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Node) GetId() string {
@@ -980,7 +1115,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[10]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1127,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[10]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1140,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{10}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Status) GetAllocationId() string {
@@ -1050,16 +1185,19 @@ type TaskStatus struct {
 	StartedAt  *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	FinishedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
 	// 128 plus the signal's number, if a signal ended the task.
-	ExitCode      int32  `protobuf:"varint,4,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
-	Signal        int32  `protobuf:"varint,5,opt,name=signal,proto3" json:"signal,omitempty"`
-	Message       string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ExitCode int32  `protobuf:"varint,4,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	Signal   int32  `protobuf:"varint,5,opt,name=signal,proto3" json:"signal,omitempty"`
+	Message  string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	// What the task and all its processes used, if the engine tells.
+	PeakMemoryBytes int64                `protobuf:"varint,7,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
+	CpuTime         *durationpb.Duration `protobuf:"bytes,8,opt,name=cpu_time,json=cpuTime,proto3" json:"cpu_time,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *TaskStatus) Reset() {
 	*x = TaskStatus{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[11]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1071,7 +1209,7 @@ func (x *TaskStatus) String() string {
 func (*TaskStatus) ProtoMessage() {}
 
 func (x *TaskStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[11]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1084,7 +1222,7 @@ func (x *TaskStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskStatus.ProtoReflect.Descriptor instead.
 func (*TaskStatus) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{11}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *TaskStatus) GetName() string {
@@ -1129,6 +1267,20 @@ func (x *TaskStatus) GetMessage() string {
 	return ""
 }
 
+func (x *TaskStatus) GetPeakMemoryBytes() int64 {
+	if x != nil {
+		return x.PeakMemoryBytes
+	}
+	return 0
+}
+
+func (x *TaskStatus) GetCpuTime() *durationpb.Duration {
+	if x != nil {
+		return x.CpuTime
+	}
+	return nil
+}
+
 // Metric is a measurement, which usher publishes under the allocator's name.
 type Metric struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1142,7 +1294,7 @@ type Metric struct {
 
 func (x *Metric) Reset() {
 	*x = Metric{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[12]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1306,7 @@ func (x *Metric) String() string {
 func (*Metric) ProtoMessage() {}
 
 func (x *Metric) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[12]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,7 +1319,7 @@ func (x *Metric) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Metric.ProtoReflect.Descriptor instead.
 func (*Metric) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{12}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Metric) GetName() string {
@@ -1210,7 +1362,7 @@ type LogsRequest struct {
 
 func (x *LogsRequest) Reset() {
 	*x = LogsRequest{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[13]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1374,7 @@ func (x *LogsRequest) String() string {
 func (*LogsRequest) ProtoMessage() {}
 
 func (x *LogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[13]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1235,7 +1387,7 @@ func (x *LogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogsRequest.ProtoReflect.Descriptor instead.
 func (*LogsRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{13}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LogsRequest) GetAllocationId() string {
@@ -1291,12 +1443,17 @@ var File_plugins_allocator_allocator_proto protoreflect.FileDescriptor
 
 const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\n" +
-	"!plugins/allocator/allocator.proto\x12\x12usher.allocator.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x7f\n" +
+	"!plugins/allocator/allocator.proto\x12\x12usher.allocator.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb9\x01\n" +
 	"\fCapabilities\x12\x18\n" +
 	"\adrivers\x18\x01 \x03(\tR\adrivers\x12\x1a\n" +
 	"\bfeatures\x18\x02 \x03(\tR\bfeatures\x12#\n" +
 	"\rchooses_nodes\x18\x03 \x01(\bR\fchoosesNodes\x12\x14\n" +
-	"\x05gangs\x18\x04 \x01(\bR\x05gangs\"1\n" +
+	"\x05gangs\x18\x04 \x01(\bR\x05gangs\x128\n" +
+	"\baccounts\x18\x05 \x01(\x0e2\x1c.usher.allocator.v1.AccountsR\baccounts\"K\n" +
+	"\x05Owner\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x14\n" +
+	"\x05admin\x18\x03 \x01(\bR\x05admin\"1\n" +
 	"\x05Fence\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\"\xf6\x02\n" +
@@ -1317,7 +1474,7 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"allocation\x18\x01 \x01(\v2\x1e.usher.allocator.v1.AllocationR\n" +
 	"allocation\x122\n" +
 	"\x06status\x18\x02 \x01(\v2\x1a.usher.allocator.v1.StatusR\x06status\x12\x12\n" +
-	"\x04stop\x18\x03 \x01(\bR\x04stop\"\xa5\x04\n" +
+	"\x04stop\x18\x03 \x01(\bR\x04stop\"\xd6\x04\n" +
 	"\n" +
 	"Allocation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -1334,7 +1491,8 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\astartBy\x12\x10\n" +
 	"\x03job\x18\v \x01(\fR\x03job\x12U\n" +
 	"\rdispatch_meta\x18\f \x03(\v20.usher.allocator.v1.Allocation.DispatchMetaEntryR\fdispatchMeta\x12\x18\n" +
-	"\apayload\x18\r \x01(\fR\apayload\x1a?\n" +
+	"\apayload\x18\r \x01(\fR\apayload\x12/\n" +
+	"\x05owner\x18\x0e \x01(\v2\x19.usher.allocator.v1.OwnerR\x05owner\x1a?\n" +
 	"\x11DispatchMetaEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"A\n" +
@@ -1383,7 +1541,7 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\adetails\x18\x05 \x03(\v2'.usher.allocator.v1.Status.DetailsEntryR\adetails\x1a:\n" +
 	"\fDetailsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe7\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc9\x02\n" +
 	"\n" +
 	"TaskStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x129\n" +
@@ -1393,7 +1551,9 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"finishedAt\x12\x1b\n" +
 	"\texit_code\x18\x04 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06signal\x18\x05 \x01(\x05R\x06signal\x12\x18\n" +
-	"\amessage\x18\x06 \x01(\tR\amessage\"\xa2\x01\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\x12*\n" +
+	"\x11peak_memory_bytes\x18\a \x01(\x03R\x0fpeakMemoryBytes\x124\n" +
+	"\bcpu_time\x18\b \x01(\v2\x19.google.protobuf.DurationR\acpuTime\"\xa2\x01\n" +
 	"\x06Metric\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x1f.usher.allocator.v1.Metric.KindR\x04kind\x12\x14\n" +
@@ -1413,7 +1573,11 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\adetails\x18\a \x03(\v2,.usher.allocator.v1.LogsRequest.DetailsEntryR\adetails\x1a:\n" +
 	"\fDetailsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*\xa1\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*G\n" +
+	"\bAccounts\x12\x12\n" +
+	"\x0eACCOUNTS_FIXED\x10\x00\x12\x12\n" +
+	"\x0eACCOUNTS_OWNER\x10\x01\x12\x13\n" +
+	"\x0fACCOUNTS_SERVER\x10\x02*\xa1\x01\n" +
 	"\x05State\x12\x11\n" +
 	"\rSTATE_PENDING\x10\x00\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x01\x12\x13\n" +
@@ -1437,66 +1601,71 @@ func file_plugins_allocator_allocator_proto_rawDescGZIP() []byte {
 	return file_plugins_allocator_allocator_proto_rawDescData
 }
 
-var file_plugins_allocator_allocator_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_plugins_allocator_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_plugins_allocator_allocator_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_plugins_allocator_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_plugins_allocator_allocator_proto_goTypes = []any{
-	(State)(0),                    // 0: usher.allocator.v1.State
-	(Metric_Kind)(0),              // 1: usher.allocator.v1.Metric.Kind
-	(*Capabilities)(nil),          // 2: usher.allocator.v1.Capabilities
-	(*Fence)(nil),                 // 3: usher.allocator.v1.Fence
-	(*Handover)(nil),              // 4: usher.allocator.v1.Handover
-	(*LiveAllocation)(nil),        // 5: usher.allocator.v1.LiveAllocation
-	(*Allocation)(nil),            // 6: usher.allocator.v1.Allocation
-	(*Resources)(nil),             // 7: usher.allocator.v1.Resources
-	(*Order)(nil),                 // 8: usher.allocator.v1.Order
-	(*Report)(nil),                // 9: usher.allocator.v1.Report
-	(*Capacity)(nil),              // 10: usher.allocator.v1.Capacity
-	(*Node)(nil),                  // 11: usher.allocator.v1.Node
-	(*Status)(nil),                // 12: usher.allocator.v1.Status
-	(*TaskStatus)(nil),            // 13: usher.allocator.v1.TaskStatus
-	(*Metric)(nil),                // 14: usher.allocator.v1.Metric
-	(*LogsRequest)(nil),           // 15: usher.allocator.v1.LogsRequest
-	nil,                           // 16: usher.allocator.v1.Allocation.DispatchMetaEntry
-	nil,                           // 17: usher.allocator.v1.Node.AttributesEntry
-	nil,                           // 18: usher.allocator.v1.Status.DetailsEntry
-	nil,                           // 19: usher.allocator.v1.LogsRequest.DetailsEntry
-	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(Accounts)(0),                 // 0: usher.allocator.v1.Accounts
+	(State)(0),                    // 1: usher.allocator.v1.State
+	(Metric_Kind)(0),              // 2: usher.allocator.v1.Metric.Kind
+	(*Capabilities)(nil),          // 3: usher.allocator.v1.Capabilities
+	(*Owner)(nil),                 // 4: usher.allocator.v1.Owner
+	(*Fence)(nil),                 // 5: usher.allocator.v1.Fence
+	(*Handover)(nil),              // 6: usher.allocator.v1.Handover
+	(*LiveAllocation)(nil),        // 7: usher.allocator.v1.LiveAllocation
+	(*Allocation)(nil),            // 8: usher.allocator.v1.Allocation
+	(*Resources)(nil),             // 9: usher.allocator.v1.Resources
+	(*Order)(nil),                 // 10: usher.allocator.v1.Order
+	(*Report)(nil),                // 11: usher.allocator.v1.Report
+	(*Capacity)(nil),              // 12: usher.allocator.v1.Capacity
+	(*Node)(nil),                  // 13: usher.allocator.v1.Node
+	(*Status)(nil),                // 14: usher.allocator.v1.Status
+	(*TaskStatus)(nil),            // 15: usher.allocator.v1.TaskStatus
+	(*Metric)(nil),                // 16: usher.allocator.v1.Metric
+	(*LogsRequest)(nil),           // 17: usher.allocator.v1.LogsRequest
+	nil,                           // 18: usher.allocator.v1.Allocation.DispatchMetaEntry
+	nil,                           // 19: usher.allocator.v1.Node.AttributesEntry
+	nil,                           // 20: usher.allocator.v1.Status.DetailsEntry
+	nil,                           // 21: usher.allocator.v1.LogsRequest.DetailsEntry
+	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
 }
 var file_plugins_allocator_allocator_proto_depIdxs = []int32{
-	3,  // 0: usher.allocator.v1.Handover.fence:type_name -> usher.allocator.v1.Fence
-	5,  // 1: usher.allocator.v1.Handover.live:type_name -> usher.allocator.v1.LiveAllocation
-	20, // 2: usher.allocator.v1.Handover.claim_retention:type_name -> google.protobuf.Duration
-	20, // 3: usher.allocator.v1.Handover.log_retention:type_name -> google.protobuf.Duration
-	6,  // 4: usher.allocator.v1.LiveAllocation.allocation:type_name -> usher.allocator.v1.Allocation
-	12, // 5: usher.allocator.v1.LiveAllocation.status:type_name -> usher.allocator.v1.Status
-	7,  // 6: usher.allocator.v1.Allocation.resources:type_name -> usher.allocator.v1.Resources
-	20, // 7: usher.allocator.v1.Allocation.time_limit:type_name -> google.protobuf.Duration
-	21, // 8: usher.allocator.v1.Allocation.start_by:type_name -> google.protobuf.Timestamp
-	16, // 9: usher.allocator.v1.Allocation.dispatch_meta:type_name -> usher.allocator.v1.Allocation.DispatchMetaEntry
-	6,  // 10: usher.allocator.v1.Order.start:type_name -> usher.allocator.v1.Allocation
-	12, // 11: usher.allocator.v1.Report.statuses:type_name -> usher.allocator.v1.Status
-	10, // 12: usher.allocator.v1.Report.capacity:type_name -> usher.allocator.v1.Capacity
-	14, // 13: usher.allocator.v1.Report.metrics:type_name -> usher.allocator.v1.Metric
-	11, // 14: usher.allocator.v1.Capacity.nodes:type_name -> usher.allocator.v1.Node
-	7,  // 15: usher.allocator.v1.Capacity.minimum:type_name -> usher.allocator.v1.Resources
-	7,  // 16: usher.allocator.v1.Capacity.step:type_name -> usher.allocator.v1.Resources
-	17, // 17: usher.allocator.v1.Node.attributes:type_name -> usher.allocator.v1.Node.AttributesEntry
-	7,  // 18: usher.allocator.v1.Node.total:type_name -> usher.allocator.v1.Resources
-	7,  // 19: usher.allocator.v1.Node.available:type_name -> usher.allocator.v1.Resources
-	7,  // 20: usher.allocator.v1.Node.largest:type_name -> usher.allocator.v1.Resources
-	0,  // 21: usher.allocator.v1.Status.state:type_name -> usher.allocator.v1.State
-	13, // 22: usher.allocator.v1.Status.tasks:type_name -> usher.allocator.v1.TaskStatus
-	18, // 23: usher.allocator.v1.Status.details:type_name -> usher.allocator.v1.Status.DetailsEntry
-	21, // 24: usher.allocator.v1.TaskStatus.started_at:type_name -> google.protobuf.Timestamp
-	21, // 25: usher.allocator.v1.TaskStatus.finished_at:type_name -> google.protobuf.Timestamp
-	1,  // 26: usher.allocator.v1.Metric.kind:type_name -> usher.allocator.v1.Metric.Kind
-	19, // 27: usher.allocator.v1.LogsRequest.details:type_name -> usher.allocator.v1.LogsRequest.DetailsEntry
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	0,  // 0: usher.allocator.v1.Capabilities.accounts:type_name -> usher.allocator.v1.Accounts
+	5,  // 1: usher.allocator.v1.Handover.fence:type_name -> usher.allocator.v1.Fence
+	7,  // 2: usher.allocator.v1.Handover.live:type_name -> usher.allocator.v1.LiveAllocation
+	22, // 3: usher.allocator.v1.Handover.claim_retention:type_name -> google.protobuf.Duration
+	22, // 4: usher.allocator.v1.Handover.log_retention:type_name -> google.protobuf.Duration
+	8,  // 5: usher.allocator.v1.LiveAllocation.allocation:type_name -> usher.allocator.v1.Allocation
+	14, // 6: usher.allocator.v1.LiveAllocation.status:type_name -> usher.allocator.v1.Status
+	9,  // 7: usher.allocator.v1.Allocation.resources:type_name -> usher.allocator.v1.Resources
+	22, // 8: usher.allocator.v1.Allocation.time_limit:type_name -> google.protobuf.Duration
+	23, // 9: usher.allocator.v1.Allocation.start_by:type_name -> google.protobuf.Timestamp
+	18, // 10: usher.allocator.v1.Allocation.dispatch_meta:type_name -> usher.allocator.v1.Allocation.DispatchMetaEntry
+	4,  // 11: usher.allocator.v1.Allocation.owner:type_name -> usher.allocator.v1.Owner
+	8,  // 12: usher.allocator.v1.Order.start:type_name -> usher.allocator.v1.Allocation
+	14, // 13: usher.allocator.v1.Report.statuses:type_name -> usher.allocator.v1.Status
+	12, // 14: usher.allocator.v1.Report.capacity:type_name -> usher.allocator.v1.Capacity
+	16, // 15: usher.allocator.v1.Report.metrics:type_name -> usher.allocator.v1.Metric
+	13, // 16: usher.allocator.v1.Capacity.nodes:type_name -> usher.allocator.v1.Node
+	9,  // 17: usher.allocator.v1.Capacity.minimum:type_name -> usher.allocator.v1.Resources
+	9,  // 18: usher.allocator.v1.Capacity.step:type_name -> usher.allocator.v1.Resources
+	19, // 19: usher.allocator.v1.Node.attributes:type_name -> usher.allocator.v1.Node.AttributesEntry
+	9,  // 20: usher.allocator.v1.Node.total:type_name -> usher.allocator.v1.Resources
+	9,  // 21: usher.allocator.v1.Node.available:type_name -> usher.allocator.v1.Resources
+	9,  // 22: usher.allocator.v1.Node.largest:type_name -> usher.allocator.v1.Resources
+	1,  // 23: usher.allocator.v1.Status.state:type_name -> usher.allocator.v1.State
+	15, // 24: usher.allocator.v1.Status.tasks:type_name -> usher.allocator.v1.TaskStatus
+	20, // 25: usher.allocator.v1.Status.details:type_name -> usher.allocator.v1.Status.DetailsEntry
+	23, // 26: usher.allocator.v1.TaskStatus.started_at:type_name -> google.protobuf.Timestamp
+	23, // 27: usher.allocator.v1.TaskStatus.finished_at:type_name -> google.protobuf.Timestamp
+	22, // 28: usher.allocator.v1.TaskStatus.cpu_time:type_name -> google.protobuf.Duration
+	2,  // 29: usher.allocator.v1.Metric.kind:type_name -> usher.allocator.v1.Metric.Kind
+	21, // 30: usher.allocator.v1.LogsRequest.details:type_name -> usher.allocator.v1.LogsRequest.DetailsEntry
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_plugins_allocator_allocator_proto_init() }
@@ -1504,14 +1673,14 @@ func file_plugins_allocator_allocator_proto_init() {
 	if File_plugins_allocator_allocator_proto != nil {
 		return
 	}
-	file_plugins_allocator_allocator_proto_msgTypes[7].OneofWrappers = []any{}
+	file_plugins_allocator_allocator_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_allocator_allocator_proto_rawDesc), len(file_plugins_allocator_allocator_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   18,
+			NumEnums:      3,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

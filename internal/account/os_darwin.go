@@ -1,0 +1,3 @@
+package account
+
+const homeOfName = `id -P -- "$name" | cut -d: -f9`

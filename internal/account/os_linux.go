@@ -1,0 +1,3 @@
+package account
+
+const homeOfName = `getent passwd -- "$name" | cut -d: -f6`
