@@ -8,7 +8,6 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
-	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -18,15 +17,19 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-// goAPI lists what other modules can import. It leaves what protoc wrote to the list of protocols.
-func goAPI(t *testing.T, code source) (lines []string) {
-	var public []string
-	for name, file := range code {
-		if file.Name.Name != "main" && !strings.Contains("/"+name, "/internal/") {
-			public = append(public, module+path.Dir(name))
-		}
+// promised are the packages that the manual shows to users.
+var promised = []string{
+	"api", "plugins/base", "plugins/weights", "plugins/weights/curve",
+	"plugins/allocator", "plugins/allocator/conformance", "plugins/allocator/workload",
+}
+
+// goAPI leaves what protoc wrote to the list of protocols.
+func goAPI(t *testing.T, _ source) (lines []string) {
+	var paths []string
+	for _, folder := range promised {
+		paths = append(paths, module+folder)
 	}
-	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, slices.Compact(slices.Sorted(slices.Values(public)))...)
+	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, paths...)
 	require.NoError(t, err)
 	for _, p := range loaded {
 		require.Empty(t, p.Errors)
