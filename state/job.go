@@ -95,7 +95,8 @@ func (j *Job) Unplaced(group int) int32 {
 
 // Queued reports whether the job has something left to place. It is false for nil.
 func (j *Job) Queued() bool {
-	for group := range j.GetProgress() {
+	// Groups are placed in order, so the last is the likeliest to have something left.
+	for group := len(j.GetProgress()) - 1; group >= 0; group-- {
 		if j.Unplaced(group) > 0 {
 			return true
 		}

@@ -91,8 +91,10 @@ func (tx *transaction) setBack(job *Job, progress *Progress, allocation *Allocat
 		return
 	case job.Spec.Gang:
 		job.Regroup = retry
-		for group := range job.Progress {
-			job.editProgress(group).Next = 0
+		job.Progress = slices.Clone(job.Progress)
+		for group, before := range job.Progress {
+			job.Progress[group] = copyOf(before)
+			job.Progress[group].Next = 0
 		}
 	default:
 		progress.addRetry(retry)

@@ -211,7 +211,7 @@ func BenchmarkSubmit(b *testing.B) {
 		{"baseline", func() error { return json.Unmarshal(request, new(nomad.Job)) }},
 		{"ParseJSON", func() error { _, err := ParseJSON(request); return err }},
 		{"Compile", func() error { _, err := Compile(job); return err }},
-		{"JSON", func() error { _, err := JSON(compiled.Spec.Source, compiled.Spec.Priority); return err }},
+		{"JSON", func() error { _, err := GroupJSON(compiled.Spec, compiled.Spec.Groups[0].Name, 50); return err }},
 	} {
 		b.Run(step.name, func(b *testing.B) {
 			b.ReportAllocs()

@@ -184,7 +184,14 @@ func requireStable(t *testing.T, job *nomad.Job) {
 	if err != nil {
 		return
 	}
-	encoded, err := JSON(first.Spec.Source, first.Spec.Priority)
+	whole, err := Decode(first.Spec.Source)
+	require.NoError(t, err)
+	for i, group := range first.Spec.Groups {
+		alone, err := DecodeGroup(first.Spec, group.Name)
+		require.NoError(t, err)
+		require.Equal(t, whole.TaskGroups[i:i+1], alone.TaskGroups)
+	}
+	encoded, err := json.Marshal(whole)
 	require.NoError(t, err)
 	back, err := ParseJSON(encoded)
 	require.NoError(t, err)

@@ -33,16 +33,6 @@ func Decode(source []byte) (*nomad.Job, error) {
 	return job, nil
 }
 
-// JSON returns the job in a Spec's Source as allocators take it: in Nomad's JSON, with its defaults and the priority in force.
-func JSON(source []byte, priority int32) ([]byte, error) {
-	job, err := Decode(source)
-	if err != nil {
-		return nil, err
-	}
-	job.Priority = new(int(priority))
-	return json.Marshal(job)
-}
-
 // baselines holds, by type, the values that fillDefaults gives whatever else the job says.
 var baselines = func() map[reflect.Type]reflect.Value {
 	task := &nomad.Task{Templates: []*nomad.Template{{}}}

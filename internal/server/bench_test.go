@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -65,6 +66,27 @@ func BenchmarkDispatch(b *testing.B) {
 			r.flood("parent", b.N)
 			r.settle()
 			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "jobs/s")
+		})
+	}
+}
+
+// BenchmarkGroups runs a job's allocations as that many groups of one, and as one group.
+func BenchmarkGroups(b *testing.B) {
+	for _, size := range []struct{ groups, count int }{{100, 1}, {1000, 1}, {1, 1000}} {
+		b.Run(fmt.Sprintf("%dx%d", size.groups, size.count), func(b *testing.B) {
+			r := rig{agenttest.Start(b, queueBlock("default", 16, allWeights)), b}
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				wide := job(fmt.Sprint("wide", i), "a", quick)
+				group := *wide.TaskGroups[0]
+				wide.TaskGroups = nil
+				for _, name := range numbered("group", size.groups) {
+					group.Name, group.Count = &name, &size.count
+					wide.TaskGroups = append(wide.TaskGroups, new(group))
+				}
+				r.submit(wide)
+				r.awaitEnd(*wide.ID)
+			}
 		})
 	}
 }

@@ -23,6 +23,7 @@ type orderWriter struct {
 
 type rendering struct {
 	spec     *state.Spec
+	group    string
 	priority int32
 }
 
@@ -112,19 +113,19 @@ func (w *orderWriter) describe(allocation *state.Allocation, job *state.Job) *al
 		described.StartBy = timestamppb.New(time.Unix(0, allocation.CreateTime).Add(state.Duration(w.queue.StartTimeoutMs)))
 	}
 	if job != nil {
-		described.Job = w.render(job)
+		described.Job = w.render(job, allocation.Group)
 		described.DispatchMeta, described.Payload = state.Map(job.Dispatch.GetMeta()), job.Dispatch.GetPayload()
 	}
 	return described
 }
 
 // render gives the job the priority that it counts as, since an engine may preempt by it.
-func (w *orderWriter) render(job *state.Job) []byte {
-	key := rendering{job.Spec, w.queue.BasePriority(job)}
+func (w *orderWriter) render(job *state.Job, group string) []byte {
+	key := rendering{job.Spec, group, w.queue.BasePriority(job)}
 	if encoded, ok := w.rendered[key]; ok {
 		return encoded
 	}
-	encoded, err := jobspec.JSON(job.Spec.Source, key.priority)
+	encoded, err := jobspec.GroupJSON(job.Spec, group, key.priority)
 	if err != nil {
 		// The allocator fails an allocation that comes without its job, which tells the user.
 		w.logger.Error("a stored jobspec cannot be read", "namespace", job.Namespace, "job", job.Id, "error", err)

@@ -590,7 +590,8 @@ type Allocation struct {
 	// After this the allocation must not start: the allocator withdraws it, with
 	// the engine's reason.
 	StartBy *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=start_by,json=startBy,proto3" json:"start_by,omitempty"`
-	// The job in Nomad's JSON, with defaults filled in. A child gets its parent's.
+	// The job in Nomad's JSON, with defaults filled in and no group but this one.
+	// A child gets its parent's.
 	Job []byte `protobuf:"bytes,11,opt,name=job,proto3" json:"job,omitempty"`
 	// The meta given at dispatch, which overrides the job's.
 	DispatchMeta map[string]string `protobuf:"bytes,12,rep,name=dispatch_meta,json=dispatchMeta,proto3" json:"dispatch_meta,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`

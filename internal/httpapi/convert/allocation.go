@@ -96,11 +96,12 @@ func AllocationWithoutJob(row *state.Allocation) *nomad.Allocation {
 	}
 }
 
-// Allocation returns an allocation in full. Only the latest version of its job is kept, so that stands in for its own.
+// Allocation returns an allocation in full, with a job that holds no group but its own.
+// Only the latest version of a job is kept, so that stands in for the allocation's.
 func (c *Specs) Allocation(view *state.View, row *state.Allocation) *nomad.Allocation {
 	allocation := AllocationWithoutJob(row)
 	if job := view.JobOf(row); job != nil && job.Spec.GroupIndex(row.Group) >= 0 {
-		allocation.Job = c.Job(job)
+		allocation.Job = c.job(job, row.Group)
 	} else {
 		allocation.Job = outlineJob(row)
 	}

@@ -11,19 +11,28 @@ import (
 
 // Specs remembers the spec that it decoded last. A parent's children share theirs, and are listed together.
 type Specs struct {
-	spec    *state.Spec
+	spec *state.Spec
+	// group is empty if all were decoded.
+	group   string
 	decoded *nomad.Job
 }
 
 // Job returns a job in full. Its groups are shared with other results, and must not be changed.
-func (c *Specs) Job(row *state.Job) *nomad.Job {
-	if row.Spec != c.spec {
-		decoded, err := jobspec.Decode(row.Spec.Source)
+func (c *Specs) Job(row *state.Job) *nomad.Job { return c.job(row, "") }
+
+// job leaves out all groups but the one named, if any is.
+func (c *Specs) job(row *state.Job, group string) *nomad.Job {
+	if row.Spec != c.spec || group != c.group {
+		var err error
+		if c.spec, c.group = row.Spec, group; group == "" {
+			c.decoded, err = jobspec.Decode(row.Spec.Source)
+		} else {
+			c.decoded, err = jobspec.DecodeGroup(row.Spec, group)
+		}
 		if err != nil {
 			// Only what jobspec itself encoded gets into the state.
 			panic(fmt.Errorf("the stored spec of job %q cannot be decoded: %w", row.Id, err))
 		}
-		c.spec, c.decoded = row.Spec, decoded
 	}
 	job := *c.decoded
 	job.ID, job.Name, job.Namespace, job.ParentID = new(row.Id), new(jobName(row)), new(row.Namespace), new(row.ParentId)

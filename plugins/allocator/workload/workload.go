@@ -20,7 +20,7 @@ import (
 // Workload is an allocation with its job decoded.
 type Workload struct {
 	Allocation *allocator.Allocation
-	// Job has its defaults filled in. For a child it is the parent's job.
+	// Job has its defaults filled in, and no group but Group. For a child it is the parent's job.
 	Job *nomad.Job
 	// Group is the one that the allocation is an instance of. It has a task.
 	Group *nomad.TaskGroup
