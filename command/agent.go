@@ -119,6 +119,9 @@ func runAgent(cmd *cobra.Command, f *agentFlags) (err error) {
 			return advise(err, "Set TMPDIR to a directory that you can write to, or give -data-dir.")
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(f.dataDir)) }()
+		if err := agent.LetTasksThrough(f.dataDir); err != nil {
+			return err
+		}
 		settings.DataDir = f.dataDir
 	}
 	server, err := agent.Start(settings, agent.Options{LogOutput: cmd.ErrOrStderr(), OwnsProcess: true, Dev: f.dev, WorkDir: f.devTasks})

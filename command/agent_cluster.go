@@ -75,7 +75,7 @@ func runDevCluster(cmd *cobra.Command, f *agentFlags) (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 	dir := cmp.Or(settings.DataDir, scratch)
 	self, err := os.Executable()
-	if err := errors.Join(err, os.MkdirAll(dir, 0o711)); err != nil {
+	if err := errors.Join(err, agent.LetTasksThrough(scratch), os.MkdirAll(dir, 0o711)); err != nil {
 		return err
 	}
 	cluster, err := devcluster.Start(devcluster.Options{

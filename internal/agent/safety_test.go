@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -35,14 +34,6 @@ func TestTasksAndOtherUsersGetNothingOfTheServers(t *testing.T) {
 	environment := a.MustRun("run", "-wait", "--", "env")
 	assert.Contains(t, environment, "NOMAD_JOB_ID=")
 	assert.NotContains(t, environment, "inherited")
-
-	warning := regexp.MustCompile(`(?m)^\S+ \[WARN\] +plugin[\w.-]*: queue "default" runs its tasks as root, [^\[\]\\]*Set user in its allocator block[^\[\]\\]*$`)
-	if os.Geteuid() == 0 {
-		a.WaitFor("as root")
-		assert.Len(t, warning.FindAllString(a.Output(), -1), 1, "once, at its own level, with no second tag or escapes")
-	} else {
-		assert.NotContains(t, a.Output(), "as root")
-	}
 
 	testbinary.Wait(t, "a snapshot", func() bool {
 		found, _ := filepath.Glob(a.DataDir + "/raft/snapshots/*/state.bin")

@@ -1,80 +1,117 @@
 package local
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"os/user"
-	"path/filepath"
-	"slices"
-	"strconv"
 	"syscall"
 
-	"github.com/usher/usher/plugins/local/internal/workdir"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/usher/usher/internal/account"
+	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/local/internal/supervisor"
 )
 
-// taskAccount returns whom tasks run as, nil for the server's own user, and
-// the environment that they start from. None of it comes from the server's.
-func taskAccount(c config, dir workdir.Dir) (*syscall.Credential, map[string]string, error) {
-	account, err := user.LookupId(strconv.Itoa(os.Geteuid()))
-	if c.User != "" {
-		if account, err = user.Lookup(c.User); err != nil {
-			return nil, nil, fmt.Errorf("cannot run tasks as %q: %w", c.User, err)
-		}
+func (c config) accounts() allocator.Accounts {
+	switch {
+	case c.User != "":
+		return allocator.Accounts_ACCOUNTS_FIXED
+	case os.Geteuid() == 0:
+		return allocator.Accounts_ACCOUNTS_OWNER
 	}
-	env := map[string]string{"PATH": defaultPath}
-	if err == nil { // In a container, the server's user may have no name.
-		env["HOME"], env["USER"], env["LOGNAME"] = account.HomeDir, account.Username, account.Username
-	}
-	maps.Copy(env, c.TaskEnv)
-	if c.User == "" || account.Uid == strconv.Itoa(os.Geteuid()) {
-		return nil, env, nil
-	}
-	if os.Geteuid() != 0 {
-		return nil, nil, fmt.Errorf("cannot run tasks as %q, since the server is not root; remove user from the allocator block", c.User)
-	}
-	credential, err := credentialOf(account)
-	if err != nil {
-		return nil, nil, fmt.Errorf("cannot run tasks as %q: %w", c.User, err)
-	}
-	if closed := firstClosed(string(dir), credential); closed != "" {
-		return nil, nil, fmt.Errorf("tasks run as %q, who may not enter %s; set work_dir to a folder outside it", c.User, closed)
-	}
-	return credential, env, nil
+	return allocator.Accounts_ACCOUNTS_SERVER
 }
 
-func credentialOf(account *user.User) (*syscall.Credential, error) {
-	groups, err := account.GroupIds()
-	if err != nil {
-		return nil, err
+var (
+	errNoAccount = errors.New("has no Unix account to run tasks as; submit with a token made with -user, or set user in the queue's allocator block")
+	errNotRoot   = errors.New("since the server is not root")
+)
+
+// accountFor returns whom an owner's tasks run as.
+func (c config) accountFor(owner *allocator.Owner) (*account.Account, error) {
+	switch {
+	case c.User != "":
+		return become(c.User)
+	case owner.GetAccount() != "":
+		return become(owner.GetAccount())
+	case owner == nil || owner.GetAdmin():
+		return account.Self(), nil
 	}
-	var ids []uint32
-	for _, text := range append([]string{account.Uid, account.Gid}, groups...) {
-		id, err := strconv.ParseInt(text, 10, 64) // On macOS, nobody is -2.
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, uint32(id))
-	}
-	return &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[1:]}, nil
+	return nil, fmt.Errorf("its owner %q %w", owner.GetName(), errNoAccount)
 }
 
-// firstClosed names a folder on the way to path that the user may not enter.
-func firstClosed(path string, user *syscall.Credential) string {
-	for ; path != "/"; path = filepath.Dir(path) {
-		info, err := os.Stat(path)
-		if err != nil {
-			return path
-		}
-		owner, enter := info.Sys().(*syscall.Stat_t), os.FileMode(0o001)
-		if owner.Uid == user.Uid {
-			enter = 0o100
-		} else if slices.Contains(user.Groups, owner.Gid) {
-			enter = 0o010
-		}
-		if info.Mode()&enter == 0 {
-			return path
+// become finds an account that this server can run tasks as.
+func become(name string) (*account.Account, error) {
+	self := account.Self()
+	if name == self.Name {
+		return self, nil
+	}
+	found, err := account.Lookup(name)
+	if err != nil {
+		return nil, fmt.Errorf("cannot run tasks as %q: %w", name, errors.Unwrap(err))
+	} else if found.UID != self.UID && self.UID != 0 {
+		return nil, fmt.Errorf("cannot run tasks as %q, %w", name, errNotRoot)
+	}
+	return found, nil
+}
+
+func (c config) runAs(owner *allocator.Owner) supervisor.RunAs {
+	found, err := c.accountFor(owner)
+	if err != nil {
+		lasting := errors.Is(err, account.ErrUnknown) || errors.Is(err, errNoAccount) || errors.Is(err, errNotRoot)
+		return supervisor.RunAs{Refusal: err.Error(), Passing: !lasting}
+	}
+	as := supervisor.RunAs{Name: found.Name, Home: found.Home}
+	if found.UID != account.Self().UID {
+		as.User = &syscall.Credential{Uid: found.UID, Gid: found.GID, Groups: found.Groups}
+	}
+	return as
+}
+
+// assignAccounts returns a session whose allocations say whom they run as.
+func (c config) assignAccounts(ctx context.Context, session allocator.Session) allocator.Session {
+	session.Handover = proto.CloneOf(session.Handover)
+	var unstarted []*allocator.Allocation
+	for _, live := range session.Handover.GetLive() {
+		if !live.GetStop() && live.GetStatus().GetState() == allocator.State_STATE_PENDING {
+			unstarted = append(unstarted, live.GetAllocation())
 		}
 	}
-	return ""
+	c.assign(unstarted)
+
+	given, assigned := session.Orders, make(chan *allocator.Order)
+	session.Orders = assigned
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case order, open := <-given:
+				if !open {
+					return
+				}
+				c.assign(order.GetStart())
+				select {
+				case assigned <- order:
+				case <-ctx.Done():
+				}
+			}
+		}
+	}()
+	return session
+}
+
+// assign asks once for each owner, so a directory server that is down costs a batch one wait.
+func (c config) assign(allocations []*allocator.Allocation) {
+	sealed := map[string]*allocator.Owner{}
+	for _, allocation := range allocations {
+		owner := allocation.GetOwner()
+		key := fmt.Sprintf("%t %t %q %q", owner == nil, owner.GetAdmin(), owner.GetName(), owner.GetAccount())
+		if sealed[key] == nil {
+			sealed[key] = c.runAs(owner).Owner()
+		}
+		allocation.Owner = sealed[key]
+	}
 }

@@ -24,7 +24,7 @@ func BenchmarkTrue(b *testing.B) {
 		})
 	})
 	b.Run("local", func(b *testing.B) {
-		rig := conformance.NewRig(b, conformance.Engine{New: newLocal})
+		rig := conformance.NewRig(b, conformance.Engine{New: New})
 		rig.Lead()
 		throughSlots(b, func() {
 			allocation := rig.Place(command(path))

@@ -15,7 +15,7 @@ func block(body string) base.Config {
 }
 
 func TestConfigFaultsComeTogetherWithTheirLines(t *testing.T) {
-	_, err := newLocal().Configure(t.Context(), block("cpu = 0\nmemory = 1e15\nwork_dir = \"tasks\"\nusr = \"x\"\ntask_env = { \"A=\" = 1 }"))
+	_, err := New().Configure(t.Context(), block("cpu = 0\nmemory = 1e15\nwork_dir = \"tasks\"\nusr = \"x\"\ntask_env = { \"A=\" = 1 }"))
 	for _, want := range []string{`:10,.*Invalid cpu`, `:11,.*Invalid memory`, `:12,.*absolute path`, `:13,.*Did you mean "user"`, `:14,.*task_env`} {
 		require.Regexp(t, "server.hcl"+want, err)
 	}

@@ -8,7 +8,7 @@ package local
 import (
 	"context"
 	"fmt"
-	"os"
+	"maps"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -26,10 +26,11 @@ func init() { supervisor.RunIfAsked() }
 func Serve() {
 	// It only passes messages on, and a second thread would be woken for each.
 	runtime.GOMAXPROCS(1)
-	allocator.Serve(newLocal())
+	allocator.Serve(New())
 }
 
-func newLocal() allocator.Allocator { return new(local) }
+// New returns the allocator, for a program that serves it by itself.
+func New() allocator.Allocator { return new(local) }
 
 type local struct {
 	config config
@@ -50,6 +51,7 @@ func (l *local) Configure(_ context.Context, block base.Config) (*allocator.Capa
 		Features:     features,
 		ChoosesNodes: true,
 		Gangs:        true,
+		Accounts:     l.config.accounts(),
 	}, nil
 }
 
@@ -70,10 +72,6 @@ func (l *local) Run(ctx context.Context, session allocator.Session) error {
 			return ctx.Err()
 		}
 	}
-	if os.Geteuid() == 0 && settings.User == nil {
-		fmt.Fprintf(os.Stderr, "[WARN] queue %q runs its tasks as root, so whoever can submit a job controls this machine. "+
-			"Set user in its allocator block\n", session.Handover.GetQueue())
-	}
 
 	// The first report holds the first capacity, so the checkpoint is committed
 	// before anything is placed.
@@ -84,7 +82,9 @@ func (l *local) Run(ctx context.Context, session allocator.Session) error {
 		}
 		return commit(ctx, report)
 	}
-	return supervisor.Run(ctx, *l.dir.Load(), settings, session)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	return supervisor.Run(ctx, *l.dir.Load(), settings, l.config.assignAccounts(ctx, session))
 }
 
 // open finds the queue's folder, and works out how tasks will run there.
@@ -94,10 +94,15 @@ func (l *local) open(handover *allocator.Handover) (supervisor.Settings, []byte,
 		return supervisor.Settings{}, nil, err
 	}
 	l.dir.Store(&home.dir)
-	settings := supervisor.Settings{MaxKillTimeout: l.config.MaxKillTimeout, ClaimsLost: home.claimsLost}
+	settings := supervisor.Settings{MaxKillTimeout: l.config.MaxKillTimeout, ClaimsLost: home.claimsLost, Env: map[string]string{"PATH": defaultPath}}
+	maps.Copy(settings.Env, l.config.TaskEnv)
 	if settings.Node, err = describeNode(l.config, handover); err != nil {
 		return settings, nil, err
 	}
-	settings.User, settings.Env, err = taskAccount(l.config, home.dir)
+	if l.config.User != "" {
+		if _, err = become(l.config.User); err != nil {
+			err = fmt.Errorf("%w; change or remove user in the allocator block", err)
+		}
+	}
 	return settings, home.checkpoint, err
 }

@@ -38,7 +38,7 @@ type rig struct {
 func newRig(t *testing.T, config string) *rig {
 	t.Parallel()
 	notes := t.TempDir()
-	return &rig{Rig: conformance.NewRig(t, conformance.Engine{New: newLocal, Config: config}), t: t, notes: notes}
+	return &rig{Rig: conformance.NewRig(t, conformance.Engine{New: New, Config: config}), t: t, notes: notes}
 }
 
 func leadingRig(t *testing.T, config string) *rig {

@@ -91,7 +91,7 @@ func TestAStopGetsPastAClaimThatCannotBeMade(t *testing.T) {
 	obstacle := r.home("running", unclaimable.Id)
 	require.NoError(t, os.Mkdir(obstacle, 0o700))
 
-	next := newLocal()
+	next := New()
 	_, err := next.Configure(t.Context(), block(""))
 	require.NoError(t, err)
 	handover := proto.CloneOf(r.Handover)
@@ -113,7 +113,7 @@ func TestFenceOutlivesTheSupervisor(t *testing.T) {
 	r.Crash()
 	awaitGone(t, r.pid("supervisor"))
 
-	stale := newLocal()
+	stale := New()
 	_, err := stale.Configure(t.Context(), block(""))
 	require.NoError(t, err)
 	r.Handover.Fence.Term = 7
@@ -189,7 +189,7 @@ func TestQueuesAndClustersMayShareAWorkDir(t *testing.T) {
 		func(h *allocator.Handover) { h.ClusterId, h.Queue = r.Handover.ClusterId, "../other" },
 		func(h *allocator.Handover) { h.Fence.Term = 0 },
 	} {
-		other := conformance.NewRig(t, conformance.Engine{New: newLocal, Config: "work_dir = " + strconv.Quote(r.Handover.DefaultWorkDir)})
+		other := conformance.NewRig(t, conformance.Engine{New: New, Config: "work_dir = " + strconv.Quote(r.Handover.DefaultWorkDir)})
 		edit(other.Handover)
 		require.Empty(t, other.Lead())
 		other.Crash()
@@ -255,7 +255,7 @@ func TestTasksUnknownToTheLeaderTakeUpRoom(t *testing.T) {
 	r.Await(allocation.Id, running)
 	r.Crash()
 
-	restored := conformance.NewRig(t, conformance.Engine{New: newLocal, Config: "cpu = 1000\nmemory = 1000"})
+	restored := conformance.NewRig(t, conformance.Engine{New: New, Config: "cpu = 1000\nmemory = 1000"})
 	restored.Handover = r.Handover
 	restored.Lead()
 	require.Equal(t, 1000-allocation.Resources.CpuMhz, restored.Nodes()[0].Available.CpuMhz)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -16,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/plugins/allocator"
-	"github.com/usher/usher/plugins/allocator/conformance"
 )
 
 func command(path string, args ...string) *nomad.Task {
@@ -243,7 +241,7 @@ func TestFilesArePrivate(t *testing.T) {
 		require.NoError(t, err)
 		info, err := entry.Info()
 		require.NoError(t, err)
-		if path == home || path == filepath.Join(home, "allocs") {
+		if path == home || path == filepath.Join(home, "allocs") || path == filepath.Join(home, "files") {
 			require.Equal(t, fs.FileMode(0o711), info.Mode().Perm(), path)
 		} else if info.Mode()&fs.ModeSocket == 0 {
 			require.Zero(t, info.Mode().Perm()&0o077, path)
@@ -251,32 +249,4 @@ func TestFilesArePrivate(t *testing.T) {
 		return nil
 	}))
 	r.Stop(allocation.Id)
-}
-
-func TestUser(t *testing.T) {
-	nobody, err := user.Lookup("nobody")
-	require.NoError(t, err)
-	if os.Geteuid() != 0 {
-		require.Contains(t, newRig(t, `user = "root"`).Lead(), "since the server is not root")
-		return
-	}
-	workDir, err := os.MkdirTemp("/tmp", "usher")
-	require.NoError(t, err)
-	t.Cleanup(func() { os.RemoveAll(workDir) })
-	r := newRig(t, "user = \"nobody\"\nwork_dir = "+strconv.Quote(workDir))
-	require.Contains(t, r.Lead(), "may not enter "+workDir)
-
-	require.NoError(t, os.Chmod(workDir, 0o711))
-	eventually(t, "the outage to end", func() bool { return r.Outage() == "" })
-	task := r.shell("main", `set -e; id -u > /dev/stdout; cat local/t; touch "$NOMAD_ALLOC_DIR/data/x" "$TMPDIR/x"
-		for closed in .. ../.logs ../.. ../../../control ../../../running; do ! ls $closed || exit 1; done`)
-	task.Templates = []*nomad.Template{{DestPath: new("local/t"), EmbeddedTmpl: new(`{{ env "USER" }}`), Perms: new("0400")}}
-	require.Equal(t, nobody.Uid+"\nnobody", r.output(task))
-
-	for range 3 {
-		require.Equal(t, nobody.Uid+"\n", r.output(r.shell("main", "test -w local && test -w ../alloc/data && id -u")))
-	}
-
-	unknown := conformance.NewRig(t, conformance.Engine{New: newLocal, Config: `user = "no-such-user"`})
-	require.Contains(t, unknown.Lead(), `cannot run tasks as "no-such-user"`)
 }

@@ -28,7 +28,7 @@ import (
 const (
 	// greeting is the version of what plugin and supervisor say to each other.
 	// After an upgrade, a new plugin meets the old supervisor.
-	greeting = 1
+	greeting = 2
 
 	connectTimeout = 30 * time.Second
 	// window is fixed, which spares the pings that gRPC would tune it with.
@@ -40,8 +40,6 @@ const (
 // Settings are what the plugin's config means for a session.
 type Settings struct {
 	Node *allocator.Node `json:"node"`
-	// User is nil if tasks run as the server does.
-	User *syscall.Credential `json:"user"`
 	// Env is what every task's environment starts from.
 	Env            map[string]string `json:"env"`
 	MaxKillTimeout time.Duration     `json:"max_kill_timeout"`

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/usher/usher/plugins/local/internal/workdir"
 )
 
 // layout gives the trees in an allocation's folder, by name.
@@ -34,8 +32,8 @@ func taskNames(tasks []*task) []string {
 
 // prepare makes an allocation's folder with every task's files. It does so
 // before any task runs or the tasks' user may enter, so no link can be in the way.
-func (s *supervisor) prepare(folder string, tasks []*task, user *syscall.Credential) error {
-	if err := s.makeOuter(folder); err != nil {
+func (s site) prepare(folder string, tasks []*task, user *syscall.Credential) error {
+	if err := s.makeOuter(folder, user); err != nil {
 		return err
 	}
 	hasFiles := slices.ContainsFunc(tasks, func(t *task) bool { return len(t.files) > 0 })
@@ -57,11 +55,12 @@ func (s *supervisor) prepare(folder string, tasks []*task, user *syscall.Credent
 	if user == nil {
 		return nil
 	}
-	return os.Chmod(folder, workdir.Passable)
+	return os.Lchown(folder, int(user.Uid), int(user.Gid))
 }
 
-func (s *supervisor) makeOuter(folder string) error {
-	if s.spares.take(spareKind{outerTree, ownerOf(nil)}, folder) {
+// makeOuter reuses only the server's own, since nobody else can have had those open.
+func (s site) makeOuter(folder string, user *syscall.Credential) error {
+	if user == nil && s.spares.take(spareKind{outerTree, ownerOf(nil)}, folder) {
 		return nil
 	}
 	err := os.Mkdir(folder, 0o700)
@@ -111,7 +110,7 @@ func writeFile(root *os.Root, file file) error {
 // tidy removes an ended allocation's secrets and the folders that its tasks
 // left empty, so that many leave only a tombstone. The rest expires, counting
 // from now.
-func (s *supervisor) tidy(folder string, tasks []string, user *syscall.Credential) {
+func (s site) tidy(folder string, tasks []string, user *syscall.Credential) {
 	for name, tree := range layout(tasks) {
 		if path := filepath.Join(folder, name); !s.spares.keep(spareKind{tree, ownerOf(user)}, path) {
 			if tree == taskTree {
@@ -120,7 +119,7 @@ func (s *supervisor) tidy(folder string, tasks []string, user *syscall.Credentia
 			tree.prune(path)
 		}
 	}
-	if !s.spares.keep(spareKind{outerTree, ownerOf(nil)}, folder) && unix.Rmdir(folder) != nil {
+	if (user != nil || !s.spares.keep(spareKind{outerTree, ownerOf(nil)}, folder)) && unix.Rmdir(folder) != nil {
 		now := time.Now()
 		_ = os.Chtimes(folder, now, now)
 	}

@@ -31,6 +31,9 @@ type group struct {
 	claim      *workdir.Claim
 	held       *holding
 	tasks      []*task
+	as         RunAs
+	site       site
+	folder     string // Empty if it got no further than looking for one.
 
 	// Each of these is nil when it cannot fire, or has.
 	stop, closing      <-chan struct{}
@@ -46,11 +49,7 @@ type group struct {
 
 // run waits for its turn before it starts anything, and then closes next.
 func (g *group) run(turn <-chan struct{}, next chan<- struct{}) {
-	folder := g.supervisor.dir.Alloc(g.allocation.GetId())
-	var err error
-	if g.tasks, err = g.supervisor.plan(g.allocation, g.settings, folder); err == nil {
-		err = g.supervisor.prepare(folder, g.tasks, g.settings.User)
-	}
+	err := g.prepare()
 	g.exits = make(chan exit, len(g.tasks))
 
 	<-turn
@@ -73,7 +72,24 @@ func (g *group) run(turn <-chan struct{}, next chan<- struct{}) {
 
 	g.decide(allocator.State_STATE_SUCCEEDED, "")
 	g.supervisor.end(g.claim, g.held, g.status(g.state))
-	g.supervisor.tidy(folder, taskNames(g.tasks), g.settings.User)
+	if g.folder != "" {
+		g.site.tidy(g.folder, taskNames(g.tasks), g.as.User)
+	}
+}
+
+// prepare settles whom the tasks run as, and where, and writes their files.
+func (g *group) prepare() (err error) {
+	if g.as, err = runAsOf(g.allocation); err != nil {
+		return err
+	}
+	if g.site, err = g.supervisor.sites.choose(g.as.User); err != nil {
+		return err
+	}
+	g.folder = g.site.folder(g.allocation.GetId())
+	if g.tasks, err = g.plan(); err != nil {
+		return err
+	}
+	return g.site.prepare(g.folder, g.tasks, g.as.User)
 }
 
 // admit is the last look before the first process starts.
@@ -108,7 +124,7 @@ func closed(signal <-chan struct{}) bool {
 // machineFault reports whether the machine, not the job, is to blame.
 func machineFault(err error) bool {
 	var errno syscall.Errno
-	return errors.As(err, &errno) && slices.Contains([]syscall.Errno{
+	return errors.Is(err, errLookup) || errors.As(err, &errno) && slices.Contains([]syscall.Errno{
 		syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.EIO, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EAGAIN,
 	}, errno)
 }
@@ -251,7 +267,7 @@ func (g *group) status(state allocator.State) *allocator.Status {
 		}
 	}
 	if len(status.Tasks) > 0 {
-		status.Details = map[string]string{"dir": g.supervisor.dir.Alloc(g.allocation.GetId())}
+		status.Details = map[string]string{"dir": g.folder}
 	}
 	return status
 }

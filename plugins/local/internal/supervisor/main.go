@@ -65,6 +65,7 @@ func serve(dir workdir.Dir) error {
 	if err != nil {
 		return err
 	}
+	defer s.sites.close()
 	defer s.reaper.Close()
 	socket, err := listen(dir)
 	if err != nil {

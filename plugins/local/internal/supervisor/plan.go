@@ -14,7 +14,6 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 	"golang.org/x/sys/unix"
 
-	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/workload"
 	"github.com/usher/usher/plugins/local/internal/workdir"
 )
@@ -69,9 +68,9 @@ func taskFolder(name string) string {
 	return workdir.FileName(name)
 }
 
-// plan reads an allocation whose files will be in folder. It touches nothing.
-func (s *supervisor) plan(allocation *allocator.Allocation, settings Settings, folder string) ([]*task, error) {
-	work, err := s.jobs.decode(allocation)
+// plan reads the allocation. It touches nothing.
+func (g *group) plan() ([]*task, error) {
+	work, err := g.supervisor.jobs.decode(g.allocation)
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +79,8 @@ func (s *supervisor) plan(allocation *allocator.Allocation, settings Settings, f
 	}
 	tasks := make([]*task, len(work.Group.Tasks))
 	for i, spec := range work.Group.Tasks {
-		tasks[i] = &task{taskPlan: taskPlan{name: spec.Name, dir: filepath.Join(folder, taskFolder(spec.Name))}}
-		if err := cmp.Or(tasks[i].readLifecycle(spec, settings), tasks[i].readProcess(work, spec, settings)); err != nil {
+		tasks[i] = &task{taskPlan: taskPlan{name: spec.Name, dir: filepath.Join(g.folder, taskFolder(spec.Name))}}
+		if err := cmp.Or(tasks[i].readLifecycle(spec, g.settings), tasks[i].readProcess(work, spec, g.settings, g.as)); err != nil {
 			return nil, fmt.Errorf("task %q: %w", spec.Name, err)
 		}
 		tasks[i].readLogs(spec.LogConfig)
@@ -118,12 +117,13 @@ func (p *taskPlan) readLogs(config *nomad.LogConfig) {
 	p.logFileBytes = int64(min(max(*logs.MaxFileSizeMB, 1), largest)) * megabyte
 }
 
-func (p *taskPlan) readProcess(work *workload.Workload, spec *nomad.Task, settings Settings) error {
+func (p *taskPlan) readProcess(work *workload.Workload, spec *nomad.Task, settings Settings, as RunAs) error {
 	if spec.User != "" {
-		return errors.New("a task cannot choose its user here; set user in the queue's allocator block")
+		return errors.New("a task cannot choose its user here: it runs as its job's owner, or as the user in the queue's allocator block")
 	}
 	folder := filepath.Dir(p.dir)
-	defaults := map[string]string{"TMPDIR": filepath.Join(p.dir, "tmp")}
+	defaults := as.env()
+	defaults["TMPDIR"] = filepath.Join(p.dir, "tmp")
 	maps.Copy(defaults, settings.Env)
 	env := work.Env(spec, workload.Place{
 		Node: settings.Node, Defaults: defaults, AllocDir: filepath.Join(folder, sharedFolder),

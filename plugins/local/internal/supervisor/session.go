@@ -58,7 +58,7 @@ func (s *supervisor) Run(ctx context.Context, link allocator.Session) error {
 		end(current.outbox.Run(ctx, link, func(report *allocator.Report) { s.forget(current, report) }))
 	}()
 	go s.expire(ctx, current, link.Handover.GetClaimRetention().AsDuration(), s.dir.ExpireClaims)
-	go s.expire(ctx, current, link.Handover.GetLogRetention().AsDuration(), s.dir.ExpireFiles)
+	go s.expire(ctx, current, link.Handover.GetLogRetention().AsDuration(), s.sites.expire)
 	for {
 		select {
 		case <-ctx.Done():

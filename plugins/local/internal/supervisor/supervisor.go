@@ -22,7 +22,7 @@ type supervisor struct {
 	reaper *proc.Reaper
 	null   *os.File // Every task's standard input.
 	work   *workCount
-	spares *spares
+	sites  *sites
 	jobs   recentJobs
 
 	// closing is closed when the supervisor has been told to end.
@@ -54,12 +54,12 @@ func newSupervisor(dir workdir.Dir) (*supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	spares, err := newSpares(dir.Spares())
+	sites, err := newSites(dir, reaper)
 	if err != nil {
 		return nil, err
 	}
 	s := &supervisor{
-		dir: dir, reaper: reaper, null: null, spares: spares, work: &workCount{finished: make(chan struct{})},
+		dir: dir, reaper: reaper, null: null, sites: sites, work: &workCount{finished: make(chan struct{})},
 		closing: make(chan struct{}), held: map[string]*holding{}, journal: dir.Journal(),
 	}
 	return s, s.recover()
@@ -95,7 +95,9 @@ func (s *supervisor) recover() error {
 			names = append(names, task.Name)
 		}
 		if status.AllocationId != "" {
-			s.tidy(s.dir.Alloc(status.AllocationId), names, nil)
+			for _, site := range s.sites.all() {
+				site.tidy(site.folder(status.AllocationId), names, nil)
+			}
 		}
 		if err := claim.End(status); err != nil {
 			return err

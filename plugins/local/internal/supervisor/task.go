@@ -56,7 +56,7 @@ func (t *task) start(g *group, mark uint64) error {
 }
 
 func (t *task) spawn(g *group, mark uint64) error {
-	path, err := t.findCommand()
+	path, err := t.findCommand(g)
 	if err != nil {
 		return err
 	}
@@ -64,18 +64,18 @@ func (t *task) spawn(g *group, mark uint64) error {
 	var outputs [2]*output
 	for i := range outputs {
 		log := g.supervisor.dir.Log(g.allocation.GetId(), t.name, i == 1)
-		if outputs[i], stdio[1+i], err = capture(log.Writer(t.logFiles, t.logFileBytes), t.noLogs, g.settings.User); err != nil {
+		if outputs[i], stdio[1+i], err = capture(log.Writer(t.logFiles, t.logFileBytes), t.noLogs, g.as.User); err != nil {
 			return err
 		}
 		defer stdio[1+i].Close()
 	}
 	process, err := g.supervisor.reaper.Start(proc.Spec{
 		Path: path, Argv: append([]string{t.command.Path}, t.command.Args...), Env: t.env,
-		Dir: t.command.WorkDir, Stdio: stdio, User: g.settings.User, Mark: mark,
+		Dir: t.command.WorkDir, Stdio: stdio, User: g.as.User, Mark: mark,
 	})
 	if err != nil {
-		if _, missing := os.Stat(t.command.WorkDir); missing != nil {
-			return fmt.Errorf("work_dir %q: %w", t.command.WorkDir, errors.Unwrap(missing))
+		if closed := g.supervisor.reaper.CanEnter(g.as.User, t.command.WorkDir); closed != nil {
+			return fmt.Errorf("work_dir %q: %w", t.command.WorkDir, closed)
 		}
 		return fmt.Errorf("%q: %w", path, err)
 	}
@@ -92,7 +92,7 @@ var errNotFound = errors.New("command not found")
 
 // findCommand looks in the task's own folders first, as Nomad does, and then
 // along the task's PATH.
-func (t *task) findCommand() (string, error) {
+func (t *task) findCommand(g *group) (string, error) {
 	name := t.command.Path
 	if filepath.IsAbs(name) {
 		return name, nil
@@ -101,11 +101,14 @@ func (t *task) findCommand() (string, error) {
 	if !strings.Contains(name, "/") {
 		folders = append(folders, filepath.SplitList(t.path)...)
 	}
+	var paths []string
 	for _, folder := range folders {
-		path := filepath.Join(folder, name)
-		if info, err := os.Stat(path); err == nil && filepath.IsAbs(path) && !info.IsDir() {
-			return path, nil
+		if filepath.IsAbs(folder) {
+			paths = append(paths, filepath.Join(folder, name))
 		}
+	}
+	if path := g.supervisor.reaper.FirstFile(g.as.User, paths); path != "" {
+		return path, nil
 	}
 	return "", fmt.Errorf("%w: %q is neither in the task's folder nor on its PATH (%s)", errNotFound, name, t.path)
 }

@@ -80,6 +80,9 @@ func (w *LogWriter) rotate() error {
 	if err := w.Close(); err != nil {
 		return err
 	}
+	if err := os.Mkdir(w.log.alloc, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
 	root, err := os.OpenRoot(w.log.alloc)
 	if err != nil {
 		return err

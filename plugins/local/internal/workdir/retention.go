@@ -12,17 +12,12 @@ import (
 // ExpireClaims removes the tombstones from before a time, but for those whose
 // file name is needed.
 func (d Dir) ExpireClaims(ctx context.Context, before time.Time, needed func(name string) bool) {
-	expire(ctx, d.join(ended), before, needed)
+	Expire(ctx, d.join(ended), before, needed)
 }
 
-// ExpireFiles does the same for the files and logs of allocations.
-func (d Dir) ExpireFiles(ctx context.Context, before time.Time, needed func(name string) bool) {
-	expire(ctx, d.join("allocs"), before, needed)
-}
-
-// expire streams through the folder, which may hold millions of entries. What
-// it cannot remove stays for the next pass.
-func expire(ctx context.Context, path string, before time.Time, needed func(name string) bool) {
+// Expire does the same for any folder of allocations. It streams through it, as
+// there may be millions. What it cannot remove stays for the next pass.
+func Expire(ctx context.Context, path string, before time.Time, needed func(name string) bool) {
 	folder, err := os.Open(path)
 	if err != nil {
 		return

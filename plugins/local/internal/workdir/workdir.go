@@ -4,8 +4,9 @@
 //	control/journal     the file that the latest claims share
 //	running/ID          the claim of an allocation that has no outcome yet: a hard link to a journal
 //	ended/ID            the same link afterwards, kept as a tombstone
-//	allocs/ID/          the allocation's own files, laid out as Nomad does
+//	allocs/ID/          the allocation's own files, laid out as Nomad does, if it runs as the server
 //	allocs/ID/.logs/    its tasks' output
+//	files/ID/           its own files, if it runs as another account, which owns this folder
 //
 // Only the supervisor, which holds the lock, changes claims and the fence.
 package workdir
@@ -47,7 +48,13 @@ func (d Dir) SupervisorLog() string { return d.join("control", "supervisor.log")
 // Spares holds empty folders for allocations to come.
 func (d Dir) Spares() string { return d.join("control", "spares") }
 
-// Alloc is the allocation's own folder.
+// Allocs holds each allocation's Alloc.
+func (d Dir) Allocs() string { return d.join("allocs") }
+
+// Files holds the folders of the allocations that run as other accounts.
+func (d Dir) Files() string { return d.join("files") }
+
+// Alloc is the allocation's folder that only the server's account may enter.
 func (d Dir) Alloc(id string) string { return d.join("allocs", FileName(id)) }
 
 // FileName turns any text into one harmless path element. Plain names stay as
@@ -78,7 +85,7 @@ func (d Dir) Identity() (string, error) {
 
 // Create makes whatever is missing of the folder, and returns its identity.
 func (d Dir) Create() (string, error) {
-	if err := os.MkdirAll(d.join("allocs"), Passable); err != nil {
+	if err := MakePassable(string(d)); err != nil {
 		return "", err
 	}
 	// Whoever owns the folder could forge claims, or stand in for the supervisor.
@@ -90,7 +97,7 @@ func (d Dir) Create() (string, error) {
 		return "", fmt.Errorf("%s belongs to user %d, but the server runs as user %d", d, owner, os.Geteuid())
 	}
 	err = errors.Join(
-		os.Chmod(string(d), Passable), os.Chmod(d.join("allocs"), Passable),
+		os.Chmod(string(d), Passable), MakePassable(d.Allocs()), MakePassable(d.Files()),
 		os.MkdirAll(d.Control(), 0o700), os.MkdirAll(d.join(running), 0o700), os.MkdirAll(d.join(ended), 0o700))
 	if err != nil {
 		return "", err
@@ -103,6 +110,20 @@ func (d Dir) Create() (string, error) {
 		return "", err
 	}
 	return d.Identity()
+}
+
+// MakePassable makes whatever is missing of a path, whatever the umask.
+func MakePassable(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := MakePassable(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, Passable); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return os.Chmod(path, Passable)
 }
 
 // ErrLocked means that a supervisor has the folder.
