@@ -52,6 +52,18 @@ type RunningPlugin struct {
 	// LastError is kept after the plugin has recovered.
 	LastError   string    `json:",omitempty"`
 	LastErrorAt time.Time `json:",omitzero"`
+	// SetAside lists what a weight goes on without, latest first and at most 100.
+	SetAside []SetAside `json:",omitempty"`
+}
+
+// SetAside is a waiting job, or else a tenant, on which a weight hangs, exits or fails the whole call.
+type SetAside struct {
+	Namespace string `json:",omitempty"`
+	JobID     string `json:",omitempty"`
+	Tenant    string `json:",omitempty"`
+	Error     string
+	// At is when the weight last failed on it.
+	At time.Time
 }
 
 // Plugins returns the plugins of every server.

@@ -16,6 +16,8 @@ type Answer struct {
 	Reason string
 	// AskAgainMs is how long after the request to ask again, or 0 for never.
 	AskAgainMs int64
+	// Postponed says that the curve is still to come: the question returns from Broker.Postponed.
+	Postponed bool
 }
 
 func (a Answer) renewAt(askedAt int64) int64 {
@@ -35,6 +37,7 @@ func (b *Broker) Answer(q Question, answers []Answer) {
 	if at < 0 || b.formula[at].revision != q.revision {
 		return
 	}
+	postponed := b.formula[at].postponed
 	answerTo := func(i int) Answer {
 		if i < len(answers) {
 			return answers[i]
@@ -42,13 +45,20 @@ func (b *Broker) Answer(q Question, answers []Answer) {
 		return Answer{}
 	}
 	for i, ticket := range q.tickets {
-		if e := ticket.entry; !e.removed && e.revision == ticket.revision {
-			b.answerJob(e, at, answerTo(i), q.At)
+		if ticket.void() {
+			continue
+		}
+		b.answerJob(ticket.entry, at, answerTo(i), q.At)
+		if answerTo(i).Postponed {
+			b.postpone(postponed, ticket)
 		}
 	}
 	for i, name := range q.Tenants {
 		if t := b.tenantsByName[name]; t != nil {
 			b.answerTenant(t, at, answerTo(i), q.At)
+			if answerTo(i).Postponed {
+				postponed.tenants = append(postponed.tenants, name)
+			}
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (b *Broker) Configure(config *state.QueueConfig) {
 			next[i] = b.formula[from[i]]
 		} else {
 			b.revisions++
-			next[i].revision = b.revisions
+			next[i].revision, next[i].postponed = b.revisions, new(postponed)
 		}
 		next[i].Weight = w
 	}
@@ -54,7 +54,7 @@ func (b *Broker) SetScope(name string, scope Scope) {
 	}
 	next := slices.Clone(b.formula)
 	b.revisions++
-	next[at].scope, next[at].revision = scope, b.revisions
+	next[at].scope, next[at].revision, next[at].postponed = scope, b.revisions, new(postponed)
 	from := next.places()
 	from[at] = -1
 	b.reformulate(next, from, b.file)

@@ -22,11 +22,16 @@ type Question struct {
 	tickets  []ticket
 }
 
+// Len returns how many answers the question calls for.
+func (q Question) Len() int { return len(q.Jobs) + len(q.Tenants) }
+
 // ticket lets an answer find its entry, unless the job has changed since.
 type ticket struct {
 	entry    *entry
 	revision uint32
 }
+
+func (t ticket) void() bool { return t.entry.removed || t.entry.revision != t.revision }
 
 // inquiry tracks what the weights have yet to be asked.
 type inquiry struct {

@@ -29,6 +29,9 @@ func newPluginStatusCommand() *cobra.Command {
 		if err := printRunningPlugins(cmd, servers); err != nil {
 			return err
 		}
+		if err := printSetAside(cmd, servers); err != nil {
+			return err
+		}
 		return printInstalledPlugins(cmd, servers)
 	})
 	return cmd
@@ -56,6 +59,28 @@ func printRunningPlugins(cmd *cobra.Command, servers []api.ServerPlugins) error 
 			table.Row(server.Server, p.Queue, p.Kind, name, p.Version, pluginHealthStyles[p.Health].Of(p.Health), p.Restarts, latency, fault)
 		}
 	}
+	return table.Print(cmd.OutOrStdout())
+}
+
+// printSetAside names the jobs and tenants that a weight cannot get past.
+func printSetAside(cmd *cobra.Command, servers []api.ServerPlugins) error {
+	table, rows := terminal.NewTable("QUEUE", "WEIGHT", "SET ASIDE", "NAMESPACE", "CAUSE"), 0
+	for _, server := range servers {
+		for _, p := range server.Running {
+			for _, s := range p.SetAside {
+				subject := "job " + s.JobID
+				if s.JobID == "" {
+					subject = "tenant " + s.Tenant
+				}
+				table.Row(p.Queue, p.Name, subject, s.Namespace, s.Error)
+				rows++
+			}
+		}
+	}
+	if rows == 0 {
+		return nil
+	}
+	say(cmd, "")
 	return table.Print(cmd.OutOrStdout())
 }
 

@@ -145,6 +145,11 @@ func (s *Scheduler) Stale(now int64) []broker.Question {
 	return s.broker.Stale()
 }
 
+// Postponed returns a question about up to limit of what a weight has put off answering, if there is any.
+func (s *Scheduler) Postponed(weight string, limit int) (broker.Question, bool) {
+	return s.broker.Postponed(weight, limit)
+}
+
 // Answer takes in the answers to a question, one for each of its jobs or tenants.
 func (s *Scheduler) Answer(question broker.Question, answers []broker.Answer) {
 	s.broker.Answer(question, answers)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/state"
 )
@@ -33,9 +34,22 @@ func (h *handler) ownPlugins() api.ServerPlugins {
 			Queue: s.Queue, Kind: string(s.Kind), Name: s.Name, Plugin: s.Plugin, Path: s.Path,
 			Version: s.Version, Protocol: s.Protocol, Scope: string(s.Scope), Health: string(s.Health), PID: s.PID,
 			Restarts: s.Restarts, Calls: s.Calls, Latency: s.Latency, LastError: s.LastError, LastErrorAt: s.LastErrorAt,
+			SetAside: stillSetAside(h.store.View(), s.SetAside),
 		})
 	}
 	return own
+}
+
+const maxSetAside = 100
+
+// stillSetAside leaves out the jobs that wait no more.
+func stillSetAside(view *state.View, all []pluginhost.SetAside) (listed []api.SetAside) {
+	for _, s := range all {
+		if len(listed) < maxSetAside && (s.Job == "" || view.Job(s.Namespace, s.Job).Queued()) {
+			listed = append(listed, api.SetAside{Namespace: s.Namespace, JobID: s.Job, Tenant: s.Tenant, Error: s.Cause, At: s.At})
+		}
+	}
+	return listed
 }
 
 func surveyPlugins(node *cluster.Node, r *http.Request) []api.ServerPlugins {

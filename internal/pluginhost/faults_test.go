@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -139,13 +140,12 @@ func TestFrozenPluginIsReplaced(t *testing.T) {
 			h, w, plugin := startRogue(t, Options{CallTimeout: time.Second}, rogue.Behave)
 			require.NoError(t, w.Ready(t.Context()))
 			freeze(t, h.Status()[0].PID)
-			cause := "did not answer a ping"
-			if !idle {
-				cause = "did not answer"
-				require.ErrorContains(t, scoreOne(t, w, half).Err, cause)
+			if idle {
+				awaitChange(t, w)
+			} else {
+				require.NoError(t, scoreOne(t, w, half).Err, "the job is not to blame")
 			}
-			awaitChange(t, w)
-			require.Contains(t, h.Status()[0].LastError, cause)
+			require.Contains(t, h.Status()[0].LastError, "did not answer")
 			require.Equal(t, 1, plugin.Alive(t))
 			require.Equal(t, 0.5, scoreOne(t, w, half).Curve.At(0))
 		})
@@ -200,13 +200,44 @@ func TestLargeRequestsGoInBoundedBatches(t *testing.T) {
 	require.NotEqual(t, answers[0].Reason, answers[huge].Reason)
 }
 
-func TestBatchesShrinkForASlowPlugin(t *testing.T) {
+func TestAPluginTooSlowForSixteenJobsInOneCallStillWorks(t *testing.T) {
 	t.Parallel()
-	_, w, _ := startRogue(t, Options{CallTimeout: 2 * time.Second}, rogue.Plodding)
-	jobs := make([]weights.Job, 520)
-	_, err := w.ScoreJobs(t.Context(), noon, jobs)
-	require.ErrorIs(t, err, errSlow)
-	awaitChange(t, w)
-	_, err = w.ScoreJobs(t.Context(), noon, jobs)
+	_, w, _ := startRogue(t, Options{CallTimeout: time.Second}, rogue.Plodding)
+	jobs := slices.Repeat([]weights.Job{half}, 24)
+	answers, err := w.ScoreJobs(t.Context(), noon, jobs)
 	require.NoError(t, err)
+	for _, answer := range answers {
+		require.Equal(t, 0.5, answer.Curve.At(0))
+	}
+}
+
+func TestOnlyTheJobThatAPluginFailsOnLosesItsAnswer(t *testing.T) {
+	t.Parallel()
+	for mode, cause := range map[rogue.Mode]string{rogue.Crash: "out of cheese", rogue.Hang: "did not answer", rogue.Miscount: "wrong number"} {
+		t.Run(string(mode), func(t *testing.T) {
+			t.Parallel()
+			h, w, _ := startRogue(t, Options{CallTimeout: 2 * time.Second}, rogue.Behave)
+			jobs := make([]weights.Job, 300)
+			for i := range jobs {
+				jobs[i] = weights.Job{ID: strconv.Itoa(i), Namespace: "lab", Meta: half.Meta}
+			}
+			jobs[200].Meta = map[string]string{"provoke": string(mode)}
+			answers, err := w.ScoreJobs(t.Context(), noon, jobs)
+			require.NoError(t, err)
+			require.ErrorContains(t, answers[200].Err, cause)
+			require.Equal(t, time.Minute, answers[200].AskAgain)
+			for _, answer := range slices.Delete(answers, 200, 201) {
+				require.Equal(t, 0.5, answer.Curve.At(0))
+			}
+			status := h.Status()[0]
+			require.Equal(t, Healthy, status.Health)
+			require.Contains(t, status.LastError, `job "200" of namespace "lab"`)
+			require.Len(t, status.SetAside, 1)
+			require.Empty(t, w.Changed(), "asking about everything again would never end")
+
+			jobs[200].Meta = half.Meta
+			require.NoError(t, scoreOne(t, w, jobs[200]).Err)
+			require.Empty(t, h.Status()[0].SetAside)
+		})
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -13,10 +15,9 @@ import (
 )
 
 // A batch holds up to maxBatchLength jobs, and ends once it passes maxBatchBytes.
-// For a plugin too slow for that, the length shrinks as far as minBatchLength.
+// Batches start at one job, and grow for as long as the plugin keeps up.
 const (
 	maxBatchLength = 1024
-	minBatchLength = 16
 	maxBatchBytes  = 1 << 20
 )
 
@@ -25,22 +26,42 @@ var errSlow = errors.New("the plugin did not answer")
 // ScoreJobs always returns an answer for each job, with either an error or a
 // valid curve within 0 and 1. Its own error is the failure that cut scoring
 // short, if any. It waits for the first launch, and fails at once while the
-// plugin is down.
+// plugin is down. A job that the plugin cannot get past costs the others nothing but time.
 func (w *Weight) ScoreJobs(ctx context.Context, now weights.Instant, jobs []weights.Job) ([]weights.Answer, error) {
-	return score(ctx, w, question[weights.Job]{weights.ScopeJob, jobBytes, (*weights.Client).ScoreJobs}, now, jobs)
+	return gather(w.AskJobs(ctx, now, jobs))
 }
 
 // ScoreTenants is like ScoreJobs.
 func (w *Weight) ScoreTenants(ctx context.Context, now weights.Instant, tenants []weights.Tenant) ([]weights.Answer, error) {
+	return gather(w.AskTenants(ctx, now, tenants))
+}
+
+// AskJobs is ScoreJobs call by call. Each yields the next answers, or none if it must be repeated.
+func (w *Weight) AskJobs(ctx context.Context, now weights.Instant, jobs []weights.Job) iter.Seq2[[]weights.Answer, error] {
+	subject := func(job *weights.Job) Subject { return Subject{Namespace: job.Namespace, Job: job.ID} }
+	return score(ctx, w, question[weights.Job]{weights.ScopeJob, jobBytes, subject, (*weights.Client).ScoreJobs}, now, jobs)
+}
+
+// AskTenants is like AskJobs.
+func (w *Weight) AskTenants(ctx context.Context, now weights.Instant, tenants []weights.Tenant) iter.Seq2[[]weights.Answer, error] {
 	bytes := func(tenant *weights.Tenant, _ bool) int { return len(tenant.Name) }
-	return score(ctx, w, question[weights.Tenant]{weights.ScopeTenant, bytes, (*weights.Client).ScoreTenants}, now, tenants)
+	subject := func(tenant *weights.Tenant) Subject { return Subject{Tenant: tenant.Name} }
+	return score(ctx, w, question[weights.Tenant]{weights.ScopeTenant, bytes, subject, (*weights.Client).ScoreTenants}, now, tenants)
+}
+
+func gather(calls iter.Seq2[[]weights.Answer, error]) (answers []weights.Answer, err error) {
+	for given, failure := range calls {
+		answers, err = append(answers, given...), failure
+	}
+	return answers, err
 }
 
 // question is how to ask about jobs, or about tenants.
 type question[T any] struct {
-	scope weights.Scope
-	bytes func(item *T, withMeta bool) int
-	ask   func(*weights.Client, context.Context, weights.Instant, []T) ([]weights.Answer, error)
+	scope   weights.Scope
+	bytes   func(item *T, withMeta bool) int
+	subject func(item *T) Subject
+	ask     func(*weights.Client, context.Context, weights.Instant, []T) ([]weights.Answer, error)
 }
 
 // jobBytes is a little over a job's size on the wire.
@@ -54,35 +75,33 @@ func jobBytes(job *weights.Job, withMeta bool) int {
 	return n
 }
 
-func score[T any](ctx context.Context, w *Weight, q question[T], now weights.Instant, items []T) ([]weights.Answer, error) {
-	var answers []weights.Answer
-	err := w.Ready(ctx)
-	for err == nil && len(answers) < len(items) {
-		var batch []weights.Answer
-		if batch, err = scoreBatch(ctx, w, q, now, items[len(answers):]); len(batch) == len(items) {
-			return batch, err
+func score[T any](ctx context.Context, w *Weight, q question[T], now weights.Instant, items []T) iter.Seq2[[]weights.Answer, error] {
+	return func(yield func([]weights.Answer, error) bool) {
+		for rest := items; len(rest) > 0; {
+			answers, err := scoreBatch(ctx, w, q, now, rest)
+			if err != nil {
+				answers = slices.Repeat([]weights.Answer{{Err: err}}, len(rest))
+			}
+			if rest = rest[len(answers):]; !yield(answers, err) {
+				return
+			}
 		}
-		answers = append(answers, batch...)
 	}
-	for len(answers) < len(items) {
-		answers = append(answers, weights.Answer{Err: err})
-	}
-	return answers, err
 }
 
-// scoreBatch asks about as many of the first items as make a batch.
+// scoreBatch asks about as many of the first items as make a batch. It fails only if the weight is down.
 func scoreBatch[T any](ctx context.Context, w *Weight, q question[T], now weights.Instant, items []T) ([]weights.Answer, error) {
-	w.turn.Lock()
-	defer w.turn.Unlock()
-	in, err := w.serving()
+	in, err := w.takeTurn(ctx)
 	if err != nil {
 		return nil, err
 	}
+	defer w.turn.Unlock()
 	if in.client.Scope != q.scope {
 		return nil, fmt.Errorf("the plugin scores %ss, not %ss", in.client.Scope, q.scope)
 	}
-	n := 0
-	for bytes := 0; n < min(len(items), w.batchLimit) && bytes < maxBatchBytes; n++ {
+	subject := func(i int) Subject { return q.subject(&items[i]) }
+	n, limit := 0, w.member.suspects.leading(min(len(items), w.batchLimit), subject)
+	for bytes := 0; n < limit && bytes < maxBatchBytes; n++ {
 		bytes += q.bytes(&items[n], in.client.NeedsMeta)
 	}
 
@@ -90,34 +109,40 @@ func scoreBatch[T any](ctx context.Context, w *Weight, q question[T], now weight
 	answers, err := in.call(ctx, w.host.callTimeout, func(ctx context.Context) ([]weights.Answer, error) {
 		return q.ask(in.client, ctx, now, items[:n])
 	})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	w.pace(n, time.Since(began))
 	if err != nil {
-		if ctx.Err() == nil {
-			w.fail(in, err)
-		}
-		return nil, err
+		return w.fail(in, n, subject, err), nil
 	}
 	w.member.answered(began)
-	switch took := time.Since(began); {
-	case took > w.host.callTimeout/2:
-		w.batchLimit = max(w.batchLimit/2, minBatchLength)
-	case took < w.host.callTimeout/8 && n == w.batchLimit:
-		w.batchLimit = min(2*w.batchLimit, maxBatchLength)
-	}
+	w.member.suspects.clear(subject(0))
 	w.review(answers)
 	return answers, nil
 }
 
-// fail takes the weight down at once, without waiting for the supervisor to see the exit.
-func (w *Weight) fail(in *weightInstance, cause error) {
-	if errors.Is(cause, errSlow) {
-		w.batchLimit = max(w.batchLimit/4, minBatchLength)
+// pace keeps batches as large as the plugin can answer well within its deadline.
+func (w *Weight) pace(n int, took time.Duration) {
+	switch third := w.host.callTimeout / 3; {
+	case took > 2*third && n > 1:
+		w.batchLimit = n / 2
+	case took < third && n == w.batchLimit:
+		w.batchLimit = min(2*n, maxBatchLength)
+	}
+}
+
+// fail has the plugin relaunched after a call about n subjects. It returns an answer if that has found the cause.
+func (w *Weight) fail(in *weightInstance, n int, subject func(int) Subject, cause error) (answers []weights.Answer) {
+	if retry := w.member.suspects.charge(n, subject, cause); retry > 0 {
+		answers = []weights.Answer{{Err: fmt.Errorf("%w: %s", ErrSetAside, oneLine(cause.Error(), maxTextBytes)), AskAgain: retry}}
+		cause = fmt.Errorf("%v is set aside: %w", subject(0), cause)
 	}
 	w.mu.Lock()
-	if w.current == in {
-		w.fault = cause
-	}
+	w.fault, w.relaunch = cause, make(chan struct{})
 	w.mu.Unlock()
 	in.kill(cause)
+	return answers
 }
 
 // review tidies the plugin's words, and has unusable curves asked for again.

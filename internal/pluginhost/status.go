@@ -48,6 +48,8 @@ type Status struct {
 	// LastError is kept after the plugin has recovered.
 	LastError   string
 	LastErrorAt time.Time
+	// SetAside lists the latest first. Some may have left the queue since.
+	SetAside []SetAside
 }
 
 // Status describes the plugins in use, by queue, kind and name.
@@ -67,8 +69,9 @@ func (h *Host) Status() []Status {
 
 // member is the host's record of one use of a plugin, across its launches.
 type member struct {
-	logger hclog.Logger
-	reload chan struct{}
+	logger   hclog.Logger
+	reload   chan struct{}
+	suspects suspects
 
 	mu        sync.Mutex
 	status    Status
@@ -82,6 +85,7 @@ func (m *member) snapshot() Status {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	status := m.status
+	status.SetAside = m.suspects.setAside()
 	if status.Health == Healthy && time.Now().Before(m.degradedUntil) {
 		status.Health = Degraded
 	}

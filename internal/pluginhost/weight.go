@@ -45,6 +45,8 @@ type Weight struct {
 	mu      sync.Mutex
 	current *weightInstance // the last to have served, if any
 	fault   error           // why it is down
+	// relaunch is set from a failed call until the next attempt to launch, and then closed.
+	relaunch chan struct{}
 }
 
 type weightInstance struct {
@@ -59,7 +61,7 @@ func (h *Host) StartWeight(spec WeightSpec) *Weight {
 	}
 	ctx, cancel := context.WithCancel(h.life)
 	w := &Weight{
-		host: h, spec: spec, cancel: cancel, batchLimit: maxBatchLength,
+		host: h, spec: spec, cancel: cancel, batchLimit: 1,
 		member: h.join(Status{Kind: base.Weight, Queue: spec.Queue, Name: spec.Name, Plugin: spec.Plugin}),
 		tried:  make(chan struct{}), done: make(chan struct{}), changed: make(chan struct{}, 1),
 	}
@@ -108,11 +110,36 @@ func (w *Weight) serving() (*weightInstance, error) {
 	return w.current, w.fault
 }
 
+// takeTurn locks turn, unless the weight is down. After a failed call, that
+// is known only once it has been relaunched: the fault may lie with one job.
+func (w *Weight) takeTurn(ctx context.Context) (*weightInstance, error) {
+	for pending := w.tried; ; {
+		select {
+		case <-pending:
+		case <-w.done:
+			return nil, errStopped
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		w.turn.Lock()
+		w.mu.Lock()
+		in, fault, relaunch := w.current, w.fault, w.relaunch
+		w.mu.Unlock()
+		if fault == nil {
+			return in, nil
+		}
+		w.turn.Unlock()
+		if pending = relaunch; pending == nil {
+			return nil, fault
+		}
+	}
+}
+
 func (w *Weight) supervise(ctx context.Context) {
 	defer close(w.done)
 	defer w.host.leave(w.member)
 	backoff := minBackoff
-	for first := true; ; first = false {
+	for first, awaited := true, false; ; first = false {
 		began := time.Now()
 		in, err := w.launch(ctx, !first)
 		if err == nil {
@@ -122,14 +149,12 @@ func (w *Weight) supervise(ctx context.Context) {
 		}
 		if first {
 			close(w.tried)
-		} else if err == nil {
+		} else if err == nil && !awaited { // If it was awaited, no question went unanswered.
 			notify(w.changed)
 		}
-		if err == nil {
-			w.setDown(ctx, w.serve(ctx, in))
-		}
+		awaited = err == nil && w.ended(ctx, w.serve(ctx, in))
 
-		if time.Since(began) > steadyAfter {
+		if awaited || time.Since(began) > steadyAfter {
 			backoff = minBackoff
 		}
 		select {
@@ -140,6 +165,19 @@ func (w *Weight) supervise(ctx context.Context) {
 			backoff = min(2*backoff, maxBackoff)
 		}
 	}
+}
+
+// ended notes the end of the process, and reports whether a failed call awaits the next.
+func (w *Weight) ended(ctx context.Context, cause error) (awaited bool) {
+	w.turn.Lock() // A call that is under way has the first word.
+	defer w.turn.Unlock()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if awaited = w.relaunch != nil; !awaited {
+		w.fault = cause
+	}
+	w.noteDown(ctx, w.fault)
+	return awaited
 }
 
 // launch can make the plugin score a sample first. Decisions wait for a weight
@@ -213,14 +251,27 @@ func (w *Weight) setUp(in *weightInstance) {
 	w.member.up(in.instance, in.client.Version, in.client.Scope)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.current, w.fault = in, nil
+	w.current = in
+	w.settle(nil)
 }
 
 func (w *Weight) setDown(ctx context.Context, cause error) {
+	w.noteDown(ctx, cause)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.settle(cause)
+}
+
+// settle records how an attempt to launch went. The caller holds mu.
+func (w *Weight) settle(fault error) {
+	if w.fault = fault; w.relaunch != nil {
+		close(w.relaunch)
+		w.relaunch = nil
+	}
+}
+
+func (w *Weight) noteDown(ctx context.Context, cause error) {
 	if ctx.Err() == nil && !errors.Is(cause, errStopped) {
 		w.member.down(cause)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.fault = cause
 }

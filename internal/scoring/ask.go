@@ -2,6 +2,7 @@ package scoring
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -17,8 +18,9 @@ import (
 func (p *Panel) Score(ctx context.Context, s *scheduler.Scheduler, now int64, skew time.Duration) {
 	p.follow(ctx, s)
 	for questions := s.Unscored(now); len(questions) > 0; questions = s.Unscored(now) {
-		p.Answer(ctx, s, questions, skew)
+		p.send(ctx, s, questions, skew)()
 	}
+	p.catchUp(ctx, s, skew)
 }
 
 // Load builds a scheduler from the state, and has its jobs scored on the way:
@@ -44,22 +46,20 @@ func (p *Panel) Load(ctx context.Context, view *state.View, queue *state.Queue, 
 // stepsAhead is how far loading may run ahead of the answers.
 const stepsAhead = 2
 
-// Answer asks the weights side by side, and gives the scheduler their answers in the questions' order.
-func (p *Panel) Answer(ctx context.Context, s *scheduler.Scheduler, questions []broker.Question, skew time.Duration) {
-	p.send(ctx, s, questions, skew)()
-}
-
-// send is the first half of Answer, and returns the second.
+// send asks the weights side by side. receive gives the scheduler their answers, in the questions' order.
 func (p *Panel) send(ctx context.Context, s *scheduler.Scheduler, questions []broker.Question, skew time.Duration) (receive func()) {
-	answers := make([][]broker.Answer, len(questions))
-	var asking sync.WaitGroup
+	members := *p.members.Load()
+	inquiries := make([]*inquiry, len(questions))
 	for i, question := range questions {
-		asking.Go(func() { answers[i] = p.Ask(ctx, question, skew) })
+		inquiries[i] = p.inquire(ctx, members[question.Weight], question, skew)
 	}
 	return func() {
-		asking.Wait()
+		began := time.Now()
 		for i, question := range questions {
-			s.Answer(question, answers[i])
+			m := members[question.Weight]
+			answers := inquiries[i].await(began, p.Thorough, m.behind)
+			m.behind = m.behind || len(answers) < question.Len()
+			s.Answer(question, postponing(question, answers))
 		}
 	}
 }
@@ -75,29 +75,48 @@ func (p *Panel) Ask(ctx context.Context, question broker.Question, skew time.Dur
 	if m == nil {
 		return nil // The weight has been dropped since, and its answers are of no use.
 	}
-	at := time.UnixMilli(question.At)
-	instant := weights.Instant{Queue: at, Wall: at.Add(skew)}
-	answers := make([]broker.Answer, 0, len(question.Jobs)+len(question.Tenants))
-
-	if len(question.Tenants) > 0 {
-		tenants := make([]weights.Tenant, len(question.Tenants))
-		for i, name := range question.Tenants {
-			tenants[i].Name = name
-		}
-		given, _ := m.ScoreTenants(ctx, instant, tenants) // Each answer carries the error too.
-		answers = AppendAnswers(answers, given)
-	}
-	described := descriptions.Get().(*[jobsAtOnce]weights.Job)
-	defer descriptions.Put(described)
-	for batch := range slices.Chunk(question.Jobs, jobsAtOnce) {
-		jobs, withMeta := described[:len(batch)], m.NeedsMeta()
-		for i, job := range batch {
-			jobs[i] = Describe(question.Config, job, question.At, withMeta)
-		}
-		given, _ := m.ScoreJobs(ctx, instant, jobs)
-		answers = AppendAnswers(answers, given)
+	answers := make([]broker.Answer, 0, question.Len())
+	for given := range m.ask(ctx, question, skew) {
+		answers = append(answers, given...)
 	}
 	return answers
+}
+
+// ask yields after each call to the plugin, with the next answers, if it gave any. They are good until the next call.
+func (m *member) ask(ctx context.Context, question broker.Question, skew time.Duration) iter.Seq[[]broker.Answer] {
+	at := time.UnixMilli(question.At)
+	instant := weights.Instant{Queue: at, Wall: at.Add(skew)}
+	return func(yield func([]broker.Answer) bool) {
+		var answers []broker.Answer
+		pass := func(calls iter.Seq2[[]weights.Answer, error]) bool {
+			for given := range calls { // Each answer carries the error too.
+				if answers = AppendAnswers(slices.Grow(answers[:0], len(given)), given); !yield(answers) {
+					return false
+				}
+			}
+			return true
+		}
+		for batch := range slices.Chunk(question.Tenants, jobsAtOnce) {
+			tenants := make([]weights.Tenant, len(batch))
+			for i, name := range batch {
+				tenants[i].Name = name
+			}
+			if !pass(m.AskTenants(ctx, instant, tenants)) {
+				return
+			}
+		}
+		described := descriptions.Get().(*[jobsAtOnce]weights.Job)
+		defer descriptions.Put(described)
+		for batch := range slices.Chunk(question.Jobs, jobsAtOnce) {
+			jobs, withMeta := described[:len(batch)], m.NeedsMeta()
+			for i, job := range batch {
+				jobs[i] = Describe(question.Config, job, question.At, withMeta)
+			}
+			if !pass(m.AskJobs(ctx, instant, jobs)) {
+				return
+			}
+		}
+	}
 }
 
 // Describe returns what a weight sees of a job at now, in queue time.

@@ -1,5 +1,6 @@
 // Package scoring puts a scheduler's questions to the weight plugins of its
-// queue. It reads no clock, so the server and the simulator both use it.
+// queue. Decisions wait only briefly for a weight: what it has not answered
+// by then takes the least favourable factor until it has.
 package scoring
 
 import (
@@ -19,13 +20,16 @@ import (
 // Panel is the running weights of one queue. Ask may be called on any
 // goroutine, and the other methods on the scheduler's alone.
 type Panel struct {
+	// Thorough has Score wait for every answer, however long that takes.
+	Thorough bool
+
 	host    *pluginhost.Host
 	queue   string
 	config  *state.QueueConfig
 	changed chan struct{}
 	// members is replaced, never changed.
 	members atomic.Pointer[map[string]*member]
-	// leaving counts the members that have yet to end.
+	// leaving counts the members, and their calls, that have yet to end.
 	leaving sync.WaitGroup
 }
 
@@ -35,6 +39,12 @@ type member struct {
 	// back is set when the plugin has come back or been replaced, until it is asked again.
 	back      atomic.Bool
 	dismissed chan struct{}
+
+	// behind is set while it has postponed answers, and no decision waits for it.
+	behind bool
+	// catchingUp is set while it is asked about some of those. The answers arrive in late.
+	catchingUp bool
+	late       atomic.Pointer[lateAnswers]
 }
 
 // New returns a panel with no weights yet. The host lists its plugins under queue.
@@ -84,17 +94,20 @@ func (p *Panel) launch(weight *state.Weight) *member {
 			case <-m.Changed():
 			}
 			m.back.Store(true)
-			select {
-			case p.changed <- struct{}{}:
-			default:
-			}
+			p.signal()
 		}
 	})
 	return m
 }
 
-// Changed signals when a plugin is back or has been replaced. The next Score
-// then makes all of its answers stale.
+func (p *Panel) signal() {
+	select {
+	case p.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Changed signals when there is news for Score: late answers, or a plugin that is back or has been replaced.
 func (p *Panel) Changed() <-chan struct{} { return p.changed }
 
 // Close returns once the panel's plugins are gone.

@@ -34,6 +34,7 @@ func (s *Server) PreviewQueue(ctx context.Context, proposed *state.QueueConfig) 
 		return nil, nil, ctx.Err()
 	}
 	panel := scoring.New(s.options.Plugins, "(dry run)")
+	panel.Thorough = true
 	defer panel.Close()
 	panel.Configure(proposed)
 

@@ -2,11 +2,14 @@ package server_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/agent/agenttest"
 	"github.com/usher/usher/internal/pluginhost/rogue"
 	"github.com/usher/usher/internal/testbinary"
@@ -44,6 +47,55 @@ func TestTheQueueOutlivesABadWeight(t *testing.T) {
 			assert.Equal(t, []string{"new", "known"}, order(r.ranking()))
 		})
 	}
+}
+
+func TestAJobThatAWeightFailsOnHoldsUpNoOther(t *testing.T) {
+	for _, mode := range []rogue.Mode{rogue.Crash, rogue.Hang} {
+		t.Run(string(mode), func(t *testing.T) {
+			t.Parallel()
+			r, _ := startWithRogue(t, "")
+			r.occupy("holder", "a")
+			r.submit(job("scored", "a", forever, priority(90)))
+			r.settle()
+			r.submit(job("odd", "a", quick, meta("provoke", string(mode)), meta("factor", "1")), job("later", "a", quick, meta("factor", "0.5")))
+			r.stop("holder")
+			r.awaitRunning("scored")
+			if mode == rogue.Hang {
+				assert.Zero(t, r.plugin("rogue").Restarts, "the placement waited for the call's deadline")
+			}
+
+			client, err := api.NewClient(api.Config{Address: r.URL})
+			require.NoError(t, err)
+			defer client.Close()
+			testbinary.Wait(t, "the job to be named", func() bool {
+				servers, err := client.Plugins(t.Context())
+				require.NoError(t, err)
+				setAside := servers[0].Running[1].SetAside
+				return len(setAside) == 1 && setAside[0].JobID == "odd"
+			})
+			r.submit(job("last", "a", quick, meta("factor", "1")))
+			testbinary.Wait(t, "the others' scores", func() bool {
+				return maps.Equal(scores(r.ranking()), map[string]float64{"odd": 50, "later": 55, "last": 60})
+			})
+		})
+	}
+}
+
+func TestASlowWeightCatchesUpWhileJobsArePlaced(t *testing.T) {
+	t.Parallel()
+	r, plugin := startWithRogue(t, "")
+	r.occupy("holder", "a")
+	plugin.Set(t, rogue.Plodding)
+	r.submit(job("parent", "a", forever, parameterized, meta("factor", "1")))
+	r.flood("parent", 300)
+	r.submit(job("urgent", "a", forever, priority(90)))
+	r.stop("holder")
+	r.awaitRunning("urgent")
+	lowest := func() float64 { return slices.Min(slices.Collect(maps.Values(scores(r.ranking())))) }
+	assert.Equal(t, 50.0, lowest(), "the placement waited for every answer")
+
+	plugin.Set(t, rogue.Behave)
+	testbinary.Wait(t, "every job to be scored", func() bool { return lowest() == 60 })
 }
 
 func TestDecisionsAmongScoredJobsCallNoPlugin(t *testing.T) {

@@ -3,6 +3,7 @@
 package rogue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -33,7 +34,7 @@ const (
 	Clingy     Mode = "clingy"      // does not watch for its parent's death
 )
 
-// Modes that take effect at the next call.
+// Modes that take effect at the next call, or at any about a job that names one in its "provoke" meta key.
 const (
 	Behave   Mode = "behave"
 	Crash    Mode = "crash"
@@ -49,7 +50,7 @@ const (
 	Fickle   Mode = "fickle"   // a different factor each time
 	Loud     Mode = "loud"     // a factor of 50
 	Slow     Mode = "slow"     // 100 ms a call
-	Plodding Mode = "plodding" // 4 ms a job
+	Plodding Mode = "plodding" // 80 ms a job
 )
 
 const homeFlag = "-rogue-home="
@@ -133,6 +134,9 @@ func (s *server) Configure(context.Context, *weightspb.ConfigureRequest) (*weigh
 
 func (s *server) ScoreJobs(_ context.Context, request *weightspb.ScoreJobsRequest) (*weightspb.ScoreResponse, error) {
 	mode := s.mode()
+	for _, job := range request.Jobs {
+		mode = cmp.Or(Mode(job.Meta["provoke"]), mode)
+	}
 	switch mode {
 	case Crash:
 		s.leaveChild()
@@ -145,7 +149,7 @@ func (s *server) ScoreJobs(_ context.Context, request *weightspb.ScoreJobsReques
 	case Slow:
 		time.Sleep(100 * time.Millisecond)
 	case Plodding:
-		time.Sleep(time.Duration(len(request.Jobs)) * 4 * time.Millisecond)
+		time.Sleep(time.Duration(len(request.Jobs)) * 80 * time.Millisecond)
 	case Miscount:
 		return &weightspb.ScoreResponse{}, nil
 	}

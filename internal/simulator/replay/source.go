@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -129,6 +130,9 @@ func (s *source) askJobs(ctx context.Context, q broker.Question) ([]broker.Answe
 		return nil, err
 	}
 	for i, answer := range scoring.AppendAnswers(nil, given) {
+		if errors.Is(given[i].Err, pluginhost.ErrSetAside) {
+			answer.AskAgainMs = 0 // Each try would cost real seconds for a virtual minute.
+		}
 		answers[places[i]] = answer
 		if index := indexOf(q.Jobs[places[i]].Id); s.Keep && q.At == s.workload.Jobs[index].Submit {
 			s.onSubmit[index] = answer
