@@ -1727,6 +1727,7 @@ components:
         Latency: {type: integer, format: int64, x-unit: nanoseconds}
         LastError: {type: string, description: "LastError is kept after the plugin has recovered."}
         LastErrorAt: {type: string, format: date-time}
+        SetAside: {type: array, nullable: true, items: {$ref: "#/components/schemas/SetAside"}, description: "SetAside lists what a weight goes on without, latest first and at most 100."}
     ServerPlugins:
       type: object
       description: "ServerPlugins is what one server has and runs."
@@ -1736,6 +1737,15 @@ components:
         Error: {type: string, description: "Error says why the server could not be asked. The lists are then empty."}
         Installed: {type: array, nullable: true, items: {$ref: "#/components/schemas/InstalledPlugin"}}
         Running: {type: array, nullable: true, items: {$ref: "#/components/schemas/RunningPlugin"}, description: "Running is empty on a follower: only the leader runs plugins."}
+    SetAside:
+      type: object
+      description: "SetAside is a waiting job, or else a tenant, on which a weight hangs, exits or fails the whole call."
+      properties:
+        Namespace: {type: string}
+        JobID: {type: string}
+        Tenant: {type: string}
+        Error: {type: string}
+        At: {type: string, format: date-time, description: "At is when the weight last failed on it."}
     ShareHistory:
       type: object
       description: "ShareHistory is how tenants' shares of a queue have moved."
