@@ -193,6 +193,61 @@ func blockedEvent(b *testing.B, jobs int) time.Duration {
 	return total / events
 }
 
+// BenchmarkDistinctShapes drains jobs that all differ, in size, in time limit or in both.
+func BenchmarkDistinctShapes(b *testing.B) {
+	for _, backfill := range []string{"shortest", "priority"} {
+		for _, differ := range []string{"size", "limit", "both"} {
+			b.Run(backfill+"/"+differ, func(b *testing.B) {
+				var few, many time.Duration
+				for b.Loop() {
+					few, many = drainShapes(b, 2000, backfill, differ), drainShapes(b, 20_000, backfill, differ)
+				}
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(few.Seconds(), "s@2k")
+				b.ReportMetric(many.Seconds(), "s@20k")
+				b.ReportMetric(float64(many)/float64(few), "ratio")
+			})
+		}
+	}
+}
+
+// drainShapes returns the time spent in the scheduler.
+func drainShapes(b *testing.B, jobs int, backfill, differ string) (took time.Duration) {
+	random := rand.New(rand.NewPCG(1, 0))
+	var nodes []scheduler.Node
+	for i := range 4 {
+		nodes = append(nodes, nodeOf(fmt.Sprint("n", i), 16000, 64000))
+	}
+	w := newWorld(b, formula+fmt.Sprintf("backfill = %q", backfill), nodes...)
+	flood(w, jobs, func(i int) *state.Spec {
+		group := &state.Group{Name: "main", Count: 1, CpuMhz: 1000 << random.IntN(5), MemoryMb: 1024, TimeLimitMs: hour}
+		if differ != "limit" {
+			group.CpuMhz, group.MemoryMb = 100+random.Int64N(12000), 100+random.Int64N(48000)
+		}
+		if differ != "size" {
+			group.TimeLimitMs += random.Int64N(10 * hour)
+		}
+		return specOf(fmt.Sprint("t", i%20), 1+random.Int32N(100), group)
+	})
+	for running := []*state.Allocation(nil); w.scheduler.Waiting() > 0; {
+		start := time.Now()
+		w.catchUp()
+		plan := w.scheduler.Plan(w.now)
+		if took += time.Since(start); plan != nil {
+			w.must(commitOf(plan))
+			for _, placement := range plan.Placements {
+				running = append(running, placement.Allocations...)
+			}
+		} else if len(running) > 0 {
+			w.now += 10_000
+			at := random.IntN(len(running))
+			w.end(running[at].Id, state.Allocation_SUCCEEDED)
+			running = slices.Delete(running, at, at+1)
+		}
+	}
+	return took
+}
+
 func BenchmarkEventBehindABlockedHead(b *testing.B) {
 	var short, long time.Duration
 	for b.Loop() {

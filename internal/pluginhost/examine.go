@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"io/fs"
 	"path/filepath"
 	"reflect"
@@ -229,20 +230,27 @@ func (x *examiner) largeBatches(ctx context.Context) (Verdict, string, error) {
 		batch[i] = x.Jobs[i%len(x.Jobs)]
 		batch[i].ID = fmt.Sprint("job-", i)
 	}
-	const rounds = 10
-	began := time.Now()
-	for range rounds {
-		if _, err := x.ask(ctx, batch); err != nil {
-			return Fail, "", fmt.Errorf("a batch of %d: %w", len(batch), err)
+	// Batches grow as a server's do.
+	var n int
+	var took time.Duration
+	for n < len(batch) && took < x.host.callTimeout/3 {
+		n = max(1, 2*n)
+		began := time.Now()
+		if _, err := x.ask(ctx, batch[:n]); err != nil {
+			return Fail, "", fmt.Errorf("a batch of %d: %w", n, err)
 		}
+		took = time.Since(began)
 	}
-	rate := rounds * maxBatchLength / time.Since(began).Seconds()
+	rate := fmt.Sprintf("%.0f answers a second in batches of %d", math.Ceil(float64(n)/took.Seconds()), n)
 
 	batch[0].Meta = map[string]string{"padding": strings.Repeat("x", 5<<20)}
-	if _, err := x.ask(ctx, batch); err != nil {
+	if _, err := x.ask(ctx, batch[:n]); err != nil {
 		return Fail, "", fmt.Errorf("a batch of 5 MiB: %w", err)
 	}
-	return Pass, fmt.Sprintf("%.0f answers a second in batches of %d", rate, maxBatchLength), nil
+	if n < len(batch) {
+		return Warn, "only " + rate + ": in a flood, jobs will wait for their factors", nil
+	}
+	return Pass, rate, nil
 }
 
 func (x *examiner) latency(ctx context.Context) (Verdict, string, error) {

@@ -21,7 +21,7 @@ func TestExamineFindsEachFault(t *testing.T) {
 		rogue.NaN:      `{bounds FAIL job "half"`,
 		rogue.Loud:     "{bounds warn factors reach from 0 to 50",
 		rogue.Fickle:   "{determinism FAIL",
-		rogue.Plodding: "{large batches FAIL",
+		rogue.Plodding: "{large batches warn only",
 		rogue.Slow:     "{latency warn",
 		rogue.Clingy:   "{exit with parent FAIL",
 	} {

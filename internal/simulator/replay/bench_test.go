@@ -12,6 +12,7 @@ import (
 
 	"github.com/usher/usher/internal/pluginhost"
 	"github.com/usher/usher/internal/simulator/replay"
+	"github.com/usher/usher/state"
 )
 
 // BenchmarkReplay runs the KTH log once and ten times over. start-MB is the heap
@@ -62,6 +63,31 @@ func BenchmarkBacklog(b *testing.B) {
 			for b.Loop() {
 				_, err := replay.Run(b.Context(), workload, queue, weights, nil)
 				require.NoError(b, err)
+			}
+		})
+	}
+}
+
+// BenchmarkOverload replays a log that brings 122% of what the cluster can do, so that the queue never stops growing.
+func BenchmarkOverload(b *testing.B) {
+	const processors, meanWork = 256, 127.0 / 7 * 1510
+	for _, jobs := range []int{8000, 80_000} {
+		b.Run(fmt.Sprint(jobs), func(b *testing.B) {
+			random := rand.New(rand.NewPCG(1, 0))
+			var rows strings.Builder
+			for i := range jobs {
+				run := 10 + random.IntN(3000)
+				fmt.Fprintf(&rows, "%d,%d,%.0f,%d,%d,%d\n", i, random.IntN(200), float64(i)*meanWork/processors/1.22, run, run+random.IntN(4*run), 1<<random.IntN(7))
+			}
+			workload := workloadOf(b, replay.Processors(processors), columns+rows.String())
+			weights := weightsOf(b, workload, pluginhost.Options{})
+			for name, queue := range map[string]*state.QueueConfig{"baseline": replay.Baseline(), "formula": queueOf(b, formula+`overdue_after = "24h"`)} {
+				b.Run(name, func(b *testing.B) {
+					for b.Loop() {
+						_, err := replay.Run(b.Context(), workload, queue, weights, nil)
+						require.NoError(b, err)
+					}
+				})
 			}
 		})
 	}

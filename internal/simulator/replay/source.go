@@ -91,6 +91,11 @@ func (s *source) askTenants(ctx context.Context, at int64, names []string) ([]br
 		tenants[i].Name = name
 	}
 	given, err := s.plugin.ScoreTenants(ctx, instant(at), tenants)
+	for i, answer := range given {
+		if errors.Is(answer.Err, pluginhost.ErrSetAside) {
+			err = fmt.Errorf("tenant %q is %w", names[i], answer.Err)
+		}
+	}
 	return scoring.AppendAnswers(nil, given), err
 }
 
@@ -131,7 +136,7 @@ func (s *source) askJobs(ctx context.Context, q broker.Question) ([]broker.Answe
 	}
 	for i, answer := range scoring.AppendAnswers(nil, given) {
 		if errors.Is(given[i].Err, pluginhost.ErrSetAside) {
-			answer.AskAgainMs = 0 // Each try would cost real seconds for a virtual minute.
+			return nil, fmt.Errorf("job %q is %w", jobs[i].ID, given[i].Err)
 		}
 		answers[places[i]] = answer
 		if index := indexOf(q.Jobs[places[i]].Id); s.Keep && q.At == s.workload.Jobs[index].Submit {
