@@ -113,12 +113,16 @@ func TestKillSignalThenTimeout(t *testing.T) {
 	}
 }
 
-// daemon leaves a process with no parent, session or environment in common with
-// the task, and notes its pid.
-func daemon(t *testing.T, note string) string {
+func needSetsid(t *testing.T) {
 	if _, err := exec.LookPath("setsid"); err != nil || runtime.GOOS != "linux" {
 		t.Skip("only on Linux can a process that has left its session be found")
 	}
+}
+
+// daemon leaves a process with no parent, session or environment in common with
+// the task, and notes its pid.
+func daemon(t *testing.T, note string) string {
+	needSetsid(t)
 	return `(env -i setsid /bin/sh -c 'echo $$ > "$0"; exec /bin/sleep 600' "$1/` + note + `" &)` + "\n" + after(note)
 }
 
@@ -135,10 +139,11 @@ func TestNothingOutlivesItsTask(t *testing.T) {
 			r := leadingRig(t, "")
 			r.run(r.shell("main", daemon(t, "neighbour")+"exec sleep 600"))
 			task := r.shell("main", `trap 'echo > "$1/limit"' WINCH`+"\n"+daemon(t, "daemon")+`sleep 600 & echo $! > "$1/child"`+"\n"+test.rest)
+			task.KillTimeout = new(100 * time.Millisecond)
 			var limit *durationpb.Duration
 			if test.end == timedOut {
 				// This signal does no harm if it comes before the children are there.
-				limit, task.KillSignal, task.KillTimeout = durationpb.New(500*time.Millisecond), "SIGWINCH", new(20*time.Second)
+				limit, task.KillSignal, task.KillTimeout = durationpb.New(500*time.Millisecond), "SIGWINCH", new(2*time.Second)
 			}
 			allocation := r.Place(task)
 			allocation.TimeLimit = limit
@@ -152,6 +157,51 @@ func TestNothingOutlivesItsTask(t *testing.T) {
 			awaitGone(t, daemon)
 			awaitGone(t, child)
 			require.NotEmpty(t, commandOf(neighbour), "another task's daemon must be left alone")
+		})
+	}
+}
+
+func TestWhatATaskLeavesBehindMayFinish(t *testing.T) {
+	r := leadingRig(t, "")
+	task := r.shell("main", `(while kill -0 $$ 2>/dev/null; do sleep 0.02; done; (sleep 0.1; echo late) &) &`)
+	task.KillTimeout = new(30 * time.Second)
+	allocation := r.run(task)
+	require.Empty(t, r.Await(allocation.Id, succeeded).Message)
+	require.Equal(t, "late\n", r.stdout(allocation, "main"))
+}
+
+func TestTheResultSaysWhatHadToBeKilled(t *testing.T) {
+	r := leadingRig(t, "")
+	for script, want := range map[string]string{
+		"sleep 600 &":                    `task "main" exited with code 0; a process that it left was killed after its kill_timeout of 100ms`,
+		"sleep 600 & sleep 600 & exit 3": `task "main" exited with code 3; 2 processes that it left were killed after its kill_timeout of 100ms`,
+	} {
+		task := r.shell("main", script)
+		task.KillTimeout = new(100 * time.Millisecond)
+		require.Equal(t, want, r.Outcome(r.run(task).Id).Message)
+	}
+}
+
+func TestEveryProcessGetsTheSignalAndTheWholeTimeout(t *testing.T) {
+	const saver = `/bin/sh -c 'trap "sleep 0.2; echo saved; exit" TERM; echo > "$0/up"; while :; do sleep 0.05; done' "$1"`
+	for name, script := range map[string]string{
+		"child":       saver + "; echo after",
+		"leftover":    saver + " &",
+		"own session": "setsid " + saver + "; echo after",
+		"daemon":      "(setsid " + saver + " &); sleep 600",
+	} {
+		t.Run(name, func(t *testing.T) {
+			if strings.Contains(script, "setsid") {
+				needSetsid(t)
+			}
+			r := leadingRig(t, "")
+			task := r.shell("main", script)
+			task.KillSignal, task.KillTimeout = "SIGTERM", new(30*time.Second)
+			allocation := r.run(task)
+			r.note("up")
+			r.Stop(allocation.Id)
+			require.Equal(t, "stopped", r.Await(allocation.Id, stopped).Message)
+			require.Equal(t, "saved\n", r.stdout(allocation, "main"))
 		})
 	}
 }

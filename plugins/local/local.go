@@ -56,7 +56,7 @@ func (l *local) Configure(_ context.Context, block base.Config) (*allocator.Capa
 }
 
 var features = []string{
-	"multiple_tasks", "lifecycle", "leader", "kill_signal", "kill_timeout", "logs", "template", "config.work_dir",
+	"multiple_tasks", "lifecycle", "leader", "kill_signal", "kill_timeout", "logs", "memory_max", "template", "config.work_dir",
 }
 
 func (l *local) Run(ctx context.Context, session allocator.Session) error {

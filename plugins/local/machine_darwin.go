@@ -10,9 +10,4 @@ func coreMHz() int64 {
 	return int64(hertz / 1e6)
 }
 
-func memoryMB() int64 {
-	bytes, _ := unix.SysctlUint64("hw.memsize")
-	return int64(bytes >> 20)
-}
-
 func osName() string { return "darwin" }

@@ -2,7 +2,6 @@ package local
 
 import (
 	"os"
-	"path"
 	"regexp"
 	"strconv"
 )
@@ -15,19 +14,6 @@ func coreMHz() int64 {
 		return khz / 1000
 	}
 	return findNumber("/proc/cpuinfo", `^cpu MHz\s*: (\d+)`)
-}
-
-// memoryMB heeds the limits of the server's cgroup, which its tasks share.
-func memoryMB() int64 {
-	bytes := findNumber("/proc/meminfo", `^MemTotal:\s*(\d+) kB`) << 10
-	for group := path.Join("/", find("/proc/self/cgroup", `^0::(.*)`)); ; group = path.Dir(group) {
-		if limit := findNumber(path.Join("/sys/fs/cgroup", group, "memory.max"), `^(\d+)`); limit > 0 {
-			bytes = min(bytes, limit)
-		}
-		if group == "/" {
-			return bytes >> 20
-		}
-	}
 }
 
 func osName() string { return find("/etc/os-release", `^ID="?([^"\n]*)`) }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/local/internal/proc"
 )
 
 // assumedMHz is the speed of a core where the machine does not say, as on most
@@ -19,7 +20,8 @@ const assumedMHz = 2000
 
 // describeNode describes this machine, with the attributes that Nomad would give it.
 func describeNode(c config, handover *allocator.Handover) (*allocator.Node, error) {
-	cores, mhz, memory := int64(runtime.NumCPU()), cmp.Or(coreMHz(), assumedMHz), memoryMB()
+	bytes, _ := proc.MachineMemory()
+	cores, mhz, memory := int64(proc.Cores()), cmp.Or(coreMHz(), assumedMHz), bytes>>20
 	total := &allocator.Resources{CpuMhz: *cmp.Or(c.CPU, new(cores*mhz)), MemoryMb: *cmp.Or(c.Memory, &memory)}
 	if total.MemoryMb == 0 {
 		return nil, errors.New("cannot tell how much memory this machine has; set memory in the allocator block")

@@ -250,3 +250,21 @@ func TestFilesArePrivate(t *testing.T) {
 	}))
 	r.Stop(allocation.Id)
 }
+
+func TestTmpdirIsShortAndTheTasksOwn(t *testing.T) {
+	r := newRig(t, "")
+	r.Handover.DefaultWorkDir = filepath.Join(r.Handover.DefaultWorkDir, strings.Repeat("deep/", 30))
+	r.Lead()
+	task := r.shell(strings.Repeat("name", 20), `test tmp -ef "$TMPDIR" && test ! -L "$TMPDIR" && test -f tmp/t && printf %s "$TMPDIR"`)
+	task.Templates = []*nomad.Template{{DestPath: new("${TMPDIR}/t"), EmbeddedTmpl: new("x")}}
+	tmpdir := r.output(task)
+	require.Less(t, len(tmpdir), 40, tmpdir)
+	eventually(t, "the link to go", func() bool { return absent(filepath.Dir(tmpdir)) })
+
+	links := filepath.Dir(filepath.Dir(tmpdir))
+	require.NoError(t, os.Remove(links), "as a cleaner of /tmp might")
+	tmpdir = r.output(task)
+	require.Less(t, len(tmpdir), 40, tmpdir)
+	r.Crash()
+	eventually(t, "the supervisor to tidy up", func() bool { return absent(filepath.Dir(filepath.Dir(tmpdir))) })
+}

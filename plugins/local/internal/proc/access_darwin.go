@@ -31,7 +31,7 @@ func (r *Reaper) probe(user *syscall.Credential, folder string, args ...string) 
 	process, err := r.Start(Spec{
 		Path: "/bin/test", Argv: append([]string{"test"}, args...), Dir: folder, Stdio: [3]*os.File{os.Stdin, os.Stdin, os.Stdin}, User: user,
 	})
-	if err == nil && process.Wait() != 0 {
+	if err == nil && process.Wait(0).Status != 0 {
 		err = syscall.EACCES
 	}
 	return err

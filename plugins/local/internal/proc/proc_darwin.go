@@ -28,27 +28,39 @@ func forkExec(spec Spec, attributes *syscall.ProcAttr) (int, error) {
 	return syscall.ForkExec(spec.Path, spec.Argv, attributes)
 }
 
-func (*Reaper) mayHaveLeftovers() bool { return true }
+// nextExited leaves the choice to wait4, since no orphan comes here.
+func (*Reaper) nextExited() (int, *Process) { return -1, nil }
+
+func (*Reaper) mayHaveLeftovers(*Process) bool { return true }
+
+// Census reads the whole process table.
+func (*Reaper) Census() Census { return censusOf(processTable()) }
+
+type details struct{}
 
 func processTable() map[int]process {
 	rows, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
 	all := make(map[int]process, len(rows))
 	for i := range rows {
-		pid := int(rows[i].Proc.P_pid)
-		session, _ := unix.Getsid(pid)
-		all[pid] = process{id: ID{Pid: pid, Born: born(&rows[i])}, parent: int(rows[i].Eproc.Ppid), session: session}
+		all[int(rows[i].Proc.P_pid)] = describe(&rows[i])
 	}
 	return all
 }
 
-func identify(pid int) ID {
+func readProcess(pid int) (process, bool) {
 	row, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
-		return ID{Pid: pid}
+		return process{}, false
 	}
-	return ID{Pid: pid, Born: born(row)}
+	return describe(row), true
 }
 
-func born(row *unix.KinfoProc) string {
-	return fmt.Sprintf("%d.%06d", row.Proc.P_starttime.Sec, row.Proc.P_starttime.Usec)
+func describe(row *unix.KinfoProc) process {
+	const zombie = 5
+	pid := int(row.Proc.P_pid)
+	session, _ := unix.Getsid(pid)
+	return process{
+		id:     ID{Pid: pid, Born: fmt.Sprintf("%d.%06d", row.Proc.P_starttime.Sec, row.Proc.P_starttime.Usec)},
+		parent: int(row.Eproc.Ppid), group: int(row.Eproc.Pgid), session: session, zombie: row.Proc.P_stat == zombie,
+	}
 }

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -31,8 +34,8 @@ func inheritOrphans() error {
 	return nil
 }
 
-// forkExec wears the mark while it forks, so that the child has it from its
-// first instruction. Calls must not overlap.
+// forkExec wears the mark and a task's OOM score while it forks, so that the
+// child has them from its first instruction. Calls must not overlap.
 func forkExec(spec Spec, attributes *syscall.ProcAttr) (int, error) {
 	// With nobody to keep its time limit or its result, a task must not go on.
 	attributes.Sys.Pdeathsig = syscall.SIGKILL
@@ -42,27 +45,101 @@ func forkExec(spec Spec, attributes *syscall.ProcAttr) (int, error) {
 		unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: spec.Mark, Max: own.Max}) == nil {
 		defer func() { _ = unix.Setrlimit(unix.RLIMIT_LOCKS, &own) }()
 	}
+	setScore, ownScore := ownOOMScore()
+	setScore(taskOOMScore)
+	defer setScore(ownScore)
+	if spec.User != nil {
+		// Whoever inherits a session keyring can use its keys, whatever account they belong to.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		newKeyring()
+		defer newKeyring()
+	}
 	return syscall.ForkExec(spec.Path, spec.Argv, attributes)
 }
 
+func newKeyring() { _, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0) }
+
+// nextExited returns a child that can be reaped, or 0. If it is an orphan, this
+// is the last chance to learn whose.
+func (r *Reaper) nextExited() (int, *Process) {
+	var info struct {
+		_   [3]int32
+		_   [0]uintptr
+		pid int32
+		_   [128]byte
+	}
+	_ = unix.Waitid(unix.P_ALL, 0, (*unix.Siginfo)(unsafe.Pointer(&info)), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil)
+	if pid := int(info.pid); pid != 0 && r.children[pid] == nil {
+		return pid, r.tasks[markOf(pid)]
+	}
+	return int(info.pid), nil
+}
+
+// orphans lists the children that were not started here, which the kernel gives
+// to the main thread. It needs r.mu, and fails if the kernel keeps no such lists.
+func (r *Reaper) orphans() (pids []int, ok bool) {
+	list := readProcFile(procPath(os.Getpid(), "task/"+strconv.Itoa(os.Getpid())+"/children"))
+	return slices.DeleteFunc(numbers(list), func(pid int) bool { return r.children[pid] != nil }), list != nil
+}
+
 // mayHaveLeftovers spares most tasks a reading of the process table. Whatever
-// an ended task left behind descends from an orphan, and the kernel gives
-// orphans to the main thread.
-func (r *Reaper) mayHaveLeftovers() bool {
+// an ended task left behind descends from an orphan.
+func (r *Reaper) mayHaveLeftovers(p *Process) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	list := readProcFile("/proc/self/task/" + strconv.Itoa(os.Getpid()) + "/children")
-	if list == nil {
-		return true
+	pids, ok := r.orphans()
+	return !ok || slices.ContainsFunc(pids, func(pid int) bool {
+		owner := r.tasks[markOf(pid)]
+		return owner == nil || owner == p
+	})
+}
+
+// Census costs nothing for the machine's other processes. It may miss one whose parent is exiting.
+func (r *Reaper) Census() Census {
+	r.mu.Lock()
+	pids, ok := r.orphans()
+	r.mu.Unlock()
+	if !ok {
+		return censusOf(processTable())
 	}
-	for field := range bytes.FieldsSeq(list) {
-		pid, _ := strconv.Atoi(string(field))
-		if r.children[pid] == nil && !r.marks[markOf(pid)] {
-			return true
+	census := Census{childrenOf: childrenOf}
+	for _, pid := range pids {
+		if row, ok := readProcess(pid); ok && row.parent == os.Getpid() {
+			row.mark = markOf(pid)
+			census.roots = append(census.roots, row)
 		}
 	}
-	return false
+	return census
 }
+
+func childrenOf(parent process) (children []process) {
+	threads := []string{strconv.Itoa(parent.id.Pid)}
+	if parent.threads > 1 {
+		if folder, err := os.Open(procPath(parent.id.Pid, "task")); err == nil {
+			threads, _ = folder.Readdirnames(-1)
+			folder.Close()
+		}
+	}
+	for _, thread := range threads {
+		for _, pid := range numbers(readProcFile(procPath(parent.id.Pid, "task/"+thread+"/children"))) {
+			if row, ok := readProcess(pid); ok && row.parent == parent.id.Pid {
+				children = append(children, row)
+			}
+		}
+	}
+	return children
+}
+
+func numbers(list []byte) (all []int) {
+	for field := range bytes.FieldsSeq(list) {
+		number, _ := strconv.Atoi(string(field))
+		all = append(all, number)
+	}
+	return all
+}
+
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // processTable lists /proc until nothing new shows, since a process may fork
 // and exit while the others are being read.
@@ -79,7 +156,7 @@ func processTable() map[int]process {
 				continue
 			}
 			seen[entry.Name()] = true
-			if row, ok := readStat(pid); ok {
+			if row, ok := readProcess(pid); ok {
 				row.mark = markOf(pid)
 				all[pid] = row
 			}
@@ -91,29 +168,37 @@ func processTable() map[int]process {
 	return all
 }
 
-func identify(pid int) ID {
-	row, _ := readStat(pid)
-	return ID{Pid: pid, Born: row.id.Born}
+// details is what only Linux tells of a process.
+type details struct {
+	threads, resident int
+	// asleep is a sleep that no signal breaks, and forkedOnly means that it has made no exec.
+	asleep, forkedOnly bool
 }
 
-func readStat(pid int) (process, bool) {
+func readProcess(pid int) (process, bool) {
 	// Fields are counted from the end of the name, which may hold anything.
-	const parent, session, started = 1, 3, 19
-	stat := readProcFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	const state, parent, group, session, flags, threads, started, resident = 0, 1, 2, 3, 6, 17, 19, 21
+	const forkNoExec = 0x40
+	stat := readProcFile(procPath(pid, "stat"))
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= started {
+	if len(fields) <= resident {
 		return process{}, false
 	}
-	row := process{id: ID{Pid: pid, Born: BootID() + "/" + fields[started]}}
-	row.parent, _ = strconv.Atoi(fields[parent])
-	row.session, _ = strconv.Atoi(fields[session])
-	return row, true
+	number := func(field int) int {
+		n, _ := strconv.Atoi(fields[field])
+		return n
+	}
+	return process{
+		id:     ID{Pid: pid, Born: BootID() + "/" + fields[started]},
+		parent: number(parent), group: number(group), session: number(session), zombie: fields[state] == "Z" && number(threads) == 1,
+		details: details{threads: number(threads), resident: number(resident), asleep: fields[state] == "D", forkedOnly: number(flags)&forkNoExec != 0},
+	}, true
 }
 
 // markOf returns 0 for a process that has none. It reads /proc, since prlimit
 // on another user's process needs a capability that containers often lack.
 func markOf(pid int) uint64 {
-	_, rest, _ := bytes.Cut(readProcFile("/proc/"+strconv.Itoa(pid)+"/limits"), []byte("Max file locks"))
+	_, rest, _ := bytes.Cut(readProcFile(procPath(pid, "limits")), []byte("Max file locks"))
 	soft, _, _ := bytes.Cut(bytes.TrimLeft(rest, " "), []byte(" "))
 	mark, _ := strconv.ParseUint(string(soft), 10, 64)
 	return mark

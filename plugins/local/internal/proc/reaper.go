@@ -1,4 +1,4 @@
-// Package proc starts tasks' processes and ends them with all they leave behind.
+// Package proc starts tasks' processes, measures them, and ends them with all they leave behind.
 //
 // A process that calls setsid and loses its parent has no tie left to its task,
 // and cgroups need privileges. So on Linux each task gets a mark: a number in
@@ -21,7 +21,8 @@ type Reaper struct {
 	// mu holds off reaping, so that a pid in children is still that child's.
 	mu       sync.Mutex
 	children map[int]*Process
-	marks    map[uint64]bool // Those of children.
+	// tasks has, by mark, those that Wait has not returned for.
+	tasks map[uint64]*Process
 }
 
 // NewReaper makes this process the one that inherits its tasks' orphans.
@@ -29,7 +30,7 @@ func NewReaper() (*Reaper, error) {
 	if err := inheritOrphans(); err != nil {
 		return nil, err
 	}
-	r := &Reaper{children: map[int]*Process{}, marks: map[uint64]bool{}}
+	r := &Reaper{children: map[int]*Process{}, tasks: map[uint64]*Process{}}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {
@@ -44,8 +45,13 @@ func (r *Reaper) reap() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for {
+		pid, owner := r.nextExited()
+		if pid == 0 {
+			return
+		}
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		var used syscall.Rusage
+		pid, err := syscall.Wait4(pid, &status, syscall.WNOHANG, &used)
 		if errors.Is(err, syscall.EINTR) {
 			continue
 		} else if pid <= 0 {
@@ -53,8 +59,11 @@ func (r *Reaper) reap() {
 		}
 		if child := r.children[pid]; child != nil {
 			delete(r.children, pid)
-			delete(r.marks, child.mark)
-			child.exited <- status
+			owner, child.status = child, status
+			close(child.exited)
+		}
+		if owner != nil {
+			owner.usage.addExit(&used)
 		}
 	}
 }
@@ -72,15 +81,6 @@ type Spec struct {
 	Mark uint64
 }
 
-// Process is a task's first process, which leads a session of its own.
-type Process struct {
-	ID ID
-
-	reaper *Reaper
-	mark   uint64
-	exited chan syscall.WaitStatus
-}
-
 // Start starts a process.
 func (r *Reaper) Start(spec Spec) (*Process, error) {
 	attributes := &syscall.ProcAttr{
@@ -95,37 +95,15 @@ func (r *Reaper) Start(spec Spec) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	child := &Process{ID: identify(pid), reaper: r, mark: spec.Mark, exited: make(chan syscall.WaitStatus, 1)}
+	child := &Process{ID: identify(pid), reaper: r, mark: spec.Mark, user: spec.User, exited: make(chan struct{}), doomed: make(chan struct{})}
 	r.children[pid] = child
-	r.marks[spec.Mark] = true
+	r.tasks[spec.Mark] = child
 	return child, nil
-}
-
-// Signal signals the process's group, unless the process has exited.
-func (p *Process) Signal(signal syscall.Signal) {
-	p.reaper.mu.Lock()
-	defer p.reaper.mu.Unlock()
-	if p.reaper.children[p.ID.Pid] == p {
-		_ = syscall.Kill(-p.ID.Pid, signal) // It fails only if they have all just exited.
-	}
-}
-
-// Wait waits for the process to exit, and kills whatever it left behind.
-func (p *Process) Wait() syscall.WaitStatus {
-	status := <-p.exited
-	if p.reaper.mayHaveLeftovers() {
-		killFamilies(func(all map[int]process, candidate process) bool {
-			// The session's number is free for reuse only once it has no members.
-			_, reused := all[p.ID.Pid]
-			return candidate.mark == p.mark || candidate.session == p.ID.Pid && !reused
-		})
-	}
-	return status
 }
 
 // Close kills any orphan that could not be traced to its task.
 func (r *Reaper) Close() {
-	if r.mayHaveLeftovers() {
+	if r.mayHaveLeftovers(nil) {
 		self := os.Getpid()
 		killFamilies(func(_ map[int]process, candidate process) bool { return candidate.parent == self })
 	}

@@ -71,7 +71,11 @@ func (g *group) run(turn <-chan struct{}, next chan<- struct{}) {
 	g.await(anyTask)
 
 	g.decide(allocator.State_STATE_SUCCEEDED, "")
+	g.mentionLosses()
 	g.supervisor.end(g.claim, g.held, g.status(g.state))
+	for _, task := range g.tasks {
+		g.supervisor.shortcuts.remove(task.shortcut)
+	}
 	if g.folder != "" {
 		g.site.tidy(g.folder, taskNames(g.tasks), g.as.User)
 	}
@@ -86,7 +90,7 @@ func (g *group) prepare() (err error) {
 		return err
 	}
 	g.folder = g.site.folder(g.allocation.GetId())
-	if g.tasks, err = g.plan(); err != nil {
+	if err := g.plan(); err != nil {
 		return err
 	}
 	return g.site.prepare(g.folder, g.tasks, g.as.User)
@@ -160,6 +164,16 @@ func (g *group) launch(phases ...phase) {
 	}
 }
 
+// mentionLosses adds to the outcome what it would hide: a success may have lost work or output.
+func (g *group) mentionLosses() {
+	for _, task := range g.tasks {
+		if task.loss != "" && !strings.Contains(g.message, task.message) {
+			g.message = strings.TrimPrefix(fmt.Sprintf("%s; task %q %s", g.message, task.name, task.message), "; ")
+			return // One is enough for a line, and each task has its own message.
+		}
+	}
+}
+
 func (g *group) fail(task *task, state allocator.State) {
 	g.decide(state, fmt.Sprintf("task %q %s", task.name, task.message))
 	if task.phase != poststop {
@@ -197,7 +211,7 @@ func (g *group) exited(exit exit) {
 	task := exit.task
 	task.finish(exit)
 	switch {
-	case task.exitCode != 0 && !task.signalled:
+	case task.exitCode != 0 && !task.excused:
 		g.fail(task, allocator.State_STATE_FAILED)
 	case task.leader:
 		g.windDown()

@@ -29,6 +29,9 @@ import (
 // is the second.
 const processName = "usher-supervisor"
 
+// restarted is set in the environment once the supervisor has shed what it inherited.
+const restarted = "USHER_RESTARTED"
+
 // The files that a supervisor is started with, after the standard three.
 const (
 	lockFD = 3 + iota
@@ -39,6 +42,10 @@ const (
 func RunIfAsked() {
 	if len(os.Args) != 2 || os.Args[0] != processName {
 		return
+	}
+	if os.Getenv(restarted) == "" {
+		fmt.Fprintln(os.Stderr, proc.Restart(pluginFD+1, []string{restarted + "=1"}))
+		os.Exit(1)
 	}
 	proc.SetName(processName)
 	// Its heap is tiny, so by default it would collect every hundred tasks or so.
@@ -57,7 +64,6 @@ func serve(dir workdir.Dir) error {
 	if err != nil {
 		return err
 	}
-	// Catching these also undoes a nohup, which tasks would otherwise inherit.
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 
@@ -66,6 +72,7 @@ func serve(dir workdir.Dir) error {
 		return err
 	}
 	defer s.sites.close()
+	defer s.shortcuts.close()
 	defer s.reaper.Close()
 	socket, err := listen(dir)
 	if err != nil {

@@ -36,17 +36,21 @@ const (
 
 // taskPlan is all that is settled about a task before anything starts.
 type taskPlan struct {
-	name    string
-	dir     string
-	command workload.Command
-	env     []string
-	path    string // Its PATH.
-	files   []file
+	name string
+	dir  string
+	// shortcut is another name for dir.
+	shortcut string
+	command  workload.Command
+	env      []string
+	path     string // Its PATH.
+	files    []file
 
 	phase           phase
 	sidecar, leader bool
 	killSignal      syscall.Signal
 	killTimeout     time.Duration
+
+	memory demand
 
 	noLogs       bool
 	logFiles     int
@@ -68,24 +72,26 @@ func taskFolder(name string) string {
 	return workdir.FileName(name)
 }
 
-// plan reads the allocation. It touches nothing.
-func (g *group) plan() ([]*task, error) {
+// plan reads the allocation into g.tasks.
+func (g *group) plan() error {
 	work, err := g.supervisor.jobs.decode(g.allocation)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if len(work.Group.Tasks) > maxTasks {
-		return nil, fmt.Errorf("the group has %d tasks, and the limit is %d", len(work.Group.Tasks), maxTasks)
+		return fmt.Errorf("the group has %d tasks, and the limit is %d", len(work.Group.Tasks), maxTasks)
 	}
-	tasks := make([]*task, len(work.Group.Tasks))
-	for i, spec := range work.Group.Tasks {
-		tasks[i] = &task{taskPlan: taskPlan{name: spec.Name, dir: filepath.Join(g.folder, taskFolder(spec.Name))}}
-		if err := cmp.Or(tasks[i].readLifecycle(spec, g.settings), tasks[i].readProcess(work, spec, g.settings, g.as)); err != nil {
-			return nil, fmt.Errorf("task %q: %w", spec.Name, err)
+	for _, spec := range work.Group.Tasks {
+		dir := filepath.Join(g.folder, taskFolder(spec.Name))
+		t := &task{taskPlan: taskPlan{name: spec.Name, dir: dir, shortcut: g.supervisor.shortcuts.add(dir)}}
+		g.tasks = append(g.tasks, t)
+		if err := cmp.Or(t.readLifecycle(spec, g.settings), t.readProcess(work, spec, g.settings, g.as)); err != nil {
+			return fmt.Errorf("task %q: %w", spec.Name, err)
 		}
-		tasks[i].readLogs(spec.LogConfig)
+		t.readMemory(spec.Resources)
+		t.readLogs(spec.LogConfig)
 	}
-	return tasks, nil
+	return nil
 }
 
 func (p *taskPlan) readLifecycle(spec *nomad.Task, settings Settings) error {
@@ -108,8 +114,15 @@ func (p *taskPlan) readLifecycle(spec *nomad.Task, settings Settings) error {
 	return nil
 }
 
+func (p *taskPlan) readMemory(resources *nomad.Resources) {
+	bytes := func(megabytes *int) int64 { return int64(max(*cmp.Or(megabytes, new(0)), 0)) * megabyte }
+	if resources != nil {
+		p.memory = demand{request: bytes(resources.MemoryMB), most: bytes(resources.MemoryMaxMB)}
+	}
+}
+
 func (p *taskPlan) readLogs(config *nomad.LogConfig) {
-	const megabyte, largest = 1 << 20, 1 << 20
+	const largest = 1 << 20
 	logs := *cmp.Or(config, new(nomad.LogConfig))
 	logs.Canonicalize()
 	p.noLogs = *logs.Disabled
@@ -123,7 +136,7 @@ func (p *taskPlan) readProcess(work *workload.Workload, spec *nomad.Task, settin
 	}
 	folder := filepath.Dir(p.dir)
 	defaults := as.env()
-	defaults["TMPDIR"] = filepath.Join(p.dir, "tmp")
+	defaults["TMPDIR"] = filepath.Join(p.shortcut, "tmp")
 	maps.Copy(defaults, settings.Env)
 	env := work.Env(spec, workload.Place{
 		Node: settings.Node, Defaults: defaults, AllocDir: filepath.Join(folder, sharedFolder),
@@ -162,7 +175,9 @@ func (p *taskPlan) readProcess(work *workload.Workload, spec *nomad.Task, settin
 // locate turns a path as the task sees it into one within the allocation's
 // folder, if it is the task's to write.
 func (p *taskPlan) locate(path string) (string, bool) {
-	if !filepath.IsAbs(path) {
+	if rest, short := strings.CutPrefix(path, p.shortcut+"/"); short {
+		path = filepath.Join(p.dir, rest)
+	} else if !filepath.IsAbs(path) {
 		path = filepath.Join(p.dir, path)
 	}
 	name, _ := filepath.Rel(filepath.Dir(p.dir), path)

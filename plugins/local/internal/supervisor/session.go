@@ -82,6 +82,7 @@ func (s *supervisor) attach(current *session, handover *allocator.Handover) erro
 		s.session.end(errReplaced)
 	}
 	s.session = current
+	s.memory.setQueueSize(current.settings.Node.GetTotal().GetMemoryMb() * megabyte)
 	for name, held := range s.held {
 		if !held.status.State.Final() {
 			current.unknown[name] = held.resources

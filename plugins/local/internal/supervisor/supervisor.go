@@ -18,12 +18,14 @@ import (
 
 // supervisor is the state of the process.
 type supervisor struct {
-	dir    workdir.Dir
-	reaper *proc.Reaper
-	null   *os.File // Every task's standard input.
-	work   *workCount
-	sites  *sites
-	jobs   recentJobs
+	dir       workdir.Dir
+	reaper    *proc.Reaper
+	null      *os.File // Every task's standard input.
+	work      *workCount
+	sites     *sites
+	memory    *memoryWatch
+	shortcuts shortcuts
+	jobs      recentJobs
 
 	// closing is closed when the supervisor has been told to end.
 	closing chan struct{}
@@ -59,7 +61,7 @@ func newSupervisor(dir workdir.Dir) (*supervisor, error) {
 		return nil, err
 	}
 	s := &supervisor{
-		dir: dir, reaper: reaper, null: null, sites: sites, work: &workCount{finished: make(chan struct{})},
+		dir: dir, reaper: reaper, null: null, sites: sites, memory: newMemoryWatch(reaper), work: &workCount{finished: make(chan struct{})},
 		closing: make(chan struct{}), held: map[string]*holding{}, journal: dir.Journal(),
 	}
 	return s, s.recover()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/usher/usher/plugins/allocator"
@@ -20,22 +21,28 @@ import (
 type task struct {
 	taskPlan
 
-	tried     bool
-	process   *proc.Process // Nil unless it runs.
-	signalled bool          // We ended it, so its exit code is no failure.
-	killer    *time.Timer
+	tried    bool
+	process  *proc.Process // Nil unless it runs.
+	stopping bool
+	excused  bool // We ended its first process, so its exit code is no failure.
 
 	startedAt, finishedAt *timestamppb.Timestamp
 	exitCode, signal      int32
 	message               string
+	// loss is the part of the message that says what was cut short.
+	loss       string
+	peakMemory int64
+	cpu        *durationpb.Duration
 }
 
 // exit is the end of a task, with its leftovers killed and its output saved.
 type exit struct {
-	task     *task
-	status   syscall.WaitStatus
+	task *task
+	proc.Exit
 	at       time.Time
 	logFault error
+	// verdict says why it was killed for its memory, if it was.
+	verdict string
 }
 
 // start arranges for the task's exit to arrive on g.exits, unless it fails.
@@ -80,10 +87,14 @@ func (t *task) spawn(g *group, mark uint64) error {
 		return fmt.Errorf("%q: %w", path, err)
 	}
 	t.process = process
-	exits := g.exits
+	exits, memory := g.exits, g.supervisor.memory
+	memory.add(process, t.memory)
 	go func() {
-		status := process.Wait()
-		exits <- exit{task: t, status: status, at: time.Now(), logFault: errors.Join(outputs[0].finish(), outputs[1].finish())}
+		ended := process.Wait(t.killTimeout)
+		exits <- exit{
+			task: t, Exit: ended, at: time.Now(), verdict: memory.remove(process),
+			logFault: errors.Join(outputs[0].finish(), outputs[1].finish()),
+		}
 	}()
 	return nil
 }
@@ -115,33 +126,40 @@ func (t *task) findCommand(g *group) (string, error) {
 
 // stop sends the kill_signal, and SIGKILL after the kill_timeout.
 func (t *task) stop() {
-	if process := t.process; process != nil && !t.signalled {
-		t.signalled = true
-		process.Signal(t.killSignal)
-		t.killer = time.AfterFunc(t.killTimeout, func() { process.Signal(syscall.SIGKILL) })
+	if t.process != nil && !t.stopping {
+		t.stopping, t.excused = true, t.process.Stop(t.killSignal, t.killTimeout)
 	}
 }
 
 func (t *task) finish(exit exit) {
-	if t.killer != nil {
-		t.killer.Stop()
-	}
 	t.process, t.finishedAt = nil, timestamppb.New(exit.at)
-	if exit.status.Signaled() {
-		t.signal = int32(exit.status.Signal())
-		t.exitCode, t.message = 128+t.signal, "was ended by "+unix.SignalName(exit.status.Signal())
+	t.peakMemory, t.cpu = exit.PeakMemory, durationpb.New(exit.CPU)
+	if exit.Status.Signaled() {
+		t.signal = int32(exit.Status.Signal())
+		t.exitCode, t.message = 128+t.signal, "was ended by "+unix.SignalName(exit.Status.Signal())
 	} else {
-		t.exitCode = int32(exit.status.ExitStatus())
+		t.exitCode = int32(exit.Status.ExitStatus())
 		t.message = fmt.Sprintf("exited with code %d", t.exitCode)
 	}
-	if exit.logFault != nil {
-		t.message += fmt.Sprintf("; some of its output could not be saved: %q", exit.logFault)
+	killed := t.signal == int32(syscall.SIGKILL)
+	switch {
+	case exit.verdict != "" && (killed || exit.Killed > 0):
+		t.signal, t.exitCode, t.message = int32(syscall.SIGKILL), 128+int32(syscall.SIGKILL), exit.verdict
+	case exit.Killed == 1 && !killed:
+		t.loss = fmt.Sprintf("; a process that it left was killed after its kill_timeout of %s", t.killTimeout)
+	case exit.Killed > 1 && !killed:
+		t.loss = fmt.Sprintf("; %d processes that it left were killed after its kill_timeout of %s", exit.Killed, t.killTimeout)
 	}
+	if exit.logFault != nil {
+		t.loss += fmt.Sprintf("; some of its output could not be saved: %q", exit.logFault)
+	}
+	t.message += t.loss
 }
 
 func (t *task) status() *allocator.TaskStatus {
 	return &allocator.TaskStatus{
 		Name: t.name, StartedAt: t.startedAt, FinishedAt: t.finishedAt,
 		ExitCode: t.exitCode, Signal: t.signal, Message: strings.ToValidUTF8(t.message, "\uFFFD"),
+		PeakMemoryBytes: t.peakMemory, CpuTime: t.cpu,
 	}
 }
