@@ -46,6 +46,7 @@ func (s *Scheduler) assume(job *state.Job, allocation *state.Allocation, evaluat
 // acknowledges the rest. Unscored, Plan and Snapshot do this first.
 func (s *Scheduler) settle(now int64) {
 	s.broker.Advance(now)
+	s.cluster.refusals.expire(s.broker.Now())
 	a := s.assumed
 	s.assumed, s.overdueWentLast = assumptions{}, s.queue.OverdueWentLast
 	for name, tenant := range a.tenants {

@@ -26,7 +26,7 @@ func (s *Scheduler) backfill(head broker.Candidate) (decision, bool) {
 			continue
 		}
 		// A head that is crowded out is head no more, and loses its reservation however short the job.
-		nodes := s.cluster.fit(candidate.Shape.Footprint.Parts, reserved.roomFor(candidate.Shape.TimeLimit))
+		nodes := s.cluster.fit(s.partsOf(candidate), reserved.roomFor(candidate.Shape.TimeLimit))
 		if nodes != nil && !candidate.Crowds(head) {
 			return decision{candidate, state.Choice_BACKFILL, nodes}, true
 		}
@@ -46,7 +46,7 @@ func (s *Scheduler) backfillable(head broker.Candidate) (reserved *reservation, 
 		}
 		// Only now, so that a full cluster never pays for a reservation.
 		if reserved == nil {
-			reserved = s.cluster.reserve(head.Shape.Footprint.Parts, s.broker.Now())
+			reserved = s.cluster.reserve(s.partsOf(head), s.broker.Now())
 		}
 		fitting := footprint.Shapes()
 		if s.cluster.fit(footprint.Parts, reserved.roomFor(state.Never)) == nil {

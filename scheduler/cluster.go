@@ -45,6 +45,7 @@ type cluster struct {
 	index    nodeIndex
 	holdings map[string]*holding
 	matcher  matcher
+	refusals refusals
 }
 
 // node outlives its removal for as long as it has holdings.

@@ -37,11 +37,14 @@ func (s *Snapshot) Explain(view *state.View, job *state.Job) *Explanation {
 		return e
 	}
 	f := s.forecast(view)
-	if parts, _ := target.Demand(); e.Cause == JobsAhead && s.Queue.Config.Backfill != state.QueueConfig_OFF && f.fit(parts, anywhere) != nil {
-		if headParts, _ := s.head.place.Demand(); s.order.Crowds(target, s.head.place) || !f.canBackfill(target, headParts) {
+	if parts, _ := f.demand(target); e.Cause == JobsAhead && s.Queue.Config.Backfill != state.QueueConfig_OFF && f.fit(parts, anywhere) != nil {
+		if headParts, _ := f.demand(s.head.place); s.order.Crowds(target, s.head.place) || !f.canBackfill(target, headParts) {
 			e.Cause = Reservation
 			e.Reason = fmt.Sprintf("it would fit now, but could delay job %q, for which the room is reserved", s.head.place.Job().Id)
 		}
+	}
+	if parts, _ := target.Demand(); e.Cause != Room {
+		e.Reason += describeAvoided(f.avoided(target.Job(), parts), s.At)
 	}
 	e.StartsAt, e.Basis = f.estimate(s, target, position)
 	return e
@@ -58,6 +61,7 @@ type forecast struct {
 
 func (s *Snapshot) forecast(view *state.View) *forecast {
 	f := &forecast{cluster: newCluster(), now: s.At}
+	f.refusals = s.refusals
 	capacity := Capacity{Rounding: &s.rounding}
 	for _, n := range s.nodes {
 		capacity.Nodes = append(capacity.Nodes, *n.Node)
@@ -70,6 +74,11 @@ func (s *Snapshot) forecast(view *state.View) *forecast {
 		heap.Push(&f.ending, h)
 	}
 	return f
+}
+
+func (f *forecast) demand(place broker.Place) (parts []broker.Part, timeLimit int64) {
+	parts, timeLimit = place.Demand()
+	return f.partsFor(place.Job(), parts), timeLimit
 }
 
 // turns yields the jobs that start before a target, and then that one. The head
@@ -96,7 +105,7 @@ func (f *forecast) estimate(s *Snapshot, target broker.Place, position int) (int
 	tooFar := fmt.Sprintf("more than %d allocations are ahead of it", estimatePlacements)
 	backfills := s.Queue.Config.Backfill != state.QueueConfig_OFF
 	for next := range s.turns(target, position) {
-		parts, timeLimit := next.Demand()
+		parts, timeLimit := f.demand(next)
 		mayPass := backfills && next.Job() != target.Job() && !s.order.Crowds(target, next)
 		for range next.Placements() {
 			nodes := f.fit(parts, anywhere)
@@ -120,7 +129,7 @@ func (f *forecast) estimate(s *Snapshot, target broker.Place, position int) (int
 }
 
 func (f *forecast) canBackfill(job broker.Place, head []broker.Part) bool {
-	parts, timeLimit := job.Demand()
+	parts, timeLimit := f.demand(job)
 	if f.fit(parts, anywhere) == nil {
 		return false
 	}

@@ -13,6 +13,9 @@ type room func(*node) Resources
 
 func anywhere(n *node) Resources { return n.free() }
 
+// whenOurs is the room once usher's own allocations have ended.
+func whenOurs(n *node) Resources { return n.Available }
+
 func whenEmpty(n *node) Resources { return n.Total }
 
 // sizeOf returns the size of one of a part's allocations, as the engine rounds it.
@@ -30,6 +33,11 @@ func (c *cluster) accepts(n *node, part *broker.Part, size Resources) bool {
 // The room must be within what is free now. Taking the first node that fits
 // packs the early nodes, and keeps the late ones whole for large jobs.
 func (c *cluster) fit(parts []broker.Part, usable room) []*node {
+	if len(c.refusals.byNode) > 0 {
+		if chosen := c.pack(parts, c.refusals.sparing(usable), c.index.search); chosen != nil {
+			return chosen
+		}
+	}
 	return c.pack(parts, usable, c.index.search)
 }
 

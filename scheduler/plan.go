@@ -41,10 +41,14 @@ func (s *Scheduler) decide() (decision, bool) {
 	if !ok {
 		return decision{}, false
 	}
-	if head.nodes = s.cluster.fit(head.Shape.Footprint.Parts, anywhere); head.nodes != nil {
+	if head.nodes = s.cluster.fit(s.partsOf(head.Candidate), anywhere); head.nodes != nil {
 		return head, true
 	}
 	return s.backfill(head.Candidate)
+}
+
+func (s *Scheduler) partsOf(candidate broker.Candidate) []broker.Part {
+	return s.cluster.partsFor(candidate.Job, candidate.Shape.Footprint.Parts)
 }
 
 // head returns the job that is next, whether or not it fits.

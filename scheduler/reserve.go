@@ -129,7 +129,7 @@ func (c *cluster) closestNodes(parts []broker.Part) []*node {
 		return cmp.Compare(a.free().distance(whole.lower(a.Total)), b.free().distance(whole.lower(b.Total)))
 	})
 	// Room that others hold may never come free, so it is counted on last.
-	if chosen := c.fitAmong(nodes, parts, func(n *node) Resources { return n.Available }); chosen != nil {
+	if chosen := c.fitAmong(nodes, parts, whenOurs); chosen != nil {
 		return chosen
 	}
 	if chosen := c.fitAmong(nodes, parts, whenEmpty); chosen != nil {

@@ -45,12 +45,12 @@ func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler
 		if step = append(step, job); len(step) < loadStep {
 			continue
 		}
-		if s.take(step); !score(s) {
+		if s.take(view, step); !score(s) {
 			return nil
 		}
 		step = step[:0]
 	}
-	s.take(step)
+	s.take(view, step)
 	for allocation := range view.LiveAllocations(name) {
 		s.cluster.observe(allocation)
 	}
@@ -58,12 +58,13 @@ func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler
 }
 
 // take sifts the jobs in a loop of its own, in which the processor can fetch many at once.
-func (s *Scheduler) take(jobs []*state.Job) {
+func (s *Scheduler) take(view *state.View, jobs []*state.Job) {
 	name := s.queue.Config.Name
 	for _, job := range slices.DeleteFunc(jobs, func(job *state.Job) bool {
 		return job.Spec.Queue != name || !job.Queued() && job.Live == 0 && !job.IsParent()
 	}) {
 		s.broker.UpdateJob(job)
+		s.cluster.refusals.recall(view, job, s.broker.Now())
 	}
 }
 
@@ -100,6 +101,9 @@ func (s *Scheduler) Observe(changes *state.Changes, now int64) {
 		if row := change.After; row.GetQueue() == name {
 			s.assumed.confirmAllocation(row.Id)
 			s.cluster.observe(row)
+			if change.Before.Live() {
+				s.cluster.refusals.note(row, s.broker.Now())
+			}
 		}
 	}
 }
@@ -158,5 +162,5 @@ func (s *Scheduler) Answer(question broker.Question, answers []broker.Answer) {
 // Reask makes all of a weight's answers stale, as when its plugin is back.
 func (s *Scheduler) Reask(weight string) { s.broker.Reask(weight) }
 
-// WakeAt returns when a back-off ends or a question falls due, or state.Never.
-func (s *Scheduler) WakeAt() int64 { return s.broker.WakeAt() }
+// WakeAt returns when a back-off or the avoidance of a node ends, or a question falls due, or state.Never.
+func (s *Scheduler) WakeAt() int64 { return min(s.broker.WakeAt(), s.cluster.refusals.nextEnd()) }

@@ -35,6 +35,7 @@ type Snapshot struct {
 	ranked   func() []broker.Place
 	nodes    []NodeUse
 	rounding Rounding
+	refusals refusals
 	head     *blockedHead
 }
 
@@ -68,6 +69,7 @@ type Standing struct {
 func (s *Scheduler) Snapshot(now int64) *Snapshot {
 	s.settle(now)
 	snapshot := &Snapshot{At: s.broker.Now(), Queue: s.queue, Outage: s.outage, order: s.broker.Snapshot(), rounding: s.cluster.rounding}
+	snapshot.refusals = s.cluster.refusals.frozen()
 	snapshot.ranked = sync.OnceValue(snapshot.order.Rank)
 	if s.broker.Scored() {
 		for candidate := range s.broker.Ranked() {
@@ -91,7 +93,8 @@ func (s *Scheduler) Snapshot(now int64) *Snapshot {
 }
 
 func (s *Scheduler) describeHead(head decision) *blockedHead {
-	now, parts := s.broker.Now(), head.Shape.Footprint.Parts
+	now, avoided := s.broker.Now(), s.cluster.avoided(head.Job, head.Shape.Footprint.Parts)
+	parts := keptOff(head.Shape.Footprint.Parts, avoided)
 	described := &blockedHead{overdue: head.route == state.Choice_OVERDUE, reason: "about to start"}
 	if s.cluster.fit(parts, anywhere) != nil {
 		return described
@@ -114,6 +117,7 @@ func (s *Scheduler) describeHead(head decision) *blockedHead {
 	if reserved.at != state.Never {
 		described.reason += ", within " + broker.Bound(reserved.at-now).String()
 	}
+	described.reason += describeAvoided(avoided, now)
 	return described
 }
 
