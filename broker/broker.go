@@ -24,6 +24,9 @@ type Broker struct {
 	tenants       []*tenant
 	tenantsByName map[string]*tenant
 	freeNumbers   []int32
+	// shelf has the classes of all tenants.
+	shelf       *shelf
+	classSerial uint64
 
 	league   league
 	usage    usage
@@ -142,9 +145,9 @@ func (b *Broker) file(e *entry) {
 	}
 	eligible := e.pausedAt == state.Never
 	if scored && eligible && e.readyAt <= b.now {
-		e.enter()
+		b.enter(e)
 	} else {
-		e.withdraw()
+		b.withdraw(e)
 	}
 
 	wakeAt := int64(state.Never)
@@ -170,7 +173,7 @@ func (b *Broker) file(e *entry) {
 }
 
 func (b *Broker) remove(e *entry) {
-	e.withdraw()
+	b.withdraw(e)
 	e.removed = true
 	b.timers.set(e, state.Never)
 	b.ledger.close(e.page)

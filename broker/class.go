@@ -10,9 +10,11 @@ type classKey struct {
 // class is the jobs that only their scores tell apart.
 type class struct {
 	classKey
-	shape *Shape
-	jobs  tournament[*entry]
-	seat  int
+	broker *Broker
+	shape  *Shape
+	jobs   tournament[*entry]
+	seat   int
+	spot   spot
 }
 
 // open reports whether its jobs could start, given room.
@@ -30,6 +32,8 @@ func (c *class) crowds(other *class) bool {
 
 func (c *class) touch() {
 	c.tenant.classes.touch(c.seat)
+	c.tenant.shelf.touch(c)
+	c.broker.shelf.touch(c)
 	c.tenant.touch()
 }
 
@@ -43,7 +47,7 @@ func (c *class) play(f formula, now int64) result {
 }
 
 // enter puts a job in the running, or notes a change in one that is.
-func (e *entry) enter() {
+func (b *Broker) enter(e *entry) {
 	key := classKey{tenant: e.tenant}
 	if e.family.binds(e.job) {
 		key.family = e.family
@@ -53,10 +57,13 @@ func (e *entry) enter() {
 		c.touch()
 		return
 	}
-	e.withdraw()
+	b.withdraw(e)
 	c := e.shape.classes[key]
 	if c == nil {
-		c = &class{classKey: key, shape: e.shape}
+		asks := demandOf(e.shape)
+		b.classSerial++
+		c = &class{classKey: key, broker: b, shape: e.shape, spot: spotOf(asks, b.classSerial)}
+		b.shelf, c.tenant.shelf = b.shelf.with(c, asks), c.tenant.shelf.with(c, asks)
 		c.shape.classes[key] = c
 		c.tenant.classes.add(c)
 		if c.family != nil {
@@ -72,7 +79,7 @@ func (e *entry) enter() {
 }
 
 // withdraw takes a job out of the running.
-func (e *entry) withdraw() {
+func (b *Broker) withdraw(e *entry) {
 	c := e.class
 	if c == nil {
 		return
@@ -85,6 +92,7 @@ func (e *entry) withdraw() {
 	}
 	delete(c.shape.classes, c.classKey)
 	c.tenant.classes.remove(c.seat)
+	b.shelf, c.tenant.shelf = b.shelf.without(c), c.tenant.shelf.without(c)
 	delete(c.tenant.gangs, c)
 	if c.family != nil {
 		delete(c.family.classes, c)

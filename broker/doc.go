@@ -6,7 +6,8 @@
 //
 // Jobs of one tenant and one shape form a class, held in a kinetic tournament
 // tree. Each tenant holds its classes in another, and the league finds the
-// tenant whose best job is best once its share's part is added.
+// tenant whose best job is best once its share's part is added. For backfill,
+// the classes also stand on shelves, which find what fits without visiting the rest.
 //
 // The broker is pure, and disposable: a new leader builds one from the state.
 // Times are queue time, in milliseconds. It is not safe for concurrent use,

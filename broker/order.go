@@ -124,32 +124,16 @@ func (b *Broker) Ranked() iter.Seq[Candidate] {
 	return b.descend(start)
 }
 
-// RankedAmong yields the candidates of some shapes, best first. It leaves out
-// those that would crowd out spared, which may be the zero Candidate.
-func (b *Broker) RankedAmong(shapes []*Shape, spared Candidate) iter.Seq[Candidate] {
-	total := b.instant().total
-	var start frontier
-	for _, shape := range shapes {
-		for _, c := range shape.classes {
-			if spared.entry != nil && c.crowds(spared.entry.class) {
-				continue
-			}
-			if e := c.play(b.formula, b.now).best; e != nil && b.fields(c.tenant) {
-				points := b.pointsOf(c.tenant, total)
-				start = append(start, branch{rank: b.rankOf(e, points), points: points, class: c, node: 1})
-			}
-		}
-	}
-	return b.descend(start)
-}
-
-// branch is a node of a class's tree or, with no class, of a tenant's.
+// branch is a node of a shelf, or else of a class's tree, or else of a tenant's.
 type branch struct {
-	rank   rank
-	points int64
-	tenant *tenant
-	class  *class
-	node   int
+	// timeLimit comes before rank, and is 0 where it has no say.
+	timeLimit int64
+	rank      rank
+	points    int64
+	tenant    *tenant
+	shelf     *shelf
+	class     *class
+	node      int
 }
 
 // descend walks the trees best first, and leaves them as they are.
@@ -157,7 +141,7 @@ func (b *Broker) descend(open frontier) iter.Seq[Candidate] {
 	return func(yield func(Candidate) bool) {
 		heap.Init(&open)
 		for len(open) > 0 {
-			at := heap.Pop(&open).(branch)
+			at := open.pop()
 			if at.class == nil {
 				seat := follow(b, &open, at, &at.tenant.classes)
 				at.class, at.node = at.tenant.classes.players[seat], 1
@@ -180,7 +164,7 @@ func follow[P player](b *Broker, open *frontier, at branch, tree *tournament[P])
 		}
 		if e := tree.nodes[loser].best; e != nil {
 			at.rank, at.node = b.rankOf(e, at.points), loser
-			heap.Push(open, at)
+			open.push(at)
 		}
 		node = winner
 	}
@@ -190,13 +174,30 @@ func follow[P player](b *Broker, open *frontier, at branch, tree *tournament[P])
 // frontier is a heap of branches, best first.
 type frontier []branch
 
-func (f frontier) Len() int           { return len(f) }
-func (f frontier) Less(i, j int) bool { return f[i].rank.before(f[j].rank) }
-func (f frontier) Swap(i, j int)      { f[i], f[j] = f[j], f[i] }
-func (f *frontier) Push(item any)     { *f = append(*f, item.(branch)) }
+func (f frontier) Len() int       { return len(f) }
+func (f frontier) Swap(i, j int)  { f[i], f[j] = f[j], f[i] }
+func (f *frontier) Push(item any) { *f = append(*f, item.(branch)) }
 
 func (f *frontier) Pop() any {
 	last := (*f)[len(*f)-1]
 	*f = (*f)[:len(*f)-1]
 	return last
+}
+
+func (f frontier) Less(i, j int) bool {
+	return f[i].timeLimit < f[j].timeLimit || f[i].timeLimit == f[j].timeLimit && f[i].rank.before(f[j].rank)
+}
+
+// push and pop are container/heap's, less an allocation for each branch.
+func (f *frontier) push(at branch) {
+	*f = append(*f, at)
+	heap.Fix(f, len(*f)-1)
+}
+
+func (f *frontier) pop() branch {
+	first, last := (*f)[0], len(*f)-1
+	if (*f)[0], *f = (*f)[last], (*f)[:last]; last > 0 {
+		heap.Fix(f, 0)
+	}
+	return first
 }

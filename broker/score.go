@@ -91,6 +91,16 @@ func (f formula) tenantPoints(answers []tenantAnswer, share float64) (sum int64)
 	return sum
 }
 
+// mostTenantPoints is no less than any tenant's points.
+func (f formula) mostTenantPoints() (sum int64) {
+	for i := range f {
+		if f[i].scope == PerTenant {
+			sum += max(0, points(f[i].Weight.Weight, 1)) + 1 // For a curve's rounding.
+		}
+	}
+	return sum
+}
+
 // steepest returns the most that a tenant's points can change for each unit of its share.
 func (f formula) steepest(answers []tenantAnswer) (sum float64) {
 	for i := range f {

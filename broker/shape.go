@@ -17,7 +17,7 @@ type Footprint struct {
 	Members int32
 
 	key    string
-	shapes []*Shape
+	shapes map[int64]*Shape // By time limit.
 	// obstacle says why an empty cluster could not hold it.
 	obstacle string
 }
@@ -42,9 +42,6 @@ type Shape struct {
 	classes map[classKey]*class
 }
 
-// Shapes returns the footprint's shapes, shortest time limit first.
-func (f *Footprint) Shapes() []*Shape { return f.shapes }
-
 // shapeOf returns the shape of a job's next placement, and counts the job in it. old is its last card.
 func (b *Broker) shapeOf(job *state.Job, group int, old *card) *Shape {
 	var limit int64
@@ -68,16 +65,13 @@ func (b *Broker) shapeOf(job *state.Job, group int, old *card) *Shape {
 	default:
 		footprint = b.footprintOf([]Part{partOf(job.Spec.Groups[group], 1)})
 	}
-	at, found := footprint.findShape(limit)
-	if !found {
-		footprint.shapes = slices.Insert(footprint.shapes, at, &Shape{Footprint: footprint, TimeLimit: limit, classes: map[classKey]*class{}})
+	shape := footprint.shapes[limit]
+	if shape == nil {
+		shape = &Shape{Footprint: footprint, TimeLimit: limit, classes: map[classKey]*class{}}
+		footprint.shapes[limit] = shape
 	}
-	footprint.shapes[at].entries++
-	return footprint.shapes[at]
-}
-
-func (f *Footprint) findShape(limit int64) (int, bool) {
-	return slices.BinarySearchFunc(f.shapes, limit, func(s *Shape, limit int64) int { return cmp.Compare(s.TimeLimit, limit) })
+	shape.entries++
+	return shape
 }
 
 func (b *Broker) footprintOf(parts []Part) *Footprint {
@@ -89,7 +83,7 @@ func (b *Broker) footprintOf(parts []Part) *Footprint {
 	if footprint := b.footprints[string(key)]; footprint != nil {
 		return footprint
 	}
-	footprint := &Footprint{Parts: append([]Part(nil), parts...), key: string(key)}
+	footprint := &Footprint{Parts: append([]Part(nil), parts...), key: string(key), shapes: map[int64]*Shape{}}
 	for _, part := range parts {
 		footprint.Members += part.Count
 	}
@@ -123,18 +117,8 @@ func (b *Broker) leaveShape(shape *Shape) {
 		return
 	}
 	footprint := shape.Footprint
-	at, _ := footprint.findShape(shape.TimeLimit)
-	if footprint.shapes = slices.Delete(footprint.shapes, at, at+1); len(footprint.shapes) == 0 {
+	if delete(footprint.shapes, shape.TimeLimit); len(footprint.shapes) == 0 {
 		delete(b.footprints, footprint.key)
-	}
-}
-
-// Footprints yields, in no order, those of the waiting jobs that are not set aside.
-func (b *Broker) Footprints(yield func(*Footprint) bool) {
-	for _, footprint := range b.footprints {
-		if footprint.obstacle == "" && !yield(footprint) {
-			return
-		}
 	}
 }
 

@@ -29,6 +29,7 @@ type tenant struct {
 
 	entries int
 	classes tournament[*class]
+	shelf   *shelf
 	gangs   map[*class]struct{}
 }
 

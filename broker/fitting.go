@@ -1,0 +1,112 @@
+package broker
+
+import (
+	"iter"
+	"math"
+)
+
+// Search says which candidates are wanted, and in what order.
+type Search struct {
+	// Fits reports whether there is room for some parts for so long. It is also asked about
+	// lower bounds of many shapes, so it must hold for anything less than what it holds for.
+	Fits func(parts []Part, timeLimit int64) bool
+	// Spared, unless it is the zero Candidate, must not be crowded out.
+	Spared Candidate
+	// ShortestFirst orders by time limit, and only then by score.
+	ShortestFirst bool
+}
+
+// Fitting yields the candidates that a search wants, best first.
+//
+// The broker's own shelf ranks a branch as if its best job had the best possible tenant.
+// Where that flatters too many, the tenants' shelves take over: they are exact, but all must be asked.
+func (b *Broker) Fitting(search Search) iter.Seq[Candidate] {
+	return func(yield func(Candidate) bool) {
+		s := &searcher{Broker: b, Search: search, total: b.instant().total, mostPoints: b.formula.mostTenantPoints()}
+		s.consider(b.shelf, nil)
+		if s.run(yield, 16+len(b.tenants)) {
+			return
+		}
+		s.open, s.repeats = s.open[:0], s.yielded
+		for _, t := range b.tenants {
+			if t.shelf != nil && b.fields(t) {
+				s.consider(t.shelf, t)
+			}
+		}
+		s.run(yield, math.MaxInt)
+	}
+}
+
+type searcher struct {
+	*Broker
+	Search
+	total      float64
+	mostPoints int64
+	open       frontier
+	bound      [1]Part
+	// classes counts those that have been found to fit.
+	classes int
+	// yielded counts candidates, and repeats is how many a second run has yet to pass over.
+	yielded, repeats int
+}
+
+// run reports whether it came to an end before more than so many classes were found to fit.
+func (s *searcher) run(yield func(Candidate) bool, classes int) bool {
+	for len(s.open) > 0 {
+		if s.classes > classes {
+			return false
+		}
+		at := s.open.pop()
+		if at.shelf != nil {
+			s.consider(at.shelf.sides[0], at.tenant)
+			s.consider(at.shelf.sides[1], at.tenant)
+			continue
+		}
+		candidate, _ := at.class.jobs.players[follow(s.Broker, &s.open, at, &at.class.jobs)].candidate()
+		if s.repeats > 0 {
+			s.repeats--
+		} else if s.yielded++; !yield(candidate) {
+			break
+		}
+	}
+	return true
+}
+
+// consider puts a node on the frontier if anything below it may be wanted. owner is nil on the broker's own shelf.
+func (s *searcher) consider(node *shelf, owner *tenant) {
+	if node == nil || !s.mayWant(node, owner) {
+		return
+	}
+	best := node.winner(s.formula, s.now).best
+	if best == nil {
+		return
+	}
+	at := branch{tenant: owner, shelf: node, points: s.mostPoints}
+	if s.ShortestFirst {
+		at.timeLimit = node.least.timeLimit
+	}
+	if node.isLeaf() {
+		at.tenant, at.shelf, at.class, at.node = node.class.tenant, nil, node.class, 1
+	}
+	if at.tenant != nil {
+		at.points = s.pointsOf(at.tenant, s.total)
+	}
+	at.rank = s.rankOf(best, at.points)
+	s.open.push(at)
+}
+
+func (s *searcher) mayWant(node *shelf, owner *tenant) bool {
+	spared := s.Spared.entry
+	if c := node.class; node.isLeaf() {
+		if !s.Fits(c.shape.Footprint.Parts, c.shape.TimeLimit) {
+			return false
+		}
+		s.classes++
+		return s.fields(c.tenant) && (spared == nil || !c.crowds(spared.class))
+	}
+	if spared != nil && spared.tenant == owner && node.least.members+spared.shape.Footprint.Members > owner.room() {
+		return false
+	}
+	s.bound[0] = node.least.part()
+	return s.Fits(s.bound[:], node.least.timeLimit)
+}
