@@ -24,6 +24,9 @@ func doubleDashes(root *cobra.Command, args []string) []string {
 			if child := subcommand(cmd, args[i]); child != nil {
 				cmd = child
 			} else if cmd.Annotations[takesCommandLine] != "" {
+				if dashes := slices.Index(args[i:], "--"); dashes > 0 {
+					return slices.Delete(respelt, i+1, i+dashes) // One stray word is enough for the refusal.
+				}
 				return slices.Insert(respelt, i, "--")
 			}
 			continue
@@ -34,7 +37,9 @@ func doubleDashes(root *cobra.Command, args []string) []string {
 		}
 		respelt[i] = "--" + spelling
 		if flag := cmd.Flag(spelling); flag != nil && flag.NoOptDefVal == "" {
-			i++
+			if i++; i < len(args) && args[i] == "--" {
+				return respelt[:i] // Its value is missing, and cobra says so.
+			}
 		}
 	}
 	return respelt

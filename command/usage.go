@@ -22,6 +22,9 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 func arguments(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if cmd.Annotations[takesCommandLine] != "" {
+			if cmd.ArgsLenAtDash() > 0 {
+				return usagef("%q stands before --, but is neither a flag nor a flag's value; if it starts the command, put -- before it", args[0])
+			}
 			args = args[:min(1, len(args))] // The rest are the other program's affair.
 		}
 		for i, name := range names {
