@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
 	"github.com/hashicorp/go-plugin/runner"
+	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health/grpc_health_v1"
@@ -126,7 +127,8 @@ func (in *instance) clientConfig(timeout time.Duration) *plugin.ClientConfig {
 		versions[version] = plugin.PluginSet{}
 	}
 	sockets := &plugin.UnixSocketConfig{}
-	if len(os.TempDir()) > 60 { // A socket's whole path must fit in 104 bytes.
+	// A socket's whole path must fit in 104 bytes, and the shell's TMPDIR may be gone, or another account's.
+	if dir := os.TempDir(); len(dir) > 60 || unix.Access(dir, unix.W_OK|unix.X_OK) != nil {
 		sockets.TempDir = "/tmp"
 	}
 	return &plugin.ClientConfig{
