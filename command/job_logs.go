@@ -14,7 +14,7 @@ func newJobLogsCommand() *cobra.Command {
 		Use:   "logs JOB",
 		Short: "Print a task's output",
 		Long: `Shows the latest try of the task. A file or a pipe gets the output byte for byte; a terminal gets
-escape sequences as text.`,
+escape sequences as text. If log rotation has dropped any of it, standard error says how much.`,
 		Example: `usher job logs train
 usher job logs -f -tail train
 usher job logs -stderr -index 17 sweep`,
@@ -59,18 +59,15 @@ usher job logs -stderr -index 17 sweep`,
 			return advise(fmt.Errorf("task %d of job %q has not started, so it has no output", choice.index, found.ID),
 				"%s says why.", jobCommandLine("explain", found.Namespace, found.ID))
 		}
-		log := taskLog{client, allocation.ID, choice.task, "stdout"}
+		log := taskLog{cmd: cmd, client: client, allocation: allocation.ID, task: choice.task, stream: "stdout"}
 		if *stderr {
 			log.stream = "stderr"
 		}
 		out := terminal.Filter(cmd.OutOrStdout())
 		if *tail || cmd.Flags().Changed("n") {
-			return log.tail(cmd.Context(), out, *lines, *follow)
+			return log.tail(out, *lines, *follow)
 		}
-		if *follow {
-			return log.follow(cmd, out)
-		}
-		return log.copy(cmd.Context(), out, "start", 0, false)
+		return log.copy(out, *follow)
 	})
 	return cmd
 }

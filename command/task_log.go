@@ -2,7 +2,6 @@ package command
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"net/url"
 	"strconv"
 
-	nomad "github.com/hashicorp/nomad/api"
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
@@ -18,17 +16,22 @@ import (
 
 var errLogCut = errors.New("the log was cut off")
 
-// taskLog is one output stream of one task.
+// taskLog is a reader's place in one output stream of one task.
 type taskLog struct {
+	cmd                      *cobra.Command
 	client                   *api.Client
 	allocation, task, stream string
+
+	offset int64
+	// gapped is set once output has been passed over.
+	gapped bool
 }
 
-// copy writes the log from offset bytes after its "start" or before its "end".
-func (l taskLog) copy(ctx context.Context, w io.Writer, origin string, offset int, follow bool) error {
-	query := reading(ctx)
+// read calls use for each frame from offset bytes after the log's "start" or before its "end".
+func (l *taskLog) read(origin string, offset int64, follow bool, use func(api.LogFrame) error) error {
+	query := reading(l.cmd.Context())
 	query.Params = map[string]string{
-		"task": l.task, "type": l.stream, "origin": origin, "offset": strconv.Itoa(offset), "follow": strconv.FormatBool(follow),
+		"task": l.task, "type": l.stream, "origin": origin, "offset": strconv.FormatInt(offset, 10), "follow": strconv.FormatBool(follow),
 	}
 	body, err := l.client.Nomad().Raw().Response("/v1/client/fs/logs/"+url.PathEscape(l.allocation), query)
 	if err != nil {
@@ -36,53 +39,108 @@ func (l taskLog) copy(ctx context.Context, w io.Writer, origin string, offset in
 	}
 	defer body.Close()
 	for frames := json.NewDecoder(body); ; {
-		var frame nomad.StreamFrame
+		var frame api.LogFrame
 		if err := frames.Decode(&frame); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return advise(fmt.Errorf("%w: %v", errLogCut, err), "The task is not affected. Read it again with `usher job logs`.")
 		}
-		if _, err := w.Write(frame.Data); err != nil {
+		if err := use(frame); err != nil {
 			return err
 		}
 	}
 }
 
-// follow writes the whole log until its task ends. After an outage it goes on from where it was.
-func (l taskLog) follow(cmd *cobra.Command, w io.Writer) error {
-	counted := &countingWriter{w: w}
-	_, err := persist(cmd, func() (any, error) { return nil, l.copy(cmd.Context(), counted, "start", counted.n, true) })
+// copy writes the rest of the log. To follow is to do so until its task ends, through any outage.
+func (l *taskLog) copy(w io.Writer, follow bool) error {
+	once := func() (any, error) {
+		return nil, l.read("start", l.offset, follow, func(frame api.LogFrame) error {
+			l.skip(frame.Dropped)
+			n, err := w.Write(frame.Data)
+			l.offset += int64(n)
+			return err
+		})
+	}
+	if !follow {
+		_, err := once()
+		return err
+	}
+	_, err := persist(l.cmd, once)
 	return err
 }
 
-type countingWriter struct {
-	w io.Writer
-	n int
-}
-
-func (c *countingWriter) Write(p []byte) (int, error) {
-	n, err := c.w.Write(p)
-	c.n += n
-	return n, err
+func (l *taskLog) skip(dropped int64) {
+	if dropped <= 0 {
+		return
+	}
+	where := "the first " + strconv.FormatInt(dropped, 10) + " bytes of " + l.stream
+	if l.offset > 0 {
+		where = fmt.Sprintf("%d bytes of %s, after byte %d", dropped, l.stream, l.offset)
+	}
+	warn(l.cmd.ErrOrStderr(), "log rotation has dropped "+where+"; a task's logs block sets how much is kept")
+	l.offset, l.gapped = l.offset+dropped, true
 }
 
 // tail writes the log's last lines. The server counts only bytes, so it asks for ever more of them.
-func (l taskLog) tail(ctx context.Context, w io.Writer, lines int, follow bool) error {
-	for window := 16 << 10; ; window *= 4 {
-		var end bytes.Buffer
-		if err := l.copy(ctx, &end, "end", window, false); err != nil {
+func (l *taskLog) tail(w io.Writer, lines int, follow bool) error {
+	var end logEnd
+	var err error
+	for window := int64(16 << 10); ; window *= 4 {
+		read := func() (logEnd, error) { return l.readEnd(window) }
+		if follow {
+			end, err = persist(l.cmd, read)
+		} else {
+			end, err = read()
+		}
+		if err != nil {
 			return err
 		}
-		last := lastLines(end.Bytes(), lines)
-		if len(last) >= window {
-			continue
+		if int64(len(lastLines(end.text, lines))) < window {
+			break
 		}
-		if follow {
-			return l.copy(ctx, w, "end", len(last), true)
+	}
+	last := lastLines(end.text, lines)
+	if end.gapped && lines > 0 && len(last) == len(end.text) {
+		l.skip(end.offset - int64(len(last)))
+	}
+	if follow && !end.placed {
+		// Only counting tells where this allocator's log ends. It may have grown, so the lines are read again.
+		err := l.read("start", 0, false, func(frame api.LogFrame) error {
+			l.offset = max(l.offset, frame.Offset-int64(len(last)))
+			return nil
+		})
+		if err != nil {
+			return err
 		}
-		_, err := w.Write(last)
+		return l.copy(w, true)
+	}
+	if _, err := w.Write(last); err != nil || !follow {
 		return err
 	}
+	l.offset = end.offset
+	return l.copy(w, true)
+}
+
+// logEnd is the last unbroken stretch of a log.
+type logEnd struct {
+	text []byte
+	// offset is where it ends, if placed.
+	offset         int64
+	placed, gapped bool
+}
+
+func (l *taskLog) readEnd(window int64) (end logEnd, err error) {
+	err = l.read("end", window, false, func(frame api.LogFrame) error {
+		switch frame.FileEvent {
+		case api.LogStarts:
+			end.placed = true
+		case api.LogDropped:
+			end.text, end.gapped = nil, true
+		}
+		end.text, end.offset = append(end.text, frame.Data...), max(end.offset, frame.Offset)
+		return nil
+	})
+	return end, err
 }
 
 func lastLines(text []byte, lines int) []byte {

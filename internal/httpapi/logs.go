@@ -6,8 +6,7 @@ import (
 	"slices"
 	"time"
 
-	nomad "github.com/hashicorp/nomad/api"
-
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/state"
@@ -31,8 +30,8 @@ func (h *handler) streamLogs(r *request) (any, error) {
 		err = h.Server.Logs(r.Context(), query, out)
 	} else {
 		out = newStream(r, "application/json", logHeartbeat, emptyFrame)
-		frames := &logFrames{out: out, file: fmt.Sprintf("alloc/logs/%s.%s.0", query.Task, r.param("type"))}
-		if !query.FromEnd {
+		frames := &logFrames{out: out, file: fmt.Sprintf("alloc/logs/%s.%s.0", query.Task, r.param("type")), placed: !query.FromEnd}
+		if frames.placed {
 			frames.offset = query.Offset
 		}
 		err = h.Server.Logs(r.Context(), query, frames)
@@ -82,6 +81,20 @@ type logFrames struct {
 	out    *stream
 	file   string
 	offset int64
+	// placed is set if offset counts from the log's first byte.
+	placed bool
+}
+
+// At sends a frame without data, which Nomad's clients pass over.
+func (f *logFrames) At(offset int64) error {
+	frame := &api.LogFrame{File: f.file, Offset: offset, FileEvent: api.LogStarts}
+	if f.placed {
+		frame.FileEvent, frame.Dropped = api.LogDropped, offset-f.offset
+	}
+	if f.offset, f.placed = offset, true; frame.FileEvent == api.LogDropped && frame.Dropped <= 0 {
+		return nil
+	}
+	return f.out.send(frame)
 }
 
 func (f *logFrames) Write(data []byte) (int, error) {
@@ -89,7 +102,7 @@ func (f *logFrames) Write(data []byte) (int, error) {
 		return 0, nil
 	}
 	f.offset += int64(len(data))
-	if err := f.out.send(&nomad.StreamFrame{File: f.file, Offset: f.offset, Data: data}); err != nil {
+	if err := f.out.send(&api.LogFrame{File: f.file, Offset: f.offset, Data: data}); err != nil {
 		return 0, err
 	}
 	return len(data), nil

@@ -33,7 +33,7 @@ const (
 // wireTypes are those that the OpenAPI file's paths refer to. The types of their fields follow.
 var wireTypes = append([]any{
 	api.ApplyRequest{}, api.ApplyResult{}, api.BootstrapRequest{}, api.DispatchBatch{}, api.DispatchBatchResult{},
-	api.Explanation{}, api.JobChange{}, api.JobResult{},
+	api.Explanation{}, api.JobChange{}, api.JobResult{}, api.LogFrame{},
 	api.PriorityRequest{}, api.Queue{}, api.QueueJob{}, api.Record{}, api.ServerPlugins{}, api.StopRequest{}, api.StopResult{},
 	api.LiveAllocation{}, api.Overview{}, api.Preview{}, api.QueueNode{}, api.ShareHistory{},
 	api.Tenant{}, api.Token{}, api.TokenRequest{},
@@ -41,7 +41,6 @@ var wireTypes = append([]any{
 	nomad.Evaluation{}, nomad.Job{}, nomad.JobDeregisterResponse{}, nomad.JobDispatchRequest{}, nomad.JobPlanResponse{},
 	nomad.JobRegisterResponse{}, nomad.JobsParseRequest{}, nomad.JobSummary{}, nomad.JobValidateResponse{}, nomad.MetricsSummary{},
 	nomad.Namespace{}, nomad.Node{}, nomad.NodeListStub{}, nomad.NodePool{}, nomad.RaftConfiguration{}, nomad.ServerMembers{},
-	nomad.StreamFrame{},
 }, httpapi.OwnWireTypes...)
 
 func TestOpenAPISchemasAreCurrent(t *testing.T) {

@@ -22,7 +22,8 @@ type Allocator interface {
 	// shows the message, and launches the plugin anew with a fresh handover.
 	Run(ctx context.Context, session Session) error
 
-	// Logs copies a task's output to out. It may be called while Run runs.
+	// Logs copies a task's output to out, and says with LogAt where it skips.
+	// It may be called while Run runs.
 	Logs(ctx context.Context, request *LogsRequest, out io.Writer) error
 }
 

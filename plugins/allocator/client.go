@@ -130,6 +130,14 @@ func (c client) Logs(ctx context.Context, request *LogsRequest, out io.Writer) e
 		} else if err != nil {
 			return plainError(ctx, err)
 		}
+		if chunk.Offset != nil {
+			if err := LogAt(out, chunk.GetOffset()); err != nil {
+				return err
+			}
+		}
+		if len(chunk.GetData()) == 0 {
+			continue
+		}
 		if _, err := out.Write(chunk.GetData()); err != nil {
 			return err
 		}

@@ -169,6 +169,8 @@ type chunkWriter struct {
 	stream grpc.ServerStreamingServer[LogsChunk]
 }
 
+func (w chunkWriter) At(offset int64) error { return w.stream.Send(&LogsChunk{Offset: &offset}) }
+
 func (w chunkWriter) Write(data []byte) (int, error) {
 	written := 0
 	for chunk := range slices.Chunk(data, batchBytes) {

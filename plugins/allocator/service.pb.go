@@ -188,8 +188,12 @@ func (x *HandoverPart) GetLive() []*LiveAllocation {
 
 // LogsChunk is the next stretch of a task's output.
 type LogsChunk struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Data  []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	// Where data starts, counted from the first byte that the task ever printed.
+	// Set it, with or without data, at the start of a request with from_end, and
+	// after output that is no longer kept. Unset means right after the last chunk.
+	Offset        *int64 `protobuf:"varint,2,opt,name=offset,proto3,oneof" json:"offset,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -231,6 +235,13 @@ func (x *LogsChunk) GetData() []byte {
 	return nil
 }
 
+func (x *LogsChunk) GetOffset() int64 {
+	if x != nil && x.Offset != nil {
+		return *x.Offset
+	}
+	return 0
+}
+
 var File_plugins_allocator_service_proto protoreflect.FileDescriptor
 
 const file_plugins_allocator_service_proto_rawDesc = "" +
@@ -244,9 +255,11 @@ const file_plugins_allocator_service_proto_rawDesc = "" +
 	"\tcommitted\x18\x04 \x01(\x04H\x00R\tcommittedB\x06\n" +
 	"\x04kind\"F\n" +
 	"\fHandoverPart\x126\n" +
-	"\x04live\x18\x01 \x03(\v2\".usher.allocator.v1.LiveAllocationR\x04live\"\x1f\n" +
+	"\x04live\x18\x01 \x03(\v2\".usher.allocator.v1.LiveAllocationR\x04live\"G\n" +
 	"\tLogsChunk\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data2\xe8\x01\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12\x1b\n" +
+	"\x06offset\x18\x02 \x01(\x03H\x00R\x06offset\x88\x01\x01B\t\n" +
+	"\a_offset2\xe8\x01\n" +
 	"\x10AllocatorService\x12C\n" +
 	"\tConfigure\x12\x14.usher.base.v1.Block\x1a .usher.allocator.v1.Capabilities\x12E\n" +
 	"\x03Run\x12\x1e.usher.allocator.v1.RunRequest\x1a\x1a.usher.allocator.v1.Report(\x010\x01\x12H\n" +
@@ -307,6 +320,7 @@ func file_plugins_allocator_service_proto_init() {
 		(*RunRequest_Order)(nil),
 		(*RunRequest_Committed)(nil),
 	}
+	file_plugins_allocator_service_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -38,18 +38,49 @@ func (l *local) Logs(ctx context.Context, request *allocator.LogsRequest, out io
 			return err
 		}
 		offset = max(end-offset, 0)
+		if err := allocator.LogAt(out, offset); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	reader := &logReader{Writer: out, offset: offset}
+	if request.GetFollow() {
+		// On a full disk there can be none, and the log must still be read.
+		reader.bookmark, _ = log.Bookmark(ctx, offset)
 	}
 	for began := time.Now(); ; {
 		// Output is saved before the end is, so one more copy gets all of it.
 		last := !request.GetFollow() || ended(*dir, request, began)
-		var err error
-		if offset, err = log.CopyTo(out, offset); err != nil || last {
+		if err := log.CopyTo(reader, reader.offset); err != nil {
 			return err
+		} else if last {
+			reader.bookmark.Remove()
+			return nil
 		}
 		if !pause.For(ctx, followInterval) {
 			return ctx.Err()
 		}
 	}
+}
+
+// logReader keeps a reader's place.
+type logReader struct {
+	io.Writer
+	offset   int64
+	bookmark *workdir.Bookmark // Nil unless it follows.
+}
+
+func (r *logReader) Write(data []byte) (int, error) {
+	n, err := r.Writer.Write(data)
+	r.offset += int64(n)
+	r.bookmark.Move(r.offset)
+	return n, err
+}
+
+func (r *logReader) At(offset int64) error {
+	r.offset = offset
+	return allocator.LogAt(r.Writer, offset)
 }
 
 // ended reports whether the task can print no more.

@@ -109,6 +109,9 @@ func (l *nodeLog) copyTail(ctx context.Context, tail int64, out io.Writer) (miss
 	}
 	if l.fromEnd {
 		l.offset, l.fromEnd = max(length-l.offset, 0), false
+		if err := allocator.LogAt(out, l.offset); err != nil {
+			return 0, err
+		}
 	}
 	start := max(length-tail, 0)
 	if l.offset >= length {

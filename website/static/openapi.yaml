@@ -792,7 +792,7 @@ paths:
         "200":
           description: A frame on each line, with {} as a heartbeat; or, with plain, the output itself.
           content:
-            application/json: {schema: {$ref: "#/components/schemas/nomad.StreamFrame"}}
+            application/json: {schema: {$ref: "#/components/schemas/LogFrame"}}
             text/plain: {schema: {type: string}}
         default: {$ref: "#/components/responses/Error"}
 
@@ -1577,6 +1577,15 @@ components:
         State: {type: string, description: "State is \"starting\", \"running\" or \"stopping\"."}
         TimeLimit: {type: integer, format: int64, x-unit: nanoseconds, description: "TimeLimit is 0 for none."}
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is how its job stood when this allocation was placed."}
+    LogFrame:
+      type: object
+      description: "LogFrame is one line of a log's stream: Nomad's StreamFrame, with one more field. An empty one is a heartbeat."
+      properties:
+        Offset: {type: integer, format: int64, description: "Offset is where the next byte of the log is, so asking for it resumes the log. With origin=end, that holds only after a LogStarts."}
+        Data: {type: string, format: byte, nullable: true}
+        File: {type: string}
+        FileEvent: {type: string, description: "FileEvent is LogStarts or LogDropped in a frame without data."}
+        Dropped: {type: integer, format: int64, description: "Dropped is how many bytes just before Offset are no longer kept."}
     Move:
       type: object
       description: "Move is how a new config would change one waiting job's standing."
@@ -3067,13 +3076,6 @@ components:
         BoolVal: {type: boolean, nullable: true}
         Unit: {type: string}
         Desc: {type: string}
-    nomad.StreamFrame:
-      type: object
-      properties:
-        Offset: {type: integer, format: int64}
-        Data: {type: string, format: byte, nullable: true}
-        File: {type: string}
-        FileEvent: {type: string}
     nomad.Task:
       type: object
       properties:

@@ -26,10 +26,6 @@ import (
 )
 
 const (
-	// greeting is the version of what plugin and supervisor say to each other.
-	// After an upgrade, a new plugin meets the old supervisor.
-	greeting = 2
-
 	connectTimeout = 30 * time.Second
 	// window is fixed, which spares the pings that gRPC would tune it with.
 	window = 4 << 20
@@ -50,15 +46,24 @@ type Settings struct {
 
 // Run passes a session to the folder's supervisor, starting one if need be.
 func Run(ctx context.Context, dir workdir.Dir, settings Settings, session allocator.Session) error {
-	encoded, err := json.Marshal(settings)
-	if err != nil {
-		return err
-	}
 	conn, err := connect(ctx, dir)
 	if err != nil {
 		return err
 	}
+	err = converse(ctx, conn, settings, session)
+	if status.Code(err) == codes.Unavailable {
+		return fmt.Errorf("the supervisor of this queue's tasks has ended; if it failed, %s says why", dir.SupervisorLog())
+	}
+	return err
+}
+
+// converse holds a session with a supervisor, and closes conn.
+func converse(ctx context.Context, conn net.Conn, settings Settings, session allocator.Session) error {
 	defer conn.Close()
+	encoded, err := json.Marshal(settings)
+	if err != nil {
+		return err
+	}
 	client, err := grpc.NewClient("passthrough:supervisor",
 		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return conn, nil }),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
@@ -69,11 +74,7 @@ func Run(ctx context.Context, dir workdir.Dir, settings Settings, session alloca
 	}
 	defer client.Close()
 
-	err = allocator.NewClient(client).Run(metadata.AppendToOutgoingContext(ctx, settingsKey, string(encoded)), session)
-	if status.Code(err) == codes.Unavailable {
-		return fmt.Errorf("the supervisor of this queue's tasks has ended; if it failed, %s says why", dir.SupervisorLog())
-	}
-	return err
+	return allocator.NewClient(client).Run(metadata.AppendToOutgoingContext(ctx, settingsKey, string(encoded)), session)
 }
 
 func settingsFrom(ctx context.Context) (Settings, error) {
@@ -91,17 +92,15 @@ func connect(ctx context.Context, dir workdir.Dir) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	for {
-		lock, err := dir.Lock()
+		lock, err := dir.Lock(workdir.Generation)
 		if err == nil {
 			return start(ctx, dir, lock)
 		} else if !errors.Is(err, workdir.ErrLocked) {
 			return nil, err
 		}
-		conn, err := dial(dir)
+		conn, err := dial(ctx, dir, workdir.Generation)
 		if err == nil {
-			if err = awaitGreeting(ctx, conn); err == nil {
-				return conn, nil
-			}
+			return conn, nil
 		}
 		if !pause.For(ctx, 10*time.Millisecond) {
 			return nil, fmt.Errorf("a supervisor has locked %s but cannot be used: %w. If it runs on another machine, "+
@@ -138,7 +137,7 @@ func start(ctx context.Context, dir workdir.Dir, lock *os.File) (net.Conn, error
 		return nil, fmt.Errorf("starting the supervisor: %w", err)
 	}
 	go func() { _ = command.Wait() }()
-	if err := awaitGreeting(ctx, ours); err != nil {
+	if err := awaitGreeting(ctx, ours, workdir.Generation); err != nil {
 		return nil, fmt.Errorf("the supervisor did not start (%w); %s says why", err, dir.SupervisorLog())
 	}
 	return ours, nil
@@ -166,30 +165,34 @@ func socketPair() (net.Conn, *os.File, error) {
 }
 
 // dial goes through a short link if the path is too long for a socket.
-func dial(dir workdir.Dir) (net.Conn, error) {
+func dial(ctx context.Context, dir workdir.Dir, generation byte) (net.Conn, error) {
 	const longestPath = 100
-	path := filepath.Join(dir.Control(), workdir.SocketName)
+	path := filepath.Join(dir.Control(), workdir.SocketName(generation))
 	if len(path) > longestPath {
 		short, err := os.MkdirTemp("/tmp", "usher")
 		if err != nil {
 			return nil, err
 		}
 		defer os.RemoveAll(short)
-		link := filepath.Join(short, workdir.SocketName)
+		link := filepath.Join(short, "socket")
 		if err := os.Symlink(path, link); err != nil {
 			return nil, err
 		}
 		path = link
 	}
-	return net.Dial("unix", path)
+	conn, err := net.Dial("unix", path)
+	if err != nil {
+		return nil, err
+	}
+	return conn, awaitGreeting(ctx, conn, generation)
 }
 
 // awaitGreeting closes conn if it fails.
-func awaitGreeting(ctx context.Context, conn net.Conn) error {
+func awaitGreeting(ctx context.Context, conn net.Conn, generation byte) error {
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	var version [1]byte
 	_, err := conn.Read(version[:])
-	if err == nil && version[0] != greeting {
+	if err == nil && version[0] != generation {
 		err = errors.New("it is from another version of usher, and will exit once its tasks have ended")
 	}
 	if err != nil {

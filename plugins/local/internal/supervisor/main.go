@@ -107,8 +107,9 @@ func listen(dir workdir.Dir) (net.Listener, error) {
 	if err := os.Chdir(dir.Control()); err != nil {
 		return nil, err
 	}
-	_ = os.Remove(workdir.SocketName) // A killed supervisor leaves it.
-	return net.Listen("unix", workdir.SocketName)
+	name := workdir.SocketName(workdir.Generation)
+	_ = os.Remove(name) // A killed supervisor leaves it.
+	return net.Listen("unix", name)
 }
 
 // listener counts each plugin as work, and then greets it. A plugin that has
@@ -130,7 +131,7 @@ func (l *listener) Accept() (net.Conn, error) {
 			}
 		}
 		if l.work.add() {
-			_, _ = conn.Write([]byte{greeting}) // If the plugin is gone, gRPC closes conn.
+			_, _ = conn.Write([]byte{workdir.Generation}) // If the plugin is gone, gRPC closes conn.
 			return &countedConn{Conn: conn, done: sync.OnceFunc(l.work.done)}, nil
 		}
 		conn.Close()

@@ -2,17 +2,18 @@ package supervisor
 
 import (
 	"errors"
-	"io"
 	"os"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/usher/usher/plugins/local/internal/workdir"
 )
 
 // output copies one stream of a task to its log.
 type output struct {
 	pipe  *os.File
-	log   io.WriteCloser
+	log   *workdir.LogWriter
 	fault error // The first failure to write.
 	done  chan struct{}
 }
@@ -20,7 +21,7 @@ type output struct {
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 // capture returns the file for the task to write to, which the caller closes.
-func capture(log io.WriteCloser, discard bool, user *syscall.Credential) (*output, *os.File, error) {
+func capture(log *workdir.LogWriter, discard bool, user *syscall.Credential) (*output, *os.File, error) {
 	if discard {
 		null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 		return nil, null, err
@@ -89,6 +90,7 @@ func (o *output) finish() error {
 	if o == nil {
 		return nil
 	}
+	o.log.Hurry()
 	_ = o.pipe.SetReadDeadline(time.Unix(1, 0))
 	<-o.done
 	return o.fault

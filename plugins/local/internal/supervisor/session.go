@@ -28,6 +28,8 @@ type session struct {
 	// unknown has the running allocations that the leader does not know of, as
 	// after a restore. They take up room all the same.
 	unknown map[string]*allocator.Resources
+	// inherited stops, by file name, the allocations that run under the supervisor from before an upgrade.
+	inherited map[string]func()
 	// turn is closed once the latest allocation has started, so that tasks
 	// start in the order of their placement.
 	turn chan struct{}
@@ -47,10 +49,11 @@ func (s *supervisor) Run(ctx context.Context, link allocator.Session) error {
 	current := &session{
 		settings: settings, outbox: allocator.NewOutbox(), end: end,
 		live: map[string]bool{}, unknown: map[string]*allocator.Resources{}, turn: make(chan struct{}),
+		inherited: map[string]func(){},
 	}
 	close(current.turn)
 	defer s.detach(current)
-	if err := s.attach(current, link.Handover); err != nil {
+	if err := s.attach(ctx, current, link.Handover); err != nil {
 		return err
 	}
 
@@ -72,10 +75,10 @@ func (s *supervisor) Run(ctx context.Context, link allocator.Session) error {
 }
 
 // attach makes a session the only one that may claim, and reconciles it.
-func (s *supervisor) attach(current *session, handover *allocator.Handover) error {
+func (s *supervisor) attach(ctx context.Context, current *session, handover *allocator.Handover) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.dir.RaiseFence(handover.GetFence()); err != nil {
+	if err := cmp.Or(s.dir.RaiseFence(handover.GetFence()), s.succeed()); err != nil {
 		return err
 	}
 	if s.session != nil {
@@ -88,9 +91,13 @@ func (s *supervisor) attach(current *session, handover *allocator.Handover) erro
 			current.unknown[name] = held.resources
 		}
 	}
+	inherited, own := s.inherit(handover.GetLive())
+	if len(inherited) > 0 {
+		s.relay(ctx, current, handover.GetFence(), inherited)
+	}
 	// A claim that cannot be made must not keep a stop from the task that is filling the disk.
 	var fault error
-	for _, live := range handover.GetLive() {
+	for _, live := range own {
 		allocation := live.GetAllocation()
 		var err error
 		switch {
@@ -182,6 +189,12 @@ func (s *supervisor) bury(claim *workdir.Claim, id string, state allocator.State
 func (s *supervisor) resolve(id string, stop bool, won func(*workdir.Claim)) error {
 	name := workdir.FileName(id)
 	s.session.live[name] = true
+	if stopInherited := s.session.inherited[name]; stopInherited != nil {
+		if stop {
+			stopInherited()
+		}
+		return nil
+	}
 	if held := s.held[name]; held != nil {
 		s.session.settle(name)
 		s.session.tell(held.status)

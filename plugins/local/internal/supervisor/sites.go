@@ -89,6 +89,7 @@ func (s *sites) all() []site {
 }
 
 func (s *sites) expire(ctx context.Context, before time.Time, needed func(name string) bool) {
+	s.dir.ExpireBookmarks(ctx)
 	for _, site := range s.all() {
 		workdir.Expire(ctx, site.path, before, needed)
 	}

@@ -38,6 +38,8 @@ type supervisor struct {
 	session *session // The latest leader's, or nil.
 	// held has, by file name, the allocations whose outcome is not on disk.
 	held map[string]*holding
+	// succession is the lock of the generation before, and nil while that has a supervisor.
+	succession *os.File
 }
 
 // holding is a claimed allocation.
@@ -64,7 +66,11 @@ func newSupervisor(dir workdir.Dir) (*supervisor, error) {
 		dir: dir, reaper: reaper, null: null, sites: sites, memory: newMemoryWatch(reaper), work: &workCount{finished: make(chan struct{})},
 		closing: make(chan struct{}), held: map[string]*holding{}, journal: dir.Journal(),
 	}
-	return s, s.recover()
+	if err := s.succeed(); err != nil {
+		return nil, err
+	}
+	go s.awaitSuccession()
+	return s, nil
 }
 
 const lostSupervisor = "its supervisor was killed, or the machine went down"
@@ -73,7 +79,7 @@ const lostSupervisor = "its supervisor was killed, or the machine went down"
 // exit, so they are lost; and they are killed first, so that a retry never
 // overlaps them.
 func (s *supervisor) recover() error {
-	claims, err := s.dir.Abandoned()
+	claims, err := s.dir.Abandoned(func(name string) bool { return s.held[name] != nil })
 	if err != nil || len(claims) == 0 {
 		return err
 	}

@@ -138,7 +138,7 @@ func (s *spares) keep(kind spareKind, path string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.last++
-	spare := filepath.Join(s.dir, strconv.Itoa(s.last))
+	spare := filepath.Join(s.dir, "s"+strconv.Itoa(s.last)) // The generation before uses bare numbers.
 	if len(s.kept[kind]) >= maxSpares || unix.Rename(path, spare) != nil {
 		return false
 	}

@@ -118,14 +118,17 @@ func parseRecord(content []byte, name string) Record {
 	return Record{Status: new(allocator.Status)}
 }
 
-// Abandoned returns the claims that an earlier supervisor did not end.
-func (d Dir) Abandoned() (map[*Claim]Record, error) {
+// Abandoned returns the claims that an earlier supervisor did not end: all that are open, but for those held.
+func (d Dir) Abandoned(held func(name string) bool) (map[*Claim]Record, error) {
 	entries, err := os.ReadDir(d.join(running))
 	if err != nil {
 		return nil, err
 	}
 	claims := map[*Claim]Record{}
 	for _, entry := range entries {
+		if held(entry.Name()) {
+			continue
+		}
 		claim, err := d.openClaim(entry.Name())
 		if err != nil {
 			return nil, err

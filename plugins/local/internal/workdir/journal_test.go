@@ -29,7 +29,7 @@ func TestClaimsBehaveAsIfEachHadItsOwnFile(t *testing.T) {
 		_, claimed := said[id]
 		switch action := random.IntN(100); {
 		case action == 0: // Another supervisor takes over.
-			abandoned, err := dir.Abandoned()
+			abandoned, err := dir.Abandoned(func(string) bool { return false })
 			require.NoError(t, err)
 			require.Len(t, abandoned, len(open))
 			for claim, record := range abandoned {

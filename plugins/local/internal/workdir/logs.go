@@ -10,7 +10,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
+	"time"
+
+	"github.com/usher/usher/plugins/allocator"
 )
 
 const logsFolder = ".logs"
@@ -18,8 +22,9 @@ const logsFolder = ".logs"
 // Log is one stream of a task's output. Each of its files is named after the
 // offset of its first byte, so offsets hold while old files go.
 type Log struct {
-	alloc  string // The allocation's folder, which no access may leave.
-	prefix string
+	alloc     string // The allocation's folder, which no access may leave.
+	prefix    string
+	followers string
 }
 
 // Log names a task's standard output or error.
@@ -28,18 +33,30 @@ func (d Dir) Log(id, task string, stderr bool) Log {
 	if stderr {
 		stream = ".stderr."
 	}
-	return Log{alloc: d.Alloc(id), prefix: FileName(task) + stream}
+	return Log{alloc: d.Alloc(id), prefix: FileName(task) + stream, followers: d.followers()}
 }
 
 func (l Log) file(start int64) string {
 	return path.Join(logsFolder, l.prefix+strconv.FormatInt(start, 10))
 }
 
+const (
+	// maxBacklog is how much is kept for followers beyond a log's own limit.
+	// After that the task waits for them, as it would for a pipe.
+	maxBacklog = 1 << 30
+	// followerLead is how long a follower has to arrive before anything is dropped.
+	followerLead = 2 * time.Second
+)
+
 // LogWriter rotates a log. A task that prints nothing gets no file.
 type LogWriter struct {
 	log       Log
 	maxFiles  int
 	fileBytes int64
+	backlog   int64
+	// expecting is until when a follower may be on its way.
+	expecting time.Time
+	hurried   atomic.Bool
 
 	file   *os.File
 	starts []int64 // Of the files that are kept.
@@ -48,7 +65,7 @@ type LogWriter struct {
 
 // Writer keeps the last maxFiles files of the log, of fileBytes each.
 func (l Log) Writer(maxFiles int, fileBytes int64) *LogWriter {
-	return &LogWriter{log: l, maxFiles: maxFiles, fileBytes: fileBytes}
+	return &LogWriter{log: l, maxFiles: maxFiles, fileBytes: fileBytes, backlog: maxBacklog, expecting: time.Now().Add(followerLead)}
 }
 
 func (w *LogWriter) Write(data []byte) (int, error) {
@@ -77,7 +94,7 @@ func (w *LogWriter) room() int64 {
 }
 
 func (w *LogWriter) rotate() error {
-	if err := w.Close(); err != nil {
+	if err := w.closeFile(); err != nil {
 		return err
 	}
 	if err := os.Mkdir(w.log.alloc, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -95,15 +112,52 @@ func (w *LogWriter) rotate() error {
 		return err
 	}
 	w.starts = append(w.starts, w.end)
-	if len(w.starts) > w.maxFiles {
-		_ = root.Remove(w.log.file(w.starts[0]))
-		w.starts = w.starts[1:]
+	for w.trim() && !w.hurried.Load() {
+		time.Sleep(20 * time.Millisecond)
 	}
 	return nil
 }
 
-// Close closes the current file.
+// trim drops the files beyond the limit that no follower needs. It reports
+// whether the task must wait before it prints more.
+func (w *LogWriter) trim() (wait bool) {
+	if len(w.starts) <= w.maxFiles {
+		return false
+	}
+	needed, awaited := w.log.bookmarks()
+	if needed == unfollowed && time.Now().Before(w.expecting) {
+		return true
+	}
+	w.expecting = time.Time{}
+	for ; len(w.starts) > w.maxFiles; w.starts = w.starts[1:] {
+		full := w.starts[len(w.starts)-w.maxFiles]-w.starts[0] > w.backlog
+		if next := w.starts[1]; next > awaited || next > needed && !full {
+			return full
+		}
+		if root, err := os.OpenRoot(w.log.alloc); err == nil {
+			_ = root.Remove(w.log.file(w.starts[0]))
+			root.Close()
+		}
+	}
+	return false
+}
+
+// Hurry ends all waiting for followers, once the task has ended. It may be called during a Write.
+func (w *LogWriter) Hurry() { w.hurried.Store(true) }
+
+// Close ends the log. What is kept only for followers goes once they have read it.
 func (w *LogWriter) Close() error {
+	if w.trim(); len(w.starts) > w.maxFiles {
+		go func() {
+			for ; len(w.starts) > w.maxFiles; w.trim() {
+				time.Sleep(100 * time.Millisecond)
+			}
+		}()
+	}
+	return w.closeFile()
+}
+
+func (w *LogWriter) closeFile() error {
 	file := w.file
 	if w.file = nil; file == nil {
 		return nil
@@ -124,15 +178,20 @@ func (l Log) End() (end int64, err error) {
 	return end, err
 }
 
-// CopyTo copies what the log holds from an offset on, skipping what has been
-// rotated away, and returns the offset to go on from.
-func (l Log) CopyTo(out io.Writer, offset int64) (int64, error) {
-	err := l.withFiles(func(root *os.Root, starts []int64) error {
+// CopyTo copies what the log holds from an offset on, telling out of what has
+// been rotated away.
+func (l Log) CopyTo(out io.Writer, offset int64) error {
+	return l.withFiles(func(root *os.Root, starts []int64) error {
 		for i, start := range starts {
 			if i+1 < len(starts) && starts[i+1] <= offset {
 				continue
 			}
-			offset = max(offset, start)
+			if start > offset {
+				if err := allocator.LogAt(out, start); err != nil {
+					return err
+				}
+				offset = start
+			}
 			copied, err := copyFile(out, root, l.file(start), offset-start)
 			offset += copied
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -141,7 +200,6 @@ func (l Log) CopyTo(out io.Writer, offset int64) (int64, error) {
 		}
 		return nil
 	})
-	return offset, err
 }
 
 func copyFile(out io.Writer, root *os.Root, name string, skip int64) (int64, error) {

@@ -2,6 +2,7 @@
 //
 //	control/            the folder's identity, the fence, the supervisor's lock, socket and log
 //	control/journal     the file that the latest claims share
+//	control/followers/  how far each follower of a log has read
 //	running/ID          the claim of an allocation that has no outcome yet: a hard link to a journal
 //	ended/ID            the same link afterwards, kept as a tombstone
 //	allocs/ID/          the allocation's own files, laid out as Nomad does, if it runs as the server
@@ -29,8 +30,20 @@ import (
 // Passable lets a task's user through a folder, but not list or change it.
 const Passable = 0o711
 
-// SocketName is the supervisor's socket, in the control folder.
-const SocketName = "socket"
+// Generation is the version of what plugin and supervisor say to each other.
+// Each has a lock and a socket of its own, so that a supervisor can start while
+// the one from before an upgrade sees its tasks out.
+const Generation = 2
+
+// SocketName is a supervisor's socket, in the control folder.
+func SocketName(generation byte) string { return ofGeneration("socket", generation) }
+
+func ofGeneration(name string, generation byte) string {
+	if generation == 1 {
+		return name
+	}
+	return fmt.Sprintf("%s.%d", name, generation)
+}
 
 // Dir is the absolute path of a queue's folder.
 type Dir string
@@ -98,7 +111,7 @@ func (d Dir) Create() (string, error) {
 	}
 	err = errors.Join(
 		os.Chmod(string(d), Passable), MakePassable(d.Allocs()), MakePassable(d.Files()),
-		os.MkdirAll(d.Control(), 0o700), os.MkdirAll(d.join(running), 0o700), os.MkdirAll(d.join(ended), 0o700))
+		os.MkdirAll(d.followers(), 0o700), os.MkdirAll(d.join(running), 0o700), os.MkdirAll(d.join(ended), 0o700))
 	if err != nil {
 		return "", err
 	}
@@ -130,8 +143,8 @@ func MakePassable(path string) error {
 var ErrLocked = errors.New("another supervisor has the folder")
 
 // Lock takes the folder until the file is closed in every process that has it.
-func (d Dir) Lock() (*os.File, error) {
-	file, err := os.OpenFile(d.join("control", "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+func (d Dir) Lock(generation byte) (*os.File, error) {
+	file, err := os.OpenFile(d.join("control", ofGeneration("lock", generation)), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
