@@ -28,10 +28,19 @@ func (tx *transaction) awaitDependencies(before, job *Job) error {
 	// Nothing can be waiting for a job that is new.
 	if before != nil {
 		if path := tx.cycleThrough(job); path != nil {
-			return refuse(ErrInvalid, "the dependencies form a cycle: %s; remove one of them", strings.Join(path, " waits for "))
+			return refuse(ErrInvalid, "the dependencies form a cycle: %s; remove one of them", describeCycle(path))
 		}
 	}
 	return nil
+}
+
+// describeCycle leaves out the middle of a long path.
+func describeCycle(path []string) string {
+	const shown, link = 3, " waits for "
+	if len(path) <= 2*shown+2 {
+		return strings.Join(path, link)
+	}
+	return fmt.Sprintf("%s, and so on through %d more jobs, until %s", strings.Join(path[:shown], link), len(path)-2*shown, strings.Join(path[len(path)-shown:], link))
 }
 
 // cycleThrough returns the IDs along a path by which job would wait for itself, or nil.

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/state"
 )
 
 func TestTheEndOfADependencyCostsLittleHoweverManyRemain(t *testing.T) {
@@ -52,4 +54,14 @@ func TestAJobWaitsOnlyForWhatItsLatestVersionNames(t *testing.T) {
 	require.True(t, f.View().Job("default", "updated").Eligible())
 	require.True(t, f.View().Job("default", "other").Eligible())
 	require.Nil(t, f.View().Job("default", "purged"))
+}
+
+func TestALongCycleIsToldBriefly(t *testing.T) {
+	f := newFixture(t)
+	f.must(register("default", "j0", 1))
+	for i := 1; i < 500; i++ {
+		f.must(following(register("default", fmt.Sprint("j", i), 1), fmt.Sprint("j", i-1)))
+	}
+	f.refused(following(register("default", "j0", 2), "j499"), state.ErrInvalid,
+		"j0 waits for j499 waits for j498, and so on through 495 more jobs, until j2 waits for j1 waits for j0; remove")
 }

@@ -17,16 +17,16 @@ const (
 	// maxCellLines bounds a quoted cell, so that a stray quote is found where it stands.
 	maxCellLines = 1000
 	// oneColumn is the separator of a header that has none: each row is then one value, commas and all.
-	oneColumn = 0
+	oneColumn = textfile.NoSeparator
 	// remark starts the name of a column that is only for people.
 	remark = "#"
 )
 
-var errNotUTF8 = errors.New(`the text is not UTF-8: save the file as "CSV UTF-8", or convert it with iconv`)
+var errNotUTF8 = errors.New(`the text is not UTF-8: save the file as UTF-8, which a spreadsheet calls "CSV UTF-8"`)
 
 // header is a line, taken for the names of the columns.
 type header struct {
-	separator byte
+	separator rune
 	cells     []string
 	// fields has the zero value for a cell that names none.
 	fields []field
@@ -35,9 +35,12 @@ type header struct {
 
 // parseHeader splits a line by the separator that brings out the most fields.
 func (p *Parent) parseHeader(line string) (best header) {
-	for _, separator := range []byte{oneColumn, '\t', ',', ';', '|'} {
+	for _, separator := range []rune{oneColumn, '\t', ',', ';', '|'} {
 		h := header{separator: separator}
-		h.cells, _ = textfile.Cells(line, separator)
+		var err error
+		if h.cells, err = textfile.Cells(line, separator); err != nil {
+			h.cells = []string{line}
+		}
 		h.fields = make([]field, len(h.cells))
 		for i, cell := range h.cells {
 			if f, ok := p.field(strings.TrimPrefix(cell, remark)); ok {
@@ -128,6 +131,9 @@ func (t *table) findHeader(note func(string)) error {
 		if textfile.IsBlank(t.lines.Text) {
 			continue
 		}
+		if t.lines.Check() != nil {
+			return onLine(t.lines.Number, errNotUTF8)
+		}
 		if titles > 0 && startOfJSON.MatchString(t.lines.Text) {
 			return onLine(t.lines.Number, errors.New("this looks like JSON, which has no titles or comments: remove the lines above it"))
 		}
@@ -147,11 +153,11 @@ func (t *table) findHeader(note func(string)) error {
 func (t *table) nextCells() ([]string, error) {
 	row := t.lines.Text
 	for range maxCellLines {
-		if t.lines.Guessed {
-			return nil, errNotUTF8 // A wrong guess would give a job the wrong file's name.
+		if t.lines.Check() != nil {
+			return nil, errNotUTF8
 		}
-		if cells, closed := textfile.Cells(row, t.separator); closed {
-			return cells, nil
+		if cells, err := textfile.Cells(row, t.separator); !errors.Is(err, textfile.ErrOpenQuote) {
+			return cells, err
 		}
 		if len(row) > textfile.MaxLineBytes || !t.lines.Next() {
 			break

@@ -19,7 +19,7 @@ func TestCleanReadsTextAsEditorsSaveIt(t *testing.T) {
 	}
 	for _, saved := range []string{
 		want, "\ufeff" + want, strings.ReplaceAll(want, "\n", "\r\n"), strings.ReplaceAll(want, "\n", "\r"),
-		wide(unicode.LittleEndian, unicode.UseBOM), wide(unicode.BigEndian, unicode.UseBOM), wide(unicode.LittleEndian, unicode.IgnoreBOM),
+		wide(unicode.LittleEndian, unicode.UseBOM), wide(unicode.BigEndian, unicode.UseBOM),
 	} {
 		got, err := Clean([]byte(saved))
 		require.NoError(t, err)
@@ -27,6 +27,8 @@ func TestCleanReadsTextAsEditorsSaveIt(t *testing.T) {
 	}
 	_, err := Clean([]byte("a = 1\nb = \"\xe9\"\n"))
 	require.ErrorContains(t, err, "line 2 is not UTF-8")
+	_, err = Clean([]byte(wide(unicode.LittleEndian, unicode.IgnoreBOM)))
+	require.ErrorContains(t, err, "line 1 is not UTF-8: save the file as UTF-8")
 	_, err = Clean(make([]byte, MaxBytes+1))
 	require.ErrorContains(t, err, "limit of 1 MiB")
 }
@@ -87,4 +89,26 @@ func TestFaultsAreOrderedAndHarmless(t *testing.T) {
 		faults.Addf(hcl.Range{Filename: "f", Start: hcl.Pos{Line: line}}, "bad %s", "\x1b[2J")
 	}
 	require.EqualError(t, faults.Err(), "f:2: bad  [2J\nf:10: bad  [2J")
+}
+
+func faultsOf(text string) error {
+	var faults Faults
+	Parse("f.hcl", []byte(text), &faults)
+	return faults.Err()
+}
+
+func TestNestingIsAllowedUpToTheStatedLimit(t *testing.T) {
+	for _, pair := range [][2]string{{"[", "]"}, {"[\n", "]"}, {"[1, ", "]"}, {"(", ")"}, {"{a = ", "}"}, {"[for x in ", ": x]"}, {"", "[0]"}} {
+		nested := func(depth int) string {
+			return "a = " + strings.Repeat(pair[0], depth) + "b" + strings.Repeat(pair[1], depth)
+		}
+		require.NoError(t, faultsOf(nested(MaxDepth-1)), pair)
+		require.ErrorContains(t, faultsOf(nested(MaxDepth+1)), "more than 200 deep", pair)
+	}
+}
+
+func TestABadHeredocMarkerIsNamed(t *testing.T) {
+	for _, marker := range []string{"<<EOT ", "<<-EOT\t", "<< EOT", `<<"EOT"`, "<<'EOT'", "<<EOT # note"} {
+		require.ErrorContains(t, faultsOf("a = 1\nb = "+marker+"\necho `date`\nEOT\n"), "f.hcl:2: a heredoc starts with <<EOT at the very end", marker)
+	}
 }

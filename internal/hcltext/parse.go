@@ -63,6 +63,7 @@ func withinLimits(name string, text []byte, faults *Faults) bool {
 	var gauge depthGauge
 	for i, token := range tokens {
 		gauge.pass(token, tokens[i+1:])
+		gauge.follow(token)
 		if gauge.depth > MaxDepth {
 			faults.Addf(token.Range, "blocks, brackets and operators nest more than %d deep", MaxDepth)
 			return false
@@ -100,6 +101,8 @@ type depthGauge struct {
 	open  []bracket
 	// joining is what the strings so far will cost to join.
 	joining int
+	// afterValue says that a square bracket would start an index, and not a list.
+	afterValue bool
 }
 
 type bracket struct {
@@ -127,7 +130,7 @@ func (g *depthGauge) pass(token hclsyntax.Token, rest hclsyntax.Tokens) {
 	if closer, opens := closers[token.Type]; opens {
 		word := nextWord(rest)
 		switch {
-		case token.Type == hclsyntax.TokenOBrack:
+		case token.Type == hclsyntax.TokenOBrack && g.afterValue:
 			g.depth++ // Indexes chain as operators do.
 		case token.Type != hclsyntax.TokenTemplateControl:
 		case word == "if" || word == "for":
@@ -160,6 +163,19 @@ func (g *depthGauge) pass(token hclsyntax.Token, rest hclsyntax.Tokens) {
 		hclsyntax.TokenEqualOp, hclsyntax.TokenNotEqual, hclsyntax.TokenLessThan, hclsyntax.TokenLessThanEq,
 		hclsyntax.TokenGreaterThan, hclsyntax.TokenGreaterThanEq:
 		g.depth++
+	}
+}
+
+func (g *depthGauge) follow(token hclsyntax.Token) {
+	switch token.Type {
+	case hclsyntax.TokenNewline, hclsyntax.TokenComment:
+	case hclsyntax.TokenIdent:
+		g.afterValue = string(token.Bytes) != "in"
+	case hclsyntax.TokenNumberLit, hclsyntax.TokenStar, hclsyntax.TokenCBrace, hclsyntax.TokenCBrack,
+		hclsyntax.TokenCParen, hclsyntax.TokenCQuote, hclsyntax.TokenCHeredoc:
+		g.afterValue = true
+	default:
+		g.afterValue = false
 	}
 }
 

@@ -23,6 +23,8 @@ func addStray(tokens hclsyntax.Tokens, faults *Faults) bool {
 		switch r, _ := utf8.DecodeRune(token.Bytes); {
 		case token.Type == hclsyntax.TokenBacktick && token.Range.Start.Column == 1 && tokens[i+1].Type == hclsyntax.TokenBacktick:
 			faults.Addf(token.Range, "this is a Markdown fence: remove each line that starts with ```")
+		case token.Type == hclsyntax.TokenLessThan && tokens[i+1].Type == hclsyntax.TokenLessThan:
+			faults.Addf(token.Range, "a heredoc starts with <<EOT at the very end of its line: remove any space, quote or comment around the marker")
 		case token.Type != hclsyntax.TokenInvalid:
 			continue
 		case bytes.HasPrefix(token.Bytes, []byte("\x1b")):

@@ -2,11 +2,10 @@ package hcltext
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf8"
+	"strings"
 
 	"github.com/usher/usher/internal/textfile"
 )
@@ -36,27 +35,22 @@ func Clean(data []byte) ([]byte, error) {
 	if len(data) > MaxBytes {
 		return nil, errTooLarge
 	}
-	if decoder := textfile.UTF16(data); decoder != nil {
-		var err error
-		if data, err = decoder.Bytes(data); err != nil {
-			return nil, errors.New("the text looks like UTF-16 but is not: save it as UTF-8")
-		}
+	data, err := io.ReadAll(textfile.Decode(bytes.NewReader(data)))
+	if err != nil {
+		return nil, err
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	if bytes.IndexByte(data, '\r') >= 0 {
 		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 		if bytes.IndexByte(data, '\n') < 0 {
 			data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 		}
 	}
-	if !utf8.Valid(data) {
-		number := 0
-		for line := range bytes.Lines(data) {
-			if number++; !utf8.Valid(line) {
-				break
-			}
+	number := 0
+	for line := range strings.Lines(string(data)) {
+		number++
+		if err := textfile.CheckLine(number, line); err != nil {
+			return nil, err
 		}
-		return nil, fmt.Errorf("line %d is not UTF-8: save the file as UTF-8", number)
 	}
 	return data, nil
 }

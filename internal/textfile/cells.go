@@ -1,56 +1,65 @@
 package textfile
 
-import "strings"
-
-// Cells splits a row, and trims the cells that have no quotes. A separator of ' ' stands
-// for any run of white space. closed is false if a quote is left open at the end of a line.
-//
-// encoding/csv will not do: sacct quotes nothing, so a quote that does not
-// enclose a whole cell has to stay text.
-func Cells(row string, separator byte) (cells []string, closed bool) {
-	if separator == ' ' {
-		return strings.Fields(row), true
-	}
-	cells, closed = make([]string, 0, 1+strings.Count(row, string(separator))), true
-	for more := true; more; {
-		var cell string
-		if text, rest, state := unquote(row, separator); state == enclosed {
-			cell, row, more = text, strings.TrimPrefix(rest, string(separator)), rest != ""
-		} else {
-			cell, row, more = strings.Cut(row, string(separator))
-			closed = closed && state != unclosed && !strings.Contains(cell, "\n")
-			cell = strings.TrimSpace(cell)
-		}
-		cells = append(cells, cell)
-	}
-	return cells, closed
-}
-
-type quoting int
-
-const (
-	bare quoting = iota
-	enclosed
-	unclosed
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"strings"
+	"sync"
 )
 
-// unquote reads the quoted cell at the start of row, if there is one. rest starts at the separator.
-func unquote(row string, separator byte) (text, rest string, state quoting) {
-	inside, quoted := strings.CutPrefix(strings.TrimLeft(row, " "), `"`)
-	if !quoted {
-		return "", "", bare
+// NoSeparator makes all of a row one cell. It is a code point that no text is meant to hold.
+const NoSeparator = '\uffff'
+
+// The faults of a row.
+var (
+	// ErrOpenQuote says that a quoted cell goes on past the row's end, perhaps on the next line.
+	ErrOpenQuote = errors.New("a quote is never closed")
+	ErrQuote     = errors.New(`a quote is not closed at the end of its cell: put the whole cell in quotes, and write a quote inside it as ""`)
+)
+
+// buffers spares each row the 4 KiB that a csv.Reader would allocate.
+var buffers = sync.Pool{New: func() any { return bufio.NewReader(nil) }}
+
+// Cells splits a row of CSV, and trims the cells that have no quotes. A separator of ' ' stands for any run of white space.
+func Cells(row string, separator rune) ([]string, error) {
+	if separator == ' ' {
+		return strings.Fields(row), nil
 	}
-	for end := 0; ; end += len(`""`) {
-		next := strings.IndexByte(inside[end:], '"')
-		if next < 0 {
-			return "", "", unclosed
-		}
-		if end += next; strings.HasPrefix(inside[end:], `""`) {
-			continue
-		}
-		if rest = strings.TrimLeft(inside[end+1:], " "); rest != "" && rest[0] != separator {
-			return "", "", bare
-		}
-		return strings.ReplaceAll(inside[:end], `""`, `"`), rest, enclosed
+	row = strings.TrimRight(row, " ")
+	if row == "" {
+		return []string{""}, nil
 	}
+	cells, err := readCells(row, separator, false)
+	if errors.Is(err, csv.ErrBareQuote) {
+		// As in: 5" disk. Lazy reading would also pass over faults in quoted cells, so it comes second.
+		return readCells(row, separator, true)
+	}
+	return cells, err
+}
+
+func readCells(row string, separator rune, lazy bool) ([]string, error) {
+	// Only a cell that is still open reads on into this.
+	const beyond = "\n-"
+	buffer := buffers.Get().(*bufio.Reader)
+	defer buffers.Put(buffer)
+	buffer.Reset(strings.NewReader(row + beyond))
+	reader := csv.NewReader(buffer)
+	reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = separator, lazy, separator != '\t'
+	cells, err := reader.Read()
+	switch end := int(reader.InputOffset()); {
+	case end == len(row)+len(beyond):
+		return nil, ErrOpenQuote
+	case errors.Is(err, csv.ErrQuote), err == nil && end <= len(row):
+		return nil, ErrQuote
+	case err != nil:
+		return nil, err
+	}
+	lines := strings.Split(row, "\n")
+	for i := range cells {
+		if line, column := reader.FieldPos(i); !strings.HasPrefix(lines[line-1][min(column-1, len(lines[line-1])):], `"`) {
+			cells[i] = strings.TrimSpace(cells[i])
+		}
+	}
+	return cells, nil
 }

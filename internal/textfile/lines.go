@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
 )
 
 const (
@@ -19,15 +16,13 @@ const (
 	maxTextBytes = 8 << 30
 )
 
-// Lines yields a text's lines as UTF-8.
+// Lines yields a text's lines. Whoever uses one must Check it.
 type Lines struct {
 	// Text is the current line, and Number its place from 1.
 	Text   string
 	Number int
 	// Unended says that the current line is the last, and has no line break.
 	Unended bool
-	// Guessed says that the current line is not UTF-8, and was taken for Windows-1252.
-	Guessed bool
 	// Truncated says that a compressed file ended too soon.
 	Truncated bool
 	// Err is why Next stopped before the end.
@@ -80,11 +75,8 @@ func (l *Lines) Next() bool {
 		l.Err = fmt.Errorf("the file is over the limit of %d million lines or %d GiB: split it", maxLines/1_000_000, maxTextBytes>>30)
 		return false
 	}
-	if l.Guessed = !utf8.ValidString(l.Text); l.Guessed {
-		l.Text, _ = charmap.Windows1252.NewDecoder().String(l.Text) // Every byte has a meaning there.
-	}
 	// Joined files have a byte order mark at each seam, and DOS ends a file with Ctrl-Z.
-	l.Text = strings.TrimSuffix(strings.TrimPrefix(l.Text, byteOrderMark), "\x1a")
+	l.Text = strings.TrimSuffix(strings.TrimPrefix(l.Text, "\ufeff"), "\x1a")
 	return true
 }
 
@@ -98,6 +90,9 @@ func (l *Lines) stop(err error) {
 		l.Err = damaged(err)
 	}
 }
+
+// Check returns an error unless the current line is valid text.
+func (l *Lines) Check() error { return CheckLine(l.Number, l.Text) }
 
 // Hold makes Next stay on the current line once.
 func (l *Lines) Hold() { l.held = true }

@@ -1,5 +1,5 @@
 // Package textfile reads text of any length as people save it: gzipped or not,
-// in UTF-8 or UTF-16, with any line ends, and with cells as spreadsheets quote them.
+// with or without a byte order mark, with any line ends, and with cells as spreadsheets quote them.
 package textfile
 
 import (
@@ -9,9 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 )
 
 // notText names the files that people mistake for text, by their first bytes.
@@ -22,15 +19,11 @@ var notText = []struct{ magic, advice string }{
 	{"\xfd7zXZ", "compressed with xz: unpack it, or use gzip"},
 	{"\x28\xb5\x2f\xfd", "compressed with zstd: unpack it, or use gzip"},
 	{gzipMagic, "compressed twice: unpack it"},
-	{"\xff\xfe\x00\x00", "UTF-32: save it as UTF-8"},
-	{"\x00\x00\xfe\xff", "UTF-32: save it as UTF-8"},
 }
 
 const gzipMagic = "\x1f\x8b"
 
-const byteOrderMark = "\ufeff"
-
-// Open returns a file's text, unpacked, out of UTF-16, and without a byte order mark.
+// Open returns a file's text, unpacked and decoded.
 func Open(source io.Reader) (*bufio.Reader, error) {
 	text := bufio.NewReader(source)
 	if head, _ := text.Peek(2); string(head) == gzipMagic {
@@ -49,27 +42,9 @@ func Open(source io.Reader) (*bufio.Reader, error) {
 			return nil, errors.New("the file is " + kind.advice)
 		}
 	}
-	if decoder := UTF16(head); decoder != nil {
-		return bufio.NewReader(decoder.Reader(text)), nil
-	}
-	if bytes.HasPrefix(head, []byte(byteOrderMark)) {
-		_, _ = text.Discard(len(byteOrderMark)) // It is in the buffer.
-	}
-	return text, nil
+	return bufio.NewReader(Decode(text)), nil
 }
 
 func damaged(err error) error {
 	return fmt.Errorf("the file cannot be read to its end: %w", err)
-}
-
-// UTF16 returns a decoder if a text that starts so is UTF-16, with or without a byte order mark, and otherwise nil.
-func UTF16(head []byte) *encoding.Decoder {
-	switch {
-	case len(head) < 2:
-	case head[0] == 0xff && head[1] == 0xfe, head[0] != 0 && head[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()
-	case head[0] == 0xfe && head[1] == 0xff, head[0] == 0 && head[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder()
-	}
-	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/usher/usher/internal/textfile"
 )
 
 // builder gathers a log.
@@ -24,6 +26,9 @@ func (b *builder) warnf(format string, args ...any) {
 
 // add copies what it keeps, since a piece of a line would hold the whole line in memory.
 func (b *builder) add(job Job, tenant string, meta []Pair) error {
+	if !textfile.IsText(job.ID) || !textfile.IsText(tenant) || slices.ContainsFunc(meta, func(p Pair) bool { return !textfile.IsText(p.Value) }) {
+		return errNotText
+	}
 	tenant = cmp.Or(tenant, unnamedTenant)
 	var known bool
 	if job.Tenant, known = b.tenants[tenant]; !known {
@@ -67,7 +72,9 @@ func (b *builder) finish() (*Log, error) {
 			b.warnf("the rows are not in the order of submission, so they were sorted")
 		}
 	}
-	b.dropRepeats()
+	if b.dropRepeats(); b.Format == Sacct {
+		b.joinComponents()
+	}
 	if len(b.Jobs) == 0 {
 		return nil, NoJobs(b.LeftOut)
 	}

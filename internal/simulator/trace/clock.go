@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -34,18 +36,23 @@ type clock struct {
 	layout string
 	// numbers counts the instants that were bare numbers, and serials those that a spreadsheet's could be.
 	numbers, serials, fractions int
+	// firstNumber is the first of them, and dateForms the shortDates that all of them fit.
+	firstNumber string
+	dateForms   []string
 }
 
 var (
 	// compactDate, as Unix time in any unit, would fall in the 1970s.
-	compactDate = regexp.MustCompile(`^20\d{10}(\d\d)?$`)
-	yearLast    = regexp.MustCompile(`^\d\d?[/-]\d\d?[/-]\d\d`)
-	plainDates  = []string{
+	compactDate = regexp.MustCompile(`^(19[7-9]|2[01]\d)\d{9}(\d\d)?$`)
+	// shortDates are dates in digits that could as well be seconds.
+	shortDates = []string{"20060102", "2006010215", "02012006", "01022006", "060102"}
+	yearLast   = regexp.MustCompile(`^\d\d?[/-]\d\d?[/-]\d\d`)
+	plainDates = []string{
 		"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2.1.06",
 		"2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "Mon, 2 Jan 2006",
 	}
 	layouts = map[DateOrder][]string{
-		"":         append(withTimes(plainDates...), time.ANSIC, time.UnixDate),
+		"":         append(withTimes(plainDates...), time.ANSIC, time.UnixDate, "20060102T150405", "20060102T150405Z0700", "20060102 150405"),
 		DayFirst:   withTimes("2/1/2006", "2/1/06", "2-1-2006"),
 		MonthFirst: withTimes("1/2/2006", "1/2/06", "1-2-2006"),
 	}
@@ -106,6 +113,7 @@ func (c *clock) fromNumber(text string, number, unit float64) (int64, error) {
 	if c.numbers++; unit == 0 && number > firstSerial && number < lastSerial {
 		c.serials++
 	}
+	c.noteDateForms(number, unit)
 	if math.Abs(number*1000-math.Round(number*1000)) > 1e-3 {
 		c.fractions++
 	}
@@ -116,6 +124,30 @@ func (c *clock) fromNumber(text string, number, unit float64) (int64, error) {
 		}
 	}
 	return inRange(text, math.Round(number*unit*1000))
+}
+
+func (c *clock) noteDateForms(number, unit float64) {
+	digits := strconv.FormatFloat(number, 'f', -1, 64)
+	if c.numbers == 1 && unit == 0 {
+		c.firstNumber, c.dateForms = digits, slices.Clone(shortDates)
+	}
+	c.dateForms = slices.DeleteFunc(c.dateForms, func(form string) bool {
+		// A spreadsheet drops the zero before a day or month.
+		padded := digits
+		if len(form) == 8 && len(digits) == 7 {
+			padded = "0" + digits
+		}
+		date, err := time.Parse(form, padded)
+		return err != nil || len(padded) != len(form) || date.Year() < 1990 || date.Year() > 2100
+	})
+}
+
+// looksLikeDates returns one of the log's bare numbers if each of them is also a date, and otherwise "".
+func (c *clock) looksLikeDates() string {
+	if len(c.dateForms) == 0 {
+		return ""
+	}
+	return c.firstNumber
 }
 
 func inRange(text string, ms float64) (int64, error) {

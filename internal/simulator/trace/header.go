@@ -7,7 +7,7 @@ import (
 	"unicode"
 )
 
-const sacctCommand = "sacct --allusers --allocations --parsable2 --starttime=now-30days " +
+const sacctCommand = "sacct --allusers --allocations --duplicates --parsable2 --starttime=now-30days " +
 	"--format=JobID,User,Account,Partition,Submit,Start,Elapsed,Timelimit,AllocCPUS,NNodes,ReqMem,State"
 
 // role is what a column tells.
@@ -85,6 +85,8 @@ type header struct {
 	// known counts the roles that have a column.
 	known int
 	sacct bool
+	// unquoted says that the table is as sacct printed it, where a quote is text like any other.
+	unquoted bool
 	// tenantBy is the column that the user chose, if any.
 	tenantBy string
 }
@@ -97,13 +99,14 @@ func parseHeader(line string, number int, tenantBy string) *header {
 	}
 	var best *header
 	for _, separator := range []byte(separators) {
-		cells, _ := splitCells(line, separator)
+		cells, _ := splitCells(line, separator) // A line that is no row has no columns.
 		h := &header{line: number, separator: separator, cells: cells, tenantBy: tenantBy}
 		// Spaces come last, and must not take apart the names that a real separator has found.
 		if h.identify(); best == nil || h.known > best.known && (separator != ' ' || best.known < 2) {
 			best = h
 		}
 	}
+	best.unquoted = best.sacct && !strings.ContainsAny(line, `",;`)
 	return best
 }
 

@@ -94,6 +94,8 @@ func read(source io.Reader, options Options) (*Log, error) {
 		case text.Unended && errors.Is(err, errIncomplete), text.Unended && text.Number == line && endsTooSoon(text):
 			log.LeftOut[cutShort]++
 			log.warnf("line %d, the last, is cut short and was left out: the log may be truncated", line)
+		case lineOf(err) > 0:
+			return nil, err
 		default:
 			return nil, lineError{line, err}
 		}
@@ -113,6 +115,8 @@ func read(source io.Reader, options Options) (*Log, error) {
 // endsTooSoon reads past the last line, which is when a truncated gzip file shows itself.
 func endsTooSoon(text *textfile.Lines) bool { return !text.Next() && text.Truncated }
 
+var errNotText = errors.New("the text is not UTF-8: save the file as UTF-8")
+
 // errIncomplete marks the faults that cutting a row short would cause.
 var errIncomplete = errors.New("the row is incomplete")
 
@@ -123,6 +127,10 @@ func recognize(text *textfile.Lines, log *builder, options Options) (rowReader, 
 	for titles := 0; titles < maxPreamble && text.Next(); {
 		if textfile.IsBlank(text.Text) {
 			continue
+		}
+		// Published logs credit people in any encoding, and nothing of that is used.
+		if err := text.Check(); err != nil && (!isComment(text.Text) || strings.Contains(text.Text, "\x00")) {
+			return nil, err
 		}
 		h := parseHeader(text.Text, text.Number, options.Tenant)
 		if h.missing() == nil {
@@ -166,12 +174,19 @@ type headerFacts struct {
 	comments                      int
 	maxProcs, maxNodes, startUnix int64
 	maxRecords                    int64
+	// cleaned says that rows were taken out, which maxRecords may still count.
+	cleaned bool
 }
 
 var headerFact = regexp.MustCompile(`(?i)^[\s",;#]*(MaxProcs|MaxNodes|MaxRecords|UnixStartTime)\s*:[\s",;]*(\d{1,11})\b`)
 
+var saysCleaned = regexp.MustCompile(`(?i)\b(not (been |a )?)?(cleaned\b|jobs? (were )?removed\b)`)
+
 func (f *headerFacts) note(comment string) {
 	f.comments++
+	if match := saysCleaned.FindStringSubmatch(comment); match != nil && match[1] == "" {
+		f.cleaned = true
+	}
 	match := headerFact.FindStringSubmatch(comment)
 	if match == nil {
 		return

@@ -122,7 +122,7 @@ func (r *swfReader) finish() error {
 		r.log.drop(noLimit, func(job Job) bool { return job.Limit == 0 })
 	}
 	// Published logs miss their own count by a few rows.
-	if promised := r.facts.maxRecords; r.rows < promised-promised/100 {
+	if promised := r.facts.maxRecords; r.rows < promised-promised/100 && !r.facts.cleaned {
 		r.log.warnf("the header speaks of %d rows, and there are %d: the log may be truncated", promised, r.rows)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,7 +48,7 @@ func newTableReader(text *textfile.Lines, log *builder, h *header, options Optio
 	if !h.has(colTenant) {
 		log.warnf("no column names a tenant or user, so all jobs count as one tenant's: name the column with -tenant")
 	}
-	return r, nil
+	return withFreeText(r), nil
 }
 
 func (r *tableReader) readRow() error {
@@ -55,71 +56,110 @@ func (r *tableReader) readRow() error {
 	if err != nil {
 		return err
 	}
-	// Joined exports repeat the header, and pasted ones bring rules and fences.
-	if slices.Equal(cells, r.cells) || strings.Trim(strings.TrimSpace(r.text.Text), "-=+|, `") == "" {
-		return nil
-	}
-	if len(cells) > 0 && strings.HasPrefix(cells[0], "#") && len(cells) != len(r.cells) {
+	if r.isFrame(cells) {
 		return nil
 	}
 	if cells, err = r.align(cells); err != nil {
 		return err
 	}
-	row := row{tableReader: r, values: cells}
-	job, reason := row.job()
+	return r.take(r.read(cells))
+}
+
+// isFrame holds for a line that is no row. Joined exports repeat the header, and pasted ones bring rules and fences.
+func (r *tableReader) isFrame(cells []string) bool {
+	return slices.Equal(cells, r.cells) || strings.Trim(strings.TrimSpace(r.text.Text), "-=+|, `") == "" ||
+		len(cells) > 0 && strings.HasPrefix(cells[0], "#") && len(cells) != len(r.cells)
+}
+
+// reading is a row's job, or else the reason to leave it out.
+type reading struct {
+	row
+	job    Job
+	reason string
+}
+
+func (r *tableReader) read(values []string) *reading {
+	one := &reading{row: row{tableReader: r, values: values}}
+	one.job, one.reason = one.row.job()
+	return one
+}
+
+func (r *reading) equal(other *reading) bool {
+	return r.job == other.job && r.reason == other.reason && r.raw(colTenant) == other.raw(colTenant) && slices.Equal(r.metaPairs(), other.metaPairs())
+}
+
+func (r *tableReader) take(one *reading) error {
 	switch {
-	case row.err != nil && row.faultAt == len(r.cells)-1 && r.text.Unended:
-		return fmt.Errorf("%w: %w", errIncomplete, row.err)
-	case row.err != nil:
-		return row.err
-	case reason != "":
-		r.log.LeftOut[reason]++
+	case one.err != nil && one.faultAt == len(r.cells)-1 && r.text.Unended:
+		return fmt.Errorf("%w: %w", errIncomplete, one.err)
+	case one.err != nil:
+		return one.err
+	case one.reason != "":
+		r.log.LeftOut[one.reason]++
 		return nil
 	}
-	return r.log.add(job, row.tenant(), row.metaPairs())
+	return r.log.add(one.job, one.tenant(), one.metaPairs())
+}
+
+// split takes apart a row of sacct's own.
+func (r *tableReader) split(row string) []string {
+	switch {
+	case r.ruler != nil:
+		return r.ruler.split(row)
+	case r.separator == ' ':
+		return strings.Fields(row)
+	}
+	return trimAll(strings.Split(row, string(r.separator)))
 }
 
 // nextCells splits the current line, and the next ones too if a quoted cell goes on there.
 func (r *tableReader) nextCells() ([]string, error) {
 	row := r.text.Text
-	if r.ruler != nil {
-		return r.ruler.split(row), nil
+	if r.ruler != nil || r.unquoted {
+		return r.split(row), nil
 	}
 	for range maxCellLines {
-		cells, closed := splitCells(row, r.separator)
-		if closed || r.sacct && len(cells) >= len(r.cells) {
-			return cells, nil
+		if !textfile.IsText(r.text.Text) {
+			return nil, errNotText
+		}
+		if cells, err := splitCells(row, r.separator); !errors.Is(err, textfile.ErrOpenQuote) {
+			return cells, err
 		}
 		if len(row) > textfile.MaxLineBytes || !r.text.Next() {
 			break
 		}
 		row += "\n" + r.text.Text
 	}
-	return nil, fmt.Errorf("%w: a quote is never closed", errIncomplete)
+	return nil, fmt.Errorf("%w: %w", errIncomplete, textfile.ErrOpenQuote)
 }
 
 // splitCells trims quoted cells too: no value in a log starts or ends with a space.
-func splitCells(row string, separator byte) (cells []string, closed bool) {
-	cells, closed = textfile.Cells(row, separator)
+func splitCells(row string, separator byte) ([]string, error) {
+	cells, err := textfile.Cells(row, rune(separator))
+	return trimAll(cells), err
+}
+
+func trimAll(cells []string) []string {
 	for i := range cells {
 		cells[i] = strings.TrimSpace(cells[i])
 	}
-	return cells, closed
+	return cells
+}
+
+// named returns how many columns there are, less any at the end without a name.
+func (h *header) named() int {
+	named := len(h.cells)
+	for h.cells[named-1] == "" {
+		named--
+	}
+	return named
 }
 
 // align returns one cell for each column.
 func (r *tableReader) align(cells []string) ([]string, error) {
-	width := len(r.cells)
-	// sacct does not escape the separator in a job's name.
-	if name := slices.Index(r.cells, "JobName"); name >= 0 && len(cells) > width && r.separator == '|' {
-		cells = slices.Delete(cells, name, name+len(cells)-width)
-	}
+	width, named := len(r.cells), r.named()
 	for len(cells) > width && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
-	}
-	named := width
-	for r.cells[named-1] == "" {
-		named--
 	}
 	// An editor strips the spaces that end a row of fixed width.
 	mayBeShort := r.ruler != nil && !r.text.Unended
@@ -135,6 +175,10 @@ func (r *tableReader) align(cells []string) ([]string, error) {
 func (r *tableReader) finish() error {
 	if r.clock.looksLikeSerials() {
 		return fmt.Errorf("the column %s seems to hold a spreadsheet's day numbers: format it as dates with seconds, and save again", r.columns[colSubmit][0].name)
+	}
+	if example := r.clock.looksLikeDates(); example != "" {
+		name := r.columns[colSubmit][0].name
+		return fmt.Errorf("times such as %s in the column %s may be dates or seconds: write dates as 2030-01-31, or for seconds end each such column's name with _s", example, name)
 	}
 	if len(r.queues) > 1 && r.options.Queue == "" {
 		r.log.warnf("the log mixes the queues %.200s: pick one with -queue", strings.Join(slices.Sorted(maps.Keys(r.queues)), ", "))

@@ -81,5 +81,6 @@ const (
 	notEnded   = "still running"
 	otherQueue = "another queue"
 	repeated   = "repeated row"
+	garbled    = "garbled by free text"
 	cutShort   = "cut short"
 )

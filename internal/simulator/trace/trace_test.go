@@ -59,17 +59,17 @@ func utf16(order unicode.Endianness, mark unicode.BOMPolicy) func(string) string
 
 func TestEveryFormatReadsHoweverItWasSaved(t *testing.T) {
 	for way, save := range map[string]func(string) string{
-		"clean":          func(s string) string { return s },
-		"gzip":           zipped,
-		"CRLF":           strings.NewReplacer("\n", "\r\n").Replace,
-		"CR":             strings.NewReplacer("\n", "\r").Replace,
-		"BOM":            func(s string) string { return "\ufeff" + s },
-		"UTF-16":         utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16, no BOM": utf16(unicode.BigEndian, unicode.IgnoreBOM),
-		"no last break":  strings.TrimSpace,
-		"empty rows":     strings.NewReplacer("\n", "\n\n,,,\n").Replace,
-		"title":          func(s string) string { return "Jobs of January, by user\n\n" + s },
-		"joined":         func(s string) string { return s + s },
+		"clean":         func(s string) string { return s },
+		"gzip":          zipped,
+		"CRLF":          strings.NewReplacer("\n", "\r\n").Replace,
+		"CR":            strings.NewReplacer("\n", "\r").Replace,
+		"BOM":           func(s string) string { return "\ufeff" + s },
+		"UTF-16":        utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16, big":   utf16(unicode.BigEndian, unicode.UseBOM),
+		"no last break": strings.TrimSpace,
+		"empty rows":    strings.NewReplacer("\n", "\n\n,,,\n").Replace,
+		"title":         func(s string) string { return "Jobs of January, by user\n\n" + s },
+		"joined":        func(s string) string { return s + s },
 	} {
 		for _, name := range samples {
 			t.Run(name+"/"+way, func(t *testing.T) { assert.Equal(t, theJobs, describe(read(t, save(sample(t, name))))) })
@@ -120,6 +120,12 @@ func TestSWF(t *testing.T) {
 	assert.Contains(t, strings.Join(log.Warnings, "\n"), "speaks of 500 rows, and there are 1")
 }
 
+func TestACleanedLogIsNotTakenForATruncatedOne(t *testing.T) {
+	const row = "7 90001 0 5 1 -1 -1 1 9 -1 1 7 -1 -1 -1 -1 -1 -1\n"
+	assert.Empty(t, read(t, "; MaxRecords: 500\n; Note: a CLEANED version, by \xc5ke\n"+row).Warnings)
+	assert.NotEmpty(t, read(t, "; MaxRecords: 500\n; Note: this log has not been cleaned\n"+row).Warnings)
+}
+
 func TestSacct(t *testing.T) {
 	log, err := trace.Read(strings.NewReader(`State|ReqMem|NNodes|AllocTRES|TimelimitRaw|ElapsedRaw|Submit|Account|User|JobID
 COMPLETED|2Gc|1|cpu=4,mem=1G|90|60|2030-01-13T00:00:00|physics|ann|10_1
@@ -132,7 +138,7 @@ PENDING|1G|1||5|0|2030-01-13T00:00:03|biology|ann|14_[1-5]
 	require.NoError(t, err)
 	assert.Equal(t, []string{
 		"10_1 of physics at 13T00:00:00: 1m0s of 1h30m0s, 4000 MHz",
-		"11+0 of physics at 13T00:00:01: 1m1s of 0s, 2048000 MHz",
+		"11 of physics at 13T00:00:01: 1m1s of 0s, 2048000 MHz",
 		"12 of biology at 13T00:00:02: 1m2s of 0s, 1000 MHz",
 	}, describe(log))
 	assert.Equal(t, []int64{8192, 1000, 1536}, []int64{log.Jobs[0].MemoryMB, log.Jobs[1].MemoryMB, log.Jobs[2].MemoryMB})
@@ -192,12 +198,19 @@ func TestFaultsNameTheirCauseAndPlace(t *testing.T) {
 		header + "0,1,1,1\n":                    "line 2: the row has 4 cells and the header 3",
 		header + "0,\"1,1\n1,1,1\n":             "line 2: the row is incomplete: a quote is never closed",
 		header + "01/02/2030 10:00,1,1\n":       "say which with -dates",
-		header + "47496.5123,1,1\n":             "a spreadsheet's day numbers",
-		header + "1.89449E+09,1,1\n":            "a spreadsheet has rounded",
-		"submit;run;cpus\n0;3.600;1\n":          "may be thousands or a fraction",
-		"user,submit,run,cpus\n\x1b[m,0,1,1\n":  "holds a control character",
-		sample(t, "jobs.swf") + "7 8 9\n":       "line 9: the row is incomplete",
-		header + strings.Repeat("1", 1<<20+100): "line 2 is longer than the limit",
+		header + "20300115,1,1\n20300116,1,1\n": "20300115 in the column submit may be dates or seconds",
+		header + "2030011517,1,1\n":             "may be dates or seconds",
+		header + "15012030,1,1\n1022030,1,1\n":  "may be dates or seconds",
+		"user,submit,run,cpus\nJos\xe9,0,1,1\n": "line 2: the text is not UTF-8: save the file as UTF-8",
+		utf16(unicode.LittleEndian, unicode.IgnoreBOM)(header):           "line 1 is not UTF-8: save the file as UTF-8",
+		header + "0,\"1\"x,1\n":                                          "line 2: a quote is not closed at the end of its cell",
+		strings.Replace(sample(t, "sacct.txt"), "1-02:03:04", "soon", 1): "line 4: column Elapsed",
+		header + "47496.5123,1,1\n":                                      "a spreadsheet's day numbers",
+		header + "1.89449E+09,1,1\n":                                     "a spreadsheet has rounded",
+		"submit;run;cpus\n0;3.600;1\n":                                   "may be thousands or a fraction",
+		"user,submit,run,cpus\n\x1b[m,0,1,1\n":                           "holds a control character",
+		sample(t, "jobs.swf") + "7 8 9\n":                                "line 9: the row is incomplete",
+		header + strings.Repeat("1", 1<<20+100):                          "line 2 is longer than the limit",
 	} {
 		_, err := trace.Read(strings.NewReader(text), trace.Options{})
 		assert.ErrorContains(t, err, want, "%.60q", text)
@@ -248,4 +261,67 @@ func TestALineWithNoCells(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, log.Jobs, 1)
 	assert.Len(t, log.LeftOut, 1, "text left of the first column is counted as a row left out")
+}
+
+func TestSecondsThatResembleADateAreSeconds(t *testing.T) {
+	assert.EqualValues(t, 20300115_000, read(t, "submit,run,cpus\n20300115,1,1\n20300199,1,1\n").Jobs[0].Submit)
+	assert.EqualValues(t, 20300115_000, read(t, "submit_s,run,cpus\n20300115,1,1\n").Jobs[0].Submit)
+}
+
+func TestFreeTextNeverCostsTheFile(t *testing.T) {
+	texts := []string{"a\nb", "\n", "a\n\n\nb\n", "a | b", "a | b\nc | d | e", "a\r\nb", "\"a\nb", "caf\xe9", "sh -c '\n# note\n12\n---\n'", "a|||||||||\nb"}
+	for name, form := range map[string]string{
+		"in the middle":    "{id}|{text}|{user}|{rest}",
+		"last":             "{id}|{user}|{rest}|{text}",
+		"last, as with -p": "{id}|{user}|{rest}|{text}|",
+		"first":            "{text}|{id}|{user}|{rest}",
+		"one of two":       "{id}|{name}|{user}|{rest}|{text}",
+	} {
+		fill := func(id, text, user, rest, name string) string {
+			return strings.NewReplacer("{id}", id, "{text}", text, "{user}", user, "{rest}", rest, "{name}", name).Replace(form) + "\n"
+		}
+		row := func(id, text string) string {
+			return fill(id, text, "ann", "2030-01-13T00:00:00|00:01:00|01:00:00|2", "x")
+		}
+		head := fill("JobID", "SubmitLine", "User", "Submit|Elapsed|Timelimit|AllocCPUS", "JobName")
+		want := describe(read(t, head+row("1", "")+row("2", "")+row("3", "")))
+		for _, text := range texts {
+			log := read(t, head+row("1", "ok")+row("2", text)+row("3", text))
+			assert.Equal(t, want, describe(log), "%s: %q", name, text)
+			if name != "first" { // There, the lines before the last pass for a row of their own.
+				assert.Empty(t, log.LeftOut, "%s: %q", name, text)
+			}
+		}
+	}
+}
+
+func TestARowThatFreeTextMakesAmbiguousIsLeftOut(t *testing.T) {
+	const rest = "|2030-01-13T00:00:00|00:01:00|01:00:00|2\n"
+	log := read(t, "JobID|JobName|User|Comment|Submit|Elapsed|Timelimit|AllocCPUS\n1|a|ann|"+rest+"2|a|bo|ann|c"+rest+"3|a|ann|"+rest)
+	assert.Len(t, log.Jobs, 2)
+	assert.Equal(t, map[string]int{"garbled by free text": 1}, log.LeftOut)
+	assert.Contains(t, log.Warnings[0], "line 3 ")
+}
+
+func TestALineBreakInAFixedWidthName(t *testing.T) {
+	const rest = "  ann 2030-01-31T17:00:00 00:01:00  01:00:00         1\n"
+	log := read(t, "JobID JobName User              Submit  Elapsed Timelimit AllocCPUS\n----- ------- ---- ------------------- -------- --------- ---------\n"+
+		"1         a\nb"+rest+"2         abc"+rest)
+	assert.Len(t, log.Jobs, 2)
+	assert.Empty(t, log.LeftOut)
+}
+
+func TestRequeuedAndHeterogeneousJobs(t *testing.T) {
+	log := read(t, `JobID|User|Submit|Elapsed|Timelimit|AllocCPUS|State
+7|ann|2030-01-13T00:00:00|00:01:00|01:00:00|2|REQUEUED
+7|ann|2030-01-13T00:05:00|00:02:00|01:00:00|2|COMPLETED
+8+0|bo|2030-01-13T01:00:00|00:01:00|01:00:00|1|NODE_FAIL
+8+0|bo|2030-01-13T02:00:00|00:03:00|01:00:00|1|COMPLETED
+8+1|bo|2030-01-13T01:00:01|00:01:00|02:00:00|4|NODE_FAIL
+8+1|bo|2030-01-13T02:00:00|00:04:00|02:00:00|4|COMPLETED
+`)
+	assert.Equal(t, []string{
+		"7 of ann at 13T00:00:00: 1m0s of 1h0m0s, 2000 MHz", "7 of ann at 13T00:05:00: 2m0s of 1h0m0s, 2000 MHz",
+		"8 of bo at 13T01:00:00: 1m0s of 2h0m0s, 5000 MHz", "8 of bo at 13T02:00:00: 4m0s of 2h0m0s, 5000 MHz",
+	}, describe(log))
 }
