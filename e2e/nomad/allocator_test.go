@@ -50,6 +50,16 @@ func (r *rig) run(tasks ...*nomad.Task) *allocator.Allocation {
 	return allocation
 }
 
+// edit changes the group of an allocation that has been placed and not started.
+func (r *rig) edit(allocation *allocator.Allocation, change func(*nomad.TaskGroup)) {
+	var job nomad.Job
+	require.NoError(r.t, json.Unmarshal(allocation.Job, &job))
+	change(job.TaskGroups[0])
+	encoded, err := json.Marshal(job)
+	require.NoError(r.t, err)
+	allocation.Job = encoded
+}
+
 func (r *rig) stdout(allocation *allocator.Allocation) string {
 	var out strings.Builder
 	require.NoError(r.t, r.Logs(&allocator.LogsRequest{AllocationId: allocation.Id, Task: "main", Follow: true}, &out))
@@ -73,6 +83,8 @@ func TestAllocator(t *testing.T) {
 		run  func(*testing.T, *rig)
 	}{
 		{"TaskSeesItsOwnJob", taskSeesItsOwnJob},
+		{"JobIsLabelledWithItsOwner", jobIsLabelledWithItsOwner},
+		{"TemplateErrorIsForTheOwner", templateErrorIsForTheOwner},
 		{"Namespaces", namespaces},
 		{"WithdrawalWhereDriversAreLimited", withdrawalWhereDriversAreLimited},
 		{"GroupsEndAsInNomad", groupsEndAsInNomad},
@@ -111,6 +123,26 @@ func taskSeesItsOwnJob(t *testing.T, r *rig) {
 	allocation.Payload = []byte(`{{ env "NOMAD_TASK_NAME" }}`)
 	r.Start(allocation)
 	require.Equal(t, "main", r.stdout(allocation))
+}
+
+func jobIsLabelledWithItsOwner(t *testing.T, r *rig) {
+	task := r.task("echo $NOMAD_META_usher_owner $NOMAD_META_USHER_OWNER")
+	task.Meta = map[string]string{"usher_owner": "bob"}
+	allocation := r.Place(task)
+	allocation.Owner, allocation.DispatchMeta = &allocator.Owner{Name: "ann"}, map[string]string{"USHER_OWNER": "bob"}
+	r.Start(allocation)
+	require.Equal(t, "ann ann\n", r.stdout(allocation))
+	job, _, err := r.agent.Client.Jobs().Info(r.Await(allocation.Id, succeeded).Details["nomad_job"], nil)
+	require.NoError(t, err)
+	require.Equal(t, map[string]string{"usher_owner": "ann"}, job.Meta)
+}
+
+func templateErrorIsForTheOwner(t *testing.T, r *rig) {
+	task := r.task("true")
+	task.Templates = []*nomad.Template{{DestPath: new("local/x"), EmbeddedTmpl: new(`{{ parseInt "hunter2" }}`)}}
+	status := r.Await(r.run(task).Id, failed)
+	require.Equal(t, `task "main" could not start: Nomad could not prepare its config, templates or secrets`, status.Message)
+	require.Contains(t, status.Tasks[0].Message, "hunter2")
 }
 
 func namespaces(t *testing.T, r *rig) {
@@ -182,6 +214,10 @@ func refusalsGiveNomadsReason(t *testing.T, r *rig) {
 		test.edit(task)
 		require.Contains(t, r.Await(r.run(task).Id, test.state).Message, test.says)
 	}
+	roomy := r.Place(r.task("true"))
+	r.edit(roomy, func(group *nomad.TaskGroup) { group.EphemeralDisk.SizeMB = new(1 << 30) })
+	r.Start(roomy)
+	require.Contains(t, r.Await(roomy.Id, withdrawn).Message, "run out of disk")
 	awaitBlocked(t, r.agent, 0)
 }
 
@@ -296,12 +332,10 @@ client {
 
 	// usher cannot see volumes, so it may choose a node that has none.
 	withVolume := r.Place(r.task("true"))
-	var job nomad.Job
-	require.NoError(t, json.Unmarshal(withVolume.Job, &job))
-	job.TaskGroups[0].Volumes = map[string]*nomad.VolumeRequest{"data": {Name: "data", Type: "host", Source: "data"}}
-	encoded, err := json.Marshal(job)
-	require.NoError(t, err)
-	withVolume.NodeId, withVolume.Job = own, encoded
+	r.edit(withVolume, func(group *nomad.TaskGroup) {
+		group.Volumes = map[string]*nomad.VolumeRequest{"data": {Name: "data", Type: "host", Source: "data"}}
+	})
+	withVolume.NodeId = own
 	r.Start(withVolume)
 	require.Equal(t, "second", r.Await(withVolume.Id, succeeded).Details["node"])
 

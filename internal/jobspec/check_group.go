@@ -1,6 +1,7 @@
 package jobspec
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -88,23 +89,48 @@ func (c *checker) reschedule(p *nomad.ReschedulePolicy) {
 	c.refuse(p, "max_delay", slices.Index(growthWords, *p.DelayFunction) > 0 && *p.MaxDelay < *p.Delay, "must be at least delay when the delay grows")
 }
 
-// groupSize is the most that a group's tasks hold at one time.
+// groupSize is the most that a group's tasks hold at one time, as Nomad adds it up.
 func groupSize(g *nomad.TaskGroup) (cpu, memory int64) {
-	peak := func(amount func(*nomad.Resources) *int) int64 {
-		var throughout, before, during, after int64
-		for _, t := range g.Tasks {
-			switch n := int64(*amount(t.Resources)); {
+	tasks := slices.Concat(g.Tasks, proxies(g))
+	peak := func(amount func(*nomad.Resources) int) int64 {
+		var before, during, after int64
+		for _, t := range tasks {
+			switch n := int64(amount(t.Resources)); {
 			case isMain(t) || t.Lifecycle.Hook == nomad.TaskLifecycleHookPoststart:
 				during += n
 			case t.Lifecycle.Hook == nomad.TaskLifecycleHookPoststop:
 				after += n
 			case t.Lifecycle.Sidecar:
-				throughout += n
+				before, during = before+n, during+n
 			default:
 				before += n
 			}
 		}
-		return throughout + max(before, during, after)
+		return max(before, during, after)
 	}
-	return peak(func(r *nomad.Resources) *int { return r.CPU }), peak(func(r *nomad.Resources) *int { return r.MemoryMB })
+	return peak(func(r *nomad.Resources) int { return *r.CPU }),
+		peak(func(r *nomad.Resources) int { return *r.MemoryMB + value(r.SecretsMB) })
+}
+
+// proxies are the tasks that Nomad adds to a group for Consul's service mesh.
+func proxies(g *nomad.TaskGroup) (tasks []*nomad.Task) {
+	for _, service := range g.Services {
+		connect := service.Connect
+		if connect == nil || connect.SidecarService == nil && connect.Gateway == nil {
+			continue
+		}
+		asked := value(value(connect.SidecarTask).Resources)
+		// Nomad refuses a size that is out of bounds.
+		within := func(n *int, limit int) int { return min(max(value(n), 0), limit) }
+		proxy := &nomad.Task{Resources: &nomad.Resources{
+			CPU:       new(cmp.Or(within(asked.CPU, maxCPU), 250)),
+			MemoryMB:  new(cmp.Or(within(asked.MemoryMB, maxMemory), 128)),
+			SecretsMB: new(within(asked.SecretsMB, maxMemory)),
+		}}
+		if connect.SidecarService != nil {
+			proxy.Lifecycle = &nomad.TaskLifecycle{Hook: nomad.TaskLifecycleHookPrestart, Sidecar: true}
+		}
+		tasks = append(tasks, proxy)
+	}
+	return tasks
 }

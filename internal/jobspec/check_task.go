@@ -87,6 +87,9 @@ func (c *checker) resources(r *nomad.Resources) {
 		c.between(r, "cpu", *r.CPU, 1, maxCPU)
 	}
 	c.between(r, "memory", *r.MemoryMB, 1, maxMemory)
+	if secrets := value(r.SecretsMB); secrets != 0 {
+		c.between(r, "secrets", secrets, 1, *r.MemoryMB)
+	}
 	if most := value(r.MemoryMaxMB); most != 0 && most != -1 {
 		c.between(r, "memory_max", most, *r.MemoryMB, maxMemory)
 	}

@@ -48,7 +48,7 @@ func TestEveryBlock(t *testing.T) {
 		Name: "All the blocks", Queue: "gpu", Priority: 70,
 		Parameterized: &state.Parameterized{Payload: state.Parameterized_REQUIRED, MetaRequired: []string{"input"}, MetaOptional: []string{"format"}},
 		Groups: []*state.Group{{
-			Name: "main", CpuMhz: 500, MemoryMb: 300, Datacenters: []string{"eu-*", "us-1"},
+			Name: "main", CpuMhz: 550, MemoryMb: 600, Datacenters: []string{"eu-*", "us-1"},
 			Constraints: []*state.Constraint{
 				{Left: "${attr.kernel.version}", Operator: "version", Right: ">= 4.1"},
 				{Left: "${meta.features}", Operator: "set_contains", Right: "a,b"},
@@ -83,6 +83,24 @@ func TestSizeCountsTasksThatRunTogether(t *testing.T) {
 		tasks += fmt.Sprintf("task \"t%d\" {\ndriver = \"x\"\nlifecycle {\nhook = %q\nsidecar = %v\n}\nresources { cpu = %v }\n}\n", i, task[0], task[1], task[2])
 	}
 	require.EqualValues(t, 1+100+20, compile(t, jobText("", tasks, "")).Spec.Groups[0].CpuMhz)
+}
+
+func TestSizeCountsWhatNomadAdds(t *testing.T) {
+	const mesh = "service {\nname = \"s\"\nconnect {\nsidecar_service {}\n%s\n}\n}"
+	const hooked = "task %[1]q {\ndriver = \"x\"\nlifecycle {\nhook = %[1]q\nsidecar = %v\n}\nresources { cpu = %d }\n}\n"
+	for _, test := range []struct {
+		group, task string
+		cpu, memory int64
+	}{
+		{"", "resources {\nmemory = 100\nsecrets = 20\n}", 100, 120},
+		{fmt.Sprintf(mesh, ""), "", 100 + 250, 300 + 128},
+		{fmt.Sprintf(mesh, "sidecar_task {\nresources { cpu = 50 }\n}"), "", 100 + 50, 300 + 300},
+		{fmt.Sprintf(hooked, "prestart", true, 1) + fmt.Sprintf(hooked, "poststop", false, 500), "", 500, 600},
+	} {
+		group := compile(t, jobText("", test.group, test.task)).Spec.Groups[0]
+		require.Equal(t, []int64{test.cpu, test.memory}, []int64{group.CpuMhz, group.MemoryMb}, test)
+	}
+	require.ErrorContains(t, faultsOf(jobText("", "", "resources { secrets = -1 }"), Options{}), "secrets")
 }
 
 func TestDigestFollowsWhatTasksDo(t *testing.T) {

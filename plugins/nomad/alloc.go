@@ -1,6 +1,8 @@
 package nomad
 
 import (
+	"time"
+
 	"github.com/hashicorp/nomad/api"
 )
 
@@ -22,4 +24,25 @@ func (a *alloc) job() jobRef { return jobRef{a.Namespace, a.JobID} }
 func (a *alloc) ended() bool {
 	return a.ClientStatus == api.AllocClientStatusComplete || a.ClientStatus == api.AllocClientStatusFailed ||
 		a.ClientStatus == api.AllocClientStatusLost
+}
+
+// startedAt is when the first task started, or zero.
+func (a *alloc) startedAt() (first time.Time) {
+	if a == nil {
+		return first
+	}
+	for _, task := range a.TaskStates {
+		first = earliest(first, task.StartedAt)
+	}
+	return first
+}
+
+// finishedAt is when the last task ended, or zero.
+func (a *alloc) finishedAt() (last time.Time) {
+	for _, task := range a.TaskStates {
+		if at := lastFinish(task); at.After(last) {
+			last = at
+		}
+	}
+	return last
 }

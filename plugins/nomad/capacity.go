@@ -40,6 +40,7 @@ type capacity struct {
 	placedOn func(job jobRef, node string) bool
 
 	nodes    map[string]*allocator.Node // Those that take work.
+	volumes  map[string][]string        // The names of each one's host volumes.
 	uses     byAlloc[string, use]       // By node.
 	places   byAlloc[jobRef, string]    // The node of each use, by job.
 	dirty    map[string]bool
@@ -48,8 +49,8 @@ type capacity struct {
 
 func newCapacity(pool string, placedOn func(jobRef, string) bool) *capacity {
 	return &capacity{
-		pool: pool, placedOn: placedOn, nodes: map[string]*allocator.Node{}, uses: byAlloc[string, use]{},
-		places: byAlloc[jobRef, string]{}, dirty: map[string]bool{}, reported: map[string]*allocator.Node{},
+		pool: pool, placedOn: placedOn, nodes: map[string]*allocator.Node{}, volumes: map[string][]string{},
+		uses: byAlloc[string, use]{}, places: byAlloc[jobRef, string]{}, dirty: map[string]bool{}, reported: map[string]*allocator.Node{},
 	}
 }
 
@@ -83,6 +84,12 @@ func (c *capacity) setNode(node *api.Node) {
 	for key, value := range node.Attributes {
 		attributes["attr."+key] = value
 	}
+	// Nomad keeps the attribute of a driver that it has found, even while that does not work.
+	for name, driver := range node.Drivers {
+		if driver == nil || !driver.Detected || !driver.Healthy {
+			delete(attributes, "attr.driver."+name)
+		}
+	}
 	for key, value := range node.Meta {
 		attributes["meta."+key] = value
 	}
@@ -94,11 +101,13 @@ func (c *capacity) setNode(node *api.Node) {
 			MemoryMb: max(node.NodeResources.Memory.MemoryMB-int64(reserved.Memory.MemoryMB), 0),
 		},
 	}
+	c.volumes[node.ID] = slices.Collect(maps.Keys(node.HostVolumes))
 	c.dirty[node.ID] = true
 }
 
 func (c *capacity) removeNode(id string) {
 	delete(c.nodes, id)
+	delete(c.volumes, id)
 	c.dirty[id] = true
 }
 
@@ -168,14 +177,19 @@ func (c *capacity) changes() *allocator.Capacity {
 	return change
 }
 
-// runs reports whether a node has the drivers of all the tasks.
-func (c *capacity) runs(node string, tasks []*api.Task) bool {
-	return !slices.ContainsFunc(tasks, func(task *api.Task) bool {
+// runs reports whether a node has the group's host volumes, and its drivers in working order.
+func (c *capacity) runs(node string, group *api.TaskGroup) bool {
+	for _, volume := range group.Volumes {
+		if volume != nil && volume.Type == "host" && !slices.Contains(c.volumes[node], volume.Source) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(group.Tasks, func(task *api.Task) bool {
 		return c.nodes[node].GetAttributes()["attr.driver."+task.Driver] == ""
 	})
 }
 
-// alternatives lists the other nodes that have the tasks' drivers, in no order.
-func (c *capacity) alternatives(node string, tasks []*api.Task) []string {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(c.nodes)), func(id string) bool { return id == node || !c.runs(id, tasks) })
+// alternatives lists the other nodes that could run the group, in no order.
+func (c *capacity) alternatives(node string, group *api.TaskGroup) []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(c.nodes)), func(id string) bool { return id == node || !c.runs(id, group) })
 }

@@ -158,9 +158,9 @@ func (t *tracker) chooseNode(ctx context.Context, job *api.Job) (string, error) 
 	s, group, chosen := t.session, job.TaskGroups[0], t.allocation.GetNodeId()
 	nodes := []string{chosen}
 	s.mu.Lock()
-	certain := s.capacity.runs(chosen, group.Tasks) && !needsMoreThanRoom(group)
+	certain := s.capacity.runs(chosen, group) && !needsMoreThanRoom(group)
 	if !certain {
-		nodes = append(nodes, s.capacity.alternatives(chosen, group.Tasks)...)
+		nodes = append(nodes, s.capacity.alternatives(chosen, group)...)
 	}
 	s.mu.Unlock()
 	if certain {

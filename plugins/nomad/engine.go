@@ -9,11 +9,18 @@ import (
 	"time"
 
 	"github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/plugins/internal/pause"
+)
+
+// Nomad allows 100 connections from one address, and all of a server's queues
+// share that. Each holds these, and two more on which it waits for news.
+const (
+	maxCalls    = 4
+	maxLogCalls = 3
 )
 
 const (
-	// maxCalls stays well under the 100 connections that Nomad allows a client.
-	maxCalls    = 16
 	callTimeout = time.Minute
 	// blockFor is how long a blocking query may wait.
 	blockFor = callTimeout / 2
@@ -26,6 +33,11 @@ type engine struct {
 	calls   chan struct{}
 }
 
+// lane returns the same cluster, with room for so many calls of its own.
+func (e *engine) lane(calls int) *engine {
+	return &engine{client: e.client, address: e.address, calls: make(chan struct{}, calls)}
+}
+
 // call bounds how many requests run at once, and how long each takes.
 func (e *engine) call(ctx context.Context, request func(context.Context) error) error {
 	select {
@@ -36,7 +48,17 @@ func (e *engine) call(ctx context.Context, request func(context.Context) error) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return request(ctx)
+	for failures := 0; ; failures++ {
+		// Nomad says this before it has read the request, so any may be repeated.
+		err := request(ctx)
+		if statusOf(err) != http.StatusTooManyRequests {
+			return err
+		}
+		e.client.Close() // Idle connections count too.
+		if !pause.For(ctx, retryDelay(failures)) {
+			return err
+		}
+	}
 }
 
 // get makes a consistent read.

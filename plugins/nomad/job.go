@@ -3,6 +3,9 @@ package nomad
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -12,6 +15,9 @@ import (
 
 	"github.com/usher/usher/plugins/allocator/workload"
 )
+
+// ownerKey is the meta that names a job's owner in Nomad.
+const ownerKey = "usher_owner"
 
 // translate makes the Nomad job for one allocation. It changes work's group.
 // Count, retries, periodic launches and dispatch stay with usher.
@@ -23,8 +29,21 @@ func translate(work *workload.Workload, ref jobRef, pool string) (*api.Job, erro
 		Constraints: source.Constraints, Affinities: source.Affinities, Spreads: source.Spreads,
 		TaskGroups: []*api.TaskGroup{group},
 	}
-	identity, fill := identity(work)
-	job.Meta, group.Meta = filled(work.Meta(nil), fill), nil
+	identity := identity(work)
+	fill := filler(identity, func(value string) string { return value })
+	job.Meta, group.Meta = ownMeta(work.Meta(nil), fill), nil
+	if owner := work.Allocation.GetOwner().GetName(); owner != "" {
+		job.Meta[ownerKey] = owner
+	}
+	// Nomad would take all that follows from its own allocation, whose index is always 0.
+	for _, volume := range group.Volumes {
+		if volume != nil && volume.PerAlloc {
+			volume.Source, volume.PerAlloc = fmt.Sprintf("%s[%d]", volume.Source, work.Allocation.GetIndex()), false
+		}
+	}
+	if err := errors.Join(fillThroughout(&group.Services, identity), fillThroughout(&group.Networks, identity)); err != nil {
+		return nil, err
+	}
 	group.Count, group.Scaling, group.Update, group.MaxRunDuration = new(1), nil, nil, nil
 	group.ReschedulePolicy = &api.ReschedulePolicy{Attempts: new(0), Unlimited: new(false)}
 	group.RestartPolicy = neverRestart()
@@ -34,7 +53,7 @@ func translate(work *workload.Workload, ref jobRef, pool string) (*api.Job, erro
 	for _, task := range group.Tasks {
 		env := maps.Clone(identity)
 		maps.Copy(env, filled(task.Env, fill))
-		task.Env, task.Meta, task.RestartPolicy = env, filled(task.Meta, fill), neverRestart()
+		task.Env, task.Meta, task.RestartPolicy = env, ownMeta(task.Meta, fill), neverRestart()
 		if err := deliverPayload(work, task); err != nil {
 			return nil, err
 		}
@@ -68,9 +87,9 @@ func neverRestart() *api.RestartPolicy {
 }
 
 // identity has the variables that Nomad would set for the job that we register,
-// as they are for the user's. A task's env overrides Nomad's own, but is itself
-// filled in from either, so the replacer does that first.
-func identity(work *workload.Workload) (map[string]string, *strings.Replacer) {
+// as they are for the user's. A task's env overrides Nomad's own, but not in
+// that env itself, in meta or in the group's blocks, so those are filled in here.
+func identity(work *workload.Workload) map[string]string {
 	allocation := work.Allocation
 	vars := map[string]string{
 		"NOMAD_JOB_ID":         allocation.GetJobId(),
@@ -83,11 +102,38 @@ func identity(work *workload.Workload) (map[string]string, *strings.Replacer) {
 	if parent := allocation.GetParentId(); parent != "" {
 		vars["NOMAD_JOB_PARENT_ID"] = parent
 	}
+	return vars
+}
+
+func filler(vars map[string]string, escape func(string) string) *strings.Replacer {
 	var pairs []string
 	for name, value := range vars {
-		pairs = append(pairs, "${"+name+"}", value)
+		pairs = append(pairs, "${"+name+"}", escape(value))
 	}
-	return vars, strings.NewReplacer(pairs...)
+	return strings.NewReplacer(pairs...)
+}
+
+// fillThroughout fills the variables into every text of a block, however deep.
+func fillThroughout[T any](block *T, vars map[string]string) error {
+	encoded, err := json.Marshal(block)
+	if err != nil {
+		return err
+	}
+	text := filler(vars, func(value string) string {
+		quoted, _ := json.Marshal(value)
+		return string(quoted[1 : len(quoted)-1])
+	}).Replace(string(encoded))
+	*block = *new(T)
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(block)
+}
+
+// ownMeta is a submitter's meta, less any claim to an owner.
+func ownMeta(meta map[string]string, fill *strings.Replacer) map[string]string {
+	meta = filled(meta, fill)
+	maps.DeleteFunc(meta, func(key, _ string) bool { return strings.EqualFold(key, ownerKey) })
+	return meta
 }
 
 func filled(values map[string]string, fill *strings.Replacer) map[string]string {

@@ -3,6 +3,7 @@ package nomad
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,13 @@ const (
 	// may still be on its way.
 	orderPatience = 10 * time.Second
 	logsFolder    = "alloc/logs"
+	// logChunk is how much is fetched at once. It is passed on only afterwards,
+	// so that a slow reader holds no connection.
+	logChunk = 1 << 20
+	// logCallTimeout keeps a node that hangs from holding up other nodes' readers for long.
+	logCallTimeout = 15 * time.Second
+	// Nomad may fail a reader so many times in a row: for some seconds, or a follower for two minutes.
+	readerRetries, followerRetries = 6, 45
 )
 
 // Logs reads the task's log files through Nomad's servers. Nomad's own way to
@@ -43,7 +51,7 @@ func (n *nomad) Logs(ctx context.Context, request *allocator.LogsRequest, out io
 		stream = "stderr"
 	}
 	reader := &logReader{
-		engine: s.engine, alloc: url.PathEscape(details[detailAllocation]), task: request.GetTask(),
+		engine: s.logs, follow: request.GetFollow(), alloc: url.PathEscape(details[detailAllocation]), task: request.GetTask(),
 		prefix: request.GetTask() + "." + stream + ".", options: api.QueryOptions{Namespace: details[detailNamespace]},
 	}
 	if err := reader.copy(ctx, request, out); statusOf(err) == http.StatusNotFound {
@@ -73,6 +81,7 @@ type logReader struct {
 	engine              *engine
 	alloc, task, prefix string
 	options             api.QueryOptions
+	follow              bool
 
 	// The next byte to copy.
 	number int
@@ -103,7 +112,7 @@ func (r *logReader) copy(ctx context.Context, request *allocator.LogsRequest, ou
 			}
 		}
 		// Nomad flushes a log just after its task ends, so a follower looks once more.
-		if !request.GetFollow() || endSeen || !pause.For(ctx, followInterval) {
+		if !r.follow || endSeen || !pause.For(ctx, followInterval) {
 			return nil
 		}
 		endSeen = ended
@@ -111,13 +120,15 @@ func (r *logReader) copy(ctx context.Context, request *allocator.LogsRequest, ou
 }
 
 func (r *logReader) taskState(ctx context.Context) (started, ended bool, err error) {
-	a, _, err := get[alloc](ctx, r.engine, "/v1/allocation/"+r.alloc, r.options)
+	var a alloc
+	err = r.query(ctx, "/v1/allocation/"+r.alloc, &a)
 	task := cmp.Or(a.TaskStates[r.task], new(api.TaskState))
 	return !task.StartedAt.IsZero(), a.ended() || task.State == "dead", err
 }
 
 func (r *logReader) files(ctx context.Context) ([]logFile, error) {
-	entries, _, err := get[[]api.AllocFileInfo](ctx, r.engine, "/v1/client/fs/ls/"+r.alloc+"?path="+logsFolder, r.options)
+	var entries []api.AllocFileInfo
+	err := r.query(ctx, "/v1/client/fs/ls/"+r.alloc+"?path="+logsFolder, &entries)
 	var files []logFile
 	for _, entry := range entries {
 		suffix, ours := strings.CutPrefix(entry.Name, r.prefix)
@@ -150,24 +161,56 @@ func (r *logReader) copyFiles(ctx context.Context, files []logFile, out io.Write
 		if file.number > r.number {
 			r.number, r.offset = file.number, 0
 		}
-		if file.number < r.number || file.size <= r.offset {
-			continue
-		}
-		query := url.Values{
-			"path":   {logsFolder + "/" + r.prefix + strconv.Itoa(file.number)},
-			"offset": {strconv.FormatInt(r.offset, 10)}, "limit": {strconv.FormatInt(file.size-r.offset, 10)},
-		}
-		body, err := r.engine.client.Raw().Response("/v1/client/fs/readat/"+r.alloc+"?"+query.Encode(), r.options.WithContext(ctx))
-		if statusOf(err) == http.StatusNotFound {
-			continue // It was rotated away meanwhile.
-		} else if err != nil {
-			return err
-		}
-		copied, err := io.Copy(out, body)
-		body.Close()
-		if r.offset += copied; err != nil {
-			return err
+		for file.number == r.number && r.offset < file.size {
+			query := url.Values{
+				"path":   {logsFolder + "/" + r.prefix + strconv.Itoa(file.number)},
+				"offset": {strconv.FormatInt(r.offset, 10)}, "limit": {strconv.FormatInt(min(file.size-r.offset, logChunk), 10)},
+			}
+			chunk, err := r.fetch(ctx, "/v1/client/fs/readat/"+r.alloc+"?"+query.Encode())
+			if statusOf(err) == http.StatusNotFound || err == nil && len(chunk) == 0 {
+				break // It was rotated away meanwhile.
+			} else if err != nil {
+				return err
+			}
+			if _, err := out.Write(chunk); err != nil {
+				return err
+			}
+			r.offset += int64(len(chunk))
 		}
 	}
 	return nil
+}
+
+func (r *logReader) query(ctx context.Context, path string, into any) error {
+	answer, err := r.fetch(ctx, path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(answer, into)
+}
+
+// fetch reads a whole answer. It rides out an agent that is crowded or restarting.
+func (r *logReader) fetch(ctx context.Context, path string) (answer []byte, err error) {
+	retries := readerRetries
+	if r.follow {
+		retries = followerRetries
+	}
+	for failures := 0; ; failures++ {
+		err = r.engine.call(ctx, func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, logCallTimeout)
+			defer cancel()
+			body, err := r.engine.client.Raw().Response(path, r.options.WithContext(ctx))
+			if err != nil {
+				return err
+			}
+			defer body.Close()
+			answer, err = io.ReadAll(body)
+			return err
+		})
+		status := statusOf(err)
+		refused := status/100 == 4 && status != http.StatusTooManyRequests
+		if err == nil || refused || failures == retries || !pause.For(ctx, retryDelay(failures)) {
+			return answer, err
+		}
+	}
 }

@@ -102,6 +102,23 @@ func TestCapacityChanges(t *testing.T) {
 	expect(map[string]int64{"n1": 1000, "n2": -1})
 }
 
+func TestADriverThatIsFoundButBrokenDoesNotCount(t *testing.T) {
+	node := func(id string, healthy bool) *api.Node {
+		return &api.Node{
+			ID: id, Status: "ready", SchedulingEligibility: "eligible", NodeResources: new(api.NodeResources),
+			Attributes: map[string]string{"driver.docker": "1"}, Drivers: map[string]*api.DriverInfo{"docker": {Detected: true, Healthy: healthy}},
+		}
+	}
+	c := newCapacity(api.NodePoolAll, nil)
+	c.reset([]*api.Node{node("broken", true), node("sound", true)}, nil)
+	c.changes()
+	c.setNode(node("broken", false))
+	require.NotContains(t, c.changes().GetNodes()[0].Attributes, "attr.driver.docker")
+	group := &api.TaskGroup{Tasks: []*api.Task{{Driver: "docker"}}}
+	require.False(t, c.runs("broken", group))
+	require.Equal(t, []string{"sound"}, c.alternatives("broken", group))
+}
+
 // The races here are too narrow to stage on a real agent.
 func TestOutcomeOfAStoppedJob(t *testing.T) {
 	for name, test := range map[string]struct {
@@ -115,6 +132,11 @@ func TestOutcomeOfAStoppedJob(t *testing.T) {
 		"killed before it started":             {[]string{"Received", "Killing"}, 0, false, allocator.State_STATE_WITHDRAWN},
 		"killed on order":                      {[]string{"Started", "Killing", "Terminated"}, time.Minute, true, allocator.State_STATE_STOPPED},
 		"killed at its limit":                  {[]string{"Started", "Killing", "Terminated"}, time.Hour, false, allocator.State_STATE_TIMED_OUT},
+		"killed between two runs":              {[]string{"Started", "Restart Signaled", "Terminated", "Restarting", "Killing"}, time.Minute, false, allocator.State_STATE_LOST},
+		"killed while it restarts":             {[]string{"Started", "Restart Signaled", "Terminated", "Killing"}, time.Minute, false, allocator.State_STATE_LOST},
+		"killed while it starts":               {[]string{"Received", "Killing", "Started", "Terminated"}, time.Minute, false, allocator.State_STATE_LOST},
+		"killed more than ten events ago":      {[]string{"Signaling", "Terminated", "Killed"}, time.Minute, false, allocator.State_STATE_LOST},
+		"gone after its node restarted":        {[]string{"Started", "Failed Restoring Task"}, time.Minute, false, allocator.State_STATE_LOST},
 		"preempted long ago, within its limit": {[]string{"Started", "Killing", "Terminated"}, time.Minute, false, allocator.State_STATE_LOST},
 	} {
 		task := &api.TaskState{State: "dead"}

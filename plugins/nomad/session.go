@@ -26,6 +26,8 @@ type checkpoint struct {
 type session struct {
 	config config
 	engine *engine
+	// logs is the engine for readers of logs, who must not hold up the work.
+	logs   *engine
 	link   allocator.Session
 	outbox *allocator.Outbox
 	// prefix begins the ID of each of this queue's Nomad jobs.
@@ -54,7 +56,7 @@ func newSession(c config, engine *engine, link allocator.Session) *session {
 	_ = json.Unmarshal(link.Handover.GetCheckpoint(), &last) // It may be empty, or another allocator's.
 	queue := sha256.Sum256([]byte(link.Handover.GetClusterId() + "\x00" + link.Handover.GetQueue()))
 	s := &session{
-		config: c, engine: engine, link: link, outbox: allocator.NewOutbox(),
+		config: c, engine: engine, logs: engine.lane(maxLogCalls), link: link, outbox: allocator.NewOutbox(),
 		prefix: cmp.Or(last.JobPrefix, fmt.Sprintf("usher-%x-", queue[:4])),
 		doubt:  make(chan struct{}, 1), surveyed: make(chan struct{}),
 		trackers: map[string]*tracker{}, finished: map[string]finish{},

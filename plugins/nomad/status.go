@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/nomad/api"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/usher/usher/plugins/allocator"
 )
@@ -72,8 +71,11 @@ func (t *tracker) outcome(n news) (allocator.State, string) {
 	a := n.alloc
 	started, limit := a.startedAt(), t.allocation.GetTimeLimit()
 	for _, name := range slices.Sorted(maps.Keys(a.TaskStates)) {
-		if task := a.TaskStates[name]; task != nil && task.Failed && (a.DesiredStatus == api.AllocDesiredStatusRun || !cutShort(task)) {
-			return allocator.State_STATE_FAILED, fmt.Sprintf("task %q %s", name, describe(task))
+		task, wanted := a.TaskStates[name], a.DesiredStatus == api.AllocDesiredStatusRun
+		// Nomad calls a task complete that exits with 0 when it is signalled for failing its checks.
+		if end, _ := endingOf(task); task.Failed && (wanted || !cutShort(task)) || wanted && end == forRestart {
+			summary, _ := describe(task)
+			return allocator.State_STATE_FAILED, fmt.Sprintf("task %q %s", name, summary)
 		}
 	}
 	interrupted := started.IsZero() || slices.ContainsFunc(slices.Collect(maps.Values(a.TaskStates)), cutShort)
@@ -94,114 +96,6 @@ func (t *tracker) outcome(n news) (allocator.State, string) {
 
 // clockSlack allows for a node whose clock differs from this server's.
 const clockSlack = time.Minute
-
-// cutShort reports whether a task was killed from outside its group, before it
-// had exited by itself.
-func cutShort(task *api.TaskState) bool {
-	if task == nil {
-		return false
-	}
-	for _, event := range task.Events {
-		switch event.Type {
-		case api.TaskTerminated, api.TaskLeaderDead, api.TaskSiblingFailed, mainTasksDead:
-			return false
-		case api.TaskKilling:
-			return !event.FailsTask
-		}
-	}
-	return false
-}
-
-// mainTasksDead is the event that a sidecar gets before it is killed.
-const mainTasksDead = "Main Tasks Dead"
-
-// describe says how a task ended, in words that follow its name.
-func describe(task *api.TaskState) string {
-	for _, event := range slices.Backward(task.Events) {
-		switch event.Type {
-		case api.TaskTerminated:
-			code, _ := exitOf(task)
-			if event.Details["oom_killed"] == "true" {
-				return "ran out of memory"
-			}
-			return fmt.Sprintf("exited with code %d", code)
-		case api.TaskNotRestarting, api.TaskKilled, api.TaskReceived, api.TaskSetup, api.TaskStarted:
-		default:
-			if task.StartedAt.IsZero() && task.Failed {
-				return "could not start: " + oneLine(event.DisplayMessage)
-			} else if task.Failed {
-				return "failed: " + oneLine(event.DisplayMessage)
-			}
-		}
-	}
-	return ""
-}
-
-func exitOf(task *api.TaskState) (code, signal int32) {
-	for _, event := range slices.Backward(task.Events) {
-		if event.Type == api.TaskTerminated {
-			code, _ := strconv.ParseInt(event.Details["exit_code"], 10, 32)
-			signal, _ := strconv.ParseInt(event.Details["signal"], 10, 32)
-			if signal > 0 {
-				code = 128 + signal
-			}
-			return int32(code), int32(signal)
-		}
-	}
-	if task.Failed {
-		return 1, 0
-	}
-	return 0, 0
-}
-
-// tasks lists those that have started or failed to.
-func (a *alloc) tasks() []*allocator.TaskStatus {
-	if a == nil {
-		return nil
-	}
-	var tasks []*allocator.TaskStatus
-	for _, name := range slices.Sorted(maps.Keys(a.TaskStates)) {
-		if task := a.TaskStates[name]; task != nil && (!task.StartedAt.IsZero() || task.Failed) {
-			status := &allocator.TaskStatus{Name: name, StartedAt: timestamp(task.StartedAt), FinishedAt: timestamp(task.FinishedAt)}
-			if status.FinishedAt != nil {
-				status.ExitCode, status.Signal = exitOf(task)
-				status.Message = describe(task)
-			}
-			tasks = append(tasks, status)
-		}
-	}
-	return tasks
-}
-
-func timestamp(at time.Time) *timestamppb.Timestamp {
-	if at.IsZero() {
-		return nil
-	}
-	return timestamppb.New(at)
-}
-
-// startedAt is when the first task started, or zero.
-func (a *alloc) startedAt() (first time.Time) {
-	if a == nil {
-		return first
-	}
-	for _, task := range a.TaskStates {
-		if task != nil && !task.StartedAt.IsZero() && (first.IsZero() || task.StartedAt.Before(first)) {
-			first = task.StartedAt
-		}
-	}
-	return first
-}
-
-// finishedAt is when the last task ended, or zero.
-func (a *alloc) finishedAt() (last time.Time) {
-	for _, task := range a.TaskStates {
-		if task != nil && task.FinishedAt.After(last) {
-			last = task.FinishedAt
-		}
-	}
-	return last
-}
 
 // placementFailure says why Nomad's scheduler found no place.
 func placementFailure(failures map[string]*api.AllocationMetric) string {

@@ -1,8 +1,11 @@
 package nomad
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
@@ -29,6 +32,8 @@ type news struct {
 	// alloc is the job's latest allocation. There is a second only if Nomad
 	// replaced the first while usher had no leader.
 	alloc *alloc
+	// starts has when each task first started. Nomad keeps only the latest start.
+	starts map[string]time.Time
 	// obstacle is why it has not started, and blocked since when Nomad has found
 	// no place for it.
 	obstacle string
@@ -36,6 +41,13 @@ type news struct {
 }
 
 func (n *news) see(a *alloc) {
+	maps.DeleteFunc(a.TaskStates, func(_ string, task *api.TaskState) bool { return task == nil })
+	for name, task := range a.TaskStates {
+		if !task.StartedAt.IsZero() {
+			n.starts[name] = earliest(n.starts[name], firstStart(task))
+			task.StartedAt = n.starts[name]
+		}
+	}
 	if last := n.alloc; last == nil || a.CreateIndex > last.CreateIndex || a.ID == last.ID && a.ModifyIndex > last.ModifyIndex {
 		n.alloc = a
 	}
@@ -66,8 +78,14 @@ type tracker struct {
 }
 
 func newTracker(s *session, allocation *allocator.Allocation, job jobRef, last *allocator.Status) *tracker {
+	starts := map[string]time.Time{}
+	for _, task := range last.GetTasks() {
+		if task.StartedAt != nil {
+			starts[task.Name] = task.StartedAt.AsTime()
+		}
+	}
 	return &tracker{
-		session: s, allocation: allocation, job: job, last: last,
+		session: s, allocation: allocation, job: job, last: last, news: news{starts: starts},
 		wake: make(chan struct{}, 1), acknowledged: make(chan struct{}, 1),
 	}
 }
@@ -165,13 +183,7 @@ func (t *tracker) deadline(n news) time.Time {
 	if n.alloc != nil && n.alloc.ClientStatus == api.AllocClientStatusUnknown {
 		times = append(times, time.Unix(0, n.alloc.ModifyTime).Add(t.lostAfter))
 	}
-	var first time.Time
-	for _, at := range times {
-		if first.IsZero() || at.Before(first) {
-			first = at
-		}
-	}
-	return first
+	return earliest(times...)
 }
 
 // mustEnd is false for an allocation that has run its course, which spares
@@ -202,6 +214,7 @@ func (t *tracker) read(ctx context.Context) error {
 		return err
 	}
 	known := t.update(func(n *news) {
+		slices.SortFunc(allocs, func(a, b *alloc) int { return cmp.Compare(a.CreateIndex, b.CreateIndex) })
 		for _, a := range allocs {
 			n.see(a)
 		}

@@ -71,7 +71,7 @@ func (s *session) follow(ctx context.Context, connected func()) error {
 	if err != nil {
 		return err
 	}
-	go func() { cancel(s.engine.awaitNamespaces(ctx, namespaces)) }()
+	go func() { cancel(s.engine.lane(1).awaitNamespaces(ctx, namespaces)) }()
 	stream, err := s.engine.client.Raw().Response("/v1/event/stream?topic=Allocation&topic=Node&topic=Evaluation&topic=Job",
 		(&api.QueryOptions{Namespace: api.AllNamespacesNamespace}).WithContext(ctx))
 	if err != nil {
@@ -170,7 +170,7 @@ func (e *engine) nodes(ctx context.Context, pool string) ([]*api.Node, uint64, e
 	}
 	nodes := make([]*api.Node, len(stubs))
 	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(maxCalls / 2)
+	readers.SetLimit(maxCalls)
 	for i, stub := range stubs {
 		if stub.Status == api.NodeStatusReady && inPool(pool, stub.NodePool) {
 			readers.Go(func() (err error) {
