@@ -19,18 +19,28 @@ type PriorityRequest struct {
 	Priority int
 }
 
-// StopRequest picks waiting jobs by Tenant, by Parent, or by both.
+// StopRequest picks jobs by any of Tenant, User and Parent.
 type StopRequest struct {
-	// Queue is the tenant's queue. Empty means "default", or else the parent's.
+	// Queue is the tenant's queue. Empty means "default" with a Tenant and no Parent, and otherwise any.
 	Queue  string
 	Tenant string
 	// Parent is the ID of a parameterized or periodic job in the client's namespace.
 	Parent string
+	// User is the jobs' owner.
+	User string `json:",omitempty"`
+	// Running stops what runs as well as what waits.
+	Running bool `json:",omitempty"`
 }
 
-// StopResult counts the jobs that a StopRequest stopped.
+// StopResult counts the jobs that a StopRequest picked.
 type StopResult struct {
+	// Stopped counts too those of which a part was waiting, and a part runs on.
 	Stopped int
+	// RunningJobs still have RunningAllocations between them.
+	RunningJobs        int
+	RunningAllocations int
+	// Denied belong to others, and were left alone.
+	Denied int
 }
 
 // RegisterHeld registers a job that waits for Release before it may start.
@@ -53,7 +63,7 @@ func (c *Client) SetPriority(ctx context.Context, id string, priority int) (*Job
 	return ask[JobChange](ctx, c, http.MethodPut, jobPath(id, "priority"), c.inNamespace(), PriorityRequest{priority})
 }
 
-// StopWaiting stops the jobs that the request picks, unless they have something running.
+// StopWaiting stops what the jobs that the request picks have not yet started.
 func (c *Client) StopWaiting(ctx context.Context, request StopRequest) (*StopResult, error) {
 	return ask[StopResult](ctx, c, http.MethodPut, "/v1/jobs/stop", c.inNamespace(), request)
 }

@@ -13,6 +13,10 @@ type Explanation struct {
 	Namespace string
 	Queue     string
 	Tenant    string
+	// Owner is who the job belongs to. It is empty for one stored before jobs had owners.
+	Owner string
+	// Private says that the job is another's: the caller can neither change it nor read what it runs.
+	Private bool
 	// Status is "pending", "running" or "dead".
 	Status string
 	// Summary is the answer in one sentence.

@@ -12,6 +12,7 @@ type Record struct {
 	ParentID     string
 	Queue        string
 	Tenant       string
+	Owner        string
 	BasePriority int
 	// Count is the number of allocations asked for; CPU (MHz) and MemoryMB are sums over them.
 	Count    int
@@ -27,6 +28,10 @@ type Record struct {
 	Outcome    Outcome
 	ExitCode   int
 	Message    string
+	// PeakMemoryBytes is that of the allocation that took most, and CPUTime the sum over all
+	// that have ended. Both are 0 where the engine does not tell.
+	PeakMemoryBytes int64
+	CPUTime         time.Duration
 	// Placement is nil if the job never started.
 	Placement *Placement
 }
@@ -56,5 +61,5 @@ type Placement struct {
 
 // History lists finished jobs, in the order in which they finished.
 func (c *Client) History(ctx context.Context, options ListOptions) (*Page[Record], error) {
-	return list[Record](ctx, c, "/v1/queue/history", options)
+	return list[Record](ctx, c, "/v1/queue/history", options.params())
 }

@@ -27,8 +27,9 @@ const MaxPerPage = 100_000
 type ListOptions struct {
 	// Queue is the queue's name. Empty means "default", but every queue for History.
 	Queue string
-	// Tenant and Namespace keep only their jobs. Positions stay those in the whole queue.
+	// Tenant, User and Namespace keep only their jobs. Positions stay those in the whole queue.
 	Tenant    string
+	User      string
 	Namespace string
 	// Filter is a go-bexpr expression over the entries' fields.
 	Filter string
@@ -53,7 +54,7 @@ type Page[Entry any] struct {
 }
 
 func (o ListOptions) params() url.Values {
-	values := params("node_pool", o.Queue, "tenant", o.Tenant, "namespace", o.Namespace, "filter", o.Filter, "next_token", o.NextToken)
+	values := params("node_pool", o.Queue, "tenant", o.Tenant, "user", o.User, "namespace", o.Namespace, "filter", o.Filter, "next_token", o.NextToken)
 	if o.PerPage != 0 {
 		values.Set("per_page", strconv.Itoa(o.PerPage))
 	}
@@ -63,9 +64,9 @@ func (o ListOptions) params() url.Values {
 	return values
 }
 
-func list[Entry any](ctx context.Context, c *Client, path string, options ListOptions) (*Page[Entry], error) {
+func list[Entry any](ctx context.Context, c *Client, path string, query url.Values) (*Page[Entry], error) {
 	page := new(Page[Entry])
-	header, err := c.call(ctx, http.MethodGet, path, options.params(), nil, &page.Entries)
+	header, err := c.call(ctx, http.MethodGet, path, query, nil, &page.Entries)
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,10 @@ type QueueJob struct {
 	// Position is the job's rank, from 1. Jobs that cannot start, such as held
 	// ones, come after all that can.
 	Position int
-	// ID, Namespace and the reasons are empty for a job that is out of the token's reach.
+	// ID, Namespace, Owner and the factors' reasons are empty for a job that is out of the token's reach.
 	ID        string
 	Namespace string
+	Owner     string
 	Tenant    string
 	// BasePriority is the job's priority within the bounds of its queue and tenant.
 	BasePriority int
@@ -46,5 +47,5 @@ type Factor struct {
 
 // QueueJobs lists a queue's waiting jobs, the next to start first.
 func (c *Client) QueueJobs(ctx context.Context, options ListOptions) (*Page[QueueJob], error) {
-	return list[QueueJob](ctx, c, "/v1/queue/jobs", options)
+	return list[QueueJob](ctx, c, "/v1/queue/jobs", options.params())
 }

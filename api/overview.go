@@ -54,6 +54,7 @@ type LiveAllocation struct {
 	JobID     string
 	Namespace string
 	Tenant    string
+	Owner     string
 	Group     string
 	Index     int
 	NodeName  string
@@ -73,10 +74,10 @@ func (c *Client) Overview(ctx context.Context, queue string) (*Overview, error) 
 
 // QueueNodes lists the nodes that take a queue's work, with what it holds of each.
 func (c *Client) QueueNodes(ctx context.Context, options ListOptions) (*Page[QueueNode], error) {
-	return list[QueueNode](ctx, c, "/v1/queue/nodes", options)
+	return list[QueueNode](ctx, c, "/v1/queue/nodes", options.params())
 }
 
 // QueueAllocations lists a queue's live allocations, those of its oldest jobs first.
 func (c *Client) QueueAllocations(ctx context.Context, options ListOptions) (*Page[LiveAllocation], error) {
-	return list[LiveAllocation](ctx, c, "/v1/queue/allocations", options)
+	return list[LiveAllocation](ctx, c, "/v1/queue/allocations", options.params())
 }

@@ -9,7 +9,9 @@ import (
 // ServerPlugins is what one server has and runs.
 type ServerPlugins struct {
 	Server string
-	Voter  bool
+	// Host is the name of its machine.
+	Host  string
+	Voter bool
 	// Error says why the server could not be asked. The lists are then empty.
 	Error     string `json:",omitempty"`
 	Installed []InstalledPlugin

@@ -21,7 +21,8 @@ type Queue struct {
 	// Queued counts jobs with something left to place, and Running live allocations.
 	Queued  int
 	Running int
-	// HCL is the config in force, as a queue block. Queues leaves it out.
+	// HCL is the config in force, as a queue block after a comment that names its version: an edited
+	// copy is refused once someone else has changed the queue. Queues leaves it out.
 	HCL string `json:",omitempty"`
 }
 
@@ -50,6 +51,8 @@ type AppliedQueue struct {
 	Version   uint64
 	Created   bool
 	Unchanged bool
+	// In a dry run, Changes lists the settings that would change, in words.
+	Changes []string `json:",omitempty"`
 	// In a dry run, Compared is how many jobs were ranked under both configs,
 	// Moved how many of them change position, and Moves the first of those in the new order.
 	Compared int

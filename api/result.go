@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strconv"
+	"time"
 )
 
 // Outcome is how a job ended. It is empty until then.
@@ -19,10 +20,18 @@ const (
 	Skipped Outcome = "skipped"
 )
 
+// The details of a task's "Terminated" event that tell what it used, where the engine does.
+const (
+	PeakMemoryDetail = "peak_memory_bytes"
+	CPUTimeDetail    = "cpu_seconds"
+)
+
 // JobResult is where a job stands and, once it has ended, how.
 type JobResult struct {
 	ID        string
 	Namespace string
+	// Owner is who the job belongs to. It is empty for one stored before jobs had owners.
+	Owner string
 	// Status is "pending", "running" or "dead".
 	Status  string
 	Outcome Outcome
@@ -30,6 +39,10 @@ type JobResult struct {
 	// can fail with an ExitCode of 0, as when its task could not be started.
 	ExitCode int
 	Message  string
+	// PeakMemoryBytes is that of the allocation that took most, and CPUTime the sum over all
+	// that have ended. Both are 0 where the engine does not tell.
+	PeakMemoryBytes int64
+	CPUTime         time.Duration
 	// Parent says that the job is parameterized or periodic, and so ends only when it is stopped.
 	Parent bool
 	// Index is the index of the job's last change.

@@ -27,7 +27,7 @@ type Tenant struct {
 
 // QueueTenants lists, by name, the tenants that a queue's config names or that have used it.
 func (c *Client) QueueTenants(ctx context.Context, options ListOptions) (*Page[Tenant], error) {
-	return list[Tenant](ctx, c, "/v1/queue/tenants", options)
+	return list[Tenant](ctx, c, "/v1/queue/tenants", options.params())
 }
 
 // ResetTenant forgets a tenant's past usage of a queue.

@@ -22,6 +22,9 @@ const (
 type Grant struct {
 	// Name says who holds the token, in lists and in the audit log.
 	Name string
+	// User owns the token's jobs, and is the account that the local allocator runs them as.
+	// Without one they belong to "token:NAME".
+	User string
 	Role Role
 	// Namespaces and Queues are those that it reaches. Empty means all.
 	Namespaces []string

@@ -49,13 +49,14 @@ func newTokenCreateCommand() *cobra.Command {
 		Use:   "create",
 		Short: "Make a token",
 		Long:  "Standard output gets the secret alone. It cannot be shown again.",
-		Example: `usher acl token create -name ada -role submit -tenant research -max-priority 60 -ttl 90d
+		Example: `usher acl token create -user ada -role submit -tenant research -max-priority 60 -ttl 90d
 usher acl token create -name dashboard -role read`,
 		Args: arguments(),
 	}
 	var request api.TokenRequest
 	flags := cmd.Flags()
-	flags.StringVar(&request.Name, "name", "", "The holder's `NAME`, for lists and the audit log")
+	flags.StringVar(&request.Name, "name", "", "The holder's `NAME`, for lists and the audit log (default the user)")
+	flags.StringVar(&request.User, "user", "", "The `USER` who owns its jobs, and whose account the local allocator runs them as")
 	flags.StringVar((*string)(&request.Role), "role", "", "The `ROLE`: read, submit or admin")
 	flags.StringSliceVar(&request.Namespaces, "namespace", nil, "Keep it to the namespace `NAME`; repeat for several (default all)")
 	flags.StringSliceVar(&request.Queues, "queue", nil, "Keep it to the queue `NAME`; repeat for several (default all)")
@@ -70,6 +71,7 @@ usher acl token create -name dashboard -role read`,
 		if err := atLeast(cmd, 1, "max-priority"); err != nil {
 			return err
 		}
+		request.Name = cmp.Or(request.Name, request.User)
 		request.Role = api.Role(strings.ToLower(string(request.Role)))
 		token, err := client.CreateToken(cmd.Context(), request)
 		if err != nil {
@@ -105,13 +107,13 @@ func newTokenListCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(cmd, tokens)
 		}
-		table := terminal.NewTable("ID", "NAME", "ROLE", "NAMESPACES", "QUEUES", "TENANT", "MAX PRIORITY", "EXPIRES")
+		table := terminal.NewTable("ID", "NAME", "USER", "ROLE", "NAMESPACES", "QUEUES", "TENANT", "MAX PRIORITY", "EXPIRES")
 		for _, token := range tokens {
 			priority := "-"
 			if token.MaxPriority > 0 {
 				priority = strconv.Itoa(token.MaxPriority)
 			}
-			table.Row(token.AccessorID, cmp.Or(token.Name, "-"), string(token.Role), cmp.Or(strings.Join(token.Namespaces, ","), "*"),
+			table.Row(token.AccessorID, token.Name, token.User, string(token.Role), cmp.Or(strings.Join(token.Namespaces, ","), "*"),
 				cmp.Or(strings.Join(token.Queues, ","), "*"), cmp.Or(token.Tenant, "*"), priority, expiry(token.ExpirationTime))
 		}
 		return table.Print(cmd.OutOrStdout())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,11 +28,12 @@ func allocationTable(allocations []*nomad.AllocationListStub) *terminal.Table {
 	slices.SortStableFunc(allocations, func(a, b *nomad.AllocationListStub) int {
 		return cmp.Or(cmp.Compare(a.CreateIndex, b.CreateIndex), cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
 	})
-	table := terminal.NewTable("ALLOCATION", "TASK", "NODE", "STATUS", "PLACED", ">RAN", "NOTE")
+	table := terminal.NewTable("ALLOCATION", "TASK", "NODE", "STATUS", "PLACED", ">RAN", ">PEAK MEMORY", ">CPU TIME", "NOTE")
 	for _, a := range allocations {
 		index := a.Name[max(0, strings.LastIndex(a.Name, "[")):]
+		memory, cpu := usageOf(a)
 		table.Row(shortID(a), a.TaskGroup+index, a.NodeName, statusStyle(a.ClientStatus).Of(a.ClientStatus),
-			terminal.Time(time.Unix(0, a.CreateTime)), runTime(a), cmp.Or(a.ClientDescription, a.DesiredDescription))
+			terminal.Time(time.Unix(0, a.CreateTime)), runTime(a), memory, cpu, cmp.Or(a.ClientDescription, a.DesiredDescription))
 	}
 	return table
 }
@@ -52,6 +54,23 @@ func runTime(a *nomad.AllocationListStub) string {
 		return ""
 	}
 	return terminal.Duration(longest)
+}
+
+// usageOf sums what the allocation's tasks used. Both are empty if the engine has not told.
+func usageOf(a *nomad.AllocationListStub) (memory, cpu string) {
+	var bytes int64
+	var seconds float64
+	for _, task := range a.TaskStates {
+		for _, event := range task.Events {
+			peak, _ := strconv.ParseInt(event.Details[api.PeakMemoryDetail], 10, 64) // Most events have neither.
+			spent, _ := strconv.ParseFloat(event.Details[api.CPUTimeDetail], 64)
+			bytes, seconds = bytes+peak, seconds+spent
+		}
+	}
+	if bytes == 0 && seconds == 0 {
+		return "", ""
+	}
+	return terminal.Megabytes(bytes), terminal.Duration(time.Duration(seconds * float64(time.Second)))
 }
 
 // engineDetails shows the engine's own names for the last allocation to fail,

@@ -43,6 +43,7 @@ func printExplanation(cmd *cobra.Command, e *api.Explanation) error {
 	var facts terminal.Table
 	facts.Row("Queue", e.Queue)
 	facts.Row("Tenant", e.Tenant)
+	facts.Row("Owner", e.Owner)
 	if p := e.Placement; p != nil {
 		facts.Row("Started", fmt.Sprintf("%s, after waiting %s", terminal.Time(p.Time), terminal.Duration(p.Waited)))
 		facts.Row("Chosen as", describeRoute(p.Route))
@@ -52,6 +53,9 @@ func printExplanation(cmd *cobra.Command, e *api.Explanation) error {
 	}
 	if e.Result != nil {
 		facts.Row("Result", statusStyle(string(e.Result.Outcome)).Of(describeResult(e.Result)))
+		if used := describeUsage(e.Result); used != "" {
+			facts.Row("Used", used)
+		}
 	}
 	if e.FromHistory {
 		facts.Row("Source", "the history; the job itself has been collected")

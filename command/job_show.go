@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,7 +23,7 @@ type jobStatus struct {
 	Explanation *api.Explanation
 	Summary     *nomad.JobSummary
 	Allocations []*nomad.AllocationListStub
-	Children    []*nomad.JobListStub `json:",omitempty"`
+	Children    []api.ListedJob `json:",omitempty"`
 }
 
 func showJob(cmd *cobra.Command, client *api.Client, list *listFlags, prefix string) error {
@@ -47,14 +48,21 @@ func showJob(cmd *cobra.Command, client *api.Client, list *listFlags, prefix str
 	if s.Summary, _, err = jobs.Summary(found.ID, reading(ctx)); err != nil {
 		return err
 	}
-	allocations, err := listAllocations(ctx, client, found.ID, api.ListOptions{PerPage: list.limit()})
+	limit, brief := list.limit(), !*list.json && !cmd.Flags().Changed("limit")
+	if brief {
+		limit = briefRows
+	}
+	allocations, err := listAllocations(ctx, client, found.ID, api.ListOptions{PerPage: limit})
+	if err == nil && brief && allocations.NextToken != "" {
+		err = s.putFailuresFirst(ctx, client, allocations)
+	}
 	if err != nil {
 		return err
 	}
 	s.Allocations = allocations.Entries
 	defer list.noteCut(len(s.Allocations), allocations.NextToken)
 	if found.Parent {
-		children, err := listJobs(ctx, client, list, found.ID+"/")
+		children, err := listJobs(ctx, client, list, found.ID+"/", limit)
 		if err != nil {
 			return err
 		}
@@ -65,6 +73,22 @@ func showJob(cmd *cobra.Command, client *api.Client, list *listFlags, prefix str
 		return printJSON(cmd, s)
 	}
 	return s.print(cmd, found)
+}
+
+// briefRows is how many allocations or children stand for the rest, which the counts cover.
+const briefRows = 20
+
+// putFailuresFirst makes room in a page that is cut for the allocations that failed.
+func (s jobStatus) putFailuresFirst(ctx context.Context, client *api.Client, page *api.Page[*nomad.AllocationListStub]) error {
+	if !slices.ContainsFunc(slices.Collect(maps.Values(s.Summary.Summary)), func(g nomad.TaskGroupSummary) bool { return g.Failed > 0 }) {
+		return nil
+	}
+	failed, err := listAllocations(ctx, client, *s.Job.ID, api.ListOptions{PerPage: briefRows, Filter: `ClientStatus == "failed"`})
+	if err == nil {
+		others := slices.DeleteFunc(page.Entries, func(a *nomad.AllocationListStub) bool { return a.ClientStatus == nomad.AllocClientStatusFailed })
+		page.Entries = append(failed.Entries, others...)[:min(briefRows, len(failed.Entries)+len(others))]
+	}
+	return err
 }
 
 func (s jobStatus) print(cmd *cobra.Command, result *api.JobResult) error {
@@ -99,6 +123,7 @@ func (s jobStatus) facts(result *api.JobResult) *terminal.Table {
 	facts.Row("Namespace", value(job.Namespace))
 	facts.Row("Queue", s.Explanation.Queue)
 	facts.Row("Tenant", s.Explanation.Tenant)
+	facts.Row("Owner", s.Explanation.Owner)
 	facts.Row("Priority", value(job.Priority))
 	facts.Row("Submitted", terminal.Time(time.Unix(0, value(job.SubmitTime))))
 	facts.Row("Version", fmt.Sprintf("%d (-check-index %d)", value(job.Version), value(job.JobModifyIndex)))
@@ -107,6 +132,10 @@ func (s jobStatus) facts(result *api.JobResult) *terminal.Table {
 		facts.Row("Result", statusStyle(string(result.Outcome)).Of(describeResult(result)))
 	} else if s.Explanation.Waiting != nil {
 		facts.Row("Standing", s.Explanation.Summary)
+	}
+	facts.Row("Requested", describeRequest(job))
+	if used := describeUsage(result); used != "" {
+		facts.Row("Used", used)
 	}
 	if p := job.Periodic; p != nil && result.Parent {
 		timetable := jobspec.Timetable(p)
@@ -128,4 +157,26 @@ func (s jobStatus) groups() *terminal.Table {
 		table.Row(name, g.Queued, g.Starting, g.Running, g.Complete, g.Failed, g.Lost)
 	}
 	return table
+}
+
+// describeRequest gives the size of the largest group's allocations, to stand beside their peak.
+func describeRequest(job *nomad.Job) string {
+	var cpu, memory int64
+	for _, group := range job.TaskGroups {
+		groupCPU, groupMemory := jobspec.GroupSize(group)
+		cpu, memory = max(cpu, groupCPU), max(memory, groupMemory)
+	}
+	request := fmt.Sprintf("%s MB of memory and %s MHz for each allocation", terminal.Number(memory), terminal.Number(cpu))
+	if len(job.TaskGroups) > 1 {
+		return "up to " + request
+	}
+	return request
+}
+
+// describeUsage is empty until an allocation has ended on an engine that measures it.
+func describeUsage(result *api.JobResult) string {
+	if result.PeakMemoryBytes == 0 && result.CPUTime == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s of memory at its peak, and %s of CPU time", terminal.Megabytes(result.PeakMemoryBytes), terminal.Duration(result.CPUTime))
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	nomad "github.com/hashicorp/nomad/api"
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
@@ -17,18 +16,19 @@ func newJobStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [JOB]",
 		Short: "List jobs, or show one",
-		Long:  "Here and in explain, logs and wait, the start of an ID will do if only one job has it.",
+		Long: "Here and in explain, logs and wait, the start of an ID will do if only one job has it.\n" +
+			"Of a job with many allocations it shows a few, failed ones first, unless -limit or -json is given.",
 		Example: `usher job status
 usher job status train
 usher job status -namespace '*' -filter 'Status == "running"'`,
 		Args: arguments("[JOB]"),
 	}
-	list := addListFlags(cmd, `Status == "running"`)
+	list := addListFlags(cmd, `Status == "failed"`).withUser()
 	cmd.RunE = addClientFlags(cmd).withNamespace(cmd).runE(func(client *api.Client, args []string) error {
 		if len(args) == 1 {
 			return showJob(cmd, client, list, args[0])
 		}
-		jobs, err := listJobs(cmd.Context(), client, list, "")
+		jobs, err := listJobs(cmd.Context(), client, list, "", list.limit())
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ usher job status -namespace '*' -filter 'Status == "running"'`,
 		switch {
 		case *list.json:
 			return printJSON(cmd, jobs.Entries)
-		case len(jobs.Entries) == 0 && list.filter != "":
+		case len(jobs.Entries) == 0 && list.filter+list.user != "":
 			note(cmd, "No job in the namespace meets the filter.")
 			return nil
 		case len(jobs.Entries) == 0:
@@ -48,26 +48,23 @@ usher job status -namespace '*' -filter 'Status == "running"'`,
 	return cmd
 }
 
-func listJobs(ctx context.Context, client *api.Client, list *listFlags, prefix string) (*api.Page[*nomad.JobListStub], error) {
-	return fetch(ctx, func(ctx context.Context, options api.ListOptions) (*api.Page[*nomad.JobListStub], error) {
-		query := reading(ctx)
-		query.Prefix, query.Filter, query.PerPage, query.NextToken = prefix, list.filter, int32(options.PerPage), options.NextToken
-		jobs, meta, err := client.Nomad().Jobs().List(query)
-		return &api.Page[*nomad.JobListStub]{Entries: jobs, NextToken: value(meta).NextToken}, err
-	}, api.ListOptions{PerPage: list.limit()})
+func listJobs(ctx context.Context, client *api.Client, list *listFlags, prefix string, limit int) (*api.Page[api.ListedJob], error) {
+	return fetch(ctx, func(ctx context.Context, options api.ListOptions) (*api.Page[api.ListedJob], error) {
+		return client.Jobs(ctx, prefix, options)
+	}, api.ListOptions{PerPage: limit, Filter: list.filter, User: list.user})
 }
 
-func printJobs(cmd *cobra.Command, jobs []*nomad.JobListStub) error {
-	slices.SortStableFunc(jobs, func(a, b *nomad.JobListStub) int { return cmp.Compare(a.SubmitTime, b.SubmitTime) })
-	table := terminal.NewTable("JOB", "NAMESPACE", ">PRIORITY", "STATUS", "SUBMITTED")
+func printJobs(cmd *cobra.Command, jobs []api.ListedJob) error {
+	slices.SortStableFunc(jobs, func(a, b api.ListedJob) int { return cmp.Compare(a.SubmitTime, b.SubmitTime) })
+	table := terminal.NewTable("JOB", "NAMESPACE", ">PRIORITY", "STATUS", "SUBMITTED", "OWNER")
 	for _, job := range jobs {
 		status := listedStatus(job)
-		table.Row(job.ID, job.Namespace, job.Priority, statusStyle(status).Of(status), terminal.Time(time.Unix(0, job.SubmitTime)))
+		table.Row(job.ID, job.Namespace, job.Priority, statusStyle(status).Of(status), terminal.Time(time.Unix(0, job.SubmitTime)), job.Owner)
 	}
 	return table.Print(cmd.OutOrStdout())
 }
 
-func listedStatus(job *nomad.JobListStub) string {
+func listedStatus(job api.ListedJob) string {
 	switch {
 	case job.StatusDescription != "":
 		return job.StatusDescription

@@ -10,11 +10,12 @@ import (
 func newJobStopCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stop [JOB...]",
-		Short: "Stop jobs, or all the waiting jobs of a tenant or a parent",
-		Long: `A stopped job leaves the queue and its tasks are ended. -tenant and -parent leave alone the jobs
-that have something running.`,
+		Short: "Stop jobs, or all that a tenant, a user or a parent has waiting",
+		Long: `A stopped job leaves the queue and its tasks are ended. -tenant, -user and -parent stop only
+what has not started, unless -running is given, and leave alone the jobs that are not yours to stop.`,
 		Example: `usher job stop train
 usher job stop -tenant research
+usher job stop -user ada -running
 usher job stop -parent render`,
 		Args: arguments("[JOB...]"),
 	}
@@ -22,6 +23,8 @@ usher job stop -parent render`,
 	var waiting api.StopRequest
 	cmd.Flags().StringVar(&waiting.Tenant, "tenant", "", "Stop the waiting jobs of the tenant `NAME`")
 	cmd.Flags().StringVar(&waiting.Parent, "parent", "", "Stop the waiting children of a parameterized or periodic `JOB`")
+	cmd.Flags().StringVar(&waiting.User, "user", "", "Stop the waiting jobs of the user `NAME`")
+	cmd.Flags().BoolVar(&waiting.Running, "running", false, "With -tenant, -user or -parent: stop what runs as well")
 	purge := cmd.Flags().Bool("purge", false, "Also remove the job now, without waiting for it to be collected")
 	// Scripts written for Nomad pass these. This command never waits and never asks.
 	for _, name := range []string{"detach", "yes"} {
@@ -29,9 +32,9 @@ usher job stop -parent render`,
 		cmd.Flags().Lookup(name).Hidden = true
 	}
 	cmd.RunE = flags.runE(func(client *api.Client, args []string) error {
-		switch inBulk := waiting != (api.StopRequest{}); {
+		switch inBulk := waiting.Tenant+waiting.User+waiting.Parent != ""; {
 		case inBulk == (len(args) > 0):
-			return usagef("give either jobs' IDs, or -tenant or -parent")
+			return usagef("give either jobs' IDs, or -tenant, -user or -parent")
 		case !inBulk:
 			return forEachJob(cmd, args, func(id string) error {
 				_, _, err := client.Nomad().Jobs().Deregister(id, *purge, writing(cmd.Context()))
@@ -43,16 +46,31 @@ usher job stop -parent render`,
 		case *purge:
 			return usagef("-purge needs jobs' IDs")
 		case waiting.Parent == "" && cmd.Flags().Changed("namespace"):
-			return usagef("-tenant stops a tenant's waiting jobs in every namespace: leave out -namespace, or give jobs' IDs")
+			return usagef("-tenant and -user stop waiting jobs in every namespace: leave out -namespace, or give jobs' IDs")
 		}
 		waiting.Queue = flags.queue
 		result, err := client.StopWaiting(cmd.Context(), waiting)
 		if err == nil {
-			say(cmd, "Stopped %s.", terminal.Count(result.Stopped, "waiting job"))
+			printStopped(cmd, waiting, result)
 		}
 		return err
 	})
 	return cmd
+}
+
+func printStopped(cmd *cobra.Command, request api.StopRequest, result *api.StopResult) {
+	if request.Running {
+		say(cmd, "Stopped %s.", terminal.Count(result.Stopped, "job"))
+	} else {
+		say(cmd, "Stopped %s.", terminal.Count(result.Stopped, "waiting job"))
+	}
+	if result.RunningJobs > 0 && !request.Running {
+		say(cmd, "Still running: %s of %s. To stop those too, repeat this with -running.",
+			terminal.Count(result.RunningAllocations, "allocation"), terminal.Count(result.RunningJobs, "job"))
+	}
+	if result.Denied > 0 {
+		say(cmd, "Left alone: %s of other users.", terminal.Count(result.Denied, "job"))
+	}
 }
 
 // forEachJob acts on every job, and reports each refusal without letting it spare the rest.

@@ -18,12 +18,18 @@ type listFlags struct {
 	json   *bool
 	rows   uint
 	filter string
+	user   string
 }
 
 func addListFlags(cmd *cobra.Command, exampleFilter string) *listFlags {
 	f := &listFlags{cmd: cmd, json: addJSONFlag(cmd)}
 	cmd.Flags().UintVar(&f.rows, "limit", 0, "Show at most `N` rows, or with 0 all (default 50 for a table on a terminal, otherwise all)")
 	cmd.Flags().StringVar(&f.filter, "filter", "", "Keep the rows whose JSON fields meet an `EXPRESSION`, such as '"+exampleFilter+"'")
+	return f
+}
+
+func (f *listFlags) withUser() *listFlags {
+	f.cmd.Flags().StringVar(&f.user, "user", "", "Show only the jobs that belong to the user `NAME`")
 	return f
 }
 

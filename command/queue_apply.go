@@ -16,13 +16,14 @@ func newQueueApplyCommand() *cobra.Command {
 		Use:   "apply FILE",
 		Short: "Create or reconfigure queues, live",
 		Long: `Applies the queue blocks of FILE, which may be a server's whole config; "-" is standard input.
-Waiting jobs keep their age. A config that is refused leaves the old one running.`,
+Waiting jobs keep their age. A config that is refused leaves the old one running.
+A file that "usher queue show" printed is refused once someone else has changed the queue.`,
 		Example: `usher queue apply -dry-run queue.hcl
 usher queue apply queue.hcl`,
 		Args: arguments("FILE"),
 	}
 	var request api.ApplyRequest
-	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "Change nothing, and show how the waiting jobs would move")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "Change nothing, and show which settings would change and how the waiting jobs would move")
 	cmd.Flags().BoolVar(&request.Force, "force", false, "Apply even if a server has yet to install one of the plugins")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = addClientFlags(cmd).runE(func(client *api.Client, args []string) error {
@@ -66,6 +67,9 @@ func printApplied(cmd *cobra.Command, q api.AppliedQueue, dryRun bool) error {
 		say(cmd, "Queue %s is now at version %d.", q.Name, q.Version)
 	default:
 		say(cmd, "Queue %s would change, and %s of %s would move.", q.Name, terminal.Number(q.Moved), terminal.Count(q.Compared, "waiting job"))
+	}
+	for _, change := range q.Changes {
+		say(cmd, "  %s", change)
 	}
 	if len(q.Moves) == 0 {
 		return nil

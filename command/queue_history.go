@@ -28,7 +28,7 @@ usher queue history -csv > jobs.csv`,
 		Args: arguments("[QUEUE]"),
 	}
 	flags := addClientFlags(cmd)
-	list := addListFlags(cmd, `Outcome == "failed"`)
+	list := addListFlags(cmd, `Outcome == "failed" and FinishTime >= "2030-01-15"`).withUser()
 	options := api.ListOptions{Reverse: true}
 	cmd.Flags().StringVar(&options.Queue, "queue", "", "Show only the jobs of the queue `NAME`")
 	cmd.Flags().StringVar(&options.Tenant, "tenant", "", "Show only the jobs of the tenant `NAME`")
@@ -42,7 +42,7 @@ usher queue history -csv > jobs.csv`,
 		if len(args) > 0 {
 			options.Queue = args[0]
 		}
-		options.Filter, options.PerPage = list.filter, list.limit()
+		options.User, options.Filter, options.PerPage = list.user, list.filter, list.limit()
 		page, err := fetch(cmd.Context(), historyPages(client, *list.json), options)
 		if err != nil {
 			return err
@@ -81,7 +81,7 @@ func historyPages(client *api.Client, withFactors bool) func(context.Context, ap
 }
 
 func historyTable(records []api.Record) *terminal.Table {
-	table := terminal.NewTable("JOB", "QUEUE", "TENANT", ">CPU", ">MEMORY", ">WAITED", ">RAN", ">SCORE", "CHOSEN", "OUTCOME", "FINISHED")
+	table := terminal.NewTable("JOB", "QUEUE", "TENANT", ">CPU", ">MEMORY", ">WAITED", ">RAN", ">SCORE", "CHOSEN", "OUTCOME", "FINISHED", "OWNER")
 	for _, r := range records {
 		var waited, ran, score, route string
 		if p := r.Placement; p != nil {
@@ -89,14 +89,14 @@ func historyTable(records []api.Record) *terminal.Table {
 			score, route = scoreboard.Points(p.AdjustedPriority), string(p.Route)
 		}
 		table.Row(r.ID, r.Queue, r.Tenant, r.CPU, r.MemoryMB, waited, ran, score, route,
-			statusStyle(string(r.Outcome)).Of(r.Outcome), terminal.Time(r.FinishTime))
+			statusStyle(string(r.Outcome)).Of(r.Outcome), terminal.Time(r.FinishTime), r.Owner)
 	}
 	return table
 }
 
 var historyColumns = []string{
 	"id", "namespace", "parent", "queue", "tenant", "priority", "count", "cpu_mhz", "memory_mb", "gang",
-	"time_limit_s", "submit", "start", "finish", "outcome", "exit_code", "route", "score",
+	"time_limit_s", "submit", "start", "finish", "outcome", "exit_code", "route", "score", "owner",
 }
 
 func writeHistoryCSV(w io.Writer, records []api.Record) error {
@@ -117,7 +117,7 @@ func writeHistoryCSV(w io.Writer, records []api.Record) error {
 			terminal.Cell(r.ID), terminal.Cell(r.Namespace), terminal.Cell(r.ParentID), terminal.Cell(r.Queue), terminal.Cell(r.Tenant),
 			strconv.Itoa(r.BasePriority), strconv.Itoa(r.Count), strconv.FormatInt(r.CPU, 10), strconv.FormatInt(r.MemoryMB, 10),
 			strconv.FormatBool(r.Gang), limit, csvTime(r.SubmitTime), csvTime(r.StartTime), csvTime(r.FinishTime),
-			string(r.Outcome), strconv.Itoa(r.ExitCode), route, score,
+			string(r.Outcome), strconv.Itoa(r.ExitCode), route, score, terminal.Cell(r.Owner),
 		}); err != nil {
 			return err
 		}

@@ -22,14 +22,14 @@ usher queue jobs -tenant research -json`,
 		Args: arguments("[QUEUE]"),
 	}
 	flags := addClientFlags(cmd).withQueue(cmd)
-	list := addListFlags(cmd, "BasePriority == 90")
+	list := addListFlags(cmd, "BasePriority >= 90").withUser()
 	var options api.ListOptions
 	cmd.Flags().StringVar(&options.Tenant, "tenant", "", "Show only the jobs of the tenant `NAME`")
 	cmd.Flags().StringVar(&options.Namespace, "namespace", "", "Show only the jobs of the namespace `NAME`")
 	watch := cmd.Flags().Bool("watch", false, "Show the top of the list again every second, until Ctrl-C")
 
 	cmd.RunE = flags.runE(func(client *api.Client, args []string) error {
-		options.Queue, options.Filter, options.PerPage = flags.queueName(args), list.filter, list.limit()
+		options.Queue, options.User, options.Filter, options.PerPage = flags.queueName(args), list.user, list.filter, list.limit()
 		if *watch {
 			return watchQueueJobs(cmd, client, list, options)
 		}

@@ -95,12 +95,14 @@ func assignTenant(ctx context.Context, flags *clientFlags, job *nomad.Job, tenan
 	if err != nil {
 		return err
 	}
-	key, err := tenantKey(queue)
+	parsed, err := config.ParseQueues(queue.Name, []byte(queue.HCL))
 	switch {
 	case err != nil:
-		return err
-	case key != "":
-		job.SetMeta(key, tenant)
+		return advise(err, "The server may be newer than this usher. Give the tenant with -meta or -namespace.")
+	case parsed[0].TenantOwnerKey != 0:
+		return usagef("the tenants of queue %q follow from who submits: leave out -tenant", queue.Name)
+	case parsed[0].TenantMetaKey != "":
+		job.SetMeta(parsed[0].TenantMetaKey, tenant)
 	case flags.namespace != "" && flags.namespace != tenant:
 		return usagef("the tenants of queue %q are namespaces, so -tenant and -namespace cannot differ", queue.Name)
 	default:
@@ -119,17 +121,12 @@ func claimName(ctx context.Context, client *api.Client, name string) (uint64, er
 	case err != nil:
 		return 0, err
 	case value(job.Status) != "dead":
+		// The server's refusal names the owner.
+		if e, err := client.Explain(ctx, name); err == nil && e.Private {
+			return 0, nil
+		}
 		return 0, advise(fmt.Errorf("a job named %q exists and has not ended", name),
 			"Choose another -name, or first run %s.", jobCommandLine("stop", value(job.Namespace), name))
 	}
 	return value(job.JobModifyIndex), nil
-}
-
-// tenantKey returns the meta key that names a queue's tenants, or "" if they are namespaces.
-func tenantKey(queue *api.Queue) (string, error) {
-	parsed, err := config.ParseQueues(queue.Name, []byte(queue.HCL))
-	if err != nil {
-		return "", advise(err, "The server may be newer than this usher. Give the tenant with -meta or -namespace.")
-	}
-	return parsed[0].TenantMetaKey, nil
 }

@@ -67,9 +67,9 @@ func TestHistoryCSV(t *testing.T) {
 			Outcome: api.Failed, ExitCode: 3, Placement: &api.Placement{Route: api.Backfill, AdjustedPriority: 61.25},
 		},
 	}))
-	assert.Equal(t, `id,namespace,parent,queue,tenant,priority,count,cpu_mhz,memory_mb,gang,time_limit_s,submit,start,finish,outcome,exit_code,route,score
-"a,b",default,,gpu,research,50,4,400,1200,true,1.5,2026-03-01T12:00:00.123Z,2026-03-01T12:00:01.123Z,2026-03-01T13:00:00.123Z,failed,3,backfill,61.250000
-later,,,,,0,1,0,0,false,,2026-03-01T12:00:01.123Z,,2026-03-01T12:01:00.123Z,stopped,0,,
+	assert.Equal(t, `id,namespace,parent,queue,tenant,priority,count,cpu_mhz,memory_mb,gang,time_limit_s,submit,start,finish,outcome,exit_code,route,score,owner
+"a,b",default,,gpu,research,50,4,400,1200,true,1.5,2026-03-01T12:00:00.123Z,2026-03-01T12:00:01.123Z,2026-03-01T13:00:00.123Z,failed,3,backfill,61.250000,
+later,,,,,0,1,0,0,false,,2026-03-01T12:00:01.123Z,,2026-03-01T12:01:00.123Z,stopped,0,,,
 `, out.String())
 }
 

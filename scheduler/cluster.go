@@ -21,6 +21,8 @@ type Node struct {
 	Available Resources
 	// Largest bounds a single allocation. A zero leaves that to Total.
 	Largest Resources
+	// Machine is all that the machine has, if other queues hand it out too.
+	Machine Resources
 }
 
 // Rounding is how an engine sizes allocations: raised to the minimum, then up to a multiple of the step.

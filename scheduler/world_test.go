@@ -2,6 +2,7 @@ package scheduler_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,7 +50,11 @@ func newWorld(t testing.TB, queueBody string, nodes ...scheduler.Node) *world {
 	return w
 }
 
+// parseQueue leaves overdue_after off unless the body sets it, so that each test has only the rules that it names.
 func parseQueue(t testing.TB, body string) *state.QueueConfig {
+	if !strings.Contains(body, "overdue_after") {
+		body += "\noverdue_after = \"0s\""
+	}
 	queues, err := config.ParseQueues("test.hcl", []byte("queue \"default\" {\n"+body+"\n}"))
 	require.NoError(t, err)
 	return queues[0]

@@ -6,9 +6,6 @@ import (
 	"strings"
 )
 
-// maxTenantName keeps names that users declare from swelling every row and listing.
-const maxTenantName = 256
-
 // admit checks a new job, or a new version of one, against its queue's rules.
 // It returns what the submitter should be told.
 func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
@@ -30,8 +27,9 @@ func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
 		}
 	}
 	tenant := config.TenantOf(job)
-	if len(tenant) > maxTenantName || strings.ContainsRune(tenant, 0) {
-		return nil, refuse(ErrInvalid, "tenant name %.40q is over %d bytes long or holds a NUL: choose another", tenant, maxTenantName)
+	// Format 1 refused less.
+	if err := CheckName(tenant); err != nil && (tx.header.Format >= FormatOfOwners || len(tenant) > MaxNameBytes || strings.ContainsRune(tenant, 0)) {
+		return nil, refuse(ErrInvalid, "choose another tenant: the tenant's name %v", err)
 	}
 	counted := before.Queued() && before.Spec.Queue == config.Name && config.TenantOf(before) == tenant
 	if most := config.Policy(tenant).GetMaxQueued(); most > 0 && job.Queued() && !counted && tx.Tenant(config.Name, tenant).GetQueued() >= most {

@@ -98,7 +98,9 @@ type Allocation struct {
 	EvaluationId string                 `protobuf:"bytes,7,opt,name=evaluation_id,json=evaluationId,proto3" json:"evaluation_id,omitempty"`
 	Queue        string                 `protobuf:"bytes,8,opt,name=queue,proto3" json:"queue,omitempty"`
 	// Who is charged for it.
-	Tenant             string    `protobuf:"bytes,9,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	Tenant string `protobuf:"bytes,9,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	// Its job's, when it was placed.
+	Owner              *Owner    `protobuf:"bytes,29,opt,name=owner,proto3" json:"owner,omitempty"`
 	Group              string    `protobuf:"bytes,10,opt,name=group,proto3" json:"group,omitempty"`
 	Index              int32     `protobuf:"varint,11,opt,name=index,proto3" json:"index,omitempty"`
 	Attempts           *Attempts `protobuf:"bytes,12,opt,name=attempts,proto3" json:"attempts,omitempty"`
@@ -217,6 +219,13 @@ func (x *Allocation) GetTenant() string {
 		return x.Tenant
 	}
 	return ""
+}
+
+func (x *Allocation) GetOwner() *Owner {
+	if x != nil {
+		return x.Owner
+	}
+	return nil
 }
 
 func (x *Allocation) GetGroup() string {
@@ -528,7 +537,7 @@ var File_state_allocation_proto protoreflect.FileDescriptor
 
 const file_state_allocation_proto_rawDesc = "" +
 	"\n" +
-	"\x16state/allocation.proto\x12\x0eusher.state.v1\x1a\x0fstate/job.proto\x1a\x10state/spec.proto\"\xf8\a\n" +
+	"\x16state/allocation.proto\x12\x0eusher.state.v1\x1a\x0fstate/job.proto\x1a\x10state/spec.proto\"\xa5\b\n" +
 	"\n" +
 	"Allocation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -541,7 +550,8 @@ const file_state_allocation_proto_rawDesc = "" +
 	"jobVersion\x12#\n" +
 	"\revaluation_id\x18\a \x01(\tR\fevaluationId\x12\x14\n" +
 	"\x05queue\x18\b \x01(\tR\x05queue\x12\x16\n" +
-	"\x06tenant\x18\t \x01(\tR\x06tenant\x12\x14\n" +
+	"\x06tenant\x18\t \x01(\tR\x06tenant\x12+\n" +
+	"\x05owner\x18\x1d \x01(\v2\x15.usher.state.v1.OwnerR\x05owner\x12\x14\n" +
 	"\x05group\x18\n" +
 	" \x01(\tR\x05group\x12\x14\n" +
 	"\x05index\x18\v \x01(\x05R\x05index\x124\n" +
@@ -612,22 +622,24 @@ var file_state_allocation_proto_goTypes = []any{
 	(*Allocation)(nil),    // 1: usher.state.v1.Allocation
 	(*Status)(nil),        // 2: usher.state.v1.Status
 	(*Status_Task)(nil),   // 3: usher.state.v1.Status.Task
-	(*Attempts)(nil),      // 4: usher.state.v1.Attempts
-	(*Choice)(nil),        // 5: usher.state.v1.Choice
-	(*Pair)(nil),          // 6: usher.state.v1.Pair
+	(*Owner)(nil),         // 4: usher.state.v1.Owner
+	(*Attempts)(nil),      // 5: usher.state.v1.Attempts
+	(*Choice)(nil),        // 6: usher.state.v1.Choice
+	(*Pair)(nil),          // 7: usher.state.v1.Pair
 }
 var file_state_allocation_proto_depIdxs = []int32{
-	4, // 0: usher.state.v1.Allocation.attempts:type_name -> usher.state.v1.Attempts
-	5, // 1: usher.state.v1.Allocation.choice:type_name -> usher.state.v1.Choice
-	2, // 2: usher.state.v1.Allocation.status:type_name -> usher.state.v1.Status
-	0, // 3: usher.state.v1.Status.state:type_name -> usher.state.v1.Allocation.State
-	3, // 4: usher.state.v1.Status.tasks:type_name -> usher.state.v1.Status.Task
-	6, // 5: usher.state.v1.Status.details:type_name -> usher.state.v1.Pair
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	4, // 0: usher.state.v1.Allocation.owner:type_name -> usher.state.v1.Owner
+	5, // 1: usher.state.v1.Allocation.attempts:type_name -> usher.state.v1.Attempts
+	6, // 2: usher.state.v1.Allocation.choice:type_name -> usher.state.v1.Choice
+	2, // 3: usher.state.v1.Allocation.status:type_name -> usher.state.v1.Status
+	0, // 4: usher.state.v1.Status.state:type_name -> usher.state.v1.Allocation.State
+	3, // 5: usher.state.v1.Status.tasks:type_name -> usher.state.v1.Status.Task
+	7, // 6: usher.state.v1.Status.details:type_name -> usher.state.v1.Pair
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_state_allocation_proto_init() }

@@ -72,6 +72,10 @@ func (v *View) JobOf(allocation *Allocation) *Job {
 	return nil
 }
 
+func (v *View) liveAllocationsOf(job *Job) iter.Seq[*Allocation] {
+	return allocations.scan(v.txn, byLiveness, numbered(key(job.Spec.Queue), job.Serial))
+}
+
 func (v *View) hasLiveAllocations(queue string) bool {
 	return len(take(v.LiveAllocations(queue), 1)) > 0
 }
@@ -93,7 +97,7 @@ func (tx *transaction) putAllocation(before, after *Allocation) {
 // Those of an earlier version in another queue were stopped when it moved.
 func (tx *transaction) stopAllocations(job *Job, reason string, unwanted func(*Allocation) bool) {
 	var stopping []*Allocation
-	for allocation := range allocations.scan(tx.txn, byLiveness, numbered(key(job.Spec.Queue), job.Serial)) {
+	for allocation := range tx.liveAllocationsOf(job) {
 		if allocation.StopReason == "" && (unwanted == nil || unwanted(allocation)) {
 			stopping = append(stopping, allocation)
 		}

@@ -91,8 +91,10 @@ type Command struct {
 	// When set, a repeat within ReceiptLifetime returns the first result and changes nothing.
 	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// When set, the command does only what the token with this hash may.
-	TokenHash []byte  `protobuf:"bytes,5,opt,name=token_hash,json=tokenHash,proto3" json:"token_hash,omitempty"`
-	Limits    *Limits `protobuf:"bytes,6,opt,name=limits,proto3" json:"limits,omitempty"`
+	TokenHash []byte `protobuf:"bytes,5,opt,name=token_hash,json=tokenHash,proto3" json:"token_hash,omitempty"`
+	// Who asks; unset for a server itself.
+	Caller *Owner  `protobuf:"bytes,7,opt,name=caller,proto3" json:"caller,omitempty"`
+	Limits *Limits `protobuf:"bytes,6,opt,name=limits,proto3" json:"limits,omitempty"`
 	// Types that are valid to be assigned to Action:
 	//
 	//	*Command_RegisterJob
@@ -180,6 +182,13 @@ func (x *Command) GetRequestId() string {
 func (x *Command) GetTokenHash() []byte {
 	if x != nil {
 		return x.TokenHash
+	}
+	return nil
+}
+
+func (x *Command) GetCaller() *Owner {
+	if x != nil {
+		return x.Caller
 	}
 	return nil
 }
@@ -723,7 +732,11 @@ type RegisterJob struct {
 	FixedTenant string                 `protobuf:"bytes,4,opt,name=fixed_tenant,json=fixedTenant,proto3" json:"fixed_tenant,omitempty"`
 	Held        bool                   `protobuf:"varint,5,opt,name=held,proto3" json:"held,omitempty"`
 	// When set, the job's spec index must equal it; 0 means that there is no such job.
-	CheckIndex    *uint64 `protobuf:"varint,6,opt,name=check_index,json=checkIndex,proto3,oneof" json:"check_index,omitempty"`
+	CheckIndex *uint64 `protobuf:"varint,6,opt,name=check_index,json=checkIndex,proto3,oneof" json:"check_index,omitempty"`
+	// What the history says of those of its dependencies that are gone.
+	Endings []*Ending `protobuf:"bytes,7,rep,name=endings,proto3" json:"endings,omitempty"`
+	// Keeps a parameterized job from being shared.
+	Private       bool `protobuf:"varint,8,opt,name=private,proto3" json:"private,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -798,6 +811,20 @@ func (x *RegisterJob) GetCheckIndex() uint64 {
 		return *x.CheckIndex
 	}
 	return 0
+}
+
+func (x *RegisterJob) GetEndings() []*Ending {
+	if x != nil {
+		return x.Endings
+	}
+	return nil
+}
+
+func (x *RegisterJob) GetPrivate() bool {
+	if x != nil {
+		return x.Private
+	}
+	return false
 }
 
 // DispatchJob creates a child of a parameterized job.
@@ -1079,7 +1106,7 @@ type StopJobs struct {
 	Jobs  []*JobKey              `protobuf:"bytes,1,rep,name=jobs,proto3" json:"jobs,omitempty"`
 	// Removes them at once as well.
 	Purge bool `protobuf:"varint,2,opt,name=purge,proto3" json:"purge,omitempty"`
-	// Passes over jobs that have live allocations, and parents.
+	// Leaves live allocations to finish, and passes over parents.
 	OnlyWaiting   bool `protobuf:"varint,3,opt,name=only_waiting,json=onlyWaiting,proto3" json:"only_waiting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1363,6 +1390,7 @@ type ApplyQueue struct {
 	Source string                 `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	// When set, the queue's version must equal it; 0 means that there is no such queue.
 	CheckVersion  *uint64 `protobuf:"varint,3,opt,name=check_version,json=checkVersion,proto3,oneof" json:"check_version,omitempty"`
+	Lineage       string  `protobuf:"bytes,4,opt,name=lineage,proto3" json:"lineage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1416,6 +1444,13 @@ func (x *ApplyQueue) GetCheckVersion() uint64 {
 		return *x.CheckVersion
 	}
 	return 0
+}
+
+func (x *ApplyQueue) GetLineage() string {
+	if x != nil {
+		return x.Lineage
+	}
+	return ""
 }
 
 // DeleteQueue removes a queue that has no unfinished jobs.
@@ -2047,7 +2082,7 @@ var File_state_command_proto protoreflect.FileDescriptor
 
 const file_state_command_proto_rawDesc = "" +
 	"\n" +
-	"\x13state/command.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x10state/spec.proto\x1a\x11state/token.proto\"\xb0\v\n" +
+	"\x13state/command.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x10state/spec.proto\x1a\x11state/token.proto\"\xdf\v\n" +
 	"\aCommand\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1b\n" +
 	"\tissued_at\x18\x02 \x01(\x03R\bissuedAt\x12\x1d\n" +
@@ -2056,7 +2091,8 @@ const file_state_command_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x04 \x01(\tR\trequestId\x12\x1d\n" +
 	"\n" +
-	"token_hash\x18\x05 \x01(\fR\ttokenHash\x12.\n" +
+	"token_hash\x18\x05 \x01(\fR\ttokenHash\x12-\n" +
+	"\x06caller\x18\a \x01(\v2\x15.usher.state.v1.OwnerR\x06caller\x12.\n" +
 	"\x06limits\x18\x06 \x01(\v2\x16.usher.state.v1.LimitsR\x06limits\x12@\n" +
 	"\fregister_job\x18\n" +
 	" \x01(\v2\x1b.usher.state.v1.RegisterJobH\x00R\vregisterJob\x12@\n" +
@@ -2103,7 +2139,7 @@ const file_state_command_proto_rawDesc = "" +
 	"\x06Remark\x12\x1c\n" +
 	"\tpositions\x18\x01 \x03(\x05R\tpositions\x121\n" +
 	"\arefusal\x18\x02 \x01(\x0e2\x17.usher.state.v1.RefusalR\arefusal\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\xd2\x01\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\x9e\x02\n" +
 	"\vRegisterJob\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12(\n" +
@@ -2111,7 +2147,9 @@ const file_state_command_proto_rawDesc = "" +
 	"\ffixed_tenant\x18\x04 \x01(\tR\vfixedTenant\x12\x12\n" +
 	"\x04held\x18\x05 \x01(\bR\x04held\x12$\n" +
 	"\vcheck_index\x18\x06 \x01(\x04H\x00R\n" +
-	"checkIndex\x88\x01\x01B\x0e\n" +
+	"checkIndex\x88\x01\x01\x120\n" +
+	"\aendings\x18\a \x03(\v2\x16.usher.state.v1.EndingR\aendings\x12\x18\n" +
+	"\aprivate\x18\b \x01(\bR\aprivateB\x0e\n" +
 	"\f_check_index\"\xcd\x01\n" +
 	"\vDispatchJob\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +
@@ -2160,12 +2198,13 @@ const file_state_command_proto_rawDesc = "" +
 	"\rallocation_id\x18\x01 \x01(\tR\fallocationId\x12.\n" +
 	"\x06status\x18\x02 \x01(\v2\x16.usher.state.v1.StatusR\x06status\x12+\n" +
 	"\x05retry\x18\x03 \x01(\v2\x15.usher.state.v1.RetryR\x05retryB\r\n" +
-	"\v_checkpoint\"\x95\x01\n" +
+	"\v_checkpoint\"\xaf\x01\n" +
 	"\n" +
 	"ApplyQueue\x123\n" +
 	"\x06config\x18\x01 \x01(\v2\x1b.usher.state.v1.QueueConfigR\x06config\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12(\n" +
-	"\rcheck_version\x18\x03 \x01(\x04H\x00R\fcheckVersion\x88\x01\x01B\x10\n" +
+	"\rcheck_version\x18\x03 \x01(\x04H\x00R\fcheckVersion\x88\x01\x01\x12\x18\n" +
+	"\alineage\x18\x04 \x01(\tR\alineageB\x10\n" +
 	"\x0e_check_version\"#\n" +
 	"\vDeleteQueue\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\":\n" +
@@ -2247,58 +2286,62 @@ var file_state_command_proto_goTypes = []any{
 	(*BatchResult_Remark)(nil),       // 25: usher.state.v1.BatchResult.Remark
 	(*Plan_Placement)(nil),           // 26: usher.state.v1.Plan.Placement
 	(*UpdateAllocations_Update)(nil), // 27: usher.state.v1.UpdateAllocations.Update
-	(*Spec)(nil),                     // 28: usher.state.v1.Spec
-	(*Dispatch)(nil),                 // 29: usher.state.v1.Dispatch
-	(*QueueConfig)(nil),              // 30: usher.state.v1.QueueConfig
-	(*Namespace)(nil),                // 31: usher.state.v1.Namespace
-	(*Token)(nil),                    // 32: usher.state.v1.Token
-	(*Allocation)(nil),               // 33: usher.state.v1.Allocation
-	(*Status)(nil),                   // 34: usher.state.v1.Status
-	(*Retry)(nil),                    // 35: usher.state.v1.Retry
+	(*Owner)(nil),                    // 28: usher.state.v1.Owner
+	(*Spec)(nil),                     // 29: usher.state.v1.Spec
+	(*Ending)(nil),                   // 30: usher.state.v1.Ending
+	(*Dispatch)(nil),                 // 31: usher.state.v1.Dispatch
+	(*QueueConfig)(nil),              // 32: usher.state.v1.QueueConfig
+	(*Namespace)(nil),                // 33: usher.state.v1.Namespace
+	(*Token)(nil),                    // 34: usher.state.v1.Token
+	(*Allocation)(nil),               // 35: usher.state.v1.Allocation
+	(*Status)(nil),                   // 36: usher.state.v1.Status
+	(*Retry)(nil),                    // 37: usher.state.v1.Retry
 }
 var file_state_command_proto_depIdxs = []int32{
-	2,  // 0: usher.state.v1.Command.limits:type_name -> usher.state.v1.Limits
-	5,  // 1: usher.state.v1.Command.register_job:type_name -> usher.state.v1.RegisterJob
-	6,  // 2: usher.state.v1.Command.dispatch_job:type_name -> usher.state.v1.DispatchJob
-	8,  // 3: usher.state.v1.Command.launch_periodic:type_name -> usher.state.v1.LaunchPeriodic
-	10, // 4: usher.state.v1.Command.stop_jobs:type_name -> usher.state.v1.StopJobs
-	11, // 5: usher.state.v1.Command.hold_job:type_name -> usher.state.v1.HoldJob
-	12, // 6: usher.state.v1.Command.set_priority:type_name -> usher.state.v1.SetPriority
-	13, // 7: usher.state.v1.Command.plan:type_name -> usher.state.v1.Plan
-	14, // 8: usher.state.v1.Command.update_allocations:type_name -> usher.state.v1.UpdateAllocations
-	15, // 9: usher.state.v1.Command.apply_queue:type_name -> usher.state.v1.ApplyQueue
-	16, // 10: usher.state.v1.Command.delete_queue:type_name -> usher.state.v1.DeleteQueue
-	17, // 11: usher.state.v1.Command.pause_queue:type_name -> usher.state.v1.PauseQueue
-	18, // 12: usher.state.v1.Command.reset_usage:type_name -> usher.state.v1.ResetUsage
-	19, // 13: usher.state.v1.Command.apply_namespace:type_name -> usher.state.v1.ApplyNamespace
-	20, // 14: usher.state.v1.Command.delete_namespace:type_name -> usher.state.v1.DeleteNamespace
-	21, // 15: usher.state.v1.Command.collect:type_name -> usher.state.v1.Collect
-	22, // 16: usher.state.v1.Command.set_identity:type_name -> usher.state.v1.SetIdentity
-	23, // 17: usher.state.v1.Command.create_token:type_name -> usher.state.v1.CreateToken
-	24, // 18: usher.state.v1.Command.revoke_token:type_name -> usher.state.v1.RevokeToken
-	7,  // 19: usher.state.v1.Command.dispatch_batch:type_name -> usher.state.v1.DispatchBatch
-	4,  // 20: usher.state.v1.Result.batch:type_name -> usher.state.v1.BatchResult
-	25, // 21: usher.state.v1.BatchResult.remarks:type_name -> usher.state.v1.BatchResult.Remark
-	28, // 22: usher.state.v1.RegisterJob.spec:type_name -> usher.state.v1.Spec
-	29, // 23: usher.state.v1.DispatchJob.dispatch:type_name -> usher.state.v1.Dispatch
-	6,  // 24: usher.state.v1.DispatchBatch.children:type_name -> usher.state.v1.DispatchJob
-	9,  // 25: usher.state.v1.StopJobs.jobs:type_name -> usher.state.v1.JobKey
-	9,  // 26: usher.state.v1.HoldJob.job:type_name -> usher.state.v1.JobKey
-	9,  // 27: usher.state.v1.SetPriority.job:type_name -> usher.state.v1.JobKey
-	26, // 28: usher.state.v1.Plan.placements:type_name -> usher.state.v1.Plan.Placement
-	27, // 29: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
-	30, // 30: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
-	31, // 31: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
-	32, // 32: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
-	0,  // 33: usher.state.v1.BatchResult.Remark.refusal:type_name -> usher.state.v1.Refusal
-	33, // 34: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
-	34, // 35: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
-	35, // 36: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	28, // 0: usher.state.v1.Command.caller:type_name -> usher.state.v1.Owner
+	2,  // 1: usher.state.v1.Command.limits:type_name -> usher.state.v1.Limits
+	5,  // 2: usher.state.v1.Command.register_job:type_name -> usher.state.v1.RegisterJob
+	6,  // 3: usher.state.v1.Command.dispatch_job:type_name -> usher.state.v1.DispatchJob
+	8,  // 4: usher.state.v1.Command.launch_periodic:type_name -> usher.state.v1.LaunchPeriodic
+	10, // 5: usher.state.v1.Command.stop_jobs:type_name -> usher.state.v1.StopJobs
+	11, // 6: usher.state.v1.Command.hold_job:type_name -> usher.state.v1.HoldJob
+	12, // 7: usher.state.v1.Command.set_priority:type_name -> usher.state.v1.SetPriority
+	13, // 8: usher.state.v1.Command.plan:type_name -> usher.state.v1.Plan
+	14, // 9: usher.state.v1.Command.update_allocations:type_name -> usher.state.v1.UpdateAllocations
+	15, // 10: usher.state.v1.Command.apply_queue:type_name -> usher.state.v1.ApplyQueue
+	16, // 11: usher.state.v1.Command.delete_queue:type_name -> usher.state.v1.DeleteQueue
+	17, // 12: usher.state.v1.Command.pause_queue:type_name -> usher.state.v1.PauseQueue
+	18, // 13: usher.state.v1.Command.reset_usage:type_name -> usher.state.v1.ResetUsage
+	19, // 14: usher.state.v1.Command.apply_namespace:type_name -> usher.state.v1.ApplyNamespace
+	20, // 15: usher.state.v1.Command.delete_namespace:type_name -> usher.state.v1.DeleteNamespace
+	21, // 16: usher.state.v1.Command.collect:type_name -> usher.state.v1.Collect
+	22, // 17: usher.state.v1.Command.set_identity:type_name -> usher.state.v1.SetIdentity
+	23, // 18: usher.state.v1.Command.create_token:type_name -> usher.state.v1.CreateToken
+	24, // 19: usher.state.v1.Command.revoke_token:type_name -> usher.state.v1.RevokeToken
+	7,  // 20: usher.state.v1.Command.dispatch_batch:type_name -> usher.state.v1.DispatchBatch
+	4,  // 21: usher.state.v1.Result.batch:type_name -> usher.state.v1.BatchResult
+	25, // 22: usher.state.v1.BatchResult.remarks:type_name -> usher.state.v1.BatchResult.Remark
+	29, // 23: usher.state.v1.RegisterJob.spec:type_name -> usher.state.v1.Spec
+	30, // 24: usher.state.v1.RegisterJob.endings:type_name -> usher.state.v1.Ending
+	31, // 25: usher.state.v1.DispatchJob.dispatch:type_name -> usher.state.v1.Dispatch
+	6,  // 26: usher.state.v1.DispatchBatch.children:type_name -> usher.state.v1.DispatchJob
+	9,  // 27: usher.state.v1.StopJobs.jobs:type_name -> usher.state.v1.JobKey
+	9,  // 28: usher.state.v1.HoldJob.job:type_name -> usher.state.v1.JobKey
+	9,  // 29: usher.state.v1.SetPriority.job:type_name -> usher.state.v1.JobKey
+	26, // 30: usher.state.v1.Plan.placements:type_name -> usher.state.v1.Plan.Placement
+	27, // 31: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
+	32, // 32: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
+	33, // 33: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
+	34, // 34: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
+	0,  // 35: usher.state.v1.BatchResult.Remark.refusal:type_name -> usher.state.v1.Refusal
+	35, // 36: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
+	36, // 37: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
+	37, // 38: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_state_command_proto_init() }

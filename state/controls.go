@@ -10,10 +10,16 @@ func (c *Command_StopJobs) apply(tx *transaction) (*Result, error) {
 		if err != nil && len(request.Jobs) == 1 && !request.OnlyWaiting {
 			return nil, err
 		}
-		if job == nil || request.OnlyWaiting && job.Status() != StatusPending || !tx.token.Owns(&tx.View, job) {
+		switch {
+		case job == nil || !tx.caller.Controls(&tx.View, job):
+			continue
+		case !request.OnlyWaiting || job.Status() == StatusPending:
+			job = tx.stop(job)
+		case job.Queued() && tx.header.Format >= FormatOfOwners:
+			job = tx.curtail(job)
+		default:
 			continue
 		}
-		job = tx.stop(job)
 		if request.Purge {
 			tx.purge(job)
 		}
@@ -33,6 +39,14 @@ func (tx *transaction) stop(before *Job) *Job {
 	return after
 }
 
+// curtail takes a job out of the queue, and leaves its live allocations to finish.
+func (tx *transaction) curtail(before *Job) *Job {
+	after := before.edit(tx.now())
+	after.Curtailed = true
+	tx.putJob(before, after)
+	return after
+}
+
 // purge removes a stopped job. Its live allocations stay until they have ended,
 // and if it has very many, the rest until they are collected.
 func (tx *transaction) purge(job *Job) {
@@ -47,6 +61,7 @@ func (tx *transaction) purge(job *Job) {
 		tx.header.Purged = append(slices.Clip(tx.header.Purged), job.Serial)
 	}
 	tx.retireEvaluation(job)
+	tx.bequeathEnding(job)
 	tx.putJob(job, nil)
 }
 

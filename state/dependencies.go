@@ -7,22 +7,30 @@ import (
 )
 
 // awaitDependencies checks a job's dependencies, and notes in the job those that have not ended.
-func (tx *transaction) awaitDependencies(before, job *Job) error {
+func (tx *transaction) awaitDependencies(before, job *Job, endings []*Ending) error {
+	var gone map[string]Job_Outcome
 	for _, dependency := range job.Spec.Dependencies {
 		other := tx.Job(job.Namespace, dependency.JobId)
+		outcome := other.GetOutcome()
+		if other == nil {
+			if gone == nil {
+				gone = outcomesOf(endings)
+			}
+			outcome = gone[dependency.JobId]
+		}
 		switch {
 		case dependency.JobId == job.Id:
 			return refuse(ErrInvalid, "job %q cannot wait for itself: name another job", job.Id)
-		case other == nil:
-			return refuse(ErrInvalid, "job %q is to wait for job %q, which is not in namespace %q: submit that first, or leave it out if it has ended and been collected", job.Id, dependency.JobId, job.Namespace)
-		case other.IsParent():
+		case other == nil && outcome == Job_UNFINISHED:
+			return refuse(ErrInvalid, "job %q is to wait for job %q, which is neither in namespace %q nor in its history: submit that first", job.Id, dependency.JobId, job.Namespace)
+		case other != nil && other.IsParent():
 			return refuse(ErrInvalid, "job %q cannot wait for %q, which is parameterized or periodic and never ends: name one of its children", job.Id, other.Id)
 		case job.IsParent():
 			// Its children do the waiting.
-		case !other.Finished():
+		case outcome == Job_UNFINISHED:
 			job.Awaiting = append(job.Awaiting, dependency)
 		default:
-			job.noteEnded(dependency, other)
+			job.noteEnded(dependency, outcome)
 		}
 	}
 	// Nothing can be waiting for a job that is new.
@@ -74,7 +82,7 @@ func (tx *transaction) afterDependency(job, ended *Job) *Job {
 	after.Awaiting = slices.Grow([]*Dependency(nil), len(job.Awaiting)-1)
 	for _, dependency := range job.Awaiting {
 		if dependency.JobId == ended.Id {
-			after.noteEnded(dependency, ended)
+			after.noteEnded(dependency, ended.Outcome)
 		} else {
 			after.Awaiting = append(after.Awaiting, dependency)
 		}
@@ -85,9 +93,9 @@ func (tx *transaction) afterDependency(job, ended *Job) *Job {
 	return after
 }
 
-func (j *Job) noteEnded(dependency *Dependency, ended *Job) {
-	if !dependency.AnyOutcome && ended.Outcome != Job_SUCCEEDED && j.Failure.GetOutcome() != Job_SKIPPED {
-		j.Failure = &Failure{Outcome: Job_SKIPPED, Message: fmt.Sprintf("it was to follow job %q, which %s", ended.Id, ended.Outcome.Phrase())}
+func (j *Job) noteEnded(dependency *Dependency, outcome Job_Outcome) {
+	if !dependency.AnyOutcome && outcome != Job_SUCCEEDED && j.Failure.GetOutcome() != Job_SKIPPED {
+		j.Failure = &Failure{Outcome: Job_SKIPPED, Message: fmt.Sprintf("it was to follow job %q, which %s", dependency.JobId, outcome.Phrase())}
 	}
 }
 

@@ -38,13 +38,15 @@ func (v *View) findParameterized(namespace, id string) (*Job, error) {
 }
 
 func (tx *transaction) dispatch(parent *Job, request *DispatchJob) (*Result, error) {
-	tenant := cmp.Or(tx.token.GetTenant(), request.FixedTenant, parent.FixedTenant)
+	child := tx.newChild(parent, request.Id)
+	child.Owner, child.Dispatch = tx.caller.OwnerOfDispatch(parent), request.Dispatch
+	child.FixedTenant = cmp.Or(tx.caller.Token.GetTenant(), request.FixedTenant, parent.FixedTenant)
 	if token := request.Dispatch.GetIdempotencyToken(); token != "" {
 		if err := CheckIdempotencyToken(token); err != nil {
 			return nil, err
 		}
-		if id, known := tx.idempotency.childIDs.items[keyOfToken(parent.Namespace, parent.Id, token, tenant)]; known {
-			return jobResult(tx.Job(parent.Namespace, id)), nil
+		if twin := tx.twinOf(child); twin != nil {
+			return jobResult(twin), nil
 		}
 	}
 	if err := parent.Spec.Parameterized.Check(request.Dispatch); err != nil {
@@ -53,11 +55,8 @@ func (tx *transaction) dispatch(parent *Job, request *DispatchJob) (*Result, err
 	if !strings.HasPrefix(request.Id, parent.Id+"/") {
 		return nil, refuse(ErrInvalid, "ID %q does not start with its parent's", request.Id)
 	}
-	child := tx.newChild(parent, request.Id)
 	tx.commons.sharePairs(request.Dispatch.GetMeta())
-	child.Dispatch = request.Dispatch
 	child.Priority = cmp.Or(request.Priority, child.Priority)
-	child.FixedTenant = tenant
 	return tx.submitChild(parent, child, Evaluation_REGISTER)
 }
 
@@ -128,7 +127,7 @@ func (c *Command_LaunchPeriodic) apply(tx *transaction) (*Result, error) {
 
 func (tx *transaction) newChild(parent *Job, id string) *Job {
 	child := tx.newJob(parent.Namespace, id, parent.Id, parent.Spec)
-	child.Priority, child.FixedTenant = parent.Priority, parent.FixedTenant
+	child.Priority, child.FixedTenant, child.Owner = parent.Priority, parent.FixedTenant, parent.Owner
 	return child
 }
 
@@ -141,7 +140,7 @@ func (tx *transaction) submitChild(parent, child *Job, trigger Evaluation_Trigge
 	case tx.Job(child.Namespace, child.Id) != nil:
 		return nil, refuse(ErrConflict, "job %q already exists: try again", child.Id)
 	}
-	warnings, err := tx.submit(nil, child, trigger)
+	warnings, err := tx.submit(nil, child, trigger, parent.Children.Endings)
 	if err != nil {
 		return nil, err
 	}

@@ -13,4 +13,8 @@ package state
 
 // Format is the newest version of log entries and snapshots that this build
 // reads and writes.
-const Format = 1
+const Format = 2
+
+// FormatOfOwners is the first format in which jobs have owners. Entries from
+// before it are applied by the rules that held then, so that a log always gives the same state.
+const FormatOfOwners = 2

@@ -1,7 +1,7 @@
 package state
 
 import (
-	"bytes"
+	"cmp"
 	"iter"
 	"slices"
 
@@ -18,9 +18,9 @@ func (tx *transaction) record(job *Job) {
 	record := &Record{
 		Namespace: job.Namespace, JobId: job.Id, ParentId: job.ParentId, Sequence: job.Sequence,
 		Queue: config.Name, Tenant: config.TenantOf(job), Priority: config.BasePriority(job),
-		Gang: job.Spec.Gang, TimeLimitMs: config.LongestTimeLimit(job.Spec),
-		SubmitTime: job.SubmitTime, StartTime: job.StartTime, FinishTime: tx.wall, FinishedAt: job.FinishedAt,
-		Outcome: job.Outcome, Failure: job.Failure, Choice: job.Choice,
+		Owner: job.Owner.GetName(), Gang: job.Spec.Gang, TimeLimitMs: max(0, cmp.Or(job.PlacedLimitMs, config.LongestTimeLimit(job.Spec))),
+		SubmitTime: cmp.Or(job.FirstSubmitTime, job.SubmitTime), StartTime: job.StartTime, FinishTime: tx.wall, FinishedAt: job.FinishedAt,
+		Outcome: job.Outcome, Failure: job.Failure, Choice: job.Choice, Usage: job.Usage,
 	}
 	record.Count, record.CpuMhz, record.MemoryMb = job.Spec.Totals()
 	encoded, err := record.MarshalVT()
@@ -34,7 +34,7 @@ type HistoryQuery struct {
 	From    uint64
 	Reverse bool
 	// Each of these that is set must match.
-	Namespace, Queue, Tenant string
+	Namespace, Queue, Tenant, Owner string
 	// Token must reach a record.
 	Token *Token
 }
@@ -55,22 +55,31 @@ func (v *View) History(q HistoryQuery) iter.Seq2[uint64, *Record] {
 	}
 }
 
-// picks decodes nothing, since a quiet tenant's few records may lie among a million.
-func (q *HistoryQuery) picks(encoded []byte) bool {
-	// A record starts with these texts, by their field numbers. An empty one is left out.
-	const namespace, queue, tenant = 1, 4, 5
-	var texts [tenant + 1][]byte
+// Field numbers of Record.
+const recordNamespace, recordJobID, recordQueue, recordTenant, recordOwner = 1, 2, 4, 5, 20
+
+// recordText reads one text of a record and decodes nothing else, since the few that are wanted may lie among a million.
+func recordText(encoded []byte, wanted protowire.Number) []byte {
 	for len(encoded) > 0 {
-		field, _, size := protowire.ConsumeTag(encoded)
-		if field > tenant {
+		field, kind, size := protowire.ConsumeTag(encoded)
+		if field > wanted { // They are in order, and an empty one is left out.
 			break
+		} else if field == wanted {
+			text, _ := protowire.ConsumeBytes(encoded[size:])
+			return text
 		}
-		text, length := protowire.ConsumeBytes(encoded[size:])
-		texts[field], encoded = text, encoded[size+length:]
+		encoded = encoded[size+protowire.ConsumeFieldValue(field, kind, encoded[size:]):]
 	}
-	matches := func(wanted string, text []byte) bool { return wanted == "" || wanted == string(text) }
-	return matches(q.Namespace, texts[namespace]) && matches(q.Queue, texts[queue]) && matches(q.Tenant, texts[tenant]) &&
-		(!q.Token.Limited() || q.Token.Reaches(string(texts[namespace]), string(texts[queue]), string(texts[tenant])))
+	return nil
+}
+
+func (q *HistoryQuery) picks(encoded []byte) bool {
+	matches := func(field protowire.Number, wanted string) bool {
+		return wanted == "" || wanted == string(recordText(encoded, field))
+	}
+	text := func(field protowire.Number) string { return string(recordText(encoded, field)) }
+	return matches(recordNamespace, q.Namespace) && matches(recordQueue, q.Queue) && matches(recordTenant, q.Tenant) && matches(recordOwner, q.Owner) &&
+		(!q.Token.Limited() || q.Token.Reaches(text(recordNamespace), text(recordQueue), text(recordTenant)))
 }
 
 // HistoryEnd returns the number that the next record will get.
@@ -78,15 +87,22 @@ func (v *View) HistoryEnd() uint64 { return v.header.RecordsDropped + uint64(len
 
 // Record returns the latest record of a job, or nil.
 func (v *View) Record(namespace, id string) *Record {
-	// These two are a record's first fields, so nothing else need be decoded.
-	start, err := (&Record{Namespace: namespace, JobId: id}).MarshalVT()
-	must(err)
-	for _, encoded := range slices.Backward(v.records) {
-		if id != "" && bytes.HasPrefix(encoded, start) {
-			return decodeRecord(encoded)
-		}
+	for record := range v.latestRecords(namespace, map[string]bool{id: true}) {
+		return record
 	}
 	return nil
+}
+
+// latestRecords yields the records of some jobs, newest first, until the caller has deleted all of their IDs.
+func (v *View) latestRecords(namespace string, ids map[string]bool) iter.Seq[*Record] {
+	return func(yield func(*Record) bool) {
+		for _, encoded := range slices.Backward(v.records) {
+			if len(ids) == 0 ||
+				ids[string(recordText(encoded, recordJobID))] && string(recordText(encoded, recordNamespace)) == namespace && !yield(decodeRecord(encoded)) {
+				return
+			}
+		}
+	}
 }
 
 func decodeRecord(encoded []byte) *Record {

@@ -11,26 +11,35 @@ type idempotency struct {
 // idempotencyKey is a hash, which is small and gives the garbage collector nothing to follow.
 type idempotencyKey [sha256.Size / 2]byte
 
-// keyOfToken takes the tenant, since those that share a parent do not share its tokens.
-func keyOfToken(namespace, parent, token, tenant string) idempotencyKey {
-	text := make([]byte, 0, 128)
-	for _, part := range [...]string{namespace, parent, token, tenant} {
-		text = append(append(text, part...), 0)
-	}
-	hash := sha256.Sum256(text)
-	return idempotencyKey(hash[:])
-}
-
-// note follows a write to the jobs. A job's token and tenant never change.
+// note follows a write to the jobs. A child's token, tenant and owner never change.
 func (x *idempotency) note(before, after *Job) {
 	switch {
 	case before == nil && after.Dispatch.GetIdempotencyToken() != "":
-		x.childIDs.put(after.idempotencyKey(), after.Id)
+		x.childIDs.put(after.idempotencyKey(after.Owner), after.Id)
 	case after == nil && before.Dispatch.GetIdempotencyToken() != "":
-		x.childIDs.remove(before.idempotencyKey())
+		x.childIDs.remove(before.idempotencyKey(before.Owner))
 	}
 }
 
-func (j *Job) idempotencyKey() idempotencyKey {
-	return keyOfToken(j.Namespace, j.ParentId, j.Dispatch.IdempotencyToken, j.FixedTenant)
+// idempotencyKey takes in the tenant and the owner, since those that share a parent do not share its tokens. Admins do.
+func (j *Job) idempotencyKey(owner *Owner) idempotencyKey {
+	if owner.GetAdmin() {
+		owner = nil
+	}
+	hash := sha256.Sum256(appendKey(make([]byte, 0, 128), j.Namespace, j.ParentId, j.Dispatch.IdempotencyToken, j.FixedTenant, owner.GetName()))
+	return idempotencyKey(hash[:])
+}
+
+// twinOf returns the child that already holds a new one's token, or nil.
+func (tx *transaction) twinOf(child *Job) *Job {
+	if id, known := tx.idempotency.childIDs.items[child.idempotencyKey(child.Owner)]; known {
+		return tx.Job(child.Namespace, id)
+	}
+	// A child stored without an owner answers for everyone, or a batch resumed after an upgrade would run twice.
+	if child.Owner != nil && !child.Owner.Admin {
+		if id, known := tx.idempotency.childIDs.items[child.idempotencyKey(nil)]; known && tx.Job(child.Namespace, id).Owner == nil {
+			return tx.Job(child.Namespace, id)
+		}
+	}
+	return nil
 }

@@ -81,7 +81,7 @@ func (j *Job) Meta() map[string]string { return Map(j.Spec.Meta, j.Dispatch.GetM
 
 // abandoned reports whether the rest of the job will never be placed.
 func (j *Job) abandoned() bool {
-	return j.Stopped || j.Failure != nil && (j.Spec.Gang || j.Failure.Outcome == Job_SKIPPED)
+	return j.Stopped || j.Curtailed || j.Failure != nil && (j.Spec.Gang || j.Failure.Outcome == Job_SKIPPED)
 }
 
 // Unplaced returns how many allocations of a group, given by its place, are still to be placed.
@@ -143,6 +143,8 @@ func (j *Job) finish(now int64) {
 		j.Outcome = Job_STOPPED
 	case j.Failure != nil:
 		j.Outcome = j.Failure.Outcome
+	case j.Curtailed:
+		j.Outcome = Job_STOPPED
 	default:
 		j.Outcome = Job_SUCCEEDED
 	}

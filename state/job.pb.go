@@ -137,7 +137,7 @@ func (x Evaluation_Trigger) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Evaluation_Trigger.Descriptor instead.
 func (Evaluation_Trigger) EnumDescriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{7, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{10, 0}
 }
 
 // Route is how the job came to be next.
@@ -187,7 +187,7 @@ func (x Choice_Route) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Choice_Route.Descriptor instead.
 func (Choice_Route) EnumDescriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{8, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{11, 0}
 }
 
 // Job is a job's one row: its spec, progress, and latest evaluation.
@@ -210,8 +210,10 @@ type Job struct {
 	// The index at which the spec last changed.
 	SpecIndex uint64 `protobuf:"varint,11,opt,name=spec_index,json=specIndex,proto3" json:"spec_index,omitempty"`
 	// Set when the submitter may not choose the tenant.
-	FixedTenant string    `protobuf:"bytes,13,opt,name=fixed_tenant,json=fixedTenant,proto3" json:"fixed_tenant,omitempty"`
-	Dispatch    *Dispatch `protobuf:"bytes,14,opt,name=dispatch,proto3" json:"dispatch,omitempty"`
+	FixedTenant string `protobuf:"bytes,13,opt,name=fixed_tenant,json=fixedTenant,proto3" json:"fixed_tenant,omitempty"`
+	// Unset for a job stored in format 1.
+	Owner    *Owner    `protobuf:"bytes,30,opt,name=owner,proto3" json:"owner,omitempty"`
+	Dispatch *Dispatch `protobuf:"bytes,14,opt,name=dispatch,proto3" json:"dispatch,omitempty"`
 	// The priority asked for, before the queue bounds it.
 	Priority int32 `protobuf:"varint,12,opt,name=priority,proto3" json:"priority,omitempty"`
 	// Allocations that have not ended, those of earlier versions included.
@@ -219,6 +221,8 @@ type Job struct {
 	Outcome Job_Outcome `protobuf:"varint,27,opt,name=outcome,proto3,enum=usher.state.v1.Job_Outcome" json:"outcome,omitempty"`
 	Held    bool        `protobuf:"varint,15,opt,name=held,proto3" json:"held,omitempty"`
 	Stopped bool        `protobuf:"varint,16,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	// What had not started was stopped, and what ran was left to finish.
+	Curtailed bool `protobuf:"varint,31,opt,name=curtailed,proto3" json:"curtailed,omitempty"`
 	// The dependencies that have not yet ended.
 	Awaiting []*Dependency `protobuf:"bytes,17,rep,name=awaiting,proto3" json:"awaiting,omitempty"`
 	// One for each of the spec's groups; none for a parent.
@@ -236,7 +240,12 @@ type Job struct {
 	Failure    *Failure `protobuf:"bytes,26,opt,name=failure,proto3" json:"failure,omitempty"`
 	FinishedAt int64    `protobuf:"varint,28,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
 	// Set on a parent.
-	Children      *Children `protobuf:"bytes,29,opt,name=children,proto3" json:"children,omitempty"`
+	Children *Children `protobuf:"bytes,29,opt,name=children,proto3" json:"children,omitempty"`
+	// When the version was submitted whose place in the queue, or whose work, this one has kept; else 0.
+	FirstSubmitTime int64 `protobuf:"varint,32,opt,name=first_submit_time,json=firstSubmitTime,proto3" json:"first_submit_time,omitempty"`
+	// The longest time limit that its allocations were given, or -1 if one had none; 0 if none is known.
+	PlacedLimitMs int64  `protobuf:"varint,33,opt,name=placed_limit_ms,json=placedLimitMs,proto3" json:"placed_limit_ms,omitempty"`
+	Usage         *Usage `protobuf:"bytes,34,opt,name=usage,proto3" json:"usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -355,6 +364,13 @@ func (x *Job) GetFixedTenant() string {
 	return ""
 }
 
+func (x *Job) GetOwner() *Owner {
+	if x != nil {
+		return x.Owner
+	}
+	return nil
+}
+
 func (x *Job) GetDispatch() *Dispatch {
 	if x != nil {
 		return x.Dispatch
@@ -393,6 +409,13 @@ func (x *Job) GetHeld() bool {
 func (x *Job) GetStopped() bool {
 	if x != nil {
 		return x.Stopped
+	}
+	return false
+}
+
+func (x *Job) GetCurtailed() bool {
+	if x != nil {
+		return x.Curtailed
 	}
 	return false
 }
@@ -474,6 +497,206 @@ func (x *Job) GetChildren() *Children {
 	return nil
 }
 
+func (x *Job) GetFirstSubmitTime() int64 {
+	if x != nil {
+		return x.FirstSubmitTime
+	}
+	return 0
+}
+
+func (x *Job) GetPlacedLimitMs() int64 {
+	if x != nil {
+		return x.PlacedLimitMs
+	}
+	return 0
+}
+
+func (x *Job) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+// Usage is what the allocations of a job that have ended used, as far as their engine told.
+type Usage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// That of the allocation that took most: the sum over its tasks.
+	PeakMemoryBytes int64 `protobuf:"varint,1,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
+	CpuTimeUs       int64 `protobuf:"varint,2,opt,name=cpu_time_us,json=cpuTimeUs,proto3" json:"cpu_time_us,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Usage) Reset() {
+	*x = Usage{}
+	mi := &file_state_job_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Usage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Usage) ProtoMessage() {}
+
+func (x *Usage) ProtoReflect() protoreflect.Message {
+	mi := &file_state_job_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
+func (*Usage) Descriptor() ([]byte, []int) {
+	return file_state_job_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Usage) GetPeakMemoryBytes() int64 {
+	if x != nil {
+		return x.PeakMemoryBytes
+	}
+	return 0
+}
+
+func (x *Usage) GetCpuTimeUs() int64 {
+	if x != nil {
+		return x.CpuTimeUs
+	}
+	return 0
+}
+
+// Owner is who a job belongs to, or who gives a command.
+type Owner struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A user's name, or "token:NAME" for a token that names no user.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The Unix account of that user, and the name of its primary group. Either may be empty.
+	Account string `protobuf:"bytes,2,opt,name=account,proto3" json:"account,omitempty"`
+	Group   string `protobuf:"bytes,3,opt,name=group,proto3" json:"group,omitempty"`
+	// Whether it could administer the whole cluster at the time.
+	Admin         bool `protobuf:"varint,4,opt,name=admin,proto3" json:"admin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Owner) Reset() {
+	*x = Owner{}
+	mi := &file_state_job_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Owner) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Owner) ProtoMessage() {}
+
+func (x *Owner) ProtoReflect() protoreflect.Message {
+	mi := &file_state_job_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Owner.ProtoReflect.Descriptor instead.
+func (*Owner) Descriptor() ([]byte, []int) {
+	return file_state_job_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Owner) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Owner) GetAccount() string {
+	if x != nil {
+		return x.Account
+	}
+	return ""
+}
+
+func (x *Owner) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Owner) GetAdmin() bool {
+	if x != nil {
+		return x.Admin
+	}
+	return false
+}
+
+// Ending is how a job ended of which only the history tells.
+type Ending struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	JobId         string                 `protobuf:"bytes,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	Outcome       Job_Outcome            `protobuf:"varint,2,opt,name=outcome,proto3,enum=usher.state.v1.Job_Outcome" json:"outcome,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ending) Reset() {
+	*x = Ending{}
+	mi := &file_state_job_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ending) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ending) ProtoMessage() {}
+
+func (x *Ending) ProtoReflect() protoreflect.Message {
+	mi := &file_state_job_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ending.ProtoReflect.Descriptor instead.
+func (*Ending) Descriptor() ([]byte, []int) {
+	return file_state_job_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Ending) GetJobId() string {
+	if x != nil {
+		return x.JobId
+	}
+	return ""
+}
+
+func (x *Ending) GetOutcome() Job_Outcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return Job_UNFINISHED
+}
+
 // Dispatch is what a child of a parameterized job was given.
 type Dispatch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -487,7 +710,7 @@ type Dispatch struct {
 
 func (x *Dispatch) Reset() {
 	*x = Dispatch{}
-	mi := &file_state_job_proto_msgTypes[1]
+	mi := &file_state_job_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -499,7 +722,7 @@ func (x *Dispatch) String() string {
 func (*Dispatch) ProtoMessage() {}
 
 func (x *Dispatch) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[1]
+	mi := &file_state_job_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -512,7 +735,7 @@ func (x *Dispatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dispatch.ProtoReflect.Descriptor instead.
 func (*Dispatch) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{1}
+	return file_state_job_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Dispatch) GetMeta() []*Pair {
@@ -557,7 +780,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_state_job_proto_msgTypes[2]
+	mi := &file_state_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +792,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[2]
+	mi := &file_state_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,7 +805,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{2}
+	return file_state_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Progress) GetNext() int32 {
@@ -655,7 +878,7 @@ type Retry struct {
 
 func (x *Retry) Reset() {
 	*x = Retry{}
-	mi := &file_state_job_proto_msgTypes[3]
+	mi := &file_state_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -667,7 +890,7 @@ func (x *Retry) String() string {
 func (*Retry) ProtoMessage() {}
 
 func (x *Retry) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[3]
+	mi := &file_state_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -680,7 +903,7 @@ func (x *Retry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Retry.ProtoReflect.Descriptor instead.
 func (*Retry) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{3}
+	return file_state_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Retry) GetIndex() int32 {
@@ -733,7 +956,7 @@ type Attempts struct {
 
 func (x *Attempts) Reset() {
 	*x = Attempts{}
-	mi := &file_state_job_proto_msgTypes[4]
+	mi := &file_state_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -745,7 +968,7 @@ func (x *Attempts) String() string {
 func (*Attempts) ProtoMessage() {}
 
 func (x *Attempts) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[4]
+	mi := &file_state_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -758,7 +981,7 @@ func (x *Attempts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempts.ProtoReflect.Descriptor instead.
 func (*Attempts) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{4}
+	return file_state_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Attempts) GetPlacements() int32 {
@@ -803,7 +1026,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_state_job_proto_msgTypes[5]
+	mi := &file_state_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -815,7 +1038,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[5]
+	mi := &file_state_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -828,7 +1051,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{5}
+	return file_state_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Failure) GetOutcome() Job_Outcome {
@@ -866,14 +1089,18 @@ type Children struct {
 	Running int64                  `protobuf:"varint,2,opt,name=running,proto3" json:"running,omitempty"`
 	Dead    int64                  `protobuf:"varint,3,opt,name=dead,proto3" json:"dead,omitempty"`
 	// The timetable has been served up to this time.
-	LaunchTime    int64 `protobuf:"varint,4,opt,name=launch_time,json=launchTime,proto3" json:"launch_time,omitempty"`
+	LaunchTime int64 `protobuf:"varint,4,opt,name=launch_time,json=launchTime,proto3" json:"launch_time,omitempty"`
+	// Those of the jobs that they are to follow which are gone.
+	Endings []*Ending `protobuf:"bytes,5,rep,name=endings,proto3" json:"endings,omitempty"`
+	// Set if the parent is not for others to dispatch, even if an admin owns it.
+	Private       bool `protobuf:"varint,6,opt,name=private,proto3" json:"private,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Children) Reset() {
 	*x = Children{}
-	mi := &file_state_job_proto_msgTypes[6]
+	mi := &file_state_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -885,7 +1112,7 @@ func (x *Children) String() string {
 func (*Children) ProtoMessage() {}
 
 func (x *Children) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[6]
+	mi := &file_state_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -898,7 +1125,7 @@ func (x *Children) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Children.ProtoReflect.Descriptor instead.
 func (*Children) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{6}
+	return file_state_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Children) GetPending() int64 {
@@ -929,6 +1156,20 @@ func (x *Children) GetLaunchTime() int64 {
 	return 0
 }
 
+func (x *Children) GetEndings() []*Ending {
+	if x != nil {
+		return x.Endings
+	}
+	return nil
+}
+
+func (x *Children) GetPrivate() bool {
+	if x != nil {
+		return x.Private
+	}
+	return false
+}
+
 // Evaluation is a reason to look at a job again. The latest stands in the
 // job's row; it moves to a table of its own when another replaces it.
 type Evaluation struct {
@@ -949,7 +1190,7 @@ type Evaluation struct {
 
 func (x *Evaluation) Reset() {
 	*x = Evaluation{}
-	mi := &file_state_job_proto_msgTypes[7]
+	mi := &file_state_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -961,7 +1202,7 @@ func (x *Evaluation) String() string {
 func (*Evaluation) ProtoMessage() {}
 
 func (x *Evaluation) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[7]
+	mi := &file_state_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -974,7 +1215,7 @@ func (x *Evaluation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evaluation.ProtoReflect.Descriptor instead.
 func (*Evaluation) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{7}
+	return file_state_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Evaluation) GetId() string {
@@ -1054,7 +1295,7 @@ type Choice struct {
 
 func (x *Choice) Reset() {
 	*x = Choice{}
-	mi := &file_state_job_proto_msgTypes[8]
+	mi := &file_state_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1066,7 +1307,7 @@ func (x *Choice) String() string {
 func (*Choice) ProtoMessage() {}
 
 func (x *Choice) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[8]
+	mi := &file_state_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1079,7 +1320,7 @@ func (x *Choice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Choice.ProtoReflect.Descriptor instead.
 func (*Choice) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{8}
+	return file_state_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Choice) GetRoute() Choice_Route {
@@ -1143,13 +1384,15 @@ type Record struct {
 	Choice     *Choice     `protobuf:"bytes,18,opt,name=choice,proto3" json:"choice,omitempty"`
 	// The order of submission.
 	Sequence      uint64 `protobuf:"varint,19,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Owner         string `protobuf:"bytes,20,opt,name=owner,proto3" json:"owner,omitempty"`
+	Usage         *Usage `protobuf:"bytes,21,opt,name=usage,proto3" json:"usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_state_job_proto_msgTypes[9]
+	mi := &file_state_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1161,7 +1404,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[9]
+	mi := &file_state_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1174,7 +1417,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{9}
+	return file_state_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Record) GetNamespace() string {
@@ -1310,6 +1553,20 @@ func (x *Record) GetSequence() uint64 {
 	return 0
 }
 
+func (x *Record) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Record) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
 // Window counts the attempts of one interval.
 type Attempts_Window struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1323,7 +1580,7 @@ type Attempts_Window struct {
 
 func (x *Attempts_Window) Reset() {
 	*x = Attempts_Window{}
-	mi := &file_state_job_proto_msgTypes[10]
+	mi := &file_state_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1335,7 +1592,7 @@ func (x *Attempts_Window) String() string {
 func (*Attempts_Window) ProtoMessage() {}
 
 func (x *Attempts_Window) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[10]
+	mi := &file_state_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1348,7 +1605,7 @@ func (x *Attempts_Window) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempts_Window.ProtoReflect.Descriptor instead.
 func (*Attempts_Window) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{4, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{7, 0}
 }
 
 func (x *Attempts_Window) GetUsed() int32 {
@@ -1379,7 +1636,7 @@ type Choice_Term struct {
 
 func (x *Choice_Term) Reset() {
 	*x = Choice_Term{}
-	mi := &file_state_job_proto_msgTypes[11]
+	mi := &file_state_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1391,7 +1648,7 @@ func (x *Choice_Term) String() string {
 func (*Choice_Term) ProtoMessage() {}
 
 func (x *Choice_Term) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[11]
+	mi := &file_state_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1404,7 +1661,7 @@ func (x *Choice_Term) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Choice_Term.ProtoReflect.Descriptor instead.
 func (*Choice_Term) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{8, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{11, 0}
 }
 
 func (x *Choice_Term) GetName() string {
@@ -1439,7 +1696,8 @@ var File_state_job_proto protoreflect.FileDescriptor
 
 const file_state_job_proto_rawDesc = "" +
 	"\n" +
-	"\x0fstate/job.proto\x12\x0eusher.state.v1\x1a\x10state/spec.proto\"\x89\t\n" +
+	"\x0fstate/job.proto\x12\x0eusher.state.v1\x1a\x10state/spec.proto\"\xd5\n" +
+	"\n" +
 	"\x03Job\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1b\n" +
@@ -1455,13 +1713,15 @@ const file_state_job_proto_rawDesc = "" +
 	" \x01(\x04R\vmodifyIndex\x12\x1d\n" +
 	"\n" +
 	"spec_index\x18\v \x01(\x04R\tspecIndex\x12!\n" +
-	"\ffixed_tenant\x18\r \x01(\tR\vfixedTenant\x124\n" +
+	"\ffixed_tenant\x18\r \x01(\tR\vfixedTenant\x12+\n" +
+	"\x05owner\x18\x1e \x01(\v2\x15.usher.state.v1.OwnerR\x05owner\x124\n" +
 	"\bdispatch\x18\x0e \x01(\v2\x18.usher.state.v1.DispatchR\bdispatch\x12\x1a\n" +
 	"\bpriority\x18\f \x01(\x05R\bpriority\x12\x12\n" +
 	"\x04live\x18\x13 \x01(\x05R\x04live\x125\n" +
 	"\aoutcome\x18\x1b \x01(\x0e2\x1b.usher.state.v1.Job.OutcomeR\aoutcome\x12\x12\n" +
 	"\x04held\x18\x0f \x01(\bR\x04held\x12\x18\n" +
-	"\astopped\x18\x10 \x01(\bR\astopped\x126\n" +
+	"\astopped\x18\x10 \x01(\bR\astopped\x12\x1c\n" +
+	"\tcurtailed\x18\x1f \x01(\bR\tcurtailed\x126\n" +
 	"\bawaiting\x18\x11 \x03(\v2\x1a.usher.state.v1.DependencyR\bawaiting\x124\n" +
 	"\bprogress\x18\x12 \x03(\v2\x18.usher.state.v1.ProgressR\bprogress\x12/\n" +
 	"\aregroup\x18\x14 \x01(\v2\x15.usher.state.v1.RetryR\aregroup\x12\x1b\n" +
@@ -1476,7 +1736,10 @@ const file_state_job_proto_rawDesc = "" +
 	"\afailure\x18\x1a \x01(\v2\x17.usher.state.v1.FailureR\afailure\x12\x1f\n" +
 	"\vfinished_at\x18\x1c \x01(\x03R\n" +
 	"finishedAt\x124\n" +
-	"\bchildren\x18\x1d \x01(\v2\x18.usher.state.v1.ChildrenR\bchildren\"]\n" +
+	"\bchildren\x18\x1d \x01(\v2\x18.usher.state.v1.ChildrenR\bchildren\x12*\n" +
+	"\x11first_submit_time\x18  \x01(\x03R\x0ffirstSubmitTime\x12&\n" +
+	"\x0fplaced_limit_ms\x18! \x01(\x03R\rplacedLimitMs\x12+\n" +
+	"\x05usage\x18\" \x01(\v2\x15.usher.state.v1.UsageR\x05usage\"]\n" +
 	"\aOutcome\x12\x0e\n" +
 	"\n" +
 	"UNFINISHED\x10\x00\x12\r\n" +
@@ -1485,7 +1748,18 @@ const file_state_job_proto_rawDesc = "" +
 	"\x06FAILED\x10\x02\x12\r\n" +
 	"\tTIMED_OUT\x10\x03\x12\v\n" +
 	"\aSTOPPED\x10\x04\x12\v\n" +
-	"\aSKIPPED\x10\x05\"{\n" +
+	"\aSKIPPED\x10\x05\"S\n" +
+	"\x05Usage\x12*\n" +
+	"\x11peak_memory_bytes\x18\x01 \x01(\x03R\x0fpeakMemoryBytes\x12\x1e\n" +
+	"\vcpu_time_us\x18\x02 \x01(\x03R\tcpuTimeUs\"a\n" +
+	"\x05Owner\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x14\n" +
+	"\x05group\x18\x03 \x01(\tR\x05group\x12\x14\n" +
+	"\x05admin\x18\x04 \x01(\bR\x05admin\"V\n" +
+	"\x06Ending\x12\x15\n" +
+	"\x06job_id\x18\x01 \x01(\tR\x05jobId\x125\n" +
+	"\aoutcome\x18\x02 \x01(\x0e2\x1b.usher.state.v1.Job.OutcomeR\aoutcome\"{\n" +
 	"\bDispatch\x12(\n" +
 	"\x04meta\x18\x01 \x03(\v2\x14.usher.state.v1.PairR\x04meta\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12+\n" +
@@ -1520,13 +1794,15 @@ const file_state_job_proto_rawDesc = "" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x1b.usher.state.v1.Job.OutcomeR\aoutcome\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x14\n" +
-	"\x05group\x18\x04 \x01(\tR\x05group\"s\n" +
+	"\x05group\x18\x04 \x01(\tR\x05group\"\xbf\x01\n" +
 	"\bChildren\x12\x18\n" +
 	"\apending\x18\x01 \x01(\x03R\apending\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\x03R\arunning\x12\x12\n" +
 	"\x04dead\x18\x03 \x01(\x03R\x04dead\x12\x1f\n" +
 	"\vlaunch_time\x18\x04 \x01(\x03R\n" +
-	"launchTime\"\x8a\x03\n" +
+	"launchTime\x120\n" +
+	"\aendings\x18\x05 \x03(\v2\x16.usher.state.v1.EndingR\aendings\x12\x18\n" +
+	"\aprivate\x18\x06 \x01(\bR\aprivate\"\x8a\x03\n" +
 	"\n" +
 	"Evaluation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12<\n" +
@@ -1562,7 +1838,7 @@ const file_state_job_proto_rawDesc = "" +
 	"\x05Route\x12\b\n" +
 	"\x04HEAD\x10\x00\x12\v\n" +
 	"\aOVERDUE\x10\x01\x12\f\n" +
-	"\bBACKFILL\x10\x02\"\xe0\x04\n" +
+	"\bBACKFILL\x10\x02\"\xa3\x05\n" +
 	"\x06Record\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x1b\n" +
@@ -1587,7 +1863,9 @@ const file_state_job_proto_rawDesc = "" +
 	"\aoutcome\x18\x10 \x01(\x0e2\x1b.usher.state.v1.Job.OutcomeR\aoutcome\x121\n" +
 	"\afailure\x18\x11 \x01(\v2\x17.usher.state.v1.FailureR\afailure\x12.\n" +
 	"\x06choice\x18\x12 \x01(\v2\x16.usher.state.v1.ChoiceR\x06choice\x12\x1a\n" +
-	"\bsequence\x18\x13 \x01(\x04R\bsequenceB&Z$github.com/usher/usher/stateb\x06proto3"
+	"\bsequence\x18\x13 \x01(\x04R\bsequence\x12\x14\n" +
+	"\x05owner\x18\x14 \x01(\tR\x05owner\x12+\n" +
+	"\x05usage\x18\x15 \x01(\v2\x15.usher.state.v1.UsageR\x05usageB&Z$github.com/usher/usher/stateb\x06proto3"
 
 var (
 	file_state_job_proto_rawDescOnce sync.Once
@@ -1602,56 +1880,64 @@ func file_state_job_proto_rawDescGZIP() []byte {
 }
 
 var file_state_job_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_state_job_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_state_job_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_state_job_proto_goTypes = []any{
 	(Job_Outcome)(0),        // 0: usher.state.v1.Job.Outcome
 	(Evaluation_Trigger)(0), // 1: usher.state.v1.Evaluation.Trigger
 	(Choice_Route)(0),       // 2: usher.state.v1.Choice.Route
 	(*Job)(nil),             // 3: usher.state.v1.Job
-	(*Dispatch)(nil),        // 4: usher.state.v1.Dispatch
-	(*Progress)(nil),        // 5: usher.state.v1.Progress
-	(*Retry)(nil),           // 6: usher.state.v1.Retry
-	(*Attempts)(nil),        // 7: usher.state.v1.Attempts
-	(*Failure)(nil),         // 8: usher.state.v1.Failure
-	(*Children)(nil),        // 9: usher.state.v1.Children
-	(*Evaluation)(nil),      // 10: usher.state.v1.Evaluation
-	(*Choice)(nil),          // 11: usher.state.v1.Choice
-	(*Record)(nil),          // 12: usher.state.v1.Record
-	(*Attempts_Window)(nil), // 13: usher.state.v1.Attempts.Window
-	(*Choice_Term)(nil),     // 14: usher.state.v1.Choice.Term
-	(*Spec)(nil),            // 15: usher.state.v1.Spec
-	(*Dependency)(nil),      // 16: usher.state.v1.Dependency
-	(*Pair)(nil),            // 17: usher.state.v1.Pair
+	(*Usage)(nil),           // 4: usher.state.v1.Usage
+	(*Owner)(nil),           // 5: usher.state.v1.Owner
+	(*Ending)(nil),          // 6: usher.state.v1.Ending
+	(*Dispatch)(nil),        // 7: usher.state.v1.Dispatch
+	(*Progress)(nil),        // 8: usher.state.v1.Progress
+	(*Retry)(nil),           // 9: usher.state.v1.Retry
+	(*Attempts)(nil),        // 10: usher.state.v1.Attempts
+	(*Failure)(nil),         // 11: usher.state.v1.Failure
+	(*Children)(nil),        // 12: usher.state.v1.Children
+	(*Evaluation)(nil),      // 13: usher.state.v1.Evaluation
+	(*Choice)(nil),          // 14: usher.state.v1.Choice
+	(*Record)(nil),          // 15: usher.state.v1.Record
+	(*Attempts_Window)(nil), // 16: usher.state.v1.Attempts.Window
+	(*Choice_Term)(nil),     // 17: usher.state.v1.Choice.Term
+	(*Spec)(nil),            // 18: usher.state.v1.Spec
+	(*Dependency)(nil),      // 19: usher.state.v1.Dependency
+	(*Pair)(nil),            // 20: usher.state.v1.Pair
 }
 var file_state_job_proto_depIdxs = []int32{
-	15, // 0: usher.state.v1.Job.spec:type_name -> usher.state.v1.Spec
-	4,  // 1: usher.state.v1.Job.dispatch:type_name -> usher.state.v1.Dispatch
-	0,  // 2: usher.state.v1.Job.outcome:type_name -> usher.state.v1.Job.Outcome
-	16, // 3: usher.state.v1.Job.awaiting:type_name -> usher.state.v1.Dependency
-	5,  // 4: usher.state.v1.Job.progress:type_name -> usher.state.v1.Progress
-	6,  // 5: usher.state.v1.Job.regroup:type_name -> usher.state.v1.Retry
-	10, // 6: usher.state.v1.Job.evaluation:type_name -> usher.state.v1.Evaluation
-	11, // 7: usher.state.v1.Job.choice:type_name -> usher.state.v1.Choice
-	8,  // 8: usher.state.v1.Job.failure:type_name -> usher.state.v1.Failure
-	9,  // 9: usher.state.v1.Job.children:type_name -> usher.state.v1.Children
-	17, // 10: usher.state.v1.Dispatch.meta:type_name -> usher.state.v1.Pair
-	6,  // 11: usher.state.v1.Progress.retries:type_name -> usher.state.v1.Retry
-	8,  // 12: usher.state.v1.Progress.failure:type_name -> usher.state.v1.Failure
-	7,  // 13: usher.state.v1.Retry.attempts:type_name -> usher.state.v1.Attempts
-	13, // 14: usher.state.v1.Attempts.restarts:type_name -> usher.state.v1.Attempts.Window
-	13, // 15: usher.state.v1.Attempts.reschedules:type_name -> usher.state.v1.Attempts.Window
-	0,  // 16: usher.state.v1.Failure.outcome:type_name -> usher.state.v1.Job.Outcome
-	1,  // 17: usher.state.v1.Evaluation.trigger:type_name -> usher.state.v1.Evaluation.Trigger
-	2,  // 18: usher.state.v1.Choice.route:type_name -> usher.state.v1.Choice.Route
-	14, // 19: usher.state.v1.Choice.terms:type_name -> usher.state.v1.Choice.Term
-	0,  // 20: usher.state.v1.Record.outcome:type_name -> usher.state.v1.Job.Outcome
-	8,  // 21: usher.state.v1.Record.failure:type_name -> usher.state.v1.Failure
-	11, // 22: usher.state.v1.Record.choice:type_name -> usher.state.v1.Choice
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	18, // 0: usher.state.v1.Job.spec:type_name -> usher.state.v1.Spec
+	5,  // 1: usher.state.v1.Job.owner:type_name -> usher.state.v1.Owner
+	7,  // 2: usher.state.v1.Job.dispatch:type_name -> usher.state.v1.Dispatch
+	0,  // 3: usher.state.v1.Job.outcome:type_name -> usher.state.v1.Job.Outcome
+	19, // 4: usher.state.v1.Job.awaiting:type_name -> usher.state.v1.Dependency
+	8,  // 5: usher.state.v1.Job.progress:type_name -> usher.state.v1.Progress
+	9,  // 6: usher.state.v1.Job.regroup:type_name -> usher.state.v1.Retry
+	13, // 7: usher.state.v1.Job.evaluation:type_name -> usher.state.v1.Evaluation
+	14, // 8: usher.state.v1.Job.choice:type_name -> usher.state.v1.Choice
+	11, // 9: usher.state.v1.Job.failure:type_name -> usher.state.v1.Failure
+	12, // 10: usher.state.v1.Job.children:type_name -> usher.state.v1.Children
+	4,  // 11: usher.state.v1.Job.usage:type_name -> usher.state.v1.Usage
+	0,  // 12: usher.state.v1.Ending.outcome:type_name -> usher.state.v1.Job.Outcome
+	20, // 13: usher.state.v1.Dispatch.meta:type_name -> usher.state.v1.Pair
+	9,  // 14: usher.state.v1.Progress.retries:type_name -> usher.state.v1.Retry
+	11, // 15: usher.state.v1.Progress.failure:type_name -> usher.state.v1.Failure
+	10, // 16: usher.state.v1.Retry.attempts:type_name -> usher.state.v1.Attempts
+	16, // 17: usher.state.v1.Attempts.restarts:type_name -> usher.state.v1.Attempts.Window
+	16, // 18: usher.state.v1.Attempts.reschedules:type_name -> usher.state.v1.Attempts.Window
+	0,  // 19: usher.state.v1.Failure.outcome:type_name -> usher.state.v1.Job.Outcome
+	6,  // 20: usher.state.v1.Children.endings:type_name -> usher.state.v1.Ending
+	1,  // 21: usher.state.v1.Evaluation.trigger:type_name -> usher.state.v1.Evaluation.Trigger
+	2,  // 22: usher.state.v1.Choice.route:type_name -> usher.state.v1.Choice.Route
+	17, // 23: usher.state.v1.Choice.terms:type_name -> usher.state.v1.Choice.Term
+	0,  // 24: usher.state.v1.Record.outcome:type_name -> usher.state.v1.Job.Outcome
+	11, // 25: usher.state.v1.Record.failure:type_name -> usher.state.v1.Failure
+	14, // 26: usher.state.v1.Record.choice:type_name -> usher.state.v1.Choice
+	4,  // 27: usher.state.v1.Record.usage:type_name -> usher.state.v1.Usage
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_state_job_proto_init() }
@@ -1666,7 +1952,7 @@ func file_state_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_job_proto_rawDesc), len(file_state_job_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   12,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -133,7 +133,12 @@ func (tx *transaction) place(config *QueueConfig, planned []*Allocation) bool {
 	for _, plan := range planned {
 		allocation := copyOf(plan)
 		allocation.Sequence, allocation.PlacedAt = tx.nextSequence(), tx.now()
-		allocation.CreateIndex, allocation.CreateTime = tx.header.Index, tx.wall
+		allocation.CreateIndex, allocation.CreateTime, allocation.Owner = tx.header.Index, tx.wall, after.Owner
+		if after.PlacedLimitMs >= 0 && tx.header.Format >= FormatOfOwners {
+			if after.PlacedLimitMs = max(after.PlacedLimitMs, allocation.TimeLimitMs); allocation.TimeLimitMs == 0 {
+				after.PlacedLimitMs = -1
+			}
+		}
 		tx.putAllocation(nil, allocation)
 		tenant := tx.Tenant(config.Name, allocation.Tenant)
 		tx.putTenant(tenant, tenant.Holding(config, allocation, tx.now()))

@@ -13,7 +13,12 @@ func (c *QueueConfig) TenantOf(job *Job) string {
 		return job.FixedTenant
 	}
 	name := job.Namespace
-	if c.TenantMetaKey != "" {
+	switch {
+	case c.TenantOwnerKey == QueueConfig_USER:
+		name = job.Owner.GetName()
+	case c.TenantOwnerKey == QueueConfig_GROUP:
+		name = job.Owner.GetGroup()
+	case c.TenantMetaKey != "":
 		name, _ = job.metaValue(c.TenantMetaKey)
 	}
 	if name == "" || c.FoldUnlisted && c.listed(name) == nil {
@@ -79,6 +84,14 @@ func (c *QueueConfig) LongestTimeLimit(spec *Spec) int64 {
 // sameTenancy reports whether both configs put every job under the same tenant.
 func (c *QueueConfig) sameTenancy(other *QueueConfig) bool {
 	sameName := func(a, b *TenantPolicy) bool { return a.Name == b.Name }
-	return c.TenantMetaKey == other.TenantMetaKey && c.SharedTenant == other.SharedTenant && c.FoldUnlisted == other.FoldUnlisted &&
+	return c.TenantOwnerKey == other.TenantOwnerKey && c.TenantMetaKey == other.TenantMetaKey && c.SharedTenant == other.SharedTenant && c.FoldUnlisted == other.FoldUnlisted &&
 		(!c.FoldUnlisted || slices.EqualFunc(c.Tenants, other.Tenants, sameName))
+}
+
+// Format returns the oldest format that gives every job the tenant which the config does.
+func (c *QueueConfig) Format() uint32 {
+	if c.TenantOwnerKey != QueueConfig_NO_OWNER_KEY {
+		return FormatOfOwners
+	}
+	return 1
 }

@@ -71,6 +71,56 @@ func (QueueConfig_Backfill) EnumDescriptor() ([]byte, []int) {
 	return file_state_queue_proto_rawDescGZIP(), []int{1, 0}
 }
 
+// OwnerKey is what of a job's owner names its tenant.
+type QueueConfig_OwnerKey int32
+
+const (
+	QueueConfig_NO_OWNER_KEY QueueConfig_OwnerKey = 0
+	QueueConfig_USER         QueueConfig_OwnerKey = 1
+	QueueConfig_GROUP        QueueConfig_OwnerKey = 2
+)
+
+// Enum value maps for QueueConfig_OwnerKey.
+var (
+	QueueConfig_OwnerKey_name = map[int32]string{
+		0: "NO_OWNER_KEY",
+		1: "USER",
+		2: "GROUP",
+	}
+	QueueConfig_OwnerKey_value = map[string]int32{
+		"NO_OWNER_KEY": 0,
+		"USER":         1,
+		"GROUP":        2,
+	}
+)
+
+func (x QueueConfig_OwnerKey) Enum() *QueueConfig_OwnerKey {
+	p := new(QueueConfig_OwnerKey)
+	*p = x
+	return p
+}
+
+func (x QueueConfig_OwnerKey) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (QueueConfig_OwnerKey) Descriptor() protoreflect.EnumDescriptor {
+	return file_state_queue_proto_enumTypes[1].Descriptor()
+}
+
+func (QueueConfig_OwnerKey) Type() protoreflect.EnumType {
+	return &file_state_queue_proto_enumTypes[1]
+}
+
+func (x QueueConfig_OwnerKey) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use QueueConfig_OwnerKey.Descriptor instead.
+func (QueueConfig_OwnerKey) EnumDescriptor() ([]byte, []int) {
+	return file_state_queue_proto_rawDescGZIP(), []int{1, 1}
+}
+
 // Queue is a queue's row.
 type Queue struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -84,8 +134,10 @@ type Queue struct {
 	// Whether the last head to start was chosen for being overdue.
 	OverdueWentLast bool   `protobuf:"varint,6,opt,name=overdue_went_last,json=overdueWentLast,proto3" json:"overdue_went_last,omitempty"`
 	ModifyIndex     uint64 `protobuf:"varint,7,opt,name=modify_index,json=modifyIndex,proto3" json:"modify_index,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Names the copy of an earlier config that this one was edited from, if it was.
+	Lineage       string `protobuf:"bytes,8,opt,name=lineage,proto3" json:"lineage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Queue) Reset() {
@@ -167,12 +219,20 @@ func (x *Queue) GetModifyIndex() uint64 {
 	return 0
 }
 
+func (x *Queue) GetLineage() string {
+	if x != nil {
+		return x.Lineage
+	}
+	return ""
+}
+
 // QueueConfig is a queue block, with its defaults filled in. A limit of 0 is no limit.
 type QueueConfig struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The meta key that names a job's tenant; empty for its namespace.
-	TenantMetaKey string `protobuf:"bytes,2,opt,name=tenant_meta_key,json=tenantMetaKey,proto3" json:"tenant_meta_key,omitempty"`
+	// At most one of these two is set. With neither, a job's tenant is its namespace.
+	TenantOwnerKey QueueConfig_OwnerKey `protobuf:"varint,19,opt,name=tenant_owner_key,json=tenantOwnerKey,proto3,enum=usher.state.v1.QueueConfig_OwnerKey" json:"tenant_owner_key,omitempty"`
+	TenantMetaKey  string               `protobuf:"bytes,2,opt,name=tenant_meta_key,json=tenantMetaKey,proto3" json:"tenant_meta_key,omitempty"`
 	// The tenant of jobs without that key.
 	SharedTenant string `protobuf:"bytes,3,opt,name=shared_tenant,json=sharedTenant,proto3" json:"shared_tenant,omitempty"`
 	// Whether tenants without a block of their own count as the shared one.
@@ -232,6 +292,13 @@ func (x *QueueConfig) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *QueueConfig) GetTenantOwnerKey() QueueConfig_OwnerKey {
+	if x != nil {
+		return x.TenantOwnerKey
+	}
+	return QueueConfig_NO_OWNER_KEY
 }
 
 func (x *QueueConfig) GetTenantMetaKey() string {
@@ -487,12 +554,14 @@ func (x *Weight) GetPlugin() *Plugin {
 
 // TenantPolicy is a tenant's share and limits. 0 shares count as 1.
 type TenantPolicy struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Shares        float64                `protobuf:"fixed64,2,opt,name=shares,proto3" json:"shares,omitempty"`
-	MaxRunning    int32                  `protobuf:"varint,3,opt,name=max_running,json=maxRunning,proto3" json:"max_running,omitempty"`
-	MaxQueued     int32                  `protobuf:"varint,4,opt,name=max_queued,json=maxQueued,proto3" json:"max_queued,omitempty"`
-	MaxPriority   int32                  `protobuf:"varint,5,opt,name=max_priority,json=maxPriority,proto3" json:"max_priority,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Name        string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Shares      float64                `protobuf:"fixed64,2,opt,name=shares,proto3" json:"shares,omitempty"`
+	MaxRunning  int32                  `protobuf:"varint,3,opt,name=max_running,json=maxRunning,proto3" json:"max_running,omitempty"`
+	MaxQueued   int32                  `protobuf:"varint,4,opt,name=max_queued,json=maxQueued,proto3" json:"max_queued,omitempty"`
+	MaxPriority int32                  `protobuf:"varint,5,opt,name=max_priority,json=maxPriority,proto3" json:"max_priority,omitempty"`
+	// Whether all of the tenant may do with a job what its owner may.
+	OpenJobs      bool `protobuf:"varint,6,opt,name=open_jobs,json=openJobs,proto3" json:"open_jobs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -560,6 +629,13 @@ func (x *TenantPolicy) GetMaxPriority() int32 {
 		return x.MaxPriority
 	}
 	return 0
+}
+
+func (x *TenantPolicy) GetOpenJobs() bool {
+	if x != nil {
+		return x.OpenJobs
+	}
+	return false
 }
 
 // Tenant is what one tenant uses of one queue. It outlives the tenant's jobs.
@@ -715,7 +791,7 @@ var File_state_queue_proto protoreflect.FileDescriptor
 
 const file_state_queue_proto_rawDesc = "" +
 	"\n" +
-	"\x11state/queue.proto\x12\x0eusher.state.v1\"\xf4\x01\n" +
+	"\x11state/queue.proto\x12\x0eusher.state.v1\"\x8e\x02\n" +
 	"\x05Queue\x123\n" +
 	"\x06config\x18\x01 \x01(\v2\x1b.usher.state.v1.QueueConfigR\x06config\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x16\n" +
@@ -724,9 +800,11 @@ const file_state_queue_proto_rawDesc = "" +
 	"apply_time\x18\x04 \x01(\x03R\tapplyTime\x12\x16\n" +
 	"\x06paused\x18\x05 \x01(\bR\x06paused\x12*\n" +
 	"\x11overdue_went_last\x18\x06 \x01(\bR\x0foverdueWentLast\x12!\n" +
-	"\fmodify_index\x18\a \x01(\x04R\vmodifyIndex\"\xdc\x06\n" +
+	"\fmodify_index\x18\a \x01(\x04R\vmodifyIndex\x12\x18\n" +
+	"\alineage\x18\b \x01(\tR\alineage\"\xdf\a\n" +
 	"\vQueueConfig\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12N\n" +
+	"\x10tenant_owner_key\x18\x13 \x01(\x0e2$.usher.state.v1.QueueConfig.OwnerKeyR\x0etenantOwnerKey\x12&\n" +
 	"\x0ftenant_meta_key\x18\x02 \x01(\tR\rtenantMetaKey\x12#\n" +
 	"\rshared_tenant\x18\x03 \x01(\tR\fsharedTenant\x12#\n" +
 	"\rfold_unlisted\x18\x04 \x01(\bR\ffoldUnlisted\x12 \n" +
@@ -749,7 +827,11 @@ const file_state_queue_proto_rawDesc = "" +
 	"\bBackfill\x12\f\n" +
 	"\bSHORTEST\x10\x00\x12\f\n" +
 	"\bPRIORITY\x10\x01\x12\a\n" +
-	"\x03OFF\x10\x02\"X\n" +
+	"\x03OFF\x10\x02\"1\n" +
+	"\bOwnerKey\x12\x10\n" +
+	"\fNO_OWNER_KEY\x10\x00\x12\b\n" +
+	"\x04USER\x10\x01\x12\t\n" +
+	"\x05GROUP\x10\x02\"X\n" +
 	"\x06Plugin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04body\x18\x02 \x01(\tR\x04body\x12\x12\n" +
@@ -758,7 +840,7 @@ const file_state_queue_proto_rawDesc = "" +
 	"\x06Weight\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\x01R\x06weight\x12.\n" +
-	"\x06plugin\x18\x03 \x01(\v2\x16.usher.state.v1.PluginR\x06plugin\"\x9d\x01\n" +
+	"\x06plugin\x18\x03 \x01(\v2\x16.usher.state.v1.PluginR\x06plugin\"\xba\x01\n" +
 	"\fTenantPolicy\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06shares\x18\x02 \x01(\x01R\x06shares\x12\x1f\n" +
@@ -766,7 +848,8 @@ const file_state_queue_proto_rawDesc = "" +
 	"maxRunning\x12\x1d\n" +
 	"\n" +
 	"max_queued\x18\x04 \x01(\x05R\tmaxQueued\x12!\n" +
-	"\fmax_priority\x18\x05 \x01(\x05R\vmaxPriority\"\xa7\x01\n" +
+	"\fmax_priority\x18\x05 \x01(\x05R\vmaxPriority\x12\x1b\n" +
+	"\topen_jobs\x18\x06 \x01(\bR\bopenJobs\"\xa7\x01\n" +
 	"\x06Tenant\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -792,31 +875,33 @@ func file_state_queue_proto_rawDescGZIP() []byte {
 	return file_state_queue_proto_rawDescData
 }
 
-var file_state_queue_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_state_queue_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_state_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_state_queue_proto_goTypes = []any{
 	(QueueConfig_Backfill)(0), // 0: usher.state.v1.QueueConfig.Backfill
-	(*Queue)(nil),             // 1: usher.state.v1.Queue
-	(*QueueConfig)(nil),       // 2: usher.state.v1.QueueConfig
-	(*Plugin)(nil),            // 3: usher.state.v1.Plugin
-	(*Weight)(nil),            // 4: usher.state.v1.Weight
-	(*TenantPolicy)(nil),      // 5: usher.state.v1.TenantPolicy
-	(*Tenant)(nil),            // 6: usher.state.v1.Tenant
-	(*Checkpoint)(nil),        // 7: usher.state.v1.Checkpoint
+	(QueueConfig_OwnerKey)(0), // 1: usher.state.v1.QueueConfig.OwnerKey
+	(*Queue)(nil),             // 2: usher.state.v1.Queue
+	(*QueueConfig)(nil),       // 3: usher.state.v1.QueueConfig
+	(*Plugin)(nil),            // 4: usher.state.v1.Plugin
+	(*Weight)(nil),            // 5: usher.state.v1.Weight
+	(*TenantPolicy)(nil),      // 6: usher.state.v1.TenantPolicy
+	(*Tenant)(nil),            // 7: usher.state.v1.Tenant
+	(*Checkpoint)(nil),        // 8: usher.state.v1.Checkpoint
 }
 var file_state_queue_proto_depIdxs = []int32{
-	2, // 0: usher.state.v1.Queue.config:type_name -> usher.state.v1.QueueConfig
-	0, // 1: usher.state.v1.QueueConfig.backfill:type_name -> usher.state.v1.QueueConfig.Backfill
-	3, // 2: usher.state.v1.QueueConfig.allocator:type_name -> usher.state.v1.Plugin
-	4, // 3: usher.state.v1.QueueConfig.weights:type_name -> usher.state.v1.Weight
-	5, // 4: usher.state.v1.QueueConfig.tenants:type_name -> usher.state.v1.TenantPolicy
-	5, // 5: usher.state.v1.QueueConfig.tenant_defaults:type_name -> usher.state.v1.TenantPolicy
-	3, // 6: usher.state.v1.Weight.plugin:type_name -> usher.state.v1.Plugin
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	3, // 0: usher.state.v1.Queue.config:type_name -> usher.state.v1.QueueConfig
+	1, // 1: usher.state.v1.QueueConfig.tenant_owner_key:type_name -> usher.state.v1.QueueConfig.OwnerKey
+	0, // 2: usher.state.v1.QueueConfig.backfill:type_name -> usher.state.v1.QueueConfig.Backfill
+	4, // 3: usher.state.v1.QueueConfig.allocator:type_name -> usher.state.v1.Plugin
+	5, // 4: usher.state.v1.QueueConfig.weights:type_name -> usher.state.v1.Weight
+	6, // 5: usher.state.v1.QueueConfig.tenants:type_name -> usher.state.v1.TenantPolicy
+	6, // 6: usher.state.v1.QueueConfig.tenant_defaults:type_name -> usher.state.v1.TenantPolicy
+	4, // 7: usher.state.v1.Weight.plugin:type_name -> usher.state.v1.Plugin
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_state_queue_proto_init() }
@@ -829,7 +914,7 @@ func file_state_queue_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_queue_proto_rawDesc), len(file_state_queue_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -48,6 +48,9 @@ func (this *Queue) EqualVT(that *Queue) bool {
 	if this.ModifyIndex != that.ModifyIndex {
 		return false
 	}
+	if this.Lineage != that.Lineage {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -146,6 +149,9 @@ func (this *QueueConfig) EqualVT(that *QueueConfig) bool {
 	if !this.TenantDefaults.EqualVT(that.TenantDefaults) {
 		return false
 	}
+	if this.TenantOwnerKey != that.TenantOwnerKey {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -228,6 +234,9 @@ func (this *TenantPolicy) EqualVT(that *TenantPolicy) bool {
 		return false
 	}
 	if this.MaxPriority != that.MaxPriority {
+		return false
+	}
+	if this.OpenJobs != that.OpenJobs {
 		return false
 	}
 	return string(this.unknownFields) == string(that.unknownFields)
@@ -329,6 +338,13 @@ func (m *Queue) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if len(m.Lineage) > 0 {
+		i -= len(m.Lineage)
+		copy(dAtA[i:], m.Lineage)
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Lineage)))
+		i--
+		dAtA[i] = 0x42
+	}
 	if m.ModifyIndex != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.ModifyIndex))
 		i--
@@ -413,6 +429,13 @@ func (m *QueueConfig) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.TenantOwnerKey != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.TenantOwnerKey))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0x98
 	}
 	if m.TenantDefaults != nil {
 		size, err := m.TenantDefaults.MarshalToSizedBufferVT(dAtA[:i])
@@ -693,6 +716,16 @@ func (m *TenantPolicy) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.OpenJobs {
+		i--
+		if m.OpenJobs {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x30
+	}
 	if m.MaxPriority != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.MaxPriority))
 		i--
@@ -873,6 +906,10 @@ func (m *Queue) SizeVT() (n int) {
 	if m.ModifyIndex != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.ModifyIndex))
 	}
+	l = len(m.Lineage)
+	if l > 0 {
+		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -948,6 +985,9 @@ func (m *QueueConfig) SizeVT() (n int) {
 		l = m.TenantDefaults.SizeVT()
 		n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
+	if m.TenantOwnerKey != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.TenantOwnerKey))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -1019,6 +1059,9 @@ func (m *TenantPolicy) SizeVT() (n int) {
 	}
 	if m.MaxPriority != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.MaxPriority))
+	}
+	if m.OpenJobs {
+		n += 2
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1269,6 +1312,38 @@ func (m *Queue) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
+		case 8:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Lineage", wireType)
+			}
+			var stringLen uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				stringLen |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			intStringLen := int(stringLen)
+			if intStringLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + intStringLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Lineage = string(dAtA[iNdEx:postIndex])
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -1766,6 +1841,25 @@ func (m *QueueConfig) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 19:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field TenantOwnerKey", wireType)
+			}
+			m.TenantOwnerKey = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.TenantOwnerKey |= QueueConfig_OwnerKey(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -2213,6 +2307,26 @@ func (m *TenantPolicy) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
+		case 6:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field OpenJobs", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.OpenJobs = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

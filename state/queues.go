@@ -70,7 +70,7 @@ func (c *Command_ApplyQueue) apply(tx *transaction) (*Result, error) {
 	}
 
 	after := copyOf(before)
-	after.Config, after.Source, after.ApplyTime = config, c.ApplyQueue.Source, tx.wall
+	after.Config, after.Source, after.Lineage, after.ApplyTime = config, c.ApplyQueue.Source, c.ApplyQueue.Lineage, tx.wall
 	after.Version++
 	tx.putQueue(before, after)
 	if swapped {

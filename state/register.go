@@ -15,7 +15,7 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 	if err := checkIndex(before, request.CheckIndex); err != nil {
 		return nil, err
 	}
-	if before != nil && !before.Stopped && before.Outcome != Job_SKIPPED && before.Spec.EqualVT(request.Spec) {
+	if before != nil && !before.Stopped && !before.Curtailed && before.Outcome != Job_SKIPPED && before.Spec.EqualVT(request.Spec) {
 		if before.Finished() {
 			return jobResult(before, fmt.Sprintf("job %q has already run and is unchanged, so it does not run again: change it, or purge it first", before.Id)), nil
 		}
@@ -26,21 +26,61 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 	}
 
 	job := tx.newJob(request.Namespace, request.Id, "", request.Spec)
+	job.Owner = tx.caller.OwnerOfUpdate(before)
 	tx.commons.share(job)
 	// An admin's update leaves a job with its tenant.
-	job.FixedTenant, job.Held = cmp.Or(tx.token.GetTenant(), request.FixedTenant, before.GetFixedTenant()), request.Held
+	job.FixedTenant, job.Held = cmp.Or(tx.caller.Token.GetTenant(), request.FixedTenant, before.GetFixedTenant()), request.Held
 	var unwanted func(*Allocation) bool
 	if before != nil {
 		unwanted = job.succeed(before, tx.now())
+		if tx.header.Format >= FormatOfOwners && (job.Sequence == before.Sequence || job.StartTime != 0) {
+			job.FirstSubmitTime = cmp.Or(before.FirstSubmitTime, before.SubmitTime)
+		}
 	}
-	warnings, err := tx.submit(before, job, Evaluation_REGISTER)
+	if err := tx.checkKeptLimits(before, job, unwanted); err != nil {
+		return nil, err
+	}
+	if job.IsParent() {
+		job.Children.Endings, job.Children.Private = request.Endings, request.Private && job.Owner != nil
+	}
+	warnings, err := tx.submit(before, job, Evaluation_REGISTER, request.Endings)
 	if err != nil {
 		return nil, err
 	}
 	if before != nil {
 		tx.stopAllocations(before, "the job was updated", unwanted)
 	}
+	if was := before.GetOwner(); was != nil && was.Name != tx.caller.Owner.GetName() {
+		warnings = append(warnings, fmt.Sprintf("this replaced a job of %s, and it now belongs to %s", was.Name, job.Owner.GetName()))
+	}
 	return jobResult(job, warnings...), nil
+}
+
+// checkKeptLimits refuses an update that changes the time limit of an allocation which it keeps, since the engine holds that limit.
+func (tx *transaction) checkKeptLimits(before, job *Job, unwanted func(*Allocation) bool) error {
+	if unwanted == nil || before.Live == 0 || tx.header.Format < FormatOfOwners {
+		return nil
+	}
+	limits := map[string]int64{}
+	for _, group := range before.Spec.Groups {
+		limits[group.Name] = group.TimeLimitMs
+	}
+	asked := map[string]*Group{}
+	for _, group := range job.Spec.Groups {
+		if group.TimeLimitMs != limits[group.Name] {
+			asked[group.Name] = group
+		}
+	}
+	if len(asked) == 0 {
+		return nil
+	}
+	for allocation := range tx.liveAllocationsOf(before) {
+		group := asked[allocation.Group]
+		if group != nil && allocation.StopReason == "" && !unwanted(allocation) && allocation.TimeLimitMs != tx.Queue(allocation.Queue).Config.TimeLimit(group) {
+			return refuse(ErrConflict, "the time limit of group %q cannot change while it runs: wait for it to end, or stop job %q and submit it again", group.Name, job.Id)
+		}
+	}
+	return nil
 }
 
 // checkIndex words its refusals as Nomad does, since Nomad's CLI matches on them.
@@ -89,11 +129,11 @@ func (tx *transaction) newJob(namespace, id, parent string, spec *Spec) *Job {
 var untouched = &Progress{}
 
 // submit checks a job and, if it passes, writes it.
-func (tx *transaction) submit(before, job *Job, trigger Evaluation_Trigger) (warnings []string, err error) {
+func (tx *transaction) submit(before, job *Job, trigger Evaluation_Trigger, endings []*Ending) (warnings []string, err error) {
 	if warnings, err = tx.admit(before, job); err != nil {
 		return nil, err
 	}
-	if err := tx.awaitDependencies(before, job); err != nil {
+	if err := tx.awaitDependencies(before, job, endings); err != nil {
 		return nil, err
 	}
 	if job.Sequence == 0 {
@@ -152,6 +192,7 @@ func (j *Job) succeed(before *Job, now int64) (unwanted func(*Allocation) bool) 
 	}
 	if len(kept) > 0 {
 		j.Regroup, j.Choice, j.StartTime = before.Regroup, before.Choice, before.StartTime
+		j.PlacedLimitMs, j.Usage = before.PlacedLimitMs, before.Usage
 		// A failure stands for as long as the work that failed is not done again.
 		if _, ok := kept[before.Failure.GetGroup()]; ok {
 			j.Failure = before.Failure

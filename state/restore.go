@@ -99,6 +99,7 @@ func (l *loader) add(frame *Frame) error {
 	case *Frame_Job:
 		return l.addJob(item.Job, int(frame.SharedSpec))
 	case *Frame_Allocation:
+		item.Allocation.Owner = l.commons.sharedOwner(item.Allocation.Owner)
 		allocations.put(l.txn, item.Allocation)
 		l.allocations = append(l.allocations, entryOf(item.Allocation))
 	case *Frame_Evaluation:

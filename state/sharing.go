@@ -5,6 +5,7 @@ package state
 type commons struct {
 	names  recent[string, string]
 	pairs  recent[[2]string, *Pair]
+	owners recent[string, *Owner]
 	groups recent[string, *Group] // By their encoding.
 }
 
@@ -34,6 +35,7 @@ func (r *recent[K, V]) first(key K, value V) V {
 // share makes a job that is not yet in any view point to those parts, where its own are equal.
 func (c *commons) share(job *Job) {
 	job.Namespace = c.names.first(job.Namespace, job.Namespace)
+	job.Owner = c.sharedOwner(job.Owner)
 	c.sharePairs(job.Dispatch.GetMeta())
 	if job.ParentId != "" { // Its spec is shared whole.
 		job.ParentId = c.names.first(job.ParentId, job.ParentId)
@@ -70,4 +72,15 @@ func (c *commons) sharedGroup(group *Group) *Group {
 		return known
 	}
 	return c.groups.first(string(buffer[:size]), group)
+}
+
+func (c *commons) sharedOwner(owner *Owner) *Owner {
+	if owner == nil {
+		return nil
+	}
+	if known := c.owners.first(owner.Name, owner); known.EqualVT(owner) {
+		return known
+	}
+	c.owners[owner.Name] = owner
+	return owner
 }

@@ -134,9 +134,9 @@ type transaction struct {
 	*lookups
 	// counters is set during a batch of dispatches.
 	counters counters
-	// These three are the wall time, the token and the limits of the command in hand.
+	// These three are the wall time, the caller and the limits of the command in hand.
 	wall   int64
-	token  *Token
+	caller Caller
 	limits *Limits
 }
 

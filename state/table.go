@@ -127,7 +127,10 @@ func key(parts ...string) []byte {
 	for _, part := range parts {
 		size += len(part)
 	}
-	joined := make([]byte, 0, size)
+	return appendKey(make([]byte, 0, size), parts...)
+}
+
+func appendKey(joined []byte, parts ...string) []byte {
 	for _, part := range parts {
 		joined = append(append(joined, part...), 0)
 	}

@@ -131,3 +131,6 @@ func (c *Command_ResetUsage) apply(tx *transaction) (*Result, error) {
 	tx.putTenant(before, after)
 	return &Result{}, nil
 }
+
+// QueuedJobs returns how many jobs have something left to place, in all queues.
+func (v *View) QueuedJobs() int { return int(v.queuedCount) }

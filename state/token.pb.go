@@ -89,8 +89,10 @@ type Token struct {
 	MaxPriority int32 `protobuf:"varint,8,opt,name=max_priority,json=maxPriority,proto3" json:"max_priority,omitempty"`
 	CreateTime  int64 `protobuf:"varint,9,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// 0 for never.
-	ExpireTime    int64  `protobuf:"varint,10,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
-	CreateIndex   uint64 `protobuf:"varint,11,opt,name=create_index,json=createIndex,proto3" json:"create_index,omitempty"`
+	ExpireTime  int64  `protobuf:"varint,10,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	CreateIndex uint64 `protobuf:"varint,11,opt,name=create_index,json=createIndex,proto3" json:"create_index,omitempty"`
+	// When set, the owner of its jobs, and their Unix account.
+	User          string `protobuf:"bytes,12,opt,name=user,proto3" json:"user,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -202,11 +204,18 @@ func (x *Token) GetCreateIndex() uint64 {
 	return 0
 }
 
+func (x *Token) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
 var File_state_token_proto protoreflect.FileDescriptor
 
 const file_state_token_proto_rawDesc = "" +
 	"\n" +
-	"\x11state/token.proto\x12\x0eusher.state.v1\"\xf0\x02\n" +
+	"\x11state/token.proto\x12\x0eusher.state.v1\"\x84\x03\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x12\n" +
@@ -223,7 +232,8 @@ const file_state_token_proto_rawDesc = "" +
 	"\vexpire_time\x18\n" +
 	" \x01(\x03R\n" +
 	"expireTime\x12!\n" +
-	"\fcreate_index\x18\v \x01(\x04R\vcreateIndex\"'\n" +
+	"\fcreate_index\x18\v \x01(\x04R\vcreateIndex\x12\x12\n" +
+	"\x04user\x18\f \x01(\tR\x04user\"'\n" +
 	"\x04Role\x12\b\n" +
 	"\x04READ\x10\x00\x12\n" +
 	"\n" +

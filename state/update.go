@@ -53,11 +53,26 @@ func (tx *transaction) update(before *Allocation, update *UpdateAllocations_Upda
 	progress.move(before.State(), after.State())
 	if !after.Live() {
 		edited.Live--
+		if tx.header.Format >= FormatOfOwners {
+			edited.Usage = edited.Usage.with(after.Status)
+		}
 		if after.StopReason == "" && after.State() != Allocation_SUCCEEDED {
 			tx.setBack(edited, progress, after, update.Retry)
 		}
 	}
 	tx.putJob(job, edited)
+}
+
+// with returns the usage once an allocation has ended. The receiver may be nil.
+func (u *Usage) with(status *Status) *Usage {
+	var memory, cpu int64
+	for _, task := range status.Tasks {
+		memory, cpu = memory+task.PeakMemoryBytes, cpu+task.CpuTimeUs
+	}
+	if memory == 0 && cpu == 0 {
+		return u
+	}
+	return &Usage{PeakMemoryBytes: max(u.GetPeakMemoryBytes(), memory), CpuTimeUs: u.GetCpuTimeUs() + cpu}
 }
 
 func (p *Progress) move(from, to Allocation_State) {

@@ -51,11 +51,21 @@ var cache = struct {
 	entries map[string]*entry
 }{entries: map[string]*entry{}}
 
-// Lookup finds an account by its name or its UID in decimal.
+// Lookup finds an account by its name or its UID in decimal. It finds one that was made a moment ago.
 func Lookup(name string) (*Account, error) {
+	if found, err := Cached(name); err == nil {
+		return found, nil
+	}
+	return cached(name, true)
+}
+
+// Cached is Lookup for a hot path: it remembers for a while that there is no such account, too.
+func Cached(name string) (*Account, error) { return cached(name, false) }
+
+func cached(name string, renew bool) (*Account, error) {
 	cache.Lock()
 	e := cache.entries[name]
-	if e == nil || time.Now().After(e.expires) {
+	if e == nil || renew || time.Now().After(e.expires) {
 		if len(cache.entries) >= maxCached {
 			clear(cache.entries)
 		}
@@ -63,14 +73,7 @@ func Lookup(name string) (*Account, error) {
 		cache.entries[name] = e
 	}
 	cache.Unlock()
-
-	found, err := e.result()
-	if err != nil { // The account may be made at any moment.
-		cache.Lock()
-		delete(cache.entries, name)
-		cache.Unlock()
-	}
-	return found, err
+	return e.result()
 }
 
 // Self returns the account that this process runs as.

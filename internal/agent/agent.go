@@ -172,6 +172,13 @@ func (a *Agent) start() error {
 }
 
 func (a *Agent) vet(ctx context.Context, queue *state.QueueConfig, force bool) error {
+	several := a.settings.Server.BootstrapExpect > 1 || len(a.node.Members()) > 1
+	// One that is there already may still have its weights changed.
+	known := config.SamePlugin(queue.Allocator, a.server.Store().View().Queue(queue.Name).GetConfig().GetAllocator())
+	if block := queue.Allocator; several && !known && block.GetName() == "local" && a.options.WorkDir == "" && !config.Sets(block, "work_dir") {
+		return fmt.Errorf(`queue %q would start nothing after a failover, since allocator "local" keeps its claims in the first leader's data_dir: `+
+			`if all servers are on one machine, give it a work_dir that they share; if not, use allocator "nomad" or "yarn"`, queue.Name)
+	}
 	if force {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/usher/usher/internal/account"
 	"github.com/usher/usher/internal/config"
 )
 
@@ -121,6 +122,11 @@ func (c *gatedConn) SetWriteDeadline(deadline time.Time) error {
 	return c.Conn.SetWriteDeadline(deadline)
 }
 
+// SyscallConn lets the kernel be asked who is calling.
+func (c *gatedConn) SyscallConn() (syscall.RawConn, error) {
+	return c.Conn.(syscall.Conn).SyscallConn()
+}
+
 // CloseWrite lets net/http end an answer cleanly while a client is still sending.
 func (c *gatedConn) CloseWrite() error {
 	if conn, ok := c.Conn.(*net.TCPConn); ok {
@@ -138,14 +144,7 @@ type refusalKey struct{}
 
 // noteRefusal is a server's ConnContext, for turnAway.
 func noteRefusal(ctx context.Context, conn net.Conn) context.Context {
-	for {
-		layer, ok := conn.(interface{ NetConn() net.Conn })
-		if !ok {
-			break
-		}
-		conn = layer.NetConn()
-	}
-	if gated, ok := conn.(*gatedConn); ok && gated.refusal != "" {
+	if gated, ok := account.Socket(conn).(*gatedConn); ok && gated.refusal != "" {
 		return context.WithValue(ctx, refusalKey{}, gated.refusal)
 	}
 	return ctx

@@ -23,8 +23,6 @@ func bindHost(settings *config.Config, logger hclog.Logger) (string, error) {
 	if lacks := settings.Lacks(); lacks != nil && !address.IP.IsLoopback() {
 		logger.Warn("ANYONE WHO CAN REACH THIS SERVER'S PORTS CAN RUN COMMANDS THROUGH IT: it listens beyond loopback, "+
 			"as insecure = true allows. Keep both ports behind a firewall", "address", address.String(), "lacks", strings.Join(lacks, ", "))
-	} else if settings.ACL.Enabled && !settings.TLS.RPC {
-		logger.Warn("tokens do not guard the raft port, so any user or task on this machine can get round them: set tls { rpc = true }")
 	}
 	return address.String(), nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/httpapi"
 	"github.com/usher/usher/internal/pki"
 )
 
@@ -43,7 +44,10 @@ func listen(host string, settings *config.Config, logger hclog.Logger) (*httpSer
 		// There is no deadline for a whole answer, since a stream of logs lasts as long as its task.
 		server: &http.Server{
 			ReadHeaderTimeout: min(10*time.Second, settings.Limits.RequestTimeout), ReadTimeout: settings.Limits.RequestTimeout,
-			ConnContext: noteRefusal, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+			ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+				return httpapi.WithConnection(noteRefusal(ctx, conn), conn)
+			},
+			IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 			BaseContext: func(net.Listener) context.Context { return requests },
 			ErrorLog:    pki.ErrorLog(logger),
 		},

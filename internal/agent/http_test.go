@@ -19,7 +19,7 @@ func TestAnOpenServerIsRefusedOrWarnedOf(t *testing.T) {
 		`^192\.0\.2\.1$`: {BindAddr: "192.0.2.1", ACL: tokens, TLS: config.TLS{HTTP: true, RPC: true}},
 		`^bind_addr "0.0.0.0" is beyond loopback`: {BindAddr: "0.0.0.0", ACL: tokens},
 		`^::.*CAN RUN COMMANDS`:                   {BindAddr: "::", Insecure: true},
-		`^::1.*tokens do not guard the raft port`: {BindAddr: "::1", ACL: tokens},
+		`^::1$`:                                   {BindAddr: "::1", ACL: tokens},
 	} {
 		var log bytes.Buffer
 		outcome, err := bindHost(&settings, hclog.New(&hclog.LoggerOptions{Output: &log}))

@@ -130,7 +130,7 @@ func (f *fileQueues) applyQueue(ctx context.Context, queue *state.QueueConfig, s
 	}
 
 	apply := &state.ApplyQueue{Config: queue, Source: source, CheckVersion: new(live.GetVersion())}
-	result, err := f.submit(ctx, &state.Command{RequestId: uuid.NewString(), Action: &state.Command_ApplyQueue{ApplyQueue: apply}})
+	result, err := f.submit(ctx, &state.Command{Format: queue.Format(), RequestId: uuid.NewString(), Action: &state.Command_ApplyQueue{ApplyQueue: apply}})
 	if errors.Is(err, state.ErrConflict) {
 		// Servers that start together race to apply the same file.
 		if view, err := f.catchUp(ctx); err != nil {

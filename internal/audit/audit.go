@@ -29,6 +29,7 @@ type Entry struct {
 	Status int `json:"status,omitempty"`
 
 	// Who asked.
+	User      string `json:"user,omitempty"`
 	Token     string `json:"token,omitempty"`
 	TokenName string `json:"token_name,omitempty"`
 	Client    string `json:"client,omitempty"`
@@ -37,6 +38,7 @@ type Entry struct {
 	// What about.
 	Namespace string `json:"namespace,omitempty"`
 	Job       string `json:"job,omitempty"`
+	Owner     string `json:"owner,omitempty"`
 	Queue     string `json:"queue,omitempty"`
 	Tenant    string `json:"tenant,omitempty"`
 	Detail    string `json:"detail,omitempty"`
@@ -88,7 +90,7 @@ func (l *Log) Write(entry Entry) {
 		return
 	}
 	entry.Time = time.Now().UTC()
-	for _, text := range []*string{&entry.RequestID, &entry.Namespace, &entry.Job, &entry.Queue, &entry.Tenant, &entry.Detail} {
+	for _, text := range []*string{&entry.RequestID, &entry.Namespace, &entry.Job, &entry.Owner, &entry.Queue, &entry.Tenant, &entry.Detail} {
 		if len(*text) > maxText {
 			*text = strings.ToValidUTF8((*text)[:maxText], "") + "..."
 		}

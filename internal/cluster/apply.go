@@ -31,9 +31,12 @@ func (n *Node) Apply(ctx context.Context, command *state.Command) (*state.Result
 		// Every server would halt on it.
 		return nil, kindError{state.ErrInvalid, "the leader does not know this command: finish upgrading the servers"}
 	}
-	command.Format = max(command.Format, 1)
 	if err := n.checkFormat(command.Format); err != nil {
 		return nil, err
+	}
+	// The newest rules come into force as soon as every member knows them.
+	if command.Format = max(command.Format, n.store.View().Header().Format); n.checkFormat(n.opts.format) == nil {
+		command.Format = max(command.Format, n.opts.format)
 	}
 	data, err := command.MarshalVT()
 	if err != nil {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/usher/usher/internal/account"
 )
 
 const (
@@ -52,7 +54,7 @@ type strangerKey struct{}
 
 // enter is a server's ConnContext.
 func (l *lobby) enter(ctx context.Context, conn net.Conn) context.Context {
-	s := &stranger{conn: beneathTLS(conn)}
+	s := &stranger{conn: account.Socket(conn)}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.waiting.Len() >= l.limits.strangers {
@@ -89,15 +91,4 @@ func (l *lobby) leave(s *stranger) bool {
 	l.waiting.Remove(s.place)
 	s.place = nil
 	return true
-}
-
-// beneathTLS returns the socket, which closes without waiting for its caller.
-func beneathTLS(conn net.Conn) net.Conn {
-	for {
-		layer, ok := conn.(interface{ NetConn() net.Conn })
-		if !ok {
-			return conn
-		}
-		conn = layer.NetConn()
-	}
 }

@@ -3,15 +3,18 @@ package cluster
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/usher/usher/internal/account"
 	"github.com/usher/usher/internal/pki"
 )
 
@@ -33,7 +36,29 @@ func (n *Node) dialPeer(ctx context.Context, network, address string) (net.Conn,
 	if n.opts.TLS != nil {
 		return n.opts.TLS.DialPeer(ctx, dialer, address)
 	}
-	return dialer.DialContext(ctx, network, address)
+	conn, err := dialer.DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	// While a server is down, anyone on its machine can listen on its port.
+	if err := account.CheckListener(conn); err != nil {
+		return nil, errors.Join(fmt.Errorf("the port %s is not trusted: %w; %s", address, err, accountsAdvice), conn.Close())
+	}
+	return conn, nil
+}
+
+const accountsAdvice = "servers that run under different accounts need tls { rpc = true }"
+
+type vettingKey struct{}
+
+// vet keeps the other accounts of this machine, and so their tasks, off a raft port that has no TLS.
+func (n *Node) vet(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, vettingKey{}, sync.OnceValue(func() error {
+		if n.opts.TLS != nil {
+			return nil
+		}
+		return account.CheckCaller(conn)
+	}))
 }
 
 func (n *Node) newPeerTransport() *http.Transport {
@@ -51,10 +76,16 @@ func (n *Node) newPeerServer() *http.Server {
 		ReadHeaderTimeout: rpcTimeout,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    maxPeerHeader,
-		ConnContext:       strangers.enter,
-		ErrorLog:          pki.ErrorLog(n.logger),
-		BaseContext:       func(net.Listener) context.Context { return context.WithValue(context.Background(), peerKey{}, true) },
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return strangers.enter(n.vet(ctx, conn), conn)
+		},
+		ErrorLog:    pki.ErrorLog(n.logger),
+		BaseContext: func(net.Listener) context.Context { return context.WithValue(context.Background(), peerKey{}, true) },
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if err := r.Context().Value(vettingKey{}).(func() error)(); err != nil {
+				http.Error(w, fmt.Sprintf("this is usher's raft port, and the caller is not trusted: %v; %s", err, accountsAdvice), http.StatusForbidden)
+				return
+			}
 			routes, cluster := n.routes.Load(), n.disk.dir.get().ClusterID
 			member := cluster != "" && r.Header.Get(clusterHeader) == cluster
 			if member {

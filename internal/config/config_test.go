@@ -58,7 +58,7 @@ func TestLoad(t *testing.T) {
 		TenantDefaults: &state.TenantPolicy{Shares: 2, MaxQueued: 1000},
 	}, {
 		Name: "bare", SharedTenant: "shared", HalfLifeMs: 24 * hour, LookaheadMs: hour / 6, StartTimeoutMs: hour / 12, ClaimRetentionMs: hour,
-		Allocator: &state.Plugin{Name: "local"},
+		OverdueAfterMs: 24 * hour, Allocator: &state.Plugin{Name: "local"},
 	}}
 	require.Empty(t, cmp.Diff(want, c.Queues, protocmp.Transform(), protocmp.IgnoreFields(&state.Plugin{}, "body", "file", "line")))
 }
@@ -102,7 +102,7 @@ func TestEveryFaultIsReportedAtItsLine(t *testing.T) {
 		{`half_life = "0s"`, `half_life: must be at least 1ms, not "0s"`},
 		{`lookahead = 10`, `"10" is not a duration`},
 		{`backfill = "shortets"`, `did you mean "shortest"?`},
-		{`tenant_by = "team"`, `"namespace" or "meta.KEY"`},
+		{`tenant_by = "team"`, `"group" or "meta.KEY"`},
 		{`max_priority = 101`, `from 0 to 100`},
 		{`max_time_limit = "1h"`, ``},
 		{`default_time_limit = "2h"`, `at most max_time_limit`},
@@ -214,15 +214,15 @@ func TestRenderDefaultQueue(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	const usage, overdue, limit = "weight \"usage\" { weight = 10 }\n", "overdue_after = \"1h\"\n", "default_time_limit = \"1h\"\n"
+	const usage, starving, limit = "weight \"usage\" { weight = 10 }\n", "overdue_after = \"0s\"\n", "default_time_limit = \"1h\"\n"
 	for body, want := range map[string]string{
-		usage + overdue + limit + "max_priority = 60":                     "",
-		usage + overdue + limit + "tenant_defaults { max_priority = 60 }": "",
-		"backfill = \"off\"\nmax_priority = 1":                            "",
-		usage + limit + "max_priority = 1":                                "can starve a job",
-		limit:                                                             "can starve a job",
-		overdue:                                                           "set default_time_limit",
-		usage + overdue + limit + "max_priority = 61":                     "outweighs the usage weight of 10",
+		usage + limit + "max_priority = 60":                     "",
+		usage + limit + "tenant_defaults { max_priority = 60 }": "",
+		"backfill = \"off\"\nmax_priority = 1":                  "",
+		usage + starving + limit + "max_priority = 1":           "can starve a job",
+		starving + limit:                    "can starve a job",
+		"":                                  "set default_time_limit",
+		usage + limit + "max_priority = 61": "outweighs the usage weight of 10",
 	} {
 		warnings := Warnings(parseQueue(t, body))
 		require.Len(t, warnings, min(len(want), 1), body)

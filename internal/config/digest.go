@@ -32,13 +32,23 @@ func Digest(q *state.QueueConfig) string {
 // SamePlugin reports whether two blocks name the same plugin with the same settings.
 func SamePlugin(a, b *state.Plugin) bool { return proto.Equal(canonical(a), canonical(b)) }
 
+// Sets reports whether a plugin's block has an attribute.
+func Sets(plugin *state.Plugin, attribute string) bool {
+	file := openBody(plugin)
+	return file != nil && file.body.Attributes[attribute] != nil
+}
+
+func openBody(plugin *state.Plugin) *section {
+	return open("", []byte("\n"+plugin.Body+"\n"), new(hcltext.Faults))
+}
+
 func clone(q *state.QueueConfig) *state.QueueConfig { return proto.CloneOf(q) }
 
 func canonical(plugin *state.Plugin) *state.Plugin {
 	if plugin == nil {
 		return nil
 	}
-	file := open("", []byte("\n"+plugin.Body+"\n"), new(hcltext.Faults))
+	file := openBody(plugin)
 	if file == nil {
 		return &state.Plugin{Name: plugin.Name, Body: plugin.Body}
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/usher/usher/internal/hcltext"
 	"github.com/usher/usher/state"
@@ -22,12 +21,16 @@ const (
 
 const (
 	maxPriority          = 100
-	maxTenantName        = 256
 	minShares, maxShares = 0.001, 1_000_000
 )
 
 var (
 	label         = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+	tenantByWords = []string{
+		state.QueueConfig_NO_OWNER_KEY: "namespace",
+		state.QueueConfig_USER:         "user",
+		state.QueueConfig_GROUP:        "group",
+	}
 	backfillWords = []string{
 		state.QueueConfig_SHORTEST: "shortest",
 		state.QueueConfig_PRIORITY: "priority",
@@ -36,7 +39,6 @@ var (
 )
 
 const defaultQueue = `queue "default" {
-  overdue_after = "24h"
   allocator "local" {}
   weight "age" {
     weight  = 10
@@ -66,6 +68,7 @@ func NewQueue(name string) *state.QueueConfig {
 		SharedTenant:     "shared",
 		HalfLifeMs:       (24 * time.Hour).Milliseconds(),
 		LookaheadMs:      (10 * time.Minute).Milliseconds(),
+		OverdueAfterMs:   (24 * time.Hour).Milliseconds(),
 		StartTimeoutMs:   (5 * time.Minute).Milliseconds(),
 		ClaimRetentionMs: time.Hour.Milliseconds(),
 	}
@@ -139,20 +142,23 @@ func readWeights(q *state.QueueConfig, s *section) {
 }
 
 func readTenancy(q *state.QueueConfig, s *section) {
-	if by := ""; s.str("tenant_by", &by) && by != "namespace" {
-		var isMeta bool
-		if q.TenantMetaKey, isMeta = strings.CutPrefix(by, "meta."); !isMeta || !isTenantName(q.TenantMetaKey) {
-			s.failf("tenant_by", `%q must be "namespace" or "meta.KEY", such as "meta.team"%s`, by, hcltext.Suggest(by, []string{"namespace"}))
+	if by := ""; s.str("tenant_by", &by) {
+		if key, isMeta := strings.CutPrefix(by, "meta."); isMeta && isTenantName(key) {
+			q.TenantMetaKey = key
+		} else if word := slices.Index(tenantByWords, by); word >= 0 {
+			q.TenantOwnerKey = state.QueueConfig_OwnerKey(word)
+		} else {
+			s.failf("tenant_by", `%q must be "namespace", "user", "group" or "meta.KEY", such as "meta.team"%s`, by, hcltext.Suggest(by, tenantByWords))
 		}
 	}
 	if s.str("shared_tenant", &q.SharedTenant) && !isTenantName(q.SharedTenant) {
-		s.failf("shared_tenant", "must be 1 to %d bytes, with no control character", maxTenantName)
+		s.failf("shared_tenant", "must be 1 to %d bytes, with no control character", state.MaxNameBytes)
 	}
 	s.boolean("fold_unlisted", &q.FoldUnlisted)
 	s.block("tenant_defaults", func(s *section) { q.TenantDefaults = readPolicy("", nil, s) })
 	s.named("tenant", func(name string, s *section) {
 		if !isTenantName(name) {
-			s.faults.Addf(s.header, "a tenant's name must be 1 to %d bytes, with no control character", maxTenantName)
+			s.faults.Addf(s.header, "a tenant's name must be 1 to %d bytes, with no control character", state.MaxNameBytes)
 		} else if name == "*" {
 			s.faults.Addf(s.header, "a tenant's name is not a pattern: put limits for every tenant in tenant_defaults { ... }")
 		}
@@ -169,6 +175,7 @@ func inherit(name string, defaults *state.TenantPolicy) *state.TenantPolicy {
 		MaxRunning:  defaults.GetMaxRunning(),
 		MaxQueued:   defaults.GetMaxQueued(),
 		MaxPriority: defaults.GetMaxPriority(),
+		OpenJobs:    defaults.GetOpenJobs(),
 	}
 }
 
@@ -178,12 +185,11 @@ func readPolicy(name string, defaults *state.TenantPolicy, s *section) *state.Te
 	number(s, "max_running", &policy.MaxRunning, 0, math.MaxInt32)
 	number(s, "max_queued", &policy.MaxQueued, 0, math.MaxInt32)
 	number(s, "max_priority", &policy.MaxPriority, 0, maxPriority)
+	s.boolean("open_jobs", &policy.OpenJobs)
 	return policy
 }
 
-func isTenantName(name string) bool {
-	return name != "" && len(name) <= maxTenantName && !strings.ContainsFunc(name, unicode.IsControl)
-}
+func isTenantName(name string) bool { return state.CheckName(name) == nil }
 
 func (s *section) checkLabel(kind, name string) {
 	if !label.MatchString(name) {

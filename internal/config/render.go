@@ -19,7 +19,7 @@ import (
 func Render(q *state.QueueConfig) string {
 	var w writer
 	fmt.Fprintf(&w, "queue %s {\n", hcltext.Quote(q.Name))
-	tenantBy := "namespace"
+	tenantBy := tenantByWords[q.TenantOwnerKey]
 	if q.TenantMetaKey != "" {
 		tenantBy = "meta." + q.TenantMetaKey
 	}
@@ -30,7 +30,7 @@ func Render(q *state.QueueConfig) string {
 	w.set("lookahead", hcltext.Quote(formatMs(q.LookaheadMs)), true)
 	w.set("backfill", hcltext.Quote(strings.ToLower(q.Backfill.String())), true)
 	w.set("backfill_depth", q.BackfillDepth, q.BackfillDepth != 0)
-	w.set("overdue_after", hcltext.Quote(formatMs(q.OverdueAfterMs)), q.OverdueAfterMs != 0)
+	w.set("overdue_after", hcltext.Quote(formatMs(q.OverdueAfterMs)), true)
 	w.set("default_time_limit", hcltext.Quote(formatMs(q.DefaultTimeLimitMs)), q.DefaultTimeLimitMs != 0)
 	w.set("max_time_limit", hcltext.Quote(formatMs(q.MaxTimeLimitMs)), q.MaxTimeLimitMs != 0)
 	w.set("max_priority", q.MaxPriority, q.MaxPriority != 0)
@@ -85,6 +85,7 @@ func (w *writer) policy(p, defaults *state.TenantPolicy) {
 	w.set("max_running", p.MaxRunning, p.MaxRunning != inherited.MaxRunning)
 	w.set("max_queued", p.MaxQueued, p.MaxQueued != inherited.MaxQueued)
 	w.set("max_priority", p.MaxPriority, p.MaxPriority != inherited.MaxPriority)
+	w.set("open_jobs", p.OpenJobs, p.OpenJobs != inherited.OpenJobs)
 }
 
 func formatNumber(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }

@@ -24,7 +24,7 @@ func Warnings(q *state.QueueConfig) []string {
 	}
 	top := topPriority(q)
 	if q.OverdueAfterMs == 0 && (reorders || top > 1) {
-		warnf(`can starve a job, since better-ranked ones may overtake it for ever: set overdue_after, such as "24h"`)
+		warnf(`can starve a job, since better-ranked ones may overtake it for ever: leave out overdue_after = "0s"`)
 	}
 	if q.Backfill != state.QueueConfig_OFF && q.DefaultTimeLimitMs == 0 && q.MaxTimeLimitMs == 0 {
 		warnf("backfills, but a job with no time limit can never be shown to end before a reservation: set default_time_limit")

@@ -41,8 +41,18 @@ func (h *handler) admit(route *route, next http.Handler) http.Handler {
 }
 
 func (h *handler) admitCaller(r *http.Request, route *route) error {
-	if !h.needsToken(r, route) {
+	r.Header.Del(callerHeader)
+	if route.pattern == bootstrapPath {
+		return checkBootstrapper(r)
+	} else if route.access == public {
 		return nil
+	}
+	if !h.needsToken(r, route) {
+		caller, err := identify(r)
+		if err == nil {
+			r.Header.Set(callerHeader, caller.header)
+		}
+		return err
 	}
 	r.Header.Set(needsTokenHeader, "true")
 	token, unsure, err := h.authenticate(r, 0)

@@ -8,7 +8,6 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 
-	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/state"
 )
 
@@ -17,20 +16,23 @@ func (h *handler) listAllocations(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var specs convert.Specs
+	specs := r.specs(view)
 	withResources := r.flag("resources")
 	return listing[*state.Allocation]{
-		rows:  view.Allocations(r.param("prefix"), r.param("next_token")),
-		keep:  func(row *state.Allocation) bool { return r.covers(row.Namespace) && r.seesAllocation(view, row) },
-		token: (*state.Allocation).GetId,
+		rows: view.Allocations(r.param("prefix"), r.param("next_token")),
+		keep: func(row *state.Allocation) bool {
+			return r.covers(row.Namespace) && r.admitsOwner(row.Owner) && r.seesAllocation(view, row)
+		},
+		token:   (*state.Allocation).GetId,
+		columns: allocationColumns,
 		entry: func(row *state.Allocation) any {
-			stub := convert.AllocationStub(row)
+			stub := specs.AllocationStub(row)
 			if withResources {
-				stub.AllocatedResources = specs.Allocation(view, row).AllocatedResources
+				stub.AllocatedResources = specs.Allocation(row).AllocatedResources
 			}
 			return stub
 		},
-		subject: func(row *state.Allocation) any { return specs.Allocation(view, row) },
+		subject: func(row *state.Allocation) any { return specs.Allocation(row) },
 	}.page(r)
 }
 
@@ -54,7 +56,7 @@ func (h *handler) readAllocation(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return new(convert.Specs).Allocation(view, row), nil
+	return r.specs(view).Allocation(row), nil
 }
 
 // usher runs no health checks, but Nomad's CLI asks.
@@ -85,11 +87,13 @@ func (h *handler) jobAllocations(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	specs := r.specs(view)
 	return listing[*state.Allocation]{
-		rows:  r.allocationsOf(view, view.Job(r.namespace(), r.name)),
-		keep:  func(row *state.Allocation) bool { return row.Sequence >= uint64(from) },
-		token: func(row *state.Allocation) string { return strconv.FormatUint(row.Sequence, 10) },
-		entry: func(row *state.Allocation) any { return convert.AllocationStub(row) },
+		rows:    r.allocationsOf(view, view.Job(r.namespace(), r.name)),
+		keep:    func(row *state.Allocation) bool { return row.Sequence >= uint64(from) },
+		token:   func(row *state.Allocation) string { return strconv.FormatUint(row.Sequence, 10) },
+		entry:   func(row *state.Allocation) any { return specs.AllocationStub(row) },
+		columns: allocationColumns,
 	}.page(r)
 }
 

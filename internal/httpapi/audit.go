@@ -8,6 +8,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/audit"
+	"github.com/usher/usher/state"
 )
 
 // clientHeader tells the leader where a forwarded request came from.
@@ -51,7 +52,7 @@ var actions = map[string]string{
 }
 
 // audit completes the entry that a handler began, and writes it.
-func (h *handler) audit(r *request, route *route, err error) {
+func (h *handler) audit(r *request, route *route, before *state.View, err error) {
 	if h.Audit == nil {
 		return
 	}
@@ -60,12 +61,12 @@ func (h *handler) audit(r *request, route *route, err error) {
 		entry.Status = statusOf(err)
 	}
 	// Strangers must not be able to push the record out of the log.
-	stranger := err != nil && r.token == nil && h.Config.ACL.Enabled
+	stranger := err != nil && r.owner == nil && (h.Config.ACL.Enabled || entry.Status == http.StatusForbidden)
 	if entry.Action = actions[route.name()]; stranger || entry.Action == "" && entry.Status != http.StatusForbidden {
 		return
 	}
 	if entry.Status == http.StatusForbidden {
-		if !h.load.rates.allow("denied "+r.token.GetId(), auditedDenialsPerSecond, time.Now()) {
+		if !h.load.rates.allow("denied "+cmp.Or(r.token.GetId(), r.owner.GetName()), auditedDenialsPerSecond, time.Now()) {
 			return
 		}
 		// Other errors may quote a config, and so a secret.
@@ -74,6 +75,8 @@ func (h *handler) audit(r *request, route *route, err error) {
 	entry.Token, entry.TokenName, entry.Tenant = r.token.GetId(), r.token.GetName(), cmp.Or(entry.Tenant, r.token.GetTenant())
 	entry.Client, entry.RequestID = r.Header.Get(clientHeader), r.Header.Get(api.RequestIDHeader)
 	r.describeSubject(route, &entry)
+	job := cmp.Or(h.store.View().Job(entry.Namespace, entry.Job), before.Job(entry.Namespace, entry.Job))
+	entry.User, entry.Owner = r.owner.GetName(), cmp.Or(entry.Owner, job.GetOwner().GetName())
 	h.Audit.Write(entry)
 }
 

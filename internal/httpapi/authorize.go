@@ -72,16 +72,25 @@ func (h *handler) authenticate(r *http.Request, patience time.Duration) (token *
 	}
 }
 
-// authorize sets the request's token, and checks its role. Which jobs it
+// authorize sets the request's caller, and checks its role. Which jobs it
 // reaches is for the state to check in a write, and for the handler in a read.
 func (h *handler) authorize(r *request, route *route) (err error) {
-	if !h.needsToken(r.Request, route) {
+	if route.access == public {
 		return nil
+	}
+	if !h.needsToken(r.Request, route) {
+		caller, err := identify(r.Request)
+		if caller == nil {
+			return err
+		}
+		r.owner = caller.owner
+		return caller.check(route)
 	}
 	if r.token, _, err = h.authenticate(r.Request, tokenLag); err != nil {
 		return err
 	}
 	token := r.token
+	r.owner = ownerOf(token)
 	switch route.access {
 	case readCluster, readJobs:
 		return nil
@@ -146,8 +155,10 @@ func (h *handler) whileValid(r *request) (context.Context, context.CancelFunc) {
 func (h *handler) readWhileValid(r *request, route *route) (any, error) {
 	ctx, cancel := h.whileValid(r)
 	defer cancel()
+	whole := r.Request
 	r.Request = r.WithContext(ctx)
 	answer, err := route.handle(h, r)
+	r.Request = whole // A list is worked out as it is sent.
 	ended := r.checkToken(h.store.View())
 	switch {
 	case ended == nil:

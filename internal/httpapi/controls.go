@@ -27,7 +27,7 @@ func (h *handler) stopWaiting(r *request) (any, error) {
 	if err := r.decode(&body); err != nil {
 		return nil, err
 	}
-	waiting := server.Waiting{Queue: cmp.Or(body.Queue, r.param("node_pool")), Tenant: body.Tenant}
+	waiting := server.Selection{Queue: cmp.Or(body.Queue, r.param("node_pool")), Tenant: body.Tenant, Owner: body.User, Running: body.Running}
 	switch {
 	case body.Parent != "":
 		if err := cmp.Or(r.token.CheckNamespace(r.namespace()), h.checkParent(r.namespace(), body.Parent)); err != nil {
@@ -36,23 +36,31 @@ func (h *handler) stopWaiting(r *request) (any, error) {
 		waiting.Namespace, waiting.ParentID = r.namespace(), body.Parent
 	case body.Tenant != "":
 		waiting.Queue = cmp.Or(waiting.Queue, defaultQueue)
-	default:
-		return nil, invalid("say whose waiting jobs to stop, with Tenant or Parent")
+	case body.User == "":
+		return nil, invalid("say whose waiting jobs to stop, with Tenant, User or Parent")
 	}
 	r.entry.Namespace, r.entry.Job, r.entry.Queue, r.entry.Tenant = waiting.Namespace, waiting.ParentID, waiting.Queue, waiting.Tenant
+	r.entry.Owner = waiting.Owner
 	if own := r.token.GetTenant(); own != "" && cmp.Or(waiting.Tenant, own) != own {
 		return nil, denied("the token is for tenant %q, not %.256q", own, waiting.Tenant)
 	}
 	if err := r.token.CheckQueue(waiting.Queue); err != nil && waiting.Queue != "" {
 		return nil, err
 	}
-	stopped, err := h.Server.StopWaiting(r.Context(), waiting)
-	r.entry.Detail = fmt.Sprintf("%d stopped", stopped)
+	stopped, err := h.Server.StopSelected(r.Context(), waiting)
+	r.entry.Detail = fmt.Sprintf("%d stopped", stopped.Jobs)
 	if err != nil {
 		return nil, err
 	}
+	if stopped.Denied > 0 && stopped.Jobs+len(stopped.Left) == 0 {
+		return nil, denied("all %d of those jobs belong to others: ask them or an admin to stop them", stopped.Denied)
+	}
 	r.setIndex(h.store.View().Header().Index)
-	return &api.StopResult{Stopped: stopped}, nil
+	result := &api.StopResult{Stopped: stopped.Jobs, Denied: stopped.Denied, RunningJobs: len(stopped.Left)}
+	for _, job := range stopped.Left {
+		result.RunningAllocations += int(job.Live)
+	}
+	return result, nil
 }
 
 // checkParent keeps a misspelt parent from passing for one with no waiting children.

@@ -120,7 +120,7 @@ func (h *handler) reasonToWait(ctx context.Context, job *state.Job) string {
 	}
 	for position := 1; position <= depth; position++ {
 		if ranked, _ := ranking.Job(position); ranked.Serial == job.Serial {
-			return reasonFor(server.Caller(ctx), ranking.Standing(position))
+			return reasonFor(server.Caller(ctx).Token, ranking.Standing(position))
 		}
 	}
 	return fmt.Sprintf(`one of %d jobs; "usher job explain" says where it stands`, ranking.Len())
@@ -135,7 +135,7 @@ func (h *handler) evaluationAllocations(r *request) (any, error) {
 		rows: r.allocationsOf(view, view.Job(row.Namespace, row.JobId)),
 		keep: func(allocation *state.Allocation) bool { return allocation.EvaluationId == row.Id },
 	}
-	return listOf(made.kept, convert.AllocationStub), nil
+	return listOf(made.kept, r.specs(view).AllocationStub), nil
 }
 
 // jobEvaluations lists the newest first, as Nomad's client does.

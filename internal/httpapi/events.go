@@ -2,6 +2,9 @@ package httpapi
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +15,12 @@ import (
 	"github.com/usher/usher/state"
 )
 
-const eventHeartbeat = 10 * time.Second
+const (
+	eventHeartbeat = 10 * time.Second
+	// A stream that nobody reads holds one piece, so these two bound the memory of all.
+	maxEventStreams = 2000
+	eventPiece      = 16 << 10
+)
 
 // event is Nomad's, with the namespace that its client's type lacks.
 type event struct {
@@ -30,25 +38,31 @@ func (h *handler) streamEvents(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	next := h.events.seek(uint64(index))
+	if !h.load.eventStreams.TryAcquire(1) {
+		return nil, overloaded("the server is at its limit of %d event streams: stop some, or ask another server", maxEventStreams)
+	}
+	defer h.load.eventStreams.Release(1)
 	out := newStream(r, "application/json", eventHeartbeat, emptyFrame)
 	defer out.close()
+	at := eventCursor{commit: h.events.seek(uint64(index))}
 	for _, err = out.Write(emptyFrame); err == nil && r.Context().Err() == nil; {
-		switch commit, grown := h.events.get(next); {
+		switch commit, grown := h.events.get(at.commit); {
 		case commit != nil:
-			next++
 			view := h.store.View()
 			if r.checkToken(view) != nil {
 				return nil, nil
 			}
-			if events := wanted.eventsOf(view, commit); len(events) > 0 {
-				err = out.send(map[string]any{"Index": commit.Index, "Events": events})
+			var piece []byte
+			if piece, err = wanted.nextPiece(r, view, h.events, &at); err == nil && len(piece) > 0 {
+				_, err = out.Write(piece)
 			}
 		case grown != nil:
 			select {
 			case <-grown:
 			case <-r.Context().Done():
 			}
+		case at.sent > 0:
+			panic(http.ErrAbortHandler) // Its line is cut short.
 		default:
 			return nil, nil
 		}
@@ -56,16 +70,55 @@ func (h *handler) streamEvents(r *request) (any, error) {
 	return nil, nil
 }
 
+// eventCursor is how far a stream has come. It holds nothing of the commit, which the log may drop meanwhile.
+type eventCursor struct {
+	commit, row int
+	// sent counts the events of that commit.
+	sent int
+}
+
+// nextPiece encodes some more of the log. The events of one commit are one line of JSON.
+func (s *subscription) nextPiece(r *request, view *state.View, log *eventLog, at *eventCursor) (piece []byte, err error) {
+	defer r.pace.yield()
+	s.specs.View = view
+	defer func() { s.specs.View = nil }()
+	for commit, _ := log.get(at.commit); commit != nil && len(piece) < eventPiece; {
+		for _, event := range s.eventsOf(view, commit, at.row) {
+			encoded, err := json.Marshal(event)
+			if err := cmp.Or(err, r.spend(1)); err != nil {
+				return nil, err
+			}
+			if at.sent++; at.sent == 1 {
+				piece = fmt.Appendf(piece, `{"Index":%d,"Events":[%s`, commit.Index, encoded)
+			} else {
+				piece = append(append(piece, ','), encoded...)
+			}
+		}
+		if at.row++; at.row < rowsIn(commit) {
+			continue
+		}
+		if at.sent > 0 {
+			piece = append(piece, "]}\n"...)
+		}
+		*at = eventCursor{commit: at.commit + 1}
+		// A later commit must be judged by a view that has it.
+		if commit, _ = log.get(at.commit); commit != nil && commit.Index > view.Header().Index {
+			break
+		}
+	}
+	return piece, nil
+}
+
 // subscription is what one stream wants: for each topic, its keys. "*" stands for all of either.
 type subscription struct {
 	keys   map[nomad.Topic][]string
 	covers func(namespace string) bool
 	token  *state.Token
-	specs  convert.Specs
+	specs  *convert.Specs
 }
 
 func parseTopics(r *request) (*subscription, error) {
-	s := &subscription{keys: map[nomad.Topic][]string{}, covers: r.covers, token: r.token}
+	s := &subscription{keys: map[nomad.Topic][]string{}, covers: r.covers, token: r.token, specs: r.specs(nil)}
 	topics := r.query["topic"]
 	if len(topics) == 0 {
 		topics = []string{"*"}
@@ -84,8 +137,8 @@ func parseTopics(r *request) (*subscription, error) {
 	return s, nil
 }
 
-// eventsOf converts only what is wanted. The types are those that Nomad gives the same changes.
-func (s *subscription) eventsOf(view *state.View, commit *state.Changes) []event {
+// eventsOf converts only what is wanted of one of a commit's rows. The types are those that Nomad gives the same changes.
+func (s *subscription) eventsOf(view *state.View, commit *state.Changes, row int) []event {
 	var events []event
 	add := func(topic nomad.Topic, kind, namespace string, keys []string, payload func() any) {
 		if s.covers(namespace) && slices.ContainsFunc(s.keys[topic], func(key string) bool { return key == "*" || slices.Contains(keys, key) }) {
@@ -94,10 +147,11 @@ func (s *subscription) eventsOf(view *state.View, commit *state.Changes) []event
 			}, namespace})
 		}
 	}
-	for _, change := range commit.Jobs {
+	if row < len(commit.Jobs) {
+		change := commit.Jobs[row]
 		job := cmp.Or(change.After, change.Before)
 		if !s.token.Sees(view, job) {
-			continue
+			return nil
 		}
 		if kind := jobEventType(change); kind != "" {
 			add(nomad.TopicJob, kind, job.Namespace, []string{job.Id}, func() any { return s.specs.Job(job) })
@@ -105,14 +159,14 @@ func (s *subscription) eventsOf(view *state.View, commit *state.Changes) []event
 		if latest := change.After.GetEvaluation(); latest != nil && latest.Id != change.Before.GetEvaluation().GetId() {
 			add(nomad.TopicEvaluation, "EvaluationUpdated", job.Namespace, []string{latest.Id, job.Id}, func() any { return convert.NewEvaluation(job) })
 		}
-	}
-	for _, change := range commit.Allocations {
+	} else {
+		change := commit.Allocations[row-len(commit.Jobs)]
 		if row := change.After; row != nil && s.token.Reaches(row.Namespace, row.Queue, row.Tenant) {
 			kind := "AllocationUpdated"
 			if change.Before == nil {
 				kind = "PlanResult"
 			}
-			add(nomad.TopicAllocation, kind, row.Namespace, []string{row.Id, row.JobId}, func() any { return convert.AllocationWithoutJob(row) })
+			add(nomad.TopicAllocation, kind, row.Namespace, []string{row.Id, row.JobId}, func() any { return s.specs.AllocationWithoutJob(row) })
 		}
 	}
 	return events

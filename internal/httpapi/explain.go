@@ -24,7 +24,9 @@ func (h *handler) explainJob(r *request) (any, error) {
 		}
 	}
 	if job != nil {
-		return convert.Explanation(view, job, waiting), nil
+		explanation := convert.Explanation(view, job, waiting)
+		explanation.Private = !r.caller().Controls(view, job)
+		return explanation, nil
 	}
 	if row := r.record(view); row != nil {
 		return convert.ExplanationOfRecord(row, view.Header().JobsIndex), nil
@@ -34,6 +36,10 @@ func (h *handler) explainJob(r *request) (any, error) {
 
 // standing returns nil for a job that no longer waits.
 func (h *handler) standing(r *request, job *state.Job) (*api.Waiting, error) {
+	// Finding its place and its start takes a look at the jobs ahead.
+	if err := r.spend(h.store.View().QueuedJobs() / 16); err != nil {
+		return nil, err
+	}
 	explained, err := h.Server.Explain(r.Context(), job.Namespace, job.Id)
 	if err != nil || explained == nil {
 		return nil, err

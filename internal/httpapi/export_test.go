@@ -1,8 +1,6 @@
 package httpapi
 
-import (
-	"github.com/usher/usher/internal/httpapi/convert"
-)
+import "github.com/usher/usher/api"
 
 // RouteNames returns every route, as "METHOD PATTERN", and the audit log's name for it.
 func RouteNames() map[string]string {
@@ -26,4 +24,4 @@ func RouteRoles() map[string]string {
 }
 
 // OwnWireTypes are the answers that neither package api nor Nomad's client has a type for.
-var OwnWireTypes = []any{convert.JobListStub{}, dispatchAnswer{}}
+var OwnWireTypes = []any{api.ListedJob{}, dispatchAnswer{}}

@@ -6,6 +6,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/hashicorp/go-hclog"
@@ -88,8 +89,11 @@ func (h *handler) endpoint(route *route) http.Handler {
 		request, err := newRequest(w, r, wildcard)
 		var answer any
 		if err == nil {
+			request.pace.readers = h.load.readers
+			defer request.pace.yield()
+			before := h.store.View()
 			answer, err = h.run(request, route)
-			h.audit(request, route, err)
+			h.audit(request, route, before, err)
 		}
 		if err != nil {
 			h.fail(w, r, err)
@@ -114,9 +118,7 @@ func (h *handler) run(r *request, route *route) (any, error) {
 	if err := h.authorize(r, route); err != nil {
 		return nil, err
 	}
-	if r.token != nil {
-		r.Request = r.WithContext(server.As(r.Context(), r.token))
-	}
+	r.Request = r.WithContext(server.As(r.Context(), r.caller()))
 	switch {
 	case route.access == submitJobs:
 		return h.shedding(r, route)
@@ -147,11 +149,11 @@ func (h *handler) commit(r *request, command *state.Command) (*state.Result, err
 	return result, nil
 }
 
-// id is the caller's own: one token cannot fetch, or forestall, the answer to another's request.
+// id is the caller's own: nobody can fetch, or forestall, the answer to another's request.
 func (r *request) id() string {
 	id := r.Header.Get(api.RequestIDHeader)
 	if id == "" {
 		return ""
 	}
-	return r.token.GetId() + ":" + id
+	return cmp.Or(r.token.GetId(), r.owner.GetName()) + ":" + id
 }

@@ -24,12 +24,17 @@ func (h *handler) queueHistory(r *request) (any, error) {
 		return nil, err
 	}
 	// A queue that has been deleted still has its history, so the name is not checked.
-	query := state.HistoryQuery{From: uint64(from), Reverse: r.flag("reverse"), Queue: r.param("node_pool"), Tenant: r.param("tenant"), Token: r.token}
+	query := state.HistoryQuery{From: uint64(from), Reverse: r.flag("reverse"), Queue: r.param("node_pool"), Tenant: r.param("tenant"), Owner: r.param("user"), Token: r.token}
 	if query.Reverse && r.param("next_token") == "" {
 		query.From = math.MaxUint64
 	}
 	if r.namespace() != state.AllNamespaces {
 		query.Namespace = r.param("namespace")
+	}
+	if query.Tenant+query.Owner+query.Queue+query.Namespace != "" || r.token.Limited() {
+		if err := r.spendOnHistory(view); err != nil {
+			return nil, err
+		}
 	}
 	r.setTotal(int(view.HistoryEnd() - view.Header().RecordsDropped))
 	r.w.Header().Set(api.HistoryEndHeader, strconv.FormatUint(view.HistoryEnd(), 10))
@@ -42,6 +47,7 @@ func (h *handler) queueHistory(r *request) (any, error) {
 			}
 		},
 		reversible: true,
+		columns:    recordColumns,
 		token:      func(row numberedRecord) string { return strconv.FormatUint(row.number, 10) },
 		entry:      func(row numberedRecord) any { return convert.Record(row.Record) },
 	}.page(r)
@@ -59,4 +65,9 @@ func (h *handler) jobResult(r *request) (any, error) {
 		}
 	}
 	return nil, err
+}
+
+// spendOnHistory comes before a search that may pass over every record, each of which costs far less than a row.
+func (r *request) spendOnHistory(view *state.View) error {
+	return r.spend(int(view.HistoryEnd()-view.Header().RecordsDropped) / 64)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/go-bexpr/grammar"
 
 	"github.com/usher/usher/internal/httpapi/convert"
+	"github.com/usher/usher/internal/httpapi/filter"
 	"github.com/usher/usher/state"
 )
 
@@ -27,13 +28,14 @@ func (h *handler) listJobs(r *request) (any, error) {
 	if wantsOnlyParents(r.param("filter")) {
 		jobs = view.Parents
 	}
-	var specs convert.Specs
+	specs := r.specs(view)
 	withMeta := r.flag("meta")
 	return listing[*state.Job]{
 		rows:    jobs(r.namespace(), r.param("prefix"), from),
-		keep:    func(job *state.Job) bool { return r.token.Sees(view, job) },
+		keep:    func(job *state.Job) bool { return r.token.Sees(view, job) && r.admitsOwner(job.Owner) },
 		token:   jobToken,
-		entry:   func(job *state.Job) any { return convert.JobStub(view, job, withMeta) },
+		columns: jobColumns,
+		entry:   func(job *state.Job) any { return specs.JobStub(job, withMeta) },
 		subject: func(job *state.Job) any { return specs.Job(job) },
 	}.page(r)
 }
@@ -52,11 +54,11 @@ func parseJobToken(token string) (state.JobID, error) {
 
 // wantsOnlyParents recognizes the filters with which Nomad's CLI looks for the
 // job to dispatch or force. Otherwise each dispatch would pass over all the earlier ones.
-func wantsOnlyParents(filter string) bool {
-	if filter == "" || len(filter) > maxFilterLength {
+func wantsOnlyParents(text string) bool {
+	if !strings.Contains(text, "nil") || len(text) > filter.MaxLength {
 		return false
 	}
-	expression, err := grammar.Parse("", []byte(filter), grammar.MaxExpressions(maxFilterSteps))
+	expression, err := grammar.Parse("", []byte(text), grammar.MaxExpressions(filter.MaxSteps))
 	if err != nil {
 		return false
 	}
@@ -101,11 +103,11 @@ func (h *handler) readNamedJob(r *request) (*state.View, *state.Job, error) {
 }
 
 func (h *handler) readJob(r *request) (any, error) {
-	_, job, err := h.readNamedJob(r)
+	view, job, err := h.readNamedJob(r)
 	if err != nil {
 		return nil, err
 	}
-	return new(convert.Specs).Job(job), nil
+	return r.specs(view).Job(job), nil
 }
 
 func (h *handler) jobSummary(r *request) (any, error) {

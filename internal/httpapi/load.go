@@ -34,16 +34,20 @@ type load struct {
 	submissions *semaphore.Weighted
 	batched     *semaphore.Weighted
 	// costly has a place for each request that may keep a processor busy.
-	costly *semaphore.Weighted
+	costly       *semaphore.Weighted
+	readers      *readers
+	eventStreams *semaphore.Weighted
 }
 
 func newLoad(limits config.Limits) *load {
 	return &load{
-		rates:       rates{full: map[string]time.Time{}},
-		bodies:      semaphore.NewWeighted(maxLargeBodies),
-		submissions: semaphore.NewWeighted(int64(limits.MaxSubmissionsInFlight)),
-		batched:     semaphore.NewWeighted(maxBatchedJobs),
-		costly:      semaphore.NewWeighted(int64(max(2, runtime.GOMAXPROCS(0)/2))),
+		rates:        rates{full: map[string]time.Time{}},
+		bodies:       semaphore.NewWeighted(maxLargeBodies),
+		submissions:  semaphore.NewWeighted(int64(limits.MaxSubmissionsInFlight)),
+		batched:      semaphore.NewWeighted(maxBatchedJobs),
+		readers:      newReaders(),
+		eventStreams: semaphore.NewWeighted(maxEventStreams),
+		costly:       semaphore.NewWeighted(int64(max(2, runtime.GOMAXPROCS(0)/2))),
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/state"
 )
 
 func TestARateAllowsASecondsWorthAtOnce(t *testing.T) {
@@ -38,7 +39,9 @@ func TestARateAllowsASecondsWorthAtOnce(t *testing.T) {
 func TestOverloadShedsSubmissionsAlone(t *testing.T) {
 	settings := config.Default()
 	h := &handler{Options: Options{Config: settings}, load: newLoad(settings.Limits)}
-	r := &request{Request: &http.Request{}}
+	conn := new(connection)
+	conn.caller.Store(&localCaller{owner: &state.Owner{Name: "ada"}, maySubmit: true})
+	r := &request{Request: new(http.Request).WithContext(context.WithValue(t.Context(), connectionKey{}, conn))}
 	// Each submission starts the next before it ends, until one is refused.
 	inHand, controls := 0, 0
 	stop := &route{access: writeJobs, handle: func(*handler, *request) (any, error) { controls++; return nil, nil }}
@@ -65,7 +68,7 @@ func TestAWriteThatMayHaveBeenAppliedIsNotShed(t *testing.T) {
 		require.True(t, h.load.submissions.TryAcquire(all))
 		time.AfterFunc(time.Second, func() { h.load.submissions.Release(all) })
 		submit := &route{access: submitJobs, handle: func(*handler, *request) (any, error) { return "done", nil }}
-		answer, err := h.run(&request{Request: &http.Request{Header: http.Header{"X-Usher-Repeat": {"true"}}}}, submit)
+		answer, err := h.shedding(&request{Request: &http.Request{Header: http.Header{"X-Usher-Repeat": {"true"}}}}, submit)
 		require.NoError(t, err)
 		assert.Equal(t, "done", answer)
 	})

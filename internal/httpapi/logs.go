@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/state"
 )
@@ -18,6 +17,9 @@ func (h *handler) streamLogs(r *request) (any, error) {
 	view, row, err := h.readNamedAllocation(r)
 	if err != nil {
 		return nil, err
+	}
+	if !r.caller().OpensAllocation(view, row) {
+		return nil, denied("the logs of job %q are for its owner, %s: ask them or an admin", row.JobId, row.Owner.Name)
 	}
 	query, err := logsRequest(r, view, row)
 	if err != nil {
@@ -62,7 +64,7 @@ func logsRequest(r *request, view *state.View, row *state.Allocation) (*allocato
 	for _, task := range row.Status.GetTasks() {
 		tasks = append(tasks, task.Name)
 	}
-	for _, task := range new(convert.Specs).Allocation(view, row).Job.LookupTaskGroup(row.Group).Tasks {
+	for _, task := range r.specs(view).Allocation(row).Job.LookupTaskGroup(row.Group).Tasks {
 		if !slices.Contains(tasks, task.Name) {
 			tasks = append(tasks, task.Name)
 		}

@@ -90,8 +90,7 @@ func (h *handler) nodeAllocations(r *request) (any, error) {
 			}
 		}
 	}
-	var specs convert.Specs
-	return listOf(onNode, func(a *state.Allocation) *nomad.Allocation { return specs.Allocation(view, a) }), nil
+	return listOf(onNode, r.specs(view).Allocation), nil
 }
 
 // listNodePools lists the queues, which jobs pick with node_pool.

@@ -29,7 +29,8 @@ func (h *handler) queueJobs(r *request) (any, error) {
 		return nil, err
 	}
 	first, depth := max(int(token), 1), 0
-	narrowed := r.param("tenant") != "" || r.param("namespace") != "" && r.namespace() != state.AllNamespaces
+	byHidden := r.param("user") != "" || r.param("namespace") != "" && r.namespace() != state.AllNamespaces
+	narrowed := byHidden || r.param("tenant") != ""
 	if perPage > 0 && !narrowed && r.param("filter") == "" {
 		depth = first - 1 + int(perPage)
 	}
@@ -43,14 +44,15 @@ func (h *handler) queueJobs(r *request) (any, error) {
 			for position := first; position <= ranking.Len() && yield(position); position++ {
 			}
 		},
-		token: strconv.Itoa,
-		entry: func(position int) any { return r.listedJob(ranking.Standing(position)) },
+		token:   strconv.Itoa,
+		columns: queueJobColumns,
+		entry:   func(position int) any { return r.listedJob(ranking.Standing(position)) },
 	}
 	if narrowed {
 		positions.keep = func(position int) bool {
 			job, tenant := ranking.Job(position)
-			// Narrowing by namespace must not tell what the entry hides.
-			return r.admits(tenant, job.Namespace) && (r.param("namespace") == "" || r.namespace() == state.AllNamespaces || r.token.Reaches(job.Namespace, job.Spec.Queue, tenant))
+			// Narrowing must not tell what the entry hides.
+			return r.admits(tenant, job.Namespace) && r.admitsOwner(job.Owner) && (!byHidden || r.token.Reaches(job.Namespace, job.Spec.Queue, tenant))
 		}
 	}
 	return positions.page(r)
@@ -102,6 +104,9 @@ func (h *handler) previewQueues(ctx context.Context, configs []*state.QueueConfi
 		preview := api.AppliedQueue{
 			Name: proposed.Name, Version: live.GetVersion(), Created: live == nil,
 			Unchanged: live != nil && config.Digest(live.Config) == config.Digest(config.ForServer(proposed)),
+		}
+		if live != nil && !preview.Unchanged {
+			preview.Changes = config.Changes(live.Config, config.ForServer(proposed))
 		}
 		compareRankings(&preview, before, after)
 		previews = append(previews, preview)

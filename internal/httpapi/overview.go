@@ -117,7 +117,7 @@ func (h *handler) queueAllocations(r *request) (any, error) {
 			}
 		},
 		keep: func(row numbered) bool {
-			return r.admits(row.Tenant, row.Namespace) && r.seesAllocation(view, row.Allocation)
+			return r.admits(row.Tenant, row.Namespace) && r.admitsOwner(row.Owner) && r.seesAllocation(view, row.Allocation)
 		},
 		token: func(row numbered) string { return strconv.FormatInt(row.number, 10) },
 		entry: func(row numbered) any { return liveAllocation(row.Allocation) },
@@ -126,7 +126,7 @@ func (h *handler) queueAllocations(r *request) (any, error) {
 
 func liveAllocation(row *state.Allocation) *api.LiveAllocation {
 	live := &api.LiveAllocation{
-		ID: row.Id, JobID: row.JobId, Namespace: row.Namespace, Tenant: row.Tenant, Group: row.Group, Index: int(row.Index),
+		ID: row.Id, JobID: row.JobId, Namespace: row.Namespace, Tenant: row.Tenant, Owner: row.Owner.GetName(), Group: row.Group, Index: int(row.Index),
 		NodeName: row.NodeName, Resources: api.Resources{CPU: row.CpuMhz, MemoryMB: row.MemoryMb}, State: "running",
 		TimeLimit: state.Duration(row.TimeLimitMs), Placement: convert.Placement(row.Choice, row.CreateTime),
 	}

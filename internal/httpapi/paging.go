@@ -2,19 +2,15 @@ package httpapi
 
 import (
 	"iter"
+	"net/http"
 	"slices"
 	"strconv"
 
-	"github.com/hashicorp/go-bexpr"
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/api"
-)
-
-// The parser backtracks, so a filter's length alone does not bound its work.
-const (
-	maxFilterLength = 4096
-	maxFilterSteps  = 500_000
+	"github.com/usher/usher/internal/httpapi/filter"
+	"github.com/usher/usher/state"
 )
 
 // listing describes a list that can be paged and filtered.
@@ -29,6 +25,8 @@ type listing[Row any] struct {
 	entry func(Row) any
 	// subject is what ?filter sees of a row. If nil, that is its entry.
 	subject func(Row) any
+	// columns is what ?filter knows beyond that.
+	columns map[string]filter.Column[Row]
 	// reversible says that rows heeds ?reverse.
 	reversible bool
 }
@@ -42,25 +40,39 @@ func (l listing[Row]) page(r *request) (any, error) {
 	if r.flag("reverse") && !l.reversible {
 		return nil, invalid("this list has one order only: leave out reverse")
 	}
-	filter, err := r.filter()
-	if err != nil {
-		return nil, err
+	var wanted *filter.Filter[Row]
+	if expression := r.param("filter"); expression != "" {
+		if wanted, err = filter.New(expression, l.columns); err != nil {
+			return nil, badFilter(err)
+		}
 	}
 	if l.subject == nil {
 		l.subject = l.entry
 	}
-	if perPage == 0 && filter == nil {
-		return listOf(l.kept, l.entry), nil
+	if perPage == 0 && wanted == nil {
+		return list(func(yield func(any) bool) {
+			for row := range l.rows {
+				if r.spend(1) != nil {
+					panic(http.ErrAbortHandler) // Half a list must not pass for a whole one.
+				}
+				if (l.keep == nil || l.keep(row)) && !yield(l.entry(row)) {
+					return
+				}
+			}
+		}), nil
 	}
 
 	// The rows are chosen first, since the token and any fault must be known before the body starts.
 	var chosen []Row
-	for row := range l.kept {
-		if filter != nil {
-			if err := r.Context().Err(); err != nil {
-				return nil, err
-			}
-			if passes, err := filter.Evaluate(l.subject(row)); err != nil {
+	for row := range l.rows {
+		if err := r.spend(1); err != nil {
+			return nil, err
+		}
+		if l.keep != nil && !l.keep(row) {
+			continue
+		}
+		if wanted != nil {
+			if passes, err := wanted.Passes(row, l.subject); err != nil {
 				return nil, badFilter(err)
 			} else if !passes {
 				continue
@@ -91,21 +103,6 @@ func (l listing[Row]) kept(yield func(Row) bool) {
 	}
 }
 
-func (r *request) filter() (*bexpr.Evaluator, error) {
-	expression := r.param("filter")
-	if expression == "" {
-		return nil, nil
-	}
-	if len(expression) > maxFilterLength {
-		return nil, invalid("the filter is over the limit of %d bytes: shorten it", maxFilterLength)
-	}
-	filter, err := bexpr.CreateEvaluator(expression, bexpr.WithMaxExpressions(maxFilterSteps))
-	if err != nil {
-		return nil, badFilter(err)
-	}
-	return filter, nil
-}
-
 // badFilter holds the words by which Nomad's clients know such an error.
 func badFilter(err error) error {
 	return invalid("%s: cannot use the filter: %v", nomad.ResultPaginatorErrorContent, err)
@@ -130,4 +127,9 @@ func (r *request) setTotal(total int) { r.w.Header().Set(api.TotalHeader, strcon
 // Queues span namespaces, so in their lists no namespace means all.
 func (r *request) admits(tenant, namespace string) bool {
 	return (r.param("tenant") == "" || r.param("tenant") == tenant) && (r.param("namespace") == "" || r.covers(namespace))
+}
+
+// admitsOwner reports whether ?user, where given, admits a job's owner.
+func (r *request) admitsOwner(owner *state.Owner) bool {
+	return r.param("user") == "" || r.param("user") == owner.GetName()
 }

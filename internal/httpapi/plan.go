@@ -9,7 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/jobspec"
-	"github.com/usher/usher/state"
+	"github.com/usher/usher/internal/server"
 )
 
 // planJob says what registering a job would change, and whether it would have to wait.
@@ -18,20 +18,18 @@ func (h *handler) planJob(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiled, err := h.Server.Compile(r.Context(), s.Job)
+	command, warnings, err := h.Server.Compile(r.Context(), server.Registration{Job: s.Job})
 	if err != nil {
 		return nil, err
 	}
-	was, is, result, err := h.store.Rehearse(&state.Command{
-		IssuedAt: h.Server.Now(), IssueTime: time.Now().UnixNano(), TokenHash: r.token.GetHash(),
-		Action: &state.Command_RegisterJob{RegisterJob: &state.RegisterJob{Namespace: compiled.Namespace, Id: compiled.ID, Spec: compiled.Spec}},
-	})
+	was, is, result, err := h.Server.DryRun(r.Context(), command)
 	if err != nil {
 		return nil, err
 	}
-	before, after := was.Job(compiled.Namespace, compiled.ID), is.Job(compiled.Namespace, compiled.ID)
+	job := command.GetRegisterJob()
+	before, after := was.Job(job.Namespace, job.Id), is.Job(job.Namespace, job.Id)
 	plan := &nomad.JobPlanResponse{
-		JobModifyIndex: before.GetSpecIndex(), Warnings: strings.Join(slices.Concat(compiled.Warnings, result.Warnings), "\n"),
+		JobModifyIndex: before.GetSpecIndex(), Warnings: strings.Join(slices.Concat(warnings, result.Warnings), "\n"),
 		Annotations: &nomad.PlanAnnotations{DesiredTGUpdates: convert.DesiredUpdates(was, is, after)},
 	}
 	if s.Diff {

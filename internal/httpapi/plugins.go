@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 
 	"github.com/usher/usher/api"
@@ -26,6 +27,7 @@ func (h *handler) listPlugins(r *request) (any, error) {
 
 func (h *handler) ownPlugins() api.ServerPlugins {
 	var own api.ServerPlugins
+	own.Host, _ = os.Hostname() // Without it, no two servers are told apart.
 	for _, p := range h.Plugins.Installed() {
 		own.Installed = append(own.Installed, api.InstalledPlugin{Kind: string(p.Kind), Name: p.Name, Path: p.Path, Problem: p.Problem})
 	}
@@ -82,9 +84,14 @@ func CheckVoters(ctx context.Context, node *cluster.Node, queue *state.QueueConf
 		return err
 	}
 	var faults []error
+	host, _ := os.Hostname()
 	for _, server := range surveyPlugins(node, request) {
 		if !server.Voter || server.Error != "" {
 			continue
+		}
+		if queue.Allocator.GetName() == "local" && server.Host != "" && server.Host != host {
+			faults = append(faults, fmt.Errorf(`queue %q would lose its tasks in a failover, since allocator "local" serves one machine, `+
+				`and server %s is on %s, not %s: use allocator "nomad" or "yarn"`, queue.Name, server.Server, server.Host, host))
 		}
 		faults = append(faults, checkInstalled(server, base.Allocator, queue.Allocator))
 		for _, weight := range queue.Weights {

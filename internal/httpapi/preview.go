@@ -18,7 +18,7 @@ func (h *handler) previewWeights(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, queue, err := h.readNamedQueue(r)
+	view, queue, err := h.readNamedQueue(r)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,8 @@ func (h *handler) previewWeights(r *request) (any, error) {
 	}
 	visible := r.visibleConfig(proposed)
 	preview := &api.Preview{
-		RankedAt: ranking.AsOf.UTC(), Ranked: ranking.Len(), Front: []api.PreviewedJob{}, HCL: config.Render(visible), Redacted: visible != proposed,
+		RankedAt: ranking.AsOf.UTC(), Ranked: ranking.Len(), Front: []api.PreviewedJob{},
+		HCL: config.Stamp(view.Header().ClusterId, queue) + config.Render(visible), Redacted: visible != proposed,
 	}
 	for _, move := range moves {
 		preview.Front = append(preview.Front, api.PreviewedJob{QueueJob: *r.listedJob(move.Standing), From: move.From, FromPriority: move.FromScore})

@@ -57,7 +57,7 @@ func (h *handler) readQueue(r *request) (any, error) {
 		return nil, err
 	}
 	queue := queueOf(view, row)
-	queue.HCL = config.Render(r.visibleConfig(row.Config))
+	queue.HCL = config.Stamp(view.Header().ClusterId, row) + config.Render(r.visibleConfig(row.Config))
 	return queue, nil
 }
 
@@ -78,15 +78,21 @@ func (h *handler) applyQueues(r *request) (any, error) {
 	for _, queue := range configs {
 		answer.Warnings = append(answer.Warnings, config.Warnings(queue)...)
 	}
+	view := h.store.View()
+	change := server.QueueChange{
+		Configs: configs, Source: "usher queue apply " + file, Force: body.Force, RequestID: r.id(),
+		CopiedFrom: config.Stamps(view.Header().ClusterId, body.HCL), Author: r.owner.GetName(),
+	}
 	if body.DryRun {
 		r.entry.Detail = "dry run"
+		if err := change.CheckFresh(view); err != nil {
+			answer.Warnings = append(answer.Warnings, "this would be refused: "+err.Error())
+		}
 		answer.Queues, err = h.previewQueues(r.Context(), configs)
 		return answer, err
 	}
 
-	applied, err := h.Server.ApplyQueues(r.Context(), server.QueueChange{
-		Configs: configs, Source: "usher queue apply " + file, Force: body.Force, RequestID: r.id(),
-	})
+	applied, err := h.Server.ApplyQueues(r.Context(), change)
 	r.entry.Queue, r.entry.Detail = describeApplied(applied, file)
 	if err != nil {
 		return nil, err

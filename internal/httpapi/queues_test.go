@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/account"
 )
 
 const usageWeight = `weight "usage" { weight = 10 }`
@@ -33,7 +34,7 @@ func TestTheOrderShowsItsArithmetic(t *testing.T) {
 	head := page.Entries[0]
 	head.Waited = 0
 	assert.Equal(t, api.QueueJob{
-		Position: 1, ID: "newcomer", Namespace: "default", Tenant: "new", BasePriority: 50, AdjustedPriority: 60, Unplaced: 1,
+		Position: 1, ID: "newcomer", Namespace: "default", Owner: account.Self().Name, Tenant: "new", BasePriority: 50, AdjustedPriority: 60, Unplaced: 1,
 		Factors: map[string]api.Factor{"usage": {Weight: 10, Factor: 1, Contribution: 10}},
 		Cause:   "resources", Reason: "next; waits for 100 MHz to come free",
 	}, head)
@@ -68,7 +69,7 @@ func TestChangingQueuesLive(t *testing.T) {
 	r.submit(job("new", "true", "team", "idle"))
 	fair := api.ApplyRequest{HCL: queueHCL("default", usageWeight), File: "fair.hcl", DryRun: true}
 
-	assert.Equal(t, []api.AppliedQueue{{Name: "default", Version: 1, Compared: 2, Moved: 2, Moves: []api.Move{
+	assert.Equal(t, []api.AppliedQueue{{Name: "default", Version: 1, Changes: []string{`weight "usage" weight: (not set) -> 10`}, Compared: 2, Moved: 2, Moves: []api.Move{
 		{ID: "new", Namespace: "default", Tenant: "idle", From: 2, To: 1, FromPriority: 50, ToPriority: 60},
 		{ID: "old", Namespace: "default", Tenant: "busy", From: 1, To: 2, FromPriority: 50, ToPriority: 50},
 	}}}, must(r.usher.ApplyQueues(ctx, fair)).Queues)
@@ -142,7 +143,7 @@ func TestStoppingWaitingJobsTogether(t *testing.T) {
 	assert.Equal(t, "running", *read(r.jobs.Info("occupant", nil)).Status)
 
 	_, err := r.usher.StopWaiting(t.Context(), api.StopRequest{})
-	assertRefused(t, err, http.StatusBadRequest, "Tenant or Parent")
+	assertRefused(t, err, http.StatusBadRequest, "Tenant, User or Parent")
 	_, err = r.usher.StopWaiting(t.Context(), api.StopRequest{Parent: "swep"})
 	assertRefused(t, err, http.StatusNotFound, `"swep" not found`)
 }

@@ -32,8 +32,10 @@ type request struct {
 	query url.Values
 	// name is what the route's wildcard matched.
 	name string
-	// token is nil where none is needed.
+	// token is nil where none is needed, and owner where the caller is another server.
 	token *state.Token
+	owner *state.Owner
+	pace  pace
 	// entry is what the handler has to tell the audit log.
 	entry audit.Entry
 }
@@ -58,6 +60,8 @@ func newRequest(w http.ResponseWriter, r *http.Request, route pattern) (*request
 	}
 	return request, nil
 }
+
+func (r *request) caller() state.Caller { return state.Caller{Token: r.token, Owner: r.owner} }
 
 func (r *request) param(name string) string { return r.query.Get(name) }
 

@@ -2,10 +2,12 @@ package httpapi
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"iter"
 	"net/http"
 	"strconv"
+	"time"
 )
 
 // list is an answer that is sent as a JSON array, one entry at a time, so that a million need no more memory than one.
@@ -35,11 +37,14 @@ func (h *handler) respond(r *request, answer any) {
 	} else {
 		var encoded []byte
 		if encoded, err = r.encode(answer); err == nil {
+			r.pace.yield()
 			_, _ = r.w.Write(append(encoded, '\n'))
 		}
 	}
 	if err != nil {
-		h.Logger.Error("cannot encode an answer", "path", r.URL.EscapedPath(), "error", err)
+		if r.Context().Err() == nil {
+			h.Logger.Error("cannot encode an answer", "path", r.URL.EscapedPath(), "error", err)
+		}
 		// The status may have gone out, and a cut connection is the one way left to say that this is not the whole answer.
 		panic(http.ErrAbortHandler)
 	}
@@ -53,12 +58,13 @@ func (r *request) encode(value any) ([]byte, error) {
 }
 
 func (r *request) sendList(entries list) error {
-	out := bufio.NewWriter(r.w)
+	out := bufio.NewWriterSize(listWriter{r}, 32<<10)
+	defer func() { _ = http.NewResponseController(r.w).SetWriteDeadline(time.Time{}) }()
 	_ = out.WriteByte('[')
 	separator := ""
 	for entry := range entries {
 		encoded, err := r.encode(entry)
-		if err != nil {
+		if err := cmp.Or(err, r.spend(1)); err != nil {
 			return err
 		}
 		_, _ = out.WriteString(separator)
@@ -70,6 +76,18 @@ func (r *request) sendList(entries list) error {
 	_, _ = out.WriteString("]\n")
 	_ = out.Flush()
 	return nil
+}
+
+// listStall is how long a client may leave a list unread. Meanwhile the state that it lists cannot be freed.
+const listStall = time.Minute
+
+// listWriter keeps a slow client from holding a turn, or an old state.
+type listWriter struct{ *request }
+
+func (w listWriter) Write(data []byte) (int, error) {
+	_ = http.NewResponseController(w.w).SetWriteDeadline(time.Now().Add(listStall)) // If that fails, the usual deadline stands.
+	w.pace.yield()
+	return w.w.Write(data)
 }
 
 // setIndex never gives 0, with which a client's next query would not block.

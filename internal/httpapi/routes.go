@@ -115,7 +115,7 @@ var routes = []route{
 	{get, "/v1/node/{id}/allocations", readJobs, leaderAlways, (*handler).nodeAllocations},
 	{get, "/v1/node/pools", readCluster, leader, (*handler).listNodePools},
 
-	{put, "/v1/acl/bootstrap", public, leader, (*handler).bootstrap},
+	{put, bootstrapPath, public, leader, (*handler).bootstrap},
 	{get, "/v1/acl/tokens", admin, leader, (*handler).listTokens},
 	{put, "/v1/acl/token", admin, leader, (*handler).createToken},
 	{get, "/v1/acl/token/self", readCluster, leader, (*handler).ownToken},

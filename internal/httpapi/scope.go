@@ -11,7 +11,7 @@ import (
 	"github.com/usher/usher/state"
 )
 
-// This file says what a request's token may read. With no token in use, that is everything.
+// This file says what a request may read. A token's scope bounds which jobs it knows of, and their owners what is in them.
 
 func notYours(kind, id string) error {
 	return denied("%s %.300q belongs to another tenant, namespace or queue than the token's", kind, id)
@@ -39,7 +39,12 @@ func (r *request) seesAllocation(view *state.View, row *state.Allocation) bool {
 		return true
 	}
 	job := view.JobOf(row)
-	return r.token.Reaches(row.Namespace, row.Queue, row.Tenant) && (job == nil || r.token.Owns(view, job))
+	return r.token.Reaches(row.Namespace, row.Queue, row.Tenant) && (job == nil || r.token.ReachesJob(view, job))
+}
+
+// specs returns a converter that leaves out what is in the jobs of others.
+func (r *request) specs(view *state.View) *convert.Specs {
+	return &convert.Specs{View: view, Caller: r.caller()}
 }
 
 func (r *request) seesEvaluation(view *state.View, row *state.Evaluation) bool {
@@ -47,7 +52,7 @@ func (r *request) seesEvaluation(view *state.View, row *state.Evaluation) bool {
 		return true
 	}
 	job := view.Job(row.Namespace, row.JobId)
-	return job != nil && r.token.Owns(view, job)
+	return job != nil && r.token.ReachesJob(view, job)
 }
 
 func (r *request) seesRecord(row *state.Record) bool {
@@ -56,6 +61,7 @@ func (r *request) seesRecord(row *state.Record) bool {
 
 // record returns the latest record of the job that the request names, or nil if there is none that it may see.
 func (r *request) record(view *state.View) *state.Record {
+	_ = r.spendOnHistory(view) // A request that has ended needs no answer.
 	if row := view.Record(r.namespace(), r.name); row != nil && r.seesRecord(row) {
 		return row
 	}
@@ -69,12 +75,27 @@ func (r *request) listedJob(standing scheduler.Standing) *api.QueueJob {
 		job.Reason = reasonFor(r.token, standing)
 		return job
 	}
-	job.ID, job.Namespace, job.Reason = "", "", ""
+	job.ID, job.Namespace, job.Owner, job.Reason = "", "", "", causeInWords[standing.Cause]
 	for name, factor := range job.Factors {
 		factor.Reason = ""
 		job.Factors[name] = factor
 	}
 	return job
+}
+
+// causeInWords is the reason for a job of which nothing else may be told.
+var causeInWords = map[broker.Cause]string{
+	scheduler.Paused:      "the queue is paused",
+	scheduler.Outage:      "the engine takes no work",
+	scheduler.Room:        "next; waits for room",
+	scheduler.Reservation: "the room is reserved for another job",
+	scheduler.JobsAhead:   "other jobs are ahead",
+	broker.Held:           "held",
+	broker.Dependency:     "waits for other jobs to end",
+	broker.BackOff:        "waits to be tried again",
+	broker.TenantLimit:    "its tenant is at a limit",
+	broker.ParentLimit:    "its parent is at a limit",
+	broker.SetAside:       "no node can take it",
 }
 
 var (
@@ -95,8 +116,8 @@ func reasonFor(token *state.Token, standing scheduler.Standing) string {
 
 // visibleConfig leaves the bodies of plugins' blocks, which may hold secrets, to those who can apply them.
 func (r *request) visibleConfig(queue *state.QueueConfig) *state.QueueConfig {
-	if r.token == nil || r.token.Role == state.Token_ADMIN && !r.token.Limited() {
+	if r.caller().IsAdmin() {
 		return queue
 	}
-	return config.Redact(queue, "Only an admin token sees these settings.")
+	return config.Redact(queue, "Only an admin sees these settings.")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/account"
 	"github.com/usher/usher/internal/agent/agenttest"
 	"github.com/usher/usher/internal/audit"
 	"github.com/usher/usher/state"
@@ -52,7 +53,9 @@ func (r *rig) as(token *api.Token) *rig {
 	return &rig{Agent: r.Agent, t: r.t, usher: client, nomad: client.Nomad(), jobs: client.Nomad().Jobs()}
 }
 
+// grant makes all tokens those of one user, so that only their roles and scopes set them apart.
 func (s *secured) grant(grant api.Grant) *api.Token {
+	grant.User = account.Self().Name
 	return must(s.usher.CreateToken(s.t.Context(), api.TokenRequest{Grant: grant}))
 }
 

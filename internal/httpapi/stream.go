@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/http"
 	"sync"
@@ -23,20 +24,33 @@ type stream struct {
 	mu        sync.Mutex
 	heartbeat *time.Timer
 	started   bool
-	closed    bool
+	// midLine holds a heartbeat back, which would split a frame.
+	midLine bool
+	closed  bool
 }
 
 func newStream(r *request, contentType string, interval time.Duration, heartbeat []byte) *stream {
 	s := &stream{w: r.w, contentType: contentType, interval: interval}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.heartbeat = time.AfterFunc(interval, func() { _, _ = s.Write(heartbeat) })
+	s.heartbeat = time.AfterFunc(interval, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if len(heartbeat) == 0 || !s.midLine {
+			_, _ = s.write(heartbeat)
+		}
+	})
 	return s
 }
 
 func (s *stream) Write(data []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.midLine = !bytes.HasSuffix(data, []byte("\n"))
+	return s.write(data)
+}
+
+func (s *stream) write(data []byte) (int, error) {
 	if s.closed {
 		return 0, http.ErrAbortHandler
 	}

@@ -21,8 +21,9 @@ import (
 )
 
 const (
-	maxScope    = 100
-	maxTokenTTL = 100 * 365 * 24 * time.Hour
+	bootstrapPath = "/v1/acl/bootstrap"
+	maxScope      = 100
+	maxTokenTTL   = 100 * 365 * 24 * time.Hour
 	// resetFile, in the leader's data_dir, allows one more bootstrap. It shows that the caller has the machine.
 	resetFile = "acl-bootstrap-reset"
 )
@@ -31,7 +32,9 @@ var (
 	// roles is in the order of state's.
 	roles       = []api.Role{api.RoleRead, api.RoleSubmit, api.RoleAdmin}
 	validSecret = regexp.MustCompile(`^[A-Za-z0-9_-]{32,256}$`)
-	scopeName   = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
+	// userName takes no bare number, which would be a UID under another name.
+	userName  = regexp.MustCompile(`^[0-9]{0,32}[\pL_][\pL0-9._@\\$-]{0,63}$`)
+	scopeName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
 
 	errTokensOff = invalid("tokens are not in use: put acl { enabled = true } in every server's config, and restart them")
 )
@@ -40,7 +43,7 @@ func tokenOf(row *state.Token) *api.Token {
 	return &api.Token{
 		AccessorID: row.Id, CreateTime: convert.WallTime(row.CreateTime), ExpirationTime: convert.WallTime(row.ExpireTime), CreateIndex: row.CreateIndex,
 		Grant: api.Grant{
-			Name: row.Name, Role: roles[row.Role], Namespaces: row.Namespaces, Queues: row.Queues, Tenant: row.Tenant, MaxPriority: int(row.MaxPriority),
+			Name: row.Name, User: row.User, Role: roles[row.Role], Namespaces: row.Namespaces, Queues: row.Queues, Tenant: row.Tenant, MaxPriority: int(row.MaxPriority),
 		},
 	}
 }
@@ -80,7 +83,7 @@ func (h *handler) createToken(r *request) (any, error) {
 		return nil, err
 	}
 	row := &state.Token{
-		Name: body.Name, Role: state.Token_Role(slices.Index(roles, body.Role)),
+		Name: body.Name, User: body.User, Role: state.Token_Role(slices.Index(roles, body.Role)),
 		Namespaces: body.Namespaces, Queues: body.Queues, Tenant: body.Tenant, MaxPriority: int32(body.MaxPriority),
 	}
 	if ttl := body.ExpirationTTL; ttl < 0 || ttl > maxTokenTTL {
@@ -101,6 +104,8 @@ func checkGrant(grant api.Grant) error {
 		return invalid("only a submit token takes a highest priority: leave it out, or use the submit role")
 	case grant.MaxPriority < 0 || grant.MaxPriority > jobspec.MaxPriority:
 		return invalid("a token's highest priority must be from 1 to %d, not %d", jobspec.MaxPriority, grant.MaxPriority)
+	case grant.User != "" && !userName.MatchString(grant.User):
+		return invalid("a token's user must be an account's name, of up to 64 letters, digits and . _ - @ \\ $, not %.80q", grant.User)
 	case len(grant.Namespaces) > maxScope || len(grant.Queues) > maxScope:
 		return invalid("a token is over the limit of %d namespaces or queues: name fewer, or none for all", maxScope)
 	}
@@ -110,7 +115,7 @@ func checkGrant(grant api.Grant) error {
 		}
 	}
 	for _, field := range [][2]string{{"name", grant.Name}, {"tenant", grant.Tenant}} {
-		if err := jobspec.CheckName(field[1]); field[1] != "" && err != nil {
+		if err := state.CheckName(field[1]); field[1] != "" && err != nil {
 			return invalid("the token's %s: %v", field[0], err)
 		}
 	}
@@ -136,6 +141,7 @@ func (h *handler) mint(r *request, create *state.CreateToken, secret string) (an
 func describeNew(r *request, row *state.Token, secret string) *api.Token {
 	token := tokenOf(row)
 	r.entry.Tenant, r.entry.Detail = row.Tenant, fmt.Sprintf("%s token %s, named %q", token.Role, row.Id, row.Name)
+	r.entry.Owner = row.User
 	r.w.Header().Set("Cache-Control", "no-store")
 	token.SecretID = secret
 	return token

@@ -226,10 +226,10 @@ func TestRevocationAndExpiryEndWhatIsOpen(t *testing.T) {
 		}
 	}
 	var held sync.WaitGroup
-	revoked := s.grant(api.Grant{Role: api.RoleRead})
+	revoked := s.grant(api.Grant{Role: api.RoleAdmin})
 	hold(revoked, &held)
 	require.NoError(t, s.usher.RevokeToken(t.Context(), revoked.AccessorID))
-	hold(must(s.usher.CreateToken(t.Context(), api.TokenRequest{Grant: api.Grant{Role: api.RoleRead}, ExpirationTTL: 2 * time.Second})), &held)
+	hold(must(s.usher.CreateToken(t.Context(), api.TokenRequest{Grant: api.Grant{Role: api.RoleAdmin}, ExpirationTTL: 2 * time.Second})), &held)
 	held.Wait()
 }
 

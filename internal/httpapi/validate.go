@@ -7,6 +7,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/jobspec"
+	"github.com/usher/usher/internal/server"
 )
 
 // readTrial reads a job that is only to be tried out, on a queue that the token may use.
@@ -25,9 +26,9 @@ func (h *handler) validateJob(r *request) (any, error) {
 		return nil, err
 	}
 	answer := &nomad.JobValidateResponse{DriverConfigValidated: true}
-	switch compiled, err := h.Server.Compile(r.Context(), s.Job); {
+	switch _, warnings, err := h.Server.Compile(r.Context(), server.Registration{Job: s.Job}); {
 	case err == nil:
-		answer.Warnings = strings.Join(compiled.Warnings, "\n")
+		answer.Warnings = strings.Join(warnings, "\n")
 	case statusOf(err) >= http.StatusInternalServerError:
 		return nil, err
 	default:

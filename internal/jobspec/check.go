@@ -12,6 +12,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/state"
 )
 
 // checker validates a copy of a job, with its defaults filled in.
@@ -123,10 +124,10 @@ func (c *checker) job() {
 	j := c.j
 	c.must(j, "id", CheckID(*j.ID))
 	if *j.Name != *j.ID {
-		c.must(j, "name", CheckName(*j.Name))
+		c.must(j, "name", state.CheckName(*j.Name))
 	}
-	c.must(j, "namespace", CheckName(*j.Namespace))
-	c.must(j, "node_pool", CheckName(*j.NodePool))
+	c.must(j, "namespace", state.CheckName(*j.Namespace))
+	c.must(j, "node_pool", state.CheckName(*j.NodePool))
 	batch := *j.Type == nomad.JobTypeBatch
 	if *j.Type == nomad.JobTypeService {
 		c.failf(j, "type", `usher runs batch jobs, and a job with no type is a service: add type = "batch"`)
@@ -135,7 +136,7 @@ func (c *checker) job() {
 	}
 	c.between(j, "priority", *j.Priority, 1, MaxPriority)
 	for _, pattern := range j.Datacenters {
-		if _, err := path.Match(pattern, ""); err != nil || CheckName(pattern) != nil {
+		if _, err := path.Match(pattern, ""); err != nil || state.CheckName(pattern) != nil {
 			c.failf(j, "datacenters", `%.80q is not a name or a pattern such as "eu-*"`, pattern)
 		}
 	}
@@ -165,7 +166,7 @@ func (c *checker) job() {
 		c.group()
 	}
 	c.g = nil
-	if gang, _ := parseGang(cmp.Or(j.Meta[MetaGang], "false")); gang {
+	if gang, _ := parseBool(cmp.Or(j.Meta[MetaGang], "false")); gang {
 		c.need(j, "meta."+MetaGang, needsGangs, "")
 		if total > maxGang {
 			c.failf(j, "meta."+MetaGang, "a gang has at most %d allocations, not %d", maxGang, total)

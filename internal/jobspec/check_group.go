@@ -6,13 +6,15 @@ import (
 	"slices"
 
 	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/state"
 )
 
 const maxAttempts = 1_000_000
 
 func (c *checker) group() {
 	g := c.g
-	c.must(g, "name", CheckName(*g.Name))
+	c.must(g, "name", state.CheckName(*g.Name))
 	c.between(g, "count", *g.Count, 0, MaxCount)
 	if *c.j.Type == nomad.JobTypeBatch {
 		c.refuse(g, "update", g.Update != nil && c.j.Update == nil, servicesOnly)
@@ -43,7 +45,7 @@ func (c *checker) group() {
 	}
 	c.t = nil
 	c.refuse(g, "lifecycle", !slices.ContainsFunc(g.Tasks, isMain), "every task has a lifecycle block: leave it out of the main one")
-	if cpu, memory := groupSize(g); len(g.Tasks) > 1 && (cpu > maxCPU || memory > maxMemory) {
+	if cpu, memory := GroupSize(g); len(g.Tasks) > 1 && (cpu > maxCPU || memory > maxMemory) {
 		c.failf(g, "resources", "the tasks add up to more than the limit of %d MHz or %d MB", maxCPU, maxMemory)
 	}
 	policy := restartPolicy(g)
@@ -89,8 +91,8 @@ func (c *checker) reschedule(p *nomad.ReschedulePolicy) {
 	c.refuse(p, "max_delay", slices.Index(growthWords, *p.DelayFunction) > 0 && *p.MaxDelay < *p.Delay, "must be at least delay when the delay grows")
 }
 
-// groupSize is the most that a group's tasks hold at one time, as Nomad adds it up.
-func groupSize(g *nomad.TaskGroup) (cpu, memory int64) {
+// GroupSize is the most that a group's tasks hold at one time, as Nomad adds it up.
+func GroupSize(g *nomad.TaskGroup) (cpu, memory int64) {
 	tasks := slices.Concat(g.Tasks, proxies(g))
 	peak := func(amount func(*nomad.Resources) int) int64 {
 		var before, during, after int64

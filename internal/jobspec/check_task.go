@@ -11,6 +11,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/state"
 )
 
 var (
@@ -21,7 +22,7 @@ var (
 
 func (c *checker) task() {
 	t := c.t
-	c.must(t, "name", CheckName(t.Name))
+	c.must(t, "name", state.CheckName(t.Name))
 	c.refuse(t, "name", strings.ContainsAny(t.Name, `/\`) || t.Name == "." || t.Name == ".." || t.Name == "alloc",
 		`names a folder too, so it holds no slash and is not ".", ".." or "alloc"`)
 	switch t.Driver {
@@ -30,7 +31,7 @@ func (c *checker) task() {
 	case "raw_exec":
 		c.rawExec()
 	default:
-		c.must(t, "driver", CheckName(t.Driver))
+		c.must(t, "driver", state.CheckName(t.Driver))
 	}
 	for name, text := range t.Env {
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(text, 0) {

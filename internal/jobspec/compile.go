@@ -20,6 +20,8 @@ type Compiled struct {
 	Namespace string
 	ID        string
 	Spec      *state.Spec
+	// Private is set for a parameterized job that others must not dispatch.
+	Private bool
 	// Warnings name what the job asks for that has no effect.
 	Warnings []string
 
@@ -48,7 +50,7 @@ func (f *File) Compile() (*Compiled, error) {
 	if c.job(); len(c.faults) > 0 {
 		return nil, c.faults.Err()
 	}
-	compiled := &Compiled{Namespace: *c.j.Namespace, ID: *c.j.ID, Spec: specOf(c.j), checked: c}
+	compiled := &Compiled{Namespace: *c.j.Namespace, ID: *c.j.ID, Spec: specOf(c.j), Private: c.j.ParameterizedJob != nil && isPrivate(c.j), checked: c}
 	var err error
 	if compiled.Spec.Source, err = encodeSource(c.j); err != nil {
 		c.must(c.j, "config", err)
@@ -76,7 +78,7 @@ func specOf(job *nomad.Job) *state.Spec {
 		Digests:      make([]uint64, len(job.TaskGroups)),
 	}
 	if text, set := job.Meta[MetaGang]; set {
-		spec.Gang, _ = parseGang(text)
+		spec.Gang, _ = parseBool(text)
 	}
 	if text, set := job.Meta[MetaMaxRunning]; set {
 		spec.MaxRunning, _ = parseMaxRunning(text)
@@ -108,7 +110,7 @@ func dependenciesOf(meta map[string]string) (dependencies []*state.Dependency) {
 
 func groupOf(job *nomad.Job, g *nomad.TaskGroup) *state.Group {
 	group := &state.Group{Name: *g.Name, Count: int32(*g.Count)}
-	group.CpuMhz, group.MemoryMb = groupSize(g)
+	group.CpuMhz, group.MemoryMb = GroupSize(g)
 	limit := value(g.MaxRunDuration)
 	if text := cmp.Or(g.Meta[MetaTimeLimit], job.Meta[MetaTimeLimit]); limit == 0 && text != "" {
 		limit, _ = parseTimeLimit(text)

@@ -1,11 +1,11 @@
 package jobspec
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"unicode"
-	"unicode/utf8"
+
+	"github.com/usher/usher/state"
 )
 
 // The limits that callers share.
@@ -16,7 +16,6 @@ const (
 )
 
 const (
-	maxNameBytes    = 256
 	maxGroups       = 1000
 	maxTasks        = 100
 	maxGang         = 1000
@@ -42,25 +41,7 @@ func CheckID(id string) error {
 	if id == "." || id == ".." {
 		return fmt.Errorf("%q cannot stand in a URL: choose another", id)
 	}
-	return CheckName(id)
-}
-
-// CheckName says what is wrong with a name that people will read, if anything.
-func CheckName(name string) error {
-	switch {
-	case name == "":
-		return errors.New("must not be empty")
-	case len(name) > maxNameBytes:
-		return fmt.Errorf("%.40q... is longer than %d bytes: shorten it", name, maxNameBytes)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, isControl):
-		return fmt.Errorf("%q holds a control character: remove that", name)
-	}
-	return nil
-}
-
-// isControl includes the marks that make a terminal show text in another order.
-func isControl(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r)
+	return state.CheckName(id)
 }
 
 // CheckPriority says what is wrong with a job's priority, if anything.

@@ -11,11 +11,13 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/state"
 )
 
 // The meta keys for what Nomad's jobspec has no word for.
 const (
 	MetaGang        = "usher_gang"
+	MetaShared      = "usher_shared"
 	MetaAfter       = "usher_after"
 	MetaAfterAny    = "usher_after_any"
 	MetaTimeLimit   = "usher_time_limit"
@@ -37,7 +39,8 @@ var usherKeys = map[string]struct {
 	deepest level
 	check   func(string) error
 }{
-	MetaGang:        {inJob, errorOf(parseGang)},
+	MetaGang:        {inJob, errorOf(parseBool)},
+	MetaShared:      {inJob, errorOf(parseBool)},
 	MetaAfter:       {inJob, errorOf(parseJobIDs)},
 	MetaAfterAny:    {inJob, errorOf(parseJobIDs)},
 	MetaMaxRunning:  {inJob, errorOf(parseMaxRunning)},
@@ -54,7 +57,7 @@ func errorOf[T any](parse func(string) (T, error)) func(string) error {
 }
 
 func checkMetaKey(key string, at level) error {
-	if err := CheckName(key); err != nil {
+	if err := state.CheckName(key); err != nil {
 		return fmt.Errorf("a key %w", err)
 	}
 	const prefix = "usher_"
@@ -85,12 +88,12 @@ func checkMetaEntry(key, text string, at level) error {
 	return nil
 }
 
-func parseGang(text string) (bool, error) {
-	gang, err := strconv.ParseBool(text)
+func parseBool(text string) (bool, error) {
+	value, err := strconv.ParseBool(text)
 	if err != nil {
 		return false, errors.New(hcltext.NotOneOf(text, "true", "false"))
 	}
-	return gang, nil
+	return value, nil
 }
 
 // parseJobIDs reads "a,b". An empty text, as a variable may leave, names no job.

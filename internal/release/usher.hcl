@@ -5,8 +5,8 @@ data_dir   = "/var/lib/usher"
 plugin_dir = "/etc/usher/plugins"
 bind_addr  = "127.0.0.1"
 
-# Whoever may submit a job runs commands as the server's user. Get the first token with: usher acl bootstrap
-# Tokens do not guard the raft port. If others can log in here, add a tls block: see "usher tls -h".
+# Get the first token with: sudo usher acl bootstrap
+# Only a server that is root can run each user's tasks as that user. Any other runs only admins' jobs.
 acl {
   enabled = true
 }

@@ -30,7 +30,7 @@ func Queue(jobs []api.QueueJob) (table *terminal.Table, anyAssumed bool) {
 	for _, name := range weights {
 		headers = append(headers, ">"+strings.ToUpper(name))
 	}
-	table = terminal.NewTable(append(headers, ">TOTAL", "REASON")...)
+	table = terminal.NewTable(append(headers, ">TOTAL", "OWNER", "REASON")...)
 
 	for _, job := range jobs {
 		id := cmp.Or(job.ID, "(hidden)")
@@ -52,7 +52,7 @@ func Queue(jobs []api.QueueJob) (table *terminal.Table, anyAssumed bool) {
 				row = append(row, signed(factor.Contribution))
 			}
 		}
-		table.Row(append(row, Points(job.AdjustedPriority), terminal.Faint.Of(cmp.Or(job.Reason, job.Cause)))...)
+		table.Row(append(row, Points(job.AdjustedPriority), job.Owner, terminal.Faint.Of(job.Reason))...)
 	}
 	return table, anyAssumed
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
@@ -22,11 +24,38 @@ type QueueChange struct {
 	Configs []*state.QueueConfig
 	// Source says where they came from, in words for the user.
 	Source string
-	// CheckVersion, if set, must equal the version of the one queue; 0 means that there is no such queue.
-	CheckVersion *uint64
+	// CopiedFrom has the versions that some of them were edited from, and Author is who applies them.
+	CopiedFrom map[string]uint64
+	Author     string
 	// Force accepts a plugin that this or another server has yet to install.
 	Force     bool
 	RequestID string
+}
+
+// lineage names one person's copy of one version of a queue, or is empty for a config that is no copy.
+func (c QueueChange) lineage(queue string) string {
+	version, copied := c.CopiedFrom[queue]
+	if !copied {
+		return ""
+	}
+	return fmt.Sprintf("%d %q %q", version, c.Author, c.Source)
+}
+
+// CheckFresh refuses a copy that would undo changes made since it was taken. Its own earlier edits do not count.
+func (c QueueChange) CheckFresh(view *state.View) error {
+	for _, queue := range c.Configs {
+		live := view.Queue(queue.Name)
+		version, copied := c.CopiedFrom[queue.Name]
+		if !copied || live == nil || live.Version == version || live.Lineage == c.lineage(queue.Name) {
+			continue
+		}
+		if changes := config.Changes(live.Config, config.ForServer(queue)); len(changes) > 0 {
+			return refuse(state.ErrConflict, "the file was copied from version %d of queue %q, which is now at version %d (%s), and applying it would change:\n  %s\n"+
+				"Make your edits again on what \"usher queue show\" prints, or remove the line \"# Copied from ...\" to overrule the later changes",
+				version, queue.Name, live.Version, live.Source, strings.Join(changes[:min(len(changes), 20)], "\n  "))
+		}
+	}
+	return nil
 }
 
 // Applied is what became of one queue.
@@ -44,8 +73,9 @@ func (s *Server) ApplyQueues(ctx context.Context, change QueueChange) ([]Applied
 	if err != nil {
 		return nil, err
 	}
-	if change.CheckVersion != nil && len(change.Configs) != 1 {
-		return nil, refuse(state.ErrInvalid, "a version can be checked for one queue only, and there are %d: send each by itself", len(change.Configs))
+	view := s.store.View()
+	if err := change.CheckFresh(view); err != nil {
+		return nil, err
 	}
 	configs := make([]*state.QueueConfig, len(change.Configs))
 	for i, queue := range change.Configs {
@@ -56,7 +86,7 @@ func (s *Server) ApplyQueues(ctx context.Context, change QueueChange) ([]Applied
 	}
 	var applied []Applied
 	for _, queue := range configs {
-		one, err := l.applyQueue(ctx, queue, change)
+		one, err := l.applyQueue(ctx, queue, change, view.Queue(queue.Name).GetVersion())
 		if err != nil {
 			return applied, err
 		}
@@ -65,15 +95,16 @@ func (s *Server) ApplyQueues(ctx context.Context, change QueueChange) ([]Applied
 	return applied, nil
 }
 
-func (l *leadership) applyQueue(ctx context.Context, queue *state.QueueConfig, change QueueChange) (Applied, error) {
+func (l *leadership) applyQueue(ctx context.Context, queue *state.QueueConfig, change QueueChange, checked uint64) (Applied, error) {
 	live := l.store.View().Queue(queue.Name)
-	current := change.CheckVersion == nil || *change.CheckVersion == live.GetVersion()
-	if live != nil && current && config.Digest(live.Config) == config.Digest(queue) {
+	if live != nil && config.Digest(live.Config) == config.Digest(queue) {
 		return Applied{Name: queue.Name, Version: live.Version}, nil
 	}
-	command := &state.Command{Action: &state.Command_ApplyQueue{
-		ApplyQueue: &state.ApplyQueue{Config: queue, Source: change.Source, CheckVersion: change.CheckVersion},
-	}}
+	apply := &state.ApplyQueue{Config: queue, Source: change.Source, Lineage: change.lineage(queue.Name)}
+	if apply.Lineage != "" {
+		apply.CheckVersion = &checked
+	}
+	command := &state.Command{Format: queue.Format(), Action: &state.Command_ApplyQueue{ApplyQueue: apply}}
 	if change.RequestID != "" {
 		command.RequestId = change.RequestID + "/" + queue.Name
 	}

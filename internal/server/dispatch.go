@@ -24,14 +24,22 @@ func (s *Server) Dispatch(ctx context.Context, parent state.JobID, asked api.Dis
 	if err != nil {
 		return nil, err
 	}
+	format, err := s.checkChildAccount(ctx, parent)
+	if err != nil {
+		return nil, err
+	}
 	child.Namespace, child.ParentId = parent.Namespace, parent.ID
-	return s.Commit(ctx, &state.Command{RequestId: requestID, Action: &state.Command_DispatchJob{DispatchJob: child}})
+	return s.Commit(ctx, &state.Command{Format: format, RequestId: requestID, Action: &state.Command_DispatchJob{DispatchJob: child}})
 }
 
 // DispatchBatch creates many children, in order, and returns what became of each
 // and the index of the last write. After an error that may pass, some may
 // exist: a repeat under the same request ID makes only the rest.
 func (s *Server) DispatchBatch(ctx context.Context, parent state.JobID, asked []api.Dispatch, requestID string) (children []state.Dispatched, index uint64, err error) {
+	format, err := s.checkChildAccount(ctx, parent)
+	if err != nil {
+		return nil, 0, err
+	}
 	children = make([]state.Dispatched, 0, len(asked))
 	for len(children) < len(asked) {
 		first := len(children)
@@ -44,7 +52,7 @@ func (s *Server) DispatchBatch(ctx context.Context, parent state.JobID, asked []
 			}
 			children = append(children, state.Dispatched{Err: err})
 		}
-		command := &state.Command{Action: &state.Command_DispatchBatch{DispatchBatch: batch}}
+		command := &state.Command{Format: format, Action: &state.Command_DispatchBatch{DispatchBatch: batch}}
 		if requestID != "" {
 			command.RequestId = fmt.Sprint(requestID, "/", first)
 		}

@@ -24,47 +24,63 @@ type Registration struct {
 
 // Register compiles a job, checks that its queue's allocator can run it, and commits it.
 func (s *Server) Register(ctx context.Context, registration Registration) (*state.Result, error) {
-	compiled, err := s.Compile(ctx, registration.Job)
+	command, warnings, err := s.Compile(ctx, registration)
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.Commit(ctx, &state.Command{
-		RequestId: registration.RequestID,
-		Action: &state.Command_RegisterJob{RegisterJob: &state.RegisterJob{
-			Namespace: compiled.Namespace, Id: compiled.ID, Spec: compiled.Spec,
-			Held: registration.Held, CheckIndex: registration.CheckIndex,
-		}},
-	})
-	if err != nil || len(compiled.Warnings) == 0 {
+	result, err := s.Commit(ctx, command)
+	if err != nil || len(warnings) == 0 {
 		return result, err
 	}
 	// The state keeps the result as the request's receipt.
 	result = proto.CloneOf(result)
-	result.Warnings = slices.Concat(compiled.Warnings, result.Warnings)
+	result.Warnings = slices.Concat(warnings, result.Warnings)
 	return result, nil
 }
 
-// Compile checks a job, and that its queue's allocator can run it. It changes no state, but uses up the job.
-func (s *Server) Compile(ctx context.Context, job *nomad.Job) (*jobspec.Compiled, error) {
-	if job == nil {
-		return nil, refuse(state.ErrInvalid, "the request holds no job")
+// Compile checks a job, and that its queue's allocator can run it, and returns the command that registers it.
+func (s *Server) Compile(ctx context.Context, registration Registration) (command *state.Command, warnings []string, err error) {
+	if registration.Job == nil {
+		return nil, nil, refuse(state.ErrInvalid, "the request holds no job")
 	}
-	compiled, err := jobspec.Consume(job)
+	compiled, err := jobspec.Consume(registration.Job)
 	if err != nil {
-		return nil, invalid(err)
+		return nil, nil, invalid(err)
 	}
 	q, err := s.queue(ctx, compiled.Spec.Queue)
 	if errors.Is(err, state.ErrNotFound) {
-		return nil, refuse(state.ErrInvalid, "job %q picks its queue with node_pool: %v", compiled.ID, err)
+		return nil, nil, refuse(state.ErrInvalid, "job %q picks its queue with node_pool: %v", compiled.ID, err)
 	} else if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	name, capabilities, err := q.runner.capabilities(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := compiled.Check(name, capabilities); err != nil {
-		return nil, invalid(err)
+		return nil, nil, invalid(err)
 	}
-	return compiled, nil
+	view, caller := s.store.View(), Caller(ctx)
+	format, err := checkAccount(caller.OwnerOfUpdate(view.Job(compiled.Namespace, compiled.ID)), q.name, capabilities)
+	if err != nil {
+		return nil, nil, err
+	}
+	register := &state.RegisterJob{
+		Namespace: compiled.Namespace, Id: compiled.ID, Spec: compiled.Spec, Held: registration.Held, CheckIndex: registration.CheckIndex,
+		Private: compiled.Private, Endings: view.Endings(compiled.Namespace, compiled.ID, compiled.Spec, caller.Token),
+	}
+	if register.Endings != nil {
+		format = state.FormatOfOwners
+	}
+	return &state.Command{Format: format, RequestId: registration.RequestID, Action: &state.Command_RegisterJob{RegisterJob: register}}, compiled.Warnings, nil
+}
+
+// DryRun applies a command to a copy of the state, as Commit would to the state itself.
+func (s *Server) DryRun(ctx context.Context, command *state.Command) (before, after *state.View, result *state.Result, err error) {
+	l, err := s.leadership(ctx)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	l.stamp(ctx, command)
+	return s.store.Rehearse(command)
 }

@@ -23,7 +23,8 @@ type leadership struct {
 	time  queueTime
 	term  uint64
 	// queues is replaced, never changed.
-	queues watched[map[string]*queue]
+	queues  watched[map[string]*queue]
+	machine machine
 }
 
 // Lead does the leader's work until ctx is done, and returns once no plugin of

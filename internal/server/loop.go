@@ -52,7 +52,7 @@ func (l *loop) round(ctx context.Context) {
 	l.receive(visitors)
 
 	deciding := time.Now()
-	plan := l.scheduler.Plan(l.leader.time.now())
+	plan := l.leader.machine.plan(l.leader.store.View(), l.scheduler, l.leader.time.now(), l.wake)
 	if plan == nil {
 		l.releaseSettling(true)
 		l.wait(ctx)
@@ -64,6 +64,8 @@ func (l *loop) round(ctx context.Context) {
 	l.commit(ctx, plan)
 	l.releaseSettling(false)
 }
+
+func (l *loop) wake() { nudge(l.events.filled) }
 
 func (l *loop) catchUp() {
 	now := l.leader.time.now()

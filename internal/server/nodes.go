@@ -66,7 +66,7 @@ func (t *nodeTable) update(report *allocator.Capacity, replace bool) *scheduler.
 	for _, n := range report.GetNodes() {
 		node := scheduler.Node{
 			ID: n.Id, Name: n.Name, Datacenter: n.Datacenter, Class: n.Class, Attributes: n.Attributes,
-			Total: resources(n.Total), Available: resources(n.Available), Largest: resources(n.Largest),
+			Total: resources(n.Total), Available: resources(n.Available), Largest: resources(n.Largest), Machine: resources(n.Machine),
 		}
 		t.nodes[node.ID] = node
 		change.Nodes = append(change.Nodes, node)

@@ -105,6 +105,9 @@ func (w *orderWriter) describe(allocation *state.Allocation, job *state.Job) *al
 		Group: allocation.Group, Index: allocation.Index, NodeId: allocation.NodeId,
 		Resources: &allocator.Resources{CpuMhz: allocation.CpuMhz, MemoryMb: allocation.MemoryMb},
 	}
+	if owner := allocation.Owner; owner != nil {
+		described.Owner = &allocator.Owner{Name: owner.Name, Account: owner.Account, Admin: owner.Admin}
+	}
 	if allocation.TimeLimitMs > 0 {
 		described.TimeLimit = durationpb.New(state.Duration(allocation.TimeLimitMs))
 	}

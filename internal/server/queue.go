@@ -89,6 +89,7 @@ func (q *queue) run(ctx context.Context) {
 		return
 	}
 	l.awaitAllocator()
+	defer q.leader.machine.leave(q.name)
 	for ctx.Err() == nil {
 		l.round(ctx)
 	}

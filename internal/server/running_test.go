@@ -117,9 +117,9 @@ func TestACappedParentBlocksNobody(t *testing.T) {
 	assert.EqualValues(t, []int64{5, 995}, []int64{children.Running, children.Pending})
 
 	r.submit(job("bystander", "a", quick, slots(6)))
-	stopped, err := r.Server.StopWaiting(t.Context(), server.Waiting{Namespace: "default", ParentID: "capped"})
+	stopped, err := r.Server.StopSelected(t.Context(), server.Selection{Namespace: "default", ParentID: "capped"})
 	require.NoError(t, err)
-	assert.Equal(t, 995, stopped)
+	assert.Equal(t, 995, stopped.Jobs)
 	assert.EqualValues(t, 5, r.job("capped").Children.Running)
 	assert.Equal(t, []string{"bystander"}, order(r.ranking()))
 }
@@ -128,9 +128,9 @@ func TestStoppingATenantsWaitingJobsSparesTheRest(t *testing.T) {
 	r := start(t, 1, "")
 	r.occupy("running", "a")
 	r.submit(job("a1", "a", quick), job("b1", "b", quick), job("a2", "a", quick))
-	stopped, err := r.Server.StopWaiting(t.Context(), server.Waiting{Queue: "default", Tenant: "a"})
+	stopped, err := r.Server.StopSelected(t.Context(), server.Selection{Queue: "default", Tenant: "a"})
 	require.NoError(t, err)
-	assert.Equal(t, 2, stopped)
+	assert.Equal(t, 2, stopped.Jobs)
 	assert.False(t, r.job("running").Stopped)
 	assert.Equal(t, []string{"b1"}, order(r.ranking()))
 }

@@ -115,9 +115,14 @@ func (s *Server) leadership(ctx context.Context) (*leadership, error) {
 }
 
 func (l *leadership) commit(ctx context.Context, command *state.Command) (*state.Result, error) {
-	command.IssuedAt, command.IssueTime = l.time.now(), l.clock.Wall().UnixNano()
-	command.TokenHash, command.Limits = Caller(ctx).GetHash(), l.options.Limits
+	l.stamp(ctx, command)
 	return l.options.Log.Apply(ctx, command)
+}
+
+func (l *leadership) stamp(ctx context.Context, command *state.Command) {
+	caller := Caller(ctx)
+	command.IssuedAt, command.IssueTime = l.time.now(), l.clock.Wall().UnixNano()
+	command.TokenHash, command.Caller, command.Limits = caller.Token.GetHash(), caller.Owner, l.options.Limits
 }
 
 // refusal keeps its kind out of the message that the user reads.

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/usher/usher/plugins/allocator"
@@ -20,6 +21,7 @@ func statusFromWire(status *allocator.Status) *state.Status {
 		stored.Tasks = append(stored.Tasks, &state.Status_Task{
 			Name: task.Name, StartTime: unixNanos(task.StartedAt), FinishTime: unixNanos(task.FinishedAt),
 			ExitCode: task.ExitCode, Signal: task.Signal, Message: shorten(task.Message),
+			PeakMemoryBytes: task.PeakMemoryBytes, CpuTimeUs: task.CpuTime.AsDuration().Microseconds(),
 		})
 	}
 	return stored
@@ -37,6 +39,7 @@ func statusToWire(allocation *state.Allocation) *allocator.Status {
 		status.Tasks = append(status.Tasks, &allocator.TaskStatus{
 			Name: task.Name, StartedAt: timestamp(task.StartTime), FinishedAt: timestamp(task.FinishTime),
 			ExitCode: task.ExitCode, Signal: task.Signal, Message: task.Message,
+			PeakMemoryBytes: task.PeakMemoryBytes, CpuTime: durationpb.New(time.Duration(task.CpuTimeUs) * time.Microsecond),
 		})
 	}
 	return status

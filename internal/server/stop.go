@@ -3,44 +3,69 @@ package server
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/usher/usher/state"
 )
 
-// Waiting selects among the jobs of which nothing runs. An empty field selects all.
-type Waiting struct {
-	Queue     string
-	Tenant    string
-	Namespace string
-	ParentID  string
+// Selection picks unfinished jobs. An empty field selects all.
+type Selection struct {
+	Queue, Tenant, Owner string
+	Namespace, ParentID  string
+	// Running stops what runs as well as what waits.
+	Running bool
 }
 
-// StopWaiting stops the selected jobs, and returns how many it stopped, even if
-// it then failed. A job that starts meanwhile is left to run.
-func (s *Server) StopWaiting(ctx context.Context, selection Waiting) (int, error) {
-	view := s.store.View()
+// Stopped is what a bulk stop did.
+type Stopped struct {
+	Jobs int
+	// Left are the selected jobs that still run, and Denied counts those that are not the caller's to stop.
+	Left   []*state.Job
+	Denied int
+}
+
+// StopSelected stops what the selected jobs have waiting, and says how many it stopped even if it then failed.
+func (s *Server) StopSelected(ctx context.Context, selection Selection) (stopped Stopped, err error) {
+	view, caller := s.store.View(), Caller(ctx)
 	if selection.Queue != "" {
 		if _, err := view.FindQueue(selection.Queue); err != nil {
-			return 0, err
+			return stopped, err
 		}
 	}
-	return s.stop(ctx, selection.in(view, Caller(ctx)), true)
-}
-
-func (w Waiting) in(view *state.View, token *state.Token) (keys []*state.JobKey) {
-	var prefix string
-	if w.ParentID != "" {
-		prefix = w.ParentID + "/"
-	}
-	allows := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
-	for job := range view.Jobs(cmp.Or(w.Namespace, state.AllNamespaces), prefix, state.JobID{}) {
-		if job.Status() == state.StatusPending && allows(w.ParentID, job.ParentId) && allows(w.Queue, job.Spec.Queue) &&
-			allows(w.Tenant, view.Queue(job.Spec.Queue).Config.TenantOf(job)) && token.Owns(view, job) {
+	var keys []*state.JobKey
+	for job := range selection.in(view, caller.Token) {
+		if !caller.Controls(view, job) {
+			stopped.Denied++
+		} else if selection.Running || job.Queued() || job.Live == 0 {
 			keys = append(keys, &state.JobKey{Namespace: job.Namespace, Id: job.Id})
 		}
 	}
-	return keys
+	stopped.Jobs, err = s.stop(ctx, keys, !selection.Running)
+	view = s.store.View()
+	for job := range selection.in(view, caller.Token) {
+		if job.Live > 0 && caller.Controls(view, job) {
+			stopped.Left = append(stopped.Left, job)
+		}
+	}
+	return stopped, err
+}
+
+func (s Selection) in(view *state.View, token *state.Token) iter.Seq[*state.Job] {
+	var prefix string
+	if s.ParentID != "" {
+		prefix = s.ParentID + "/"
+	}
+	allows := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
+	return func(yield func(*state.Job) bool) {
+		for job := range view.Jobs(cmp.Or(s.Namespace, state.AllNamespaces), prefix, state.JobID{}) {
+			if !job.Finished() && !job.Stopped && !job.IsParent() &&
+				allows(s.ParentID, job.ParentId) && allows(s.Queue, job.Spec.Queue) && allows(s.Owner, job.Owner.GetName()) &&
+				allows(s.Tenant, view.Queue(job.Spec.Queue).Config.TenantOf(job)) && token.ReachesJob(view, job) && !yield(job) {
+				return
+			}
+		}
+	}
 }
 
 // StopTasks pauses every queue, stops the jobs that have live allocations, and

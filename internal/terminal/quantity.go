@@ -44,6 +44,9 @@ func Number[N ~int | ~int32 | ~int64 | ~uint32 | ~uint64](n N) string {
 	return digits
 }
 
+// Megabytes returns a size in the MB that jobs ask for, rounded up.
+func Megabytes(bytes int64) string { return Number((bytes+1<<20-1)>>20) + " MB" }
+
 // Count returns n with a regular noun: "1 job", "1,200 jobs".
 func Count[N ~int | ~int32 | ~int64 | ~uint32 | ~uint64](n N, noun string) string {
 	if n != 1 {

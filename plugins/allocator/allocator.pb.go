@@ -1008,7 +1008,10 @@ type Node struct {
 	// less what others use.
 	Available *Resources `protobuf:"bytes,7,opt,name=available,proto3" json:"available,omitempty"`
 	// The largest single allocation. Unset means the total.
-	Largest       *Resources `protobuf:"bytes,8,opt,name=largest,proto3" json:"largest,omitempty"`
+	Largest *Resources `protobuf:"bytes,8,opt,name=largest,proto3" json:"largest,omitempty"`
+	// Set if the node is the server's own machine or a part of it: all that the machine has.
+	// The queues that report such a node hand the machine out between them.
+	Machine       *Resources `protobuf:"bytes,9,opt,name=machine,proto3" json:"machine,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1095,6 +1098,13 @@ func (x *Node) GetAvailable() *Resources {
 func (x *Node) GetLargest() *Resources {
 	if x != nil {
 		return x.Largest
+	}
+	return nil
+}
+
+func (x *Node) GetMachine() *Resources {
+	if x != nil {
+		return x.Machine
 	}
 	return nil
 }
@@ -1517,7 +1527,7 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\x05nodes\x18\x01 \x03(\v2\x18.usher.allocator.v1.NodeR\x05nodes\x12\x18\n" +
 	"\aremoved\x18\x02 \x03(\tR\aremoved\x127\n" +
 	"\aminimum\x18\x03 \x01(\v2\x1d.usher.allocator.v1.ResourcesR\aminimum\x121\n" +
-	"\x04step\x18\x04 \x01(\v2\x1d.usher.allocator.v1.ResourcesR\x04step\"\x94\x03\n" +
+	"\x04step\x18\x04 \x01(\v2\x1d.usher.allocator.v1.ResourcesR\x04step\"\xcd\x03\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -1530,7 +1540,8 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"attributes\x123\n" +
 	"\x05total\x18\x06 \x01(\v2\x1d.usher.allocator.v1.ResourcesR\x05total\x12;\n" +
 	"\tavailable\x18\a \x01(\v2\x1d.usher.allocator.v1.ResourcesR\tavailable\x127\n" +
-	"\alargest\x18\b \x01(\v2\x1d.usher.allocator.v1.ResourcesR\alargest\x1a=\n" +
+	"\alargest\x18\b \x01(\v2\x1d.usher.allocator.v1.ResourcesR\alargest\x127\n" +
+	"\amachine\x18\t \x01(\v2\x1d.usher.allocator.v1.ResourcesR\amachine\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xad\x02\n" +
@@ -1654,19 +1665,20 @@ var file_plugins_allocator_allocator_proto_depIdxs = []int32{
 	9,  // 20: usher.allocator.v1.Node.total:type_name -> usher.allocator.v1.Resources
 	9,  // 21: usher.allocator.v1.Node.available:type_name -> usher.allocator.v1.Resources
 	9,  // 22: usher.allocator.v1.Node.largest:type_name -> usher.allocator.v1.Resources
-	1,  // 23: usher.allocator.v1.Status.state:type_name -> usher.allocator.v1.State
-	15, // 24: usher.allocator.v1.Status.tasks:type_name -> usher.allocator.v1.TaskStatus
-	20, // 25: usher.allocator.v1.Status.details:type_name -> usher.allocator.v1.Status.DetailsEntry
-	23, // 26: usher.allocator.v1.TaskStatus.started_at:type_name -> google.protobuf.Timestamp
-	23, // 27: usher.allocator.v1.TaskStatus.finished_at:type_name -> google.protobuf.Timestamp
-	22, // 28: usher.allocator.v1.TaskStatus.cpu_time:type_name -> google.protobuf.Duration
-	2,  // 29: usher.allocator.v1.Metric.kind:type_name -> usher.allocator.v1.Metric.Kind
-	21, // 30: usher.allocator.v1.LogsRequest.details:type_name -> usher.allocator.v1.LogsRequest.DetailsEntry
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	9,  // 23: usher.allocator.v1.Node.machine:type_name -> usher.allocator.v1.Resources
+	1,  // 24: usher.allocator.v1.Status.state:type_name -> usher.allocator.v1.State
+	15, // 25: usher.allocator.v1.Status.tasks:type_name -> usher.allocator.v1.TaskStatus
+	20, // 26: usher.allocator.v1.Status.details:type_name -> usher.allocator.v1.Status.DetailsEntry
+	23, // 27: usher.allocator.v1.TaskStatus.started_at:type_name -> google.protobuf.Timestamp
+	23, // 28: usher.allocator.v1.TaskStatus.finished_at:type_name -> google.protobuf.Timestamp
+	22, // 29: usher.allocator.v1.TaskStatus.cpu_time:type_name -> google.protobuf.Duration
+	2,  // 30: usher.allocator.v1.Metric.kind:type_name -> usher.allocator.v1.Metric.Kind
+	21, // 31: usher.allocator.v1.LogsRequest.details:type_name -> usher.allocator.v1.LogsRequest.DetailsEntry
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_plugins_allocator_allocator_proto_init() }

@@ -22,7 +22,8 @@ const assumedMHz = 2000
 func describeNode(c config, handover *allocator.Handover) (*allocator.Node, error) {
 	bytes, _ := proc.MachineMemory()
 	cores, mhz, memory := int64(proc.Cores()), cmp.Or(coreMHz(), assumedMHz), bytes>>20
-	total := &allocator.Resources{CpuMhz: *cmp.Or(c.CPU, new(cores*mhz)), MemoryMb: *cmp.Or(c.Memory, &memory)}
+	machine := &allocator.Resources{CpuMhz: cores * mhz, MemoryMb: memory}
+	total := &allocator.Resources{CpuMhz: *cmp.Or(c.CPU, &machine.CpuMhz), MemoryMb: *cmp.Or(c.Memory, &memory)}
 	if total.MemoryMb == 0 {
 		return nil, errors.New("cannot tell how much memory this machine has; set memory in the allocator block")
 	}
@@ -57,5 +58,5 @@ func describeNode(c config, handover *allocator.Handover) (*allocator.Node, erro
 	for key, value := range c.Meta {
 		attributes["meta."+key] = value
 	}
-	return &allocator.Node{Id: id, Name: host, Datacenter: c.Datacenter, Class: c.Class, Attributes: attributes, Total: total}, nil
+	return &allocator.Node{Id: id, Name: host, Datacenter: c.Datacenter, Class: c.Class, Attributes: attributes, Total: total, Machine: machine}, nil
 }

@@ -31,6 +31,7 @@ paths:
       summary: List jobs by ID
       x-role: read
       parameters:
+        - $ref: "#/components/parameters/user"
         - $ref: "#/components/parameters/namespace"
         - $ref: "#/components/parameters/prefix"
         - {name: meta, in: query, schema: {type: boolean}, description: "Adds the meta to each entry."}
@@ -46,7 +47,7 @@ paths:
           headers:
             X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
             X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
-          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/JobListStub"}}}}
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/ListedJob"}}}}
         default: {$ref: "#/components/responses/Error"}
     put:
       operationId: registerJob
@@ -513,6 +514,7 @@ paths:
       summary: List the waiting jobs in order, with their scores
       x-role: read
       parameters:
+        - $ref: "#/components/parameters/user"
         - $ref: "#/components/parameters/node_pool"
         - $ref: "#/components/parameters/tenant"
         - {name: namespace, in: query, schema: {type: string}, description: "Only this namespace. The default is all."}
@@ -658,6 +660,7 @@ paths:
       summary: List a queue's live allocations
       x-role: read
       parameters:
+        - $ref: "#/components/parameters/user"
         - $ref: "#/components/parameters/node_pool"
         - $ref: "#/components/parameters/tenant"
         - $ref: "#/components/parameters/namespace"
@@ -683,6 +686,7 @@ paths:
       summary: List finished jobs, the oldest first
       x-role: read
       parameters:
+        - $ref: "#/components/parameters/user"
         - {name: node_pool, in: query, schema: {type: string}, description: "Only this queue. The default is all."}
         - $ref: "#/components/parameters/tenant"
         - {name: namespace, in: query, schema: {type: string}, description: "Only this namespace. The default is all."}
@@ -711,6 +715,7 @@ paths:
       summary: List allocations by ID
       x-role: read
       parameters:
+        - $ref: "#/components/parameters/user"
         - $ref: "#/components/parameters/namespace"
         - $ref: "#/components/parameters/prefix"
         - {name: resources, in: query, schema: {type: boolean}, description: "Adds the resources to each entry."}
@@ -1332,6 +1337,7 @@ components:
     namespace: {name: namespace, in: query, schema: {type: string}, description: "The default is `default`. Lists take `*`."}
     node_pool: {name: node_pool, in: query, schema: {type: string}, description: "The queue. The default is `default`."}
     tenant: {name: tenant, in: query, schema: {type: string}, description: "Only this tenant."}
+    user: {name: user, in: query, schema: {type: string}, description: "Only what belongs to this owner."}
     prefix: {name: prefix, in: query, schema: {type: string}, description: "Only IDs or names that start with this."}
     per_page: {name: per_page, in: query, schema: {type: integer, minimum: 0, maximum: 100000}, description: "The default is all."}
     next_token: {name: next_token, in: query, schema: {type: string}, description: "The X-Nomad-NextToken of the page before."}
@@ -1423,6 +1429,7 @@ components:
         Version: {type: integer, format: int64, minimum: 0, description: "Version is the one now in force; 0 in the dry run of a new queue."}
         Created: {type: boolean}
         Unchanged: {type: boolean}
+        Changes: {type: array, nullable: true, items: {type: string}, description: "In a dry run, Changes lists the settings that would change, in words."}
         Compared: {type: integer, format: int64, description: "In a dry run, Compared is how many jobs were ranked under both configs, Moved how many of them change position, and Moves the first of those in the new order."}
         Moved: {type: integer, format: int64}
         Moves: {type: array, nullable: true, items: {$ref: "#/components/schemas/Move"}}
@@ -1498,6 +1505,8 @@ components:
         Namespace: {type: string}
         Queue: {type: string}
         Tenant: {type: string}
+        Owner: {type: string, description: "Owner is who the job belongs to. It is empty for one stored before jobs had owners."}
+        Private: {type: boolean, description: "Private says that the job is another's: the caller can neither change it nor read what it runs."}
         Status: {type: string, description: "Status is \"pending\", \"running\" or \"dead\"."}
         Summary: {type: string, description: "Summary is the answer in one sentence."}
         Waiting: {allOf: [{$ref: "#/components/schemas/Waiting"}], nullable: true, description: "Waiting is set while the job has something left to place."}
@@ -1527,8 +1536,24 @@ components:
       properties:
         ID: {type: string}
         Warnings: {type: array, nullable: true, items: {type: string}}
-    JobListStub:
+    JobResult:
       type: object
+      description: "JobResult is where a job stands and, once it has ended, how."
+      properties:
+        ID: {type: string}
+        Namespace: {type: string}
+        Owner: {type: string, description: "Owner is who the job belongs to. It is empty for one stored before jobs had owners."}
+        Status: {type: string, description: "Status is \"pending\", \"running\" or \"dead\"."}
+        Outcome: {type: string}
+        ExitCode: {type: integer, format: int64, description: "ExitCode and Message are those of the first task to fail for good. A job can fail with an ExitCode of 0, as when its task could not be started."}
+        Message: {type: string}
+        PeakMemoryBytes: {type: integer, format: int64, description: "PeakMemoryBytes is that of the allocation that took most, and CPUTime the sum over all that have ended. Both are 0 where the engine does not tell."}
+        CPUTime: {type: integer, format: int64, x-unit: nanoseconds}
+        Parent: {type: boolean, description: "Parent says that the job is parameterized or periodic, and so ends only when it is stopped."}
+        Index: {type: integer, format: int64, minimum: 0, description: "Index is the index of the job's last change."}
+    ListedJob:
+      type: object
+      description: "ListedJob is a job as lists show it: Nomad's entry, and what its client has no field for."
       properties:
         ID: {type: string}
         ParentID: {type: string}
@@ -1549,18 +1574,7 @@ components:
         SubmitTime: {type: integer, format: int64}
         Meta: {type: object, nullable: true, additionalProperties: {type: string}}
         NodePool: {type: string}
-    JobResult:
-      type: object
-      description: "JobResult is where a job stands and, once it has ended, how."
-      properties:
-        ID: {type: string}
-        Namespace: {type: string}
-        Status: {type: string, description: "Status is \"pending\", \"running\" or \"dead\"."}
-        Outcome: {type: string}
-        ExitCode: {type: integer, format: int64, description: "ExitCode and Message are those of the first task to fail for good. A job can fail with an ExitCode of 0, as when its task could not be started."}
-        Message: {type: string}
-        Parent: {type: boolean, description: "Parent says that the job is parameterized or periodic, and so ends only when it is stopped."}
-        Index: {type: integer, format: int64, minimum: 0, description: "Index is the index of the job's last change."}
+        Owner: {type: string}
     LiveAllocation:
       type: object
       description: "LiveAllocation is an allocation that holds resources."
@@ -1569,6 +1583,7 @@ components:
         JobID: {type: string}
         Namespace: {type: string}
         Tenant: {type: string}
+        Owner: {type: string}
         Group: {type: string}
         Index: {type: integer, format: int64}
         NodeName: {type: string}
@@ -1632,8 +1647,9 @@ components:
       description: "PreviewedJob is a job as it would stand. It has a Cause only if it could not start under any weights."
       properties:
         Position: {type: integer, format: int64, description: "Position is the job's rank, from 1. Jobs that cannot start, such as held ones, come after all that can."}
-        ID: {type: string, description: "ID, Namespace and the reasons are empty for a job that is out of the token's reach."}
+        ID: {type: string, description: "ID, Namespace, Owner and the factors' reasons are empty for a job that is out of the token's reach."}
         Namespace: {type: string}
+        Owner: {type: string}
         Tenant: {type: string}
         BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
         AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
@@ -1662,14 +1678,15 @@ components:
         Weights: {type: object, nullable: true, additionalProperties: {type: number}, description: "Weights has each weight's multiplier, by name."}
         Queued: {type: integer, format: int64, description: "Queued counts jobs with something left to place, and Running live allocations."}
         Running: {type: integer, format: int64}
-        HCL: {type: string, description: "HCL is the config in force, as a queue block. Queues leaves it out."}
+        HCL: {type: string, description: "HCL is the config in force, as a queue block after a comment that names its version: an edited copy is refused once someone else has changed the queue. Queues leaves it out."}
     QueueJob:
       type: object
       description: "QueueJob is a job that has something left to place."
       properties:
         Position: {type: integer, format: int64, description: "Position is the job's rank, from 1. Jobs that cannot start, such as held ones, come after all that can."}
-        ID: {type: string, description: "ID, Namespace and the reasons are empty for a job that is out of the token's reach."}
+        ID: {type: string, description: "ID, Namespace, Owner and the factors' reasons are empty for a job that is out of the token's reach."}
         Namespace: {type: string}
+        Owner: {type: string}
         Tenant: {type: string}
         BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
         AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
@@ -1698,6 +1715,7 @@ components:
         ParentID: {type: string}
         Queue: {type: string}
         Tenant: {type: string}
+        Owner: {type: string}
         BasePriority: {type: integer, format: int64}
         Count: {type: integer, format: int64, description: "Count is the number of allocations asked for; CPU (MHz) and MemoryMB are sums over them."}
         CPU: {type: integer, format: int64}
@@ -1710,6 +1728,8 @@ components:
         Outcome: {type: string}
         ExitCode: {type: integer, format: int64}
         Message: {type: string}
+        PeakMemoryBytes: {type: integer, format: int64, description: "PeakMemoryBytes is that of the allocation that took most, and CPUTime the sum over all that have ended. Both are 0 where the engine does not tell."}
+        CPUTime: {type: integer, format: int64, x-unit: nanoseconds}
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is nil if the job never started."}
     Resources:
       type: object
@@ -1742,6 +1762,7 @@ components:
       description: "ServerPlugins is what one server has and runs."
       properties:
         Server: {type: string}
+        Host: {type: string, description: "Host is the name of its machine."}
         Voter: {type: boolean}
         Error: {type: string, description: "Error says why the server could not be asked. The lists are then empty."}
         Installed: {type: array, nullable: true, items: {$ref: "#/components/schemas/InstalledPlugin"}}
@@ -1770,16 +1791,21 @@ components:
         Due: {type: array, nullable: true, items: {type: number, nullable: true}}
     StopRequest:
       type: object
-      description: "StopRequest picks waiting jobs by Tenant, by Parent, or by both."
+      description: "StopRequest picks jobs by any of Tenant, User and Parent."
       properties:
-        Queue: {type: string, description: "Queue is the tenant's queue. Empty means \"default\", or else the parent's."}
+        Queue: {type: string, description: "Queue is the tenant's queue. Empty means \"default\" with a Tenant and no Parent, and otherwise any."}
         Tenant: {type: string}
         Parent: {type: string, description: "Parent is the ID of a parameterized or periodic job in the client's namespace."}
+        User: {type: string, description: "User is the jobs' owner."}
+        Running: {type: boolean, description: "Running stops what runs as well as what waits."}
     StopResult:
       type: object
-      description: "StopResult counts the jobs that a StopRequest stopped."
+      description: "StopResult counts the jobs that a StopRequest picked."
       properties:
-        Stopped: {type: integer, format: int64}
+        Stopped: {type: integer, format: int64, description: "Stopped counts too those of which a part was waiting, and a part runs on."}
+        RunningJobs: {type: integer, format: int64, description: "RunningJobs still have RunningAllocations between them."}
+        RunningAllocations: {type: integer, format: int64}
+        Denied: {type: integer, format: int64, description: "Denied belong to others, and were left alone."}
     Tenant:
       type: object
       description: "Tenant is what one tenant uses of one queue, and what it is allowed."
@@ -1801,6 +1827,7 @@ components:
         AccessorID: {type: string, description: "AccessorID names the token, and grants nothing."}
         SecretID: {type: string, description: "SecretID is what a client sends. It is told once, when the token is made."}
         Name: {type: string, description: "Name says who holds the token, in lists and in the audit log."}
+        User: {type: string, description: "User owns the token's jobs, and is the account that the local allocator runs them as. Without one they belong to \"token:NAME\"."}
         Role: {type: string}
         Namespaces: {type: array, nullable: true, items: {type: string}, description: "Namespaces and Queues are those that it reaches. Empty means all."}
         Queues: {type: array, nullable: true, items: {type: string}}
@@ -1814,6 +1841,7 @@ components:
       description: "TokenRequest is the body of a request for a token."
       properties:
         Name: {type: string, description: "Name says who holds the token, in lists and in the audit log."}
+        User: {type: string, description: "User owns the token's jobs, and is the account that the local allocator runs them as. Without one they belong to \"token:NAME\"."}
         Role: {type: string}
         Namespaces: {type: array, nullable: true, items: {type: string}, description: "Namespaces and Queues are those that it reaches. Empty means all."}
         Queues: {type: array, nullable: true, items: {type: string}}
@@ -1826,8 +1854,9 @@ components:
       description: "Waiting is a waiting job's standing, and what holds it up."
       properties:
         Position: {type: integer, format: int64, description: "Position is the job's rank, from 1. Jobs that cannot start, such as held ones, come after all that can."}
-        ID: {type: string, description: "ID, Namespace and the reasons are empty for a job that is out of the token's reach."}
+        ID: {type: string, description: "ID, Namespace, Owner and the factors' reasons are empty for a job that is out of the token's reach."}
         Namespace: {type: string}
+        Owner: {type: string}
         Tenant: {type: string}
         BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
         AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}

@@ -6,7 +6,9 @@ import (
 	"strconv"
 
 	nomad "github.com/hashicorp/nomad/api"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/state"
 )
 
@@ -21,8 +23,11 @@ var clientStatuses = map[state.Allocation_State]struct{ status, description stri
 	state.Allocation_WITHDRAWN: {nomad.AllocClientStatusLost, "Withdrawn before it started"},
 }
 
+// ClientStatus is an allocation's state in Nomad's words.
+func ClientStatus(row *state.Allocation) string { return clientStatuses[row.State()].status }
+
 // AllocationStub is an allocation as lists show it.
-func AllocationStub(row *state.Allocation) *nomad.AllocationListStub {
+func (c *Specs) AllocationStub(row *state.Allocation) *nomad.AllocationListStub {
 	client := clientStatuses[row.State()]
 	stub := &nomad.AllocationListStub{
 		ID: row.Id, EvalID: row.EvaluationId, Name: fmt.Sprintf("%s.%s[%d]", row.JobId, row.Group, row.Index), Namespace: row.Namespace,
@@ -38,6 +43,11 @@ func AllocationStub(row *state.Allocation) *nomad.AllocationListStub {
 	for _, task := range row.Status.GetTasks() {
 		if stub.TaskStates == nil {
 			stub.TaskStates = map[string]*nomad.TaskState{}
+		}
+		// An engine may quote the task's output there.
+		if task.Message != "" && !c.Caller.OpensAllocation(c.View, row) {
+			task = proto.CloneOf(task)
+			task.Message = ""
 		}
 		stub.TaskStates[task.Name] = taskState(row, task)
 	}
@@ -64,6 +74,12 @@ func taskState(row *state.Allocation, task *state.Status_Task) *nomad.TaskState 
 	case task.StartTime != 0 && task.FinishTime != 0:
 		end.Type, end.ExitCode, end.Signal, end.Message = nomad.TaskTerminated, int(task.ExitCode), int(task.Signal), task.Message
 		end.Details = map[string]string{"exit_code": strconv.Itoa(end.ExitCode), "signal": strconv.Itoa(end.Signal), "exit_message": task.Message}
+		if task.PeakMemoryBytes > 0 {
+			end.Details[api.PeakMemoryDetail] = strconv.FormatInt(task.PeakMemoryBytes, 10)
+		}
+		if task.PeakMemoryBytes > 0 || task.CpuTimeUs > 0 {
+			end.Details[api.CPUTimeDetail] = strconv.FormatFloat(float64(task.CpuTimeUs)/1e6, 'f', -1, 64)
+		}
 		end.DisplayMessage = exitMessage(task)
 		failed = failed && (task.ExitCode != 0 || task.Signal != 0 || row.ExitCode() == 0)
 	case failed:
@@ -83,8 +99,8 @@ func exitMessage(task *state.Status_Task) string {
 }
 
 // AllocationWithoutJob is an allocation as far as its own row tells.
-func AllocationWithoutJob(row *state.Allocation) *nomad.Allocation {
-	stub := AllocationStub(row)
+func (c *Specs) AllocationWithoutJob(row *state.Allocation) *nomad.Allocation {
+	stub := c.AllocationStub(row)
 	return &nomad.Allocation{
 		ID: stub.ID, Namespace: stub.Namespace, EvalID: stub.EvalID, Name: stub.Name, NodeID: stub.NodeID, NodeName: stub.NodeName,
 		JobID: stub.JobID, TaskGroup: stub.TaskGroup, PreviousAllocation: row.PreviousAllocation, TaskStates: stub.TaskStates,
@@ -98,9 +114,9 @@ func AllocationWithoutJob(row *state.Allocation) *nomad.Allocation {
 
 // Allocation returns an allocation in full, with a job that holds no group but its own.
 // Only the latest version of a job is kept, so that stands in for the allocation's.
-func (c *Specs) Allocation(view *state.View, row *state.Allocation) *nomad.Allocation {
-	allocation := AllocationWithoutJob(row)
-	if job := view.JobOf(row); job != nil && job.Spec.GroupIndex(row.Group) >= 0 {
+func (c *Specs) Allocation(row *state.Allocation) *nomad.Allocation {
+	allocation := c.AllocationWithoutJob(row)
+	if job := c.View.JobOf(row); job != nil && job.Spec.GroupIndex(row.Group) >= 0 {
 		allocation.Job = c.job(job, row.Group)
 	} else {
 		allocation.Job = outlineJob(row)

@@ -9,7 +9,7 @@ import (
 
 // Explanation says where a job stands. waiting is nil unless it has a place in its queue.
 func Explanation(view *state.View, job *state.Job, waiting *api.Waiting) *api.Explanation {
-	e := &api.Explanation{ID: job.Id, Namespace: job.Namespace, Queue: job.Spec.Queue, Status: job.Status(), Placement: Placement(job.Choice, job.StartTime)}
+	e := &api.Explanation{ID: job.Id, Namespace: job.Namespace, Queue: job.Spec.Queue, Owner: job.Owner.GetName(), Status: job.Status(), Placement: Placement(job.Choice, job.StartTime)}
 	// A finished job may outlive its queue.
 	if queue := view.Queue(job.Spec.Queue); queue != nil {
 		e.Tenant = queue.Config.TenantOf(job)
@@ -28,6 +28,8 @@ func Explanation(view *state.View, job *state.Job, waiting *api.Waiting) *api.Ex
 		if job.Live > 0 {
 			e.Summary = fmt.Sprintf("%d of its allocations are live, and for %d more %s", job.Live, waiting.Unplaced, e.Summary)
 		}
+	case job.Curtailed:
+		e.Summary = "what it had waiting was stopped, and the rest is running"
 	case job.Live > 0:
 		e.Summary = "it is running"
 	default:
@@ -40,7 +42,7 @@ func Explanation(view *state.View, job *state.Job, waiting *api.Waiting) *api.Ex
 func ExplanationOfRecord(row *state.Record, index uint64) *api.Explanation {
 	result := ResultOfRecord(row, index)
 	return &api.Explanation{
-		ID: row.JobId, Namespace: row.Namespace, Queue: row.Queue, Tenant: row.Tenant, Status: state.StatusDead,
+		ID: row.JobId, Namespace: row.Namespace, Queue: row.Queue, Tenant: row.Tenant, Owner: row.Owner, Status: state.StatusDead,
 		Summary: summarizeResult(result), Placement: Placement(row.Choice, row.StartTime), Result: result, FromHistory: true,
 	}
 }

@@ -5,12 +5,16 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/state"
 )
 
-// Specs remembers the spec that it decoded last. A parent's children share theirs, and are listed together.
+// Specs converts jobs and allocations for one caller, leaving out what is in those of others.
 type Specs struct {
+	View   *state.View
+	Caller state.Caller
+	// The spec that was decoded last. A parent's children share theirs, and are listed together.
 	spec *state.Spec
 	// group is empty if all were decoded.
 	group   string
@@ -36,16 +40,28 @@ func (c *Specs) job(row *state.Job, group string) *nomad.Job {
 	}
 	job := *c.decoded
 	job.ID, job.Name, job.Namespace, job.ParentID = new(row.Id), new(jobName(row)), new(row.Namespace), new(row.ParentId)
-	job.Priority, job.Meta = new(int(row.Priority)), row.Meta()
+	job.Priority, job.Meta = new(int(row.Priority)), c.meta(row)
 	job.Status, job.StatusDescription = new(row.Status()), new(statusDescription(row))
 	job.Stop, job.Stable, job.Version, job.SubmitTime = new(row.Stopped), new(false), new(row.Version), new(row.SubmitTime)
 	job.CreateIndex, job.ModifyIndex, job.JobModifyIndex = new(row.CreateIndex), new(row.ModifyIndex), new(row.SpecIndex)
-	job.Dispatched, job.Payload = isDispatched(row), row.Dispatch.GetPayload()
-	job.DispatchIdempotencyToken = new(row.Dispatch.GetIdempotencyToken())
+	job.Dispatched, job.DispatchIdempotencyToken = isDispatched(row), new("")
+	if c.Caller.Opens(c.View, row) {
+		job.Payload, job.DispatchIdempotencyToken = row.Dispatch.GetPayload(), new(row.Dispatch.GetIdempotencyToken())
+	} else {
+		job.TaskGroups = jobspec.Outline(job.TaskGroups)
+	}
 	if row.ParentId != "" {
 		job.Periodic = nil
 	}
 	return &job
+}
+
+// meta counts what a dispatch brought as its payload. The job's own meta is its labels, and public.
+func (c *Specs) meta(row *state.Job) map[string]string {
+	if row.Dispatch != nil && c.Caller.Opens(c.View, row) {
+		return row.Meta()
+	}
+	return state.Map(row.Spec.Meta)
 }
 
 func isDispatched(row *state.Job) bool { return row.ParentId != "" && row.Spec.Parameterized != nil }
@@ -56,6 +72,19 @@ func jobName(row *state.Job) string {
 		return row.Id
 	}
 	return row.Spec.Name
+}
+
+// Statuses returns a job's status in Nomad's words, and then in those that usher shows, if they differ.
+func Statuses(row *state.Job) []string {
+	switch description := statusDescription(row); {
+	case description != "":
+		return []string{row.Status(), description}
+	case row.IsParent() && row.Spec.Periodic != nil:
+		return []string{row.Status(), "periodic"}
+	case row.IsParent():
+		return []string{row.Status(), "parameterized"}
+	}
+	return []string{row.Status()}
 }
 
 // statusDescription says what Nomad's three statuses cannot.
@@ -71,26 +100,20 @@ func statusDescription(row *state.Job) string {
 	return ""
 }
 
-// JobListStub has the field that Nomad sends but its client lacks.
-type JobListStub struct {
-	nomad.JobListStub
-	NodePool string
-}
-
 // JobStub decodes nothing, so that a long list stays cheap.
-func JobStub(view *state.View, row *state.Job, withMeta bool) *JobListStub {
-	stub := &JobListStub{NodePool: row.Spec.Queue, JobListStub: nomad.JobListStub{
+func (c *Specs) JobStub(row *state.Job, withMeta bool) *api.ListedJob {
+	stub := &api.ListedJob{NodePool: row.Spec.Queue, Owner: row.Owner.GetName(), JobListStub: nomad.JobListStub{
 		ID: row.Id, ParentID: row.ParentId, Name: jobName(row), Namespace: row.Namespace,
 		Datacenters: []string{"*"}, Type: nomad.JobTypeBatch, Priority: int(row.Priority),
 		Periodic: row.IsParent() && row.Spec.Periodic != nil, ParameterizedJob: row.IsParent() && row.Spec.Parameterized != nil,
-		Stop: row.Stopped, Status: row.Status(), StatusDescription: statusDescription(row), JobSummary: JobSummary(view, row),
+		Stop: row.Stopped, Status: row.Status(), StatusDescription: statusDescription(row), JobSummary: JobSummary(c.View, row),
 		CreateIndex: row.CreateIndex, ModifyIndex: row.ModifyIndex, JobModifyIndex: row.SpecIndex, SubmitTime: row.SubmitTime,
 	}}
 	if len(row.Spec.Groups) > 0 && len(row.Spec.Groups[0].Datacenters) > 0 {
 		stub.Datacenters = row.Spec.Groups[0].Datacenters
 	}
 	if withMeta {
-		stub.Meta = row.Meta()
+		stub.Meta = c.meta(row)
 	}
 	return stub
 }

@@ -1,6 +1,8 @@
 package convert
 
 import (
+	"time"
+
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/state"
 )
@@ -16,7 +18,8 @@ var outcomes = map[state.Job_Outcome]api.Outcome{
 // Record is an entry of the history.
 func Record(row *state.Record) *api.Record {
 	return &api.Record{
-		ID: row.JobId, Namespace: row.Namespace, ParentID: row.ParentId, Queue: row.Queue, Tenant: row.Tenant, BasePriority: int(row.Priority),
+		ID: row.JobId, Namespace: row.Namespace, ParentID: row.ParentId, Queue: row.Queue, Tenant: row.Tenant, Owner: row.Owner, BasePriority: int(row.Priority),
+		PeakMemoryBytes: row.Usage.GetPeakMemoryBytes(), CPUTime: cpuTime(row.Usage),
 		Count: int(row.Count), CPU: row.CpuMhz, MemoryMB: row.MemoryMb, Gang: row.Gang, TimeLimit: state.Duration(row.TimeLimitMs),
 		SubmitTime: WallTime(row.SubmitTime), StartTime: WallTime(row.StartTime), FinishTime: WallTime(row.FinishTime),
 		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: row.Failure.GetMessage(),
@@ -28,6 +31,7 @@ func Record(row *state.Record) *api.Record {
 func ResultOfJob(row *state.Job) *api.JobResult {
 	return &api.JobResult{
 		ID: row.Id, Namespace: row.Namespace, Status: row.Status(), Parent: row.IsParent(), Index: row.ModifyIndex,
+		Owner: row.Owner.GetName(), PeakMemoryBytes: row.Usage.GetPeakMemoryBytes(), CPUTime: cpuTime(row.Usage),
 		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: row.Failure.GetMessage(),
 	}
 }
@@ -36,6 +40,11 @@ func ResultOfJob(row *state.Job) *api.JobResult {
 func ResultOfRecord(row *state.Record, index uint64) *api.JobResult {
 	return &api.JobResult{
 		ID: row.JobId, Namespace: row.Namespace, Status: state.StatusDead, Index: index,
+		Owner: row.Owner, PeakMemoryBytes: row.Usage.GetPeakMemoryBytes(), CPUTime: cpuTime(row.Usage),
 		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: row.Failure.GetMessage(),
 	}
+}
+
+func cpuTime(usage *state.Usage) time.Duration {
+	return time.Duration(usage.GetCpuTimeUs()) * time.Microsecond
 }

@@ -36,7 +36,7 @@ func factor(weight, value float64, assumed bool, reason string) api.Factor {
 // QueueJob is a waiting job in full, whoever asks.
 func QueueJob(standing scheduler.Standing) *api.QueueJob {
 	job := &api.QueueJob{
-		Position: standing.Position, ID: standing.Job.Id, Namespace: standing.Job.Namespace, Tenant: standing.Tenant,
+		Position: standing.Position, ID: standing.Job.Id, Namespace: standing.Job.Namespace, Tenant: standing.Tenant, Owner: standing.Job.Owner.GetName(),
 		BasePriority: int(standing.Score.Base), AdjustedPriority: standing.Score.Total, Factors: make(map[string]api.Factor, len(standing.Score.Terms)),
 		Cause: string(standing.Cause), Reason: standing.Reason, Waited: state.Duration(standing.WaitedMs),
 	}

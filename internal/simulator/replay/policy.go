@@ -16,6 +16,6 @@ type Policy struct {
 // Baseline returns first come, first served with backfill, which the literature calls EASY.
 func Baseline() *state.QueueConfig {
 	queue := config.NewQueue("baseline")
-	queue.Backfill, queue.MaxPriority = state.QueueConfig_PRIORITY, 1
+	queue.Backfill, queue.MaxPriority, queue.OverdueAfterMs = state.QueueConfig_PRIORITY, 1, 0
 	return queue
 }

@@ -59,18 +59,18 @@ func TestARealLogGivesTheReferenceValues(t *testing.T) {
 	workload := kth(t)
 	require.Len(t, workload.Jobs, 28_481)
 	weights := weightsOf(t, workload, pluginhost.Options{})
-	const overdue, short = "overdue_after = \"24h\"\n", "weight \"time_limit\" {\nweight = 10\nmax_limit = \"4h\"\n}"
+	const never, short = "overdue_after = \"0s\"\n", "weight \"time_limit\" {\nweight = 10\nmax_limit = \"4h\"\n}"
 	for name, c := range map[string]struct {
 		body                         string
 		slowdown, mean, worst, error float64
 	}{
-		"serial":           {`backfill = "off"`, 6814.97, 353_776.4, 946_685, 0.001},
-		"easy":             {`backfill = "priority"`, 92.69, 6834.6, 262_194, 0.001},
-		"shortest":         {`backfill = "shortest"`, 69.39, 5903.7, 284_815, 0.001},
-		"formula serial":   {formula + `backfill = "off"`, 769.49, 72_170.3, 26_267_931, 0.03},
-		"formula priority": {formula + `backfill = "priority"`, 69.97, 7258.7, 2_647_914, 0.03},
-		"formula overdue":  {formula + overdue, 57.44, 5663.3, 466_591, 0.03},
-		"formula limit":    {formula + overdue + short, 48.09, 5225.4, 350_055, 0.03},
+		"serial":           {never + `backfill = "off"`, 6814.97, 353_776.4, 946_685, 0.001},
+		"easy":             {never + `backfill = "priority"`, 92.69, 6834.6, 262_194, 0.001},
+		"shortest":         {never + `backfill = "shortest"`, 69.39, 5903.7, 284_815, 0.001},
+		"formula serial":   {formula + never + `backfill = "off"`, 769.49, 72_170.3, 26_267_931, 0.03},
+		"formula priority": {formula + never + `backfill = "priority"`, 69.97, 7258.7, 2_647_914, 0.03},
+		"formula overdue":  {formula, 57.44, 5663.3, 466_591, 0.03},
+		"formula limit":    {formula + short, 48.09, 5225.4, 350_055, 0.03},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -43,7 +43,7 @@ func Run(ctx context.Context, workload *Workload, queue *state.QueueConfig, weig
 // withMetaTenancy spares a replay from creating a namespace for each tenant.
 func withMetaTenancy(queue *state.QueueConfig) *state.QueueConfig {
 	queue = proto.CloneOf(queue)
-	queue.TenantMetaKey = cmp.Or(queue.TenantMetaKey, "tenant")
+	queue.TenantMetaKey, queue.TenantOwnerKey = cmp.Or(queue.TenantMetaKey, "tenant"), state.QueueConfig_NO_OWNER_KEY
 	return queue
 }
 

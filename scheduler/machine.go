@@ -1,0 +1,122 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/usher/usher/state"
+)
+
+// Machine divides one machine among queues that each have all or part of it as their one node.
+// Any may use what is idle. Those whose heads lack room get it in turn, so none starves another.
+// Its zero value is ready for use.
+type Machine struct {
+	claims map[string]claim
+	// line has the queues whose heads wait for room, first come first.
+	line []string
+}
+
+// claim is what one queue has of the machine, and what its blocked head wants.
+type claim struct{ total, holds, wants Resources }
+
+// Waiting returns the queues that should plan again when another's claim changes.
+func (m *Machine) Waiting() []string { return m.line }
+
+// Leave forgets a queue.
+func (m *Machine) Leave(queue string) {
+	delete(m.claims, queue)
+	m.line = slices.DeleteFunc(m.line, func(name string) bool { return name == queue })
+}
+
+// Plan is a scheduler's Plan, within the room that the other queues leave it. queues names all that use the machine.
+func (m *Machine) Plan(s *Scheduler, queues []string, now int64) (plan *state.Plan, changed bool) {
+	name := s.queue.Config.Name
+	if m.claims == nil {
+		m.claims = map[string]claim{}
+	}
+	var own *node
+	if s.cluster.size == 1 {
+		own = s.cluster.index.nodes[0]
+		if room := m.room(name, own.Node, queues); room != own.Available {
+			limited := *own.Node
+			limited.Available = room
+			s.SetCapacity(Capacity{Nodes: []Node{limited}}, now)
+		}
+	}
+	plan = s.Plan(now)
+
+	was, known := m.claims[name]
+	var is claim
+	for _, n := range s.cluster.nodes {
+		is.holds = is.holds.plus(n.used)
+	}
+	if own != nil {
+		is.total = own.Total
+	}
+	if len(queues) > 1 {
+		is.wants = s.blockedDemand()
+	}
+	// Backfill keeps a queue's place: its head has yet to get its turn.
+	served := slices.ContainsFunc(plan.GetPlacements(), func(p *state.Plan_Placement) bool {
+		return p.Allocations[0].Choice.GetRoute() != state.Choice_BACKFILL
+	})
+	if served || is.wants == (Resources{}) {
+		m.Leave(name)
+	}
+	if is.wants != (Resources{}) && !slices.Contains(m.line, name) {
+		m.line = append(m.line, name)
+	}
+	m.claims[name] = is
+	return plan, !known || served || is != was
+}
+
+// room returns how much a queue may hold, with what it holds already.
+func (m *Machine) room(queue string, own *Node, queues []string) Resources {
+	var stated, taken Resources
+	for _, name := range queues {
+		other, known := m.claims[name]
+		if name == queue {
+			other = claim{total: own.Total}
+		} else if !known {
+			return Resources{} // It is still loading, and may hold anything.
+		}
+		stated, taken = stated.plus(statedPart(other.total, own.Machine)), taken.plus(other.holds)
+	}
+	for _, name := range m.line {
+		if name == queue {
+			break
+		}
+		// What its own total keeps from it, no other queue can give.
+		ahead := m.claims[name]
+		taken = taken.plus(ahead.wants.lower(ahead.total.minus(ahead.holds)).upper(Resources{}))
+	}
+	// An operator who states more than the machine has means it.
+	return own.Machine.upper(stated).minus(taken).lower(own.Total).upper(Resources{})
+}
+
+// statedPart leaves out the resources of which a queue has simply the whole machine.
+func statedPart(total, machine Resources) Resources {
+	if total.CPUMHz == machine.CPUMHz {
+		total.CPUMHz = 0
+	}
+	if total.MemoryMB == machine.MemoryMB {
+		total.MemoryMB = 0
+	}
+	return total
+}
+
+// blockedDemand returns the size of the head, if it waits for room alone.
+func (s *Scheduler) blockedDemand() (demand Resources) {
+	if s.queue.Paused || s.outage != "" || s.cluster.size == 0 || !s.broker.Scored() {
+		return demand
+	}
+	kept := s.keptHead
+	head, ok := s.head()
+	if s.keptHead = kept; !ok {
+		return demand
+	}
+	for _, part := range head.Shape.Footprint.Parts {
+		size := s.cluster.sizeOf(part)
+		demand = demand.plus(Resources{size.CPUMHz * int64(part.Count), size.MemoryMB * int64(part.Count)})
+	}
+	return demand
+}
