@@ -139,6 +139,7 @@ func (a *Agent) start() error {
 			MaxTenants: settings.Limits.MaxTenants, MaxWaitingJobs: settings.Limits.MaxWaitingJobs,
 			MaxParentJobs: settings.Limits.MaxParentJobs, MaxJobDataMb: settings.Limits.MaxJobDataMB,
 		},
+		MaxQueues: settings.Limits.MaxQueues,
 		WorkDir:   cmp.Or(a.options.WorkDir, filepath.Join(dataDir, "tasks")),
 		Retention: server.Retention{Jobs: settings.Server.JobGCThreshold, History: settings.Server.HistoryMaxAge, HistorySize: settings.Server.HistoryMaxJobs},
 	})

@@ -28,6 +28,7 @@ func (c *Config) Audits() bool {
 
 // Limits holds the limits that an operator can move.
 type Limits struct {
+	MaxQueues                int
 	MaxTenants               int32
 	MaxWaitingJobs           int32
 	MaxParentJobs            int32
@@ -43,7 +44,7 @@ type Limits struct {
 var (
 	defaultAudit  = Audit{RotateBytes: 100 << 20, RotateMaxFiles: 10}
 	defaultLimits = Limits{
-		MaxTenants: 10_000, MaxWaitingJobs: 2_000_000, MaxParentJobs: 100_000, MaxJobDataMB: 4096,
+		MaxQueues: 64, MaxTenants: 10_000, MaxWaitingJobs: 2_000_000, MaxParentJobs: 100_000, MaxJobDataMB: 4096,
 		MaxConnections: 10_000, MaxConnectionsPerAddress: 5000,
 		MaxSubmissionsInFlight: 4096, RequestsPerSecond: 50_000, RequestTimeout: 30 * time.Second,
 	}
@@ -62,6 +63,7 @@ func (c *Audit) read(s *section) {
 
 func (c *Limits) read(s *section) {
 	const most = 1_000_000_000
+	number(s, "max_queues", &c.MaxQueues, 1, most)
 	number(s, "max_tenants", &c.MaxTenants, 1, most)
 	number(s, "max_waiting_jobs", &c.MaxWaitingJobs, 1, most)
 	number(s, "max_parent_jobs", &c.MaxParentJobs, 1, most)

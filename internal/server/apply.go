@@ -108,7 +108,7 @@ func (l *leadership) applyQueue(ctx context.Context, queue *state.QueueConfig, c
 	if change.RequestID != "" {
 		command.RequestId = change.RequestID + "/" + queue.Name
 	}
-	result, err := l.commit(ctx, command)
+	result, err := l.commitQueue(ctx, command)
 	if err != nil {
 		return Applied{}, err
 	}
@@ -116,7 +116,32 @@ func (l *leadership) applyQueue(ctx context.Context, queue *state.QueueConfig, c
 	return Applied{Name: queue.Name, Version: result.Version, Changed: true}, nil
 }
 
+// commitQueue counts again, since another queue may have been made while this one was vetted.
+func (l *leadership) commitQueue(ctx context.Context, command *state.Command) (*state.Result, error) {
+	l.applying.Lock()
+	defer l.applying.Unlock()
+	if err := l.checkQueueCount(command.GetApplyQueue().GetConfig()); err != nil {
+		return nil, err
+	}
+	return l.commit(ctx, command)
+}
+
+// checkQueueCount never stands in the way of changing a queue that exists.
+func (l *leadership) checkQueueCount(queues ...*state.QueueConfig) error {
+	view := l.store.View()
+	added := slices.DeleteFunc(slices.Clone(queues), func(queue *state.QueueConfig) bool { return view.Queue(queue.Name) != nil })
+	most, total := l.options.MaxQueues, len(slices.Collect(view.Queues()))+len(added)
+	if most == 0 || len(added) == 0 || total <= most {
+		return nil
+	}
+	return refuse(state.ErrConflict, "with queue %q the cluster would have %d, and its max_queues is %d: delete a queue, let teams share one as tenants, or raise the limit",
+		added[len(added)-1].Name, total, most)
+}
+
 func (l *leadership) vet(ctx context.Context, queues []*state.QueueConfig, force bool) error {
+	if err := l.checkQueueCount(queues...); err != nil {
+		return err
+	}
 	var faults []error
 	for _, queue := range queues {
 		found := slices.DeleteFunc(CheckPlugins(ctx, l.options.Plugins, queue), func(fault error) bool {
@@ -187,6 +212,7 @@ func (s *Server) Submit(ctx context.Context, command *state.Command) (*state.Res
 		if err := l.vet(ctx, []*state.QueueConfig{queue}, false); err != nil {
 			return nil, err
 		}
+		return l.commitQueue(ctx, command)
 	}
 	return l.commit(ctx, command)
 }

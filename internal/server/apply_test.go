@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/internal/agent/agenttest"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/internal/testbinary"
 	"github.com/usher/usher/state"
@@ -147,4 +148,25 @@ func TestNoQueueChangesIfALaterOneCannotChangeItsAllocator(t *testing.T) {
 	applied, err := r.apply("queue \"idle\" {\n  allocator \"yarnsim\" {}\n}\n")
 	require.NoError(t, err)
 	assert.Equal(t, []server.Applied{{Name: "idle", Version: 2, Changed: true}}, applied)
+}
+
+func TestQueuesAreLimited(t *testing.T) {
+	t.Parallel()
+	r := rig{agenttest.Start(t, "limits { max_queues = 2 }\n"+queueBlock("default", 1, "")), t}
+	r.settle()
+	_, err := r.apply(queueBlock("a", 1, "") + queueBlock("b", 1, ""))
+	require.ErrorContains(t, err, "would have 3, and its max_queues is 2")
+	require.Nil(t, r.Store.View().Queue("a"), "all or nothing")
+
+	faults := make(chan error)
+	for _, name := range []string{"a", "b"} {
+		change := server.QueueChange{Configs: r.parse(queueBlock(name, 1, ""))}
+		go func() {
+			_, err := r.Server.ApplyQueues(t.Context(), change)
+			faults <- err
+		}()
+	}
+	require.NotEqual(t, <-faults == nil, <-faults == nil, "one of two at once gets the last place")
+	_, err = r.apply(queueBlock("default", 2, ""))
+	require.NoError(t, err)
 }

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -48,6 +49,8 @@ type Options struct {
 	Retention Retention
 	// Limits may be nil, for none.
 	Limits *state.Limits
+	// MaxQueues bounds the plugin processes that the leader must run. 0 is no limit.
+	MaxQueues int
 	// Configured closes once the config file's queues have been dealt with.
 	// Until then, a request for a queue that is missing waits. It may be nil.
 	Configured <-chan struct{}
@@ -65,6 +68,8 @@ type Server struct {
 	leading watched[*leadership]
 	// previewing has room for one, since each dry run holds a second broker.
 	previewing chan struct{}
+	// applying is held from counting the queues until a change to them is committed.
+	applying sync.Mutex
 	// dispatchSuffix starts at random, to keep apart the IDs of one leader and the next. It then
 	// counts: at thousands a second, 32 random bits would repeat within minutes.
 	dispatchSuffix atomic.Uint32

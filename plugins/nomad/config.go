@@ -8,8 +8,11 @@ import (
 	"os"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/hashicorp/nomad/api"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/usher/usher/plugins/base"
 )
@@ -77,7 +80,7 @@ func (c config) connect() (*engine, error) {
 			return nil, fmt.Errorf("cannot read token_file: %w", err)
 		}
 		if settings.SecretID = plainToken(token); settings.SecretID == "" {
-			return nil, fmt.Errorf("token_file %s must hold Nomad's secret ID and nothing else", c.TokenFile)
+			return nil, fmt.Errorf("token_file %s must hold Nomad's secret ID and nothing else, saved as UTF-8", c.TokenFile)
 		}
 	}
 	address, err := url.Parse(settings.Address)
@@ -91,15 +94,12 @@ func (c config) connect() (*engine, error) {
 	return &engine{client: client, address: address.Redacted(), calls: make(chan struct{}, maxCalls)}, nil
 }
 
-// plainToken drops what editors add to a line of ASCII: a byte order mark, the
-// zero bytes of UTF-16, and line ends. It returns "" unless one word is left.
+// plainToken returns "" unless the file holds one word of text.
 func plainToken(content []byte) string {
-	text := strings.Map(func(r rune) rune {
-		if r == 0 || r > '~' {
-			return -1
-		}
-		return r
-	}, string(content))
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
+	if err != nil || !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+		return ""
+	}
 	if words := strings.Fields(text); len(words) == 1 {
 		return words[0]
 	}
