@@ -8,46 +8,61 @@ import (
 	"os"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/usher/usher/internal/audit"
 	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/state"
 )
+
+// gatekeeper decides whether a request is served, and records it in the audit log.
+type gatekeeper struct {
+	config   *config.Config
+	store    *state.Store
+	node     *cluster.Node
+	load     *load
+	auditLog *audit.Log
+	logger   hclog.Logger
+}
 
 // snapshotUpload is how long a client has to send a snapshot.
 const snapshotUpload = 10 * time.Minute
 
 // admit stands at the server that a client speaks to, and turns away what it
 // can before a body is read or a request forwarded.
-func (h *handler) admit(route *route, next http.Handler) http.Handler {
+func (g *gatekeeper) admit(route *route, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if cluster.FromPeer(r) {
 			next.ServeHTTP(w, r)
 			return
 		}
 		r.Header.Set(clientHeader, r.RemoteAddr)
-		err := h.admitCaller(r, route)
+		err := g.admitCaller(r, route)
 		if err == nil && route.place == leaderOnce {
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(snapshotUpload)) // If that fails, the usual deadline stands.
 		} else if err == nil && r.ContentLength != 0 {
 			var reserved int64
-			reserved, err = h.admitBody(w, r, route)
-			defer h.load.bodies.Release(reserved)
+			reserved, err = g.admitBody(w, r, route)
+			defer g.load.bodies.Release(reserved)
 		}
 		if err != nil {
 			drain(w, r)
-			h.fail(w, r, err)
+			fail(g.logger, w, r, err)
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
 }
 
-func (h *handler) admitCaller(r *http.Request, route *route) error {
+func (g *gatekeeper) admitCaller(r *http.Request, route *route) error {
 	r.Header.Del(callerHeader)
 	if route.pattern == bootstrapPath {
 		return checkBootstrapper(r)
 	} else if route.access == public {
 		return nil
 	}
-	if !h.needsToken(r, route) {
+	if !g.needsToken(r, route) {
 		caller, err := identify(r)
 		if err == nil {
 			r.Header.Set(callerHeader, caller.header)
@@ -55,24 +70,24 @@ func (h *handler) admitCaller(r *http.Request, route *route) error {
 		return err
 	}
 	r.Header.Set(needsTokenHeader, "true")
-	token, unsure, err := h.authenticate(r, 0)
+	token, unsure, err := g.authenticate(r, 0)
 	switch {
-	case err == nil && !h.load.rates.allow(token.Id, h.Config.Limits.RequestsPerSecond, time.Now()):
-		return overloaded("the token is over the limit of %d requests a second (requests_per_second): slow down", h.Config.Limits.RequestsPerSecond)
+	case err == nil && !g.load.rates.allow(token.Id, g.config.Limits.RequestsPerSecond, time.Now()):
+		return overloaded("the token is over the limit of %d requests a second (requests_per_second): slow down", g.config.Limits.RequestsPerSecond)
 	case !unsure:
 		return err
-	case !h.load.rates.allow("", unknownTokensPerSecond, time.Now()):
+	case !g.load.rates.allow("", unknownTokensPerSecond, time.Now()):
 		return overloaded("this server does not know the token, and is over the limit of %d such requests a second: try again", unknownTokensPerSecond)
 	case r.ContentLength < 0 || r.ContentLength > smallBody:
-		_, _, err = h.authenticate(r, tokenLag)
+		_, _, err = g.authenticate(r, tokenLag)
 		return err
 	}
 	return nil // The token may be new: the server that answers will decide.
 }
 
 // admitBody bounds a body's size, and returns how much of the room for large ones it has taken.
-func (h *handler) admitBody(w http.ResponseWriter, r *http.Request, route *route) (reserved int64, err error) {
-	var body io.ReadCloser = timedBody{r.Body, h.Config.Limits.RequestTimeout}
+func (g *gatekeeper) admitBody(w http.ResponseWriter, r *http.Request, route *route) (reserved int64, err error) {
+	var body io.ReadCloser = timedBody{r.Body, g.config.Limits.RequestTimeout}
 	size := r.ContentLength
 	if size < 0 {
 		start, err := io.ReadAll(io.LimitReader(body, smallBody+1))
@@ -91,7 +106,7 @@ func (h *handler) admitBody(w http.ResponseWriter, r *http.Request, route *route
 		return 0, errBodyTooLarge
 	case route.access == public:
 		return 0, refuse(http.StatusRequestEntityTooLarge, "the request's body is over this route's limit of %d KiB: send a smaller one", smallBody>>10)
-	case !h.load.bodies.TryAcquire(size):
+	case !g.load.bodies.TryAcquire(size):
 		return 0, overloaded("the server is at its limit of %d MiB of large requests at once: try again", maxLargeBodies>>20)
 	}
 	// Only now: net/http holds a refusal back until it has read a body that is not its own.

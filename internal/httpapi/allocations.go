@@ -11,8 +11,8 @@ import (
 	"github.com/usher/usher/state"
 )
 
-func (h *handler) listAllocations(r *request) (any, error) {
-	view, err := h.read(r, watchAllocations)
+func listAllocations(r *request) (any, error) {
+	view, err := r.read(watchAllocations)
 	if err != nil {
 		return nil, err
 	}
@@ -36,8 +36,8 @@ func (h *handler) listAllocations(r *request) (any, error) {
 	}.page(r)
 }
 
-func (h *handler) readNamedAllocation(r *request) (*state.View, *state.Allocation, error) {
-	view, err := h.read(r, watchAllocation(r.name))
+func (r *request) readNamedAllocation() (*state.View, *state.Allocation, error) {
+	view, err := r.read(watchAllocation(r.name))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -51,8 +51,8 @@ func (h *handler) readNamedAllocation(r *request) (*state.View, *state.Allocatio
 	return view, row, nil
 }
 
-func (h *handler) readAllocation(r *request) (any, error) {
-	view, row, err := h.readNamedAllocation(r)
+func readAllocation(r *request) (any, error) {
+	view, row, err := r.readNamedAllocation()
 	if err != nil {
 		return nil, err
 	}
@@ -60,14 +60,14 @@ func (h *handler) readAllocation(r *request) (any, error) {
 }
 
 // usher runs no health checks, but Nomad's CLI asks.
-func (h *handler) allocationChecks(r *request) (any, error) {
-	_, _, err := h.readNamedAllocation(r)
+func allocationChecks(r *request) (any, error) {
+	_, _, err := r.readNamedAllocation()
 	return struct{}{}, err
 }
 
 // allocationStats knows only that an allocation that has ended consumes nothing.
-func (h *handler) allocationStats(r *request) (any, error) {
-	_, row, err := h.readNamedAllocation(r)
+func allocationStats(r *request) (any, error) {
+	_, row, err := r.readNamedAllocation()
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +78,8 @@ func (h *handler) allocationStats(r *request) (any, error) {
 }
 
 // jobAllocations gives an empty list for an unknown job, as Nomad does.
-func (h *handler) jobAllocations(r *request) (any, error) {
-	view, err := h.readAboutJob(r)
+func jobAllocations(r *request) (any, error) {
+	view, err := r.readAboutJob()
 	if err != nil {
 		return nil, err
 	}

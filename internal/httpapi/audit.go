@@ -52,8 +52,8 @@ var actions = map[string]string{
 }
 
 // audit completes the entry that a handler began, and writes it.
-func (h *handler) audit(r *request, route *route, before *state.View, err error) {
-	if h.Audit == nil {
+func (g *gatekeeper) audit(r *request, route *route, before *state.View, err error) {
+	if g.auditLog == nil {
 		return
 	}
 	entry := r.entry
@@ -61,12 +61,12 @@ func (h *handler) audit(r *request, route *route, before *state.View, err error)
 		entry.Status = statusOf(err)
 	}
 	// Strangers must not be able to push the record out of the log.
-	stranger := err != nil && r.owner == nil && (h.Config.ACL.Enabled || entry.Status == http.StatusForbidden)
+	stranger := err != nil && r.owner == nil && (g.config.ACL.Enabled || entry.Status == http.StatusForbidden)
 	if entry.Action = actions[route.name()]; stranger || entry.Action == "" && entry.Status != http.StatusForbidden {
 		return
 	}
 	if entry.Status == http.StatusForbidden {
-		if !h.load.rates.allow("denied "+cmp.Or(r.token.GetId(), r.owner.GetName()), auditedDenialsPerSecond, time.Now()) {
+		if !g.load.rates.allow("denied "+cmp.Or(r.token.GetId(), r.owner.GetName()), auditedDenialsPerSecond, time.Now()) {
 			return
 		}
 		// Other errors may quote a config, and so a secret.
@@ -75,9 +75,9 @@ func (h *handler) audit(r *request, route *route, before *state.View, err error)
 	entry.Token, entry.TokenName, entry.Tenant = r.token.GetId(), r.token.GetName(), cmp.Or(entry.Tenant, r.token.GetTenant())
 	entry.Client, entry.RequestID = r.Header.Get(clientHeader), r.Header.Get(api.RequestIDHeader)
 	r.describeSubject(route, &entry)
-	job := cmp.Or(h.store.View().Job(entry.Namespace, entry.Job), before.Job(entry.Namespace, entry.Job))
+	job := cmp.Or(g.store.View().Job(entry.Namespace, entry.Job), before.Job(entry.Namespace, entry.Job))
 	entry.User, entry.Owner = r.owner.GetName(), cmp.Or(entry.Owner, job.GetOwner().GetName())
-	h.Audit.Write(entry)
+	g.auditLog.Write(entry)
 }
 
 // describeSubject fills in what the path and the query say that the request is about.

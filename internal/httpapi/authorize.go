@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/state"
 )
 
@@ -41,26 +42,26 @@ func hashSecret(secret string) []byte {
 	return hash[:]
 }
 
-func (h *handler) needsToken(r *http.Request, route *route) bool {
+func (g *gatekeeper) needsToken(r *http.Request, route *route) bool {
 	if cluster.FromPeer(r) {
 		// Servers ask each other about plugins on their own account.
-		return route.access != public && route.pattern != pluginsPath && (h.Config.ACL.Enabled || r.Header.Get(needsTokenHeader) != "")
+		return route.access != public && route.pattern != pluginsPath && (g.config.ACL.Enabled || r.Header.Get(needsTokenHeader) != "")
 	}
-	return route.access != public && h.Config.ACL.Enabled
+	return route.access != public && g.config.ACL.Enabled
 }
 
 // authenticate returns the request's token. If this server may only be behind
 // the leader, it waits for up to patience, and then says that it is unsure.
-func (h *handler) authenticate(r *http.Request, patience time.Duration) (token *state.Token, unsure bool, err error) {
+func (g *gatekeeper) authenticate(r *http.Request, patience time.Duration) (token *state.Token, unsure bool, err error) {
 	secret := secretOf(r)
 	if secret == "" {
 		return nil, false, errNoToken
 	}
 	hash := hashSecret(secret)
 	for deadline := time.Now().Add(patience); ; {
-		view, now := h.store.View(), time.Now()
+		view, now := g.store.View(), time.Now()
 		token, err = view.FindToken(hash, now.UnixNano())
-		unsure = err != nil && view.Token(hash) == nil && !h.Node.IsLeader()
+		unsure = err != nil && view.Token(hash) == nil && !g.node.IsLeader()
 		if !unsure || !now.Before(deadline) {
 			return token, unsure, err
 		}
@@ -74,11 +75,11 @@ func (h *handler) authenticate(r *http.Request, patience time.Duration) (token *
 
 // authorize sets the request's caller, and checks its role. Which jobs it
 // reaches is for the state to check in a write, and for the handler in a read.
-func (h *handler) authorize(r *request, route *route) (err error) {
+func (g *gatekeeper) authorize(r *request, route *route) (err error) {
 	if route.access == public {
 		return nil
 	}
-	if !h.needsToken(r.Request, route) {
+	if !g.needsToken(r.Request, route) {
 		caller, err := identify(r.Request)
 		if caller == nil {
 			return err
@@ -86,7 +87,7 @@ func (h *handler) authorize(r *request, route *route) (err error) {
 		r.owner = caller.owner
 		return caller.check(route)
 	}
-	if r.token, _, err = h.authenticate(r.Request, tokenLag); err != nil {
+	if r.token, _, err = g.authenticate(r.Request, tokenLag); err != nil {
 		return err
 	}
 	token := r.token
@@ -127,11 +128,11 @@ func (r *request) checkToken(view *state.View) error {
 }
 
 // whileValid returns a context that ends once the request's token is revoked or expires.
-func (h *handler) whileValid(r *request) (context.Context, context.CancelFunc) {
+func (g *gatekeeper) whileValid(r *request) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(r.Context())
 	go func() {
 		for ctx.Err() == nil {
-			view := h.store.View()
+			view := g.store.View()
 			if r.checkToken(view) != nil {
 				cancel()
 				return
@@ -152,14 +153,14 @@ func (h *handler) whileValid(r *request) (context.Context, context.CancelFunc) {
 }
 
 // readWhileValid runs a read, which may block or stream, for as long as its token holds.
-func (h *handler) readWhileValid(r *request, route *route) (any, error) {
-	ctx, cancel := h.whileValid(r)
+func (g *gatekeeper) readWhileValid(r *request, route *route) (any, error) {
+	ctx, cancel := g.whileValid(r)
 	defer cancel()
 	whole := r.Request
 	r.Request = r.WithContext(ctx)
-	answer, err := route.handle(h, r)
+	answer, err := route.handle(r)
 	r.Request = whole // A list is worked out as it is sent.
-	ended := r.checkToken(h.store.View())
+	ended := r.checkToken(g.store.View())
 	switch {
 	case ended == nil:
 		return answer, err
@@ -168,4 +169,28 @@ func (h *handler) readWhileValid(r *request, route *route) (any, error) {
 		panic(http.ErrAbortHandler)
 	}
 	return nil, ended
+}
+
+// run is the one way to a route's handler.
+func (g *gatekeeper) run(r *request, route *route) (any, error) {
+	if err := g.authorize(r, route); err != nil {
+		return nil, err
+	}
+	r.Request = r.WithContext(server.As(r.Context(), r.caller()))
+	switch {
+	case route.access == submitJobs:
+		return g.shedding(r, route)
+	case route.method == get && r.token != nil:
+		return g.readWhileValid(r, route)
+	}
+	return route.handle(r)
+}
+
+// shedding runs a submission if there is room for it. One that may already have been applied waits for room.
+func (g *gatekeeper) shedding(r *request, route *route) (any, error) {
+	if !g.load.submissions.TryAcquire(1) && (!cluster.IsRepeat(r.Request) || g.load.submissions.Acquire(r.Context(), 1) != nil) {
+		return nil, overloaded("the server is at its limit of %d submissions at once (max_submissions_in_flight): try again", g.config.Limits.MaxSubmissionsInFlight)
+	}
+	defer g.load.submissions.Release(1)
+	return route.handle(r)
 }

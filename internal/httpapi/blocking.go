@@ -22,12 +22,12 @@ type watch func(*state.View) (index uint64, changed <-chan struct{})
 
 // read returns the view to answer from, and sets the headers of a read. With
 // ?index=N it first waits, for up to ?wait, until what is watched has passed N.
-func (h *handler) read(r *request, watch watch) (*state.View, error) {
+func (r *request) read(watch watch) (*state.View, error) {
 	after, wait, err := r.blocking()
 	if err != nil {
 		return nil, err
 	}
-	view := h.store.View()
+	view := r.store.View()
 	index, changed := watch(view)
 	if max(index, 1) <= after {
 		ctx, cancel := context.WithTimeout(r.Context(), wait)
@@ -40,11 +40,11 @@ func (h *handler) read(r *request, watch watch) (*state.View, error) {
 			case <-ctx.Done():
 				waiting = false
 			}
-			view = h.store.View()
+			view = r.store.View()
 			index, changed = watch(view)
 		}
 	}
-	h.describeRead(r, index)
+	r.describeRead(index)
 	return view, nil
 }
 
@@ -62,10 +62,10 @@ func (r *request) blocking() (after uint64, wait time.Duration, err error) {
 }
 
 // describeRead sets the headers without which Nomad's client takes no answer.
-func (h *handler) describeRead(r *request, index uint64) {
+func (r *request) describeRead(index uint64) {
 	r.setIndex(index)
-	r.w.Header().Set("X-Nomad-KnownLeader", strconv.FormatBool(h.Node.Leader() != ""))
-	r.w.Header().Set("X-Nomad-LastContact", strconv.FormatInt(h.Node.LastContact().Milliseconds(), 10))
+	r.w.Header().Set("X-Nomad-KnownLeader", strconv.FormatBool(r.node.Leader() != ""))
+	r.w.Header().Set("X-Nomad-LastContact", strconv.FormatInt(r.node.LastContact().Milliseconds(), 10))
 }
 
 // watchTable watches one of the header's indexes.

@@ -12,8 +12,11 @@ import (
 	"github.com/usher/usher/state"
 )
 
-func (h *handler) stopJob(r *request) (any, error) {
-	result, err := h.commit(r, &state.Command{Action: &state.Command_StopJobs{
+// controls serves the routes that stop and steer jobs.
+type controls struct{ server *server.Server }
+
+func (c *controls) stopJob(r *request) (any, error) {
+	result, err := r.commit(c.server, &state.Command{Action: &state.Command_StopJobs{
 		StopJobs: &state.StopJobs{Jobs: []*state.JobKey{r.jobKey()}, Purge: r.flag("purge")},
 	}})
 	if err != nil {
@@ -22,7 +25,7 @@ func (h *handler) stopJob(r *request) (any, error) {
 	return &nomad.JobDeregisterResponse{EvalID: result.EvaluationId, EvalCreateIndex: result.Index, JobModifyIndex: result.Version}, nil
 }
 
-func (h *handler) stopWaiting(r *request) (any, error) {
+func (c *controls) stopWaiting(r *request) (any, error) {
 	var body api.StopRequest
 	if err := r.decode(&body); err != nil {
 		return nil, err
@@ -30,7 +33,7 @@ func (h *handler) stopWaiting(r *request) (any, error) {
 	waiting := server.Selection{Queue: cmp.Or(body.Queue, r.param("node_pool")), Tenant: body.Tenant, Owner: body.User, Running: body.Running}
 	switch {
 	case body.Parent != "":
-		if err := cmp.Or(r.token.CheckNamespace(r.namespace()), h.checkParent(r.namespace(), body.Parent)); err != nil {
+		if err := cmp.Or(r.token.CheckNamespace(r.namespace()), r.checkParent(r.namespace(), body.Parent)); err != nil {
 			return nil, err
 		}
 		waiting.Namespace, waiting.ParentID = r.namespace(), body.Parent
@@ -47,7 +50,7 @@ func (h *handler) stopWaiting(r *request) (any, error) {
 	if err := r.token.CheckQueue(waiting.Queue); err != nil && waiting.Queue != "" {
 		return nil, err
 	}
-	stopped, err := h.Server.StopSelected(r.Context(), waiting)
+	stopped, err := c.server.StopSelected(r.Context(), waiting)
 	r.entry.Detail = fmt.Sprintf("%d stopped", stopped.Jobs)
 	if err != nil {
 		return nil, err
@@ -55,7 +58,7 @@ func (h *handler) stopWaiting(r *request) (any, error) {
 	if stopped.Denied > 0 && stopped.Jobs+len(stopped.Left) == 0 {
 		return nil, denied("all %d of those jobs belong to others: ask them or an admin to stop them", stopped.Denied)
 	}
-	r.setIndex(h.store.View().Header().Index)
+	r.setIndex(r.store.View().Header().Index)
 	result := &api.StopResult{Stopped: stopped.Jobs, Denied: stopped.Denied, RunningJobs: len(stopped.Left)}
 	for _, job := range stopped.Left {
 		result.RunningAllocations += int(job.Live)
@@ -64,8 +67,8 @@ func (h *handler) stopWaiting(r *request) (any, error) {
 }
 
 // checkParent keeps a misspelt parent from passing for one with no waiting children.
-func (h *handler) checkParent(namespace, id string) error {
-	view := h.store.View()
+func (r *request) checkParent(namespace, id string) error {
+	view := r.store.View()
 	// Children outlive a parent that was purged.
 	for child := range view.Jobs(namespace, id+"/", state.JobID{}) {
 		if child.ParentId == id {
@@ -79,15 +82,15 @@ func (h *handler) checkParent(namespace, id string) error {
 	return err
 }
 
-func (h *handler) holdJob(r *request) (any, error) { return h.setHeld(r, true) }
+func (c *controls) holdJob(r *request) (any, error) { return c.setHeld(r, true) }
 
-func (h *handler) releaseJob(r *request) (any, error) { return h.setHeld(r, false) }
+func (c *controls) releaseJob(r *request) (any, error) { return c.setHeld(r, false) }
 
-func (h *handler) setHeld(r *request, held bool) (any, error) {
-	return h.changeJob(r, &state.Command{Action: &state.Command_HoldJob{HoldJob: &state.HoldJob{Job: r.jobKey(), Held: held}}})
+func (c *controls) setHeld(r *request, held bool) (any, error) {
+	return c.changeJob(r, &state.Command{Action: &state.Command_HoldJob{HoldJob: &state.HoldJob{Job: r.jobKey(), Held: held}}})
 }
 
-func (h *handler) setPriority(r *request) (any, error) {
+func (c *controls) setPriority(r *request) (any, error) {
 	var body api.PriorityRequest
 	if err := r.decode(&body); err != nil {
 		return nil, err
@@ -96,13 +99,13 @@ func (h *handler) setPriority(r *request) (any, error) {
 	if err := jobspec.CheckPriority(body.Priority); err != nil {
 		return nil, invalid("%v", err)
 	}
-	return h.changeJob(r, &state.Command{Action: &state.Command_SetPriority{
+	return c.changeJob(r, &state.Command{Action: &state.Command_SetPriority{
 		SetPriority: &state.SetPriority{Job: r.jobKey(), Priority: int32(body.Priority)},
 	}})
 }
 
-func (h *handler) changeJob(r *request, command *state.Command) (any, error) {
-	result, err := h.commit(r, command)
+func (c *controls) changeJob(r *request, command *state.Command) (any, error) {
+	result, err := r.commit(c.server, command)
 	if err != nil {
 		return nil, err
 	}

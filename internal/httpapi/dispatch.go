@@ -43,7 +43,7 @@ func readQuickly[Body dispatchBody | batchBody](r *request) (*Body, error) {
 	return body, decodeStrictly(text, body)
 }
 
-func (h *handler) dispatchJob(r *request) (any, error) {
+func (s *submissions) dispatchJob(r *request) (any, error) {
 	body, err := readQuickly[dispatchBody](r)
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func (h *handler) dispatchJob(r *request) (any, error) {
 		return nil, invalid("the path names job %q, but the body names %q", r.name, body.JobID)
 	}
 	namespace := cmp.Or(r.param("namespace"), body.Namespace, state.DefaultNamespace)
-	result, err := h.Server.Dispatch(r.Context(), state.JobID{Namespace: namespace, ID: r.name}, api.Dispatch{
+	result, err := s.server.Dispatch(r.Context(), state.JobID{Namespace: namespace, ID: r.name}, api.Dispatch{
 		Meta: body.Meta, Payload: body.Payload, Priority: body.Priority,
 		IdempotencyToken: r.param("idempotency_token"), IdPrefixTemplate: body.IdPrefixTemplate,
 	}, r.id())
@@ -114,8 +114,8 @@ func (jobs *boundedJobs) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func (h *handler) dispatchBatch(r *request) (any, error) {
-	done, err := h.awaitRoomForBatch(r)
+func (s *submissions) dispatchBatch(r *request) (any, error) {
+	done, err := s.awaitRoomForBatch(r)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +127,7 @@ func (h *handler) dispatchBatch(r *request) (any, error) {
 	if len(batch.Jobs) == 0 {
 		return nil, invalid(`the batch has no jobs: send {"Jobs": [{"Meta": {...}}, ...]}`)
 	}
-	children, index, err := h.Server.DispatchBatch(r.Context(), state.JobID{Namespace: r.namespace(), ID: r.name}, batch.Jobs, r.id())
+	children, index, err := s.server.DispatchBatch(r.Context(), state.JobID{Namespace: r.namespace(), ID: r.name}, batch.Jobs, r.id())
 	answer, accepted := &api.DispatchBatchResult{Results: make([]api.DispatchResult, len(children))}, 0
 	for i, child := range children {
 		if child.Err != nil {
@@ -145,8 +145,8 @@ func (h *handler) dispatchBatch(r *request) (any, error) {
 	return answer, nil
 }
 
-func (h *handler) forcePeriodic(r *request) (any, error) {
-	result, err := h.commit(r, &state.Command{Action: &state.Command_LaunchPeriodic{LaunchPeriodic: &state.LaunchPeriodic{
+func (s *submissions) forcePeriodic(r *request) (any, error) {
+	result, err := r.commit(s.server, &state.Command{Action: &state.Command_LaunchPeriodic{LaunchPeriodic: &state.LaunchPeriodic{
 		Namespace: r.namespace(), ParentId: r.name, LaunchTime: time.Now().UnixNano(), Force: true,
 	}}})
 	r.entry.Job = result.GetJobId()
@@ -158,4 +158,13 @@ func (h *handler) forcePeriodic(r *request) (any, error) {
 		EvalCreateIndex uint64
 		LaunchedJobID   string
 	}{result.EvaluationId, result.Index, result.JobId}, nil
+}
+
+// awaitRoomForBatch comes before a batch is decoded, and so goes by the most jobs that its body could hold.
+func (s *submissions) awaitRoomForBatch(r *request) (done func(), err error) {
+	jobs := min(r.ContentLength/int64(len("{},"))+1, maxBatch)
+	if err := s.load.batched.Acquire(r.Context(), jobs); err != nil {
+		return nil, err
+	}
+	return func() { s.load.batched.Release(jobs) }, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/armon/go-metrics"
+	"github.com/hashicorp/go-hclog"
 
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/server"
@@ -64,14 +65,14 @@ func statusOf(err error) int {
 }
 
 // fail answers as Nomad does: with plain text and no final newline.
-func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
+func fail(logger hclog.Logger, w http.ResponseWriter, r *http.Request, err error) {
 	status := statusOf(err)
 	metrics.IncrCounterWithLabels([]string{"http", "refused"}, 1, []metrics.Label{{Name: "status", Value: strconv.Itoa(status)}})
 	switch status {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	case http.StatusInternalServerError:
-		h.Logger.Error("request failed", "method", r.Method, "path", r.URL.EscapedPath(), "error", err)
+		logger.Error("request failed", "method", r.Method, "path", r.URL.EscapedPath(), "error", err)
 	}
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		maps.Copy(w.Header(), refused.header)

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"context"
 	"fmt"
 	"iter"
 	"slices"
@@ -10,12 +9,11 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/httpapi/convert"
-	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/state"
 )
 
-func (h *handler) listEvaluations(r *request) (any, error) {
-	view, err := h.read(r, watchJobs)
+func listEvaluations(r *request) (any, error) {
+	view, err := r.read(watchJobs)
 	if err != nil {
 		return nil, err
 	}
@@ -60,12 +58,12 @@ func findEvaluation(view *state.View, id string) *state.Evaluation {
 	return view.Evaluation(convert.TwinID(id))
 }
 
-func (h *handler) readNamedEvaluation(r *request) (*state.View, *state.Evaluation, error) {
+func (r *request) readNamedEvaluation() (*state.View, *state.Evaluation, error) {
 	watch := watchJobs
-	if row := findEvaluation(h.store.View(), r.name); row != nil {
+	if row := findEvaluation(r.store.View(), r.name); row != nil {
 		watch = watchJob(row.Namespace, row.JobId)
 	}
-	view, err := h.read(r, watch)
+	view, err := r.read(watch)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,18 +80,18 @@ func (h *handler) readNamedEvaluation(r *request) (*state.View, *state.Evaluatio
 
 // readEvaluation never answers "pending". It waits for the scheduler's turn
 // instead, which comes much sooner than a client's next poll.
-func (h *handler) readEvaluation(r *request) (any, error) {
-	view, row, err := h.readNamedEvaluation(r)
+func (s *standings) readEvaluation(r *request) (any, error) {
+	view, row, err := r.readNamedEvaluation()
 	if err != nil {
 		return nil, err
 	}
 	var reason string
 	if job := convert.WaitingJob(view, row); job != nil && !r.flag("stale") {
-		if err := h.Server.Settle(r.Context(), job.Spec.Queue); err != nil {
+		if err := s.server.Settle(r.Context(), job.Spec.Queue); err != nil {
 			return nil, err
 		}
-		view = h.store.View()
-		reason = h.reasonToWait(r.Context(), convert.WaitingJob(view, row))
+		view = r.store.View()
+		reason = s.reasonToWait(r, convert.WaitingJob(view, row))
 	}
 	if row.Id != r.name {
 		return convert.BlockedEvaluation(view, row), nil
@@ -106,11 +104,11 @@ const shortQueue = 1000
 
 // reasonToWait is empty if the job, which may be nil, does not wait, or if this server cannot tell why.
 // Nomad's CLI asks after every submission, so it must not cost a long queue's sorting.
-func (h *handler) reasonToWait(ctx context.Context, job *state.Job) string {
-	if !job.Queued() || !h.Node.IsLeader() {
+func (s *standings) reasonToWait(r *request, job *state.Job) string {
+	if !job.Queued() || !r.node.IsLeader() {
 		return ""
 	}
-	ranking, err := h.Server.Ranking(ctx, job.Spec.Queue, 1)
+	ranking, err := s.server.Ranking(r.Context(), job.Spec.Queue, 1)
 	if err != nil {
 		return ""
 	}
@@ -120,14 +118,14 @@ func (h *handler) reasonToWait(ctx context.Context, job *state.Job) string {
 	}
 	for position := 1; position <= depth; position++ {
 		if ranked, _ := ranking.Job(position); ranked.Serial == job.Serial {
-			return reasonFor(server.Caller(ctx).Token, ranking.Standing(position))
+			return reasonFor(r.token, ranking.Standing(position))
 		}
 	}
 	return fmt.Sprintf(`one of %d jobs; "usher job explain" says where it stands`, ranking.Len())
 }
 
-func (h *handler) evaluationAllocations(r *request) (any, error) {
-	view, row, err := h.readNamedEvaluation(r)
+func evaluationAllocations(r *request) (any, error) {
+	view, row, err := r.readNamedEvaluation()
 	if err != nil {
 		return nil, err
 	}
@@ -139,12 +137,12 @@ func (h *handler) evaluationAllocations(r *request) (any, error) {
 }
 
 // jobEvaluations lists the newest first, as Nomad's client does.
-func (h *handler) jobEvaluations(r *request) (any, error) {
-	view, err := h.readAboutJob(r)
+func (s *standings) jobEvaluations(r *request) (any, error) {
+	view, err := r.readAboutJob()
 	if err != nil {
 		return nil, err
 	}
-	reason := h.reasonToWait(r.Context(), view.Job(r.namespace(), r.name))
+	reason := s.reasonToWait(r, view.Job(r.namespace(), r.name))
 	evaluations := []*nomad.Evaluation{}
 	for _, row := range slices.Backward(view.JobEvaluations(r.namespace(), r.name)) {
 		if !r.seesEvaluation(view, row) {

@@ -10,10 +10,17 @@ import (
 	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/state"
 )
+
+// eventStreams serves the event log.
+type eventStreams struct {
+	log  *eventLog
+	open *semaphore.Weighted
+}
 
 const (
 	eventHeartbeat = 10 * time.Second
@@ -29,7 +36,7 @@ type event struct {
 }
 
 // streamEvents ends the stream of a client that has fallen too far behind, rather than skip events.
-func (h *handler) streamEvents(r *request) (any, error) {
+func (e *eventStreams) streamEvents(r *request) (any, error) {
 	index, err := r.number("index")
 	if err != nil {
 		return nil, err
@@ -38,22 +45,22 @@ func (h *handler) streamEvents(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !h.load.eventStreams.TryAcquire(1) {
+	if !e.open.TryAcquire(1) {
 		return nil, overloaded("the server is at its limit of %d event streams: stop some, or ask another server", maxEventStreams)
 	}
-	defer h.load.eventStreams.Release(1)
+	defer e.open.Release(1)
 	out := newStream(r, "application/json", eventHeartbeat, emptyFrame)
 	defer out.close()
-	at := eventCursor{commit: h.events.seek(uint64(index))}
+	at := eventCursor{commit: e.log.seek(uint64(index))}
 	for _, err = out.Write(emptyFrame); err == nil && r.Context().Err() == nil; {
-		switch commit, grown := h.events.get(at.commit); {
+		switch commit, grown := e.log.get(at.commit); {
 		case commit != nil:
-			view := h.store.View()
+			view := r.store.View()
 			if r.checkToken(view) != nil {
 				return nil, nil
 			}
 			var piece []byte
-			if piece, err = wanted.nextPiece(r, view, h.events, &at); err == nil && len(piece) > 0 {
+			if piece, err = wanted.nextPiece(r, view, e.log, &at); err == nil && len(piece) > 0 {
 				_, err = out.Write(piece)
 			}
 		case grown != nil:

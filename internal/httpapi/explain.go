@@ -6,18 +6,18 @@ import (
 	"github.com/usher/usher/state"
 )
 
-func (h *handler) explainJob(r *request) (any, error) {
-	view, job, err := h.readNamedJob(r)
+func (s *standings) explainJob(r *request) (any, error) {
+	view, job, err := r.readNamedJob()
 	if view == nil {
 		return nil, err
 	}
 	var waiting *api.Waiting
 	if job.Queued() {
-		if waiting, err = h.standing(r, job); err != nil {
+		if waiting, err = s.standing(r, job); err != nil {
 			return nil, err
 		}
 		// It may have started meanwhile.
-		view = h.store.View()
+		view = r.store.View()
 		job, err = view.FindJob(r.namespace(), r.name)
 		if err := r.checkJob(view, job); err != nil {
 			return nil, err
@@ -35,17 +35,17 @@ func (h *handler) explainJob(r *request) (any, error) {
 }
 
 // standing returns nil for a job that no longer waits.
-func (h *handler) standing(r *request, job *state.Job) (*api.Waiting, error) {
+func (s *standings) standing(r *request, job *state.Job) (*api.Waiting, error) {
 	// Finding its place and its start takes a look at the jobs ahead.
-	if err := r.spend(h.store.View().QueuedJobs() / 16); err != nil {
+	if err := r.spend(r.store.View().QueuedJobs() / 16); err != nil {
 		return nil, err
 	}
-	explained, err := h.Server.Explain(r.Context(), job.Namespace, job.Id)
+	explained, err := s.server.Explain(r.Context(), job.Namespace, job.Id)
 	if err != nil || explained == nil {
 		return nil, err
 	}
 	ranking := explained.Ranking
-	waiting := &api.Waiting{QueueJob: *r.listedJob(explained.Standing), Total: ranking.Len(), RankedAt: ranking.AsOf.UTC(), RankingAge: h.ageOf(ranking)}
+	waiting := &api.Waiting{QueueJob: *r.listedJob(explained.Standing), Total: ranking.Len(), RankedAt: ranking.AsOf.UTC(), RankingAge: s.ageOf(ranking)}
 	if explained.StartsAt == state.Never {
 		waiting.NoEstimate = explained.Basis
 	} else {

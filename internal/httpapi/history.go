@@ -14,12 +14,12 @@ type numberedRecord struct {
 	*state.Record
 }
 
-func (h *handler) queueHistory(r *request) (any, error) {
+func queueHistory(r *request) (any, error) {
 	from, err := r.numberedToken()
 	if err != nil {
 		return nil, err
 	}
-	view, err := h.read(r, watchJobs)
+	view, err := r.read(watchJobs)
 	if err != nil {
 		return nil, err
 	}
@@ -54,8 +54,8 @@ func (h *handler) queueHistory(r *request) (any, error) {
 }
 
 // jobResult falls back on the history, so that a wait outlasts a purge or a collection.
-func (h *handler) jobResult(r *request) (any, error) {
-	view, job, err := h.readNamedJob(r)
+func jobResult(r *request) (any, error) {
+	view, job, err := r.readNamedJob()
 	if job != nil {
 		return convert.ResultOfJob(job), nil
 	}

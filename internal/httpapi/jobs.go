@@ -12,7 +12,7 @@ import (
 	"github.com/usher/usher/state"
 )
 
-func (h *handler) listJobs(r *request) (any, error) {
+func listJobs(r *request) (any, error) {
 	from, err := parseJobToken(r.param("next_token"))
 	if err != nil {
 		return nil, err
@@ -20,7 +20,7 @@ func (h *handler) listJobs(r *request) (any, error) {
 	if err := r.checkNamespace(); err != nil {
 		return nil, err
 	}
-	view, err := h.read(r, watchJobs)
+	view, err := r.read(watchJobs)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +84,8 @@ func conjuncts(expression any) []*grammar.MatchExpression {
 }
 
 // readAboutJob is read for the routes that are about one job, which need not exist.
-func (h *handler) readAboutJob(r *request) (*state.View, error) {
-	view, err := h.read(r, watchJob(r.namespace(), r.name))
+func (r *request) readAboutJob() (*state.View, error) {
+	view, err := r.read(watchJob(r.namespace(), r.name))
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +93,8 @@ func (h *handler) readAboutJob(r *request) (*state.View, error) {
 }
 
 // readNamedJob is readAboutJob for a job that must exist. If it does not, the view comes with the error.
-func (h *handler) readNamedJob(r *request) (*state.View, *state.Job, error) {
-	view, err := h.readAboutJob(r)
+func (r *request) readNamedJob() (*state.View, *state.Job, error) {
+	view, err := r.readAboutJob()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -102,16 +102,16 @@ func (h *handler) readNamedJob(r *request) (*state.View, *state.Job, error) {
 	return view, job, err
 }
 
-func (h *handler) readJob(r *request) (any, error) {
-	view, job, err := h.readNamedJob(r)
+func readJob(r *request) (any, error) {
+	view, job, err := r.readNamedJob()
 	if err != nil {
 		return nil, err
 	}
 	return r.specs(view).Job(job), nil
 }
 
-func (h *handler) jobSummary(r *request) (any, error) {
-	view, job, err := h.readNamedJob(r)
+func jobSummary(r *request) (any, error) {
+	view, job, err := r.readNamedJob()
 	if err != nil {
 		return nil, err
 	}
@@ -119,12 +119,12 @@ func (h *handler) jobSummary(r *request) (any, error) {
 }
 
 // Batch jobs have no deployments, but Nomad's CLI asks.
-func (h *handler) jobDeployment(r *request) (any, error) {
-	_, err := h.readAboutJob(r)
+func jobDeployment(r *request) (any, error) {
+	_, err := r.readAboutJob()
 	return null, err
 }
 
-func (h *handler) jobDeployments(r *request) (any, error) {
-	_, err := h.readAboutJob(r)
+func jobDeployments(r *request) (any, error) {
+	_, err := r.readAboutJob()
 	return []any{}, err
 }

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"context"
 	"maps"
 	"net/http"
 	"runtime"
@@ -10,7 +9,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/config"
 )
 
@@ -34,53 +32,23 @@ type load struct {
 	submissions *semaphore.Weighted
 	batched     *semaphore.Weighted
 	// costly has a place for each request that may keep a processor busy.
-	costly       *semaphore.Weighted
-	readers      *readers
-	eventStreams *semaphore.Weighted
+	costly  *semaphore.Weighted
+	readers *readers
 }
 
 func newLoad(limits config.Limits) *load {
 	return &load{
-		rates:        rates{full: map[string]time.Time{}},
-		bodies:       semaphore.NewWeighted(maxLargeBodies),
-		submissions:  semaphore.NewWeighted(int64(limits.MaxSubmissionsInFlight)),
-		batched:      semaphore.NewWeighted(maxBatchedJobs),
-		readers:      newReaders(),
-		eventStreams: semaphore.NewWeighted(maxEventStreams),
-		costly:       semaphore.NewWeighted(int64(max(2, runtime.GOMAXPROCS(0)/2))),
+		rates:       rates{full: map[string]time.Time{}},
+		bodies:      semaphore.NewWeighted(maxLargeBodies),
+		submissions: semaphore.NewWeighted(int64(limits.MaxSubmissionsInFlight)),
+		batched:     semaphore.NewWeighted(maxBatchedJobs),
+		readers:     newReaders(),
+		costly:      semaphore.NewWeighted(int64(max(2, runtime.GOMAXPROCS(0)/2))),
 	}
 }
 
 func overloaded(format string, args ...any) error {
 	return refuse(http.StatusTooManyRequests, format, args...)
-}
-
-// shedding runs a submission if there is room for it. One that may already have been applied waits for room.
-func (h *handler) shedding(r *request, route *route) (any, error) {
-	if !h.load.submissions.TryAcquire(1) && (!cluster.IsRepeat(r.Request) || h.load.submissions.Acquire(r.Context(), 1) != nil) {
-		return nil, overloaded("the server is at its limit of %d submissions at once (max_submissions_in_flight): try again", h.Config.Limits.MaxSubmissionsInFlight)
-	}
-	defer h.load.submissions.Release(1)
-	return route.handle(h, r)
-}
-
-// awaitRoomForBatch comes before a batch is decoded, and so goes by the most jobs that its body could hold.
-func (h *handler) awaitRoomForBatch(r *request) (done func(), err error) {
-	jobs := min(r.ContentLength/int64(len("{},"))+1, maxBatch)
-	if err := h.load.batched.Acquire(r.Context(), jobs); err != nil {
-		return nil, err
-	}
-	return func() { h.load.batched.Release(jobs) }, nil
-}
-
-// awaitTurn comes before work that may take a processor for a good part of a second.
-func (h *handler) awaitTurn(r *request) (done func(), err error) {
-	ctx, cancel := context.WithTimeout(r.Context(), turnPatience)
-	defer cancel()
-	if h.load.costly.Acquire(ctx, 1) != nil {
-		return nil, overloaded("the server is at its limit of jobspecs being parsed at once: try again")
-	}
-	return func() { h.load.costly.Release(1) }, nil
 }
 
 // rates is a token bucket for each key, which holds a second's worth.

@@ -38,15 +38,15 @@ func TestARateAllowsASecondsWorthAtOnce(t *testing.T) {
 
 func TestOverloadShedsSubmissionsAlone(t *testing.T) {
 	settings := config.Default()
-	h := &handler{Options: Options{Config: settings}, load: newLoad(settings.Limits)}
+	h := &gatekeeper{config: settings, load: newLoad(settings.Limits)}
 	conn := new(connection)
 	conn.caller.Store(&localCaller{owner: &state.Owner{Name: "ada"}, maySubmit: true})
 	r := &request{Request: new(http.Request).WithContext(context.WithValue(t.Context(), connectionKey{}, conn))}
 	// Each submission starts the next before it ends, until one is refused.
 	inHand, controls := 0, 0
-	stop := &route{access: writeJobs, handle: func(*handler, *request) (any, error) { controls++; return nil, nil }}
+	stop := &route{access: writeJobs, handle: func(*request) (any, error) { controls++; return nil, nil }}
 	submit := &route{access: submitJobs}
-	submit.handle = func(*handler, *request) (any, error) {
+	submit.handle = func(*request) (any, error) {
 		inHand++
 		_, _ = h.run(r, stop)
 		return h.run(r, submit)
@@ -63,11 +63,11 @@ func TestOverloadShedsSubmissionsAlone(t *testing.T) {
 func TestAWriteThatMayHaveBeenAppliedIsNotShed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		settings := config.Default()
-		h := &handler{Options: Options{Config: settings}, load: newLoad(settings.Limits)}
+		h := &gatekeeper{config: settings, load: newLoad(settings.Limits)}
 		all := int64(settings.Limits.MaxSubmissionsInFlight)
 		require.True(t, h.load.submissions.TryAcquire(all))
 		time.AfterFunc(time.Second, func() { h.load.submissions.Release(all) })
-		submit := &route{access: submitJobs, handle: func(*handler, *request) (any, error) { return "done", nil }}
+		submit := &route{access: submitJobs, handle: func(*request) (any, error) { return "done", nil }}
 		answer, err := h.shedding(&request{Request: &http.Request{Header: http.Header{"X-Usher-Repeat": {"true"}}}}, submit)
 		require.NoError(t, err)
 		assert.Equal(t, "done", answer)
@@ -76,7 +76,7 @@ func TestAWriteThatMayHaveBeenAppliedIsNotShed(t *testing.T) {
 
 func TestABatchWaitsUndecodedWhileTooManyJobsAreInHand(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := &handler{load: newLoad(config.Default().Limits)}
+		h := &submissions{load: newLoad(config.Default().Limits)}
 		require.True(t, h.load.batched.TryAcquire(maxBatchedJobs-100))
 		send := func(jobs int) error {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)

@@ -7,14 +7,18 @@ import (
 	"time"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/state"
 )
 
+// taskLogs serves tasks' output from their allocators.
+type taskLogs struct{ server *server.Server }
+
 const logHeartbeat = time.Second
 
-func (h *handler) streamLogs(r *request) (any, error) {
-	view, row, err := h.readNamedAllocation(r)
+func (l *taskLogs) streamLogs(r *request) (any, error) {
+	view, row, err := r.readNamedAllocation()
 	if err != nil {
 		return nil, err
 	}
@@ -29,14 +33,14 @@ func (h *handler) streamLogs(r *request) (any, error) {
 	var out *stream
 	if r.flag("plain") {
 		out = newStream(r, "text/plain; charset=utf-8", logHeartbeat, nil)
-		err = h.Server.Logs(r.Context(), query, out)
+		err = l.server.Logs(r.Context(), query, out)
 	} else {
 		out = newStream(r, "application/json", logHeartbeat, emptyFrame)
 		frames := &logFrames{out: out, file: fmt.Sprintf("alloc/logs/%s.%s.0", query.Task, r.param("type")), placed: !query.FromEnd}
 		if frames.placed {
 			frames.offset = query.Offset
 		}
-		err = h.Server.Logs(r.Context(), query, frames)
+		err = l.server.Logs(r.Context(), query, frames)
 	}
 	if out.close() && err != nil {
 		// The status has gone out, so only a cut connection can say that the log is not whole.

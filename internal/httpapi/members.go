@@ -10,11 +10,11 @@ import (
 	"github.com/usher/usher/internal/httpapi/convert"
 )
 
-func (h *handler) statusLeader(*request) (any, error) { return h.Node.Leader(), nil }
+func statusLeader(r *request) (any, error) { return r.node.Leader(), nil }
 
-func (h *handler) statusPeers(*request) (any, error) {
+func statusPeers(r *request) (any, error) {
 	peers := []string{}
-	for _, member := range h.Node.Members() {
+	for _, member := range r.node.Members() {
 		if member.Voter {
 			peers = append(peers, member.Address)
 		}
@@ -23,9 +23,9 @@ func (h *handler) statusPeers(*request) (any, error) {
 }
 
 // agentHealth fails with 500, as Nomad's does. A 503 would send a client on to ask another server.
-func (h *handler) agentHealth(r *request) (any, error) {
+func agentHealth(r *request) (any, error) {
 	health := &nomad.AgentHealth{Ok: true, Message: "ok"}
-	if err := h.Node.Health(r.Context()); err != nil {
+	if err := r.node.Health(r.Context()); err != nil {
 		health = &nomad.AgentHealth{Message: err.Error()}
 		r.w.Header().Set("Content-Type", "application/json")
 		r.w.WriteHeader(http.StatusInternalServerError)
@@ -33,11 +33,11 @@ func (h *handler) agentHealth(r *request) (any, error) {
 	return &nomad.AgentHealthResponse{Server: health}, nil
 }
 
-func (h *handler) agentMembers(*request) (any, error) {
-	answer := &nomad.ServerMembers{ServerName: h.Node.Self().Name, ServerRegion: nomad.GlobalRegion, ServerDC: convert.ServersDatacenter}
-	members := h.Node.Members()
+func agentMembers(r *request) (any, error) {
+	answer := &nomad.ServerMembers{ServerName: r.node.Self().Name, ServerRegion: nomad.GlobalRegion, ServerDC: convert.ServersDatacenter}
+	members := r.node.Members()
 	if len(members) == 0 {
-		members = []cluster.Member{h.Node.Self()}
+		members = []cluster.Member{r.node.Self()}
 	}
 	for _, member := range members {
 		answer.Members = append(answer.Members, convert.Member(member))
@@ -45,8 +45,8 @@ func (h *handler) agentMembers(*request) (any, error) {
 	return answer, nil
 }
 
-func (h *handler) agentSelf(*request) (any, error) {
-	self, header := h.Node.Self(), h.store.View().Header()
+func agentSelf(r *request) (any, error) {
+	self, header := r.node.Self(), r.store.View().Header()
 	return &nomad.AgentSelf{
 		Config: map[string]any{
 			"NodeName": self.Name, "Region": nomad.GlobalRegion, "Datacenter": convert.ServersDatacenter,
@@ -56,7 +56,7 @@ func (h *handler) agentSelf(*request) (any, error) {
 		},
 		Member: *convert.Member(self),
 		Stats: map[string]map[string]string{
-			"raft":  h.Node.Stats(),
+			"raft":  r.node.Stats(),
 			"state": {"cluster_id": header.ClusterId, "epoch": strconv.FormatUint(header.Epoch, 10), "index": strconv.FormatUint(header.Index, 10)},
 		},
 	}, nil

@@ -17,8 +17,8 @@ func namespace(row *state.Namespace) *nomad.Namespace {
 	return &nomad.Namespace{Name: row.Name, Description: row.Description, Meta: state.Map(row.Meta), CreateIndex: row.CreateIndex, ModifyIndex: row.ModifyIndex}
 }
 
-func (h *handler) listNamespaces(r *request) (any, error) {
-	view, err := h.read(r, watchNamespaces)
+func listNamespaces(r *request) (any, error) {
+	view, err := r.read(watchNamespaces)
 	if err != nil {
 		return nil, err
 	}
@@ -32,8 +32,8 @@ func (h *handler) listNamespaces(r *request) (any, error) {
 	}.page(r)
 }
 
-func (h *handler) readNamespace(r *request) (any, error) {
-	view, err := h.read(r, watchNamespaces)
+func readNamespace(r *request) (any, error) {
+	view, err := r.read(watchNamespaces)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (h *handler) readNamespace(r *request) (any, error) {
 	return namespace(row), nil
 }
 
-func (h *handler) applyNamespace(r *request) (any, error) {
+func (q *queueAdmin) applyNamespace(r *request) (any, error) {
 	var body nomad.Namespace
 	if err := r.decode(&body); err != nil {
 		return nil, err
@@ -67,11 +67,11 @@ func (h *handler) applyNamespace(r *request) (any, error) {
 			return nil, invalid("usher's namespaces have no %s, only a description and meta: set a tenant's limits in the queue's config", name)
 		}
 	}
-	_, err := h.commit(r, &state.Command{Action: &state.Command_ApplyNamespace{ApplyNamespace: &state.ApplyNamespace{Namespace: row}}})
+	_, err := r.commit(q.server, &state.Command{Action: &state.Command_ApplyNamespace{ApplyNamespace: &state.ApplyNamespace{Namespace: row}}})
 	return nil, err
 }
 
-func (h *handler) deleteNamespace(r *request) (any, error) {
-	_, err := h.commit(r, &state.Command{Action: &state.Command_DeleteNamespace{DeleteNamespace: &state.DeleteNamespace{Name: r.name}}})
+func (q *queueAdmin) deleteNamespace(r *request) (any, error) {
+	_, err := r.commit(q.server, &state.Command{Action: &state.Command_DeleteNamespace{DeleteNamespace: &state.DeleteNamespace{Name: r.name}}})
 	return nil, err
 }

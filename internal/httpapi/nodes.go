@@ -14,11 +14,11 @@ import (
 // Nodes are not replicated state and have no index, so a blocking query sees their changes only when its wait is over.
 var watchQueueConfigs = watchTable((*state.Header).GetQueuesIndex)
 
-func (h *handler) listNodes(r *request) (any, error) {
-	if _, err := h.read(r, watchQueueConfigs); err != nil {
+func (s *standings) listNodes(r *request) (any, error) {
+	if _, err := r.read(watchQueueConfigs); err != nil {
 		return nil, err
 	}
-	rows, err := h.Server.Nodes(r.Context())
+	rows, err := s.server.Nodes(r.Context())
 	if err != nil {
 		return nil, err
 	}
@@ -38,12 +38,12 @@ func (h *handler) listNodes(r *request) (any, error) {
 	}.page(r)
 }
 
-func (h *handler) readNamedNode(r *request, watch watch) (*state.View, []server.Node, error) {
-	view, err := h.read(r, watch)
+func (s *standings) readNamedNode(r *request, watch watch) (*state.View, []server.Node, error) {
+	view, err := r.read(watch)
 	if err != nil {
 		return nil, nil, err
 	}
-	rows, err := h.Server.Nodes(r.Context())
+	rows, err := s.server.Nodes(r.Context())
 	if err == nil {
 		rows, err = r.namedNode(rows)
 	}
@@ -67,8 +67,8 @@ func (r *request) namedNode(rows []server.Node) (seen []server.Node, err error) 
 	return seen, nil
 }
 
-func (h *handler) readNode(r *request) (any, error) {
-	_, rows, err := h.readNamedNode(r, watchQueueConfigs)
+func (s *standings) readNode(r *request) (any, error) {
+	_, rows, err := s.readNamedNode(r, watchQueueConfigs)
 	if err != nil {
 		return nil, err
 	}
@@ -76,8 +76,8 @@ func (h *handler) readNode(r *request) (any, error) {
 }
 
 // nodeAllocations lists only the live ones: the rest are indexed by job alone.
-func (h *handler) nodeAllocations(r *request) (any, error) {
-	view, rows, err := h.readNamedNode(r, watchAllocations)
+func (s *standings) nodeAllocations(r *request) (any, error) {
+	view, rows, err := s.readNamedNode(r, watchAllocations)
 	if err != nil {
 		return nil, err
 	}
@@ -94,8 +94,8 @@ func (h *handler) nodeAllocations(r *request) (any, error) {
 }
 
 // listNodePools lists the queues, which jobs pick with node_pool.
-func (h *handler) listNodePools(r *request) (any, error) {
-	view, err := h.read(r, watchQueueConfigs)
+func listNodePools(r *request) (any, error) {
+	view, err := r.read(watchQueueConfigs)
 	if err != nil {
 		return nil, err
 	}

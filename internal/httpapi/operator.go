@@ -10,38 +10,38 @@ import (
 	"github.com/usher/usher/internal/httpapi/convert"
 )
 
-func (h *handler) raftConfiguration(r *request) (any, error) {
-	answer := &nomad.RaftConfiguration{Servers: []*nomad.RaftServer{}, Index: h.store.View().Header().Index}
-	for _, member := range h.Node.Members() {
+func raftConfiguration(r *request) (any, error) {
+	answer := &nomad.RaftConfiguration{Servers: []*nomad.RaftServer{}, Index: r.store.View().Header().Index}
+	for _, member := range r.node.Members() {
 		answer.Servers = append(answer.Servers, &nomad.RaftServer{
 			ID: member.ID, Node: member.Name, Address: member.Address, Leader: member.Leader, Voter: member.Voter, RaftProtocol: convert.RaftProtocol,
 		})
 	}
-	h.describeRead(r, answer.Index)
+	r.describeRead(answer.Index)
 	return answer, nil
 }
 
 // peer returns the server that a request names. Either parameter takes a name, an ID or an address.
 func (r *request) peer() string { return cmp.Or(r.param("id"), r.param("address")) }
 
-func (h *handler) removePeer(r *request) (any, error) {
+func removePeer(r *request) (any, error) {
 	if r.peer() == "" {
 		return nil, invalid("name the server to remove with id= or address=")
 	}
-	return nil, h.Node.RemovePeer(r.Context(), r.peer())
+	return nil, r.node.RemovePeer(r.Context(), r.peer())
 }
 
-func (h *handler) transferLeadership(r *request) (any, error) {
-	if err := h.Node.TransferLeadership(r.Context(), r.peer()); err != nil {
+func transferLeadership(r *request) (any, error) {
+	if err := r.node.TransferLeadership(r.Context(), r.peer()); err != nil {
 		return nil, err
 	}
 	type server struct{ ID, Address string }
-	self := h.Node.Self()
+	self := r.node.Self()
 	answer := struct {
 		From, To server
 		Noop     bool
 	}{From: server{self.ID, self.Address}, Noop: self.Leader}
-	for _, member := range h.Node.Members() {
+	for _, member := range r.node.Members() {
 		if member.Leader {
 			answer.To = server{member.ID, member.Address}
 		}
@@ -49,13 +49,13 @@ func (h *handler) transferLeadership(r *request) (any, error) {
 	return answer, nil
 }
 
-func (h *handler) saveSnapshot(r *request) (any, error) {
-	snapshot, err := h.Node.Snapshot()
+func saveSnapshot(r *request) (any, error) {
+	snapshot, err := r.node.Snapshot()
 	if err != nil {
 		return nil, err
 	}
 	defer snapshot.Close()
-	h.describeRead(r, snapshot.Index)
+	r.describeRead(snapshot.Index)
 	header := r.w.Header()
 	header.Set("Content-Type", "application/gzip")
 	header.Set("Content-Length", strconv.FormatInt(snapshot.Size, 10))
@@ -64,10 +64,10 @@ func (h *handler) saveSnapshot(r *request) (any, error) {
 	return nil, nil
 }
 
-func (h *handler) restoreSnapshot(r *request) (any, error) {
-	if err := h.Node.Restore(r.Context(), r.Body); err != nil {
+func restoreSnapshot(r *request) (any, error) {
+	if err := r.node.Restore(r.Context(), r.Body); err != nil {
 		return nil, err
 	}
-	r.setIndex(h.store.View().Header().Index)
+	r.setIndex(r.store.View().Header().Index)
 	return nil, nil
 }

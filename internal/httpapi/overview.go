@@ -25,22 +25,22 @@ func (r *request) frontSize() (int, error) {
 	return int(size), err
 }
 
-func (h *handler) glance(r *request) (*server.Ranking, error) {
+func (s *standings) glance(r *request) (*server.Ranking, error) {
 	if err := r.token.CheckQueue(r.queue()); err != nil {
 		return nil, err
 	}
-	if _, err := h.read(r, watchQueues); err != nil {
+	if _, err := r.read(watchQueues); err != nil {
 		return nil, err
 	}
-	return h.Server.Glance(r.Context(), r.queue())
+	return s.server.Glance(r.Context(), r.queue())
 }
 
-func (h *handler) queueOverview(r *request) (any, error) {
+func (s *standings) queueOverview(r *request) (any, error) {
 	size, err := r.frontSize()
 	if err != nil {
 		return nil, err
 	}
-	ranking, err := h.glance(r)
+	ranking, err := s.glance(r)
 	if err != nil {
 		return nil, err
 	}
@@ -69,12 +69,12 @@ func capacityOf(nodes ...scheduler.NodeUse) (sum api.Capacity) {
 	return sum
 }
 
-func (h *handler) queueNodes(r *request) (any, error) {
+func (s *standings) queueNodes(r *request) (any, error) {
 	from, err := r.numberedToken()
 	if err != nil {
 		return nil, err
 	}
-	ranking, err := h.glance(r)
+	ranking, err := s.glance(r)
 	if err != nil {
 		return nil, err
 	}
@@ -94,12 +94,12 @@ func (h *handler) queueNodes(r *request) (any, error) {
 }
 
 // queueAllocations pages by count, so one that ends between two requests may cause another to be missed.
-func (h *handler) queueAllocations(r *request) (any, error) {
+func queueAllocations(r *request) (any, error) {
 	from, err := r.numberedToken()
 	if err != nil {
 		return nil, err
 	}
-	view, _, err := h.readNamedQueue(r)
+	view, _, err := r.readNamedQueue()
 	if err != nil {
 		return nil, err
 	}

@@ -13,16 +13,16 @@ import (
 )
 
 // planJob says what registering a job would change, and whether it would have to wait.
-func (h *handler) planJob(r *request) (any, error) {
-	s, err := r.readTrial()
+func (s *submissions) planJob(r *request) (any, error) {
+	body, err := r.readTrial()
 	if err != nil {
 		return nil, err
 	}
-	command, warnings, err := h.Server.Compile(r.Context(), server.Registration{Job: s.Job})
+	command, warnings, err := s.server.Compile(r.Context(), server.Registration{Job: body.Job})
 	if err != nil {
 		return nil, err
 	}
-	was, is, result, err := h.Server.DryRun(r.Context(), command)
+	was, is, result, err := s.server.DryRun(r.Context(), command)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func (h *handler) planJob(r *request) (any, error) {
 		JobModifyIndex: before.GetSpecIndex(), Warnings: strings.Join(slices.Concat(warnings, result.Warnings), "\n"),
 		Annotations: &nomad.PlanAnnotations{DesiredTGUpdates: convert.DesiredUpdates(was, is, after)},
 	}
-	if s.Diff {
+	if body.Diff {
 		if plan.Diff, err = convert.PlanDiff(before, after, plan.Annotations); err != nil {
 			return nil, err
 		}
@@ -42,10 +42,10 @@ func (h *handler) planJob(r *request) (any, error) {
 	}
 	if after.Queued() {
 		// Jobs that are about to start must not count as waiting, nor their room as free.
-		if err := h.Server.Settle(r.Context(), after.Spec.Queue); err != nil {
+		if err := s.server.Settle(r.Context(), after.Spec.Queue); err != nil {
 			return nil, err
 		}
-		ranking, err := h.Server.Ranking(r.Context(), after.Spec.Queue, 1)
+		ranking, err := s.server.Ranking(r.Context(), after.Spec.Queue, 1)
 		if err != nil {
 			return nil, err
 		}

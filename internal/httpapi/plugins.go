@@ -16,27 +16,33 @@ import (
 	"github.com/usher/usher/state"
 )
 
-const pluginsPath = "/v1/operator/plugins"
-
-func (h *handler) listPlugins(r *request) (any, error) {
-	if cluster.FromPeer(r.Request) {
-		return h.ownPlugins(), nil
-	}
-	return surveyPlugins(h.Node, r.Request), nil
+// diagnostics tells of this server's plugins and metrics.
+type diagnostics struct {
+	plugins *pluginhost.Host
+	metrics http.Handler
 }
 
-func (h *handler) ownPlugins() api.ServerPlugins {
+const pluginsPath = "/v1/operator/plugins"
+
+func (d *diagnostics) listPlugins(r *request) (any, error) {
+	if cluster.FromPeer(r.Request) {
+		return d.ownPlugins(r), nil
+	}
+	return surveyPlugins(r.node, r.Request), nil
+}
+
+func (d *diagnostics) ownPlugins(r *request) api.ServerPlugins {
 	var own api.ServerPlugins
 	own.Host, _ = os.Hostname() // Without it, no two servers are told apart.
-	for _, p := range h.Plugins.Installed() {
+	for _, p := range d.plugins.Installed() {
 		own.Installed = append(own.Installed, api.InstalledPlugin{Kind: string(p.Kind), Name: p.Name, Path: p.Path, Problem: p.Problem})
 	}
-	for _, s := range h.Plugins.Status() {
+	for _, s := range d.plugins.Status() {
 		own.Running = append(own.Running, api.RunningPlugin{
 			Queue: s.Queue, Kind: string(s.Kind), Name: s.Name, Plugin: s.Plugin, Path: s.Path,
 			Version: s.Version, Protocol: s.Protocol, Scope: string(s.Scope), Health: string(s.Health), PID: s.PID,
 			Restarts: s.Restarts, Calls: s.Calls, Latency: s.Latency, LastError: s.LastError, LastErrorAt: s.LastErrorAt,
-			SetAside: stillSetAside(h.store.View(), s.SetAside),
+			SetAside: stillSetAside(r.store.View(), s.SetAside),
 		})
 	}
 	return own

@@ -73,12 +73,12 @@ func findProfile(name string) (*profile, error) {
 
 // serveProfile needs no switch in the config, as Nomad's does with tokens off:
 // whoever may call it could as well run commands here, or download a snapshot.
-func (h *handler) serveProfile(r *request) (any, error) {
+func serveProfile(r *request) (any, error) {
 	profile, err := findProfile(r.name)
 	if err != nil {
 		return nil, err
 	}
-	self := h.Node.Self()
+	self := r.node.Self()
 	if other := cmp.Or(r.param("node_id"), r.param("server_id")); !slices.Contains([]string{"", self.ID, self.Name}, other) {
 		return nil, invalid(`a server profiles only itself, and this is %s: send the request to the HTTP address of %.200q, which "usher server members" shows`, self.Name, other)
 	}

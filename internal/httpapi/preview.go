@@ -13,12 +13,12 @@ import (
 	"github.com/usher/usher/state"
 )
 
-func (h *handler) previewWeights(r *request) (any, error) {
+func (s *standings) previewWeights(r *request) (any, error) {
 	size, err := r.frontSize()
 	if err != nil {
 		return nil, err
 	}
-	view, queue, err := h.readNamedQueue(r)
+	view, queue, err := r.readNamedQueue()
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func (h *handler) previewWeights(r *request) (any, error) {
 	for _, weight := range proposed.Weights {
 		multipliers[weight.Name] = weight.Weight
 	}
-	moves, ranking, err := h.Server.PreviewWeights(r.Context(), r.queue(), multipliers, size)
+	moves, ranking, err := s.server.PreviewWeights(r.Context(), r.queue(), multipliers, size)
 	if err != nil {
 		return nil, err
 	}

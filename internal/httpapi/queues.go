@@ -9,8 +9,15 @@ import (
 	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/shares"
 	"github.com/usher/usher/state"
 )
+
+// queueAdmin serves the routes about queues, their tenants and namespaces.
+type queueAdmin struct {
+	server *server.Server
+	shares *shares.Log
+}
 
 // maxFileName bounds what a client can have stored as a queue's source.
 const maxFileName = 1024
@@ -30,8 +37,8 @@ func queueOf(view *state.View, row *state.Queue) *api.Queue {
 	return queue
 }
 
-func (h *handler) listQueues(r *request) (any, error) {
-	view, err := h.read(r, watchQueues)
+func listQueues(r *request) (any, error) {
+	view, err := r.read(watchQueues)
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +46,11 @@ func (h *handler) listQueues(r *request) (any, error) {
 	return listOf(queues.kept, func(row *state.Queue) *api.Queue { return queueOf(view, row) }), nil
 }
 
-func (h *handler) readNamedQueue(r *request) (*state.View, *state.Queue, error) {
+func (r *request) readNamedQueue() (*state.View, *state.Queue, error) {
 	if err := r.token.CheckQueue(r.queue()); err != nil {
 		return nil, nil, err
 	}
-	view, err := h.read(r, watchQueues)
+	view, err := r.read(watchQueues)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -51,8 +58,8 @@ func (h *handler) readNamedQueue(r *request) (*state.View, *state.Queue, error) 
 	return view, row, err
 }
 
-func (h *handler) readQueue(r *request) (any, error) {
-	view, row, err := h.readNamedQueue(r)
+func readQueue(r *request) (any, error) {
+	view, row, err := r.readNamedQueue()
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +68,7 @@ func (h *handler) readQueue(r *request) (any, error) {
 	return queue, nil
 }
 
-func (h *handler) applyQueues(r *request) (any, error) {
+func (q *queueAdmin) applyQueues(r *request) (any, error) {
 	var body api.ApplyRequest
 	if err := r.decode(&body); err != nil {
 		return nil, err
@@ -78,7 +85,7 @@ func (h *handler) applyQueues(r *request) (any, error) {
 	for _, queue := range configs {
 		answer.Warnings = append(answer.Warnings, config.Warnings(queue)...)
 	}
-	view := h.store.View()
+	view := r.store.View()
 	change := server.QueueChange{
 		Configs: configs, Source: "usher queue apply " + file, Force: body.Force, RequestID: r.id(),
 		CopiedFrom: config.Stamps(view.Header().ClusterId, body.HCL), Author: r.owner.GetName(),
@@ -88,11 +95,11 @@ func (h *handler) applyQueues(r *request) (any, error) {
 		if err := change.CheckFresh(view); err != nil {
 			answer.Warnings = append(answer.Warnings, "this would be refused: "+err.Error())
 		}
-		answer.Queues, err = h.previewQueues(r.Context(), configs)
+		answer.Queues, err = q.previewQueues(r.Context(), configs)
 		return answer, err
 	}
 
-	applied, err := h.Server.ApplyQueues(r.Context(), change)
+	applied, err := q.server.ApplyQueues(r.Context(), change)
 	r.entry.Queue, r.entry.Detail = describeApplied(applied, file)
 	if err != nil {
 		return nil, err
@@ -102,7 +109,7 @@ func (h *handler) applyQueues(r *request) (any, error) {
 			Name: queue.Name, Version: queue.Version, Created: queue.Changed && queue.Version == 1, Unchanged: !queue.Changed,
 		})
 	}
-	r.setIndex(h.store.View().Header().QueuesIndex)
+	r.setIndex(r.store.View().Header().QueuesIndex)
 	return answer, nil
 }
 
@@ -120,16 +127,24 @@ func describeApplied(applied []server.Applied, file string) (queues, detail stri
 	return strings.Join(names, ","), "version " + strings.Join(versions, ",") + " from " + file
 }
 
-func (h *handler) deleteQueue(r *request) (any, error) {
-	_, err := h.commit(r, &state.Command{Action: &state.Command_DeleteQueue{DeleteQueue: &state.DeleteQueue{Queue: r.queue()}}})
+func (q *queueAdmin) deleteQueue(r *request) (any, error) {
+	_, err := r.commit(q.server, &state.Command{Action: &state.Command_DeleteQueue{DeleteQueue: &state.DeleteQueue{Queue: r.queue()}}})
 	return nil, err
 }
 
-func (h *handler) pauseQueue(r *request) (any, error) { return nil, h.setPaused(r, true) }
+func (q *queueAdmin) pauseQueue(r *request) (any, error) { return nil, q.setPaused(r, true) }
 
-func (h *handler) resumeQueue(r *request) (any, error) { return nil, h.setPaused(r, false) }
+func (q *queueAdmin) resumeQueue(r *request) (any, error) { return nil, q.setPaused(r, false) }
 
-func (h *handler) setPaused(r *request, paused bool) error {
-	_, err := h.commit(r, &state.Command{Action: &state.Command_PauseQueue{PauseQueue: &state.PauseQueue{Queue: r.queue(), Paused: paused}}})
+func (q *queueAdmin) setPaused(r *request, paused bool) error {
+	_, err := r.commit(q.server, &state.Command{Action: &state.Command_PauseQueue{PauseQueue: &state.PauseQueue{Queue: r.queue(), Paused: paused}}})
 	return err
+}
+
+func (q *queueAdmin) collectGarbage(r *request) (any, error) {
+	if _, err := q.server.Collect(r.Context()); err != nil {
+		return nil, err
+	}
+	r.setIndex(r.store.View().Header().Index)
+	return nil, nil
 }

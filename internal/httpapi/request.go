@@ -13,9 +13,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/audit"
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/state"
 )
 
@@ -28,7 +30,10 @@ const maxDiscarded = 16 * maxBody
 // request is an HTTP request, with the means to answer it.
 type request struct {
 	*http.Request
-	w     http.ResponseWriter
+	w http.ResponseWriter
+	// store and node are those of the server that answers.
+	store *state.Store
+	node  *cluster.Node
 	query url.Values
 	// name is what the route's wildcard matched.
 	name string
@@ -149,4 +154,24 @@ func badJSON(body []byte, err error) error {
 		return invalid("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "the request's body"), mismatch.Value)
 	}
 	return invalid("cannot read the request's body as JSON: %.200s", strings.TrimPrefix(err.Error(), "json: "))
+}
+
+// commit applies a command under the request's ID, so that a repeat of the request changes nothing.
+func (r *request) commit(to *server.Server, command *state.Command) (*state.Result, error) {
+	command.RequestId = r.id()
+	result, err := to.Commit(r.Context(), command)
+	if err != nil {
+		return nil, err
+	}
+	r.setIndex(result.Index)
+	return result, nil
+}
+
+// id is the caller's own: nobody can fetch, or forestall, the answer to another's request.
+func (r *request) id() string {
+	id := r.Header.Get(api.RequestIDHeader)
+	if id == "" {
+		return ""
+	}
+	return cmp.Or(r.token.GetId(), r.owner.GetName()) + ":" + id
 }

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/hashicorp/go-hclog"
 )
 
 // list is an answer that is sent as a JSON array, one entry at a time, so that a million need no more memory than one.
@@ -26,7 +28,7 @@ func listOf[Row, Entry any](rows iter.Seq[Row], convert func(Row) Entry) list {
 // null is an answer of JSON's null, where nil would be no answer.
 var null = json.RawMessage("null")
 
-func (h *handler) respond(r *request, answer any) {
+func (r *request) respond(logger hclog.Logger, answer any) {
 	if answer == nil {
 		return
 	}
@@ -43,7 +45,7 @@ func (h *handler) respond(r *request, answer any) {
 	}
 	if err != nil {
 		if r.Context().Err() == nil {
-			h.Logger.Error("cannot encode an answer", "path", r.URL.EscapedPath(), "error", err)
+			logger.Error("cannot encode an answer", "path", r.URL.EscapedPath(), "error", err)
 		}
 		// The status may have gone out, and a cut connection is the one way left to say that this is not the whole answer.
 		panic(http.ErrAbortHandler)

@@ -16,6 +16,12 @@ import (
 	"github.com/usher/usher/state"
 )
 
+// submissions serves the routes that make jobs, or try them out.
+type submissions struct {
+	server *server.Server
+	load   *load
+}
+
 // submission is the body of a register, validate or plan request.
 type submission struct {
 	nomad.JobRegisterRequest
@@ -115,23 +121,23 @@ func decodeSubmissionSlowly(body []byte) (*submission, error) {
 	return s, nil
 }
 
-func (h *handler) registerJob(r *request) (any, error) {
-	s, err := r.readSubmission()
+func (s *submissions) registerJob(r *request) (any, error) {
+	body, err := r.readSubmission()
 	if err != nil {
 		return nil, err
 	}
-	r.entry.Namespace, r.entry.Job, r.entry.Queue = orElse(s.Job.Namespace, state.DefaultNamespace), orElse(s.Job.ID, ""), orElse(s.Job.NodePool, defaultQueue)
-	if err := r.checkQueueOf(s.Job); err != nil {
+	r.entry.Namespace, r.entry.Job, r.entry.Queue = orElse(body.Job.Namespace, state.DefaultNamespace), orElse(body.Job.ID, ""), orElse(body.Job.NodePool, defaultQueue)
+	if err := r.checkQueueOf(body.Job); err != nil {
 		return nil, err
 	}
-	if s.PreserveCounts || s.PreserveResources {
+	if body.PreserveCounts || body.PreserveResources {
 		return nil, invalid("usher does not scale jobs, so it has no counts or resources to preserve: leave out -preserve-counts and -preserve-resources")
 	}
-	registration := server.Registration{Job: s.Job, Held: r.flag("hold"), RequestID: r.id()}
-	if s.EnforceIndex {
-		registration.CheckIndex = &s.JobModifyIndex
+	registration := server.Registration{Job: body.Job, Held: r.flag("hold"), RequestID: r.id()}
+	if body.EnforceIndex {
+		registration.CheckIndex = &body.JobModifyIndex
 	}
-	result, err := h.Server.Register(r.Context(), registration)
+	result, err := s.server.Register(r.Context(), registration)
 	if err != nil {
 		return nil, err
 	}

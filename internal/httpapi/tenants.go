@@ -11,16 +11,16 @@ import (
 	"github.com/usher/usher/state"
 )
 
-func (h *handler) queueTenants(r *request) (any, error) {
+func (q *queueAdmin) queueTenants(r *request) (any, error) {
 	from, err := url.PathUnescape(r.param("next_token"))
 	if err != nil {
 		return nil, badToken(r.param("next_token"))
 	}
-	view, queue, err := h.readNamedQueue(r)
+	view, queue, err := r.readNamedQueue()
 	if err != nil {
 		return nil, err
 	}
-	tenants := shares.Tenants(view, queue.Config, h.Server.Now())
+	tenants := shares.Tenants(view, queue.Config, q.server.Now())
 	r.setTotal(len(tenants))
 	return listing[*api.Tenant]{
 		rows: slices.Values(tenants),
@@ -32,24 +32,24 @@ func (h *handler) queueTenants(r *request) (any, error) {
 	}.page(r)
 }
 
-func (h *handler) shareHistory(r *request) (any, error) {
+func (q *queueAdmin) shareHistory(r *request) (any, error) {
 	span, err := time.ParseDuration(cmp.Or(r.param("span"), "1h"))
 	if err != nil || span <= 0 || span > shares.Longest {
 		return nil, invalid("span must be a duration such as 1h, of at most %.0fh, not %.40q", shares.Longest.Hours(), r.param("span"))
 	}
-	view, _, err := h.readNamedQueue(r)
+	view, _, err := r.readNamedQueue()
 	if err != nil {
 		return nil, err
 	}
 	// The history ends now, so that it agrees with the list of tenants.
-	h.Shares.Sample(view, h.Server.Now())
-	return h.Shares.History(r.queue(), r.param("tenant"), span), nil
+	q.shares.Sample(view, q.server.Now())
+	return q.shares.History(r.queue(), r.param("tenant"), span), nil
 }
 
-func (h *handler) resetTenant(r *request) (any, error) {
+func (q *queueAdmin) resetTenant(r *request) (any, error) {
 	if r.param("tenant") == "" {
 		return nil, invalid("say whose usage to reset, with tenant=NAME")
 	}
-	_, err := h.commit(r, &state.Command{Action: &state.Command_ResetUsage{ResetUsage: &state.ResetUsage{Queue: r.queue(), Tenant: r.param("tenant")}}})
+	_, err := r.commit(q.server, &state.Command{Action: &state.Command_ResetUsage{ResetUsage: &state.ResetUsage{Queue: r.queue(), Tenant: r.param("tenant")}}})
 	return nil, err
 }

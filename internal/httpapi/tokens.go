@@ -15,10 +15,18 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/jobspec"
+	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/state"
 )
+
+// tokenAdmin makes and revokes tokens.
+type tokenAdmin struct {
+	server *server.Server
+	config *config.Config
+}
 
 const (
 	bootstrapPath = "/v1/acl/bootstrap"
@@ -48,30 +56,30 @@ func tokenOf(row *state.Token) *api.Token {
 	}
 }
 
-func (h *handler) bootstrap(r *request) (any, error) {
-	if !h.Config.ACL.Enabled {
+func (t *tokenAdmin) bootstrap(r *request) (any, error) {
+	if !t.config.ACL.Enabled {
 		return nil, errTokensOff
 	}
 	var body api.BootstrapRequest
 	if err := r.decode(&body); err != nil {
 		return nil, err
 	}
-	view := h.store.View()
+	view := r.store.View()
 	last := view.Header().BootstrapIndex
 	if row := view.Token(hashSecret(body.BootstrapSecret)); row != nil && row.CreateIndex == last {
 		return describeNew(r, row, body.BootstrapSecret), nil // The first answer was lost.
 	}
 	if last != 0 {
-		reset, _ := os.ReadFile(filepath.Join(h.Config.DataDir, resetFile)) // Without the file, the answer is no.
+		reset, _ := os.ReadFile(filepath.Join(t.config.DataDir, resetFile)) // Without the file, the answer is no.
 		if strings.TrimSpace(string(reset)) != strconv.FormatUint(last, 10) {
 			return nil, refuse(http.StatusConflict, "the cluster has been bootstrapped already. If every admin token is lost, "+
-				"write %d to the file %s in the data_dir of the leader, %s, and try again", last, resetFile, h.Node.Self().Name)
+				"write %d to the file %s in the data_dir of the leader, %s, and try again", last, resetFile, r.node.Self().Name)
 		}
 	}
-	return h.mint(r, &state.CreateToken{Token: &state.Token{Name: "bootstrap", Role: state.Token_ADMIN}, Bootstrap: &last}, body.BootstrapSecret)
+	return t.mint(r, &state.CreateToken{Token: &state.Token{Name: "bootstrap", Role: state.Token_ADMIN}, Bootstrap: &last}, body.BootstrapSecret)
 }
 
-func (h *handler) createToken(r *request) (any, error) {
+func (t *tokenAdmin) createToken(r *request) (any, error) {
 	if r.token == nil {
 		return nil, errTokensOff
 	}
@@ -91,7 +99,7 @@ func (h *handler) createToken(r *request) (any, error) {
 	} else if ttl > 0 {
 		row.ExpireTime = time.Now().Add(ttl).UnixNano()
 	}
-	return h.mint(r, &state.CreateToken{Token: row}, body.SecretID)
+	return t.mint(r, &state.CreateToken{Token: row}, body.SecretID)
 }
 
 func checkGrant(grant api.Grant) error {
@@ -122,16 +130,16 @@ func checkGrant(grant api.Grant) error {
 	return nil
 }
 
-func (h *handler) mint(r *request, create *state.CreateToken, secret string) (any, error) {
+func (t *tokenAdmin) mint(r *request, create *state.CreateToken, secret string) (any, error) {
 	if secret = cmp.Or(secret, api.NewSecret()); !validSecret.MatchString(secret) {
 		return nil, invalid("a secret must be 32 to 256 random letters, digits, - and _: leave it out to have one made")
 	}
 	create.Token.Id, create.Token.Hash = uuid.NewString(), hashSecret(secret)
-	result, err := h.commit(r, &state.Command{Action: &state.Command_CreateToken{CreateToken: create}})
+	result, err := r.commit(t.server, &state.Command{Action: &state.Command_CreateToken{CreateToken: create}})
 	if err != nil {
 		return nil, err
 	}
-	row := h.store.View().Token(create.Token.Hash)
+	row := r.store.View().Token(create.Token.Hash)
 	if row.GetCreateIndex() != result.Index {
 		return nil, refuse(http.StatusConflict, "an earlier try of this request made the token, and its secret is not kept: revoke it, and make another")
 	}
@@ -147,11 +155,11 @@ func describeNew(r *request, row *state.Token, secret string) *api.Token {
 	return token
 }
 
-func (h *handler) listTokens(r *request) (any, error) {
+func listTokens(r *request) (any, error) {
 	if r.token == nil {
 		return nil, errTokensOff
 	}
-	view, err := h.read(r, watchTable((*state.Header).GetTokensIndex))
+	view, err := r.read(watchTable((*state.Header).GetTokensIndex))
 	if err != nil {
 		return nil, err
 	}
@@ -159,23 +167,23 @@ func (h *handler) listTokens(r *request) (any, error) {
 	return listOf(slices.Values(rows), tokenOf), nil
 }
 
-func (h *handler) ownToken(r *request) (any, error) {
+func ownToken(r *request) (any, error) {
 	if r.token == nil {
 		return nil, errTokensOff
 	}
-	h.describeRead(r, r.token.CreateIndex)
+	r.describeRead(r.token.CreateIndex)
 	return tokenOf(r.token), nil
 }
 
-func (h *handler) revokeToken(r *request) (any, error) {
+func (t *tokenAdmin) revokeToken(r *request) (any, error) {
 	if r.token == nil {
 		return nil, errTokensOff
 	}
 	// A secret that was pasted in place of an ID must not reach the raft log or the audit log.
-	if uuid.Validate(r.name) != nil || h.store.View().Token(hashSecret(r.name)) != nil {
+	if uuid.Validate(r.name) != nil || r.store.View().Token(hashSecret(r.name)) != nil {
 		return nil, invalid(`that is not a token's ID: "usher acl token list" shows the IDs`)
 	}
 	r.entry.Detail = "token " + r.name
-	_, err := h.commit(r, &state.Command{Action: &state.Command_RevokeToken{RevokeToken: &state.RevokeToken{Id: r.name}}})
+	_, err := r.commit(t.server, &state.Command{Action: &state.Command_RevokeToken{RevokeToken: &state.RevokeToken{Id: r.name}}})
 	return nil, err
 }

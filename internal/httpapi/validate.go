@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"context"
 	"net/http"
 	"strings"
 
@@ -12,21 +13,21 @@ import (
 
 // readTrial reads a job that is only to be tried out, on a queue that the token may use.
 func (r *request) readTrial() (*submission, error) {
-	s, err := r.readSubmission()
+	body, err := r.readSubmission()
 	if err != nil {
 		return nil, err
 	}
-	return s, r.checkQueueOf(s.Job)
+	return body, r.checkQueueOf(body.Job)
 }
 
 // validateJob answers 200 for an invalid job too, as Nomad does.
-func (h *handler) validateJob(r *request) (any, error) {
-	s, err := r.readTrial()
+func (s *submissions) validateJob(r *request) (any, error) {
+	body, err := r.readTrial()
 	if err != nil {
 		return nil, err
 	}
 	answer := &nomad.JobValidateResponse{DriverConfigValidated: true}
-	switch _, warnings, err := h.Server.Compile(r.Context(), server.Registration{Job: s.Job}); {
+	switch _, warnings, err := s.server.Compile(r.Context(), server.Registration{Job: body.Job}); {
 	case err == nil:
 		answer.Warnings = strings.Join(warnings, "\n")
 	case statusOf(err) >= http.StatusInternalServerError:
@@ -38,7 +39,7 @@ func (h *handler) validateJob(r *request) (any, error) {
 }
 
 // parseJob gives the parser neither the server's files nor its environment.
-func (h *handler) parseJob(r *request) (any, error) {
+func (s *submissions) parseJob(r *request) (any, error) {
 	var body struct {
 		nomad.JobsParseRequest
 		HCLv1 bool
@@ -49,7 +50,7 @@ func (h *handler) parseJob(r *request) (any, error) {
 	if body.JobHCL == "" || body.HCLv1 {
 		return nil, invalid(`send the text of an HCL 2 jobspec as {"JobHCL": "..."}`)
 	}
-	done, err := h.awaitTurn(r)
+	done, err := s.awaitTurn(r)
 	if err != nil {
 		return nil, err
 	}
@@ -62,4 +63,14 @@ func (h *handler) parseJob(r *request) (any, error) {
 		jobspec.Canonicalize(file.Job)
 	}
 	return file.Job, nil
+}
+
+// awaitTurn comes before work that may take a processor for a good part of a second.
+func (s *submissions) awaitTurn(r *request) (done func(), err error) {
+	ctx, cancel := context.WithTimeout(r.Context(), turnPatience)
+	defer cancel()
+	if s.load.costly.Acquire(ctx, 1) != nil {
+		return nil, overloaded("the server is at its limit of jobspecs being parsed at once: try again")
+	}
+	return func() { s.load.costly.Release(1) }, nil
 }

@@ -1,0 +1,58 @@
+package httpapi
+
+import (
+	"context"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/state"
+)
+
+// maxMoves bounds the moves that a dry run lists. It counts all.
+const maxMoves = 1000
+
+func (q *queueAdmin) previewQueues(ctx context.Context, configs []*state.QueueConfig) ([]api.AppliedQueue, error) {
+	var previews []api.AppliedQueue
+	for _, proposed := range configs {
+		before, after, err := q.server.PreviewQueue(ctx, proposed)
+		if err != nil {
+			return nil, err
+		}
+		live := before.View.Queue(proposed.Name)
+		preview := api.AppliedQueue{
+			Name: proposed.Name, Version: live.GetVersion(), Created: live == nil,
+			Unchanged: live != nil && config.Digest(live.Config) == config.Digest(config.ForServer(proposed)),
+		}
+		if live != nil && !preview.Unchanged {
+			preview.Changes = config.Changes(live.Config, config.ForServer(proposed))
+		}
+		compareRankings(&preview, before, after)
+		previews = append(previews, preview)
+	}
+	return previews, nil
+}
+
+func compareRankings(preview *api.AppliedQueue, before, after *server.Ranking) {
+	was := make(map[uint64]int, before.Len())
+	for position := 1; position <= before.Len(); position++ {
+		job, _ := before.Job(position)
+		was[job.Serial] = position
+	}
+	for to := 1; to <= after.Len(); to++ {
+		job, tenant := after.Job(to)
+		from, ranked := was[job.Serial]
+		if !ranked {
+			continue
+		}
+		if preview.Compared++; from == to {
+			continue
+		}
+		if preview.Moved++; len(preview.Moves) < maxMoves {
+			preview.Moves = append(preview.Moves, api.Move{
+				ID: job.Id, Namespace: job.Namespace, Tenant: tenant, From: from, To: to,
+				FromPriority: before.Standing(from).Score.Total, ToPriority: after.Standing(to).Score.Total,
+			})
+		}
+	}
+}
