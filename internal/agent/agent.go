@@ -149,9 +149,9 @@ func (a *Agent) start() error {
 		Server: a.server, Node: a.node, Plugins: a.plugins, Config: settings, Logger: a.logger.Named("http"), Metrics: telemetry, Audit: a.audit,
 		Shares: shareLog,
 	})
-	a.node.OnCommand(a.server.Submit)
+	a.node.Forwarder().OnCommand(a.server.Submit)
 	a.node.Lead(a.server.Lead)
-	a.queues.submit, a.queues.audit = a.node.Submit, a.audit
+	a.queues.submit, a.queues.audit = a.node.Forwarder().Submit, a.audit
 	a.background.Go(func() {
 		defer close(a.configured)
 		a.queues.applyEventually(a.life)
@@ -226,7 +226,7 @@ func (a *Agent) Shutdown(ctx context.Context) (err error) {
 				err = fmt.Errorf("some tasks may still be running: %w", err)
 			}
 		}
-		if err := a.node.Leave(ctx); err != nil {
+		if err := a.node.Operator().Leave(ctx); err != nil {
 			a.logger.Warn("leadership was not handed over, so the others will hold an election", "error", err)
 		}
 		a.http.drain(ctx)

@@ -15,9 +15,9 @@ import (
 )
 
 // serveHere makes one attempt at a request on this server, as the leader.
-func (n *Node) serveHere(w http.ResponseWriter, r *http.Request, next http.Handler) error {
-	s := n.currentSpell()
-	if s == nil && n.leader().ID == n.id {
+func (f *Forwarder) serveHere(w http.ResponseWriter, r *http.Request, next http.Handler) error {
+	s := f.node.currentSpell()
+	if s == nil && f.node.leader().ID == f.node.id {
 		return errCatchingUp
 	} else if s == nil {
 		return ErrNotLeader
@@ -25,7 +25,7 @@ func (n *Node) serveHere(w http.ResponseWriter, r *http.Request, next http.Handl
 	if isRead(r) {
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()
-		if err := n.VerifyRead(ctx); err != nil {
+		if err := f.node.VerifyRead(ctx); err != nil {
 			return err
 		}
 		// A blocking query moves to the new leader, and a stream ends.
@@ -36,9 +36,9 @@ func (n *Node) serveHere(w http.ResponseWriter, r *http.Request, next http.Handl
 		switch {
 		case isRead(r) && s.ctx.Err() != nil:
 			return ErrNotLeader
-		case status == http.StatusServiceUnavailable, status >= 500 && n.currentSpell() != s:
+		case status == http.StatusServiceUnavailable, status >= 500 && f.node.currentSpell() != s:
 			return errDeclined
-		case status >= 400 && !isRead(r) && n.VerifyRead(r.Context()) != nil:
+		case status >= 400 && !isRead(r) && f.node.VerifyRead(r.Context()) != nil:
 			return ErrNotLeader // The refusal may rest on a deposed leader's state.
 		}
 		return nil
@@ -109,22 +109,22 @@ const (
 
 // proxy makes one attempt at a request on another server. If that one is
 // deposed, it has grace to start its answer: in a handover it is well, and will.
-func (n *Node) proxy(leader peer, grace time.Duration, w http.ResponseWriter, r *http.Request) error {
+func (f *Forwarder) proxy(leader peer, grace time.Duration, w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	answering := make(chan struct{})
-	go n.abandonIfDeposed(ctx, cancel, leader, grace, answering)
+	go f.abandonIfDeposed(ctx, cancel, leader, grace, answering)
 
 	request := r.Clone(ctx)
 	request.Close = false
 	for _, hop := range []string{"Connection", "Upgrade", "Expect", "Te"} {
 		request.Header.Del(hop)
 	}
-	request.Header.Set(termHeader, strconv.FormatUint(n.raft.CurrentTerm(), 10))
-	n.addressTo(leader, request)
-	response, err := n.client.Transport.RoundTrip(request)
+	request.Header.Set(termHeader, strconv.FormatUint(f.node.raft.CurrentTerm(), 10))
+	f.node.port.addressTo(leader, request)
+	response, err := f.node.port.client.Transport.RoundTrip(request)
 	if err != nil {
-		return fmt.Errorf("the leader, %s at %s, does not answer: %w", n.nameOf(leader.ID), leader.Address, err)
+		return fmt.Errorf("the leader, %s at %s, does not answer: %w", f.node.nameOf(leader.ID), leader.Address, err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusServiceUnavailable || response.StatusCode == http.StatusMisdirectedRequest {
@@ -134,7 +134,7 @@ func (n *Node) proxy(leader peer, grace time.Duration, w http.ResponseWriter, r 
 	var held []byte
 	if 0 < response.ContentLength && response.ContentLength <= heldAnswer {
 		if held, err = io.ReadAll(response.Body); err != nil {
-			return fmt.Errorf("the leader, %s at %s, broke off: %w", n.nameOf(leader.ID), leader.Address, err)
+			return fmt.Errorf("the leader, %s at %s, broke off: %w", f.node.nameOf(leader.ID), leader.Address, err)
 		}
 	}
 	close(answering)
@@ -157,15 +157,15 @@ func (n *Node) proxy(leader peer, grace time.Duration, w http.ResponseWriter, r 
 
 // abandonIfDeposed frees a request from a leader that is frozen or cut off,
 // and so will never fail it. An answer that has begun gets time to finish.
-func (n *Node) abandonIfDeposed(ctx context.Context, abandon func(), leader peer, grace time.Duration, answering <-chan struct{}) {
+func (f *Forwarder) abandonIfDeposed(ctx context.Context, abandon func(), leader peer, grace time.Duration, answering <-chan struct{}) {
 	defer abandon()
-	if !n.while(ctx, func() bool { return n.leader() == leader }) {
+	if !f.node.while(ctx, func() bool { return f.node.leader() == leader }) {
 		return
 	}
 	pause.For(ctx, grace)
 	select {
 	case <-answering:
-		pause.For(ctx, n.opts.patience())
+		pause.For(ctx, f.node.opts.patience())
 	default:
 	}
 }

@@ -11,42 +11,45 @@ import (
 	"github.com/usher/usher/internal/pause"
 )
 
+// admission is the leader's part in membership: it lets servers in, and has autopilot promote and remove them.
+type admission struct{ node *Node }
+
 // manageMembers is the leader's part: it admits the servers that have said
 // hello, while autopilot gives votes to stable ones and clears dead ones.
-func (n *Node) manageMembers(ctx context.Context) {
-	interval := min(n.opts.HeartbeatTimeout, n.opts.ServerStabilizationTime, time.Second)
-	pilot := autopilot.New(boundedRaft{n.raft, n, ctx}, pilotView{n, ctx, time.Now()},
-		autopilot.WithPromoter(new(strictPromoter)), autopilot.WithLogger(n.logger),
+func (ad *admission) manageMembers(ctx context.Context) {
+	interval := min(ad.node.opts.HeartbeatTimeout, ad.node.opts.ServerStabilizationTime, time.Second)
+	pilot := autopilot.New(boundedRaft{ad.node.raft, ad.node, ctx}, pilotView{ad.node, ctx, time.Now()},
+		autopilot.WithPromoter(new(strictPromoter)), autopilot.WithLogger(ad.node.logger),
 		autopilot.WithUpdateInterval(interval), autopilot.WithReconcileInterval(interval))
 	pilot.Start(ctx)
 	defer func() { <-pilot.Stop() }()
 
 	for ok := true; ok; ok = pause.For(ctx, interval/2) {
-		for _, server := range append(n.roster.recent(n.silence()), n.status()) {
-			if !n.awaitsAdmission(server) {
+		for _, server := range append(ad.node.roster.recent(ad.node.silence()), ad.node.discovery.status()) {
+			if !ad.awaitsAdmission(server) {
 				continue
 			}
-			if err := n.admit(ctx, pilot, server); err != nil && ctx.Err() == nil {
-				n.reminders.warn("a server cannot be admitted", "name", server.Name, "address", server.Address, "cause", err)
+			if err := ad.admit(ctx, pilot, server); err != nil && ctx.Err() == nil {
+				ad.node.reminders.warn("a server cannot be admitted", "name", server.Name, "address", server.Address, "cause", err)
 			}
 		}
 	}
 }
 
 // awaitsAdmission is true of a new server, and of a member that has moved.
-func (n *Node) awaitsAdmission(server status) bool {
-	return server.ClusterID == n.disk.dir.get().ClusterID && !server.Leaving && !slices.ContainsFunc(n.servers(), func(s raft.Server) bool {
+func (ad *admission) awaitsAdmission(server status) bool {
+	return server.ClusterID == ad.node.disk.dir.get().ClusterID && !server.Leaving && !slices.ContainsFunc(ad.node.servers(), func(s raft.Server) bool {
 		return string(s.ID) == server.ID && string(s.Address) == server.Address
 	})
 }
 
-func (n *Node) admit(ctx context.Context, pilot *autopilot.Autopilot, server status) error {
-	if server.ID != n.id {
+func (ad *admission) admit(ctx context.Context, pilot *autopilot.Autopilot, server status) error {
+	if server.ID != ad.node.id {
 		// Its own call shows only that it can reach the leader, and may be older than its removal.
-		if now, err := n.hello(ctx, server.Address); err != nil || now.ID != server.ID {
+		if now, err := ad.node.discovery.hello(ctx, server.Address); err != nil || now.ID != server.ID {
 			return err
 		}
-		n.logger.Info("admitting a server", "name", server.Name, "address", server.Address)
+		ad.node.logger.Info("admitting a server", "name", server.Name, "address", server.Address)
 	}
 	return pilot.AddServer(&autopilot.Server{ID: raft.ServerID(server.ID), Name: server.Name, Address: raft.ServerAddress(server.Address)})
 }
@@ -105,7 +108,7 @@ func (v pilotView) FetchServerStats(_ context.Context, servers map[raft.ServerID
 	for id := range servers {
 		stats[id] = &autopilot.ServerStats{LastContact: -1}
 	}
-	for _, s := range append(v.node.roster.recent(v.node.silence()), v.node.status()) {
+	for _, s := range append(v.node.roster.recent(v.node.silence()), v.node.discovery.status()) {
 		stats[raft.ServerID(s.ID)] = &autopilot.ServerStats{LastContact: s.LastContact, LastTerm: s.LastTerm, LastIndex: s.LastIndex}
 	}
 	return stats

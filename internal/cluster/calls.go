@@ -17,11 +17,11 @@ import (
 const commandPath = "/cluster/command"
 
 // OnCommand names the function that commits, on the leader, the commands that any server passes to Submit.
-func (n *Node) OnCommand(apply ApplyFunc) { n.onCommand.Store(&apply) }
+func (f *Forwarder) OnCommand(apply ApplyFunc) { f.onCommand.Store(&apply) }
 
 // Submit has the leader apply a command, whichever server that is. It waits out
 // an election and applies the command at most once. Errors keep their kinds.
-func (n *Node) Submit(ctx context.Context, command *state.Command) (*state.Result, error) {
+func (f *Forwarder) Submit(ctx context.Context, command *state.Command) (*state.Result, error) {
 	if command.RequestId == "" {
 		command.RequestId = uuid.NewString()
 	}
@@ -30,9 +30,9 @@ func (n *Node) Submit(ctx context.Context, command *state.Command) (*state.Resul
 		return nil, err
 	}
 	var answer recorder
-	err = n.persist(ctx, true, func(leader peer) error {
+	err = f.persist(ctx, true, func(leader peer) error {
 		return answer.record(func() error {
-			return n.serveOn(leader, &answer, n.newPeerRequest(ctx, leader, commandPath, body), http.HandlerFunc(n.serveCommand))
+			return f.serveOn(leader, &answer, f.node.port.newPeerRequest(ctx, leader, commandPath, body), http.HandlerFunc(f.serveCommand))
 		})
 	})
 	if err != nil {
@@ -45,8 +45,8 @@ func (n *Node) Submit(ctx context.Context, command *state.Command) (*state.Resul
 	return result, result.UnmarshalVT(answer.body.Bytes())
 }
 
-func (n *Node) serveCommand(w http.ResponseWriter, r *http.Request) {
-	answer, err := n.runCommand(r)
+func (f *Forwarder) serveCommand(w http.ResponseWriter, r *http.Request) {
+	answer, err := f.runCommand(r)
 	if Unavailable(err) {
 		unavailable(w, err)
 	} else if err != nil {
@@ -57,8 +57,8 @@ func (n *Node) serveCommand(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (n *Node) runCommand(r *http.Request) ([]byte, error) {
-	apply := n.onCommand.Load()
+func (f *Forwarder) runCommand(r *http.Request) ([]byte, error) {
+	apply := f.onCommand.Load()
 	if apply == nil {
 		return nil, errCatchingUp
 	}
@@ -86,36 +86,36 @@ type Reply struct {
 // AskAll sends a request that has no body to the ServePeers handler of every
 // member, this one too, and returns the replies by name. The handler can tell
 // by FromPeer that it is to answer for its own server; it must not be inside Forward.
-func (n *Node) AskAll(r *http.Request) []Reply {
-	ctx, cancel := context.WithTimeout(r.Context(), n.silence())
+func (f *Forwarder) AskAll(r *http.Request) []Reply {
+	ctx, cancel := context.WithTimeout(r.Context(), f.node.silence())
 	defer cancel()
-	members := n.Members()
+	members := f.node.Members()
 	if len(members) == 0 {
-		members = []Member{n.Self()}
+		members = []Member{f.node.Self()}
 	}
 	replies := make([]Reply, len(members))
 	var calls sync.WaitGroup
 	for i, member := range members {
 		calls.Go(func() {
 			replies[i].Server = member
-			replies[i].Status, replies[i].Body, replies[i].Err = n.ask(ctx, member, r)
+			replies[i].Status, replies[i].Body, replies[i].Err = f.ask(ctx, member, r)
 		})
 	}
 	calls.Wait()
 	return replies
 }
 
-func (n *Node) ask(ctx context.Context, member Member, r *http.Request) (status int, body []byte, err error) {
+func (f *Forwarder) ask(ctx context.Context, member Member, r *http.Request) (status int, body []byte, err error) {
 	request := r.Clone(context.WithValue(ctx, peerKey{}, true))
 	request.Header.Del("Accept-Encoding")
 	setBody(request, nil)
-	if routes := n.routes.Load(); member.ID == n.id && routes != nil {
+	if routes := f.node.port.routes.Load(); member.ID == f.node.id && routes != nil {
 		var answer recorder
 		err := answer.record(func() error { (*routes).ServeHTTP(&answer, request); return nil })
 		return answer.status, answer.body.Bytes(), err
 	}
-	n.addressTo(member.peer(), request)
-	response, err := n.client.Transport.RoundTrip(request)
+	f.node.port.addressTo(member.peer(), request)
+	response, err := f.node.port.client.Transport.RoundTrip(request)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -147,3 +147,7 @@ func (r *recorder) record(serve func() error) (err error) {
 	}()
 	return serve()
 }
+
+// ServePeers names the handler for the API requests that other servers pass on.
+// They have been through the first server's Host and Origin checks, and would fail this one's.
+func (f *Forwarder) ServePeers(routes http.Handler) { f.node.port.routes.Store(&routes) }

@@ -43,12 +43,12 @@ func TestAStrangerIsHungUpOnAndAMemberIsNot(t *testing.T) {
 	t.Parallel()
 	n := form(t, 1, limitedTo(func(l *portLimits) { l.strangerTime = 200 * time.Millisecond }))[0]
 	eventually(t, "the cluster's ID is recorded", func() bool { return clusterOf(n) != "" })
-	n.ServePeers(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	n.forwarder.ServePeers(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requireHungUp(t, callAndStall(t, n, halfAHello))
 		w.WriteHeader(http.StatusTeapot)
 	}))
 	eventually(t, "a member's call outlasts a later stranger's", func() bool {
-		response, err := n.client.Do(n.newPeerRequest(t.Context(), peer{n.id, n.address}, "/slow", nil))
+		response, err := n.port.client.Do(n.port.newPeerRequest(t.Context(), peer{n.id, n.address}, "/slow", nil))
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusTeapot
 	})
 }
@@ -81,7 +81,7 @@ func TestAServerJoinsThroughAPortFullOfStrangers(t *testing.T) {
 				callAndStall(t, leader, "")
 			}
 			follower := join(t, "follower", leader, patient, security)
-			eventually(t, "it joins", follower.settled)
+			eventually(t, "it joins", follower.discovery.settled)
 			write(t, follower, "through")
 		})
 	}
@@ -104,7 +104,7 @@ func TestForwardedRequestsAreBoundedAndServersOwnCallsAreNot(t *testing.T) {
 	go send(http.MethodPut, door+"/held", "")
 	<-holding
 
-	response, err := leader.client.Do(followers[0].newPeerRequest(t.Context(), peer{leader.id, leader.address}, "/more", nil))
+	response, err := leader.port.client.Do(followers[0].port.newPeerRequest(t.Context(), peer{leader.id, leader.address}, "/more", nil))
 	require.NoError(t, err)
 	defer response.Body.Close()
 	assert.ErrorContains(t, readRefusal(response), "raise its limit on open files")

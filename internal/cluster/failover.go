@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -13,23 +14,30 @@ import (
 	"github.com/usher/usher/internal/pause"
 )
 
+// failover elects a new leader as soon as the old one is known to be dead.
+type failover struct {
+	node *Node
+	// orphaned says that this server found its leader's port closed.
+	orphaned atomic.Bool
+}
+
 // Timeouts short enough for a quick failover also depose a leader that is only
 // busy. So they stay long, and the commonest failure is noticed without them:
 // when a process dies, its kernel closes its streams and refuses new ones.
 const probeInterval = 5 * time.Millisecond
 
-func (n *Node) watchForLeadersDeath() {
-	for hangup := n.streams.hangups.wait(); ; {
+func (f *failover) watchForLeadersDeath() {
+	for hangup := f.node.streams.hangups.wait(); ; {
 		select {
 		case <-hangup:
-		case <-n.ctx.Done():
+		case <-f.node.ctx.Done():
 			return
 		}
-		hangup = n.streams.hangups.wait()
-		if leader := n.leader(); leader.ID != "" && leader.ID != n.id {
-			ctx, cancel := context.WithTimeout(n.ctx, n.opts.HeartbeatTimeout)
-			if n.refusesCalls(ctx, leader) {
-				n.replace(ctx, leader)
+		hangup = f.node.streams.hangups.wait()
+		if leader := f.node.leader(); leader.ID != "" && leader.ID != f.node.id {
+			ctx, cancel := context.WithTimeout(f.node.ctx, f.node.opts.HeartbeatTimeout)
+			if f.refusesCalls(ctx, leader) {
+				f.replace(ctx, leader)
 			}
 			cancel()
 		}
@@ -37,9 +45,9 @@ func (n *Node) watchForLeadersDeath() {
 }
 
 // refusesCalls tries again after other errors, since a dying process resets connections first.
-func (n *Node) refusesCalls(ctx context.Context, server peer) bool {
+func (f *failover) refusesCalls(ctx context.Context, server peer) bool {
 	for {
-		_, err := n.hello(ctx, server.Address)
+		_, err := f.node.discovery.hello(ctx, server.Address)
 		if errors.Is(err, syscall.ECONNREFUSED) {
 			return true
 		}
@@ -52,21 +60,21 @@ func (n *Node) refusesCalls(ctx context.Context, server peer) bool {
 // replace starts an election if a majority has found the leader dead and this
 // server has the best log of those that answer, so that the vote is neither split nor lost.
 // A wrong guess costs time and nothing else: raft's rules still decide.
-func (n *Node) replace(ctx context.Context, dead peer) {
+func (f *failover) replace(ctx context.Context, dead peer) {
 	// The leader's last entries may be on their way to the disk, and logs that grow
 	// while they are compared split the vote. Raft refuses this call once it is free.
-	_ = n.await(ctx, n.raft.VerifyLeader())
-	n.orphaned.Store(true)
-	defer n.orphaned.Store(false)
-	for n.isVoter(n.id) && !n.leaving.Load() {
+	_ = f.node.await(ctx, f.node.raft.VerifyLeader())
+	f.orphaned.Store(true)
+	defer f.orphaned.Store(false)
+	for f.node.isVoter(f.node.id) && !f.node.operator.leaving.Load() {
 		// A better placed voter that has yet to notice counts too, or both might stand.
-		rivals := slices.DeleteFunc(append(n.greetVoters(ctx), n.status()), func(s status) bool { return s.Leaving })
+		rivals := slices.DeleteFunc(append(f.node.discovery.greetVoters(ctx), f.node.discovery.status()), func(s status) bool { return s.Leaving })
 		orphans := slices.DeleteFunc(slices.Clone(rivals), func(s status) bool { return !s.Orphaned })
-		if leader := n.leader().ID; leader != "" && leader != dead.ID {
+		if leader := f.node.leader().ID; leader != "" && leader != dead.ID {
 			return
 		}
-		if len(orphans) > len(n.voters())/2 && slices.MaxFunc(rivals, byLog).ID == n.id {
-			n.campaign()
+		if len(orphans) > len(f.node.voters())/2 && slices.MaxFunc(rivals, byLog).ID == f.node.id {
+			f.campaign()
 			// The others stay orphans meanwhile, and one takes over if its log has grown since it answered.
 			pause.For(ctx, 20*probeInterval)
 		}
@@ -81,31 +89,31 @@ func byLog(a, b status) int {
 }
 
 // campaign starts an election now, by sending this server the message that a leader sends to its successor.
-func (n *Node) campaign() {
-	if n.raft.State() != raft.Follower {
+func (f *failover) campaign() {
+	if f.node.raft.State() != raft.Follower {
 		return
 	}
-	request := &raft.TimeoutNowRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(n.id), Addr: []byte(n.address)}}
+	request := &raft.TimeoutNowRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(f.node.id), Addr: []byte(f.node.address)}}
 	// If this fails, the timeout starts the election.
-	_ = n.transport.TimeoutNow(raft.ServerID(n.id), raft.ServerAddress(n.address), request, &raft.TimeoutNowResponse{})
+	_ = f.node.transport.TimeoutNow(raft.ServerID(f.node.id), raft.ServerAddress(f.node.address), request, &raft.TimeoutNowResponse{})
 }
 
 // electEarly spares a lone server, and a cluster that has just formed, the wait
 // for a leader that cannot exist. The first founder stands once the others have joined.
-func (n *Node) electEarly() {
-	voters := n.voters()
-	if len(voters) == 0 || voters[0].ID != n.id {
+func (f *failover) electEarly() {
+	voters := f.node.voters()
+	if len(voters) == 0 || voters[0].ID != f.node.id {
 		return
 	}
-	ctx, cancel := context.WithTimeout(n.ctx, n.opts.HeartbeatTimeout)
+	ctx, cancel := context.WithTimeout(f.node.ctx, f.node.opts.HeartbeatTimeout)
 	defer cancel()
 	for {
-		joined := slices.DeleteFunc(n.greetVoters(ctx), func(s status) bool { return s.ClusterID == "" })
-		if len(voters) > 1 && n.raft.CurrentTerm() > 1 {
+		joined := slices.DeleteFunc(f.node.discovery.greetVoters(ctx), func(s status) bool { return s.ClusterID == "" })
+		if len(voters) > 1 && f.node.raft.CurrentTerm() > 1 {
 			return
 		}
 		if len(joined) == len(voters)-1 {
-			n.campaign()
+			f.campaign()
 			return
 		}
 		if !pause.For(ctx, 4*probeInterval) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -13,6 +14,12 @@ import (
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/pause"
 )
+
+// Forwarder takes requests and commands to the leader, whichever server that is.
+type Forwarder struct {
+	node      *Node
+	onCommand atomic.Pointer[ApplyFunc]
+}
 
 const (
 	maxRequestID = 128
@@ -36,14 +43,14 @@ var errCatchingUp = fmt.Errorf("%w yet: it is still applying its log", ErrNotLea
 // A write gets an api.RequestIDHeader, unless it has one, which next must put in its
 // command. A request is then tried again, for a few seconds, if the leader
 // changes, cannot be reached or answers 503.
-func (n *Node) Forward(next http.Handler) http.Handler {
+func (f *Forwarder) Forward(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if isRead(r) && isStale(r) {
 			next.ServeHTTP(w, r)
 			return
 		}
 		if FromPeer(r) {
-			n.serveForwarded(w, r, next)
+			f.serveForwarded(w, r, next)
 			return
 		}
 		if id := r.Header.Get(api.RequestIDHeader); len(id) > maxRequestID {
@@ -57,9 +64,9 @@ func (n *Node) Forward(next http.Handler) http.Handler {
 			return
 		}
 		r.Header.Del(repeatHeader)
-		err := n.persist(r.Context(), !isRead(r), func(leader peer) error {
+		err := f.persist(r.Context(), !isRead(r), func(leader peer) error {
 			setBody(r, body)
-			err := n.serveOn(leader, w, r, next)
+			err := f.serveOn(leader, w, r, next)
 			if err != nil && !errors.Is(err, ErrNotLeader) {
 				r.Header.Set(repeatHeader, "true")
 			}
@@ -73,20 +80,20 @@ func (n *Node) Forward(next http.Handler) http.Handler {
 
 // ForwardOnce is Forward for a request that is too large to keep, or not safe
 // to repeat. It waits for a leader, and tries once.
-func (n *Node) ForwardOnce(next http.Handler) http.Handler {
+func (f *Forwarder) ForwardOnce(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var leader peer
-		err := n.persist(r.Context(), false, func(found peer) error {
-			if leader = found; leader.ID == n.id && !n.IsLeader() {
+		err := f.persist(r.Context(), false, func(found peer) error {
+			if leader = found; leader.ID == f.node.id && !f.node.IsLeader() {
 				return errCatchingUp
 			}
 			return nil
 		})
-		if err == nil && (leader.ID == n.id || FromPeer(r)) {
+		if err == nil && (leader.ID == f.node.id || FromPeer(r)) {
 			next.ServeHTTP(w, r)
 			return
 		} else if err == nil {
-			err = n.proxy(leader, n.opts.patience(), w, r)
+			err = f.proxy(leader, f.node.opts.patience(), w, r)
 		}
 		if err != nil {
 			unavailable(w, err)
@@ -126,22 +133,22 @@ func unavailable(w http.ResponseWriter, err error) {
 }
 
 // persist calls try with each leader in turn, until it succeeds or patience runs out.
-func (n *Node) persist(ctx context.Context, write bool, try func(leader peer) error) error {
+func (f *Forwarder) persist(ctx context.Context, write bool, try func(leader peer) error) error {
 	started, sent := time.Now(), false
 	for {
-		changed := n.changed.wait()
+		changed := f.node.changed.wait()
 		var err error
-		if leader := n.leader(); leader.ID != "" {
+		if leader := f.node.leader(); leader.ID != "" {
 			tried := time.Now()
 			if err = try(leader); err == nil {
 				return nil
 			}
 			sent = sent || !errors.Is(err, ErrNotLeader)
-			if !write && n.leader() != leader && time.Since(tried) > n.opts.HeartbeatTimeout {
+			if !write && f.node.leader() != leader && time.Since(tried) > f.node.opts.HeartbeatTimeout {
 				started = time.Now() // A blocking query spent that time as it meant to.
 			}
 		}
-		if err := n.giveUp(time.Since(started), err); err != nil {
+		if err := f.giveUp(time.Since(started), err); err != nil {
 			if write && sent {
 				return fmt.Errorf("%w; %w", err, ErrOutcomeUnknown)
 			}
@@ -154,33 +161,33 @@ func (n *Node) persist(ctx context.Context, write bool, try func(leader peer) er
 }
 
 // giveUp returns the error to end with, or nil if more waiting may help. last is nil if there was no leader to try.
-func (n *Node) giveUp(waited time.Duration, last error) error {
+func (f *Forwarder) giveUp(waited time.Duration, last error) error {
 	switch {
-	case n.ctx.Err() != nil:
+	case f.node.ctx.Err() != nil:
 		return fmt.Errorf("%w: it is stopping", ErrNotLeader)
 	case errors.Is(last, errCatchingUp) && waited < catchUpPatience:
 		return nil
-	case last != nil && waited > n.opts.patience():
+	case last != nil && waited > f.node.opts.patience():
 		return last
-	case last == nil && (waited > n.opts.patience() || waited > n.opts.HeartbeatTimeout && errors.Is(n.notLeading(), ErrNoQuorum)):
-		return n.noQuorum()
+	case last == nil && (waited > f.node.opts.patience() || waited > f.node.opts.HeartbeatTimeout && errors.Is(f.node.notLeading(), ErrNoQuorum)):
+		return f.node.noQuorum()
 	}
 	return nil
 }
 
 // serveOn makes one attempt. If it fails, nothing has been written to w.
-func (n *Node) serveOn(leader peer, w http.ResponseWriter, r *http.Request, next http.Handler) error {
-	if leader.ID == n.id {
-		return n.serveHere(w, r, next)
+func (f *Forwarder) serveOn(leader peer, w http.ResponseWriter, r *http.Request, next http.Handler) error {
+	if leader.ID == f.node.id {
+		return f.serveHere(w, r, next)
 	}
-	return n.proxy(leader, n.opts.HeartbeatTimeout/10, w, r)
+	return f.proxy(leader, f.node.opts.HeartbeatTimeout/10, w, r)
 }
 
 // serveForwarded never forwards again: the first server does the retrying.
-func (n *Node) serveForwarded(w http.ResponseWriter, r *http.Request, next http.Handler) {
+func (f *Forwarder) serveForwarded(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	err := ErrNotLeader
-	if term, _ := strconv.ParseUint(r.Header.Get(termHeader), 10, 64); n.leadsIn(term) {
-		err = n.serveHere(w, r, next)
+	if term, _ := strconv.ParseUint(r.Header.Get(termHeader), 10, 64); f.node.leadsIn(term) {
+		err = f.serveHere(w, r, next)
 	}
 	if err != nil {
 		w.Header().Set(kindHeader, kindOf(err))

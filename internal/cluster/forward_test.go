@@ -24,8 +24,8 @@ import (
 func serve(t *testing.T, nodes []*Node, handle func(*Node, http.ResponseWriter, *http.Request)) map[*Node]string {
 	urls := map[*Node]string{}
 	for _, n := range nodes {
-		routes := n.Forward(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(n, w, r) }))
-		n.ServePeers(routes)
+		routes := n.forwarder.Forward(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(n, w, r) }))
+		n.forwarder.ServePeers(routes)
 		front := httptest.NewServer(routes)
 		t.Cleanup(front.Close)
 		urls[n] = front.URL
@@ -145,7 +145,7 @@ func TestHandoversFailNoRequest(t *testing.T) {
 		before := served.Load()
 		eventually(t, "requests are served", func() bool { return served.Load() > before+20 })
 		leader, _ := leaderOf(t, nodes...)
-		assert.NoError(t, leader.TransferLeadership(t.Context(), ""))
+		assert.NoError(t, leader.operator.TransferLeadership(t.Context(), ""))
 	}
 	stop()
 	clients.Wait()
@@ -168,7 +168,7 @@ func TestABlockingQueryMovesWithTheLeadership(t *testing.T) {
 		go func() { answers <- send("GET", urls[n], "") }()
 		<-waiting
 	}
-	require.NoError(t, leader.TransferLeadership(t.Context(), followers[1].opts.Name))
+	require.NoError(t, leader.operator.TransferLeadership(t.Context(), followers[1].opts.Name))
 	assert.Equal(t, "200 "+followers[1].opts.Name, <-answers)
 	assert.Equal(t, "200 "+followers[1].opts.Name, <-answers)
 }
@@ -190,7 +190,7 @@ func TestAStreamFlowsThroughAFollowerAndBreaksVisibly(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "first\n", line)
 
-	require.NoError(t, leader.TransferLeadership(t.Context(), ""))
+	require.NoError(t, leader.operator.TransferLeadership(t.Context(), ""))
 	_, err = lines.ReadString('\n')
 	assert.ErrorIs(t, err, io.ErrUnexpectedEOF)
 }
@@ -207,7 +207,7 @@ func TestWithoutAQuorumOnlyStaleReadsWork(t *testing.T) {
 	assert.Contains(t, send("PUT", url, ""), "503 no quorum: the cluster has no leader; server "+leader.opts.Name+" is in touch with 1 of the 3 voters")
 	assert.Contains(t, send("GET", url, ""), "503 no quorum")
 	assert.Equal(t, "200 ", send("GET", url+"?stale", ""))
-	assert.ErrorIs(t, leader.Health(t.Context()), ErrNoQuorum)
+	assert.ErrorIs(t, leader.operator.Health(t.Context()), ErrNoQuorum)
 	eventually(t, "Apply says so too", func() bool {
 		_, err := leader.Apply(t.Context(), putNamespace("x"))
 		return kindOf(err) == "no-quorum"
@@ -218,10 +218,10 @@ func TestAskAll(t *testing.T) {
 	t.Parallel()
 	nodes := form(t, 3, patient)
 	for _, n := range nodes {
-		n.ServePeers(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, n.opts.Name, r.URL.Path, FromPeer(r)) }))
+		n.forwarder.ServePeers(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, n.opts.Name, r.URL.Path, FromPeer(r)) }))
 	}
 	require.NoError(t, nodes[2].Close())
-	replies := nodes[1].AskAll(httptest.NewRequest(http.MethodGet, "/path", nil))
+	replies := nodes[1].forwarder.AskAll(httptest.NewRequest(http.MethodGet, "/path", nil))
 	require.Len(t, replies, 3)
 	assert.Equal(t, "s0/pathtrue", string(replies[0].Body))
 	assert.Equal(t, "s1/pathtrue", string(replies[1].Body))

@@ -16,7 +16,7 @@ func TestAHandoverWaitsForItsSuccessorAndWritesGoOnMeanwhile(t *testing.T) {
 	write(t, leader, "missed")
 
 	handedOver := make(chan error, 1)
-	go func() { handedOver <- leader.TransferLeadership(t.Context(), followers[0].address) }()
+	go func() { handedOver <- leader.operator.TransferLeadership(t.Context(), followers[0].address) }()
 	for i := range 100 {
 		_, err := leader.Apply(t.Context(), putNamespace(fmt.Sprint("n", i)))
 		require.NoError(t, err)

@@ -39,7 +39,7 @@ func open(t testing.TB, opts Options) *Node {
 	t.Helper()
 	n, err := Open(opts, state.NewStore())
 	require.NoError(t, err)
-	n.OnCommand(n.Apply)
+	n.forwarder.OnCommand(n.Apply)
 	t.Cleanup(func() { require.NoError(t, n.Close()) })
 	return n
 }
@@ -105,7 +105,7 @@ func putNamespace(name string) *state.Command {
 
 func write(t testing.TB, n *Node, name string) {
 	t.Helper()
-	_, err := n.Submit(context.Background(), putNamespace(name))
+	_, err := n.forwarder.Submit(context.Background(), putNamespace(name))
 	require.NoError(t, err)
 }
 

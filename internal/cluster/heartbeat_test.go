@@ -23,7 +23,7 @@ func pair(t *testing.T) (leader, follower *Node) {
 	noPromotion := func(o *Options) { o.ServerStabilizationTime = time.Hour }
 	leader = form(t, 1, patient, noPromotion)[0]
 	follower = join(t, "follower", leader, patient, noPromotion)
-	eventually(t, "it joins", follower.settled)
+	eventually(t, "it joins", follower.discovery.settled)
 	write(t, leader, "first")
 	eventually(t, "it follows", has(follower, "first"))
 	return leader, follower

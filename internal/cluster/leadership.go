@@ -145,7 +145,7 @@ func (n *Node) runSpell(term uint64) {
 		pause.For(s.ctx, 10*time.Millisecond) // Raft refuses a barrier during a handover.
 		return
 	}
-	work.Go(func() { n.manageMembers(s.ctx) })
+	work.Go(func() { n.admission.manageMembers(s.ctx) })
 	for s.ctx.Err() == nil {
 		changed := n.changed.wait()
 		if run := n.lead.Load(); run != nil {

@@ -90,7 +90,7 @@ func TestForming(t *testing.T) {
 			answers[i].Address = opts.RetryJoin[0]
 			n.roster.put(answers[i])
 		}
-		assert.ErrorContains(t, n.joinOrForm(answers), c.want)
+		assert.ErrorContains(t, n.discovery.joinOrForm(answers), c.want)
 		assert.Empty(t, clusterOf(n))
 	}
 }
@@ -98,7 +98,7 @@ func TestForming(t *testing.T) {
 func TestAServerOfAnotherClusterIsRefused(t *testing.T) {
 	t.Parallel()
 	ours, theirs := form(t, 1)[0], form(t, 1)[0]
-	_, err := theirs.hello(t.Context(), ours.address)
+	_, err := theirs.discovery.hello(t.Context(), ours.address)
 	require.ErrorContains(t, err, "belong to different clusters")
 	_, err = theirs.streams.Dial(ours.Self().peer().target(), 0)
 	require.ErrorContains(t, err, "not in the caller's cluster")
@@ -113,11 +113,11 @@ func TestAServerOfAnotherClusterIsRefused(t *testing.T) {
 func TestACopiedDataDirIsRefused(t *testing.T) {
 	t.Parallel()
 	leader, followers := leaderOf(t, form(t, 3)...)
-	copied := followers[0].status()
+	copied := followers[0].discovery.status()
 	copied.Boot, copied.Address = "another", "127.0.0.1:1"
 	eventually(t, "a refusal", func() bool {
-		_, err := leader.hello(t.Context(), followers[0].address)
-		return err == nil && leader.meet(copied) != nil
+		_, err := leader.discovery.hello(t.Context(), followers[0].address)
+		return err == nil && leader.discovery.meet(copied) != nil
 	})
 }
 
@@ -159,7 +159,7 @@ func TestTwoWipedServersFormNothing(t *testing.T) {
 	a, b := reopen(t, nodes[0]), reopen(t, nodes[1])
 	survivor := reopen(t, nodes[2])
 	eventually(t, "they find the survivor", func() bool { return clusterOf(a) == clusterOf(survivor) && clusterOf(b) == clusterOf(survivor) })
-	_, err := a.Submit(t.Context(), putNamespace("lost"))
+	_, err := a.forwarder.Submit(t.Context(), putNamespace("lost"))
 	require.ErrorIs(t, err, ErrNoQuorum)
 	assert.Empty(t, survivor.Leader(), "their votes are not the old voters'")
 }
@@ -185,7 +185,7 @@ func TestEveryServerMayMove(t *testing.T) {
 	}
 	for i, n := range moved {
 		assert.Equal(t, nodes[i].id, n.id)
-		eventually(t, "the move is recorded", n.settled)
+		eventually(t, "the move is recorded", n.discovery.settled)
 		eventually(t, "the state is there", has(n, "kept"))
 	}
 }
@@ -209,16 +209,16 @@ func TestANewServerVotesOnlyOnceStable(t *testing.T) {
 	newcomer := join(t, "new", leader)
 	eventually(t, "it catches up", has(newcomer, "old"))
 	assert.Never(t, func() bool { return leader.isVoter(newcomer.id) }, 2*time.Second, 10*time.Millisecond)
-	assert.ErrorContains(t, leader.TransferLeadership(t.Context(), "new"), "has no vote yet")
+	assert.ErrorContains(t, leader.operator.TransferLeadership(t.Context(), "new"), "has no vote yet")
 }
 
 func TestRemovePeer(t *testing.T) {
 	t.Parallel()
 	leader, followers := leaderOf(t, form(t, 3, patient)...)
-	require.ErrorContains(t, leader.RemovePeer(t.Context(), followers[0].address), "stop it first")
-	require.ErrorIs(t, leader.RemovePeer(t.Context(), "nobody"), state.ErrNotFound)
+	require.ErrorContains(t, leader.operator.RemovePeer(t.Context(), followers[0].address), "stop it first")
+	require.ErrorIs(t, leader.operator.RemovePeer(t.Context(), "nobody"), state.ErrNotFound)
 	require.NoError(t, followers[0].Close())
-	require.NoError(t, leader.RemovePeer(t.Context(), followers[0].id))
+	require.NoError(t, leader.operator.RemovePeer(t.Context(), followers[0].id))
 	assert.Len(t, leader.Members(), 2)
 
 	back := reopen(t, followers[0])
@@ -231,13 +231,13 @@ func TestTheLeaderWritesOnlyWhatEveryServerReads(t *testing.T) {
 	require.NoError(t, leader.checkFormat(state.Format))
 	command := putNamespace("new")
 	command.Format = state.Format + 1
-	_, err := followers[0].Submit(t.Context(), command)
+	_, err := followers[0].forwarder.Submit(t.Context(), command)
 	require.ErrorIs(t, err, state.ErrConflict)
 	require.ErrorContains(t, err, "is not known to read")
 
-	old := followers[0].status()
+	old := followers[0].discovery.status()
 	old.Format = 0
-	assert.ErrorContains(t, leader.meet(old), "upgrade it")
+	assert.ErrorContains(t, leader.discovery.meet(old), "upgrade it")
 }
 
 func TestFormatsAreAdvertised(t *testing.T) {
@@ -246,7 +246,7 @@ func TestFormatsAreAdvertised(t *testing.T) {
 	leader := form(t, 1, newer)[0]
 	require.NoError(t, leader.checkFormat(state.Format+1))
 	old := join(t, "old", leader)
-	eventually(t, "it joins", old.settled)
+	eventually(t, "it joins", old.discovery.settled)
 	require.ErrorContains(t, leader.checkFormat(state.Format+1), "server old")
 
 	require.NoError(t, old.Close())

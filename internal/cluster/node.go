@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -18,7 +17,7 @@ import (
 	"github.com/usher/usher/state"
 )
 
-// Node is one server's part in the cluster.
+// Node is one server's part in the cluster: its raft log, and what it knows of the leader and the members.
 type Node struct {
 	opts      Options
 	logger    hclog.Logger
@@ -33,17 +32,16 @@ type Node struct {
 	raft      *raft.Raft
 	transport *transport
 	streams   *streams
-	server    *http.Server
-	client    *http.Client
 	roster    roster
-	unsaved   unsaved
 	leadership
 
-	routes    atomic.Pointer[http.Handler]
-	onCommand atomic.Pointer[ApplyFunc]
-	leaving   atomic.Bool
-	// orphaned says that this server found its leader's port closed.
-	orphaned atomic.Bool
+	port        port
+	discovery   discovery
+	admission   admission
+	failover    failover
+	snapshotter snapshotter
+	forwarder   Forwarder
+	operator    Operator
 
 	ctx   context.Context
 	stop  context.CancelFunc
@@ -64,6 +62,8 @@ func Open(opts Options, store *state.Store) (*Node, error) {
 		return nil, errors.Join(fmt.Errorf("the raft port cannot be opened: %w; choose another with ports { raft }", err), disk.Close())
 	}
 	n := &Node{opts: opts, logger: opts.Logger, store: store, disk: disk, id: disk.dir.get().ServerID, boot: uuid.NewString()}
+	n.port.node, n.discovery.node, n.admission.node, n.failover.node = n, n, n, n
+	n.snapshotter.node, n.forwarder.node, n.operator.node = n, n, n
 	n.reminders = reminders{logger: n.logger, said: map[string]time.Time{}}
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	n.close = sync.OnceValue(n.shutDown)
@@ -78,25 +78,25 @@ func (n *Node) start(listener net.Listener) (err error) {
 	if n.address, err = advertised(n.opts, listener.Addr().(*net.TCPAddr)); err != nil {
 		return err
 	}
-	n.client = &http.Client{Transport: n.newPeerTransport()}
+	n.port.client = &http.Client{Transport: n.port.newPeerTransport()}
 	n.streams = newStreams(n)
 	n.transport = newTransport(n)
 	n.disk.log.needed = n.transport.firstNeeded
-	n.store.Subscribe(n.unsaved.count)
+	n.store.Subscribe(n.snapshotter.unsaved.count)
 	if err := n.startRaft(); err != nil {
 		return errors.Join(err, n.transport.Close())
 	}
-	n.server = n.newPeerServer()
+	n.port.server = n.port.newPeerServer()
 	if n.opts.TLS != nil {
 		listener = n.opts.TLS.ForPeers(listener)
 	}
-	n.tasks.Go(func() { _ = n.server.Serve(listener) }) // It ends with Close.
+	n.tasks.Go(func() { _ = n.port.server.Serve(listener) }) // It ends with Close.
 	n.tasks.Go(n.transport.relayCalls)
 	n.tasks.Go(n.followLeadership)
-	n.tasks.Go(n.keepInTouch)
-	n.tasks.Go(n.snapshotRegularly)
+	n.tasks.Go(n.discovery.keepInTouch)
+	n.tasks.Go(n.snapshotter.snapshotRegularly)
 	if !n.opts.NoFastFailover {
-		n.tasks.Go(n.watchForLeadersDeath)
+		n.tasks.Go(n.failover.watchForLeadersDeath)
 	}
 	return nil
 }
@@ -138,6 +138,12 @@ func withPort(address, port string) string {
 	return net.JoinHostPort(address, port)
 }
 
+// Forwarder returns the node's way to the leader.
+func (n *Node) Forwarder() *Forwarder { return &n.forwarder }
+
+// Operator returns what people can ask of the cluster through this node.
+func (n *Node) Operator() *Operator { return &n.operator }
+
 // ID returns this server's ID.
 func (n *Node) ID() string { return n.id }
 
@@ -156,12 +162,12 @@ func (n *Node) shutDown() error {
 	// Answers that are on their way to other servers get a moment to leave.
 	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
 	defer cancel()
-	if n.server.Shutdown(ctx) != nil {
-		_ = n.server.Close() // Its only error is the listener's, which is closed already.
+	if n.port.server.Shutdown(ctx) != nil {
+		_ = n.port.server.Close() // Its only error is the listener's, which is closed already.
 	}
 	stopped := n.raft.Shutdown()
 	err := errors.Join(n.transport.Close(), stopped.Error())
 	n.tasks.Wait()
-	n.client.CloseIdleConnections()
+	n.port.client.CloseIdleConnections()
 	return errors.Join(err, n.disk.Close())
 }

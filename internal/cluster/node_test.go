@@ -30,7 +30,7 @@ func TestOneServerLeadsWithoutATimeoutAndKeepsItsWrites(t *testing.T) {
 	require.ErrorIs(t, err, state.ErrInvalid)
 	_, err = n.Apply(t.Context(), &state.Command{})
 	require.ErrorIs(t, err, state.ErrInvalid)
-	require.NoError(t, n.Leave(t.Context()))
+	require.NoError(t, n.operator.Leave(t.Context()))
 	require.NoError(t, n.Close())
 
 	again := open(t, opts)
@@ -41,7 +41,7 @@ func TestOneServerLeadsWithoutATimeoutAndKeepsItsWrites(t *testing.T) {
 	})
 	assert.True(t, <-seen, "the log is applied before Lead runs")
 	assert.Equal(t, n.ID(), again.ID())
-	eventually(t, "the new port is recorded", again.settled)
+	eventually(t, "the new port is recorded", again.discovery.settled)
 }
 
 func TestADataDirHasOneServer(t *testing.T) {

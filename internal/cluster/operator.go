@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/hashicorp/raft"
 
@@ -13,14 +14,20 @@ import (
 	"github.com/usher/usher/state"
 )
 
+// Operator does what people ask of a cluster: handovers, removals, health checks, backups and restores.
+type Operator struct {
+	node    *Node
+	leaving atomic.Bool
+}
+
 // Leave prepares for Close. A leader hands over to the voter with the best log,
 // if one answers. The server goes on forwarding requests, and stays a member.
-func (n *Node) Leave(ctx context.Context) error {
-	n.leaving.Store(true)
-	if n.raft.State() != raft.Leader || len(n.voters()) == 1 {
+func (o *Operator) Leave(ctx context.Context) error {
+	o.leaving.Store(true)
+	if o.node.raft.State() != raft.Leader || len(o.node.voters()) == 1 {
 		return nil
 	}
-	if err := n.TransferLeadership(ctx, ""); err != nil && n.raft.State() == raft.Leader {
+	if err := o.TransferLeadership(ctx, ""); err != nil && o.node.raft.State() == raft.Leader {
 		return fmt.Errorf("leadership was not handed over: %w", err)
 	}
 	return nil
@@ -28,21 +35,21 @@ func (n *Node) Leave(ctx context.Context) error {
 
 // TransferLeadership hands over to the server with this name, ID or address, or
 // to the best placed if that is empty. It returns once another server leads.
-func (n *Node) TransferLeadership(ctx context.Context, to string) error {
-	ctx, cancel := context.WithTimeout(ctx, n.opts.patience())
+func (o *Operator) TransferLeadership(ctx context.Context, to string) error {
+	ctx, cancel := context.WithTimeout(ctx, o.node.opts.patience())
 	defer cancel()
-	if n.raft.State() != raft.Leader {
-		return n.notLeading()
+	if o.node.raft.State() != raft.Leader {
+		return o.node.notLeading()
 	}
 	var wanted Member
 	if to != "" {
 		var err error
-		if wanted, err = n.findMember(to); err != nil || wanted.ID == n.id {
+		if wanted, err = o.findMember(to); err != nil || wanted.ID == o.node.id {
 			return err
 		}
 	}
-	for term, needed := n.raft.CurrentTerm(), n.raft.LastIndex(); n.raft.State() == raft.Leader; {
-		successor, err := n.successor(ctx, wanted)
+	for term, needed := o.node.raft.CurrentTerm(), o.node.raft.LastIndex(); o.node.raft.State() == raft.Leader; {
+		successor, err := o.successor(ctx, wanted)
 		if err != nil {
 			return err
 		}
@@ -54,26 +61,26 @@ func (n *Node) TransferLeadership(ctx context.Context, to string) error {
 			}
 			continue
 		}
-		err = n.await(ctx, n.raft.LeadershipTransferToServer(raft.ServerID(successor.ID), raft.ServerAddress(successor.Address)))
+		err = o.node.await(ctx, o.node.raft.LeadershipTransferToServer(raft.ServerID(successor.ID), raft.ServerAddress(successor.Address)))
 		if err != nil && !pause.For(ctx, searchInterval) {
 			return fmt.Errorf("server %s did not take over: %w", successor.Name, err)
 		}
-		needed = n.raft.LastIndex()
+		needed = o.node.raft.LastIndex()
 	}
-	return n.WaitForLeader(ctx)
+	return o.node.WaitForLeader(ctx)
 }
 
-func (n *Node) successor(ctx context.Context, wanted Member) (status, error) {
+func (o *Operator) successor(ctx context.Context, wanted Member) (status, error) {
 	if wanted.ID != "" {
 		if !wanted.Voter {
 			return status{}, kindError{state.ErrConflict, fmt.Sprintf("server %s has no vote yet, so it cannot lead: wait until it has caught up, or name another", wanted.Name)}
 		}
-		if s, err := n.hello(ctx, wanted.Address); err == nil && s.ID == wanted.ID && !s.Leaving {
+		if s, err := o.node.discovery.hello(ctx, wanted.Address); err == nil && s.ID == wanted.ID && !s.Leaving {
 			return s, nil
 		}
 		return status{}, kindError{state.ErrConflict, fmt.Sprintf("server %s is stopping or does not answer, so it cannot lead: start it, or name another", wanted.Name)}
 	}
-	ready := slices.DeleteFunc(n.greetVoters(ctx), func(s status) bool { return s.Leaving })
+	ready := slices.DeleteFunc(o.node.discovery.greetVoters(ctx), func(s status) bool { return s.Leaving })
 	if len(ready) == 0 {
 		return status{}, kindError{state.ErrConflict, "no other voter is running that could lead: start one first"}
 	}
@@ -81,25 +88,25 @@ func (n *Node) successor(ctx context.Context, wanted Member) (status, error) {
 }
 
 // RemovePeer takes the stopped server with this name, ID or address out of the cluster.
-func (n *Node) RemovePeer(ctx context.Context, which string) error {
-	if !n.IsLeader() {
-		return n.notLeading()
+func (o *Operator) RemovePeer(ctx context.Context, which string) error {
+	if !o.node.IsLeader() {
+		return o.node.notLeading()
 	}
-	member, err := n.findMember(which)
+	member, err := o.findMember(which)
 	if err != nil {
 		return err
 	}
-	if s, err := n.hello(ctx, member.Address); member.ID == n.id || err == nil && s.ID == member.ID {
+	if s, err := o.node.discovery.hello(ctx, member.Address); member.ID == o.node.id || err == nil && s.ID == member.ID {
 		return kindError{state.ErrConflict, fmt.Sprintf("server %s is running, and would join again at once: stop it first", member.Name)}
 	}
-	defer n.roster.forget(member.ID)
-	return n.commit(ctx, n.raft.RemoveServer(raft.ServerID(member.ID), 0, applyTimeout))
+	defer o.node.roster.forget(member.ID)
+	return o.node.commit(ctx, o.node.raft.RemoveServer(raft.ServerID(member.ID), 0, applyTimeout))
 }
 
-func (n *Node) findMember(which string) (Member, error) {
+func (o *Operator) findMember(which string) (Member, error) {
 	var found []Member
 	var names []string
-	for _, member := range n.Members() {
+	for _, member := range o.node.Members() {
 		names = append(names, member.Name)
 		if which == member.ID || which == member.Address || which == member.Name {
 			found = append(found, member)
@@ -116,27 +123,27 @@ func (n *Node) findMember(which string) (Member, error) {
 }
 
 // Health returns nil if this server leads, or follows a leader and has caught up with it.
-func (n *Node) Health(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, n.silence()/2)
+func (o *Operator) Health(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, o.node.silence()/2)
 	defer cancel()
-	leader := n.leader()
+	leader := o.node.leader()
 	switch {
-	case n.leaving.Load():
+	case o.leaving.Load():
 		return errors.New("this server is stopping")
 	case leader.ID == "":
-		return n.noQuorum()
-	case leader.ID == n.id && n.IsLeader():
+		return o.node.noQuorum()
+	case leader.ID == o.node.id && o.node.IsLeader():
 		return nil
-	case leader.ID == n.id:
+	case leader.ID == o.node.id:
 		return errors.New("this server leads, and is still applying its log")
 	}
-	s, err := n.hello(ctx, leader.Address)
+	s, err := o.node.discovery.hello(ctx, leader.Address)
 	if err != nil {
 		return fmt.Errorf("the leader does not answer: %w", err)
 	}
-	for n.raft.AppliedIndex() < s.CommitIndex {
+	for o.node.raft.AppliedIndex() < s.CommitIndex {
 		if !pause.For(ctx, probeInterval) {
-			return fmt.Errorf("this server is catching up: it has entry %d of %d", n.raft.AppliedIndex(), s.CommitIndex)
+			return fmt.Errorf("this server is catching up: it has entry %d of %d", o.node.raft.AppliedIndex(), s.CommitIndex)
 		}
 	}
 	return nil

@@ -18,6 +18,14 @@ import (
 	"github.com/usher/usher/internal/pki"
 )
 
+// port is both ends of the raft port: the server that answers the others, and the client that calls them.
+type port struct {
+	node   *Node
+	server *http.Server
+	client *http.Client
+	routes atomic.Pointer[http.Handler]
+}
+
 const (
 	// peerHost is the Host of every call between servers. No web page can make a browser send it here.
 	peerHost      = "server.usher.invalid"
@@ -31,10 +39,10 @@ const (
 type peer struct{ ID, Address string }
 
 // dialPeer opens every connection to another server.
-func (n *Node) dialPeer(ctx context.Context, network, address string) (net.Conn, error) {
+func (p *port) dialPeer(ctx context.Context, network, address string) (net.Conn, error) {
 	dialer := &net.Dialer{Timeout: 3 * time.Second, KeepAlive: 15 * time.Second}
-	if n.opts.TLS != nil {
-		return n.opts.TLS.DialPeer(ctx, dialer, address)
+	if p.node.opts.TLS != nil {
+		return p.node.opts.TLS.DialPeer(ctx, dialer, address)
 	}
 	conn, err := dialer.DialContext(ctx, network, address)
 	if err != nil {
@@ -52,24 +60,24 @@ const accountsAdvice = "servers that run under different accounts need tls { rpc
 type vettingKey struct{}
 
 // vet keeps the other accounts of this machine, and so their tasks, off a raft port that has no TLS.
-func (n *Node) vet(ctx context.Context, conn net.Conn) context.Context {
+func (p *port) vet(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, vettingKey{}, sync.OnceValue(func() error {
-		if n.opts.TLS != nil {
+		if p.node.opts.TLS != nil {
 			return nil
 		}
 		return account.CheckCaller(conn)
 	}))
 }
 
-func (n *Node) newPeerTransport() *http.Transport {
-	return &http.Transport{DialContext: n.dialPeer, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute, DisableCompression: true}
+func (p *port) newPeerTransport() *http.Transport {
+	return &http.Transport{DialContext: p.dialPeer, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute, DisableCompression: true}
 }
 
-func (n *Node) newPeerServer() *http.Server {
+func (p *port) newPeerServer() *http.Server {
 	members := http.NewServeMux()
-	members.Handle("POST "+raftPath, n.streams)
-	members.Handle("POST "+commandPath, n.Forward(http.HandlerFunc(n.serveCommand)))
-	strangers := &lobby{limits: n.opts.limits}
+	members.Handle("POST "+raftPath, p.node.streams)
+	members.Handle("POST "+commandPath, p.node.forwarder.Forward(http.HandlerFunc(p.node.forwarder.serveCommand)))
+	strangers := &lobby{limits: p.node.opts.limits}
 	var forwarded atomic.Int64
 
 	return &http.Server{
@@ -77,16 +85,16 @@ func (n *Node) newPeerServer() *http.Server {
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    maxPeerHeader,
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			return strangers.enter(n.vet(ctx, conn), conn)
+			return strangers.enter(p.vet(ctx, conn), conn)
 		},
-		ErrorLog:    pki.ErrorLog(n.logger),
+		ErrorLog:    pki.ErrorLog(p.node.logger),
 		BaseContext: func(net.Listener) context.Context { return context.WithValue(context.Background(), peerKey{}, true) },
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if err := r.Context().Value(vettingKey{}).(func() error)(); err != nil {
 				http.Error(w, fmt.Sprintf("this is usher's raft port, and the caller is not trusted: %v; %s", err, accountsAdvice), http.StatusForbidden)
 				return
 			}
-			routes, cluster := n.routes.Load(), n.disk.dir.get().ClusterID
+			routes, cluster := p.routes.Load(), p.node.disk.dir.get().ClusterID
 			member := cluster != "" && r.Header.Get(clusterHeader) == cluster
 			if member {
 				strangers.admit(r)
@@ -95,19 +103,19 @@ func (n *Node) newPeerServer() *http.Server {
 			case r.Host != peerHost:
 				http.Error(w, "this is usher's raft port, which is for its servers: clients use the HTTP port", http.StatusForbidden)
 			case r.URL.Path == helloPath:
-				n.serveHello(w, r)
+				p.node.discovery.serveHello(w, r)
 			case !member:
-				http.Error(w, "the server at "+n.address+" is not in the caller's cluster", http.StatusMisdirectedRequest)
-			case r.Header.Get(serverHeader) != n.id:
-				http.Error(w, "another server now has the address "+n.address, http.StatusMisdirectedRequest)
+				http.Error(w, "the server at "+p.node.address+" is not in the caller's cluster", http.StatusMisdirectedRequest)
+			case r.Header.Get(serverHeader) != p.node.id:
+				http.Error(w, "another server now has the address "+p.node.address, http.StatusMisdirectedRequest)
 			case strings.HasPrefix(r.URL.Path, "/cluster/"):
 				members.ServeHTTP(w, r)
 			case routes == nil:
-				http.Error(w, "server "+n.opts.Name+" is starting", http.StatusServiceUnavailable)
+				http.Error(w, "server "+p.node.opts.Name+" is starting", http.StatusServiceUnavailable)
 			default:
 				defer forwarded.Add(-1)
-				if forwarded.Add(1) > n.opts.limits.forwarded {
-					n.refuseForwarded(w)
+				if forwarded.Add(1) > p.node.opts.limits.forwarded {
+					p.refuseForwarded(w)
 					return
 				}
 				(*routes).ServeHTTP(w, r)
@@ -117,15 +125,11 @@ func (n *Node) newPeerServer() *http.Server {
 }
 
 // refuseForwarded says that nothing was done, so the other server tries again.
-func (n *Node) refuseForwarded(w http.ResponseWriter) {
+func (p *port) refuseForwarded(w http.ResponseWriter) {
 	w.Header().Set("Connection", "close")
 	w.Header().Set(kindHeader, kindOf(ErrNotLeader))
-	unavailable(w, fmt.Errorf("server %s is at its limit of %d requests from other servers: try again, or raise its limit on open files", n.opts.Name, n.opts.limits.forwarded))
+	unavailable(w, fmt.Errorf("server %s is at its limit of %d requests from other servers: try again, or raise its limit on open files", p.node.opts.Name, p.node.opts.limits.forwarded))
 }
-
-// ServePeers names the handler for the API requests that other servers pass on.
-// They have been through the first server's Host and Origin checks, and would fail this one's.
-func (n *Node) ServePeers(routes http.Handler) { n.routes.Store(&routes) }
 
 type peerKey struct{}
 
@@ -133,16 +137,16 @@ type peerKey struct{}
 func FromPeer(r *http.Request) bool { return r.Context().Value(peerKey{}) != nil }
 
 // addressTo points a request at another server.
-func (n *Node) addressTo(to peer, r *http.Request) {
+func (p *port) addressTo(to peer, r *http.Request) {
 	r.URL.Scheme, r.URL.Host, r.Host, r.RequestURI = "http", to.Address, peerHost, ""
-	r.Header.Set(clusterHeader, n.disk.dir.get().ClusterID)
+	r.Header.Set(clusterHeader, p.node.disk.dir.get().ClusterID)
 	r.Header.Set(serverHeader, to.ID)
 }
 
-func (n *Node) newPeerRequest(ctx context.Context, to peer, path string, body []byte) *http.Request {
+func (p *port) newPeerRequest(ctx context.Context, to peer, path string, body []byte) *http.Request {
 	r := (&http.Request{Method: http.MethodPost, URL: &url.URL{Path: path}, Header: http.Header{}}).WithContext(ctx)
 	setBody(r, body)
-	n.addressTo(to, r)
+	p.addressTo(to, r)
 	return r
 }
 

@@ -155,3 +155,11 @@ func (n *Node) voters() []peer {
 func (n *Node) isVoter(id string) bool {
 	return slices.ContainsFunc(n.voters(), func(p peer) bool { return p.ID == id })
 }
+
+// introduction is the part of this server's status that never changes.
+func (n *Node) introduction() status {
+	return status{
+		ID: n.id, Name: n.opts.Name, Address: n.address, HTTPAddr: n.opts.HTTPAddr, Version: n.opts.Version,
+		Boot: n.boot, Format: n.opts.format, Expect: n.opts.BootstrapExpect,
+	}
+}

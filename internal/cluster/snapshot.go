@@ -27,12 +27,12 @@ type Snapshot struct {
 }
 
 // Snapshot backs up this server's state as it is now. The caller closes it.
-func (n *Node) Snapshot() (*Snapshot, error) {
-	if n.raft.CommitIndex() == 0 {
+func (o *Operator) Snapshot() (*Snapshot, error) {
+	if o.node.raft.CommitIndex() == 0 {
 		return nil, fmt.Errorf("%w: this server has had no leader since it started, so it has not applied its log, and its snapshot would lack the latest writes", ErrNoQuorum)
 	}
-	view, hash := n.store.View(), sha256.New()
-	file, size, err := n.spool(func(to io.Writer) error {
+	view, hash := o.node.store.View(), sha256.New()
+	file, size, err := o.spool(func(to io.Writer) error {
 		packed, _ := gzip.NewWriterLevel(io.MultiWriter(to, hash), gzip.BestSpeed) // The level is valid.
 		return errors.Join(view.Save(packed), packed.Close())
 	})
@@ -43,8 +43,8 @@ func (n *Node) Snapshot() (*Snapshot, error) {
 }
 
 // spool returns what write produces as a nameless file, for readers that must know its size first.
-func (n *Node) spool(write func(io.Writer) error) (*os.File, int64, error) {
-	file, err := os.CreateTemp(n.disk.dir.raftPath(), "spool-")
+func (o *Operator) spool(write func(io.Writer) error) (*os.File, int64, error) {
+	file, err := os.CreateTemp(o.node.disk.dir.raftPath(), "spool-")
 	if err != nil {
 		return nil, 0, err
 	}
@@ -87,44 +87,44 @@ func readSnapshot(store *state.Store, from *bufio.Reader) error {
 
 // Restore replaces the whole cluster's state with a backup's. A backup that
 // cannot be read changes nothing. It must run on the leader.
-func (n *Node) Restore(ctx context.Context, from io.Reader) error {
+func (o *Operator) Restore(ctx context.Context, from io.Reader) error {
 	loaded, err := ReadSnapshot(from)
 	if err != nil {
 		return err
 	}
-	if err := n.checkFormat(loaded.View().Header().Format); err != nil {
+	if err := o.node.checkFormat(loaded.View().Header().Format); err != nil {
 		return err
 	}
 
-	n.interlude.Lock()
-	defer n.interlude.Unlock()
-	s := n.currentSpell()
+	o.node.interlude.Lock()
+	defer o.node.interlude.Unlock()
+	s := o.node.currentSpell()
 	if s == nil {
-		return n.notLeading()
+		return o.node.notLeading()
 	}
 	// Nothing that was decided on the old state may be applied to the new.
 	s.end()
 	<-s.over
-	if err := n.commit(ctx, n.raft.Barrier(applyTimeout)); err != nil {
+	if err := o.node.commit(ctx, o.node.raft.Barrier(applyTimeout)); err != nil {
 		return err
 	}
 
 	// The backup and its new epoch go in as one, so no leader ever holds the old allocations under an old epoch.
-	if err := raiseEpoch(loaded, n.store.View().Header().Epoch); err != nil {
+	if err := raiseEpoch(loaded, o.node.store.View().Header().Epoch); err != nil {
 		return err
 	}
 	view := loaded.View()
-	file, size, err := n.spool(view.Save)
+	file, size, err := o.spool(view.Save)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	meta := &raft.SnapshotMeta{Version: raft.SnapshotVersionMax, Index: view.Header().Index, Size: size}
 	// From here on, a client that hangs up stops nothing.
-	if err := n.await(n.ctx, futureFunc(func() error { return n.raft.Restore(meta, file, applyTimeout) })); err != nil {
+	if err := o.node.await(o.node.ctx, futureFunc(func() error { return o.node.raft.Restore(meta, file, applyTimeout) })); err != nil {
 		return fmt.Errorf("%w (%w): restore again once the cluster has a leader", ErrOutcomeUnknown, err)
 	}
-	n.logger.Warn("restored a snapshot", "index", meta.Index, "epoch", view.Header().Epoch)
+	o.node.logger.Warn("restored a snapshot", "index", meta.Index, "epoch", view.Header().Epoch)
 	return nil
 }
 
@@ -141,15 +141,4 @@ func raiseEpoch(store *state.Store, other uint64) error {
 	epoch := max(header.Epoch+1, other+1, uint64(max(0, time.Now().UnixMilli())))
 	_, err := store.Apply(header.Index, &state.Command{Format: 1, Action: &state.Command_SetIdentity{SetIdentity: &state.SetIdentity{Epoch: epoch}}})
 	return err
-}
-
-// checkEpoch halts a server that is left over from a restore which never
-// committed. Raft replaces the leader's state before it tells the others, and
-// has no way to take that back. before is this server's epoch ahead of the answers.
-func (n *Node) checkEpoch(before uint64, answers []status) {
-	for _, other := range answers {
-		if other.LeadsIn != 0 && other.LeadsIn == n.raft.CurrentTerm() && other.Epoch < before {
-			n.opts.Halt(fmt.Errorf("this server holds a restored snapshot that the cluster never accepted: empty data_dir %s, start the server again, and repeat the restore", n.opts.DataDir))
-		}
-	}
 }

@@ -9,6 +9,12 @@ import (
 	"github.com/usher/usher/state"
 )
 
+// snapshotter decides when the log is replaced by a snapshot.
+type snapshotter struct {
+	node    *Node
+	unsaved unsaved
+}
+
 const (
 	// restFactor keeps the snapshots of a large state to about a tenth of the time.
 	restFactor = 10
@@ -62,28 +68,28 @@ func (u *unsaved) claim(index, threshold uint64) bool {
 	return true
 }
 
-func (n *Node) snapshotRegularly() {
+func (sn *snapshotter) snapshotRegularly() {
 	var restUntil time.Time
 	var failed bool
 	// The jitter keeps the servers from all taking theirs at once.
-	for interval := n.opts.SnapshotInterval; pause.For(n.ctx, interval+rand.N(interval/4+1)); {
+	for interval := sn.node.opts.SnapshotInterval; pause.For(sn.node.ctx, interval+rand.N(interval/4+1)); {
 		began := time.Now()
-		if began.Before(restUntil) && !n.unsaved.shrinking() {
+		if began.Before(restUntil) && !sn.unsaved.shrinking() {
 			continue
 		}
-		if n.unsaved.claim(n.store.View().Header().Index, n.opts.SnapshotThreshold) || failed {
-			failed = n.takeSnapshot() != nil // Raft logs why.
+		if sn.unsaved.claim(sn.node.store.View().Header().Index, sn.node.opts.SnapshotThreshold) || failed {
+			failed = sn.takeSnapshot() != nil // Raft logs why.
 		}
 		restUntil = time.Now().Add(restFactor * time.Since(began))
 	}
 }
 
-func (n *Node) takeSnapshot() error {
-	config := n.raft.ReloadableConfig()
+func (sn *snapshotter) takeSnapshot() error {
+	config := sn.node.raft.ReloadableConfig()
 	// Compaction must leave an entry, or it would look like the dropping of a conflict.
-	config.TrailingLogs = max(1, n.disk.log.CountLast(n.opts.TrailingLogs, trailingBytes))
-	if err := n.raft.ReloadConfig(config); err != nil {
+	config.TrailingLogs = max(1, sn.node.disk.log.CountLast(sn.node.opts.TrailingLogs, trailingBytes))
+	if err := sn.node.raft.ReloadConfig(config); err != nil {
 		return err
 	}
-	return n.await(n.ctx, n.raft.Snapshot())
+	return sn.node.await(sn.node.ctx, sn.node.raft.Snapshot())
 }

@@ -23,7 +23,7 @@ import (
 )
 
 func backUp(t testing.TB, n *Node) []byte {
-	snapshot, err := n.Snapshot()
+	snapshot, err := n.operator.Snapshot()
 	require.NoError(t, err)
 	defer snapshot.Close()
 	data, err := io.ReadAll(snapshot)
@@ -59,7 +59,7 @@ func TestRestoreReplacesTheStateAndRaisesTheEpochInOneStep(t *testing.T) {
 	write(t, leader, "later")
 
 	floor := uint64(time.Now().Unix())
-	require.NoError(t, leader.Restore(t.Context(), bytes.NewReader(backup)))
+	require.NoError(t, leader.operator.Restore(t.Context(), bytes.NewReader(backup)))
 	first := <-starts
 	assert.False(t, first.later)
 	assert.GreaterOrEqual(t, first.epoch, floor)
@@ -70,9 +70,9 @@ func TestRestoreReplacesTheStateAndRaisesTheEpochInOneStep(t *testing.T) {
 	require.NoError(t, raiseEpoch(ahead, farAhead))
 	var plain bytes.Buffer
 	require.NoError(t, ahead.View().Save(&plain))
-	require.NoError(t, leader.Restore(t.Context(), &plain))
+	require.NoError(t, leader.operator.Restore(t.Context(), &plain))
 	assert.EqualValues(t, farAhead+2, (<-starts).epoch, "above the file's")
-	require.NoError(t, leader.Restore(t.Context(), bytes.NewReader(backup)))
+	require.NoError(t, leader.operator.Restore(t.Context(), bytes.NewReader(backup)))
 	assert.EqualValues(t, farAhead+3, (<-starts).epoch, "above the running state's")
 
 	write(t, leader, "afterwards")
@@ -99,7 +99,7 @@ func TestADamagedBackupChangesNothing(t *testing.T) {
 		damaged = append(damaged, backup[:size])
 	}
 	for _, data := range damaged {
-		assert.ErrorIs(t, n.Restore(t.Context(), bytes.NewReader(data)), state.ErrInvalid, "%d bytes", len(data))
+		assert.ErrorIs(t, n.operator.Restore(t.Context(), bytes.NewReader(data)), state.ErrInvalid, "%d bytes", len(data))
 	}
 	assert.Equal(t, before, stateOf(t, n))
 }
@@ -153,7 +153,7 @@ func TestRecoverFromALostQuorum(t *testing.T) {
 	assert.Greater(t, epochOf(alone), epochOf(leader))
 
 	former := reopen(t, leader)
-	_, err = former.hello(t.Context(), alone.address)
+	_, err = former.discovery.hello(t.Context(), alone.address)
 	require.ErrorContains(t, err, "different clusters")
 	require.NoError(t, former.Close())
 	require.NoError(t, os.RemoveAll(former.opts.DataDir))
@@ -222,7 +222,7 @@ func TestAFollowerOutlivesASnapshotThatStalls(t *testing.T) {
 	t.Parallel()
 	leader := form(t, 1, func(o *Options) { o.ServerStabilizationTime = time.Hour })[0]
 	follower := join(t, "follower", leader)
-	eventually(t, "it joins", follower.settled)
+	eventually(t, "it joins", follower.discovery.settled)
 
 	data, sender := io.Pipe()
 	defer sender.Close()

@@ -62,14 +62,14 @@ func leftBehind(t *testing.T) (leader, follower *Node, snapshotIndex uint64) {
 	shortLog := func(o *Options) { o.TrailingLogs, o.ServerStabilizationTime = 4, time.Hour }
 	leader = form(t, 1, patient, shortLog)[0]
 	follower = join(t, "follower", leader, patient, shortLog)
-	eventually(t, "it joins", follower.settled)
+	eventually(t, "it joins", follower.discovery.settled)
 	require.NoError(t, follower.Close())
 	require.NoError(t, leader.Close())
 	leader = reopen(t, leader)
 	for i := range 20 {
 		write(t, leader, fmt.Sprint("n", i))
 	}
-	require.NoError(t, leader.takeSnapshot())
+	require.NoError(t, leader.snapshotter.takeSnapshot())
 	snapshots, err := leader.disk.snapshots.List()
 	require.NoError(t, err)
 	// It would otherwise still be offering the follower the first entry of that term.

@@ -51,7 +51,7 @@ func (s *streams) Dial(target raft.ServerAddress, _ time.Duration) (net.Conn, er
 	// A short wait, so that the next attempt comes soon after a partition heals.
 	ctx, cancel := context.WithTimeout(s.ctx, 2*s.node.opts.HeartbeatTimeout)
 	defer cancel()
-	conn, err := s.node.dialPeer(ctx, "tcp", address)
+	conn, err := s.node.port.dialPeer(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (s *streams) Dial(target raft.ServerAddress, _ time.Duration) (net.Conn, er
 }
 
 func (s *streams) upgrade(ctx context.Context, conn net.Conn, to peer, forSnapshot bool) error {
-	request := s.node.newPeerRequest(ctx, to, raftPath, nil)
+	request := s.node.port.newPeerRequest(ctx, to, raftPath, nil)
 	request.Header.Set("Connection", "Upgrade")
 	request.Header.Set("Upgrade", raftProtocol)
 	if forSnapshot {

@@ -33,7 +33,7 @@ func TestASecuredClusterForwardsAndFailsOver(t *testing.T) {
 	// A call that is right in all but its TLS.
 	body, err := putNamespace("plain").MarshalVT()
 	require.NoError(t, err)
-	response, err := http.DefaultClient.Do(back.newPeerRequest(context.Background(), peer{back.id, back.address}, commandPath, body))
+	response, err := http.DefaultClient.Do(back.port.newPeerRequest(context.Background(), peer{back.id, back.address}, commandPath, body))
 	require.NoError(t, err)
 	defer response.Body.Close()
 	assert.ErrorContains(t, readRefusal(response), "speaks only TLS")

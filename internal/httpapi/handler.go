@@ -52,7 +52,7 @@ func New(o Options) http.Handler {
 		h.router.add(route.method, route.pattern, h.endpoint(&route))
 	}
 	// The server that a client spoke to has checked Host and Origin.
-	h.node.ServePeers(http.HandlerFunc(h.dispatch))
+	h.node.Forwarder().ServePeers(http.HandlerFunc(h.dispatch))
 	return h
 }
 
@@ -99,11 +99,11 @@ func (h *handler) endpoint(route *route) http.Handler {
 	})
 	switch route.place {
 	case leader:
-		serve = h.node.Forward(serve)
+		serve = h.node.Forwarder().Forward(serve)
 	case leaderAlways:
-		serve = neverStale(h.node.Forward(serve))
+		serve = neverStale(h.node.Forwarder().Forward(serve))
 	case leaderOnce:
-		serve = h.node.ForwardOnce(serve)
+		serve = h.node.Forwarder().ForwardOnce(serve)
 	}
 	// Forwarding keeps the body in memory, so the limits come first.
 	return h.admit(route, serve)

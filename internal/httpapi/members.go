@@ -25,7 +25,7 @@ func statusPeers(r *request) (any, error) {
 // agentHealth fails with 500, as Nomad's does. A 503 would send a client on to ask another server.
 func agentHealth(r *request) (any, error) {
 	health := &nomad.AgentHealth{Ok: true, Message: "ok"}
-	if err := r.node.Health(r.Context()); err != nil {
+	if err := r.node.Operator().Health(r.Context()); err != nil {
 		health = &nomad.AgentHealth{Message: err.Error()}
 		r.w.Header().Set("Content-Type", "application/json")
 		r.w.WriteHeader(http.StatusInternalServerError)

@@ -28,11 +28,11 @@ func removePeer(r *request) (any, error) {
 	if r.peer() == "" {
 		return nil, invalid("name the server to remove with id= or address=")
 	}
-	return nil, r.node.RemovePeer(r.Context(), r.peer())
+	return nil, r.node.Operator().RemovePeer(r.Context(), r.peer())
 }
 
 func transferLeadership(r *request) (any, error) {
-	if err := r.node.TransferLeadership(r.Context(), r.peer()); err != nil {
+	if err := r.node.Operator().TransferLeadership(r.Context(), r.peer()); err != nil {
 		return nil, err
 	}
 	type server struct{ ID, Address string }
@@ -50,7 +50,7 @@ func transferLeadership(r *request) (any, error) {
 }
 
 func saveSnapshot(r *request) (any, error) {
-	snapshot, err := r.node.Snapshot()
+	snapshot, err := r.node.Operator().Snapshot()
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func saveSnapshot(r *request) (any, error) {
 }
 
 func restoreSnapshot(r *request) (any, error) {
-	if err := r.node.Restore(r.Context(), r.Body); err != nil {
+	if err := r.node.Operator().Restore(r.Context(), r.Body); err != nil {
 		return nil, err
 	}
 	r.setIndex(r.store.View().Header().Index)

@@ -62,7 +62,7 @@ func stillSetAside(view *state.View, all []pluginhost.SetAside) (listed []api.Se
 
 func surveyPlugins(node *cluster.Node, r *http.Request) []api.ServerPlugins {
 	var servers []api.ServerPlugins
-	for _, reply := range node.AskAll(r) {
+	for _, reply := range node.Forwarder().AskAll(r) {
 		var server api.ServerPlugins
 		err := reply.Err
 		if err == nil && reply.Status != http.StatusOK {
