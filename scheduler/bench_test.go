@@ -193,10 +193,10 @@ func blockedEvent(b *testing.B, jobs int) time.Duration {
 	return total / events
 }
 
-// BenchmarkDistinctShapes drains jobs that all differ, in size, in time limit or in both.
+// BenchmarkDistinctShapes drains jobs that all differ, in CPU, in time limit, in CPU and memory, or in all three.
 func BenchmarkDistinctShapes(b *testing.B) {
 	for _, backfill := range []string{"shortest", "priority"} {
-		for _, differ := range []string{"size", "limit", "both"} {
+		for _, differ := range []string{"cpu", "limit", "size", "all"} {
 			b.Run(backfill+"/"+differ, func(b *testing.B) {
 				var few, many time.Duration
 				for b.Loop() {
@@ -222,9 +222,12 @@ func drainShapes(b *testing.B, jobs int, backfill, differ string) (took time.Dur
 	flood(w, jobs, func(i int) *state.Spec {
 		group := &state.Group{Name: "main", Count: 1, CpuMhz: 1000 << random.IntN(5), MemoryMb: 1024, TimeLimitMs: hour}
 		if differ != "limit" {
-			group.CpuMhz, group.MemoryMb = 100+random.Int64N(12000), 100+random.Int64N(48000)
+			group.CpuMhz = 100 + random.Int64N(12000)
 		}
-		if differ != "size" {
+		if differ == "size" || differ == "all" {
+			group.MemoryMb = 100 + random.Int64N(48000)
+		}
+		if differ == "limit" || differ == "all" {
 			group.TimeLimitMs += random.Int64N(10 * hour)
 		}
 		return specOf(fmt.Sprint("t", i%20), 1+random.Int32N(100), group)
