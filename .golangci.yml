@@ -70,9 +70,9 @@ linters:
           allow:
             - github.com/usher/usher/plugins/base$
             - github.com/usher/usher/plugins/allocator
-            - github.com/usher/usher/plugins/internal/pause$
+            - github.com/usher/usher/plugins/internal/ctxtime$
             - github.com/usher/usher/plugins/local/internal
-            - github.com/usher/usher/internal/account$
+            - github.com/usher/usher/internal/lib/account$
           deny:
             - { pkg: github.com/usher/usher, desc: "an allocator imports only its SDK" }
         nomad:
@@ -81,7 +81,7 @@ linters:
           allow:
             - github.com/usher/usher/plugins/base$
             - github.com/usher/usher/plugins/allocator
-            - github.com/usher/usher/plugins/internal/pause$
+            - github.com/usher/usher/plugins/internal/ctxtime$
           deny:
             - { pkg: github.com/usher/usher, desc: "an allocator imports only its SDK" }
         yarn:
@@ -90,7 +90,7 @@ linters:
           allow:
             - github.com/usher/usher/plugins/base$
             - github.com/usher/usher/plugins/allocator
-            - github.com/usher/usher/plugins/internal/pause$
+            - github.com/usher/usher/plugins/internal/ctxtime$
             - github.com/usher/usher/plugins/internal/yarn
           deny:
             - { pkg: github.com/usher/usher, desc: "the YARN allocators import only their SDK and each other's parts" }
@@ -99,7 +99,7 @@ linters:
           deny:
             - { pkg: github.com/usher/usher, desc: "the client imports nothing of ours" }
         internal:
-          files: ["${config-path}/internal/**", "!${config-path}/internal/testbinary/*.go", "!$test"]
+          files: ["${config-path}/internal/**", "!${config-path}/internal/testkit/testbinary/*.go", "!$test"]
           deny:
             - { pkg: github.com/usher/usher/command, desc: "the CLI stands on internal, never the other way round" }
             - { pkg: github.com/usher/usher/e2e, desc: "e2e is for tests" }
@@ -128,7 +128,7 @@ linters:
           files: ["${config-path}/{plugins,api}/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/usher/usher/internal/account$
+            - github.com/usher/usher/internal/lib/account$
           deny:
             - { pkg: github.com/usher/usher/internal, desc: "plugins and the client stand alone" }
             - { pkg: github.com/usher/usher/state, desc: "plugins and the client stand alone" }

@@ -35,8 +35,8 @@ lint: $(VENV)/ready lint-ui
 
 # Node only checks the dashboard and the site. Nothing is built with it.
 lint-ui: $(NODE_TOOLS)/tsc
-	$(NODE_TOOLS)/tsc --project internal/ui
-	cd internal/ui && $(CURDIR)/$(NODE_TOOLS)/biome ci --error-on-warnings
+	$(NODE_TOOLS)/tsc --project internal/httpapi/ui
+	cd internal/httpapi/ui && $(CURDIR)/$(NODE_TOOLS)/biome ci --error-on-warnings
 	$(NODE_TOOLS)/tsc --project website
 	cd website && $(CURDIR)/$(NODE_TOOLS)/biome ci --error-on-warnings
 
@@ -63,10 +63,10 @@ release:
 	CGO_ENABLED=0 go run -trimpath ./internal/release $(if $(PLATFORMS),-platforms $(PLATFORMS))
 
 promises:
-	go test ./internal/compat -run TestPromises -record
+	go test ./internal/testkit/compat -run TestPromises -record
 
 fixture:
-	go test ./internal/compat -run TestWriteFixture -fixture '$(or $(NAME),$(error say which version it is: make fixture NAME=1.2.0))'
+	go test ./internal/testkit/compat -run TestWriteFixture -fixture '$(or $(NAME),$(error say which version it is: make fixture NAME=1.2.0))'
 
 yarn-dev:
 	go run ./e2e/yarn/dev

@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/usher/usher/command"
-	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/leader/pluginhost"
 )
 
 func main() {

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/testbinary/freeport"
+	"github.com/usher/usher/internal/testkit/testbinary/freeport"
 )
 
 // fakeServer records what it is sent.

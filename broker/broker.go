@@ -10,10 +10,10 @@ import (
 
 // Broker holds the waiting jobs of one queue, in order.
 type Broker struct {
-	config  *state.QueueConfig
-	formula formula
-	judge   Judge
-	now     int64
+	config      *state.QueueConfig
+	formula     formula
+	feasibility FeasibilityCheck
+	now         int64
 
 	// entries and out go by the job's serial.
 	entries    map[uint64]*entry
@@ -28,21 +28,21 @@ type Broker struct {
 	shelf       *shelf
 	classSerial uint64
 
-	league   league
-	usage    usage
-	ledger   ledger
-	timers   timers
-	patterns patterns
+	tenantTree tenantTree
+	usage      usage
+	ledger     ledger
+	timers     timers
+	patterns   patterns
 	inquiry
 }
 
-// A Judge says why an empty cluster could not hold a footprint, or "" if it could.
-type Judge func(*Footprint) string
+// A FeasibilityCheck says why an empty cluster could not hold a footprint, or "" if it could.
+type FeasibilityCheck func(*Footprint) string
 
 // New returns a broker with no jobs. Every weight counts as PerJob until SetScope says otherwise.
-func New(config *state.QueueConfig, judge Judge, now int64) *Broker {
+func New(config *state.QueueConfig, feasibility FeasibilityCheck, now int64) *Broker {
 	b := &Broker{
-		judge:         judge,
+		feasibility:   feasibility,
 		now:           now,
 		entries:       map[uint64]*entry{},
 		out:           map[uint64]*Evaluation{},

@@ -5,7 +5,7 @@
 // the tenant's share, and the order is exact at every instant with no rescoring.
 //
 // Jobs of one tenant and one shape form a class, held in a kinetic tournament
-// tree. Each tenant holds its classes in another, and the league finds the
+// tree. Each tenant holds its classes in another, and the tenant tree finds the
 // tenant whose best job is best once its share's part is added. For backfill,
 // the classes also stand on shelves, which find what fits without visiting the rest.
 //

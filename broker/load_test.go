@@ -16,7 +16,7 @@ import (
 
 const day = 24 * 3600
 
-// flooded is a broker with the default weights, whose judge can be swayed.
+// flooded is a broker with the default weights, whose feasibility check can be swayed.
 type flooded struct {
 	*Broker
 	obstacle  string
@@ -127,7 +127,7 @@ func TestNeitherTimeNorNodesCostAnythingForEachJob(t *testing.T) {
 	assert.EqualValues(t, state.Never, f.WakeAt())
 	for _, f.obstacle = range []string{"its only node is gone", ""} {
 		f.judgments = 0
-		assert.Zero(t, f.touched(f.Rejudge), "a node that goes or comes")
+		assert.Zero(t, f.touched(f.RecheckFeasibility), "a node that goes or comes")
 		assert.Equal(t, 4, f.judgments, "one for each size")
 	}
 	assert.Equal(t, 2, f.touched(func() { f.UpdateJob(floodJob(10_001)) }), "a submission")
@@ -151,7 +151,7 @@ func TestCountedPositionsAgreeWithScoringEveryCard(t *testing.T) {
 		}
 		f.UpdateTenant("t0", &state.Tenant{Running: random.Int32N(3), Used: random.Float64(), UsedAt: f.now})
 		f.obstacle = []string{"", "too small"}[random.IntN(2)]
-		f.Rejudge()
+		f.RecheckFeasibility()
 		f.Advance(f.now + []int64{0, 1, 1, 1000, day * 100}[random.IntN(5)])
 		f.take()
 		if snapshots = append(snapshots, f.Snapshot()); random.IntN(3) == 0 {

@@ -87,7 +87,7 @@ func (b *Broker) footprintOf(parts []Part) *Footprint {
 	for _, part := range parts {
 		footprint.Members += part.Count
 	}
-	footprint.obstacle = b.judge(footprint)
+	footprint.obstacle = b.feasibility(footprint)
 	b.footprints[footprint.key] = footprint
 	return footprint
 }
@@ -122,11 +122,11 @@ func (b *Broker) leaveShape(shape *Shape) {
 	}
 }
 
-// Rejudge asks the judge about every footprint again, after the nodes have changed.
-func (b *Broker) Rejudge() {
+// RecheckFeasibility checks every footprint again, after the nodes have changed.
+func (b *Broker) RecheckFeasibility() {
 	for _, footprint := range b.footprints {
 		was := footprint.obstacle
-		if footprint.obstacle = b.judge(footprint); (was == "") == (footprint.obstacle == "") {
+		if footprint.obstacle = b.feasibility(footprint); (was == "") == (footprint.obstacle == "") {
 			continue
 		}
 		for _, shape := range footprint.shapes {

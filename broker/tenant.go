@@ -20,7 +20,7 @@ type tenant struct {
 
 	// Its parts in the sum of all usage.
 	past, level float64
-	league      *league
+	tenantTree  *tenantTree
 	seat        int
 
 	// One for each weight. It is replaced, never changed, so that snapshots can share it.
@@ -67,7 +67,7 @@ func (t *tenant) roomChanged() {
 	}
 }
 
-func (t *tenant) touch() { t.league.touch(t.seat) }
+func (t *tenant) touch() { t.tenantTree.touch(t.seat) }
 
 func (t *tenant) takeSeat(seat int) { t.seat = seat }
 
@@ -92,7 +92,7 @@ func (b *Broker) tenantNamed(name string) *tenant {
 	if t := b.tenantsByName[name]; t != nil {
 		return t
 	}
-	t := &tenant{name: name, answers: make([]tenantAnswer, len(b.formula)), unscored: allWeights, league: &b.league, gangs: map[*class]struct{}{}}
+	t := &tenant{name: name, answers: make([]tenantAnswer, len(b.formula)), unscored: allWeights, tenantTree: &b.tenantTree, gangs: map[*class]struct{}{}}
 	for i := range t.answers {
 		t.answers[i].renewAt = state.Never
 	}
@@ -101,7 +101,7 @@ func (b *Broker) tenantNamed(name string) *tenant {
 	} else {
 		t.number = int32(len(b.tenants))
 	}
-	b.league.add(t)
+	b.tenantTree.add(t)
 	t.configure(b.config)
 	b.tenantsByName[name] = t
 	b.tenants = slices.Insert(b.tenants, b.tenantPlace(name), t)
@@ -112,7 +112,7 @@ func (b *Broker) tenantNamed(name string) *tenant {
 func (b *Broker) dropIfIdle(t *tenant) {
 	if t.row == nil && t.entries == 0 {
 		delete(b.tenantsByName, t.name)
-		b.league.remove(t.seat)
+		b.tenantTree.remove(t.seat)
 		b.freeNumbers = append(b.freeNumbers, t.number)
 		at := b.tenantPlace(t.name)
 		b.tenants = slices.Delete(b.tenants, at, at+1)

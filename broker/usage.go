@@ -59,7 +59,7 @@ func (b *Broker) rebase() {
 	}
 	u.peak = u.past
 	b.usage = u
-	b.league.touchAll()
+	b.tenantTree.touchAll()
 }
 
 func (b *Broker) instant() instant {

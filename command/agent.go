@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/agent"
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/lib/hcltext"
 )
 
 const shutdownPatience = 30 * time.Second

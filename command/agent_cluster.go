@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/agent"
-	"github.com/usher/usher/internal/devcluster"
-	"github.com/usher/usher/internal/terminal"
-	"github.com/usher/usher/internal/version"
+	"github.com/usher/usher/internal/cli/devcluster"
+	"github.com/usher/usher/internal/lib/terminal"
+	"github.com/usher/usher/internal/lib/version"
 )
 
 // devTasksFlag marks a server that runDevCluster started, and names the folder for tasks that they all share.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/agent"
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/terminal"
-	"github.com/usher/usher/internal/version"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/lib/terminal"
+	"github.com/usher/usher/internal/lib/version"
 )
 
 // lastWords makes the error that ends a server one more line of its JSON log.

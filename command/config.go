@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/agent"
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/pki"
-	"github.com/usher/usher/internal/pluginhost"
-	"github.com/usher/usher/internal/server"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/leader"
+	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/internal/lib/pki"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 func newConfigCommand() *cobra.Command {
@@ -38,7 +38,7 @@ whose permitted priorities outweigh its usage weight. Warnings leave the exit co
 
 			faults := securityFaults(cmd, settings)
 			for _, queue := range settings.Queues {
-				faults = append(faults, server.CheckPlugins(cmd.Context(), host, queue)...)
+				faults = append(faults, leader.CheckPlugins(cmd.Context(), host, queue)...)
 				warnEach(cmd, config.Warnings(queue))
 			}
 			if len(faults) > 0 {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/demo"
+	"github.com/usher/usher/internal/cli/demo"
 )
 
 func newDemoCommand() *cobra.Command {

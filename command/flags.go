@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/lib/hcltext"
 )
 
 // pairsFlag gathers a repeated KEY=VALUE flag. A value may hold anything, commas too.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 const helpWidth = 100

@@ -12,7 +12,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 func listAllocations(ctx context.Context, client *api.Client, jobID string, options api.ListOptions) (*api.Page[*nomad.AllocationListStub], error) {

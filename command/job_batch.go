@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/batch"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/cli/batch"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 // batchFlags are those of `job dispatch -batch`.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/batch"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/cli/batch"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 // batchReport prints a batch's results as they come: IDs or JSON on standard output, the rest on standard error.

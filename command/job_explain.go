@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/scoreboard"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/cli/scoretable"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 func newJobExplainCommand() *cobra.Command {
@@ -111,5 +111,5 @@ func describeRoute(route api.Route) string {
 
 func printScore(cmd *cobra.Command, title string, base int, factors map[string]api.Factor, total float64) error {
 	say(cmd, "")
-	return scoreboard.Arithmetic(title, base, factors, total).Print(cmd.OutOrStdout())
+	return scoretable.Arithmetic(title, base, factors, total).Print(cmd.OutOrStdout())
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/jobspec"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 // jobStatus is all that is shown of one job.

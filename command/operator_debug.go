@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/diagnostics"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/cli/diagnostics"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 const longestProfile = 5 * time.Minute

@@ -8,7 +8,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/cluster"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 func addStaleFlag(cmd *cobra.Command) *bool {
@@ -113,7 +113,7 @@ func newRecoverCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		act := cluster.Recover
 		if *dryRun {
-			act = cluster.Examine
+			act = cluster.Inspect
 		}
 		survivor, err := act(args[0])
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/cluster"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 const wholeSnapshot = "Give a whole file, as `usher operator snapshot save` wrote it."

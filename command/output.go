@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 // watchedFile remembers a failure to write, so that say need not return one.

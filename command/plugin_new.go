@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/scaffold"
-	"github.com/usher/usher/internal/version"
+	"github.com/usher/usher/internal/cli/scaffold"
+	"github.com/usher/usher/internal/lib/version"
 )
 
 func newPluginNewCommand() *cobra.Command {

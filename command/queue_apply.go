@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/hcltext"
-	"github.com/usher/usher/internal/scoreboard"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/cli/scoretable"
+	"github.com/usher/usher/internal/lib/hcltext"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 func newQueueApplyCommand() *cobra.Command {
@@ -80,7 +80,7 @@ func printApplied(cmd *cobra.Command, q api.AppliedQueue, dryRun bool) error {
 		if m.To > m.From {
 			move = terminal.Red.Of(fmt.Sprintf("down %d", m.To-m.From))
 		}
-		table.Row(m.ID, m.Tenant, m.From, m.To, move, scoreboard.Points(m.FromPriority), scoreboard.Points(m.ToPriority))
+		table.Row(m.ID, m.Tenant, m.From, m.To, move, scoretable.Points(m.FromPriority), scoretable.Points(m.ToPriority))
 	}
 	say(cmd, "")
 	err := table.Print(cmd.OutOrStdout())

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/scoreboard"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/cli/scoretable"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 func newQueueHistoryCommand() *cobra.Command {
@@ -86,7 +86,7 @@ func historyTable(records []api.Record) *terminal.Table {
 		var waited, ran, score, route string
 		if p := r.Placement; p != nil {
 			waited, ran = terminal.Duration(p.Waited), terminal.Duration(r.FinishTime.Sub(r.StartTime))
-			score, route = scoreboard.Points(p.AdjustedPriority), string(p.Route)
+			score, route = scoretable.Points(p.AdjustedPriority), string(p.Route)
 		}
 		table.Row(r.ID, r.Queue, r.Tenant, r.CPU, r.MemoryMB, waited, ran, score, route,
 			statusStyle(string(r.Outcome)).Of(r.Outcome), terminal.Time(r.FinishTime), r.Owner)

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/scoreboard"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/cli/scoretable"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 func newQueueJobsCommand() *cobra.Command {
@@ -81,7 +81,7 @@ func printQueueJobs(cmd *cobra.Command, list *listFlags, page *api.Page[api.Queu
 		}
 		return nil
 	}
-	table, assumed := scoreboard.Queue(jobs)
+	table, assumed := scoretable.Queue(jobs)
 	if err := table.Print(cmd.OutOrStdout()); err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
 )
 
 func newRunCommand() *cobra.Command {

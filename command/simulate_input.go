@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/agent"
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/leader/pluginhost"
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/internal/simulator/trace"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 // screen is a command that runs on a terminal of 12 rows.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/pki"
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/lib/pki"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 func newTLSCommand() *cobra.Command {

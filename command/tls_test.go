@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/pki/pkitest"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/lib/pki/pkitest"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 // privateFiles returns the contents of the files under dir, which must all be for their owner alone.

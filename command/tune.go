@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/lib/terminal"
 	"github.com/usher/usher/internal/simulator/replay"
 	replays "github.com/usher/usher/internal/simulator/report"
 	"github.com/usher/usher/internal/simulator/tuner"
-	"github.com/usher/usher/internal/terminal"
 )
 
 func newTuneCommand() *cobra.Command {

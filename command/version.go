@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/version"
+	"github.com/usher/usher/internal/lib/version"
 )
 
 func newVersionCommand() *cobra.Command {

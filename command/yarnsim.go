@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/overgrant"
+	"github.com/usher/usher/internal/cli/yarnreplay"
 )
 
 func newYarnsimCommand() *cobra.Command {
@@ -20,12 +20,12 @@ func newYarnsimReplayCommand() *cobra.Command {
 		Long: `Runs four clients against a simulated ResourceManager, and shows each heartbeat.
 It replays four built-in traces or, given any flag but -json, a case of your own.
 
-` + overgrant.Clients,
+` + yarnreplay.Clients,
 		Example: "usher yarnsim replay\nusher yarnsim replay -wanted 10 -heartbeat 500ms -grant 50ms -launch 500ms",
 		Args:    arguments(),
 	}
 	asJSON := addJSONFlag(cmd)
-	own := overgrant.Scenario{Name: "custom"}
+	own := yarnreplay.Scenario{Name: "custom"}
 	flags := cmd.Flags()
 	flags.IntVar(&own.Wanted, "wanted", 10, "Want `N` containers")
 	flags.DurationVar(&own.Heartbeat, "heartbeat", 500*time.Millisecond, "Wait `TIME` between heartbeats")
@@ -33,11 +33,11 @@ It replays four built-in traces or, given any flag but -json, a case of your own
 	flags.DurationVar(&own.Launch, "launch", time.Second, "Have each launch take `TIME`")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var scenarios []overgrant.Scenario
+		var scenarios []yarnreplay.Scenario
 		if slices.ContainsFunc([]string{"wanted", "heartbeat", "grant", "launch"}, flags.Changed) {
 			scenarios = append(scenarios, own)
 		}
-		comparison, err := overgrant.Compare(scenarios...)
+		comparison, err := yarnreplay.Compare(scenarios...)
 		if err != nil {
 			return usagef("%v", err)
 		}

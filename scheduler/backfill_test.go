@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )

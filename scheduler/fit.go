@@ -98,7 +98,7 @@ func (c *cluster) packPart(part *broker.Part, usable room, search func(Resources
 	return chosen
 }
 
-// obstacle is the broker's judge. With no nodes at all, no job is singled out.
+// obstacle is the broker's feasibility check. With no nodes at all, no job is singled out.
 func (c *cluster) obstacle(footprint *broker.Footprint) string {
 	if c.size == 0 || c.fitAmong(c.index.nodes, footprint.Parts, whenEmpty) != nil {
 		return ""

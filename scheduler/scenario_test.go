@@ -14,7 +14,7 @@ import (
 	"github.com/cockroachdb/datadriven"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/lib/hcltext"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )

@@ -127,7 +127,7 @@ func (s *Scheduler) observeQueue(queue *state.Queue) {
 func (s *Scheduler) SetCapacity(capacity Capacity, now int64) {
 	s.broker.Advance(now)
 	if s.cluster.update(capacity) {
-		s.broker.Rejudge()
+		s.broker.RecheckFeasibility()
 	}
 }
 

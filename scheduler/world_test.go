@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/broker"
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/plugins/weights/curve"
 	"github.com/usher/usher/scheduler"

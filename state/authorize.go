@@ -10,7 +10,7 @@ import (
 // change, so that no revocation or change of owner can come between the two.
 func (tx *transaction) authorize(command *Command) (err error) {
 	if tx.caller = (Caller{}); tx.header.Format >= FormatOfOwners {
-		tx.caller.Owner = tx.commons.sharedOwner(command.Caller)
+		tx.caller.Owner = tx.interner.sharedOwner(command.Caller)
 	}
 	if len(command.TokenHash) > 0 {
 		if tx.caller.Token, err = tx.FindToken(command.TokenHash, tx.wall); err != nil {

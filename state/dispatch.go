@@ -55,7 +55,7 @@ func (tx *transaction) dispatch(parent *Job, request *DispatchJob) (*Result, err
 	if !strings.HasPrefix(request.Id, parent.Id+"/") {
 		return nil, refuse(ErrInvalid, "ID %q does not start with its parent's", request.Id)
 	}
-	tx.commons.sharePairs(request.Dispatch.GetMeta())
+	tx.interner.sharePairs(request.Dispatch.GetMeta())
 	child.Priority = cmp.Or(request.Priority, child.Priority)
 	return tx.submitChild(parent, child, Evaluation_REGISTER)
 }

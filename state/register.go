@@ -27,7 +27,7 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 
 	job := tx.newJob(request.Namespace, request.Id, "", request.Spec)
 	job.Owner = tx.caller.OwnerOfUpdate(before)
-	tx.commons.share(job)
+	tx.interner.share(job)
 	// An admin's update leaves a job with its tenant.
 	job.FixedTenant, job.Held = cmp.Or(tx.caller.Token.GetTenant(), request.FixedTenant, before.GetFixedTenant()), request.Held
 	var unwanted func(*Allocation) bool

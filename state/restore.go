@@ -99,7 +99,7 @@ func (l *loader) add(frame *Frame) error {
 	case *Frame_Job:
 		return l.addJob(item.Job, int(frame.SharedSpec))
 	case *Frame_Allocation:
-		item.Allocation.Owner = l.commons.sharedOwner(item.Allocation.Owner)
+		item.Allocation.Owner = l.interner.sharedOwner(item.Allocation.Owner)
 		allocations.put(l.txn, item.Allocation)
 		l.allocations = append(l.allocations, entryOf(item.Allocation))
 	case *Frame_Evaluation:
@@ -126,7 +126,7 @@ func (l *loader) addJob(job *Job, shared int) error {
 	if job.Spec == nil || !job.IsParent() && len(job.Progress) != len(job.Spec.Groups) {
 		return fmt.Errorf("job %q does not match its spec", job.Id)
 	}
-	l.commons.share(job)
+	l.interner.share(job)
 	if job.Evaluation != nil {
 		job.Evaluation.Namespace, job.Evaluation.JobId = job.Namespace, job.Id // One copy of each is enough.
 		l.evaluations = append(l.evaluations, entryOf(job.Evaluation))

@@ -1,8 +1,8 @@
 package state
 
-// commons remembers the parts that jobs have lately had. Most jobs have the
+// interner remembers the parts that jobs have lately had. Most jobs have the
 // same few, and a million copies would take a quarter of their memory.
-type commons struct {
+type interner struct {
 	names  recent[string, string]
 	pairs  recent[[2]string, *Pair]
 	owners recent[string, *Owner]
@@ -33,7 +33,7 @@ func (r *recent[K, V]) first(key K, value V) V {
 }
 
 // share makes a job that is not yet in any view point to those parts, where its own are equal.
-func (c *commons) share(job *Job) {
+func (c *interner) share(job *Job) {
 	job.Namespace = c.names.first(job.Namespace, job.Namespace)
 	job.Owner = c.sharedOwner(job.Owner)
 	c.sharePairs(job.Dispatch.GetMeta())
@@ -52,7 +52,7 @@ func (c *commons) share(job *Job) {
 	}
 }
 
-func (c *commons) sharePairs(pairs []*Pair) {
+func (c *interner) sharePairs(pairs []*Pair) {
 	for i, pair := range pairs {
 		if len(pair.Key)+len(pair.Value) <= maxCommonPart {
 			pairs[i] = c.pairs.first([2]string{pair.Key, pair.Value}, pair)
@@ -60,7 +60,7 @@ func (c *commons) sharePairs(pairs []*Pair) {
 	}
 }
 
-func (c *commons) sharedGroup(group *Group) *Group {
+func (c *interner) sharedGroup(group *Group) *Group {
 	var buffer [maxCommonPart]byte
 	size := group.SizeVT()
 	if size > len(buffer) {
@@ -74,7 +74,7 @@ func (c *commons) sharedGroup(group *Group) *Group {
 	return c.groups.first(string(buffer[:size]), group)
 }
 
-func (c *commons) sharedOwner(owner *Owner) *Owner {
+func (c *interner) sharedOwner(owner *Owner) *Owner {
 	if owner == nil {
 		return nil
 	}

@@ -351,7 +351,7 @@ func TestAWaitingJobIsSmall(t *testing.T) {
 func TestARehearsalChangesNothing(t *testing.T) {
 	f := populated(t)
 	saved, watch := f.saved(), f.View().WatchJob("default", "sweep")
-	before, after, result, err := f.Rehearse(stop("sweep", true))
+	before, after, result, err := f.DryRun(stop("sweep", true))
 	require.NoError(t, err)
 	require.EqualValues(t, 1, result.Count)
 	require.NotNil(t, before.Job("default", "sweep"))

@@ -9,10 +9,10 @@ import (
 // Store holds the state. Any number of goroutines may read it while one applies commands.
 type Store struct {
 	// writing serializes the writers, and guards the fields down to published.
-	writing sync.Mutex
-	db      *memdb.MemDB
-	results map[string]*Receipt
-	commons commons
+	writing  sync.Mutex
+	db       *memdb.MemDB
+	results  map[string]*Receipt
+	interner interner
 	*lookups
 	// expiredWeight is that of the receipts that have expired since their list was last copied.
 	expiredWeight int
@@ -129,8 +129,8 @@ func (v *View) Replaced() <-chan struct{} { return v.replaced }
 // one needs no rollback.
 type transaction struct {
 	View
-	changes Changes
-	commons *commons
+	changes  Changes
+	interner *interner
 	*lookups
 	// counters is set during a batch of dispatches.
 	counters counters
@@ -148,7 +148,7 @@ func (tx *transaction) nextSequence() uint64 {
 }
 
 func (s *Store) begin() *transaction {
-	tx := &transaction{View: *s.View(), commons: &s.commons, lookups: s.lookups}
+	tx := &transaction{View: *s.View(), interner: &s.interner, lookups: s.lookups}
 	tx.txn, tx.header = writing(s.db), copyOf(tx.header)
 	tx.allocationIDs, tx.evaluationIDs = tx.allocationIDs.fork(), tx.evaluationIDs.fork()
 	return tx

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/manual"
+	"github.com/usher/usher/internal/testkit/manual"
 )
 
 func TestNoLinkIsDead(t *testing.T) {

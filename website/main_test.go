@@ -4,7 +4,7 @@ package website_test
 import (
 	"testing"
 
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 func TestMain(m *testing.M) { testbinary.Main(m) }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/usher/usher/internal/manual"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/manual"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 var (

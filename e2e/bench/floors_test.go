@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.etcd.io/bbolt"
 
-	"github.com/usher/usher/internal/raftlog"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/cluster/raftlog"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 const (

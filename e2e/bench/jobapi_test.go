@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/e2e/nomadagent"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 // jobAPI drives the HTTP API that usher and Nomad have in common. Both get the same bytes.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/e2e/nomadagent"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 // usherConfig tunes nothing: it ranks by all three weights, on a node like Nomad's.

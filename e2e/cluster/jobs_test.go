@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 // job returns one whose task notes its token in the cluster's file of starts,

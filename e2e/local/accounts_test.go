@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/conformance"
 	"github.com/usher/usher/plugins/local"

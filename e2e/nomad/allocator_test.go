@@ -16,7 +16,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/usher/usher/e2e/nomadagent"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/conformance"
 )

@@ -10,7 +10,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/e2e/nomadagent"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 // BenchmarkDrain times 200 short jobs through ten slots, from the first

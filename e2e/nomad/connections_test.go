@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/usher/usher/e2e/nomadagent"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/conformance"
 	plugin "github.com/usher/usher/plugins/nomad"

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/e2e/nomadagent"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 // TestPlacement has a real usher in front of two nodes. The one that it tries first is crowded.

@@ -16,7 +16,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 // CPU and Memory are the node's capacity in MHz and MB, on any machine.

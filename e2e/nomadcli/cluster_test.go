@@ -17,7 +17,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/e2e/nomadagent"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 // cli runs Nomad's CLI against one address, and returns all that it printed.

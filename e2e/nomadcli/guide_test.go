@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/e2e/nomadagent"
-	"github.com/usher/usher/internal/manual"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/manual"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 func TestTheGuideKeepsBatchUsersInTheQueue(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/e2e/nomadagent"
-	"github.com/usher/usher/internal/pki/pkitest"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/lib/pki/pkitest"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 func TestNomadsCLIOverTLS(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/account"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/lib/account"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 // Every Linux has these accounts.
@@ -163,7 +163,7 @@ func (u user) grant(flags ...string) user {
 }
 
 func promises(t *testing.T, list string) []string {
-	text, err := os.ReadFile(filepath.Join("../../internal/compat/testdata/promises", list+".txt"))
+	text, err := os.ReadFile(filepath.Join("../../internal/testkit/compat/testdata/promises", list+".txt"))
 	require.NoError(t, err)
 	return strings.Split(string(text), "\n")
 }

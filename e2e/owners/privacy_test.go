@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 // secret is a whole number of base64's groups long, so that its encoding can be searched for too.

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/pluginhost/rogue"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/leader/pluginhost/rogue"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 // startBlocked returns a server on which jobs of 900 MHz wait, "known" among

@@ -15,8 +15,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/manual"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/manual"
+	"github.com/usher/usher/internal/testkit/testbinary"
 	"github.com/usher/usher/plugins/weights/curve"
 )
 

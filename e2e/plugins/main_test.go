@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/pluginhost/rogue"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/leader/pluginhost/rogue"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 func TestMain(m *testing.M) {

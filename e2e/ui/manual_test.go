@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/manual"
+	"github.com/usher/usher/internal/testkit/manual"
 )
 
 // serveManual builds the site, and serves it under a path, as a project's pages often are.

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/e2e/yarn/hadoop"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/conformance"
 	"github.com/usher/usher/plugins/yarn"

@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/e2e/yarn/hadoop"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/testkit/testbinary"
 	"github.com/usher/usher/plugins/allocator/conformance"
 )
 

@@ -15,16 +15,16 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/usher/usher/internal/audit"
+	"github.com/usher/usher/internal/agent/audit"
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/cluster"
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/heap"
 	"github.com/usher/usher/internal/httpapi"
-	"github.com/usher/usher/internal/pki"
-	"github.com/usher/usher/internal/pluginhost"
-	"github.com/usher/usher/internal/server"
-	"github.com/usher/usher/internal/shares"
-	"github.com/usher/usher/internal/version"
+	"github.com/usher/usher/internal/httpapi/shares"
+	"github.com/usher/usher/internal/leader"
+	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/internal/lib/gcpacer"
+	"github.com/usher/usher/internal/lib/pki"
+	"github.com/usher/usher/internal/lib/version"
 	"github.com/usher/usher/state"
 )
 
@@ -40,7 +40,7 @@ type Options struct {
 	// default lies in data_dir, and so is this server's alone.
 	WorkDir string
 	// Clock is the system's if nil.
-	Clock server.Clock
+	Clock leader.Clock
 }
 
 // Agent is a running server.
@@ -52,7 +52,7 @@ type Agent struct {
 	keyring  *pki.Keyring
 	plugins  *pluginhost.Host
 	node     *cluster.Node
-	server   *server.Server
+	server   *leader.Server
 	http     *httpServer
 	queues   *fileQueues
 	audit    *audit.Log
@@ -121,7 +121,7 @@ func (a *Agent) start() error {
 		return err
 	}
 
-	a.background.Go(func() { heap.Tend(a.life) })
+	a.background.Go(func() { gcpacer.Run(a.life) })
 	var unbound error
 	a.http, unbound = listen(host, settings, a.logger.Named("http"))
 	// A port is usually taken by this same server, running already, and the lock on data_dir says that better.
@@ -131,9 +131,9 @@ func (a *Agent) start() error {
 	if a.audit, err = openAudit(settings, a.logger.Named("audit")); err != nil {
 		return err
 	}
-	a.server = server.New(server.Options{
+	a.server = leader.New(leader.Options{
 		Store: store, Log: a.node, Plugins: a.plugins, Logger: a.logger.Named("server"), Configured: a.configured,
-		Clock: cmp.Or(a.options.Clock, server.SystemClock()),
+		Clock: cmp.Or(a.options.Clock, leader.SystemClock()),
 		Vet:   a.vet,
 		Limits: &state.Limits{
 			MaxTenants: settings.Limits.MaxTenants, MaxWaitingJobs: settings.Limits.MaxWaitingJobs,
@@ -141,7 +141,7 @@ func (a *Agent) start() error {
 		},
 		MaxQueues: settings.Limits.MaxQueues,
 		WorkDir:   cmp.Or(a.options.WorkDir, filepath.Join(dataDir, "tasks")),
-		Retention: server.Retention{Jobs: settings.Server.JobGCThreshold, History: settings.Server.HistoryMaxAge, HistorySize: settings.Server.HistoryMaxJobs},
+		Retention: leader.Retention{Jobs: settings.Server.JobGCThreshold, History: settings.Server.HistoryMaxAge, HistorySize: settings.Server.HistoryMaxJobs},
 	})
 	shareLog := new(shares.Log)
 	a.background.Go(func() { shareLog.Follow(a.life, store, a.server.Now) })
@@ -193,7 +193,7 @@ func (a *Agent) HTTPAddress() string { return a.http.address }
 func (a *Agent) RaftAddress() string { return a.node.Address() }
 
 // Server returns the operations that the HTTP API calls.
-func (a *Agent) Server() *server.Server { return a.server }
+func (a *Agent) Server() *leader.Server { return a.server }
 
 // Node returns the server's part in its cluster.
 func (a *Agent) Node() *cluster.Node { return a.node }

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/usher/usher/internal/pki/pkitest"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/lib/pki/pkitest"
+	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 const (

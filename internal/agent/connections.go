@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/usher/usher/internal/account"
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/lib/account"
 )
 
 const (

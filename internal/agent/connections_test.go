@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
 )
 
 func TestAnAnswerThatIsNotReadIsGivenUp(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/usher/usher/internal/durable"
+	"github.com/usher/usher/internal/lib/durable"
 )
 
 // makeDataDir leaves one that exists as it is: its owner may rely on its being closed.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/httpapi"
-	"github.com/usher/usher/internal/pki"
+	"github.com/usher/usher/internal/lib/pki"
 )
 
 // drainGrace is how long requests have to finish by themselves at shutdown.

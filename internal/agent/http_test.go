@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
 )
 
 // bindHost binds nothing, so no address here is ever listened on.

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/usher/usher/internal/durable"
+	"github.com/usher/usher/internal/lib/durable"
 )
 
 // ledger holds, by name, the digest of each queue as this server's config

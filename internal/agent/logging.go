@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/grpc/grpclog"
 
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
 )
 
 func newLogger(settings *config.Config, output io.Writer) hclog.Logger {

@@ -12,11 +12,11 @@ import (
 	"github.com/google/uuid"
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/usher/usher/internal/audit"
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/pause"
-	"github.com/usher/usher/internal/pluginhost"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/agent/audit"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/leader"
+	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/internal/lib/ctxtime"
 	"github.com/usher/usher/state"
 )
 
@@ -47,7 +47,7 @@ func (f *fileQueues) accept(ctx context.Context, host *pluginhost.Host, settings
 	var faults []error
 	for _, queue := range settings.Queues {
 		if f.ledger.Applied[queue.Name] != config.Digest(queue) {
-			faults = append(faults, server.CheckPlugins(ctx, host, queue)...)
+			faults = append(faults, leader.CheckPlugins(ctx, host, queue)...)
 		}
 	}
 	if faults == nil {
@@ -67,7 +67,7 @@ func (f *fileQueues) applyEventually(ctx context.Context) {
 			return
 		}
 		f.logger.Debug("the config file's queues wait for a leader", "error", err)
-		if !pause.For(ctx, 100*time.Millisecond) {
+		if !ctxtime.Sleep(ctx, 100*time.Millisecond) {
 			return
 		}
 	}
@@ -85,9 +85,9 @@ func (f *fileQueues) apply(ctx context.Context) error {
 		return err
 	}
 	queues, sources := f.wanted.Queues, f.wanted.Sources
-	if len(queues) == 0 && !server.HasQueues(view) {
+	if len(queues) == 0 && !leader.HasQueues(view) {
 		if !f.sharesTasks {
-			f.logger.Warn("jobs are refused, since " + server.NoQueueAdvice)
+			f.logger.Warn("jobs are refused, since " + leader.NoQueueAdvice)
 			return nil
 		}
 		queues = []*state.QueueConfig{config.ForServer(config.DefaultQueue())}

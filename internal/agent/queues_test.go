@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/internal/agent/agenttest"
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/server"
-	"github.com/usher/usher/internal/testbinary"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/leader"
+	"github.com/usher/usher/internal/testkit/testbinary"
 	"github.com/usher/usher/state"
 )
 
@@ -28,10 +28,10 @@ func assertQueue(t *testing.T, store *state.Store, mark, version int) {
 	assert.EqualValues(t, version, queue.GetVersion(), "version")
 }
 
-func applyByHand(t *testing.T, s *server.Server, hcl string) {
+func applyByHand(t *testing.T, s *leader.Server, hcl string) {
 	queues, err := config.ParseQueues("by-hand.hcl", []byte(hcl))
 	require.NoError(t, err)
-	_, err = s.ApplyQueues(t.Context(), server.QueueChange{Configs: queues, Source: "an operator"})
+	_, err = s.ApplyQueues(t.Context(), leader.QueueChange{Configs: queues, Source: "an operator"})
 	require.NoError(t, err)
 }
 

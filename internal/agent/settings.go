@@ -8,12 +8,12 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/usher/usher/internal/audit"
+	"github.com/usher/usher/internal/agent/audit"
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/cluster"
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/pki"
-	"github.com/usher/usher/internal/pluginhost"
-	"github.com/usher/usher/internal/version"
+	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/internal/lib/pki"
+	"github.com/usher/usher/internal/lib/version"
 )
 
 func (a *Agent) clusterOptions(host, dataDir string) cluster.Options {

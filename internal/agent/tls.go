@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/pki"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/lib/pki"
 )
 
 // expiryNotice is how long before its certificate expires a server starts to warn of that, daily.

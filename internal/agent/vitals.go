@@ -3,15 +3,15 @@ package agent
 import (
 	"github.com/armon/go-metrics"
 
-	"github.com/usher/usher/internal/pause"
-	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/internal/lib/ctxtime"
 	"github.com/usher/usher/state"
 )
 
 // publishVitals keeps up the gauges that say whether the server can do its work.
 func (a *Agent) publishVitals(store *state.Store) {
 	troubles := troubles{}
-	for alive := true; alive; alive = pause.For(a.life, a.settings.Telemetry.CollectionInterval) {
+	for alive := true; alive; alive = ctxtime.Sleep(a.life, a.settings.Telemetry.CollectionInterval) {
 		leads := a.node.IsLeader()
 		var voters, answering float32
 		for _, member := range a.node.Members() {

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/usher/usher/internal/pause"
+	"github.com/usher/usher/internal/lib/ctxtime"
 )
 
 // serveHere makes one attempt at a request on this server, as the leader.
@@ -32,7 +32,7 @@ func (f *Forwarder) serveHere(w http.ResponseWriter, r *http.Request, next http.
 		defer context.AfterFunc(s.ctx, cancel)()
 		r = r.WithContext(ctx)
 	}
-	out := &tentativeWriter{to: w, header: maps.Clone(w.Header()), judge: func(status int) error {
+	out := &tentativeWriter{to: w, header: maps.Clone(w.Header()), check: func(status int) error {
 		switch {
 		case isRead(r) && s.ctx.Err() != nil:
 			return ErrNotLeader
@@ -57,12 +57,12 @@ func (f *Forwarder) serveHere(w http.ResponseWriter, r *http.Request, next http.
 // errDeclined is the kind of a handler's own 503, whose text is kept in case no later attempt does better.
 var errDeclined = errors.New("declined")
 
-// tentativeWriter passes an answer on unless judge, told its status, withholds it.
+// tentativeWriter passes an answer on unless check, told its status, withholds it.
 type tentativeWriter struct {
 	to       http.ResponseWriter
 	header   http.Header
-	judge    func(status int) error
-	judged   bool
+	check    func(status int) error
+	checked  bool
 	flushed  bool
 	withheld error
 	reason   []byte
@@ -71,11 +71,11 @@ type tentativeWriter struct {
 func (w *tentativeWriter) Header() http.Header { return w.header }
 
 func (w *tentativeWriter) WriteHeader(status int) {
-	if w.judged {
+	if w.checked {
 		return
 	}
-	w.judged = true
-	if w.withheld = w.judge(status); w.withheld == nil {
+	w.checked = true
+	if w.withheld = w.check(status); w.withheld == nil {
 		maps.Copy(w.to.Header(), w.header)
 		w.header = w.to.Header() // For trailers.
 		w.to.WriteHeader(status)
@@ -162,10 +162,10 @@ func (f *Forwarder) abandonIfDeposed(ctx context.Context, abandon func(), leader
 	if !f.node.while(ctx, func() bool { return f.node.leader() == leader }) {
 		return
 	}
-	pause.For(ctx, grace)
+	ctxtime.Sleep(ctx, grace)
 	select {
 	case <-answering:
-		pause.For(ctx, f.node.opts.patience())
+		ctxtime.Sleep(ctx, f.node.opts.patience())
 	default:
 	}
 }

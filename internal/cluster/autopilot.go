@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/raft"
 	autopilot "github.com/hashicorp/raft-autopilot"
 
-	"github.com/usher/usher/internal/pause"
+	"github.com/usher/usher/internal/lib/ctxtime"
 )
 
 // admission is the leader's part in membership: it lets servers in, and has autopilot promote and remove them.
@@ -24,7 +24,7 @@ func (ad *admission) manageMembers(ctx context.Context) {
 	pilot.Start(ctx)
 	defer func() { <-pilot.Stop() }()
 
-	for ok := true; ok; ok = pause.For(ctx, interval/2) {
+	for ok := true; ok; ok = ctxtime.Sleep(ctx, interval/2) {
 		for _, server := range append(ad.node.roster.recent(ad.node.silence()), ad.node.discovery.status()) {
 			if !ad.awaitsAdmission(server) {
 				continue

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/usher/usher/internal/account"
+	"github.com/usher/usher/internal/lib/account"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/usher/usher/internal/durable"
-	"github.com/usher/usher/internal/raftlog"
+	"github.com/usher/usher/internal/cluster/raftlog"
+	"github.com/usher/usher/internal/lib/durable"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/usher/usher/internal/pause"
+	"github.com/usher/usher/internal/lib/ctxtime"
 )
 
 // failover elects a new leader as soon as the old one is known to be dead.
@@ -51,7 +51,7 @@ func (f *failover) refusesCalls(ctx context.Context, server peer) bool {
 		if errors.Is(err, syscall.ECONNREFUSED) {
 			return true
 		}
-		if err == nil || !pause.For(ctx, probeInterval) {
+		if err == nil || !ctxtime.Sleep(ctx, probeInterval) {
 			return false
 		}
 	}
@@ -76,9 +76,9 @@ func (f *failover) replace(ctx context.Context, dead peer) {
 		if len(orphans) > len(f.node.voters())/2 && slices.MaxFunc(rivals, byLog).ID == f.node.id {
 			f.campaign()
 			// The others stay orphans meanwhile, and one takes over if its log has grown since it answered.
-			pause.For(ctx, 20*probeInterval)
+			ctxtime.Sleep(ctx, 20*probeInterval)
 		}
-		if !pause.For(ctx, probeInterval) {
+		if !ctxtime.Sleep(ctx, probeInterval) {
 			return
 		}
 	}
@@ -116,7 +116,7 @@ func (f *failover) electEarly() {
 			f.campaign()
 			return
 		}
-		if !pause.For(ctx, 4*probeInterval) {
+		if !ctxtime.Sleep(ctx, 4*probeInterval) {
 			return
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/hashicorp/raft"
 
-	"github.com/usher/usher/internal/pause"
+	"github.com/usher/usher/internal/lib/ctxtime"
 )
 
 const searchInterval = 100 * time.Millisecond
@@ -23,7 +23,7 @@ func (d *discovery) findCluster() bool {
 		if err := d.joinOrForm(d.greet(d.node.ctx, d.leads())); err != nil && time.Since(started) > time.Second {
 			d.node.reminders.warn("this server is in no cluster yet", "cause", err)
 		}
-		if d.node.disk.dir.get().ClusterID == "" && !pause.For(d.node.ctx, searchInterval) {
+		if d.node.disk.dir.get().ClusterID == "" && !ctxtime.Sleep(d.node.ctx, searchInterval) {
 			return false
 		}
 	}

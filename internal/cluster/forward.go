@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/pause"
+	"github.com/usher/usher/internal/lib/ctxtime"
 )
 
 // Forwarder takes requests and commands to the leader, whichever server that is.
@@ -154,7 +154,7 @@ func (f *Forwarder) persist(ctx context.Context, write bool, try func(leader pee
 			}
 			return err
 		}
-		if !pause.Unless(ctx, retryInterval, changed) {
+		if !ctxtime.SleepUnless(ctx, retryInterval, changed) {
 			return ctx.Err()
 		}
 	}

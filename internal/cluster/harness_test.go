@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/testbinary/freeport"
+	"github.com/usher/usher/internal/testkit/testbinary/freeport"
 	"github.com/usher/usher/state"
 )
 

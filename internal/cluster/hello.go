@@ -14,8 +14,8 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/usher/usher/internal/pause"
-	"github.com/usher/usher/internal/pki"
+	"github.com/usher/usher/internal/lib/ctxtime"
+	"github.com/usher/usher/internal/lib/pki"
 )
 
 // discovery forms or joins a cluster, and keeps the roster of its servers up to date.
@@ -176,7 +176,7 @@ func (d *discovery) keepInTouch() {
 		epoch := d.node.store.View().Header().Epoch
 		d.checkEpoch(epoch, d.greet(d.node.ctx, addresses))
 		d.reportMissing(missing)
-		if !pause.Unless(d.node.ctx, interval, changed) {
+		if !ctxtime.SleepUnless(d.node.ctx, interval, changed) {
 			return
 		}
 	}

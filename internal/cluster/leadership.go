@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/usher/usher/internal/pause"
+	"github.com/usher/usher/internal/lib/ctxtime"
 )
 
 // leadership is what a Node knows of who leads.
@@ -142,7 +142,7 @@ func (n *Node) runSpell(term uint64) {
 		s.end()
 	})
 	if err := n.begin(s); err != nil {
-		pause.For(s.ctx, 10*time.Millisecond) // Raft refuses a barrier during a handover.
+		ctxtime.Sleep(s.ctx, 10*time.Millisecond) // Raft refuses a barrier during a handover.
 		return
 	}
 	work.Go(func() { n.admission.manageMembers(s.ctx) })
@@ -152,7 +152,7 @@ func (n *Node) runSpell(term uint64) {
 			(*run)(s.ctx, term)
 			changed = nil
 		}
-		pause.Unless(s.ctx, time.Second, changed)
+		ctxtime.SleepUnless(s.ctx, time.Second, changed)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/usher/usher/internal/raftlog"
+	"github.com/usher/usher/internal/cluster/raftlog"
 )
 
 // logStore halts the server on a failed write. After one, what is on the disk

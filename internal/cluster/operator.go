@@ -10,7 +10,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/usher/usher/internal/pause"
+	"github.com/usher/usher/internal/lib/ctxtime"
 	"github.com/usher/usher/state"
 )
 
@@ -56,13 +56,13 @@ func (o *Operator) TransferLeadership(ctx context.Context, to string) error {
 		// Raft would wait for it too, but refuses writes meanwhile. And a second try at
 		// one that is behind can hang, after which this server never takes a write again.
 		if successor.LastTerm < term || successor.LastIndex < needed {
-			if !pause.For(ctx, retryInterval) {
+			if !ctxtime.Sleep(ctx, retryInterval) {
 				return fmt.Errorf("server %s did not catch up in time to take over: %w", successor.Name, ctx.Err())
 			}
 			continue
 		}
 		err = o.node.await(ctx, o.node.raft.LeadershipTransferToServer(raft.ServerID(successor.ID), raft.ServerAddress(successor.Address)))
-		if err != nil && !pause.For(ctx, searchInterval) {
+		if err != nil && !ctxtime.Sleep(ctx, searchInterval) {
 			return fmt.Errorf("server %s did not take over: %w", successor.Name, err)
 		}
 		needed = o.node.raft.LastIndex()
@@ -142,7 +142,7 @@ func (o *Operator) Health(ctx context.Context) error {
 		return fmt.Errorf("the leader does not answer: %w", err)
 	}
 	for o.node.raft.AppliedIndex() < s.CommitIndex {
-		if !pause.For(ctx, probeInterval) {
+		if !ctxtime.Sleep(ctx, probeInterval) {
 			return fmt.Errorf("this server is catching up: it has entry %d of %d", o.node.raft.AppliedIndex(), s.CommitIndex)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
-	"github.com/usher/usher/internal/pki"
+	"github.com/usher/usher/internal/lib/pki"
 	"github.com/usher/usher/state"
 )
 

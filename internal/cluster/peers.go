@@ -14,8 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/usher/usher/internal/account"
-	"github.com/usher/usher/internal/pki"
+	"github.com/usher/usher/internal/lib/account"
+	"github.com/usher/usher/internal/lib/pki"
 )
 
 // port is both ends of the raft port: the server that answers the others, and the client that calls them.

@@ -8,7 +8,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/hashicorp/raft"
 
-	"github.com/usher/usher/internal/raftlog"
+	"github.com/usher/usher/internal/cluster/raftlog"
 	"github.com/usher/usher/state"
 )
 
@@ -19,8 +19,8 @@ type Survivor struct {
 	LastTerm, LastIndex uint64
 }
 
-// Examine describes the data directory of a stopped server.
-func Examine(dataDir string) (Survivor, error) {
+// Inspect describes the data directory of a stopped server.
+func Inspect(dataDir string) (Survivor, error) {
 	return withSurvivor(dataDir, func(Options, *storage) error { return nil })
 }
 

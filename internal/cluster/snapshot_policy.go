@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/usher/usher/internal/pause"
+	"github.com/usher/usher/internal/lib/ctxtime"
 	"github.com/usher/usher/state"
 )
 
@@ -72,7 +72,7 @@ func (sn *snapshotter) snapshotRegularly() {
 	var restUntil time.Time
 	var failed bool
 	// The jitter keeps the servers from all taking theirs at once.
-	for interval := sn.node.opts.SnapshotInterval; pause.For(sn.node.ctx, interval+rand.N(interval/4+1)); {
+	for interval := sn.node.opts.SnapshotInterval; ctxtime.Sleep(sn.node.ctx, interval+rand.N(interval/4+1)); {
 		began := time.Now()
 		if began.Before(restUntil) && !sn.unsaved.shrinking() {
 			continue

@@ -140,12 +140,12 @@ func TestRecoverFromALostQuorum(t *testing.T) {
 		require.NoError(t, n.Close())
 	}
 
-	examined, err := Examine(survivor.opts.DataDir)
+	inspected, err := Inspect(survivor.opts.DataDir)
 	require.NoError(t, err)
-	assert.GreaterOrEqual(t, examined.LastIndex, survivor.store.View().Header().Index)
+	assert.GreaterOrEqual(t, inspected.LastIndex, survivor.store.View().Header().Index)
 	recovered, err := Recover(survivor.opts.DataDir)
 	require.NoError(t, err)
-	assert.Equal(t, examined, recovered)
+	assert.Equal(t, inspected, recovered)
 
 	alone := reopen(t, survivor)
 	leaderOf(t, alone)

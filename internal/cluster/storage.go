@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/usher/usher/internal/raftlog"
+	"github.com/usher/usher/internal/cluster/raftlog"
 	"github.com/usher/usher/state"
 )
 

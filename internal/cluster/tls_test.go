@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/pki"
-	"github.com/usher/usher/internal/pki/pkitest"
+	"github.com/usher/usher/internal/lib/pki"
+	"github.com/usher/usher/internal/lib/pki/pkitest"
 )
 
 func secured(t *testing.T) func(*Options) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/usher/usher/internal/pause"
+	"github.com/usher/usher/internal/lib/ctxtime"
 )
 
 const (
@@ -83,7 +83,7 @@ func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 			})
 		}
 		// Raft would back off for up to ten seconds, and leave a restarted follower behind for that long.
-		if err == nil || heartbeat || !pause.For(t.node.ctx, retryReplication) || !t.replicatesTo(id, address, request.Term) {
+		if err == nil || heartbeat || !ctxtime.Sleep(t.node.ctx, retryReplication) || !t.replicatesTo(id, address, request.Term) {
 			return err
 		}
 	}

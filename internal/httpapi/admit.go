@@ -10,9 +10,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/usher/usher/internal/audit"
+	"github.com/usher/usher/internal/agent/audit"
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/cluster"
-	"github.com/usher/usher/internal/config"
 	"github.com/usher/usher/state"
 )
 
@@ -39,7 +39,7 @@ func (g *gatekeeper) admit(route *route, next http.Handler) http.Handler {
 		}
 		r.Header.Set(clientHeader, r.RemoteAddr)
 		err := g.admitCaller(r, route)
-		if err == nil && route.place == leaderOnce {
+		if err == nil && route.place == atLeaderOnce {
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(snapshotUpload)) // If that fails, the usual deadline stands.
 		} else if err == nil && r.ContentLength != 0 {
 			var reserved int64

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/audit"
+	"github.com/usher/usher/internal/agent/audit"
 	"github.com/usher/usher/state"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/cluster"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state"
 )
 
@@ -176,7 +176,7 @@ func (g *gatekeeper) run(r *request, route *route) (any, error) {
 	if err := g.authorize(r, route); err != nil {
 		return nil, err
 	}
-	r.Request = r.WithContext(server.As(r.Context(), r.caller()))
+	r.Request = r.WithContext(leader.As(r.Context(), r.caller()))
 	switch {
 	case route.access == submitJobs:
 		return g.shedding(r, route)

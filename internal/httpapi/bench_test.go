@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state"
 )
 
@@ -78,7 +78,7 @@ func BenchmarkSubmit(b *testing.B) {
 		submit func(r *rig, i int64) error
 	}{
 		{"register-without-http", func(r *rig, i int64) error {
-			_, err := r.Server.Register(b.Context(), server.Registration{Job: job(fmt.Sprint(i), "true"), RequestID: fmt.Sprint(i)})
+			_, err := r.Server.Register(b.Context(), leader.Registration{Job: job(fmt.Sprint(i), "true"), RequestID: fmt.Sprint(i)})
 			return err
 		}},
 		{"register", func(r *rig, i int64) error {

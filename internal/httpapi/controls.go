@@ -8,12 +8,12 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/jobspec"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state"
 )
 
 // controls serves the routes that stop and steer jobs.
-type controls struct{ server *server.Server }
+type controls struct{ server *leader.Server }
 
 func (c *controls) stopJob(r *request) (any, error) {
 	result, err := r.commit(c.server, &state.Command{Action: &state.Command_StopJobs{
@@ -30,7 +30,7 @@ func (c *controls) stopWaiting(r *request) (any, error) {
 	if err := r.decode(&body); err != nil {
 		return nil, err
 	}
-	waiting := server.Selection{Queue: cmp.Or(body.Queue, r.param("node_pool")), Tenant: body.Tenant, Owner: body.User, Running: body.Running}
+	waiting := leader.Selection{Queue: cmp.Or(body.Queue, r.param("node_pool")), Tenant: body.Tenant, Owner: body.User, Running: body.Running}
 	switch {
 	case body.Parent != "":
 		if err := cmp.Or(r.token.CheckNamespace(r.namespace()), r.checkParent(r.namespace(), body.Parent)); err != nil {

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state"
 )
 
@@ -33,7 +33,7 @@ func (q *queueAdmin) previewQueues(ctx context.Context, configs []*state.QueueCo
 	return previews, nil
 }
 
-func compareRankings(preview *api.AppliedQueue, before, after *server.Ranking) {
+func compareRankings(preview *api.AppliedQueue, before, after *leader.Ranking) {
 	was := make(map[uint64]int, before.Len())
 	for position := 1; position <= before.Len(); position++ {
 		job, _ := before.Job(position)

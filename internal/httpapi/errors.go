@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/usher/usher/internal/cluster"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state"
 )
 
@@ -44,7 +44,7 @@ var statuses = []struct {
 	{state.ErrNotFound, http.StatusNotFound},
 	{state.ErrConflict, http.StatusConflict},
 	{state.ErrLimit, http.StatusTooManyRequests},
-	{server.ErrUnavailable, http.StatusServiceUnavailable},
+	{leader.ErrUnavailable, http.StatusServiceUnavailable},
 	{context.Canceled, http.StatusServiceUnavailable},
 	{context.DeadlineExceeded, http.StatusServiceUnavailable},
 }

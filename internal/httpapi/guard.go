@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
 )
 
 // guard keeps web pages away from an API that runs commands. A page's own

@@ -10,18 +10,18 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/usher/usher/internal/audit"
+	"github.com/usher/usher/internal/agent/audit"
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/cluster"
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/pluginhost"
-	"github.com/usher/usher/internal/server"
-	"github.com/usher/usher/internal/shares"
-	"github.com/usher/usher/internal/ui"
+	"github.com/usher/usher/internal/httpapi/shares"
+	"github.com/usher/usher/internal/httpapi/ui"
+	"github.com/usher/usher/internal/leader"
+	"github.com/usher/usher/internal/leader/pluginhost"
 )
 
 // Options holds the parts of a server that the API speaks for.
 type Options struct {
-	Server  *server.Server
+	Server  *leader.Server
 	Node    *cluster.Node
 	Plugins *pluginhost.Host
 	Shares  *shares.Log
@@ -98,11 +98,11 @@ func (h *handler) endpoint(route *route) http.Handler {
 		request.respond(h.logger, answer)
 	})
 	switch route.place {
-	case leader:
+	case atLeader:
 		serve = h.node.Forwarder().Forward(serve)
-	case leaderAlways:
+	case atLeaderAlways:
 		serve = neverStale(h.node.Forwarder().Forward(serve))
-	case leaderOnce:
+	case atLeaderOnce:
 		serve = h.node.Forwarder().ForwardOnce(serve)
 	}
 	// Forwarding keeps the body in memory, so the limits come first.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/usher/usher/internal/account"
 	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/lib/account"
 	"github.com/usher/usher/state"
 )
 

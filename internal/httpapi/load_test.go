@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/state"
 )
 

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/state"
 )
 
 // taskLogs serves tasks' output from their allocators.
-type taskLogs struct{ server *server.Server }
+type taskLogs struct{ server *leader.Server }
 
 const logHeartbeat = time.Second
 

@@ -7,7 +7,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/httpapi/convert"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state"
 )
 
@@ -38,7 +38,7 @@ func (s *standings) listNodes(r *request) (any, error) {
 	}.page(r)
 }
 
-func (s *standings) readNamedNode(r *request, watch watch) (*state.View, []server.Node, error) {
+func (s *standings) readNamedNode(r *request, watch watch) (*state.View, []leader.Node, error) {
 	view, err := r.read(watch)
 	if err != nil {
 		return nil, nil, err
@@ -51,7 +51,7 @@ func (s *standings) readNamedNode(r *request, watch watch) (*state.View, []serve
 }
 
 // namedNode returns the node's row in each of the token's queues that uses it. There is at least one.
-func (r *request) namedNode(rows []server.Node) (seen []server.Node, err error) {
+func (r *request) namedNode(rows []leader.Node) (seen []leader.Node, err error) {
 	err = notFound("node %.80q not found: give the whole ID of one that /v1/nodes lists", r.name)
 	for _, row := range rows {
 		if convert.NodeID(row.Queue, row.ID) != r.name {

@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/pause"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
+	"github.com/usher/usher/internal/lib/ctxtime"
 	"github.com/usher/usher/state"
 )
 
 // standings serves the routes that ask the leader's schedulers.
-type standings struct{ server *server.Server }
+type standings struct{ server *leader.Server }
 
 // queueJobs pages by position, so a job that moves between two requests may be missed or seen twice.
 func (s *standings) queueJobs(r *request) (any, error) {
@@ -63,7 +63,7 @@ func (s *standings) queueJobs(r *request) (any, error) {
 const cachedRankingPoll = 250 * time.Millisecond
 
 // ranking returns the queue's order, and describes it in the headers.
-func (s *standings) ranking(r *request, depth int) (*server.Ranking, error) {
+func (s *standings) ranking(r *request, depth int) (*leader.Ranking, error) {
 	after, wait, _ := r.blocking() // Checked by read.
 	for deadline := time.Now().Add(wait); ; {
 		ranking, err := s.server.Ranking(r.Context(), r.queue(), depth)
@@ -74,7 +74,7 @@ func (s *standings) ranking(r *request, depth int) (*server.Ranking, error) {
 		latest, _ := watchQueues(r.store.View())
 		// Giving a blocking query the ranking that it has already seen would make its client spin.
 		if ranking.Cached && index <= after && latest > after && time.Now().Before(deadline) {
-			if !pause.For(r.Context(), cachedRankingPoll) {
+			if !ctxtime.Sleep(r.Context(), cachedRankingPoll) {
 				return nil, r.Context().Err()
 			}
 			continue
@@ -87,6 +87,6 @@ func (s *standings) ranking(r *request, depth int) (*server.Ranking, error) {
 	}
 }
 
-func (s *standings) ageOf(ranking *server.Ranking) time.Duration {
+func (s *standings) ageOf(ranking *leader.Ranking) time.Duration {
 	return state.Duration(max(0, s.server.Now()-ranking.At))
 }

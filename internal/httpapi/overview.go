@@ -5,7 +5,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/httpapi/convert"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
@@ -25,14 +25,14 @@ func (r *request) frontSize() (int, error) {
 	return int(size), err
 }
 
-func (s *standings) glance(r *request) (*server.Ranking, error) {
+func (s *standings) overview(r *request) (*leader.Ranking, error) {
 	if err := r.token.CheckQueue(r.queue()); err != nil {
 		return nil, err
 	}
 	if _, err := r.read(watchQueues); err != nil {
 		return nil, err
 	}
-	return s.server.Glance(r.Context(), r.queue())
+	return s.server.Overview(r.Context(), r.queue())
 }
 
 func (s *standings) queueOverview(r *request) (any, error) {
@@ -40,7 +40,7 @@ func (s *standings) queueOverview(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ranking, err := s.glance(r)
+	ranking, err := s.overview(r)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (s *standings) queueNodes(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ranking, err := s.glance(r)
+	ranking, err := s.overview(r)
 	if err != nil {
 		return nil, err
 	}

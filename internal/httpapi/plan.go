@@ -9,7 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/jobspec"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 )
 
 // planJob says what registering a job would change, and whether it would have to wait.
@@ -18,7 +18,7 @@ func (s *submissions) planJob(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	command, warnings, err := s.server.Compile(r.Context(), server.Registration{Job: body.Job})
+	command, warnings, err := s.server.Compile(r.Context(), leader.Registration{Job: body.Job})
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/cluster"
-	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/leader/pluginhost"
 	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/state"
 )

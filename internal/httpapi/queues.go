@@ -6,16 +6,16 @@ import (
 	"strings"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/httpapi/convert"
-	"github.com/usher/usher/internal/server"
-	"github.com/usher/usher/internal/shares"
+	"github.com/usher/usher/internal/httpapi/shares"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state"
 )
 
 // queueAdmin serves the routes about queues, their tenants and namespaces.
 type queueAdmin struct {
-	server *server.Server
+	server *leader.Server
 	shares *shares.Log
 }
 
@@ -86,7 +86,7 @@ func (q *queueAdmin) applyQueues(r *request) (any, error) {
 		answer.Warnings = append(answer.Warnings, config.Warnings(queue)...)
 	}
 	view := r.store.View()
-	change := server.QueueChange{
+	change := leader.QueueChange{
 		Configs: configs, Source: "usher queue apply " + file, Force: body.Force, RequestID: r.id(),
 		CopiedFrom: config.Stamps(view.Header().ClusterId, body.HCL), Author: r.owner.GetName(),
 	}
@@ -114,7 +114,7 @@ func (q *queueAdmin) applyQueues(r *request) (any, error) {
 }
 
 // describeApplied names, for the audit log, the queues that a file has changed.
-func describeApplied(applied []server.Applied, file string) (queues, detail string) {
+func describeApplied(applied []leader.Applied, file string) (queues, detail string) {
 	var names, versions []string
 	for _, queue := range applied {
 		if queue.Changed {

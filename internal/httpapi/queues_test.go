@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/account"
+	"github.com/usher/usher/internal/lib/account"
 )
 
 const usageWeight = `weight "usage" { weight = 10 }`

@@ -34,7 +34,7 @@ var withoutNextStep = []string{
 // The command line prints a refusal as it comes, and so do Nomad's and the dashboard.
 func TestRefusalsSayWhatToDo(t *testing.T) {
 	count := 0
-	for _, dir := range []string{".", "../server", "../cluster", "../../state"} {
+	for _, dir := range []string{".", "../leader", "../cluster", "../../state"} {
 		for _, file := range must(filepath.Glob(dir + "/*.go")) {
 			if strings.HasSuffix(file, "_test.go") || strings.HasSuffix(file, ".pb.go") {
 				continue

@@ -14,10 +14,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/audit"
+	"github.com/usher/usher/internal/agent/audit"
 	"github.com/usher/usher/internal/cluster"
-	"github.com/usher/usher/internal/hcltext"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
+	"github.com/usher/usher/internal/lib/hcltext"
 	"github.com/usher/usher/state"
 )
 
@@ -157,7 +157,7 @@ func badJSON(body []byte, err error) error {
 }
 
 // commit applies a command under the request's ID, so that a repeat of the request changes nothing.
-func (r *request) commit(to *server.Server, command *state.Command) (*state.Result, error) {
+func (r *request) commit(to *leader.Server, command *state.Command) (*state.Result, error) {
 	command.RequestId = r.id()
 	result, err := to.Commit(r.Context(), command)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/agent/agenttest"
-	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/leader/pluginhost"
 	"github.com/usher/usher/state"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/broker"
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/account"
 	"github.com/usher/usher/internal/agent/agenttest"
-	"github.com/usher/usher/internal/audit"
+	"github.com/usher/usher/internal/agent/audit"
+	"github.com/usher/usher/internal/lib/account"
 	"github.com/usher/usher/state"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
@@ -14,8 +14,8 @@ import (
 // Two queues on one Nomad cluster report the same nodes.
 func TestANodeThatQueuesShareIsFoundInEach(t *testing.T) {
 	node := scheduler.Node{ID: "0f8fad5b-d9cb-469f-a165-70867728950e"}
-	rows := []server.Node{{Node: node, Queue: "day"}, {Node: node, Queue: "night"}, {Node: scheduler.Node{ID: "other"}, Queue: "gpu"}}
-	find := func(queues ...string) ([]server.Node, error) {
+	rows := []leader.Node{{Node: node, Queue: "day"}, {Node: node, Queue: "night"}, {Node: scheduler.Node{ID: "other"}, Queue: "gpu"}}
+	find := func(queues ...string) ([]leader.Node, error) {
 		return (&request{name: node.ID, token: &state.Token{Queues: queues}}).namedNode(rows)
 	}
 	for want, queues := range map[[2]int][]string{{0, 2}: nil, {0, 1}: {"day"}, {1, 2}: {"night"}} {

@@ -12,13 +12,13 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/jobspec"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state"
 )
 
 // submissions serves the routes that make jobs, or try them out.
 type submissions struct {
-	server *server.Server
+	server *leader.Server
 	load   *load
 }
 
@@ -133,7 +133,7 @@ func (s *submissions) registerJob(r *request) (any, error) {
 	if body.PreserveCounts || body.PreserveResources {
 		return nil, invalid("usher does not scale jobs, so it has no counts or resources to preserve: leave out -preserve-counts and -preserve-resources")
 	}
-	registration := server.Registration{Job: body.Job, Held: r.flag("hold"), RequestID: r.id()}
+	registration := leader.Registration{Job: body.Job, Held: r.flag("hold"), RequestID: r.id()}
 	if body.EnforceIndex {
 		registration.CheckIndex = &body.JobModifyIndex
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/shares"
+	"github.com/usher/usher/internal/httpapi/shares"
 	"github.com/usher/usher/state"
 )
 

@@ -15,16 +15,16 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/jobspec"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state"
 )
 
 // tokenAdmin makes and revokes tokens.
 type tokenAdmin struct {
-	server *server.Server
+	server *leader.Server
 	config *config.Config
 }
 

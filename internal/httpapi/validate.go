@@ -8,7 +8,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/jobspec"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 )
 
 // readTrial reads a job that is only to be tried out, on a queue that the token may use.
@@ -27,7 +27,7 @@ func (s *submissions) validateJob(r *request) (any, error) {
 		return nil, err
 	}
 	answer := &nomad.JobValidateResponse{DriverConfigValidated: true}
-	switch _, warnings, err := s.server.Compile(r.Context(), server.Registration{Job: body.Job}); {
+	switch _, warnings, err := s.server.Compile(r.Context(), leader.Registration{Job: body.Job}); {
 	case err == nil:
 		answer.Warnings = strings.Join(warnings, "\n")
 	case statusOf(err) >= http.StatusInternalServerError:

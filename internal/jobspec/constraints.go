@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/go-version"
 	nomad "github.com/hashicorp/nomad/api"
 
-	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/lib/hcltext"
 )
 
 const maxOperandBytes = 4096

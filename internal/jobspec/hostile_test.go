@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/lib/hcltext"
 )
 
 // fill repeats a unit, in which # stands for its number, until the text has that size.

@@ -13,8 +13,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	nomad "github.com/hashicorp/nomad/api"
 
-	"github.com/usher/usher/internal/hcltext"
-	"github.com/usher/usher/internal/textfile"
+	"github.com/usher/usher/internal/lib/hcltext"
+	"github.com/usher/usher/internal/lib/textfile"
 )
 
 // Each object may become a struct a hundred times its size.

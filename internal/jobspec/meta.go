@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/lib/hcltext"
 	"github.com/usher/usher/state"
 )
 

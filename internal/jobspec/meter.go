@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/lib/hcltext"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/gocty"
 
-	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/lib/hcltext"
 )
 
 // read evaluates an attribute into what target points to, and reports whether that worked.

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/usher/usher/internal/version"
+	"github.com/usher/usher/internal/lib/version"
 )
 
 // binary is usher, compiled for one platform.

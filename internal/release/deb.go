@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/usher/usher/internal/version"
+	"github.com/usher/usher/internal/lib/version"
 )
 
 var (

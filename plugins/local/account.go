@@ -9,7 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/usher/usher/internal/account"
+	"github.com/usher/usher/internal/lib/account"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/local/internal/supervisor"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/account"
+	"github.com/usher/usher/internal/lib/account"
 	"github.com/usher/usher/plugins/allocator"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/base"
-	"github.com/usher/usher/plugins/internal/pause"
+	"github.com/usher/usher/plugins/internal/ctxtime"
 	"github.com/usher/usher/plugins/local/internal/supervisor"
 	"github.com/usher/usher/plugins/local/internal/workdir"
 )
@@ -68,7 +68,7 @@ func (l *local) Run(ctx context.Context, session allocator.Session) error {
 				return err
 			}
 		}
-		if !pause.For(ctx, recheckInterval) {
+		if !ctxtime.Sleep(ctx, recheckInterval) {
 			return ctx.Err()
 		}
 	}

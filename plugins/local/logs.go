@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/plugins/allocator"
-	"github.com/usher/usher/plugins/internal/pause"
+	"github.com/usher/usher/plugins/internal/ctxtime"
 	"github.com/usher/usher/plugins/local/internal/workdir"
 )
 
@@ -58,7 +58,7 @@ func (l *local) Logs(ctx context.Context, request *allocator.LogsRequest, out io
 			reader.bookmark.Remove()
 			return nil
 		}
-		if !pause.For(ctx, followInterval) {
+		if !ctxtime.Sleep(ctx, followInterval) {
 			return ctx.Err()
 		}
 	}

@@ -8,13 +8,13 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/plugins/allocator"
-	"github.com/usher/usher/plugins/internal/pause"
+	"github.com/usher/usher/plugins/internal/ctxtime"
 )
 
 // cleanUp purges this queue's dead jobs once their claims are no longer needed.
 func (s *session) cleanUp(ctx context.Context) error {
 	keep := max(s.link.Handover.GetClaimRetention().AsDuration(), s.config.KeepFinished)
-	for keep > 0 && pause.For(ctx, max(keep/8, 100*time.Millisecond)) {
+	for keep > 0 && ctxtime.Sleep(ctx, max(keep/8, 100*time.Millisecond)) {
 		jobs, _, err := list[api.JobListStub](ctx, s.engine, "/v1/jobs", api.QueryOptions{Namespace: api.AllNamespacesNamespace, Prefix: s.prefix})
 		if err != nil {
 			continue

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"github.com/usher/usher/plugins/internal/pause"
+	"github.com/usher/usher/plugins/internal/ctxtime"
 )
 
 // Nomad allows 100 connections from one address, and all of a server's queues
@@ -55,7 +55,7 @@ func (e *engine) call(ctx context.Context, request func(context.Context) error) 
 			return err
 		}
 		e.client.Close() // Idle connections count too.
-		if !pause.For(ctx, retryDelay(failures)) {
+		if !ctxtime.Sleep(ctx, retryDelay(failures)) {
 			return err
 		}
 	}

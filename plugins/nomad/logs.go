@@ -17,7 +17,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/plugins/allocator"
-	"github.com/usher/usher/plugins/internal/pause"
+	"github.com/usher/usher/plugins/internal/ctxtime"
 )
 
 const (
@@ -70,7 +70,7 @@ func (s *session) awaitPlacement(ctx context.Context, request *allocator.LogsReq
 	for began := time.Now(); ; {
 		details, live := s.details(request.GetAllocationId())
 		expected := live || details == nil && len(request.GetDetails()) == 0 && time.Since(began) < orderPatience
-		if details[detailAllocation] != "" || !request.GetFollow() || !expected || !pause.For(ctx, followInterval) {
+		if details[detailAllocation] != "" || !request.GetFollow() || !expected || !ctxtime.Sleep(ctx, followInterval) {
 			return details
 		}
 	}
@@ -112,7 +112,7 @@ func (r *logReader) copy(ctx context.Context, request *allocator.LogsRequest, ou
 			}
 		}
 		// Nomad flushes a log just after its task ends, so a follower looks once more.
-		if !r.follow || endSeen || !pause.For(ctx, followInterval) {
+		if !r.follow || endSeen || !ctxtime.Sleep(ctx, followInterval) {
 			return nil
 		}
 		endSeen = ended
@@ -209,7 +209,7 @@ func (r *logReader) fetch(ctx context.Context, path string) (answer []byte, err 
 		})
 		status := statusOf(err)
 		refused := status/100 == 4 && status != http.StatusTooManyRequests
-		if err == nil || refused || failures == retries || !pause.For(ctx, retryDelay(failures)) {
+		if err == nil || refused || failures == retries || !ctxtime.Sleep(ctx, retryDelay(failures)) {
 			return answer, err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/usher/usher/plugins/allocator"
-	"github.com/usher/usher/plugins/internal/pause"
+	"github.com/usher/usher/plugins/internal/ctxtime"
 )
 
 const (
@@ -55,7 +55,7 @@ func (s *session) watch(ctx context.Context) error {
 			told = outage
 			s.outbox.Add(&allocator.Report{Outage: &outage})
 		}
-		if !pause.For(ctx, retryDelay(failures)) {
+		if !ctxtime.Sleep(ctx, retryDelay(failures)) {
 			return ctx.Err()
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/plugins/allocator"
-	"github.com/usher/usher/plugins/internal/pause"
+	"github.com/usher/usher/plugins/internal/ctxtime"
 	"github.com/usher/usher/plugins/internal/yarn/appmaster"
 )
 
@@ -48,7 +48,7 @@ func (y *yarn) Logs(ctx context.Context, request *allocator.LogsRequest, out io.
 		case !request.Follow || status == nil:
 			return nil
 		}
-		if !pause.For(ctx, followInterval) {
+		if !ctxtime.Sleep(ctx, followInterval) {
 			return ctx.Err()
 		}
 	}

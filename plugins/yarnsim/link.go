@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/usher/usher/plugins/internal/pause"
+	"github.com/usher/usher/plugins/internal/ctxtime"
 	"github.com/usher/usher/plugins/internal/yarn/protocol"
 	"github.com/usher/usher/plugins/internal/yarn/sim"
 )
@@ -26,13 +26,13 @@ func (l *link) Do(ctx context.Context, call protocol.Call) (response proto.Messa
 	fate := l.network.Fate(call)
 	l.mu.Unlock()
 
-	if !pause.For(ctx, fate.There) {
+	if !ctxtime.Sleep(ctx, fate.There) {
 		return nil, fmt.Errorf("%w: %w", protocol.ErrNotSent, ctx.Err())
 	}
 	if !fate.RequestLost {
 		response, err = l.deliver(call)
 	}
-	if !pause.For(ctx, fate.Back) {
+	if !ctxtime.Sleep(ctx, fate.Back) {
 		return nil, ctx.Err()
 	}
 	if fate.ReplyLost {

@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/usher/usher/internal/pause"
-	"github.com/usher/usher/internal/testbinary/freeport"
+	"github.com/usher/usher/internal/lib/ctxtime"
+	"github.com/usher/usher/internal/testkit/testbinary/freeport"
 )
 
 // Options shapes a cluster.
@@ -193,7 +193,7 @@ func (c *Cluster) awaitNodes(ctx context.Context) error {
 			default:
 			}
 		}
-		if !pause.For(ctx, 250*time.Millisecond) {
+		if !ctxtime.Sleep(ctx, 250*time.Millisecond) {
 			return fmt.Errorf("waiting for Hadoop, whose logs are in %s: %w", c.options.Dir, errors.Join(ctx.Err(), err))
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/internal/agent"
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state"
 )
 
@@ -29,7 +29,7 @@ type Agent struct {
 	// These four are replaced by Restart.
 	*agent.Agent
 	URL    string
-	Server *server.Server
+	Server *leader.Server
 	Store  *state.Store
 
 	// Dir holds ConfigFile and the data_dir, and is the test's to use.
@@ -48,7 +48,7 @@ func Start(t testing.TB, hcl string) *Agent {
 	// Not t.TempDir, whose path is too long for a socket's.
 	dir, err := os.MkdirTemp("", "usher")
 	require.NoError(t, err)
-	a := &Agent{Dir: dir, ConfigFile: filepath.Join(dir, "usher.hcl"), Clock: &Clock{system: server.SystemClock()}, t: t}
+	a := &Agent{Dir: dir, ConfigFile: filepath.Join(dir, "usher.hcl"), Clock: &Clock{system: leader.SystemClock()}, t: t}
 	t.Cleanup(a.cleanUp)
 	a.Configure(hcl)
 	a.start()

@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 	nomad "github.com/hashicorp/nomad/api"
 
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 )
 
 // NodeID gives a node the UUID that Nomad's tools expect. One of Nomad's own nodes keeps its ID.
@@ -19,7 +19,7 @@ func NodeID(queue, id string) string {
 
 // Node has no HTTPAddr, so that clients ask usher for logs and not the node.
 // What others hold of it counts as reserved.
-func Node(row server.Node) *nomad.Node {
+func Node(row leader.Node) *nomad.Node {
 	n := &nomad.Node{
 		ID: NodeID(row.Queue, row.ID), Name: row.Name, Datacenter: row.Datacenter, NodeClass: row.Class, NodePool: row.Queue,
 		Status: nomad.NodeStatusReady, SchedulingEligibility: nomad.NodeSchedulingEligible,

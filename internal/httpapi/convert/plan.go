@@ -8,7 +8,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/jobspec"
-	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
@@ -79,7 +79,7 @@ func PlanDiff(before, after *state.Job, annotations *nomad.PlanAnnotations) (*no
 
 // LeftWaiting returns the groups that would not start at once. It goes by free
 // room and by whether others wait, not by constraints or by the job's rank.
-func LeftWaiting(ranking *server.Ranking, job *state.Job, is *state.View) map[string]*nomad.AllocationMetric {
+func LeftWaiting(ranking *leader.Ranking, job *state.Job, is *state.View) map[string]*nomad.AllocationMetric {
 	free := map[string]scheduler.Resources{}
 	for _, n := range ranking.Nodes() {
 		free[n.ID] = scheduler.Resources{CPUMHz: n.Available.CPUMHz - n.Used.CPUMHz, MemoryMB: n.Available.MemoryMB - n.Used.MemoryMB}
@@ -103,7 +103,7 @@ func LeftWaiting(ranking *server.Ranking, job *state.Job, is *state.View) map[st
 	return waiting
 }
 
-func obstacleTo(job *state.Job, ranking *server.Ranking) string {
+func obstacleTo(job *state.Job, ranking *leader.Ranking) string {
 	switch {
 	case !job.Eligible():
 		return "it is " + statusDescription(job)

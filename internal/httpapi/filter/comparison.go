@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/lib/hcltext"
 )
 
 // comparison is FIELD OPERATOR VALUE. A negated one has the operator without its negation.

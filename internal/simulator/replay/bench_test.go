@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/leader/pluginhost"
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/state"
 )

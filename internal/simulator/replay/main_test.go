@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/leader/pluginhost"
 	"github.com/usher/usher/plugins/weights"
 	"github.com/usher/usher/plugins/weights/curve"
 )

@@ -3,7 +3,7 @@ package replay
 import (
 	"fmt"
 
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/lib/terminal"
 	"github.com/usher/usher/state"
 )
 

@@ -1,8 +1,8 @@
 package replay
 
 import (
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/leader/pluginhost"
 	"github.com/usher/usher/state"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/leader/pluginhost"
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/internal/simulator/trace"
 )

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/usher/usher/broker"
-	"github.com/usher/usher/internal/pluginhost"
-	"github.com/usher/usher/internal/scoring"
+	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/internal/leader/scoring"
 	"github.com/usher/usher/plugins/weights"
 	"github.com/usher/usher/state"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/leader/pluginhost"
 	"github.com/usher/usher/internal/simulator/trace"
 	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/state"

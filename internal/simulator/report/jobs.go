@@ -5,8 +5,8 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/usher/usher/internal/lib/terminal"
 	"github.com/usher/usher/internal/simulator/metrics"
-	"github.com/usher/usher/internal/terminal"
 )
 
 var jobColumns = []string{

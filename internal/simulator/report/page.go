@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/config"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/lib/terminal"
 	"github.com/usher/usher/internal/simulator/metrics"
 	"github.com/usher/usher/internal/simulator/trace"
-	"github.com/usher/usher/internal/terminal"
 	"github.com/usher/usher/state"
 )
 

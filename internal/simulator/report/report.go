@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/usher/usher/internal/lib/terminal"
 	"github.com/usher/usher/internal/simulator/metrics"
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/internal/simulator/trace"
-	"github.com/usher/usher/internal/terminal"
 	"github.com/usher/usher/state"
 )
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/usher/usher/internal/lib/terminal"
 	"github.com/usher/usher/internal/simulator/metrics"
-	"github.com/usher/usher/internal/terminal"
 )
 
 const baselineNote = "The baseline is first come, first served, with backfill."

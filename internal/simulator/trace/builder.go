@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/usher/usher/internal/textfile"
+	"github.com/usher/usher/internal/lib/textfile"
 )
 
 // builder gathers a log.

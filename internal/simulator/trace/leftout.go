@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/terminal"
+	"github.com/usher/usher/internal/lib/terminal"
 )
 
 // Reasons words counts by reason, as in "job step: 2, no run time: 8".

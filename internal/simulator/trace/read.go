@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/usher/usher/internal/textfile"
+	"github.com/usher/usher/internal/lib/textfile"
 )
 
 // Options settles what a log leaves open. The zero value suits most logs.

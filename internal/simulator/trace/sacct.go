@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/textfile"
+	"github.com/usher/usher/internal/lib/textfile"
 )
 
 // freeText lists the columns that hold whatever a user typed, as simplify spells them.

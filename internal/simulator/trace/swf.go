@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/usher/usher/internal/textfile"
+	"github.com/usher/usher/internal/lib/textfile"
 )
 
 // The fields of Standard Workload Format that a replay reads, counted from 0.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/textfile"
+	"github.com/usher/usher/internal/lib/textfile"
 )
 
 // maxCellLines bounds the lines of one quoted cell, so that a stray quote is found where it stands.

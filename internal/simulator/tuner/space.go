@@ -9,8 +9,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/hcltext"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/lib/hcltext"
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/state"
 )

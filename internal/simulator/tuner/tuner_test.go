@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/config"
-	"github.com/usher/usher/internal/pluginhost"
+	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/leader/pluginhost"
 	"github.com/usher/usher/internal/simulator/metrics"
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/internal/simulator/trace"

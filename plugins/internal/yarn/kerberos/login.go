@@ -15,7 +15,7 @@ import (
 	"github.com/jcmturner/gokrb5/v8/messages"
 	"github.com/jcmturner/gokrb5/v8/types"
 
-	"github.com/usher/usher/plugins/internal/pause"
+	"github.com/usher/usher/plugins/internal/ctxtime"
 )
 
 const (
@@ -73,7 +73,7 @@ func (l *Login) KeepFresh(ctx context.Context) {
 		l.mu.Lock()
 		_ = l.refresh() // The next use reports it.
 		l.mu.Unlock()
-		if !pause.For(ctx, renewalCheck) {
+		if !ctxtime.Sleep(ctx, renewalCheck) {
 			return
 		}
 	}

@@ -20,7 +20,7 @@ import (
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/base"
-	"github.com/usher/usher/plugins/internal/pause"
+	"github.com/usher/usher/plugins/internal/ctxtime"
 	"github.com/usher/usher/plugins/local/internal/proc"
 	"github.com/usher/usher/plugins/local/internal/workdir"
 )
@@ -102,7 +102,7 @@ func connect(ctx context.Context, dir workdir.Dir) (net.Conn, error) {
 		if err == nil {
 			return conn, nil
 		}
-		if !pause.For(ctx, 10*time.Millisecond) {
+		if !ctxtime.Sleep(ctx, 10*time.Millisecond) {
 			return nil, fmt.Errorf("a supervisor has locked %s but cannot be used: %w. If it runs on another machine, "+
 				"use an engine such as Nomad or YARN: the local allocator serves one machine", dir, err)
 		}

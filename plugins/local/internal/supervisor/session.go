@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/plugins/allocator"
-	"github.com/usher/usher/plugins/internal/pause"
+	"github.com/usher/usher/plugins/internal/ctxtime"
 	"github.com/usher/usher/plugins/local/internal/workdir"
 )
 
@@ -267,7 +267,7 @@ func (s *supervisor) expire(ctx context.Context, current *session, retention tim
 	}
 	for {
 		pass(ctx, time.Now().Add(-retention), needed)
-		if !pause.For(ctx, max(retention/4, 10*time.Millisecond)) {
+		if !ctxtime.Sleep(ctx, max(retention/4, 10*time.Millisecond)) {
 			return
 		}
 	}

@@ -1,0 +1,105 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/usher/usher/internal/lib/hcltext"
+	"github.com/usher/usher/state"
+)
+
+// Render writes a queue as HCL that parses to a queue with the same Digest.
+// Settings that are off are left out; defaults that are in force are shown.
+func Render(q *state.QueueConfig) string {
+	var w writer
+	fmt.Fprintf(&w, "queue %s {\n", hcltext.Quote(q.Name))
+	tenantBy := tenantByWords[q.TenantOwnerKey]
+	if q.TenantMetaKey != "" {
+		tenantBy = "meta." + q.TenantMetaKey
+	}
+	w.set("tenant_by", hcltext.Quote(tenantBy), true)
+	w.set("shared_tenant", hcltext.Quote(q.SharedTenant), q.TenantMetaKey != "" || q.FoldUnlisted || q.SharedTenant != NewQueue("").SharedTenant)
+	w.set("fold_unlisted", q.FoldUnlisted, q.FoldUnlisted)
+	w.set("half_life", hcltext.Quote(formatMs(q.HalfLifeMs)), true)
+	w.set("lookahead", hcltext.Quote(formatMs(q.LookaheadMs)), true)
+	w.set("backfill", hcltext.Quote(strings.ToLower(q.Backfill.String())), true)
+	w.set("backfill_depth", q.BackfillDepth, q.BackfillDepth != 0)
+	w.set("overdue_after", hcltext.Quote(formatMs(q.OverdueAfterMs)), true)
+	w.set("default_time_limit", hcltext.Quote(formatMs(q.DefaultTimeLimitMs)), q.DefaultTimeLimitMs != 0)
+	w.set("max_time_limit", hcltext.Quote(formatMs(q.MaxTimeLimitMs)), q.MaxTimeLimitMs != 0)
+	w.set("max_priority", q.MaxPriority, q.MaxPriority != 0)
+	w.set("start_timeout", hcltext.Quote(formatMs(q.StartTimeoutMs)), true)
+	w.set("claim_retention", hcltext.Quote(formatMs(q.ClaimRetentionMs)), true)
+	if q.Allocator != nil {
+		w.block("allocator "+hcltext.Quote(q.Allocator.Name), func() { w.body(q.Allocator) })
+	}
+	for _, weight := range q.Weights {
+		w.block("weight "+hcltext.Quote(weight.Name), func() {
+			w.set("plugin", hcltext.Quote(weight.Plugin.GetName()), cmp.Or(weight.Plugin.GetName(), weight.Name) != weight.Name)
+			w.set("weight", formatNumber(weight.Weight), true)
+			w.body(weight.Plugin)
+		})
+	}
+	if q.TenantDefaults != nil {
+		w.block("tenant_defaults", func() { w.policy(q.TenantDefaults, nil) })
+	}
+	for _, tenant := range q.Tenants {
+		w.block("tenant "+hcltext.Quote(tenant.Name), func() { w.policy(tenant, q.TenantDefaults) })
+	}
+	w.WriteString("}\n")
+	return string(hclwrite.Format(w.Bytes()))
+}
+
+type writer struct{ bytes.Buffer }
+
+func (w *writer) set(name string, value any, wanted bool) {
+	if wanted {
+		fmt.Fprintf(w, "%s = %v\n", name, value)
+	}
+}
+
+func (w *writer) block(header string, fill func()) {
+	fmt.Fprintf(w, "\n%s {\n", header)
+	start := w.Len()
+	if fill(); w.Len() == start {
+		w.Truncate(start - len("\n"))
+	}
+	w.WriteString("}\n")
+}
+
+func (w *writer) body(plugin *state.Plugin) {
+	if body := strings.Trim(plugin.GetBody(), " \t\n"); body != "" {
+		w.WriteString(body + "\n")
+	}
+}
+
+func (w *writer) policy(p, defaults *state.TenantPolicy) {
+	inherited, shares := inherit(p.Name, defaults), cmp.Or(p.Shares, 1)
+	w.set("shares", formatNumber(shares), shares != inherited.Shares)
+	w.set("max_running", p.MaxRunning, p.MaxRunning != inherited.MaxRunning)
+	w.set("max_queued", p.MaxQueued, p.MaxQueued != inherited.MaxQueued)
+	w.set("max_priority", p.MaxPriority, p.MaxPriority != inherited.MaxPriority)
+	w.set("open_jobs", p.OpenJobs, p.OpenJobs != inherited.OpenJobs)
+}
+
+func formatNumber(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
+
+func formatMs(ms int64) string { return hcltext.FormatDuration(state.Duration(ms)) }
+
+// Redact returns a copy of a queue with a comment in place of the body of each plugin's block, which may hold secrets.
+func Redact(q *state.QueueConfig, comment string) *state.QueueConfig {
+	q, comment = proto.CloneOf(q), "\n# "+comment+"\n"
+	if q.Allocator != nil {
+		q.Allocator.Body = comment
+	}
+	for _, weight := range q.Weights {
+		weight.Plugin.Body = comment
+	}
+	return q
+}

@@ -1,0 +1,166 @@
+package leader
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/armon/go-metrics"
+
+	"github.com/usher/usher/internal/leader/scoring"
+	"github.com/usher/usher/internal/lib/ctxtime"
+	"github.com/usher/usher/scheduler"
+	"github.com/usher/usher/state"
+)
+
+// slowTick has waiting jobs looked at with no event, since time alone can
+// bring one to the head that fits where the last did not.
+const slowTick = time.Second
+
+// floodPace is how long new jobs are left to gather after others have found no room.
+// The weights are then asked about hundreds at once, and not about each commit's few.
+const floodPace = 20 * time.Millisecond
+
+// loop is the one goroutine that touches a queue's scheduler.
+type loop struct {
+	*queue
+	scheduler  *scheduler.Scheduler
+	panel      *scoring.Panel
+	background *sync.WaitGroup
+	// skew is how far wall time is ahead of queue time.
+	skew time.Duration
+	// settling are the queries who wait for the decisions to run out.
+	settling []*query
+	// flooded is set when new jobs have woken the loop and nothing has been placed since.
+	flooded bool
+}
+
+// round takes all the decisions that it can, or else waits for a reason to try again.
+func (l *loop) round(ctx context.Context) {
+	// Queries come before events, so that each finds its own writes among those.
+	queries := l.queries.take()
+	l.catchUp()
+
+	began := time.Now()
+	l.panel.Score(ctx, l.scheduler, l.leader.time.now(), l.measureSkew())
+	if ctx.Err() != nil {
+		return
+	}
+	l.renewCurves(ctx)
+	scored := time.Now()
+	l.answerQueries(queries)
+
+	deciding := time.Now()
+	plan := l.leader.machine.plan(l.leader.store.View(), l.scheduler, l.leader.time.now(), l.wake)
+	if plan == nil {
+		l.releaseSettling(true)
+		l.wait(ctx)
+		return
+	}
+	metrics.MeasureSinceWithLabels([]string{"queue", "plan"}, deciding, queueLabel(l.name))
+	metrics.AddSampleWithLabels([]string{"queue", "score"}, float32(scored.Sub(began).Seconds()*1000), queueLabel(l.name))
+	l.flooded = false
+	l.commit(ctx, plan)
+	l.releaseSettling(false)
+}
+
+func (l *loop) wake() { nudge(l.events.filled) }
+
+func (l *loop) catchUp() {
+	now := l.leader.time.now()
+	dismiss(l.arrivals)
+	for _, e := range l.events.take() {
+		config := l.scheduler.Config()
+		switch {
+		case e.changes != nil:
+			l.scheduler.Observe(e.changes, now)
+			if !sameAllocator(config, l.scheduler.Config()) {
+				l.awaitAllocator()
+			}
+		case e.question != nil:
+			l.scheduler.Answer(*e.question, e.answers)
+		case !sameAllocator(config, e.from):
+			// The last words of an allocator that has been replaced.
+		case e.capacity != nil:
+			l.scheduler.SetCapacity(*e.capacity, now)
+		case e.outage != nil:
+			l.scheduler.SetOutage(*e.outage)
+		}
+	}
+}
+
+func (l *loop) awaitAllocator() {
+	l.scheduler.SetOutage(fmt.Sprintf("allocator %q is starting", l.scheduler.Config().Allocator.GetName()))
+}
+
+// measureSkew ignores jitter, which would give jobs with one deadline different curves.
+func (l *loop) measureSkew() time.Duration {
+	skew := state.Duration(l.leader.clock.Wall().UnixMilli() - l.leader.time.now())
+	if (skew - l.skew).Abs() > time.Second/2 {
+		l.skew = skew
+	}
+	return l.skew
+}
+
+// renewCurves asks again in the background, while decisions go on with the curves in force.
+func (l *loop) renewCurves(ctx context.Context) {
+	skew := l.skew
+	for _, question := range l.scheduler.Stale(l.leader.time.now()) {
+		l.background.Go(func() { l.events.put(event{question: &question, answers: l.panel.Ask(ctx, question, skew)}) })
+	}
+}
+
+// commit returns once the plan's fate is among the events, or ctx is done.
+func (l *loop) commit(ctx context.Context, plan *state.Plan) {
+	result, err := l.leader.commit(ctx, &state.Command{Action: &state.Command_Plan{Plan: plan}})
+	if err == nil {
+		l.count(plan, int(result.Count))
+		return
+	}
+	l.logger.Debug("a plan was not committed", "error", err)
+	// It may yet commit, and until that is known the scheduler can neither keep nor undo it.
+	for ctxtime.Sleep(ctx, retryDelay) && l.leader.options.Log.Barrier(ctx) != nil {
+	}
+}
+
+func (l *loop) count(plan *state.Plan, accepted int) {
+	labels := queueLabel(l.name)
+	metrics.IncrCounterWithLabels([]string{"queue", "placed"}, float32(accepted), labels)
+	if rejected := len(plan.Placements) - accepted; rejected > 0 {
+		metrics.IncrCounterWithLabels([]string{"queue", "rejected"}, float32(rejected), labels)
+	}
+	for _, placement := range plan.Placements {
+		metrics.AddSampleWithLabels([]string{"queue", "wait"}, float32(placement.Allocations[0].Choice.GetWaitedMs()), labels)
+	}
+}
+
+func (l *loop) wait(ctx context.Context) {
+	now, wakeAt := l.leader.time.now(), l.scheduler.WakeAt()
+	if l.scheduler.Waiting() > 0 {
+		wakeAt = min(wakeAt, now+slowTick.Milliseconds())
+	}
+	var wake <-chan time.Time
+	if wakeAt != state.Never {
+		wake = time.After(state.Duration(min(wakeAt-now, time.Hour.Milliseconds())))
+	}
+	arrivals, paced := l.arrivals, (<-chan time.Time)(nil)
+	if l.flooded {
+		arrivals, paced = nil, time.After(floodPace)
+	}
+	for l.flooded = false; ; {
+		select {
+		case <-paced:
+			arrivals = l.arrivals
+			continue
+		case <-arrivals:
+			l.flooded = true
+		case <-ctx.Done():
+		case <-l.events.filled:
+		case <-l.queries.filled:
+		case <-l.panel.Changed():
+		case <-wake:
+		}
+		return
+	}
+}

@@ -1,0 +1,89 @@
+package leader
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/scheduler"
+)
+
+// Node is a node as a queue's allocator last reported it.
+type Node struct {
+	scheduler.Node
+	Queue string
+	// Drivers are those that the allocator can run. "*" stands for any.
+	Drivers []string
+	// Ready is false while the allocator is down.
+	Ready bool
+}
+
+// Nodes returns the nodes of all queues, by queue and ID.
+func (s *Server) Nodes(ctx context.Context) ([]Node, error) {
+	if _, err := s.leadership(ctx); err != nil {
+		return nil, err
+	}
+	var nodes []Node
+	for row := range s.store.View().Queues() {
+		q, err := s.queue(ctx, row.Config.Name)
+		if err != nil {
+			return nil, err
+		}
+		e := q.runner.awaitLaunch(ctx)
+		for _, node := range q.runner.nodes.whole().Nodes {
+			nodes = append(nodes, Node{Node: node, Queue: q.name, Drivers: e.capabilities.GetDrivers(), Ready: e.serving != nil})
+		}
+	}
+	return nodes, nil
+}
+
+// nodeTable is the sum of an allocator's reports of capacity.
+type nodeTable struct {
+	mu       sync.Mutex
+	nodes    map[string]scheduler.Node
+	rounding scheduler.Rounding
+}
+
+// update returns the change in the scheduler's terms. With replace, it is all that there is.
+func (t *nodeTable) update(report *allocator.Capacity, replace bool) *scheduler.Capacity {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if replace {
+		t.nodes, t.rounding = map[string]scheduler.Node{}, scheduler.Rounding{}
+	}
+	if report.GetMinimum() != nil {
+		t.rounding.Minimum = resources(report.Minimum)
+	}
+	if report.GetStep() != nil {
+		t.rounding.Step = resources(report.Step)
+	}
+	change := &scheduler.Capacity{Replace: replace, Removed: report.GetRemoved(), Rounding: new(t.rounding)}
+	for _, id := range change.Removed {
+		delete(t.nodes, id)
+	}
+	for _, n := range report.GetNodes() {
+		node := scheduler.Node{
+			ID: n.Id, Name: n.Name, Datacenter: n.Datacenter, Class: n.Class, Attributes: n.Attributes,
+			Total: resources(n.Total), Available: resources(n.Available), Largest: resources(n.Largest), Machine: resources(n.Machine),
+		}
+		t.nodes[node.ID] = node
+		change.Nodes = append(change.Nodes, node)
+	}
+	return change
+}
+
+func (t *nodeTable) whole() scheduler.Capacity {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	capacity := scheduler.Capacity{Replace: true, Rounding: new(t.rounding)}
+	for _, id := range slices.Sorted(maps.Keys(t.nodes)) {
+		capacity.Nodes = append(capacity.Nodes, t.nodes[id])
+	}
+	return capacity
+}
+
+func resources(r *allocator.Resources) scheduler.Resources {
+	return scheduler.Resources{CPUMHz: r.GetCpuMhz(), MemoryMB: r.GetMemoryMb()}
+}

@@ -1,0 +1,141 @@
+package leader
+
+import (
+	"context"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/usher/usher/internal/jobspec"
+	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/state"
+)
+
+// orderWriter tells one session of an allocator what has been committed for it.
+type orderWriter struct {
+	queue  *state.QueueConfig
+	logger hclog.Logger
+	// rendered spares a parent's children, and a count's allocations, from each encoding their spec.
+	rendered map[rendering][]byte
+}
+
+type rendering struct {
+	spec     *state.Spec
+	group    string
+	priority int32
+}
+
+const maxRendered = 64
+
+func (w *orderWriter) live(view *state.View) (live []*allocator.LiveAllocation) {
+	for allocation := range view.LiveAllocations(w.queue.GetName()) {
+		job := view.JobOf(allocation)
+		stop := job == nil || allocation.StopReason != ""
+		if stop {
+			job = nil // Its spec may have changed since.
+		}
+		live = append(live, &allocator.LiveAllocation{Allocation: w.describe(allocation, job), Status: statusToWire(allocation), Stop: stop})
+	}
+	return live
+}
+
+func (w *orderWriter) send(ctx context.Context, commits *mailbox[*state.Changes], orders chan<- *allocator.Order) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-commits.filled:
+		}
+		order := new(allocator.Order)
+		for _, changes := range commits.take() {
+			w.add(order, changes)
+		}
+		if len(order.Start)+len(order.Stop) == 0 {
+			continue
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case orders <- order:
+		}
+	}
+}
+
+func (w *orderWriter) add(order *allocator.Order, changes *state.Changes) {
+	for _, change := range changes.Queues {
+		if change.After != nil && concerns(change, w.queue.Name) {
+			w.queue = change.After.Config
+		}
+	}
+	var jobs map[jobVersion]*state.Job
+	for _, change := range changes.Allocations {
+		switch allocation := change.After; {
+		case !allocation.Live() || allocation.Queue != w.queue.Name:
+		case change.Before == nil:
+			if jobs == nil {
+				jobs = runningJobs(changes)
+			}
+			order.Start = append(order.Start, w.describe(allocation, jobs[jobVersion{allocation.JobSerial, allocation.JobVersion}]))
+		case allocation.StopReason != "" && change.Before.StopReason == "":
+			order.Stop = append(order.Stop, allocation.Id)
+		}
+	}
+}
+
+type jobVersion struct{ serial, version uint64 }
+
+// runningJobs finds each job as it was when placed: a placement always writes
+// its job, which a later entry may have updated or purged.
+func runningJobs(changes *state.Changes) map[jobVersion]*state.Job {
+	jobs := map[jobVersion]*state.Job{}
+	for _, change := range changes.Jobs {
+		if job := change.After; job.GetLive() > 0 {
+			jobs[jobVersion{job.Serial, job.Version}] = job
+		}
+	}
+	return jobs
+}
+
+// describe leaves out what the allocation is to run if job is nil.
+func (w *orderWriter) describe(allocation *state.Allocation, job *state.Job) *allocator.Allocation {
+	described := &allocator.Allocation{
+		Id: allocation.Id, Namespace: allocation.Namespace, JobId: allocation.JobId, ParentId: allocation.ParentId,
+		Group: allocation.Group, Index: allocation.Index, NodeId: allocation.NodeId,
+		Resources: &allocator.Resources{CpuMhz: allocation.CpuMhz, MemoryMb: allocation.MemoryMb},
+	}
+	if owner := allocation.Owner; owner != nil {
+		described.Owner = &allocator.Owner{Name: owner.Name, Account: owner.Account, Admin: owner.Admin}
+	}
+	if allocation.TimeLimitMs > 0 {
+		described.TimeLimit = durationpb.New(state.Duration(allocation.TimeLimitMs))
+	}
+	// It counts from the placement, so that no handover lets a start outlive its claim.
+	if w.queue.StartTimeoutMs > 0 {
+		described.StartBy = timestamppb.New(time.Unix(0, allocation.CreateTime).Add(state.Duration(w.queue.StartTimeoutMs)))
+	}
+	if job != nil {
+		described.Job = w.render(job, allocation.Group)
+		described.DispatchMeta, described.Payload = state.Map(job.Dispatch.GetMeta()), job.Dispatch.GetPayload()
+	}
+	return described
+}
+
+// render gives the job the priority that it counts as, since an engine may preempt by it.
+func (w *orderWriter) render(job *state.Job, group string) []byte {
+	key := rendering{job.Spec, group, w.queue.BasePriority(job)}
+	if encoded, ok := w.rendered[key]; ok {
+		return encoded
+	}
+	encoded, err := jobspec.GroupJSON(job.Spec, group, key.priority)
+	if err != nil {
+		// The allocator fails an allocation that comes without its job, which tells the user.
+		w.logger.Error("a stored jobspec cannot be read", "namespace", job.Namespace, "job", job.Id, "error", err)
+	}
+	if w.rendered == nil || len(w.rendered) == maxRendered {
+		w.rendered = map[rendering][]byte{}
+	}
+	w.rendered[key] = encoded
+	return encoded
+}

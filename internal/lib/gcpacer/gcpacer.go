@@ -1,0 +1,109 @@
+// Package gcpacer paces the garbage collector for a server, whose heap is nearly
+// all long-lived rows. Go's defaults would double that heap, mark it every two
+// minutes even at rest, and be slow to give it back after a flood.
+//
+// It does nothing if GOGC or GOMEMLIMIT is set: the operator has then decided.
+package gcpacer
+
+import (
+	"context"
+	"math"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"github.com/usher/usher/internal/lib/ctxtime"
+)
+
+const interval = 500 * time.Millisecond
+
+// The collector belongs to the process, and tests run several servers in one.
+var process struct {
+	sync.Mutex
+	tenders, hurried int
+	pacer            pacer
+	set              pace
+}
+
+var memory = sync.OnceValue(findMemory)
+
+// findMemory returns the least of what the machine has and what the process's control group and "ulimit -d" allow, or 0.
+func findMemory() int64 {
+	least, _ := memlimit.FromSystem()
+	if group, err := memlimit.FromCgroup(); err == nil {
+		least = min(least, group)
+	}
+	var data syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_DATA, &data) == nil {
+		// This limit also counts threads' whole stacks, and pages that have been given back.
+		least = min(least, data.Cur/4*3)
+	}
+	return int64(least)
+}
+
+// Run paces the collector until ctx is done.
+func Run(ctx context.Context) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	adjust(&process.tenders, +1)
+	defer adjust(&process.tenders, -1)
+	for ctxtime.Sleep(ctx, interval) {
+		if adjust(&process.tenders, 0) {
+			debug.FreeOSMemory()
+		}
+	}
+}
+
+// Relax spends memory to save time until done is called. It is for loading
+// rows, when collecting would find little, and someone is waiting.
+func Relax() (done func()) {
+	adjust(&process.hurried, +1)
+	return func() { adjust(&process.hurried, -1) }
+}
+
+// adjust changes a count and paces the collector anew. It reports whether to give memory back now.
+func adjust(count *int, change int) (release bool) {
+	process.Lock()
+	defer process.Unlock()
+	tended := process.tenders > 0
+	*count += change
+	switch {
+	case process.tenders > 0:
+		if change != 0 {
+			process.pacer.disturb()
+		}
+		next := process.pacer.next(read(), time.Now(), process.hurried > 0)
+		apply(next)
+		return next.release
+	case tended:
+		apply(pace{percent: 100, limit: math.MaxInt64})
+	}
+	return false
+}
+
+// apply changes only what differs, since each change stops the world.
+func apply(next pace) {
+	if next.percent != process.set.percent {
+		debug.SetGCPercent(next.percent)
+	}
+	if next.limit != process.set.limit {
+		debug.SetMemoryLimit(next.limit)
+	}
+	process.set = next
+}
+
+func read() usage {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"},
+		{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+	}
+	metrics.Read(samples)
+	value := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	return usage{live: value(0), allocated: value(1), held: value(2) - value(3), memory: memory()}
+}
