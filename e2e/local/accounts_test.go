@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -168,4 +169,31 @@ func TestTidyingFollowsNoLinks(t *testing.T) {
 		require.DirExists(t, other+"/secrets/kept")
 		require.DirExists(t, other+"/tmp")
 	})
+}
+
+func TestTasksPassThroughANewDataDirAndReadNothingThere(t *testing.T) {
+	needRoot(t)
+	t.Parallel()
+	for _, dev := range []bool{false, true} {
+		a := testbinary.NewAgent(t)
+		require.NoError(t, os.Chmod(a.Dir, 0o711))
+		a.Configure("audit { enabled = true }\nqueue \"default\" {\nallocator \"local\" { user = \"nobody\" }\n}\n")
+		if dev {
+			config, err := os.ReadFile(a.ConfigFile)
+			require.NoError(t, err)
+			require.NoError(t, os.WriteFile(a.ConfigFile, regexp.MustCompile(`(?m)^data_dir.*`).ReplaceAll(config, nil), 0o600))
+			a.Start("-dev")
+		} else {
+			a.Start()
+		}
+		a.WaitForLeader()
+		dataDir, _, _ := strings.Cut(a.MustRun("run", "-wait", "--", "sh", "-c", "touch x && echo $PWD"), "/tasks/")
+		require.Equal(t, a.Dir, filepath.Dir(dataDir))
+
+		all, err := exec.Command("find", dataDir, "-name", "files", "-prune", "-o", "-print").Output()
+		require.NoError(t, err)
+		require.Contains(t, string(all), "server.json")
+		look := []string{"run", "-wait", "--", "sh", "-c", `for path; do if test -r "$path" || test -w "$path"; then echo "$path"; fi; done`, "sh"}
+		require.Empty(t, a.MustRun(append(look, strings.Fields(string(all))...)...))
+	}
 }

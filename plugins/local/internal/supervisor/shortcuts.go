@@ -53,7 +53,7 @@ func stillThere(folder *os.File) bool {
 func (s *shortcuts) open() {
 	s.folder.Close()
 	s.folder = nil
-	for _, place := range []string{"/run", "/tmp", "/var/tmp"} {
+	for _, place := range shortcutPlaces() {
 		left, _ := filepath.Glob(filepath.Join(place, shortcutsPrefix+"[0-9]*"))
 		for _, path := range left {
 			discard(lockOwn(path))

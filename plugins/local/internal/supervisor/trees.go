@@ -24,9 +24,11 @@ var (
 // owner is the user and group that a tree belongs to.
 type owner struct{ uid, gid uint32 }
 
+var self = owner{uint32(os.Geteuid()), uint32(os.Getegid())}
+
 func ownerOf(user *syscall.Credential) owner {
 	if user == nil {
-		return owner{uint32(os.Geteuid()), uint32(os.Getegid())}
+		return self
 	}
 	return owner{user.Uid, user.Gid}
 }
@@ -48,13 +50,12 @@ func (t *tree) create(path string, user *syscall.Credential) error {
 
 // untouched reports whether the tree is just as create made it.
 func (t *tree) untouched(path string, by owner) bool {
-	return holdsOnly(path, t.subfolders, by) && !slices.ContainsFunc(t.subfolders, func(name string) bool {
-		return !holdsOnly(filepath.Join(path, name), nil, by)
-	})
+	return holdsOnly(unix.AT_FDCWD, path, t.subfolders, by)
 }
 
-func holdsOnly(path string, want []string, by owner) bool {
-	fd, err := openFolder(path)
+// holdsOnly reports whether a folder has just the wanted ones in it, and they are empty.
+func holdsOnly(parent int, path string, want []string, by owner) bool {
+	fd, err := unix.Openat(parent, path, folderFlags|noAccessTime, 0)
 	if err != nil {
 		return false
 	}
@@ -75,7 +76,7 @@ func holdsOnly(path string, want []string, by owner) bool {
 		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
 	}
 	slices.Sort(names)
-	return slices.Equal(names, want)
+	return slices.Equal(names, want) && !slices.ContainsFunc(want, func(name string) bool { return !holdsOnly(fd, name, nil, by) })
 }
 
 // prune removes the folders of the tree that are empty.
@@ -89,10 +90,10 @@ func (t *tree) prune(path string) {
 	}
 }
 
-// openFolder fails if a task has put a link in the folder's place.
-func openFolder(path string) (int, error) {
-	return unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-}
+// folderFlags fail an open if a task has put a link in the folder's place.
+const folderFlags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+
+func openFolder(path string) (int, error) { return unix.Open(path, folderFlags, 0) }
 
 // spares keeps the trees that tasks left untouched, for the next ones. Making
 // and removing eight folders costs a disk more than a short task does.

@@ -1,0 +1,5 @@
+package supervisor
+
+const noAccessTime = 0
+
+func shortcutPlaces() []string { return []string{"/tmp", "/var/tmp"} }
