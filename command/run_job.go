@@ -82,14 +82,15 @@ func (f *runFlags) task(argv []string) (*nomad.Task, error) {
 		Resources: &nomad.Resources{CPU: &f.cpu, MemoryMB: new(int(f.memory))},
 	}
 	dir, err := filepath.Abs(f.workDir)
-	if err != nil {
+	// Whoever types ./train.sh means the one here, not one in the task's empty directory.
+	relative := strings.Contains(argv[0], "/") && !filepath.IsAbs(argv[0])
+	if err != nil && (relative || f.workDir != "") {
 		return nil, advise(err, "Change to a directory that exists.")
 	}
 	if f.workDir != "" {
 		task.Config["work_dir"] = literal(dir)
 	}
-	// Whoever types ./train.sh means the one here, not one in the task's empty directory.
-	if strings.Contains(argv[0], "/") && !filepath.IsAbs(argv[0]) {
+	if relative {
 		if _, err := os.Stat(filepath.Join(dir, argv[0])); err == nil {
 			argv[0] = filepath.Join(dir, argv[0])
 		}

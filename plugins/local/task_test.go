@@ -262,7 +262,7 @@ func TestTmpdirIsShortAndTheTasksOwn(t *testing.T) {
 	eventually(t, "the link to go", func() bool { return absent(filepath.Dir(tmpdir)) })
 
 	links := filepath.Dir(filepath.Dir(tmpdir))
-	require.NoError(t, os.Remove(links), "as a cleaner of /tmp might")
+	require.NoError(t, os.RemoveAll(links), "as a cleaner of /tmp might")
 	tmpdir = r.output(task)
 	require.Less(t, len(tmpdir), 40, tmpdir)
 	r.Crash()

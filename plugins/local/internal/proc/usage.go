@@ -27,13 +27,13 @@ type usage struct {
 
 func (u *usage) addExit(exited *syscall.Rusage) {
 	u.cpu += time.Duration(exited.Utime.Nano() + exited.Stime.Nano())
-	u.faults += int64(exited.Minflt) + int64(exited.Majflt)
+	u.faults += int64(exited.Minflt + exited.Majflt) //nolint:unconvert // These have 32 bits on some machines.
 
 	// A child starts out with its parent's mark. The kernel's counts are rough.
 	const slack = 2 << 20
 	var own syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &own)
-	if mark := int64(exited.Maxrss) * maxrssUnit; mark > int64(own.Maxrss)*maxrssUnit+slack {
+	if mark := int64(exited.Maxrss) * maxrssUnit; mark > int64(own.Maxrss)*maxrssUnit+slack { //nolint:unconvert // So have these.
 		u.largest.highWater = max(u.largest.highWater, mark)
 	} else {
 		u.unclear = max(u.unclear, mark)

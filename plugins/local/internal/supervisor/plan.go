@@ -83,7 +83,7 @@ func (g *group) plan() error {
 	}
 	for _, spec := range work.Group.Tasks {
 		dir := filepath.Join(g.folder, taskFolder(spec.Name))
-		t := &task{taskPlan: taskPlan{name: spec.Name, dir: dir, shortcut: g.supervisor.shortcuts.add(dir)}}
+		t := &task{taskPlan: taskPlan{name: spec.Name, dir: dir, shortcut: g.supervisor.shortcuts.add(g.site.path, dir)}}
 		g.tasks = append(g.tasks, t)
 		if err := cmp.Or(t.readLifecycle(spec, g.settings), t.readProcess(work, spec, g.settings, g.as)); err != nil {
 			return fmt.Errorf("task %q: %w", spec.Name, err)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -20,28 +21,43 @@ import (
 // systemd-tmpfiles off it, and tells which ones killed supervisors have left.
 type shortcuts struct {
 	mu     sync.Mutex
-	folder *os.File // Nil until it is needed.
+	folder *os.File          // Nil until it is needed.
+	sites  map[string]string // The name of each one's link.
 	last   int64
 }
 
 const shortcutsPrefix = "usher-t"
 
-// add returns the target itself if there is no place for a link.
-func (s *shortcuts) add(target string) string {
+// add returns a short name for a folder within a site, or its own if there is no place for a link.
+func (s *shortcuts) add(site, path string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.last++
-	name := strconv.FormatInt(s.last, 36)
 	for range 2 {
-		// By descriptor, in case the folder has been cleaned away and another has its name.
-		if s.folder != nil && unix.Symlinkat(target, int(s.folder.Fd()), name) == nil {
-			return filepath.Join(s.folder.Name(), name)
-		} else if s.folder != nil && stillThere(s.folder) {
+		// By way of a link to the site, the target fits in an inode and takes no block.
+		if s.folder != nil && s.sites[site] == "" {
+			s.sites[site] = s.link(site)
+		}
+		if via := s.sites[site]; via != "" {
+			if name := s.link(via + strings.TrimPrefix(path, site)); name != "" {
+				return filepath.Join(s.folder.Name(), name)
+			}
+		}
+		if s.folder != nil && stillThere(s.folder) {
 			break
 		}
 		s.open()
 	}
-	return target
+	return path
+}
+
+// link works by descriptor, in case the folder has been cleaned away and another has its name.
+func (s *shortcuts) link(target string) string {
+	s.last++
+	name := strconv.FormatInt(s.last, 36)
+	if unix.Symlinkat(target, int(s.folder.Fd()), name) != nil {
+		return ""
+	}
+	return name
 }
 
 func stillThere(folder *os.File) bool {
@@ -52,7 +68,7 @@ func stillThere(folder *os.File) bool {
 
 func (s *shortcuts) open() {
 	s.folder.Close()
-	s.folder = nil
+	s.folder, s.sites = nil, map[string]string{}
 	for _, place := range shortcutPlaces() {
 		left, _ := filepath.Glob(filepath.Join(place, shortcutsPrefix+"[0-9]*"))
 		for _, path := range left {
@@ -79,7 +95,7 @@ func (s *shortcuts) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	discard(s.folder)
-	s.folder = nil
+	s.folder, s.sites = nil, nil
 }
 
 // lockOwn returns nil unless the folder is this user's, and not in use.
