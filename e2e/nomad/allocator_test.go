@@ -91,6 +91,7 @@ func TestAllocator(t *testing.T) {
 		{"RefusalsGiveNomadsReason", refusalsGiveNomadsReason},
 		{"SlowStartIsWithdrawn", slowStartIsWithdrawn},
 		{"LogsSpanRotation", logsSpanRotation},
+		{"LogOffsetsOutlastDeletedFiles", logOffsetsOutlastDeletedFiles},
 		{"ServiceJobsTakeRoom", serviceJobsTakeRoom},
 		{"FinishedJobsAreCleanedOut", finishedJobsAreCleanedOut},
 		{"DrainLosesTheTaskAndDoesNotMoveIt", drainLosesTheTask},
@@ -243,6 +244,37 @@ func logsSpanRotation(t *testing.T, r *rig) {
 	require.True(t, want.String() == r.stdout(allocation), "want every line once")
 	require.NoError(t, r.Logs(&allocator.LogsRequest{AllocationId: allocation.Id, Task: "main", FromEnd: true, Offset: 1 << 20}, &tail))
 	require.True(t, want.String()[want.Len()-1<<20:] == tail.String(), "want the last megabyte")
+}
+
+// placedLog notes where in the whole log its content starts.
+type placedLog struct {
+	strings.Builder
+	start int64
+}
+
+func (p *placedLog) At(offset int64) error {
+	p.start = offset - int64(p.Len())
+	return nil
+}
+
+func logOffsetsOutlastDeletedFiles(t *testing.T, r *rig) {
+	const lines, width = 450_000, 8
+	task := r.task(fmt.Sprintf(`awk 'BEGIN { for (i = 0; i < %d; i++) printf "%%07d\n", i }'`, lines))
+	task.LogConfig = &nomad.LogConfig{MaxFiles: new(2), MaxFileSizeMB: new(1)}
+	allocation := r.run(task)
+	r.Await(allocation.Id, succeeded)
+	read := func(offset int64) *placedLog {
+		log := &placedLog{start: offset}
+		require.NoError(t, r.Logs(&allocator.LogsRequest{AllocationId: allocation.Id, Task: "main", Offset: offset}, log))
+		return log
+	}
+	testbinary.Wait(t, "the reader to be told of deleted files", func() bool { return read(0).start >= 1<<20 })
+
+	// Resuming may repeat a few lines, and skips none.
+	resumed := read((lines - 10) * width).String()
+	require.True(t, strings.HasSuffix(resumed, fmt.Sprintf("%07d\n", lines-1)))
+	require.GreaterOrEqual(t, len(resumed), 10*width)
+	require.Less(t, len(resumed), 100_000)
 }
 
 func serviceJobsTakeRoom(t *testing.T, r *rig) {

@@ -83,9 +83,11 @@ type logReader struct {
 	options             api.QueryOptions
 	follow              bool
 
-	// The next byte to copy.
-	number int
-	offset int64
+	// fileSize is the size at which Nomad starts another file.
+	fileSize int64
+	// The next byte to copy: its file, its offset there, and its position in the whole.
+	number           int
+	offset, position int64
 }
 
 type logFile struct {
@@ -94,22 +96,27 @@ type logFile struct {
 }
 
 func (r *logReader) copy(ctx context.Context, request *allocator.LogsRequest, out io.Writer) error {
-	for first, endSeen := true, false; ; first = false {
+	offset, fromEnd := max(request.GetOffset(), 0), request.GetFromEnd()
+	for sought, endSeen := false, false; ; {
 		started, ended, err := r.taskState(ctx)
 		if err != nil {
 			return err
 		}
+		var files []logFile
 		if started {
-			files, err := r.files(ctx)
-			if err != nil {
+			if files, err = r.files(ctx); err != nil {
 				return err
 			}
-			if first {
-				r.seek(files, max(request.GetOffset(), 0), request.GetFromEnd())
-			}
-			if err := r.copyFiles(ctx, files, out); err != nil {
+		}
+		if !sought && (len(files) > 0 || fromEnd) {
+			sought = true
+			r.seek(files, offset, fromEnd)
+			if err := allocator.LogAt(out, r.position); err != nil {
 				return err
 			}
+		}
+		if err := r.copyFiles(ctx, files, out); err != nil {
+			return err
 		}
 		// Nomad flushes a log just after its task ends, so a follower looks once more.
 		if !r.follow || endSeen || !ctxtime.Sleep(ctx, followInterval) {
@@ -120,8 +127,25 @@ func (r *logReader) copy(ctx context.Context, request *allocator.LogsRequest, ou
 }
 
 func (r *logReader) taskState(ctx context.Context) (started, ended bool, err error) {
-	var a alloc
+	var a struct {
+		alloc
+		Job struct {
+			TaskGroups []struct {
+				Tasks []struct {
+					Name      string
+					LogConfig struct{ MaxFileSizeMB int64 }
+				}
+			}
+		}
+	}
 	err = r.query(ctx, "/v1/allocation/"+r.alloc, &a)
+	for _, group := range a.Job.TaskGroups {
+		for _, task := range group.Tasks {
+			if task.Name == r.task {
+				r.fileSize = task.LogConfig.MaxFileSizeMB << 20
+			}
+		}
+	}
 	task := cmp.Or(a.TaskStates[r.task], new(api.TaskState))
 	return !task.StartedAt.IsZero(), a.ended() || task.State == "dead", err
 }
@@ -140,26 +164,42 @@ func (r *logReader) files(ctx context.Context) ([]logFile, error) {
 	return files, err
 }
 
-// seek counts over the files that Nomad has kept.
+// startOf is the position of a file whose forerunners Nomad has deleted. It takes
+// them to have been full. One may have ended a line short, and then a reader who
+// resumes gets a little again, but misses nothing.
+func (r *logReader) startOf(file logFile) int64 { return int64(file.number) * r.fileSize }
+
 func (r *logReader) seek(files []logFile, offset int64, fromEnd bool) {
+	if len(files) == 0 {
+		return
+	}
+	start := r.startOf(files[0])
 	if fromEnd {
-		offset = -offset
+		offset = start - offset
 		for _, file := range files {
 			offset += file.size
 		}
 	}
+	r.position = max(offset, start)
 	for _, file := range files {
-		if r.number, r.offset = file.number, max(offset, 0); offset < file.size {
+		if r.number, r.offset = file.number, r.position-start; r.offset < file.size {
 			return
 		}
-		offset -= file.size
+		start += file.size
 	}
 }
 
 func (r *logReader) copyFiles(ctx context.Context, files []logFile, out io.Writer) error {
+	// finished is whether the file before was read to its end.
+	finished := false
 	for _, file := range files {
 		if file.number > r.number {
-			r.number, r.offset = file.number, 0
+			if r.number, r.offset = file.number, 0; !finished {
+				r.position = max(r.position, r.startOf(file))
+				if err := allocator.LogAt(out, r.position); err != nil {
+					return err
+				}
+			}
 		}
 		for file.number == r.number && r.offset < file.size {
 			query := url.Values{
@@ -175,8 +215,9 @@ func (r *logReader) copyFiles(ctx context.Context, files []logFile, out io.Write
 			if _, err := out.Write(chunk); err != nil {
 				return err
 			}
-			r.offset += int64(len(chunk))
+			r.offset, r.position = r.offset+int64(len(chunk)), r.position+int64(len(chunk))
 		}
+		finished = r.offset >= file.size
 	}
 	return nil
 }
