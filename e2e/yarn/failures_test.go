@@ -96,11 +96,18 @@ func (c cluster) outage(t *testing.T, s servers) {
 	g := gate{t, t.TempDir()}
 	// With no retries, one attempt spent would fail the job.
 	g.submit(s.leader(t), "outage", 0, "-count", "2", "-retries", "0")
+	g.submit(s.leader(t), "meanwhile", 0)
+	g.submit(s.leader(t), "meanwhile-failing", 7, "-retries", "0")
 	g.await("starts", "outage", 2)
+	g.await("starts", "meanwhile", 1)
+	g.await("starts", "meanwhile-failing", 1)
+	requireNoTokenInBackup(t, s.leader(t))
 	application := regexp.MustCompile(`application_\d+_\d+`).FindString(waitForStatus(t, s.leader(t), "outage", "application_"))
 	for _, agent := range s {
 		agent.Kill()
 	}
+	g.open("meanwhile")
+	g.open("meanwhile-failing")
 	testbinary.Wait(t, "YARN to give up on "+application, func() bool {
 		log, _ := c.Log()
 		return strings.Contains(log, application+" State change from FINAL_SAVING to FAILED")
@@ -115,6 +122,12 @@ func (c cluster) outage(t *testing.T, s servers) {
 	require.Equal(t, map[string]int{"lost": 2, "complete": 2}, allocations(t, s.leader(t), "outage"))
 	require.Contains(t, waitForStatus(t, s.leader(t), "outage", "succeeded"), "YARN ended "+application)
 	require.Equal(t, 2, g.count("ends", "outage"), "the first two should have been killed")
+
+	for job, exit := range map[string]int{"meanwhile": 0, "meanwhile-failing": 7} {
+		require.Equal(t, exit, s.leader(t).Run("job", "wait", job).ExitCode)
+		require.Equal(t, 1, g.count("starts", job), "its result should have been recovered")
+		require.Contains(t, s.leader(t).MustRun("job", "logs", job), job+" ran in container_")
+	}
 }
 
 func TestSimulatedClusterOutlivesALeader(t *testing.T) {

@@ -52,8 +52,14 @@ func TestHadoop(t *testing.T) {
 	t.Run("SecondResourceManager", c.secondResourceManager)
 	t.Run("Refusals", c.refusals)
 	t.Run("TwoDepartments", c.twoDepartments)
+	t.Run("ExitCodes", c.exitCodes)
 	t.Run("TokenRollOver", func(*testing.T) { survivesRollOver() })
 
+	if runtime.GOOS == "linux" {
+		t.Run("OldLogsAreDeleted", c.oldLogsAreDeleted)
+		t.Run("BrokenNode", c.brokenNode)
+		t.Run("RestartedNode", c.restartedNode)
+	}
 	t.Run("Failures", c.failures)
 }
 
@@ -70,10 +76,14 @@ func startCluster(t *testing.T) cluster {
 
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	defer cancel()
-	started, err := hadoop.Start(ctx, hadoop.Options{Dir: dir, Nodes: 2, NodeMemoryMB: 4096, Properties: map[string]string{
+	options := hadoop.Options{Dir: dir, Nodes: 2, NodeMemoryMB: 4096, OwnHosts: runtime.GOOS == "linux", Properties: map[string]string{
 		"yarn.am.liveness-monitor.expiry-interval-ms":                        "20000",
 		"yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs": "61",
-	}})
+	}}
+	if nodesRecover {
+		options.LevelDB = "testdata/leveldb"
+	}
+	started, err := hadoop.Start(ctx, options)
 	require.NoError(t, err)
 	t.Cleanup(started.Stop)
 	return cluster{started, probePath}
@@ -118,7 +128,7 @@ func (c cluster) listensOnLoopbackOnly(t *testing.T) {
 		for line := range strings.Lines(string(sockets)) {
 			if strings.Contains(line, fmt.Sprintf("pid=%d,", id)) {
 				found++
-				require.Regexp(t, `^127\.0\.0\.1:`, strings.Fields(line)[4])
+				require.Regexp(t, `^127\.0\.0\.[12]:`, strings.Fields(line)[4])
 			}
 		}
 		require.GreaterOrEqual(t, found, 3)

@@ -2,12 +2,15 @@ package yarn
 
 import (
 	"crypto/rand"
+	_ "embed"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 
@@ -22,6 +25,20 @@ const (
 	scriptChunk = 96 << 10
 	maxScript   = 1 << 20
 )
+
+// ownerVariable names the job's owner to the task, and to whoever looks at its process.
+const ownerVariable = "USHER_OWNER"
+
+//go:embed supervise.sh
+var supervise []byte
+
+// keepingLogs has the container delete, on its node, the logs of those that ended so long ago.
+func keepingLogs(launch appmaster.Launch, retention time.Duration) appmaster.Launch {
+	if launch.Context != nil && retention > 0 {
+		launch.Context.Environment["USHER_LOG_RETENTION"] = strconv.Itoa(int(max(retention/time.Second, 1)))
+	}
+	return launch
+}
 
 // prepare turns an allocation into what a NodeManager launches.
 func prepare(allocation *allocator.Allocation) appmaster.Launch {
@@ -46,6 +63,10 @@ func launchContext(w *workload.Workload, task *nomad.Task) (*protocol.LaunchCont
 		SecretsDir: root + "/secrets",
 		Defaults:   map[string]string{"PATH": s.later("PATH"), "HOME": s.later("HOME")},
 	})
+	delete(env.Vars, ownerVariable)
+	if owner := w.Allocation.GetOwner().GetName(); owner != "" {
+		env.Vars[ownerVariable] = owner
+	}
 	command, err := env.Command(task)
 	if err != nil {
 		return nil, err
@@ -133,7 +154,8 @@ func (s *script) smuggle() *protocol.LaunchContext {
 		name := fmt.Sprintf("USHER_SCRIPT_%d", len(names))
 		names, environment[name] = append(names, name), string(chunk)
 	}
-	command := fmt.Sprintf(`exec >'<LOG_DIR>/stdout' 2>'<LOG_DIR>/stderr'; printf %%s \$%s | base64 -d >.usher-launch && unset %s && exec /bin/bash .usher-launch`,
-		strings.Join(names, `\$`), strings.Join(names, " "))
+	command := fmt.Sprintf(`exec >'<LOG_DIR>/stdout' 2>'<LOG_DIR>/stderr'; printf %%s \$%s | base64 -d >.usher-launch && unset %s && `+
+		`printf %%s %s | base64 -d >.usher-supervise && exec /bin/bash .usher-supervise '<LOG_DIR>'`,
+		strings.Join(names, `\$`), strings.Join(names, " "), base64.StdEncoding.EncodeToString(supervise))
 	return &protocol.LaunchContext{Environment: environment, Command: []string{command}}
 }

@@ -31,8 +31,11 @@ func command(path string, args ...string) map[string]any {
 
 // runOnNode does what a NodeManager does with a launch context: it pastes it into a script.
 func runOnNode(t *testing.T, dir string, launch appmaster.Launch) (stdout, stderr string, err error) {
+	return runWithLogs(t, dir, t.TempDir(), launch)
+}
+
+func runWithLogs(t *testing.T, dir, logs string, launch appmaster.Launch) (stdout, stderr string, err error) {
 	require.NoError(t, launch.Err)
-	logs := t.TempDir()
 	var script strings.Builder
 	for name, value := range launch.Context.Environment {
 		fmt.Fprintf(&script, "export %s=\"%s\"\n", name, value)

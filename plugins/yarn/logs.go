@@ -17,9 +17,16 @@ import (
 	"github.com/usher/usher/plugins/internal/yarn/appmaster"
 )
 
-const followInterval = 500 * time.Millisecond
+const (
+	followInterval = 500 * time.Millisecond
+	// followPatience is how long a follower waits for a node that does not answer, as while it restarts.
+	followPatience = 2 * time.Minute
+)
 
-var errNoLog = errors.New("no such log")
+var (
+	errNoLog       = errors.New("no such log")
+	errUnreachable = errors.New("no answer")
+)
 
 var webClient = func() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
@@ -33,7 +40,7 @@ func (y *yarn) Logs(ctx context.Context, request *allocator.LogsRequest, out io.
 	if request.Stderr {
 		log.name = "stderr"
 	}
-	for {
+	for answered := time.Now(); ; {
 		// The status comes first: a task that had ended by then has written all it will.
 		status := y.runner.Status(request.AllocationId)
 		if status != nil {
@@ -43,10 +50,13 @@ func (y *yarn) Logs(ctx context.Context, request *allocator.LogsRequest, out io.
 		case errors.Is(err, errNoLog) && status == nil:
 			return fmt.Errorf("node %s has no %s of %s: the task never started, or its logs were deleted or aggregated; try `yarn logs -applicationId %s`",
 				log.details[appmaster.DetailNode], log.name, log.details[appmaster.DetailContainer], log.details[appmaster.DetailApplication])
+		case errors.Is(err, errUnreachable) && request.Follow && time.Since(answered) < followPatience:
 		case err != nil && !errors.Is(err, errNoLog):
 			return fmt.Errorf("reading the log from node %s: %w", log.details[appmaster.DetailNode], err)
 		case !request.Follow || status == nil:
 			return nil
+		default:
+			answered = time.Now()
 		}
 		if !ctxtime.Sleep(ctx, followInterval) {
 			return ctx.Err()
@@ -92,7 +102,9 @@ func (l *nodeLog) copyTail(ctx context.Context, tail int64, out io.Writer) (miss
 		return 0, err
 	}
 	response, err := l.settings.fetch(request)
-	if err != nil {
+	if _, network := errors.AsType[*url.Error](err); network {
+		return 0, fmt.Errorf("%w: %w", errUnreachable, err)
+	} else if err != nil {
 		return 0, err
 	}
 	defer response.Body.Close()

@@ -40,13 +40,16 @@ func (y *yarn) Run(ctx context.Context, session allocator.Session) error {
 	client := rpc.NewClient(y.settings.managers, y.settings.user)
 	defer client.Close()
 	config := y.settings.master
-	config.Prepare = prepare
+	prepare := prepare
 	if client.Security = y.settings.security; client.Security.Login != nil {
-		config.Prepare = prepareSecured
+		prepare = prepareSecured
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		go client.Security.Login.KeepFresh(ctx)
 	}
+	config.Prepare = func(allocation *allocator.Allocation) appmaster.Launch {
+		return keepingLogs(prepare(allocation), session.Handover.GetLogRetention().AsDuration())
+	}
 	home := appmaster.Home(cmp.Or(y.settings.workDir, session.Handover.GetDefaultWorkDir()), "yarn", session.Handover)
-	return y.runner.Run(ctx, config, home, client, session)
+	return y.runner.Run(ctx, config, home, cluster{client, y.settings, make(chan struct{}, maxRecordReads)}, session)
 }

@@ -31,6 +31,11 @@ type Options struct {
 	NodeProperties map[string]string
 	// JavaFlags go to every daemon.
 	JavaFlags []string
+	// OwnHosts puts the second node on 127.0.0.2 and so on, since YARN blacklists by host. It needs Linux.
+	OwnHosts bool
+	// LevelDB is a folder of Java sources that adapt LevelDB to Hadoop's client jars.
+	// With it, the NodeManagers recover their containers after a restart.
+	LevelDB string
 }
 
 // Cluster is a running ResourceManager and its NodeManagers.
@@ -85,16 +90,19 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := writeConf(c.ConfDir, shared, c.options.Properties); err != nil {
 		return err
 	}
-	if err := c.startManager(); err != nil {
+	if err := errors.Join(c.compileLevelDB(ctx), c.startManager()); err != nil {
 		return err
 	}
 	for i := range c.options.Nodes {
-		dir := filepath.Join(c.options.Dir, fmt.Sprintf("node%d", i+1))
-		own := nodeProperties(dir, c.options, addresses[managerPorts+nodePorts*i:])
+		dir, host := c.NodeDir(i), "127.0.0.1"
+		if c.options.OwnHosts {
+			host = fmt.Sprint("127.0.0.", i+1)
+		}
+		own := nodeProperties(dir, host, c.options, addresses[managerPorts+nodePorts*i:])
 		if err := writeConf(dir, shared, own, c.options.Properties, c.options.NodeProperties); err != nil {
 			return err
 		}
-		node, err := c.launch("nodemanager.NodeManager", dir, dir+".log")
+		node, err := c.launchNode(i)
 		if err != nil {
 			return err
 		}
@@ -117,6 +125,24 @@ func (c *Cluster) RestartResourceManager(ctx context.Context, meanwhile func()) 
 		return err
 	}
 	return c.awaitNodes(ctx)
+}
+
+// NodeDir holds a node's configuration, and its folders "local" and "logs". Nodes count from 0.
+func (c *Cluster) NodeDir(i int) string { return filepath.Join(c.options.Dir, fmt.Sprint("node", i+1)) }
+
+func (c *Cluster) launchNode(i int) (*daemon, error) {
+	return c.launch("nodemanager.NodeManager", c.NodeDir(i), c.NodeDir(i)+".log")
+}
+
+// RestartNode kills a NodeManager, calls meanwhile, and starts another on the same state.
+func (c *Cluster) RestartNode(i int, meanwhile func()) error {
+	c.nodes[i].end(syscall.SIGKILL)
+	meanwhile()
+	node, err := c.launchNode(i)
+	if err == nil {
+		c.nodes[i] = node
+	}
+	return err
 }
 
 // Stop ends the daemons. A NodeManager that is asked to end kills its containers.

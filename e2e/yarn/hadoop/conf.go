@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -45,13 +46,17 @@ func managerProperties(options Options, addresses []string) map[string]string {
 	}
 }
 
-func nodeProperties(dir string, options Options, addresses []string) map[string]string {
+func nodeProperties(dir, host string, options Options, addresses []string) map[string]string {
 	const node = "yarn.nodemanager."
+	onHost := func(address string) string { return host + address[strings.LastIndex(address, ":"):] }
 	return map[string]string{
-		node + "hostname":          "127.0.0.1",
-		node + "address":           addresses[0],
-		node + "localizer.address": addresses[1],
-		node + "webapp.address":    addresses[2],
+		node + "hostname":          host,
+		node + "address":           onHost(addresses[0]),
+		node + "localizer.address": onHost(addresses[1]),
+		node + "webapp.address":    onHost(addresses[2]),
+
+		node + "recovery.enabled": strconv.FormatBool(options.LevelDB != ""),
+		node + "recovery.dir":     filepath.Join(dir, "recovery"),
 
 		node + "local-dirs":          filepath.Join(dir, "local"),
 		node + "log-dirs":            filepath.Join(dir, "logs"),

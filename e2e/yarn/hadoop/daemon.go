@@ -28,7 +28,7 @@ func (c *Cluster) launch(class, confDir, logPath string) (*daemon, error) {
 		args = append(args, "--add-opens=java.base/java."+opened+"=ALL-UNNAMED")
 	}
 	args = append(args, c.options.JavaFlags...)
-	args = append(args, "-cp", confDir+":"+filepath.Join(c.jars, "*"), "org.apache.hadoop.yarn.server."+class)
+	args = append(args, "-cp", confDir+":"+c.classes()+":"+filepath.Join(c.jars, "*"), "org.apache.hadoop.yarn.server."+class)
 
 	command := exec.Command("java", args...)
 	command.Dir, command.Stdout, command.Stderr = c.options.Dir, log, log

@@ -49,7 +49,8 @@ func fetchJars(ctx context.Context) (string, error) {
 	if err := os.WriteFile(filepath.Join(scratch, "pom.xml"), pom, 0o600); err != nil {
 		return "", err
 	}
-	maven := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies", "-DoutputDirectory=jars")
+	maven := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "jar:jar", "shade:shade",
+		"dependency:copy-dependencies", "-DoutputDirectory=jars", "-DexcludeArtifactIds=leveldbjni-all")
 	maven.Dir = scratch
 	if output, err := maven.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("fetching Hadoop with Maven: %w\n%s", err, output)
@@ -58,4 +59,18 @@ func fetchJars(ctx context.Context) (string, error) {
 	_ = os.Rename(filepath.Join(scratch, "jars"), jars)
 	_, err = os.Stat(jars)
 	return jars, err
+}
+
+func (c *Cluster) classes() string { return filepath.Join(c.options.Dir, "classes") }
+
+func (c *Cluster) compileLevelDB(ctx context.Context) error {
+	if c.options.LevelDB == "" {
+		return nil
+	}
+	sources, _ := filepath.Glob(filepath.Join(c.options.LevelDB, "*.java"))
+	args := append([]string{"-proc:none", "-d", c.classes(), "-cp", filepath.Join(c.jars, "*")}, sources...)
+	if output, err := exec.CommandContext(ctx, "javac", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("compiling %s: %w\n%s", c.options.LevelDB, err, output)
+	}
+	return nil
 }

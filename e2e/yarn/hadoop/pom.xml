@@ -5,7 +5,6 @@
   <groupId>usher</groupId>
   <artifactId>hadoop</artifactId>
   <version>1</version>
-  <packaging>pom</packaging>
 
   <properties>
     <hadoop.version>3.4.2</hadoop.version>
@@ -39,9 +38,38 @@
       <version>1.82</version>
     </dependency>
     <dependency>
+      <groupId>org.fusesource.leveldbjni</groupId>
+      <artifactId>leveldbjni-all</artifactId>
+      <version>1.8</version>
+    </dependency>
+    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-reload4j</artifactId>
       <version>1.7.36</version>
     </dependency>
   </dependencies>
+
+  <!-- A NodeManager that recovers its containers looks for LevelDB's interfaces under these names. -->
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <version>3.6.0</version>
+        <configuration>
+          <outputFile>jars/leveldb-relocated.jar</outputFile>
+          <artifactSet>
+            <includes>
+              <include>org.fusesource.leveldbjni:leveldbjni-all</include>
+            </includes>
+          </artifactSet>
+          <relocations>
+            <relocation>
+              <pattern>org.iq80</pattern>
+              <shadedPattern>org.apache.hadoop.shaded.org.iq80</shadedPattern>
+            </relocation>
+          </relocations>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -1,6 +1,7 @@
 package appmaster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -59,9 +60,9 @@ func (m *Master) converse() time.Time {
 		}
 	case m.saved.Application == nil:
 		m.newApplication()
-	case m.saved.Token == nil && !m.submitted:
+	case m.saved.Attempt == nil && !m.submitted:
 		m.submit()
-	case m.saved.Token == nil || m.suspect:
+	case m.token == nil || m.suspect:
 		m.inspect()
 	case m.saved.Request != nil:
 		m.heartbeat()
@@ -78,7 +79,7 @@ func callManager[R proto.Message](m *Master, request proto.Message, answered fun
 	m.talking = true
 	call := &Call{Call: protocol.Call{Request: request}}
 	if service, _, _ := call.Method(); service == protocol.SchedulerService {
-		call.Token = m.saved.Token
+		call.Token = m.token
 	}
 	m.afterCommit(func() {
 		sent := m.now
@@ -121,25 +122,27 @@ func (m *Master) submit() {
 	})
 }
 
-// inspect reads the application's report, to get its token or to learn its fate.
+// inspect reads the application's report, to get its token or the key to it, or to learn its fate.
 func (m *Master) inspect() {
 	callManager(m, &protocol.ReportRequest{Application: m.saved.Application}, func(r *protocol.ReportResponse) {
 		report := r.GetReport()
 		switch {
 		case report.GetState() >= protocol.ApplicationReport_STATE_FINISHED:
-			m.applicationEnded(report.Diagnostics)
+			m.applicationEnded(report.Diagnostics, report.FinishTime)
 		case report.GetToken() != nil:
-			m.saved.Attempt, m.saved.Token, m.suspect = report.Attempt, report.Token, false
+			m.saved.Attempt, m.key, m.suspect = report.Attempt, cmp.Or(m.key, keyIn(report)), false
+			m.keepToken(report.Token)
+		case m.token == nil && m.unseal(keyIn(report)):
 		case report.GetState() == protocol.ApplicationReport_STATE_RUNNING:
 			m.lockOut()
-		case m.saved.Token != nil:
+		case m.token != nil:
 			m.suspect = false
 		default:
 			m.awaitAcceptance(report.GetDiagnostics())
 		}
 	}, func(err error) {
 		if protocol.Is(err, protocol.ApplicationNotFound) {
-			m.applicationEnded("The ResourceManager has forgotten it, as one without recovery does when it restarts.")
+			m.applicationEnded("The ResourceManager has forgotten it, as one without recovery does when it restarts.", 0)
 			return
 		}
 		m.stumble(err)
@@ -165,7 +168,7 @@ func (m *Master) lockOut() {
 		return
 	}
 	m.suspect = false
-	m.stumble(fmt.Errorf("the ResourceManager refuses the token of %s", m.saved.Application.Name()))
+	m.stumble(fmt.Errorf("usher holds no token that the ResourceManager takes for %s", m.saved.Application.Name()))
 }
 
 func (m *Master) kill(reason string, then func()) {
@@ -174,10 +177,11 @@ func (m *Master) kill(reason string, then func()) {
 }
 
 // applicationEnded gives up the application's containers, which YARN has killed.
-func (m *Master) applicationEnded(diagnostics string) {
+// It has dropped the results of those that ended while usher had no leader.
+func (m *Master) applicationEnded(diagnostics string, finishTime int64) {
 	name := m.saved.Application.Name()
 	// The first that never ran may only have expired while there was no leader.
-	if m.saved.Token != nil {
+	if m.saved.Attempt != nil {
 		m.stillborn = 0
 	} else if m.stillborn++; m.stillborn > 1 {
 		m.setOutage(fmt.Sprintf("YARN queue %q refused usher's application: %s", m.config.Queue, oneLine(diagnostics)))
@@ -185,7 +189,10 @@ func (m *Master) applicationEnded(diagnostics string) {
 	}
 	for _, t := range m.boundTasks() {
 		t.diagnostics = oneLine(diagnostics)
-		m.interrupt(t, "YARN ended "+name+" and its containers")
+		if finishTime > 0 {
+			t.endedAt = time.UnixMilli(finishTime)
+		}
+		m.recoverOr(t, "YARN ended "+name+" and its containers")
 	}
 	m.forgetApplication()
 }
@@ -194,16 +201,17 @@ func (m *Master) forgetApplication() {
 	m.saved = &Checkpoint{Format: m.saved.Format, Epoch: m.saved.Epoch}
 	m.outbox.checkpoint = true
 	m.suspect, m.registered, m.lockedOut = false, false, time.Time{}
-	m.survey = survey{}
+	m.survey, m.credential = survey{}, credential{}
 	clear(m.nodeTokens)
 }
 
 // register is also how a master gets the tokens of nodes and containers that
 // an earlier leader was given, which keeps them out of the checkpoint.
 func (m *Master) register() {
-	callManager(m, &protocol.RegisterRequest{RpcPort: -1}, func(r *protocol.RegisterResponse) {
+	callManager(m, &protocol.RegisterRequest{RpcPort: -1, TrackingUrl: keyURL + m.key}, func(r *protocol.RegisterResponse) {
 		m.registered, m.responseID, m.lastHeartbeat = true, 0, time.Time{}
 		m.registrations++
+		clear(m.told)
 		m.maximum, m.countsCPU = sizeOf(r.Maximum), slices.Contains(r.Counted, protocol.RegisterResponse_COUNTED_CPU)
 		m.keepNodeTokens(r.NodeTokens)
 		m.survey = survey{hurryUntil: m.now.Add(recoveryTime)}

@@ -33,14 +33,18 @@ type Checkpoint struct {
 	Application *protocol.ApplicationID `protobuf:"bytes,3,opt,name=application,proto3" json:"application,omitempty"`
 	// Set once the application has been accepted.
 	Attempt *protocol.AttemptID `protobuf:"bytes,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	Token   *protocol.Token     `protobuf:"bytes,5,opt,name=token,proto3" json:"token,omitempty"`
+	// From format 1. It stays until the ResourceManager holds a key to seal it with.
+	ClearToken  *protocol.Token `protobuf:"bytes,5,opt,name=clear_token,json=clearToken,proto3" json:"clear_token,omitempty"`
+	SealedToken []byte          `protobuf:"bytes,10,opt,name=sealed_token,json=sealedToken,proto3" json:"sealed_token,omitempty"`
 	// The heartbeat whose answer is not yet committed. It may have been sent.
 	Request *protocol.AllocateRequest `protobuf:"bytes,6,opt,name=request,proto3" json:"request,omitempty"`
 	// Oldest first.
 	Asks          []*OpenAsk `protobuf:"bytes,7,rep,name=asks,proto3" json:"asks,omitempty"`
 	LastRequestId int64      `protobuf:"varint,8,opt,name=last_request_id,json=lastRequestId,proto3" json:"last_request_id,omitempty"`
 	// Containers to give back in the next heartbeat.
-	Releases      []int64 `protobuf:"varint,9,rep,packed,name=releases,proto3" json:"releases,omitempty"`
+	Releases []int64 `protobuf:"varint,9,rep,packed,name=releases,proto3" json:"releases,omitempty"`
+	// Oldest first.
+	Blacklist     []*Blacklisted `protobuf:"bytes,11,rep,name=blacklist,proto3" json:"blacklist,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -103,9 +107,16 @@ func (x *Checkpoint) GetAttempt() *protocol.AttemptID {
 	return nil
 }
 
-func (x *Checkpoint) GetToken() *protocol.Token {
+func (x *Checkpoint) GetClearToken() *protocol.Token {
 	if x != nil {
-		return x.Token
+		return x.ClearToken
+	}
+	return nil
+}
+
+func (x *Checkpoint) GetSealedToken() []byte {
+	if x != nil {
+		return x.SealedToken
 	}
 	return nil
 }
@@ -138,6 +149,67 @@ func (x *Checkpoint) GetReleases() []int64 {
 	return nil
 }
 
+func (x *Checkpoint) GetBlacklist() []*Blacklisted {
+	if x != nil {
+		return x.Blacklist
+	}
+	return nil
+}
+
+// Blacklisted is a node whose host the ResourceManager may be keeping containers off.
+type Blacklisted struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Node  string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// Since 1970.
+	UntilMs       int64 `protobuf:"varint,2,opt,name=until_ms,json=untilMs,proto3" json:"until_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Blacklisted) Reset() {
+	*x = Blacklisted{}
+	mi := &file_plugins_internal_yarn_appmaster_checkpoint_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Blacklisted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Blacklisted) ProtoMessage() {}
+
+func (x *Blacklisted) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_yarn_appmaster_checkpoint_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Blacklisted.ProtoReflect.Descriptor instead.
+func (*Blacklisted) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_yarn_appmaster_checkpoint_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Blacklisted) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Blacklisted) GetUntilMs() int64 {
+	if x != nil {
+		return x.UntilMs
+	}
+	return 0
+}
+
 // OpenAsk is an ask under which the ResourceManager may still grant containers.
 type OpenAsk struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -153,7 +225,7 @@ type OpenAsk struct {
 
 func (x *OpenAsk) Reset() {
 	*x = OpenAsk{}
-	mi := &file_plugins_internal_yarn_appmaster_checkpoint_proto_msgTypes[1]
+	mi := &file_plugins_internal_yarn_appmaster_checkpoint_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -165,7 +237,7 @@ func (x *OpenAsk) String() string {
 func (*OpenAsk) ProtoMessage() {}
 
 func (x *OpenAsk) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_appmaster_checkpoint_proto_msgTypes[1]
+	mi := &file_plugins_internal_yarn_appmaster_checkpoint_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -178,7 +250,7 @@ func (x *OpenAsk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenAsk.ProtoReflect.Descriptor instead.
 func (*OpenAsk) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_appmaster_checkpoint_proto_rawDescGZIP(), []int{1}
+	return file_plugins_internal_yarn_appmaster_checkpoint_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *OpenAsk) GetRequestId() int64 {
@@ -213,18 +285,25 @@ var File_plugins_internal_yarn_appmaster_checkpoint_proto protoreflect.FileDescr
 
 const file_plugins_internal_yarn_appmaster_checkpoint_proto_rawDesc = "" +
 	"\n" +
-	"0plugins/internal/yarn/appmaster/checkpoint.proto\x12\x14usher.yarn.appmaster\x1a)plugins/internal/yarn/protocol/yarn.proto\"\xff\x02\n" +
+	"0plugins/internal/yarn/appmaster/checkpoint.proto\x12\x14usher.yarn.appmaster\x1a)plugins/internal/yarn/protocol/yarn.proto\"\xee\x03\n" +
 	"\n" +
 	"Checkpoint\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12;\n" +
 	"\vapplication\x18\x03 \x01(\v2\x19.usher.yarn.ApplicationIDR\vapplication\x12/\n" +
-	"\aattempt\x18\x04 \x01(\v2\x15.usher.yarn.AttemptIDR\aattempt\x12'\n" +
-	"\x05token\x18\x05 \x01(\v2\x11.usher.yarn.TokenR\x05token\x125\n" +
+	"\aattempt\x18\x04 \x01(\v2\x15.usher.yarn.AttemptIDR\aattempt\x122\n" +
+	"\vclear_token\x18\x05 \x01(\v2\x11.usher.yarn.TokenR\n" +
+	"clearToken\x12!\n" +
+	"\fsealed_token\x18\n" +
+	" \x01(\fR\vsealedToken\x125\n" +
 	"\arequest\x18\x06 \x01(\v2\x1b.usher.yarn.AllocateRequestR\arequest\x121\n" +
 	"\x04asks\x18\a \x03(\v2\x1d.usher.yarn.appmaster.OpenAskR\x04asks\x12&\n" +
 	"\x0flast_request_id\x18\b \x01(\x03R\rlastRequestId\x12\x1a\n" +
-	"\breleases\x18\t \x03(\x03R\breleases\"\x82\x01\n" +
+	"\breleases\x18\t \x03(\x03R\breleases\x12?\n" +
+	"\tblacklist\x18\v \x03(\v2!.usher.yarn.appmaster.BlacklistedR\tblacklist\"<\n" +
+	"\vBlacklisted\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x19\n" +
+	"\buntil_ms\x18\x02 \x01(\x03R\auntilMs\"\x82\x01\n" +
 	"\aOpenAsk\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\x03R\trequestId\x12(\n" +
@@ -244,28 +323,30 @@ func file_plugins_internal_yarn_appmaster_checkpoint_proto_rawDescGZIP() []byte 
 	return file_plugins_internal_yarn_appmaster_checkpoint_proto_rawDescData
 }
 
-var file_plugins_internal_yarn_appmaster_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_plugins_internal_yarn_appmaster_checkpoint_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_plugins_internal_yarn_appmaster_checkpoint_proto_goTypes = []any{
 	(*Checkpoint)(nil),               // 0: usher.yarn.appmaster.Checkpoint
-	(*OpenAsk)(nil),                  // 1: usher.yarn.appmaster.OpenAsk
-	(*protocol.ApplicationID)(nil),   // 2: usher.yarn.ApplicationID
-	(*protocol.AttemptID)(nil),       // 3: usher.yarn.AttemptID
-	(*protocol.Token)(nil),           // 4: usher.yarn.Token
-	(*protocol.AllocateRequest)(nil), // 5: usher.yarn.AllocateRequest
-	(*protocol.Resource)(nil),        // 6: usher.yarn.Resource
+	(*Blacklisted)(nil),              // 1: usher.yarn.appmaster.Blacklisted
+	(*OpenAsk)(nil),                  // 2: usher.yarn.appmaster.OpenAsk
+	(*protocol.ApplicationID)(nil),   // 3: usher.yarn.ApplicationID
+	(*protocol.AttemptID)(nil),       // 4: usher.yarn.AttemptID
+	(*protocol.Token)(nil),           // 5: usher.yarn.Token
+	(*protocol.AllocateRequest)(nil), // 6: usher.yarn.AllocateRequest
+	(*protocol.Resource)(nil),        // 7: usher.yarn.Resource
 }
 var file_plugins_internal_yarn_appmaster_checkpoint_proto_depIdxs = []int32{
-	2, // 0: usher.yarn.appmaster.Checkpoint.application:type_name -> usher.yarn.ApplicationID
-	3, // 1: usher.yarn.appmaster.Checkpoint.attempt:type_name -> usher.yarn.AttemptID
-	4, // 2: usher.yarn.appmaster.Checkpoint.token:type_name -> usher.yarn.Token
-	5, // 3: usher.yarn.appmaster.Checkpoint.request:type_name -> usher.yarn.AllocateRequest
-	1, // 4: usher.yarn.appmaster.Checkpoint.asks:type_name -> usher.yarn.appmaster.OpenAsk
-	6, // 5: usher.yarn.appmaster.OpenAsk.size:type_name -> usher.yarn.Resource
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	3, // 0: usher.yarn.appmaster.Checkpoint.application:type_name -> usher.yarn.ApplicationID
+	4, // 1: usher.yarn.appmaster.Checkpoint.attempt:type_name -> usher.yarn.AttemptID
+	5, // 2: usher.yarn.appmaster.Checkpoint.clear_token:type_name -> usher.yarn.Token
+	6, // 3: usher.yarn.appmaster.Checkpoint.request:type_name -> usher.yarn.AllocateRequest
+	2, // 4: usher.yarn.appmaster.Checkpoint.asks:type_name -> usher.yarn.appmaster.OpenAsk
+	1, // 5: usher.yarn.appmaster.Checkpoint.blacklist:type_name -> usher.yarn.appmaster.Blacklisted
+	7, // 6: usher.yarn.appmaster.OpenAsk.size:type_name -> usher.yarn.Resource
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_plugins_internal_yarn_appmaster_checkpoint_proto_init() }
@@ -279,7 +360,7 @@ func file_plugins_internal_yarn_appmaster_checkpoint_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_internal_yarn_appmaster_checkpoint_proto_rawDesc), len(file_plugins_internal_yarn_appmaster_checkpoint_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -67,13 +67,16 @@ func (m *Master) adopt(t *task, status *allocator.Status) {
 		return
 	}
 	c := &container{id: id, node: status.Details[DetailNode], web: status.Details[DetailNodeWeb]}
-	if !proto.Equal(id.Attempt, m.saved.Attempt) || m.bound[id.Id] != nil {
-		t.container = c
-		m.interrupt(t, "The container is no longer usher's")
-		return
+	t.container = c
+	switch {
+	case !proto.Equal(id.Attempt, m.saved.Attempt):
+		m.recoverOr(t, "The container's application is no longer usher's")
+	case m.bound[id.Id] != nil:
+		m.interrupt(t, "The container has gone to another allocation")
+	default:
+		m.bind(t, c)
+		t.released = m.releasing(id.Id)
 	}
-	m.bind(t, c)
-	t.released = m.releasing(id.Id)
 }
 
 // meetClaim answers an order for an allocation that was placed before a restore
@@ -82,7 +85,10 @@ func (m *Master) meetClaim(allocation *allocator.Allocation, launch Launch) bool
 	id := allocation.GetId()
 	if t := m.tasks[id]; t != nil && t.forgotten() {
 		t.place(allocation, m.config)
-		if m.held = m.held.plus(t.size); t.state == allocator.State_STATE_PENDING {
+		if t.inquest == nil {
+			m.held = m.held.plus(t.size)
+		}
+		if t.state == allocator.State_STATE_PENDING {
 			t.launch.Context = launch.Context
 		}
 		m.update(t, t.state, t.message)

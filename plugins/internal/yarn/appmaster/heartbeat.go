@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/internal/yarn/protocol"
 )
@@ -19,7 +21,7 @@ func (m *Master) heartbeatIfDue() time.Time {
 		return due
 	}
 
-	request := &protocol.AllocateRequest{ResponseId: m.responseID, Asks: asks}
+	request := &protocol.AllocateRequest{ResponseId: m.responseID, Asks: asks, Blacklist: m.planBlacklist()}
 	for _, id := range m.saved.Releases {
 		request.Releases = append(request.Releases, m.containerID(id))
 	}
@@ -33,7 +35,11 @@ func (m *Master) heartbeatIfDue() time.Time {
 // heartbeat sends the saved request. If the ResourceManager has seen it before,
 // it repeats its answer and ignores the content, so nothing may be added to it.
 func (m *Master) heartbeat() {
-	callManager(m, m.saved.Request, m.heartbeatAnswered, m.heartbeatFailed)
+	// The key must stay out of the checkpoint. It goes with each heartbeat, because
+	// only an application's first registration is heeded.
+	request := proto.CloneOf(m.saved.Request)
+	request.TrackingUrl = keyURL + m.key
+	callManager(m, request, m.heartbeatAnswered, m.heartbeatFailed)
 }
 
 func (m *Master) heartbeatAnswered(response *protocol.AllocateResponse) {
@@ -47,6 +53,7 @@ func (m *Master) heartbeatAnswered(response *protocol.AllocateResponse) {
 		m.receive(container)
 	}
 	m.closeAsks(request.Asks)
+	m.blacklistChanged(request.Blacklist)
 	for _, status := range response.Completed {
 		m.complete(status)
 	}
@@ -54,7 +61,7 @@ func (m *Master) heartbeatAnswered(response *protocol.AllocateResponse) {
 	m.actOnSurvey()
 	m.observePool(response)
 	if response.Token != nil {
-		m.saved.Token, m.outbox.checkpoint = response.Token, true
+		m.keepToken(response.Token)
 	}
 
 	if len(request.Asks)+len(request.Releases)+len(response.Granted)+len(response.Completed) > 0 {

@@ -24,7 +24,7 @@ import (
 	"github.com/usher/usher/plugins/internal/yarn/protocol"
 )
 
-const checkpointFormat = 1
+const checkpointFormat = 2
 
 // Call is a call to make. Its outcome goes to [Master.Answer].
 type Call struct {
@@ -55,6 +55,8 @@ type Master struct {
 	saved    *Checkpoint
 	recalled map[string]*allocator.Status
 	conversation
+	credential
+	blacklist
 	roster
 	pool
 	survey survey
@@ -65,12 +67,13 @@ type Master struct {
 // statuses from before a restore, by allocation, and becomes the master's own.
 func New(now time.Time, config Config, handover *allocator.Handover, recalled map[string]*allocator.Status) (*Master, error) {
 	m := &Master{
-		config:   config,
-		name:     "usher " + handover.GetQueue(),
-		now:      now,
-		saved:    &Checkpoint{},
-		recalled: recalled,
-		roster:   newRoster(handover.GetClaimRetention().AsDuration()),
+		config:    config,
+		name:      "usher " + handover.GetQueue(),
+		now:       now,
+		saved:     &Checkpoint{},
+		recalled:  recalled,
+		blacklist: blacklist{told: map[string]bool{}, misfires: map[string][]string{}},
+		roster:    newRoster(handover.GetClaimRetention().AsDuration()),
 	}
 	if err := proto.Unmarshal(handover.GetCheckpoint(), m.saved); err != nil {
 		return nil, fmt.Errorf("cannot read the YARN checkpoint: %w", err)
@@ -82,6 +85,9 @@ func New(now time.Time, config Config, handover *allocator.Handover, recalled ma
 		m.resynchronize()
 	}
 	m.saved.Format, m.saved.Epoch = checkpointFormat, handover.GetFence().GetEpoch()
+	if m.saved.ClearToken != nil {
+		m.keepToken(m.saved.ClearToken)
+	}
 
 	m.takeOver(handover.GetLive())
 	return m, nil

@@ -52,11 +52,15 @@ func (m *Master) start(t *task) {
 		case refusal != nil && t.sent:
 			t.refused, t.diagnostics = true, oneLine(refusal.Error())
 		case refusal != nil:
+			if !protocol.Says(refusal, protocol.PreviousManager) {
+				m.blame(t.container.node)
+			}
 			m.withdraw(t, "Node "+t.container.node+" refused the container: "+oneLine(refusal.Error()))
 		case !errors.Is(err, protocol.ErrNotSent):
 			t.sent, t.sentAt = true, m.now
 			m.retry(t)
 		case !t.sent && t.failures+1 >= maxConnects:
+			m.blame(t.container.node)
 			m.withdraw(t, oneLine(err.Error()))
 		default:
 			m.retry(t)
@@ -112,7 +116,7 @@ func (m *Master) callNode(t *task, request proto.Message, deadline time.Time, th
 		Deadline: deadline,
 		answer: func(response proto.Message, err error) {
 			t.calling = false
-			if t.state.Final() {
+			if t.state.Final() || t.inquest != nil {
 				return
 			}
 			if protocol.Is(err, protocol.InvalidToken) {

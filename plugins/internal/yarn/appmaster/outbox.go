@@ -28,11 +28,12 @@ type outbox struct {
 
 // The metrics that a master reports.
 const (
-	metricAsked     = "containers_asked"
-	metricGranted   = "containers_granted"
-	metricExcess    = "containers_excess"
-	metricReleased  = "containers_released"
-	metricHeartbeat = "heartbeat_latency_ms"
+	metricAsked       = "containers_asked"
+	metricGranted     = "containers_granted"
+	metricExcess      = "containers_excess"
+	metricReleased    = "containers_released"
+	metricBlacklisted = "nodes_blacklisted"
+	metricHeartbeat   = "heartbeat_latency_ms"
 )
 
 func (o *outbox) count(name string, n int) {

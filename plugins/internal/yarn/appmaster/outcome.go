@@ -3,11 +3,8 @@ package appmaster
 import (
 	"cmp"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -26,7 +23,6 @@ const (
 
 // ownFaults are the ends that YARN gives a container through the task's own fault.
 var ownFaults = map[int32]string{
-	protocol.ExitNone:           "YARN could not launch the task",
 	protocol.ExitVirtualMemory:  "YARN killed the task for exceeding its virtual memory",
 	protocol.ExitPhysicalMemory: "YARN killed the task for exceeding its memory",
 	protocol.ExitExcessLogs:     "YARN killed the task for writing too much to its logs",
@@ -46,26 +42,86 @@ func (m *Master) complete(status *protocol.ContainerStatus) {
 	if t == nil {
 		return
 	}
-	t.diagnostics = condense(status.Diagnostics)
-	exit := status.Exit()
-	if exit >= 0 && t.startedAt.IsZero() {
+	words := ownWords(status.Diagnostics)
+	if t.diagnostics = condense(words); words != status.Diagnostics {
+		t.lastWords = condense(status.Diagnostics)
+	}
+
+	// YARN passes on some statuses as the task's exit code that are not.
+	switch exit, cause := status.Exit(), killedFor(words); {
+	case exit < 0:
+		m.ended(t, exit)
+	case (exit == 128+9 || exit == 128+15) && (t.stop || m.overLimit(t)):
+		t.exitCode = exit
+		m.ended(t, protocol.ExitStoppedByMaster)
+	case cause != 0:
+		// The task may have caught the signal, or have finished just before it.
+		m.openInquest(t, func(*protocol.RecordResponse) { m.ended(t, cause) })
+	case exit == 0 || quotesStderr(status.Diagnostics):
+		m.exited(t, exit)
+	case exit == protocol.ExitLost:
+		m.recoverOr(t, "The NodeManager restarted, and lost track of the container")
+	case strings.Contains(words, "Exception from container-launch"):
+		// The node's own launcher may have failed.
+		m.openInquest(t, func(record *protocol.RecordResponse) {
+			if record == nil || record.Launched {
+				m.exited(t, exit)
+			} else {
+				m.notLaunched(t, exit, true)
+			}
+		})
+	default:
+		m.exited(t, exit)
+	}
+}
+
+// exited ends a task that ended by itself.
+func (m *Master) exited(t *task, code int32) {
+	delete(m.misfires, t.origin)
+	if t.exitCode = code; t.startedAt.IsZero() {
 		t.startedAt = m.now // It ended before the node's answer came.
 	}
-	t.exitCode = max(exit, 0)
-
-	// A node that kills a container sometimes reports the signal instead of the cause.
-	killed := (exit == 128+9 || exit == 128+15) && (t.stop || m.overLimit(t))
-	switch {
-	case exit == 0:
+	if code == 0 {
 		m.finish(t, allocator.State_STATE_SUCCEEDED, "")
-	case exit > 0 && !killed:
-		m.finish(t, allocator.State_STATE_FAILED, fmt.Sprintf("Exited with code %d", exit))
-	case ownFaults[exit] != "" && !t.stop:
-		t.exitCode = exit
-		m.finish(t, allocator.State_STATE_FAILED, t.explain(ownFaults[exit]))
-	default:
-		m.interrupt(t, cmp.Or(interruptions[exit], fmt.Sprintf("YARN ended the container with status %d", exit)))
+	} else {
+		m.finish(t, allocator.State_STATE_FAILED, fmt.Sprintf("Exited with code %d", code))
 	}
+}
+
+// ended ends a task for one of YARN's own statuses.
+func (m *Master) ended(t *task, status int32) {
+	switch {
+	case status == protocol.ExitNone && badSource.MatchString(t.diagnostics):
+		m.fail(t, status, "YARN could not fetch an artifact")
+	case status == protocol.ExitNone || status == protocol.ExitLaunchFailed:
+		m.notLaunched(t, status, status == protocol.ExitNone && !t.selfContained)
+	case ownFaults[status] != "":
+		m.fail(t, status, ownFaults[status])
+	default:
+		if status == protocol.ExitDisksFailed {
+			m.blame(t.container.node)
+		}
+		m.interrupt(t, cmp.Or(interruptions[status], fmt.Sprintf("YARN ended the container with status %d", status)))
+	}
+}
+
+// notLaunched blames the node, unless the task could be at fault and this keeps happening to it.
+func (m *Master) notLaunched(t *task, status int32, suspect bool) {
+	if suspect && m.misfired(t) {
+		m.fail(t, status, fmt.Sprintf("YARN could not launch the task in %d tries", maxMisfires))
+		return
+	}
+	m.blame(t.container.node)
+	m.interrupt(t, "Node "+t.container.node+" could not launch the task")
+}
+
+func (m *Master) fail(t *task, status int32, reason string) {
+	if t.stop {
+		m.interrupt(t, reason)
+		return
+	}
+	t.exitCode = status
+	m.finish(t, allocator.State_STATE_FAILED, t.explain(reason))
 }
 
 // interrupt ends a task that did not end by itself. It is lost for the given
@@ -118,6 +174,7 @@ func (t *task) status() *allocator.Status {
 			StartedAt:  timestamp(t.startedAt),
 			FinishedAt: timestamp(t.finishedAt),
 			ExitCode:   t.exitCode,
+			Message:    t.lastWords,
 		}}
 	}
 	if c := t.container; c != nil {
@@ -139,36 +196,4 @@ func timestamp(t time.Time) *timestamppb.Timestamp {
 		return nil
 	}
 	return timestamppb.New(t)
-}
-
-// noise is what YARN's diagnostics hold besides the facts: stack frames, times,
-// and headings over the ends of logs.
-var noise = regexp.MustCompile(`(?m)^\s+(at \S+\(.*\)|\.\.\. \d+ more)$|\[\d{4}-[\d :.-]+\]|^Last \d+ bytes of prelaunch.err :$|` +
-	`Exception from container-launch\.|^Container id: .*|^Exit code: .*| ?Error file: prelaunch.err\.`)
-
-// condense keeps each fact in YARN's diagnostics once, and of a chain of exceptions the root.
-func condense(diagnostics string) string {
-	const cause = "\nCaused by: "
-	if i := strings.LastIndex(diagnostics, cause); i >= 0 && !strings.Contains(diagnostics, "bytes of stderr") {
-		diagnostics = diagnostics[i+len(cause):]
-	}
-	var lines []string
-	for line := range strings.Lines(noise.ReplaceAllString(diagnostics, "")) {
-		if line = strings.TrimSpace(line); !slices.Contains(lines, line) {
-			lines = append(lines, line)
-		}
-	}
-	return oneLine(strings.Join(lines, " "))
-}
-
-// oneLine makes text fit a status. The cause is usually at its start, and a
-// task's last words at its end.
-func oneLine(text string) string {
-	const kept = 150
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	line := []rune(strings.Join(words, " "))
-	if len(line) <= 2*kept {
-		return string(line)
-	}
-	return string(line[:kept]) + " ... " + string(line[len(line)-kept:])
 }

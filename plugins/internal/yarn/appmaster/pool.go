@@ -47,6 +47,7 @@ type pool struct {
 	nodesKnown         bool
 	total, largestNode size
 	nodeCount          int32
+	hosts              int
 
 	roomKnown bool
 	// room is the headroom plus what we held when it was measured.
@@ -81,16 +82,18 @@ func (m *Master) observePool(response *protocol.AllocateResponse) {
 
 func (m *Master) observeNodes(nodes []*protocol.NodeReport) {
 	var total, largest size
+	hosts := map[string]bool{}
 	for _, node := range nodes {
 		if node.State == protocol.NodeReport_STATE_RUNNING {
 			total, largest = total.plus(sizeOf(node.Capacity)), largest.atLeast(sizeOf(node.Capacity))
+			hosts[node.GetId().GetHost()] = true
 		}
 	}
 	if m.nodesKnown && !largest.within(m.largestNode.atLeast(m.maximum)) {
 		// YARN lowers its maximum to the largest node, and tells it only on registering.
 		m.registered = false
 	}
-	m.total, m.largestNode, m.nodesKnown = total, largest, true
+	m.total, m.largestNode, m.hosts, m.nodesKnown = total, largest, len(hosts), true
 	if m.failures == 0 {
 		m.showPool()
 	}

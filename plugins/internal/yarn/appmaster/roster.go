@@ -121,15 +121,19 @@ func (m *Master) bind(t *task, c *container) {
 	m.held = m.held.plus(t.size)
 }
 
+func (r *roster) unbind(t *task) {
+	if t.container != nil && r.bound[t.container.id.Id] == t {
+		delete(r.bound, t.container.id.Id)
+		r.held = r.held.minus(t.size)
+	}
+}
+
 // bury takes a finished task off the roster, and leaves a tombstone.
 func (r *roster) bury(t *task, now time.Time) {
 	delete(r.tasks, t.id)
 	r.dequeue(t)
 	r.alarms.set(t, time.Time{})
-	if t.container != nil && r.bound[t.container.id.Id] == t {
-		delete(r.bound, t.container.id.Id)
-		r.held = r.held.minus(t.size)
-	}
+	r.unbind(t)
 
 	r.finished[t.id] = struct{}{}
 	r.tombstones = append(r.tombstones, tombstone{t.id, now.Add(r.retention)})

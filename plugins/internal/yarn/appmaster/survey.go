@@ -60,6 +60,16 @@ func (m *Master) surveyIfDue() time.Time {
 	if m.now.Before(s.hurryUntil) {
 		s.sooner(m.now.Add(hurriedSurveyInterval))
 	}
+	if m.saved.ClearToken != nil {
+		m.calls = append(m.calls, &Call{
+			Call: protocol.Call{Request: &protocol.ReportRequest{Application: m.saved.Application}},
+			answer: func(response proto.Message, err error) {
+				if err == nil {
+					m.sealClearToken(response.(*protocol.ReportResponse).GetReport())
+				}
+			},
+		})
+	}
 	states := []protocol.NodeReport_State{protocol.NodeReport_STATE_RUNNING, protocol.NodeReport_STATE_DECOMMISSIONING}
 	callForSurvey(m, &protocol.NodesRequest{States: states}, func(nodes *protocol.NodesResponse) {
 		m.observeNodes(nodes.Nodes)
@@ -158,8 +168,9 @@ func (m *Master) actOnSurvey() {
 		}
 	}
 	for _, t := range s.lost {
-		if !t.state.Final() {
-			m.abandon(t, "The ResourceManager no longer knows of the container on "+t.container.node)
+		if m.bound[t.container.id.Id] == t {
+			m.giveBack(t)
+			m.recoverOr(t, "The ResourceManager no longer knows of the container on "+t.container.node)
 		}
 	}
 	s.lost, s.strays, s.verdict = nil, nil, 0

@@ -11,7 +11,9 @@ import (
 
 // task is an allocation on its way to an outcome.
 type task struct {
-	id      string
+	id string
+	// origin is the same for each try at one index of a job's group.
+	origin  string
 	launch  Launch
 	size    size
 	startBy time.Time
@@ -23,10 +25,16 @@ type task struct {
 	// outcome, if set, is from before a restore, and is all that is known.
 	outcome *allocator.Status
 
-	state                 allocator.State
-	message, diagnostics  string
-	startedAt, finishedAt time.Time
-	exitCode              int32
+	// selfContained is whether it is known to have no artifacts.
+	selfContained bool
+
+	state allocator.State
+	// Anyone may see the message and the diagnostics. lastWords, which quote the task, are for its owner.
+	message, diagnostics, lastWords string
+	startedAt, finishedAt           time.Time
+	// endedAt is when its container ended, if that was before the outcome was known.
+	endedAt  time.Time
+	exitCode int32
 	// changed is whether it is in the outbox.
 	changed bool
 
@@ -48,6 +56,7 @@ type task struct {
 	killedAt time.Time
 	released bool
 	absence  absence
+	inquest  *inquest
 
 	alarm      time.Time
 	alarmIndex int
@@ -91,7 +100,7 @@ func (m *Master) Status(id string) *allocator.Status {
 }
 
 func (m *Master) add(allocation *allocator.Allocation, launch Launch) *task {
-	t := &task{id: allocation.GetId(), launch: launch}
+	t := &task{id: allocation.GetId(), launch: launch, selfContained: launch.Context != nil && len(launch.Context.Resources) == 0}
 	t.place(allocation, m.config)
 	m.tasks[t.id] = t
 	return t
@@ -101,6 +110,7 @@ func (m *Master) add(allocation *allocator.Allocation, launch Launch) *task {
 func (t *task) place(allocation *allocator.Allocation, config Config) {
 	t.size, t.limit = config.sizeFor(allocation.GetResources()), allocation.GetTimeLimit().AsDuration()
 	t.forgottenUntil = time.Time{}
+	t.origin = fmt.Sprintf("%q %q %q %d", allocation.GetNamespace(), allocation.GetJobId(), allocation.GetGroup(), allocation.GetIndex())
 	if allocation.GetStartBy() != nil {
 		t.startBy = allocation.StartBy.AsTime()
 	}
@@ -121,7 +131,10 @@ func (m *Master) admit(t *task) {
 // attend does what a task needs now, and sets its alarm. It may be called at any time.
 func (m *Master) attend(t *task) {
 	switch {
-	case t.state.Final() || t.calling || t.released || t.uncommitted:
+	case t.state.Final():
+	case t.inquest != nil:
+		m.inquire(t)
+	case t.calling || t.released || t.uncommitted:
 	case t.container == nil:
 		m.attendInLine(t)
 	case !t.sent && t.stop:
@@ -176,7 +189,7 @@ func (m *Master) attendWaiting() {
 
 func (m *Master) tooLate(t *task) bool { return reached(m.now, t.startBy) }
 
-func (m *Master) overLimit(t *task) bool { return reached(m.now, t.deadline()) }
+func (m *Master) overLimit(t *task) bool { return reached(earliest(m.now, t.endedAt), t.deadline()) }
 
 // deadline is when the task's time is up, if it has started and has a limit.
 func (t *task) deadline() time.Time {

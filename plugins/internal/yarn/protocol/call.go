@@ -17,6 +17,8 @@ const (
 	ClientService    Service = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
 	SchedulerService Service = "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB"
 	NodeService      Service = "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB"
+	// NodeWebService is reached by HTTP instead.
+	NodeWebService Service = "web"
 )
 
 // Call is one request and where it goes.
@@ -58,6 +60,8 @@ func (c Call) Method() (Service, string, proto.Message) {
 		return NodeService, "stopContainers", &StopResponse{}
 	case *StatusRequest:
 		return NodeService, "getContainerStatuses", &StatusResponse{}
+	case *RecordRequest:
+		return NodeWebService, "", &RecordResponse{}
 	}
 	panic(fmt.Sprintf("%T is not a YARN request", c.Request))
 }
@@ -83,13 +87,17 @@ func NewSubmission(application *ApplicationID, name, queue string) *SubmitReques
 // Exit statuses that YARN gives to a container whose process did not end by itself.
 const (
 	ExitNone            = -1000
+	ExitLaunchFailed    = -1
 	ExitAborted         = -100
 	ExitDisksFailed     = -101
 	ExitPreempted       = -102
 	ExitVirtualMemory   = -103
 	ExitPhysicalMemory  = -104
 	ExitStoppedByMaster = -105
+	ExitKilledByManager = -106
 	ExitExcessLogs      = -109
+	// ExitLost is from a NodeManager that has restarted, and finds neither the process nor its exit code.
+	ExitLost = 154
 )
 
 // Exit returns the exit status, which is ExitNone if no process was started.

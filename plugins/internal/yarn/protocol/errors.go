@@ -25,6 +25,7 @@ const (
 	AlreadyStarted  = "Attempt to relaunch the same container"
 	AlreadyRunning  = "already is running on this node"
 	RecentlyStopped = "was recently stopped on node manager"
+	PreviousManager = "allocated by a previous RM"
 	NotHandled      = "is not handled by this NodeManager"
 )
 

@@ -1298,7 +1298,11 @@ type ApplicationReport struct {
 	state       protoimpl.MessageState  `protogen:"open.v1"`
 	State       ApplicationReport_State `protobuf:"varint,8,opt,name=state,proto3,enum=usher.yarn.ApplicationReport_State" json:"state,omitempty"`
 	Diagnostics string                  `protobuf:"bytes,10,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
-	Attempt     *AttemptID              `protobuf:"bytes,16,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// In milliseconds, once it has ended.
+	FinishTime int64 `protobuf:"varint,12,opt,name=finish_time,json=finishTime,proto3" json:"finish_time,omitempty"`
+	// As the ApplicationMaster gave it. Shown only to those who may view the application.
+	TrackingUrl string     `protobuf:"bytes,15,opt,name=tracking_url,json=trackingUrl,proto3" json:"tracking_url,omitempty"`
+	Attempt     *AttemptID `protobuf:"bytes,16,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// Shown only until the ApplicationMaster registers.
 	Token         *Token `protobuf:"bytes,19,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1345,6 +1349,20 @@ func (x *ApplicationReport) GetState() ApplicationReport_State {
 func (x *ApplicationReport) GetDiagnostics() string {
 	if x != nil {
 		return x.Diagnostics
+	}
+	return ""
+}
+
+func (x *ApplicationReport) GetFinishTime() int64 {
+	if x != nil {
+		return x.FinishTime
+	}
+	return 0
+}
+
+func (x *ApplicationReport) GetTrackingUrl() string {
+	if x != nil {
+		return x.TrackingUrl
 	}
 	return ""
 }
@@ -1876,8 +1894,10 @@ func (x *ContainersResponse) GetContainers() []*ContainerReport {
 }
 
 type RegisterRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RpcPort       int32                  `protobuf:"varint,2,opt,name=rpc_port,json=rpcPort,proto3" json:"rpc_port,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	RpcPort int32                  `protobuf:"varint,2,opt,name=rpc_port,json=rpcPort,proto3" json:"rpc_port,omitempty"`
+	// Only the first registration sets it.
+	TrackingUrl   string `protobuf:"bytes,3,opt,name=tracking_url,json=trackingUrl,proto3" json:"tracking_url,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1917,6 +1937,13 @@ func (x *RegisterRequest) GetRpcPort() int32 {
 		return x.RpcPort
 	}
 	return 0
+}
+
+func (x *RegisterRequest) GetTrackingUrl() string {
+	if x != nil {
+		return x.TrackingUrl
+	}
+	return ""
 }
 
 type RegisterResponse struct {
@@ -1989,11 +2016,14 @@ func (x *RegisterResponse) GetCounted() []RegisterResponse_Counted {
 }
 
 type AllocateRequest struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Asks     []*Ask                 `protobuf:"bytes,1,rep,name=asks,proto3" json:"asks,omitempty"`
-	Releases []*ContainerID         `protobuf:"bytes,2,rep,name=releases,proto3" json:"releases,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Asks      []*Ask                 `protobuf:"bytes,1,rep,name=asks,proto3" json:"asks,omitempty"`
+	Releases  []*ContainerID         `protobuf:"bytes,2,rep,name=releases,proto3" json:"releases,omitempty"`
+	Blacklist *Blacklist             `protobuf:"bytes,3,opt,name=blacklist,proto3" json:"blacklist,omitempty"`
 	// That of the last response, or 0 after registering.
-	ResponseId    int32 `protobuf:"varint,4,opt,name=response_id,json=responseId,proto3" json:"response_id,omitempty"`
+	ResponseId int32 `protobuf:"varint,4,opt,name=response_id,json=responseId,proto3" json:"response_id,omitempty"`
+	// Ignored by older Hadoops.
+	TrackingUrl   string `protobuf:"bytes,11,opt,name=tracking_url,json=trackingUrl,proto3" json:"tracking_url,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2042,11 +2072,78 @@ func (x *AllocateRequest) GetReleases() []*ContainerID {
 	return nil
 }
 
+func (x *AllocateRequest) GetBlacklist() *Blacklist {
+	if x != nil {
+		return x.Blacklist
+	}
+	return nil
+}
+
 func (x *AllocateRequest) GetResponseId() int32 {
 	if x != nil {
 		return x.ResponseId
 	}
 	return 0
+}
+
+func (x *AllocateRequest) GetTrackingUrl() string {
+	if x != nil {
+		return x.TrackingUrl
+	}
+	return ""
+}
+
+// Blacklist changes the nodes on which the application takes no containers.
+type Blacklist struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Additions     []string               `protobuf:"bytes,1,rep,name=additions,proto3" json:"additions,omitempty"`
+	Removals      []string               `protobuf:"bytes,2,rep,name=removals,proto3" json:"removals,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Blacklist) Reset() {
+	*x = Blacklist{}
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Blacklist) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Blacklist) ProtoMessage() {}
+
+func (x *Blacklist) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Blacklist.ProtoReflect.Descriptor instead.
+func (*Blacklist) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *Blacklist) GetAdditions() []string {
+	if x != nil {
+		return x.Additions
+	}
+	return nil
+}
+
+func (x *Blacklist) GetRemovals() []string {
+	if x != nil {
+		return x.Removals
+	}
+	return nil
 }
 
 type AllocateResponse struct {
@@ -2067,7 +2164,7 @@ type AllocateResponse struct {
 
 func (x *AllocateResponse) Reset() {
 	*x = AllocateResponse{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[33]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2079,7 +2176,7 @@ func (x *AllocateResponse) String() string {
 func (*AllocateResponse) ProtoMessage() {}
 
 func (x *AllocateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[33]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2092,7 +2189,7 @@ func (x *AllocateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AllocateResponse.ProtoReflect.Descriptor instead.
 func (*AllocateResponse) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{33}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *AllocateResponse) GetResponseId() int32 {
@@ -2169,7 +2266,7 @@ type Preemption struct {
 
 func (x *Preemption) Reset() {
 	*x = Preemption{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[34]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2181,7 +2278,7 @@ func (x *Preemption) String() string {
 func (*Preemption) ProtoMessage() {}
 
 func (x *Preemption) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[34]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2194,7 +2291,7 @@ func (x *Preemption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preemption.ProtoReflect.Descriptor instead.
 func (*Preemption) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{34}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Preemption) GetStrict() *Preemption_Strict {
@@ -2220,7 +2317,7 @@ type StartRequest struct {
 
 func (x *StartRequest) Reset() {
 	*x = StartRequest{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[35]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2232,7 +2329,7 @@ func (x *StartRequest) String() string {
 func (*StartRequest) ProtoMessage() {}
 
 func (x *StartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[35]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2245,7 +2342,7 @@ func (x *StartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
 func (*StartRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{35}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *StartRequest) GetStarts() []*StartRequest_Start {
@@ -2264,7 +2361,7 @@ type StartResponse struct {
 
 func (x *StartResponse) Reset() {
 	*x = StartResponse{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[36]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2276,7 +2373,7 @@ func (x *StartResponse) String() string {
 func (*StartResponse) ProtoMessage() {}
 
 func (x *StartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[36]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2289,7 +2386,7 @@ func (x *StartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartResponse.ProtoReflect.Descriptor instead.
 func (*StartResponse) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{36}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *StartResponse) GetFailures() []*Failure {
@@ -2308,7 +2405,7 @@ type StopRequest struct {
 
 func (x *StopRequest) Reset() {
 	*x = StopRequest{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[37]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2320,7 +2417,7 @@ func (x *StopRequest) String() string {
 func (*StopRequest) ProtoMessage() {}
 
 func (x *StopRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[37]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2333,7 +2430,7 @@ func (x *StopRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopRequest.ProtoReflect.Descriptor instead.
 func (*StopRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{37}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *StopRequest) GetIds() []*ContainerID {
@@ -2352,7 +2449,7 @@ type StopResponse struct {
 
 func (x *StopResponse) Reset() {
 	*x = StopResponse{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[38]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2364,7 +2461,7 @@ func (x *StopResponse) String() string {
 func (*StopResponse) ProtoMessage() {}
 
 func (x *StopResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[38]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2377,7 +2474,7 @@ func (x *StopResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopResponse.ProtoReflect.Descriptor instead.
 func (*StopResponse) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{38}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *StopResponse) GetFailures() []*Failure {
@@ -2396,7 +2493,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[39]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2408,7 +2505,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[39]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2421,7 +2518,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{39}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *StatusRequest) GetIds() []*ContainerID {
@@ -2440,7 +2537,7 @@ type StatusResponse struct {
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[40]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2452,7 +2549,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[40]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2465,7 +2562,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{40}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *StatusResponse) GetFailures() []*Failure {
@@ -2473,6 +2570,112 @@ func (x *StatusResponse) GetFailures() []*Failure {
 		return x.Failures
 	}
 	return nil
+}
+
+type RecordRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            *ContainerID           `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	WebAddress    string                 `protobuf:"bytes,2,opt,name=web_address,json=webAddress,proto3" json:"web_address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordRequest) Reset() {
+	*x = RecordRequest{}
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordRequest) ProtoMessage() {}
+
+func (x *RecordRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordRequest.ProtoReflect.Descriptor instead.
+func (*RecordRequest) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *RecordRequest) GetId() *ContainerID {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+func (x *RecordRequest) GetWebAddress() string {
+	if x != nil {
+		return x.WebAddress
+	}
+	return ""
+}
+
+type RecordResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether the node has a record.
+	Launched bool `protobuf:"varint,1,opt,name=launched,proto3" json:"launched,omitempty"`
+	// Set if the task ended by itself.
+	ExitCode      *int32 `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3,oneof" json:"exit_code,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordResponse) Reset() {
+	*x = RecordResponse{}
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordResponse) ProtoMessage() {}
+
+func (x *RecordResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordResponse.ProtoReflect.Descriptor instead.
+func (*RecordResponse) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *RecordResponse) GetLaunched() bool {
+	if x != nil {
+		return x.Launched
+	}
+	return false
+}
+
+func (x *RecordResponse) GetExitCode() int32 {
+	if x != nil && x.ExitCode != nil {
+		return *x.ExitCode
+	}
+	return 0
 }
 
 type Failure_Exception struct {
@@ -2485,7 +2688,7 @@ type Failure_Exception struct {
 
 func (x *Failure_Exception) Reset() {
 	*x = Failure_Exception{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[43]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2497,7 +2700,7 @@ func (x *Failure_Exception) String() string {
 func (*Failure_Exception) ProtoMessage() {}
 
 func (x *Failure_Exception) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[43]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2544,7 +2747,7 @@ type SubmitRequest_Submission struct {
 
 func (x *SubmitRequest_Submission) Reset() {
 	*x = SubmitRequest_Submission{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[44]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2556,7 +2759,7 @@ func (x *SubmitRequest_Submission) String() string {
 func (*SubmitRequest_Submission) ProtoMessage() {}
 
 func (x *SubmitRequest_Submission) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[44]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2630,7 +2833,7 @@ type Preemption_Strict struct {
 
 func (x *Preemption_Strict) Reset() {
 	*x = Preemption_Strict{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[45]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2642,7 +2845,7 @@ func (x *Preemption_Strict) String() string {
 func (*Preemption_Strict) ProtoMessage() {}
 
 func (x *Preemption_Strict) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[45]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2655,7 +2858,7 @@ func (x *Preemption_Strict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preemption_Strict.ProtoReflect.Descriptor instead.
 func (*Preemption_Strict) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{34, 0}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{35, 0}
 }
 
 func (x *Preemption_Strict) GetContainers() []*ContainerReport {
@@ -2674,7 +2877,7 @@ type Preemption_Negotiable struct {
 
 func (x *Preemption_Negotiable) Reset() {
 	*x = Preemption_Negotiable{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[46]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2686,7 +2889,7 @@ func (x *Preemption_Negotiable) String() string {
 func (*Preemption_Negotiable) ProtoMessage() {}
 
 func (x *Preemption_Negotiable) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[46]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2699,7 +2902,7 @@ func (x *Preemption_Negotiable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preemption_Negotiable.ProtoReflect.Descriptor instead.
 func (*Preemption_Negotiable) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{34, 1}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{35, 1}
 }
 
 func (x *Preemption_Negotiable) GetContainers() []*ContainerReport {
@@ -2719,7 +2922,7 @@ type StartRequest_Start struct {
 
 func (x *StartRequest_Start) Reset() {
 	*x = StartRequest_Start{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[47]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2731,7 +2934,7 @@ func (x *StartRequest_Start) String() string {
 func (*StartRequest_Start) ProtoMessage() {}
 
 func (x *StartRequest_Start) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[47]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2744,7 +2947,7 @@ func (x *StartRequest_Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest_Start.ProtoReflect.Descriptor instead.
 func (*StartRequest_Start) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{35, 0}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{36, 0}
 }
 
 func (x *StartRequest_Start) GetContext() *LaunchContext {
@@ -2865,11 +3068,14 @@ const file_plugins_internal_yarn_protocol_yarn_proto_rawDesc = "" +
 	"\texception\x18\x02 \x01(\v2\x1d.usher.yarn.Failure.ExceptionR\texception\x1a;\n" +
 	"\tException\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x14\n" +
-	"\x05class\x18\x03 \x01(\tR\x05class\"\xc9\x02\n" +
+	"\x05class\x18\x03 \x01(\tR\x05class\"\x8d\x03\n" +
 	"\x11ApplicationReport\x129\n" +
 	"\x05state\x18\b \x01(\x0e2#.usher.yarn.ApplicationReport.StateR\x05state\x12 \n" +
 	"\vdiagnostics\x18\n" +
-	" \x01(\tR\vdiagnostics\x12/\n" +
+	" \x01(\tR\vdiagnostics\x12\x1f\n" +
+	"\vfinish_time\x18\f \x01(\x03R\n" +
+	"finishTime\x12!\n" +
+	"\ftracking_url\x18\x0f \x01(\tR\vtrackingUrl\x12/\n" +
 	"\aattempt\x18\x10 \x01(\v2\x15.usher.yarn.AttemptIDR\aattempt\x12'\n" +
 	"\x05token\x18\x13 \x01(\v2\x11.usher.yarn.TokenR\x05token\"}\n" +
 	"\x05State\x12\x15\n" +
@@ -2914,9 +3120,10 @@ const file_plugins_internal_yarn_protocol_yarn_proto_rawDesc = "" +
 	"\x12ContainersResponse\x12;\n" +
 	"\n" +
 	"containers\x18\x01 \x03(\v2\x1b.usher.yarn.ContainerReportR\n" +
-	"containers\",\n" +
+	"containers\"O\n" +
 	"\x0fRegisterRequest\x12\x19\n" +
-	"\brpc_port\x18\x02 \x01(\x05R\arpcPort\"\xa1\x02\n" +
+	"\brpc_port\x18\x02 \x01(\x05R\arpcPort\x12!\n" +
+	"\ftracking_url\x18\x03 \x01(\tR\vtrackingUrl\"\xa1\x02\n" +
 	"\x10RegisterResponse\x12.\n" +
 	"\amaximum\x18\x01 \x01(\v2\x14.usher.yarn.ResourceR\amaximum\x125\n" +
 	"\n" +
@@ -2927,12 +3134,17 @@ const file_plugins_internal_yarn_protocol_yarn_proto_rawDesc = "" +
 	"\acounted\x18\a \x03(\x0e2$.usher.yarn.RegisterResponse.CountedR\acounted\".\n" +
 	"\aCounted\x12\x12\n" +
 	"\x0eCOUNTED_MEMORY\x10\x00\x12\x0f\n" +
-	"\vCOUNTED_CPU\x10\x01\"\x8c\x01\n" +
+	"\vCOUNTED_CPU\x10\x01\"\xe4\x01\n" +
 	"\x0fAllocateRequest\x12#\n" +
 	"\x04asks\x18\x01 \x03(\v2\x0f.usher.yarn.AskR\x04asks\x123\n" +
-	"\breleases\x18\x02 \x03(\v2\x17.usher.yarn.ContainerIDR\breleases\x12\x1f\n" +
+	"\breleases\x18\x02 \x03(\v2\x17.usher.yarn.ContainerIDR\breleases\x123\n" +
+	"\tblacklist\x18\x03 \x01(\v2\x15.usher.yarn.BlacklistR\tblacklist\x12\x1f\n" +
 	"\vresponse_id\x18\x04 \x01(\x05R\n" +
-	"responseId\"\xc6\x03\n" +
+	"responseId\x12!\n" +
+	"\ftracking_url\x18\v \x01(\tR\vtrackingUrl\"E\n" +
+	"\tBlacklist\x12\x1c\n" +
+	"\tadditions\x18\x01 \x03(\tR\tadditions\x12\x1a\n" +
+	"\bremovals\x18\x02 \x03(\tR\bremovals\"\xc6\x03\n" +
 	"\x10AllocateResponse\x12\x1f\n" +
 	"\vresponse_id\x18\x02 \x01(\x05R\n" +
 	"responseId\x12/\n" +
@@ -2977,7 +3189,16 @@ const file_plugins_internal_yarn_protocol_yarn_proto_rawDesc = "" +
 	"\rStatusRequest\x12)\n" +
 	"\x03ids\x18\x01 \x03(\v2\x17.usher.yarn.ContainerIDR\x03ids\"A\n" +
 	"\x0eStatusResponse\x12/\n" +
-	"\bfailures\x18\x02 \x03(\v2\x13.usher.yarn.FailureR\bfailuresB?Z=github.com/usher/usher/plugins/internal/yarn/protocolb\x06proto3"
+	"\bfailures\x18\x02 \x03(\v2\x13.usher.yarn.FailureR\bfailures\"Y\n" +
+	"\rRecordRequest\x12'\n" +
+	"\x02id\x18\x01 \x01(\v2\x17.usher.yarn.ContainerIDR\x02id\x12\x1f\n" +
+	"\vweb_address\x18\x02 \x01(\tR\n" +
+	"webAddress\"\\\n" +
+	"\x0eRecordResponse\x12\x1a\n" +
+	"\blaunched\x18\x01 \x01(\bR\blaunched\x12 \n" +
+	"\texit_code\x18\x02 \x01(\x05H\x00R\bexitCode\x88\x01\x01B\f\n" +
+	"\n" +
+	"_exit_codeB?Z=github.com/usher/usher/plugins/internal/yarn/protocolb\x06proto3"
 
 var (
 	file_plugins_internal_yarn_protocol_yarn_proto_rawDescOnce sync.Once
@@ -2992,7 +3213,7 @@ func file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP() []byte {
 }
 
 var file_plugins_internal_yarn_protocol_yarn_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_plugins_internal_yarn_protocol_yarn_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_plugins_internal_yarn_protocol_yarn_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
 var file_plugins_internal_yarn_protocol_yarn_proto_goTypes = []any{
 	(NodeReport_State)(0),            // 0: usher.yarn.NodeReport.State
 	(LocalResource_Type)(0),          // 1: usher.yarn.LocalResource.Type
@@ -3032,21 +3253,24 @@ var file_plugins_internal_yarn_protocol_yarn_proto_goTypes = []any{
 	(*RegisterRequest)(nil),          // 35: usher.yarn.RegisterRequest
 	(*RegisterResponse)(nil),         // 36: usher.yarn.RegisterResponse
 	(*AllocateRequest)(nil),          // 37: usher.yarn.AllocateRequest
-	(*AllocateResponse)(nil),         // 38: usher.yarn.AllocateResponse
-	(*Preemption)(nil),               // 39: usher.yarn.Preemption
-	(*StartRequest)(nil),             // 40: usher.yarn.StartRequest
-	(*StartResponse)(nil),            // 41: usher.yarn.StartResponse
-	(*StopRequest)(nil),              // 42: usher.yarn.StopRequest
-	(*StopResponse)(nil),             // 43: usher.yarn.StopResponse
-	(*StatusRequest)(nil),            // 44: usher.yarn.StatusRequest
-	(*StatusResponse)(nil),           // 45: usher.yarn.StatusResponse
-	nil,                              // 46: usher.yarn.LaunchContext.ResourcesEntry
-	nil,                              // 47: usher.yarn.LaunchContext.EnvironmentEntry
-	(*Failure_Exception)(nil),        // 48: usher.yarn.Failure.Exception
-	(*SubmitRequest_Submission)(nil), // 49: usher.yarn.SubmitRequest.Submission
-	(*Preemption_Strict)(nil),        // 50: usher.yarn.Preemption.Strict
-	(*Preemption_Negotiable)(nil),    // 51: usher.yarn.Preemption.Negotiable
-	(*StartRequest_Start)(nil),       // 52: usher.yarn.StartRequest.Start
+	(*Blacklist)(nil),                // 38: usher.yarn.Blacklist
+	(*AllocateResponse)(nil),         // 39: usher.yarn.AllocateResponse
+	(*Preemption)(nil),               // 40: usher.yarn.Preemption
+	(*StartRequest)(nil),             // 41: usher.yarn.StartRequest
+	(*StartResponse)(nil),            // 42: usher.yarn.StartResponse
+	(*StopRequest)(nil),              // 43: usher.yarn.StopRequest
+	(*StopResponse)(nil),             // 44: usher.yarn.StopResponse
+	(*StatusRequest)(nil),            // 45: usher.yarn.StatusRequest
+	(*StatusResponse)(nil),           // 46: usher.yarn.StatusResponse
+	(*RecordRequest)(nil),            // 47: usher.yarn.RecordRequest
+	(*RecordResponse)(nil),           // 48: usher.yarn.RecordResponse
+	nil,                              // 49: usher.yarn.LaunchContext.ResourcesEntry
+	nil,                              // 50: usher.yarn.LaunchContext.EnvironmentEntry
+	(*Failure_Exception)(nil),        // 51: usher.yarn.Failure.Exception
+	(*SubmitRequest_Submission)(nil), // 52: usher.yarn.SubmitRequest.Submission
+	(*Preemption_Strict)(nil),        // 53: usher.yarn.Preemption.Strict
+	(*Preemption_Negotiable)(nil),    // 54: usher.yarn.Preemption.Negotiable
+	(*StartRequest_Start)(nil),       // 55: usher.yarn.StartRequest.Start
 }
 var file_plugins_internal_yarn_protocol_yarn_proto_depIdxs = []int32{
 	5,  // 0: usher.yarn.AttemptID.application:type_name -> usher.yarn.ApplicationID
@@ -3067,15 +3291,15 @@ var file_plugins_internal_yarn_protocol_yarn_proto_depIdxs = []int32{
 	18, // 15: usher.yarn.LocalResource.url:type_name -> usher.yarn.URL
 	1,  // 16: usher.yarn.LocalResource.type:type_name -> usher.yarn.LocalResource.Type
 	2,  // 17: usher.yarn.LocalResource.visibility:type_name -> usher.yarn.LocalResource.Visibility
-	46, // 18: usher.yarn.LaunchContext.resources:type_name -> usher.yarn.LaunchContext.ResourcesEntry
-	47, // 19: usher.yarn.LaunchContext.environment:type_name -> usher.yarn.LaunchContext.EnvironmentEntry
+	49, // 18: usher.yarn.LaunchContext.resources:type_name -> usher.yarn.LaunchContext.ResourcesEntry
+	50, // 19: usher.yarn.LaunchContext.environment:type_name -> usher.yarn.LaunchContext.EnvironmentEntry
 	7,  // 20: usher.yarn.Failure.id:type_name -> usher.yarn.ContainerID
-	48, // 21: usher.yarn.Failure.exception:type_name -> usher.yarn.Failure.Exception
+	51, // 21: usher.yarn.Failure.exception:type_name -> usher.yarn.Failure.Exception
 	3,  // 22: usher.yarn.ApplicationReport.state:type_name -> usher.yarn.ApplicationReport.State
 	6,  // 23: usher.yarn.ApplicationReport.attempt:type_name -> usher.yarn.AttemptID
 	11, // 24: usher.yarn.ApplicationReport.token:type_name -> usher.yarn.Token
 	5,  // 25: usher.yarn.NewApplicationResponse.application:type_name -> usher.yarn.ApplicationID
-	49, // 26: usher.yarn.SubmitRequest.submission:type_name -> usher.yarn.SubmitRequest.Submission
+	52, // 26: usher.yarn.SubmitRequest.submission:type_name -> usher.yarn.SubmitRequest.Submission
 	5,  // 27: usher.yarn.ReportRequest.application:type_name -> usher.yarn.ApplicationID
 	22, // 28: usher.yarn.ReportResponse.report:type_name -> usher.yarn.ApplicationReport
 	5,  // 29: usher.yarn.KillRequest.application:type_name -> usher.yarn.ApplicationID
@@ -3089,33 +3313,35 @@ var file_plugins_internal_yarn_protocol_yarn_proto_depIdxs = []int32{
 	4,  // 37: usher.yarn.RegisterResponse.counted:type_name -> usher.yarn.RegisterResponse.Counted
 	13, // 38: usher.yarn.AllocateRequest.asks:type_name -> usher.yarn.Ask
 	7,  // 39: usher.yarn.AllocateRequest.releases:type_name -> usher.yarn.ContainerID
-	14, // 40: usher.yarn.AllocateResponse.granted:type_name -> usher.yarn.Container
-	15, // 41: usher.yarn.AllocateResponse.completed:type_name -> usher.yarn.ContainerStatus
-	9,  // 42: usher.yarn.AllocateResponse.headroom:type_name -> usher.yarn.Resource
-	17, // 43: usher.yarn.AllocateResponse.updated_nodes:type_name -> usher.yarn.NodeReport
-	39, // 44: usher.yarn.AllocateResponse.preemption:type_name -> usher.yarn.Preemption
-	12, // 45: usher.yarn.AllocateResponse.node_tokens:type_name -> usher.yarn.NodeToken
-	11, // 46: usher.yarn.AllocateResponse.token:type_name -> usher.yarn.Token
-	50, // 47: usher.yarn.Preemption.strict:type_name -> usher.yarn.Preemption.Strict
-	51, // 48: usher.yarn.Preemption.negotiable:type_name -> usher.yarn.Preemption.Negotiable
-	52, // 49: usher.yarn.StartRequest.starts:type_name -> usher.yarn.StartRequest.Start
-	21, // 50: usher.yarn.StartResponse.failures:type_name -> usher.yarn.Failure
-	7,  // 51: usher.yarn.StopRequest.ids:type_name -> usher.yarn.ContainerID
-	21, // 52: usher.yarn.StopResponse.failures:type_name -> usher.yarn.Failure
-	7,  // 53: usher.yarn.StatusRequest.ids:type_name -> usher.yarn.ContainerID
-	21, // 54: usher.yarn.StatusResponse.failures:type_name -> usher.yarn.Failure
-	19, // 55: usher.yarn.LaunchContext.ResourcesEntry.value:type_name -> usher.yarn.LocalResource
-	5,  // 56: usher.yarn.SubmitRequest.Submission.application:type_name -> usher.yarn.ApplicationID
-	20, // 57: usher.yarn.SubmitRequest.Submission.master_container:type_name -> usher.yarn.LaunchContext
-	16, // 58: usher.yarn.Preemption.Strict.containers:type_name -> usher.yarn.ContainerReport
-	16, // 59: usher.yarn.Preemption.Negotiable.containers:type_name -> usher.yarn.ContainerReport
-	20, // 60: usher.yarn.StartRequest.Start.context:type_name -> usher.yarn.LaunchContext
-	11, // 61: usher.yarn.StartRequest.Start.token:type_name -> usher.yarn.Token
-	62, // [62:62] is the sub-list for method output_type
-	62, // [62:62] is the sub-list for method input_type
-	62, // [62:62] is the sub-list for extension type_name
-	62, // [62:62] is the sub-list for extension extendee
-	0,  // [0:62] is the sub-list for field type_name
+	38, // 40: usher.yarn.AllocateRequest.blacklist:type_name -> usher.yarn.Blacklist
+	14, // 41: usher.yarn.AllocateResponse.granted:type_name -> usher.yarn.Container
+	15, // 42: usher.yarn.AllocateResponse.completed:type_name -> usher.yarn.ContainerStatus
+	9,  // 43: usher.yarn.AllocateResponse.headroom:type_name -> usher.yarn.Resource
+	17, // 44: usher.yarn.AllocateResponse.updated_nodes:type_name -> usher.yarn.NodeReport
+	40, // 45: usher.yarn.AllocateResponse.preemption:type_name -> usher.yarn.Preemption
+	12, // 46: usher.yarn.AllocateResponse.node_tokens:type_name -> usher.yarn.NodeToken
+	11, // 47: usher.yarn.AllocateResponse.token:type_name -> usher.yarn.Token
+	53, // 48: usher.yarn.Preemption.strict:type_name -> usher.yarn.Preemption.Strict
+	54, // 49: usher.yarn.Preemption.negotiable:type_name -> usher.yarn.Preemption.Negotiable
+	55, // 50: usher.yarn.StartRequest.starts:type_name -> usher.yarn.StartRequest.Start
+	21, // 51: usher.yarn.StartResponse.failures:type_name -> usher.yarn.Failure
+	7,  // 52: usher.yarn.StopRequest.ids:type_name -> usher.yarn.ContainerID
+	21, // 53: usher.yarn.StopResponse.failures:type_name -> usher.yarn.Failure
+	7,  // 54: usher.yarn.StatusRequest.ids:type_name -> usher.yarn.ContainerID
+	21, // 55: usher.yarn.StatusResponse.failures:type_name -> usher.yarn.Failure
+	7,  // 56: usher.yarn.RecordRequest.id:type_name -> usher.yarn.ContainerID
+	19, // 57: usher.yarn.LaunchContext.ResourcesEntry.value:type_name -> usher.yarn.LocalResource
+	5,  // 58: usher.yarn.SubmitRequest.Submission.application:type_name -> usher.yarn.ApplicationID
+	20, // 59: usher.yarn.SubmitRequest.Submission.master_container:type_name -> usher.yarn.LaunchContext
+	16, // 60: usher.yarn.Preemption.Strict.containers:type_name -> usher.yarn.ContainerReport
+	16, // 61: usher.yarn.Preemption.Negotiable.containers:type_name -> usher.yarn.ContainerReport
+	20, // 62: usher.yarn.StartRequest.Start.context:type_name -> usher.yarn.LaunchContext
+	11, // 63: usher.yarn.StartRequest.Start.token:type_name -> usher.yarn.Token
+	64, // [64:64] is the sub-list for method output_type
+	64, // [64:64] is the sub-list for method input_type
+	64, // [64:64] is the sub-list for extension type_name
+	64, // [64:64] is the sub-list for extension extendee
+	0,  // [0:64] is the sub-list for field type_name
 }
 
 func init() { file_plugins_internal_yarn_protocol_yarn_proto_init() }
@@ -3125,13 +3351,14 @@ func file_plugins_internal_yarn_protocol_yarn_proto_init() {
 	}
 	file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[6].OneofWrappers = []any{}
 	file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[10].OneofWrappers = []any{}
+	file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[43].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_internal_yarn_protocol_yarn_proto_rawDesc), len(file_plugins_internal_yarn_protocol_yarn_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   48,
+			NumMessages:   51,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

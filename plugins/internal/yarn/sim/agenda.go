@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"container/heap"
 	"time"
+
+	"github.com/usher/usher/plugins/internal/yarn/protocol"
 )
 
 type eventKind int
@@ -81,7 +83,7 @@ func (c *Cluster) happen(e event) {
 		}
 	case processKilled:
 		if container := c.Containers[e.Subject]; container != nil && remembered {
-			c.endProcess(container, exitKilledByManager, "Container killed by the ResourceManager.")
+			c.endProcess(container, protocol.ExitKilledByManager, "Container killed by the ResourceManager.")
 		}
 	case sweepContainers:
 		c.sweep()

@@ -28,6 +28,9 @@ func (c *Cluster) handleAtScheduler(call protocol.Call) (proto.Message, error) {
 	if request, ok := call.Request.(*protocol.AllocateRequest); ok {
 		return c.allocate(a, request, key)
 	}
+	if !a.Registered {
+		a.TrackingURL = call.Request.(*protocol.RegisterRequest).TrackingUrl
+	}
 	return c.register(a), nil
 }
 
@@ -82,6 +85,10 @@ func (c *Cluster) allocate(a *application, request *protocol.AllocateRequest, ke
 	for _, asked := range request.Asks {
 		c.store(a, asked)
 	}
+	a.TrackingURL = cmp.Or(request.TrackingUrl, a.TrackingURL)
+	a.Blacklist = slices.DeleteFunc(slices.Concat(a.Blacklist, request.Blacklist.GetAdditions()), func(name string) bool {
+		return slices.Contains(request.Blacklist.GetRemovals(), name)
+	})
 	c.Grant(c.grantsInCall)
 	c.grantsInCall = 0
 	c.wake()

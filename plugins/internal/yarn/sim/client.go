@@ -16,6 +16,8 @@ type application struct {
 	State       protocol.ApplicationReport_State
 	Diagnostics string
 	LastHeard   time.Time
+	TrackingURL string `json:",omitempty"`
+	EndedAt     int64  `json:",omitempty"`
 
 	// The rest is forgotten in a restart.
 	Registered bool
@@ -32,13 +34,14 @@ type application struct {
 	// Unwanted holds releases of containers that a node may yet report.
 	Unwanted     map[int64]bool
 	UpdatedNodes []int
+	Blacklist    []string `json:",omitempty"`
 }
 
 func (a *application) ended() bool { return a.State >= protocol.ApplicationReport_STATE_FINISHED }
 
 // reset leaves what the ResourceManager's store holds.
 func (a *application) reset(now time.Time) {
-	*a = application{ID: a.ID, State: a.State, Diagnostics: a.Diagnostics, LastHeard: now}
+	*a = application{ID: a.ID, State: a.State, Diagnostics: a.Diagnostics, LastHeard: now, TrackingURL: a.TrackingURL, EndedAt: a.EndedAt}
 	if !a.ended() {
 		a.State, a.Tokened, a.Unwanted = protocol.ApplicationReport_STATE_ACCEPTED, map[int]bool{}, map[int64]bool{}
 	}
@@ -76,9 +79,11 @@ func (c *Cluster) handleClient(request proto.Message) (proto.Message, error) {
 		if err != nil {
 			return nil, err
 		}
-		report := &protocol.ApplicationReport{State: a.State, Diagnostics: a.Diagnostics, Attempt: c.attemptID(a.ID)}
+		report := &protocol.ApplicationReport{State: a.State, Diagnostics: a.Diagnostics, Attempt: c.attemptID(a.ID), TrackingUrl: a.TrackingURL}
 		if a.State == protocol.ApplicationReport_STATE_ACCEPTED {
 			report.Token = c.masterToken(a)
+		} else if a.ended() {
+			report.FinishTime = a.EndedAt
 		}
 		return &protocol.ReportResponse{Report: report}, nil
 
@@ -142,14 +147,18 @@ func (c *Cluster) checkLiveness(a *application) {
 
 // end kills an application's containers, of which it will hear no more.
 func (c *Cluster) end(a *application, state protocol.ApplicationReport_State, diagnostics string) {
+	c.Records = map[int64]int32{}
 	for _, container := range c.allContainers() {
 		if container.Application == a.ID {
+			if container.exitedByItself() {
+				c.Records[container.ID] = container.Exit
+			}
 			container.Faulted = container.Faulted || container.Held || container.Process == Exited
 			c.free(container)
 			c.forget(container)
 		}
 	}
-	a.State, a.Diagnostics = state, diagnostics
+	a.State, a.Diagnostics, a.EndedAt = state, diagnostics, c.Now.UnixMilli()
 	a.reset(c.Now)
 }
 

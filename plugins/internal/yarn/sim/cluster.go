@@ -76,6 +76,8 @@ type Cluster struct {
 
 	Nodes      []node
 	Containers map[int64]*Container
+	// Records has the exit codes that the last application to end had not yet collected.
+	Records map[int64]int32 `json:",omitempty"`
 
 	// OnGrant, if set, is shown each container as the scheduler places it.
 	OnGrant func(*Container) `json:"-"`
@@ -110,6 +112,8 @@ func (c *Cluster) Handle(now time.Time, call protocol.Call) (proto.Message, erro
 	switch {
 	case service == protocol.NodeService:
 		return c.handleAtNode(call)
+	case service == protocol.NodeWebService:
+		return c.record(call)
 	case c.Down:
 		return nil, fmt.Errorf("%w to the simulated ResourceManager, which is restarting", protocol.ErrNotSent)
 	case service == protocol.SchedulerService:

@@ -81,6 +81,26 @@ func (c *Cluster) handleAtNode(call protocol.Call) (proto.Message, error) {
 	}
 }
 
+func (c *Cluster) record(call protocol.Call) (proto.Message, error) {
+	for i := range c.Nodes {
+		if c.Nodes[i].Down && nodeID(i).Address() == call.Node {
+			return nil, fmt.Errorf("%w to the NodeManager at %s, which is down", protocol.ErrNotSent, call.Node)
+		}
+	}
+	id := call.Request.(*protocol.RecordRequest).Id
+	if _, err := c.find(id.GetAttempt().GetApplication()); err != nil {
+		return &protocol.RecordResponse{}, nil //nolint:nilerr // It ran on a cluster that this one has replaced.
+	}
+	if exit, kept := c.Records[id.Id]; kept {
+		return &protocol.RecordResponse{Launched: true, ExitCode: &exit}, nil
+	}
+	container := c.Containers[id.Id]
+	if container != nil && container.exitedByItself() {
+		return &protocol.RecordResponse{Launched: true, ExitCode: new(container.Exit)}, nil
+	}
+	return &protocol.RecordResponse{Launched: container != nil && container.Task != ""}, nil
+}
+
 // start returns the node's refusal, if any.
 func (c *Cluster) start(n *node, start *protocol.StartRequest_Start) string {
 	token := readToken(start.Token)
@@ -94,7 +114,7 @@ func (c *Cluster) start(n *node, start *protocol.StartRequest_Start) string {
 		// One that was never started is not forgotten while its token is good.
 		return "Unauthorized request to start container. " + protocol.AlreadyStarted + "."
 	case container.ID>>protocol.EpochShift != n.Epoch:
-		return "Container rejected as it is allocated by a previous RM"
+		return "Container rejected as it is " + protocol.PreviousManager
 	case container.Process == Vanished:
 		return "Container rejected as the node has restarted"
 	case len(command) != 3:

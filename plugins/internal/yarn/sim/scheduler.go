@@ -9,8 +9,7 @@ import (
 )
 
 const (
-	released            = "Container released by application"
-	exitKilledByManager = -106
+	released = "Container released by application"
 	// killDelay is how long a node takes to hear that it must kill a container.
 	killDelay = 200 * time.Millisecond
 )
@@ -50,6 +49,8 @@ type Container struct {
 	Exit        int32
 	Diagnostics string
 }
+
+func (c *Container) exitedByItself() bool { return c.Process == Exited && c.Exit >= 0 }
 
 // wake plans a pass of the scheduler, if anything is wanted.
 func (c *Cluster) wake() {
@@ -108,6 +109,9 @@ func (c *Cluster) place(a *application, ask *ask) bool {
 		c.Cursor = (c.Cursor + 1) % len(c.Nodes)
 		n := &c.Nodes[c.Cursor]
 		if !n.Known || n.UsedMB+ask.MB > c.Config.NodeMB || c.Config.CountsCPU && n.UsedVcores+ask.Vcores > c.Config.NodeVcores {
+			continue
+		}
+		if len(a.Blacklist) > 0 && slices.Contains(a.Blacklist, nodeID(c.Cursor).Host) {
 			continue
 		}
 		c.LastContainer++

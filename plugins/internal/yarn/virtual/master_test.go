@@ -17,6 +17,7 @@ import (
 const (
 	running   = allocator.State_STATE_RUNNING
 	succeeded = allocator.State_STATE_SUCCEEDED
+	failed    = allocator.State_STATE_FAILED
 	lost      = allocator.State_STATE_LOST
 	withdrawn = allocator.State_STATE_WITHDRAWN
 )
@@ -259,10 +260,9 @@ func TestAnAskThatYARNRefusesBlocksNoOther(t *testing.T) {
 }
 
 func TestExitStatuses(t *testing.T) {
-	const failed = allocator.State_STATE_FAILED
 	for exit, want := range map[int32]allocator.State{
-		0: succeeded, 1: failed, 137: failed, -103: failed, -104: failed, -109: failed, -1000: failed,
-		-100: lost, -101: lost, -102: lost, -105: lost, -106: lost, -107: lost, -108: lost,
+		0: succeeded, 1: failed, 137: failed, -103: failed, -104: failed, -109: failed,
+		-1: lost, -1000: lost, -100: lost, -101: lost, -102: lost, -105: lost, -106: lost, -107: lost, -108: lost,
 	} {
 		u := lead(twoNodes)
 		tamper(u, func(r *protocol.AllocateResponse) {
@@ -293,7 +293,7 @@ func TestCommitsStaySmallWithManyTasks(t *testing.T) {
 	largest := 0
 	u.onCommit = func(report *allocator.Report) {
 		largest = max(largest, proto.Size(report))
-		require.Less(t, len(report.Checkpoint), 200)
+		require.Less(t, len(report.Checkpoint), 250)
 	}
 	jobs := make([]*job, 10_000)
 	for i := range jobs {

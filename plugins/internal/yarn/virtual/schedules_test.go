@@ -76,7 +76,7 @@ func (s *schedule) upTo(limit time.Duration) time.Duration {
 func (s *schedule) fate(call protocol.Call) sim.Fate {
 	fate := s.network.Fate(call)
 	switch call.Request.(type) {
-	case *protocol.StartRequest, *protocol.StopRequest, *protocol.StatusRequest, *protocol.NodesRequest, *protocol.ContainersRequest:
+	case *protocol.StartRequest, *protocol.StopRequest, *protocol.StatusRequest, *protocol.NodesRequest, *protocol.ContainersRequest, *protocol.RecordRequest:
 	default:
 		s.silence, s.lastCall = max(s.silence, s.Now.Sub(s.lastCall)), s.Now
 	}

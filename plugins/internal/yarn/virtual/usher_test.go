@@ -10,6 +10,7 @@ import (
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/internal/yarn/appmaster"
+	"github.com/usher/usher/plugins/internal/yarn/protocol"
 	"github.com/usher/usher/plugins/internal/yarn/sim"
 )
 
@@ -19,6 +20,9 @@ type job struct {
 	memoryMB                 int64
 	duration, limit, timeout time.Duration
 	exit                     int
+	// retryOf names the job of which this is another try.
+	retryOf  string
+	artifact bool
 
 	allocation           *allocator.Allocation
 	orderedAt, stoppedAt time.Time
@@ -61,7 +65,11 @@ func newUsher(cluster sim.Config) *usher {
 		MHzPerVcore: 1000, MinimumMB: cluster.MinimumMB, StepMB: cluster.MinimumMB,
 		Prepare: func(a *allocator.Allocation) appmaster.Launch {
 			j := u.byID[a.Id]
-			return appmaster.Launch{Task: "main", Context: sim.Pretend(j.id, j.duration, j.exit)}
+			context := sim.Pretend(j.id, j.duration, j.exit)
+			if j.artifact {
+				context.Resources = map[string]*protocol.LocalResource{"a": {}}
+			}
+			return appmaster.Launch{Task: "main", Context: context}
 		},
 	}
 	return u
@@ -112,6 +120,7 @@ func (u *usher) start(jobs ...*job) {
 		j.orderedAt = u.Now
 		j.allocation = &allocator.Allocation{
 			Id:        j.id,
+			JobId:     cmp.Or(j.retryOf, j.id),
 			Resources: &allocator.Resources{CpuMhz: 100, MemoryMb: cmp.Or(j.memoryMB, 1024)},
 			TimeLimit: durationpb.New(j.limit),
 			StartBy:   timestamppb.New(u.Now.Add(cmp.Or(j.timeout, 5*time.Minute))),
