@@ -75,7 +75,7 @@ func TestUsersText(t *testing.T) {
 	t.Run("arguments reach the process byte for byte", func(t *testing.T) {
 		args := []string{"", "two words", "-wait", "--", "${NOMAD_JOB_ID}", "$${HOME}", "$$${x}", "%{if}", `'"\`, "a\r\nb\n", "日本\x1b", "$(id)", "*", "007"}
 		for _, args := range [][]string{args, append(args, "caf\xe9\n", "\xff'\xfe")} {
-			output := agent.MustRun(append([]string{"run", "-wait", "printf", `%s\0`}, args...)...)
+			output := agent.MustRun(append([]string{"run", "-wait", "--", "printf", `%s\0`}, args...)...)
 			assert.Equal(t, strings.Join(args, "\x00")+"\x00", output)
 		}
 	})
