@@ -18,13 +18,16 @@ linters:
       rules:
         state:
           files: ["${config-path}/state/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/usher/usher/state/
           deny:
-            - { pkg: github.com/usher/usher, desc: "state imports nothing of ours" }
+            - { pkg: github.com/usher/usher, desc: "state imports only what lies beneath it" }
         broker:
           files: ["${config-path}/broker/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/usher/usher/state$
+            - github.com/usher/usher/state
             - github.com/usher/usher/plugins/weights/curve$
           deny:
             - { pkg: github.com/usher/usher, desc: "broker imports only state and curve" }
@@ -32,7 +35,7 @@ linters:
           files: ["${config-path}/scheduler/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/usher/usher/state$
+            - github.com/usher/usher/state
             - github.com/usher/usher/broker$
           deny:
             - { pkg: github.com/usher/usher, desc: "scheduler imports only state and broker" }
@@ -109,6 +112,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/usher/usher/api
+            - github.com/usher/usher/state/resource$
             - github.com/usher/usher/internal
           deny:
             - { pkg: github.com/usher/usher, desc: "the CLI imports only api and internal" }

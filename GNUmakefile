@@ -18,7 +18,7 @@ SITE := $(CURDIR)/bin/website
 NODE_TOOLS := bin/node/node_modules/.bin
 PYTHON_SOURCES := sdk/python/src examples/plugins/usher-weight-night
 
-.PHONY: build test lint lint-ui screenshot e2e bench bench-peers bench-scale bench-tenants bench-go generate generate-cli generate-openapi website yarn-dev
+.PHONY: build test lint lint-ui lint-floats screenshot e2e bench bench-peers bench-scale bench-tenants bench-go generate generate-cli generate-openapi website yarn-dev
 
 build:
 	go build -o bin/usher .
@@ -26,12 +26,19 @@ build:
 test:
 	go test ./...
 
-lint: $(VENV)/ready lint-ui
+lint: $(VENV)/ready lint-ui lint-floats
 	go vet -tags e2e ./...
 	golangci-lint run
 	$(VENV)/bin/ruff check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests
 	$(VENV)/bin/ruff format --check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests
 	$(VENV)/bin/mypy --config-file sdk/python/pyproject.toml --scripts-are-modules $(PYTHON_SOURCES)
+
+# A fused multiply-add, which arm64 has and amd64 lacks, would round differently on some servers.
+lint-floats:
+	mkdir -p bin
+	GOARCH=arm64 go build -gcflags=-S ./state 2>bin/state.s
+	grep -q FMULD bin/state.s
+	! grep -E 'FN?M(ADD|SUB)[DS]|CALL\smath\.' bin/state.s
 
 # Node only checks the dashboard and the site. Nothing is built with it.
 lint-ui: $(NODE_TOOLS)/tsc

@@ -54,7 +54,6 @@ type entry struct {
 	// listed says that it stands among the broker's unscored entries.
 	listed  bool
 	removed bool
-	owed    bool
 
 	// private says that its card and answers were made in this edition of the ledger, and for it alone.
 	private bool

@@ -53,7 +53,7 @@ func (v *variedJobs) add(jobs int) {
 func within(cpu, memory, limit int64, asked *int) func([]Part, int64) bool {
 	return func(parts []Part, timeLimit int64) bool {
 		*asked++
-		return parts[0].CPUMHz*int64(parts[0].Count) <= cpu && parts[0].MemoryMB <= memory && timeLimit <= limit && parts[0].Selector == ""
+		return parts[0].Size.CPU*int64(parts[0].Count) <= cpu && parts[0].Size.Memory <= memory && timeLimit <= limit && parts[0].Selector == ""
 	}
 }
 

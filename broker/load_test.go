@@ -30,7 +30,7 @@ func newFlooded() *flooded {
 	}
 	f := new(flooded)
 	f.Broker = New(config, func(footprint *Footprint) string {
-		if f.judgments++; footprint.Parts[0].CPUMHz > 0 {
+		if f.judgments++; footprint.Parts[0].Size.CPU > 0 {
 			return ""
 		}
 		return f.obstacle
@@ -60,7 +60,7 @@ func (f *flooded) take(jobs ...*state.Job) {
 			if waited := float64(job.Waited(q.At)) / 1000; q.Weight == "age" {
 				answers = append(answers, Answer{Curve: curve.Curve{{X: -waited}, {X: day - waited, Y: 1}}})
 			} else {
-				answers = append(answers, Answer{Curve: curve.Flat(float64(job.Spec.Size()) / 10)})
+				answers = append(answers, Answer{Curve: curve.Flat(float64(job.Spec.Price()) / 10)})
 			}
 		}
 		f.Answer(q, answers)

@@ -29,12 +29,6 @@ func (e *entry) candidate() (Candidate, bool) {
 // tenant's max_running or their parent's.
 func (c Candidate) Crowds(other Candidate) bool { return c.entry.class.crowds(other.entry.class) }
 
-// Owed reports whether the job is owed a turn.
-func (c Candidate) Owed() bool { return c.entry.owed }
-
-// SetOwed notes whether it is, for as long as the job waits in this broker.
-func (c Candidate) SetOwed(owed bool) { c.entry.owed = owed }
-
 func (b *Broker) winnerOf(t *tenant) result {
 	if t.room() <= 0 {
 		return bye

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // Footprint is what must be free for a job's next placement. All jobs with
@@ -24,10 +25,10 @@ type Footprint struct {
 
 // Part is a number of allocations of one size.
 type Part struct {
-	CPUMHz, MemoryMB int64
-	Count            int32
-	Constraints      []*state.Constraint
-	Datacenters      []string
+	Size        resource.Vector
+	Count       int32
+	Constraints []*state.Constraint
+	Datacenters []string
 	// Selector is equal for parts that accept the same nodes, and empty if they accept all.
 	Selector string
 }
@@ -59,11 +60,11 @@ func (b *Broker) shapeOf(job *state.Job, group int, old *card) *Shape {
 	case job.Spec.Gang:
 		var parts []Part
 		for _, member := range job.Spec.Groups {
-			parts = append(parts, partOf(member, member.Count))
+			parts = append(parts, PartOf(member, member.Count))
 		}
 		footprint = b.footprintOf(parts)
 	default:
-		footprint = b.footprintOf([]Part{partOf(job.Spec.Groups[group], 1)})
+		footprint = b.footprintOf([]Part{PartOf(job.Spec.Groups[group], 1)})
 	}
 	shape := footprint.shapes[limit]
 	if shape == nil {
@@ -77,7 +78,7 @@ func (b *Broker) shapeOf(job *state.Job, group int, old *card) *Shape {
 func (b *Broker) footprintOf(parts []Part) *Footprint {
 	key := make([]byte, 0, 64)
 	for _, part := range parts {
-		key = binary.AppendVarint(binary.AppendVarint(key, part.CPUMHz), part.MemoryMB)
+		key = part.Size.AppendKey(key)
 		key = appendText(binary.AppendVarint(key, int64(part.Count)), part.Selector)
 	}
 	if footprint := b.footprints[string(key)]; footprint != nil {
@@ -92,8 +93,9 @@ func (b *Broker) footprintOf(parts []Part) *Footprint {
 	return footprint
 }
 
-func partOf(group *state.Group, count int32) Part {
-	part := Part{CPUMHz: group.CpuMhz, MemoryMB: group.MemoryMb, Count: count, Constraints: group.Constraints}
+// PartOf returns so many of a group's allocations.
+func PartOf(group *state.Group, count int32) Part {
+	part := Part{Size: group.Size(), Count: count, Constraints: group.Constraints}
 	if !slices.Contains(group.Datacenters, "*") {
 		part.Datacenters = group.Datacenters
 	}

@@ -4,6 +4,8 @@ import (
 	"hash/fnv"
 	"math"
 	"math/bits"
+
+	"github.com/usher/usher/state/resource"
 )
 
 // shelf is a tree over classes in which like shapes share a branch. Each branch
@@ -24,17 +26,18 @@ type shelf struct {
 
 // demand is a lower bound on shapes: room that holds any of them holds this.
 type demand struct {
-	cpuMHz, memoryMB, timeLimit int64
-	members                     int32
+	size      resource.Vector
+	timeLimit int64
+	members   int32
 	// choosy is a part that accepts the same nodes as all of theirs, or nil.
 	choosy *Part
 }
 
 func demandOf(s *Shape) demand {
 	parts := s.Footprint.Parts
-	d := demand{parts[0].CPUMHz, parts[0].MemoryMB, s.TimeLimit, s.Footprint.Members, &parts[0]}
+	d := demand{parts[0].Size, s.TimeLimit, s.Footprint.Members, &parts[0]}
 	for i := range parts {
-		d = d.lower(demand{parts[i].CPUMHz, parts[i].MemoryMB, d.timeLimit, d.members, &parts[i]})
+		d = d.lower(demand{parts[i].Size, d.timeLimit, d.members, &parts[i]})
 	}
 	return d
 }
@@ -43,14 +46,14 @@ func (d demand) lower(other demand) demand {
 	if other.choosy == nil || d.choosy != nil && d.choosy.Selector != other.choosy.Selector {
 		d.choosy = nil
 	}
-	return demand{min(d.cpuMHz, other.cpuMHz), min(d.memoryMB, other.memoryMB), min(d.timeLimit, other.timeLimit), min(d.members, other.members), d.choosy}
+	return demand{d.size.Min(other.size), min(d.timeLimit, other.timeLimit), min(d.members, other.members), d.choosy}
 }
 
 func (d demand) part() (part Part) {
 	if d.choosy != nil {
 		part = *d.choosy
 	}
-	part.CPUMHz, part.MemoryMB, part.Count = d.cpuMHz, d.memoryMB, d.members
+	part.Size, part.Count = d.size, d.members
 	return part
 }
 
@@ -72,8 +75,10 @@ const (
 func spotOf(d demand, serial uint64) spot {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(d.part().Selector)) // It never fails.
+	// Those that ask for other resources stand apart, like those with other constraints.
+	_, _ = hash.Write(d.size.Minus(resource.Vector{CPU: d.size.CPU, Memory: d.size.Memory}).AppendKey(nil))
 	key := func(n int64) uint64 { return math.Float64bits(float64(n)) }
-	return spot{hash.Sum64(), [measures]uint64{key(d.memoryMB), key(d.cpuMHz), key(int64(d.members)), key(d.timeLimit)}, serial}
+	return spot{hash.Sum64(), [measures]uint64{key(d.size.Memory), key(d.size.CPU), key(int64(d.members)), key(d.timeLimit)}, serial}
 }
 
 func (s *spot) firstDifference(other *spot) int {

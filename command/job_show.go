@@ -15,6 +15,7 @@ import (
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/internal/lib/terminal"
+	"github.com/usher/usher/state/resource"
 )
 
 // jobStatus is all that is shown of one job.
@@ -161,12 +162,11 @@ func (s jobStatus) groups() *terminal.Table {
 
 // describeRequest gives the size of the largest group's allocations, to stand beside their peak.
 func describeRequest(job *nomad.Job) string {
-	var cpu, memory int64
+	var size resource.Vector
 	for _, group := range job.TaskGroups {
-		groupCPU, groupMemory := jobspec.GroupSize(group)
-		cpu, memory = max(cpu, groupCPU), max(memory, groupMemory)
+		size = size.Max(jobspec.GroupSize(group))
 	}
-	request := fmt.Sprintf("%s MB of memory and %s MHz for each allocation", terminal.Number(memory), terminal.Number(cpu))
+	request := size.String() + " for each allocation"
 	if len(job.TaskGroups) > 1 {
 		return "up to " + request
 	}

@@ -37,7 +37,7 @@ func (s *Scheduler) assume(job *state.Job, allocation *state.Allocation, evaluat
 	}
 	a.allocations[allocation.Id] = evaluation
 
-	s.cluster.observe(allocation)
+	s.timeline.observe(allocation)
 	s.broker.UpdateTenant(allocation.Tenant, tenant.Holding(s.queue.Config, allocation, now))
 	return job.Placed(allocation, now)
 }
@@ -46,7 +46,8 @@ func (s *Scheduler) assume(job *state.Job, allocation *state.Allocation, evaluat
 // acknowledges the rest. Unscored, Plan and Snapshot do this first.
 func (s *Scheduler) settle(now int64) {
 	s.broker.Advance(now)
-	s.cluster.refusals.expire(s.broker.Now())
+	s.timeline.now = s.broker.Now()
+	s.timeline.refusals.expire(s.timeline.now)
 	a := s.assumed
 	s.assumed, s.overdueWentLast = assumptions{}, s.queue.OverdueWentLast
 	for name, tenant := range a.tenants {
@@ -56,7 +57,7 @@ func (s *Scheduler) settle(now int64) {
 		s.broker.UpdateJob(job)
 	}
 	for id, evaluation := range a.allocations {
-		s.cluster.release(id)
+		s.timeline.release(id)
 		s.broker.Nack(evaluation)
 	}
 	for _, evaluation := range a.evaluations {

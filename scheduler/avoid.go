@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 const (
@@ -99,16 +100,16 @@ func (r *refusals) frozen() refusals {
 }
 
 // partsFor returns a job's parts, kept off the nodes that it avoids.
-func (c *cluster) partsFor(job *state.Job, parts []broker.Part) []broker.Part {
-	return keptOff(parts, c.avoided(job, parts))
+func (t *timeline) partsFor(job *state.Job, parts []broker.Part) []broker.Part {
+	return keptOff(parts, t.avoided(job, parts))
 }
 
 // avoided returns as many of a job's latest refusals as leave it somewhere to
 // run. So a job that every node has refused goes round them, oldest refusal first.
-func (c *cluster) avoided(job *state.Job, parts []broker.Part) []refusal {
-	for refused := c.refusals.byJob[job.Serial]; len(refused) > 0; refused = refused[1:] {
+func (t *timeline) avoided(job *state.Job, parts []broker.Part) []refusal {
+	for refused := t.refusals.byJob[job.Serial]; len(refused) > 0; refused = refused[1:] {
 		rest := keptOff(parts, refused)
-		if c.fitAmong(c.index.nodes, rest, whenOurs) != nil && c.fitAmong(c.index.nodes, rest, whenEmpty) != nil {
+		if t.fitAmong(t.index.nodes, rest, whenOurs) != nil && t.fitAmong(t.index.nodes, rest, whenEmpty) != nil {
 			return refused
 		}
 	}
@@ -132,9 +133,9 @@ func keptOff(parts []broker.Part, refused []refusal) []broker.Part {
 
 // sparing narrows a room to the nodes that have refused nothing lately.
 func (r *refusals) sparing(usable room) room {
-	return func(n *node) Resources {
+	return func(n *node) resource.Vector {
 		if _, refused := r.byNode[n.ID]; refused {
-			return nothing
+			return resource.Nothing
 		}
 		return usable(n)
 	}

@@ -11,23 +11,22 @@ func (s *Scheduler) backfill(head broker.Candidate) (decision, bool) {
 	if config.Backfill == state.QueueConfig_OFF {
 		return decision{}, false
 	}
-	var reserved *reservation
-	fit := func(parts []broker.Part, timeLimit int64) []*node {
-		if reserved == nil {
-			// So that a full cluster never pays for a reservation.
-			if s.cluster.fit(parts, anywhere) == nil {
-				return nil
-			}
-			reserved = s.cluster.reserve(s.partsOf(head), s.broker.Now())
+	defer s.timeline.cancelReservations()
+	fit := func(d demand) []*node {
+		nodes := s.timeline.fit(d)
+		// So that a full cluster never pays for a reservation.
+		if nodes != nil && len(s.timeline.reservations) == 0 {
+			s.timeline.reserve(s.demandOf(head))
+			nodes = s.timeline.fit(d)
 		}
-		return s.cluster.fit(parts, reserved.roomFor(timeLimit))
+		return nodes
 	}
 	// A head that is crowded out is head no more, and loses its reservation however short the job.
 	search := broker.Search{Spared: head, ShortestFirst: config.Backfill != state.QueueConfig_PRIORITY}
-	search.Fits = func(parts []broker.Part, timeLimit int64) bool { return fit(parts, timeLimit) != nil }
+	search.Fits = func(parts []broker.Part, timeLimit int64) bool { return fit(demand{parts, timeLimit}) != nil }
 	for candidate := range s.broker.Fitting(search) {
 		// The job may be avoiding the only nodes on which its shape fits.
-		nodes := fit(s.partsOf(candidate), candidate.Shape.TimeLimit)
+		nodes := fit(s.demandOf(candidate))
 		if nodes == nil || candidate.Job == head.Job {
 			continue
 		}

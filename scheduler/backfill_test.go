@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // machine runs a world's allocations for a time each, and checks every limit as it goes.
@@ -90,14 +91,14 @@ func requireWithinLimits(t testing.TB, view *state.View, nodes []scheduler.Node)
 }
 
 func overLimit(view *state.View, nodes []scheduler.Node) string {
-	left, running := map[string]scheduler.Resources{}, map[string]int32{}
+	left, running := map[string]resource.Vector{}, map[string]int32{}
 	for _, node := range nodes {
 		left[node.ID] = node.Available
 	}
 	for allocation := range view.LiveAllocations(queueName) {
 		room := left[allocation.NodeId]
-		room.CPUMHz, room.MemoryMB = room.CPUMHz-allocation.CpuMhz, room.MemoryMB-allocation.MemoryMb
-		if left[allocation.NodeId] = room; room.CPUMHz < 0 || room.MemoryMB < 0 {
+		room.CPU, room.Memory = room.CPU-allocation.CpuMhz, room.Memory-allocation.MemoryMb
+		if left[allocation.NodeId] = room; room.CPU < 0 || room.Memory < 0 {
 			return "capacity exceeded on node " + allocation.NodeId
 		}
 		running[allocation.Tenant]++
@@ -125,11 +126,11 @@ func naiveStart(job *state.Job, live []*state.Allocation, nodes []scheduler.Node
 			free := node.Available
 			for _, allocation := range live {
 				if allocation.NodeId == node.ID && allocation.PlacedAt+allocation.TimeLimitMs > at {
-					free.CPUMHz, free.MemoryMB = free.CPUMHz-allocation.CpuMhz, free.MemoryMB-allocation.MemoryMb
+					free.CPU, free.Memory = free.CPU-allocation.CpuMhz, free.Memory-allocation.MemoryMb
 				}
 			}
 			if len(group.Constraints) == 0 || group.Constraints[0].Right == node.Class {
-				fits += min(free.CPUMHz/group.CpuMhz, free.MemoryMB/group.MemoryMb)
+				fits += min(free.CPU/group.CpuMhz, free.Memory/group.MemoryMb)
 			}
 		}
 		if fits >= members {
@@ -236,7 +237,7 @@ func TestSharesDivideAClusterUnderConstantDemand(t *testing.T) {
 				}
 			}
 			for _, allocation := range m.start() {
-				used := float64(allocation.Size() * (m.endsAt[allocation.Id] - m.now))
+				used := float64(allocation.Size().Price() * (m.endsAt[allocation.Id] - m.now))
 				got[allocation.Tenant], total = got[allocation.Tenant]+used, total+used
 			}
 		}

@@ -88,7 +88,7 @@ func rescoreAndSort(w *world) time.Duration {
 	}
 	var rows []row
 	for job := range view.Jobs(state.AllNamespaces, "", state.JobID{}) {
-		rows = append(rows, row{origin: float64(job.WaitedAt), size: float64(job.Spec.Size()), tenant: shares[config.TenantOf(job)], sequence: job.Sequence})
+		rows = append(rows, row{origin: float64(job.WaitedAt), size: float64(job.Spec.Price()), tenant: shares[config.TenantOf(job)], sequence: job.Sequence})
 	}
 	start := time.Now()
 	for i := range rows {

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"container/heap"
 	"fmt"
 	"iter"
 
@@ -37,48 +36,31 @@ func (s *Snapshot) Explain(view *state.View, job *state.Job) *Explanation {
 		return e
 	}
 	f := s.forecast(view)
-	if parts, _ := f.demand(target); e.Cause == JobsAhead && s.Queue.Config.Backfill != state.QueueConfig_OFF && f.fit(parts, anywhere) != nil {
-		if headParts, _ := f.demand(s.head.place); s.order.Crowds(target, s.head.place) || !f.canBackfill(target, headParts) {
-			e.Cause = Reservation
+	if d := f.demandOf(target); e.Cause == JobsAhead && s.backfills() && f.fit(d) != nil {
+		if s.order.Crowds(target, s.head.place) || !f.fitsAround(d, f.demandOf(s.head.place)) {
+			e.Cause = Reserved
 			e.Reason = fmt.Sprintf("it would fit now, but could delay job %q, for which the room is reserved", s.head.place.Job().Id)
 		}
 	}
 	if parts, _ := target.Demand(); e.Cause != Room {
 		e.Reason += describeAvoided(f.avoided(target.Job(), parts), s.At)
 	}
-	e.StartsAt, e.Basis = f.estimate(s, target, position)
+	e.StartsAt, e.Basis = s.estimate(f, target, position)
 	return e
 }
 
-// forecast plays the queue forward on a copy of the cluster.
-type forecast struct {
-	*cluster
-	now        int64
-	ending     endings
-	placements int
-	nodeVisits int
+func (s *Snapshot) backfills() bool { return s.Queue.Config.Backfill != state.QueueConfig_OFF }
+
+func (t *timeline) demandOf(place broker.Place) demand {
+	parts, timeLimit := place.Demand()
+	return demand{t.partsFor(place.Job(), parts), timeLimit}
 }
 
-func (s *Snapshot) forecast(view *state.View) *forecast {
-	f := &forecast{cluster: newCluster(), now: s.At}
-	f.refusals = s.refusals
-	capacity := Capacity{Rounding: &s.rounding}
-	for _, n := range s.nodes {
-		capacity.Nodes = append(capacity.Nodes, *n.Node)
-	}
-	f.update(capacity)
-	for allocation := range view.LiveAllocations(s.Queue.Config.Name) {
-		f.observe(allocation)
-	}
-	for _, h := range f.holdings {
-		heap.Push(&f.ending, h)
-	}
-	return f
-}
-
-func (f *forecast) demand(place broker.Place) (parts []broker.Part, timeLimit int64) {
-	parts, timeLimit = place.Demand()
-	return f.partsFor(place.Job(), parts), timeLimit
+// fitsAround reports whether a demand could start now as backfill behind a head.
+func (t *timeline) fitsAround(d, head demand) bool {
+	defer t.cancelReservations()
+	t.reserve(head)
+	return t.fit(d) != nil
 }
 
 // turns yields the jobs that start before a target, and then that one. The head
@@ -96,81 +78,37 @@ func (s *Snapshot) turns(target broker.Place, position int) iter.Seq[broker.Plac
 	}
 }
 
-func (f *forecast) estimate(s *Snapshot, target broker.Place, position int) (int64, string) {
+// estimate puts the jobs ahead on the timeline, in order, until the target finds a place there.
+func (s *Snapshot) estimate(f *forecast, target broker.Place, position int) (int64, string) {
 	const (
 		inOrder    = "if the order holds and every job runs to its time limit"
 		backfilled = "as backfill, if no other job takes the gap and every job runs to its time limit"
 		unknown    = "it depends on jobs that have no time limit, or on room that others hold"
 	)
 	tooFar := fmt.Sprintf("more than %d allocations are ahead of it", estimatePlacements)
-	backfills := s.Queue.Config.Backfill != state.QueueConfig_OFF
+	wanted, placements, nodeVisits := f.demandOf(target), 0, 0
 	for next := range s.turns(target, position) {
-		parts, timeLimit := f.demand(next)
-		mayPass := backfills && next.Job() != target.Job() && !s.order.Crowds(target, next)
+		d, mayPass := f.demandOf(next), s.backfills() && next.Job() != target.Job() && !s.order.Crowds(target, next)
 		for range next.Placements() {
-			nodes := f.fit(parts, anywhere)
-			for ; nodes == nil; nodes = f.fit(parts, anywhere) {
-				if mayPass && f.nodeVisits < estimateNodeVisits && f.canBackfill(target, parts) {
-					return f.now, backfilled
+			nodes := f.fit(d)
+			for ; nodes == nil; nodes = f.fit(d) {
+				if mayPass && nodeVisits < estimateNodeVisits && f.fit(wanted) != nil {
+					if nodeVisits += len(f.index.nodes); f.fitsAround(wanted, d) {
+						return f.now, backfilled
+					}
 				}
-				if !f.endNext() {
+				if !f.advance() {
 					return state.Never, unknown
 				}
 			}
 			if next.Job() == target.Job() {
 				return f.now, inOrder
 			}
-			if f.start(parts, timeLimit, nodes); f.placements > estimatePlacements {
+			f.start(d, nodes)
+			if placements += len(nodes); placements > estimatePlacements {
 				return state.Never, tooFar
 			}
 		}
 	}
 	return state.Never, tooFar
-}
-
-func (f *forecast) canBackfill(job broker.Place, head []broker.Part) bool {
-	parts, timeLimit := f.demand(job)
-	if f.fit(parts, anywhere) == nil {
-		return false
-	}
-	f.nodeVisits += f.size
-	return f.fit(parts, f.reserve(head, f.now).roomFor(timeLimit)) != nil
-}
-
-func (f *forecast) start(parts []broker.Part, timeLimit int64, nodes []*node) {
-	for n, size := range f.members(parts, nodes) {
-		h := &holding{node: n, size: size, endsAt: state.Never}
-		if timeLimit != state.Never {
-			h.endsAt = f.now + timeLimit
-		}
-		f.hold(h)
-		heap.Push(&f.ending, h)
-		f.placements++
-	}
-}
-
-// endNext moves time on to the next end that is known, if there is one.
-func (f *forecast) endNext() bool {
-	if len(f.ending) == 0 || f.ending[0].endsAt == state.Never {
-		return false
-	}
-	f.now = max(f.now, f.ending[0].endsAt)
-	for len(f.ending) > 0 && f.ending[0].endsAt <= f.now {
-		f.drop(heap.Pop(&f.ending).(*holding))
-	}
-	return true
-}
-
-// endings is a heap of holdings, soonest end first.
-type endings []*holding
-
-func (e endings) Len() int           { return len(e) }
-func (e endings) Less(i, j int) bool { return e[i].endsAt < e[j].endsAt }
-func (e endings) Swap(i, j int)      { e[i], e[j] = e[j], e[i] }
-func (e *endings) Push(item any)     { *e = append(*e, item.(*holding)) }
-
-func (e *endings) Pop() any {
-	last := (*e)[len(*e)-1]
-	*e = (*e)[:len(*e)-1]
-	return last
 }

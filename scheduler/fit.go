@@ -6,44 +6,40 @@ import (
 	"slices"
 
 	"github.com/usher/usher/broker"
+	"github.com/usher/usher/state/resource"
 )
 
 // room says how much of a node may be used.
-type room func(*node) Resources
-
-func anywhere(n *node) Resources { return n.free() }
+type room func(*node) resource.Vector
 
 // whenOurs is the room once usher's own allocations have ended.
-func whenOurs(n *node) Resources { return n.Available }
+func whenOurs(n *node) resource.Vector { return n.Available }
 
-func whenEmpty(n *node) Resources { return n.Total }
+func whenEmpty(n *node) resource.Vector { return n.Total }
 
 // sizeOf returns the size of one of a part's allocations, as the engine rounds it.
-func (c *cluster) sizeOf(part broker.Part) Resources {
-	size := Resources{part.CPUMHz, part.MemoryMB}.upper(c.rounding.Minimum)
-	return Resources{roundUp(size.CPUMHz, c.rounding.Step.CPUMHz), roundUp(size.MemoryMB, c.rounding.Step.MemoryMB)}
+func (t *timeline) sizeOf(part broker.Part) resource.Vector {
+	if t.rounding == (Rounding{}) {
+		return part.Size
+	}
+	return part.Size.Max(t.rounding.Minimum).RoundUp(t.rounding.Step)
+}
+
+func (t *timeline) sumOf(parts []broker.Part) (sum resource.Vector) {
+	for _, part := range parts {
+		sum = sum.Plus(t.sizeOf(part).Times(int64(part.Count)))
+	}
+	return sum
 }
 
 // accepts reports whether a node could ever take one of a part's allocations.
-func (c *cluster) accepts(n *node, part *broker.Part, size Resources) bool {
-	return n.largest().holds(size) && c.matcher.matches(n, part)
+func (t *timeline) accepts(n *node, part *broker.Part, size resource.Vector) bool {
+	return n.largest().Holds(size) && t.matcher.matches(n, part)
 }
 
-// fit returns a node for each allocation of the parts, in their order, or nil.
-// The room must be within what is free now. Taking the first node that fits
-// packs the early nodes, and keeps the late ones whole for large jobs.
-func (c *cluster) fit(parts []broker.Part, usable room) []*node {
-	if len(c.refusals.byNode) > 0 {
-		if chosen := c.pack(parts, c.refusals.sparing(usable), c.index.search); chosen != nil {
-			return chosen
-		}
-	}
-	return c.pack(parts, usable, c.index.search)
-}
-
-// fitAmong is fit for any room, and tries the nodes in the order given.
-func (c *cluster) fitAmong(nodes []*node, parts []broker.Part, usable room) []*node {
-	return c.pack(parts, usable, func(_ Resources, visit func(*node) bool) {
+// fitAmong returns a node for each allocation of the parts, or nil. It tries the nodes in the order given.
+func (t *timeline) fitAmong(nodes []*node, parts []broker.Part, usable room) []*node {
+	return t.pack(parts, usable, func(_ resource.Vector, visit func(*node) bool) {
 		for _, n := range nodes {
 			if !visit(n) {
 				return
@@ -52,9 +48,9 @@ func (c *cluster) fitAmong(nodes []*node, parts []broker.Part, usable room) []*n
 	})
 }
 
-func (c *cluster) pack(parts []broker.Part, usable room, search func(Resources, func(*node) bool)) []*node {
+func (t *timeline) pack(parts []broker.Part, usable room, search func(resource.Vector, func(*node) bool)) []*node {
 	if len(parts) == 1 {
-		return c.packPart(&parts[0], usable, search)
+		return t.packPart(&parts[0], usable, search)
 	}
 	// The choosy parts go first, and then the large, while they still have their pick.
 	order := make([]int, len(parts))
@@ -63,30 +59,30 @@ func (c *cluster) pack(parts []broker.Part, usable room, search func(Resources, 
 	}
 	slices.SortStableFunc(order, func(i, j int) int {
 		a, b := parts[i], parts[j]
-		return cmp.Or(cmp.Compare(len(b.Selector), len(a.Selector)), cmp.Compare(b.CPUMHz+b.MemoryMB, a.CPUMHz+a.MemoryMB))
+		return cmp.Or(cmp.Compare(len(b.Selector), len(a.Selector)), cmp.Compare(b.Size.Price(), a.Size.Price()))
 	})
-	taken := map[*node]Resources{}
+	taken := map[*node]resource.Vector{}
 	chosen := make([][]*node, len(parts))
 	for _, i := range order {
 		if parts[i].Count == 0 {
 			continue
 		}
-		if chosen[i] = c.packPart(&parts[i], func(n *node) Resources { return usable(n).minus(taken[n]) }, search); chosen[i] == nil {
+		if chosen[i] = t.packPart(&parts[i], func(n *node) resource.Vector { return usable(n).Minus(taken[n]) }, search); chosen[i] == nil {
 			return nil
 		}
 		for _, n := range chosen[i] {
-			taken[n] = taken[n].plus(c.sizeOf(parts[i]))
+			taken[n] = taken[n].Plus(t.sizeOf(parts[i]))
 		}
 	}
 	return slices.Concat(chosen...)
 }
 
-func (c *cluster) packPart(part *broker.Part, usable room, search func(Resources, func(*node) bool)) []*node {
-	size := c.sizeOf(*part)
+func (t *timeline) packPart(part *broker.Part, usable room, search func(resource.Vector, func(*node) bool)) []*node {
+	size := t.sizeOf(*part)
 	var chosen []*node
 	search(size, func(n *node) bool {
-		if left := usable(n); left.holds(size) && c.accepts(n, part, size) {
-			for ; left.holds(size) && len(chosen) < int(part.Count); left = left.minus(size) {
+		if left := usable(n); left.Holds(size) && t.accepts(n, part, size) {
+			for ; left.Holds(size) && len(chosen) < int(part.Count); left = left.Minus(size) {
 				chosen = append(chosen, n)
 			}
 		}
@@ -99,30 +95,30 @@ func (c *cluster) packPart(part *broker.Part, usable room, search func(Resources
 }
 
 // obstacle is the broker's feasibility check. With no nodes at all, no job is singled out.
-func (c *cluster) obstacle(footprint *broker.Footprint) string {
-	if c.size == 0 || c.fitAmong(c.index.nodes, footprint.Parts, whenEmpty) != nil {
+func (t *timeline) obstacle(footprint *broker.Footprint) string {
+	if len(t.index.nodes) == 0 || t.fitAmong(t.index.nodes, footprint.Parts, whenEmpty) != nil {
 		return ""
 	}
 	for _, part := range footprint.Parts {
-		if why := c.whyNoNode(part); why != "" && part.Count > 0 {
+		if why := t.whyNoNode(part); why != "" && part.Count > 0 {
 			return why
 		}
 	}
 	return fmt.Sprintf("its gang of %d would not fit even if the nodes were empty", footprint.Members)
 }
 
-func (c *cluster) whyNoNode(part broker.Part) string {
-	size := c.sizeOf(part)
+func (t *timeline) whyNoNode(part broker.Part) string {
+	size := t.sizeOf(part)
 	var closest *node
-	for _, n := range c.index.nodes {
-		if c.matcher.matches(n, &part) && (closest == nil || n.largest().distance(size) < closest.largest().distance(size)) {
+	for _, n := range t.index.nodes {
+		if t.matcher.matches(n, &part) && (closest == nil || n.largest().Distance(size) < closest.largest().Distance(size)) {
 			closest = n
 		}
 	}
 	if closest == nil {
-		return c.matcher.whyNoMatch(c.index.nodes, &part)
+		return t.matcher.whyNoMatch(t.index.nodes, &part)
 	}
-	if !closest.largest().holds(size) {
+	if !closest.largest().Holds(size) {
 		return fmt.Sprintf("it needs %v, and no node that it may use takes more than %v", size, closest.largest())
 	}
 	return ""

@@ -1,12 +1,14 @@
 package scheduler
 
+import "github.com/usher/usher/state/resource"
+
 // nodeIndex is a tree over the nodes that take work. Each branch knows the most
 // CPU and the most memory free below it, so a search skips full nodes wholesale,
 // and a full cluster says no in one comparison.
 type nodeIndex struct {
 	nodes []*node
 	// A binary heap's layout from 1, with the leaves in the second half.
-	most []Resources
+	most []resource.Vector
 }
 
 func (x *nodeIndex) leaves() int { return len(x.most) / 2 }
@@ -18,9 +20,9 @@ func (x *nodeIndex) add(n *node) {
 		x.refresh(n)
 		return
 	}
-	x.most = make([]Resources, max(2, 2*len(x.most)))
+	x.most = make([]resource.Vector, max(2, 2*len(x.most)))
 	for i := range x.most {
-		x.most[i] = nothing
+		x.most[i] = resource.Nothing
 	}
 	for _, each := range x.nodes {
 		x.refresh(each)
@@ -30,7 +32,7 @@ func (x *nodeIndex) add(n *node) {
 // remove gives the slot to the last node.
 func (x *nodeIndex) remove(n *node) {
 	last := x.nodes[len(x.nodes)-1]
-	x.set(last.slot, nothing)
+	x.set(last.slot, resource.Nothing)
 	x.nodes[n.slot], last.slot = last, n.slot
 	x.nodes, n.slot = x.nodes[:len(x.nodes)-1], -1
 	x.refresh(last)
@@ -42,10 +44,10 @@ func (x *nodeIndex) refresh(n *node) {
 	}
 }
 
-func (x *nodeIndex) set(slot int, free Resources) {
+func (x *nodeIndex) set(slot int, free resource.Vector) {
 	i := x.leaves() + slot
 	for x.most[i] = free; i > 1; i /= 2 {
-		most := x.most[i].upper(x.most[i^1])
+		most := x.most[i].Max(x.most[i^1])
 		if x.most[i/2] == most {
 			return
 		}
@@ -54,15 +56,15 @@ func (x *nodeIndex) set(slot int, free Resources) {
 }
 
 // search visits, in the order of their slots, the nodes that have size free, until visit returns false.
-func (x *nodeIndex) search(size Resources, visit func(*node) bool) {
+func (x *nodeIndex) search(size resource.Vector, visit func(*node) bool) {
 	if len(x.nodes) > 0 {
 		x.searchBelow(1, size, visit)
 	}
 }
 
-func (x *nodeIndex) searchBelow(branch int, size Resources, visit func(*node) bool) bool {
+func (x *nodeIndex) searchBelow(branch int, size resource.Vector, visit func(*node) bool) bool {
 	switch {
-	case !x.most[branch].holds(size):
+	case !x.most[branch].Holds(size):
 		return true
 	case branch >= x.leaves():
 		return visit(x.nodes[branch-x.leaves()])

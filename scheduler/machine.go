@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // Machine divides one machine among queues that each have all or part of it as their one node.
@@ -16,7 +17,7 @@ type Machine struct {
 }
 
 // claim is what one queue has of the machine, and what its blocked head wants.
-type claim struct{ total, holds, wants Resources }
+type claim struct{ total, holds, wants resource.Vector }
 
 // Waiting returns the queues that should plan again when another's claim changes.
 func (m *Machine) Waiting() []string { return m.line }
@@ -34,8 +35,8 @@ func (m *Machine) Plan(s *Scheduler, queues []string, now int64) (plan *state.Pl
 		m.claims = map[string]claim{}
 	}
 	var own *node
-	if s.cluster.size == 1 {
-		own = s.cluster.index.nodes[0]
+	if len(s.timeline.index.nodes) == 1 {
+		own = s.timeline.index.nodes[0]
 		if room := m.room(name, own.Node, queues); room != own.Available {
 			limited := *own.Node
 			limited.Available = room
@@ -46,8 +47,8 @@ func (m *Machine) Plan(s *Scheduler, queues []string, now int64) (plan *state.Pl
 
 	was, known := m.claims[name]
 	var is claim
-	for _, n := range s.cluster.nodes {
-		is.holds = is.holds.plus(n.used)
+	for _, n := range s.timeline.nodes {
+		is.holds = is.holds.Plus(n.used)
 	}
 	if own != nil {
 		is.total = own.Total
@@ -59,10 +60,10 @@ func (m *Machine) Plan(s *Scheduler, queues []string, now int64) (plan *state.Pl
 	served := slices.ContainsFunc(plan.GetPlacements(), func(p *state.Plan_Placement) bool {
 		return p.Allocations[0].Choice.GetRoute() != state.Choice_BACKFILL
 	})
-	if served || is.wants == (Resources{}) {
+	if served || is.wants.IsZero() {
 		m.Leave(name)
 	}
-	if is.wants != (Resources{}) && !slices.Contains(m.line, name) {
+	if !is.wants.IsZero() && !slices.Contains(m.line, name) {
 		m.line = append(m.line, name)
 	}
 	m.claims[name] = is
@@ -70,16 +71,16 @@ func (m *Machine) Plan(s *Scheduler, queues []string, now int64) (plan *state.Pl
 }
 
 // room returns how much a queue may hold, with what it holds already.
-func (m *Machine) room(queue string, own *Node, queues []string) Resources {
-	var stated, taken Resources
+func (m *Machine) room(queue string, own *Node, queues []string) resource.Vector {
+	var stated, taken resource.Vector
 	for _, name := range queues {
 		other, known := m.claims[name]
 		if name == queue {
 			other = claim{total: own.Total}
 		} else if !known {
-			return Resources{} // It is still loading, and may hold anything.
+			return resource.Vector{} // It is still loading, and may hold anything.
 		}
-		stated, taken = stated.plus(statedPart(other.total, own.Machine)), taken.plus(other.holds)
+		stated, taken = stated.Plus(other.total.Zip(own.Machine, statedAmount)), taken.Plus(other.holds)
 	}
 	for _, name := range m.line {
 		if name == queue {
@@ -87,36 +88,27 @@ func (m *Machine) room(queue string, own *Node, queues []string) Resources {
 		}
 		// What its own total keeps from it, no other queue can give.
 		ahead := m.claims[name]
-		taken = taken.plus(ahead.wants.lower(ahead.total.minus(ahead.holds)).upper(Resources{}))
+		taken = taken.Plus(ahead.wants.Min(ahead.total.Minus(ahead.holds)).Max(resource.Vector{}))
 	}
 	// An operator who states more than the machine has means it.
-	return own.Machine.upper(stated).minus(taken).lower(own.Total).upper(Resources{})
+	return own.Machine.Max(stated).Minus(taken).Min(own.Total).Max(resource.Vector{})
 }
 
-// statedPart leaves out the resources of which a queue has simply the whole machine.
-func statedPart(total, machine Resources) Resources {
-	if total.CPUMHz == machine.CPUMHz {
-		total.CPUMHz = 0
-	}
-	if total.MemoryMB == machine.MemoryMB {
-		total.MemoryMB = 0
+// statedAmount is 0 for a resource of which a queue has simply the whole machine.
+func statedAmount(total, machine int64) int64 {
+	if total == machine {
+		return 0
 	}
 	return total
 }
 
 // blockedDemand returns the size of the head, if it waits for room alone.
-func (s *Scheduler) blockedDemand() (demand Resources) {
-	if s.queue.Paused || s.outage != "" || s.cluster.size == 0 || !s.broker.Scored() {
+func (s *Scheduler) blockedDemand() (demand resource.Vector) {
+	if s.queue.Paused || s.outage != "" || len(s.timeline.index.nodes) == 0 || !s.broker.Scored() {
 		return demand
 	}
-	kept := s.keptHead
-	head, ok := s.head()
-	if s.keptHead = kept; !ok {
-		return demand
-	}
-	for _, part := range head.Shape.Footprint.Parts {
-		size := s.cluster.sizeOf(part)
-		demand = demand.plus(Resources{size.CPUMHz * int64(part.Count), size.MemoryMB * int64(part.Count)})
+	if head, ok := s.peekHead(); ok {
+		return s.timeline.sumOf(head.Shape.Footprint.Parts)
 	}
 	return demand
 }

@@ -65,7 +65,7 @@ func naiveOrder(view *state.View, now int64) (order []*state.Job, scores map[*st
 				origin := now - job.Waited(now)
 				score += along([]int64{origin, origin + settings.MaxAge.Milliseconds()}, []float64{0, 1}, weight.Weight, now)
 			case "size":
-				score += fixed(weight.Weight, max(0, 1-float64(job.Spec.Size())/settings.MaxSize))
+				score += fixed(weight.Weight, max(0, 1-float64(job.Spec.Price())/settings.MaxSize))
 			case "wave":
 				times, factors := wave(job)
 				score += along(times, factors, weight.Weight, now)

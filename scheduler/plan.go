@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
 )
@@ -9,7 +11,7 @@ import (
 const planSize = 256
 
 // Plan takes decisions, one at a time, until nothing more can start or the plan
-// is full. It returns nil if it placed nothing.
+// is full. It returns nil if it neither placed anything nor changed whose turn it is.
 func (s *Scheduler) Plan(now int64) *state.Plan {
 	s.settle(now)
 	if s.queue.Paused || s.outage != "" || !s.broker.Scored() {
@@ -23,10 +25,14 @@ func (s *Scheduler) Plan(now int64) *state.Plan {
 		}
 		placements = append(placements, s.place(next))
 	}
-	if placements == nil {
+	plan := &state.Plan{Queue: s.queue.Config.Name, Placements: placements}
+	if s.keptHead != s.recorded.GetKeptHead() || !slices.Equal(s.owed, s.recorded.GetOwed()) {
+		s.recorded = &state.Turns{KeptHead: s.keptHead, Owed: slices.Clone(s.owed)}
+		plan.Turns = s.recorded
+	} else if placements == nil {
 		return nil
 	}
-	return &state.Plan{Queue: s.queue.Config.Name, Placements: placements}
+	return plan
 }
 
 // decision is a job to start, with a node for each of its members.
@@ -41,26 +47,26 @@ func (s *Scheduler) decide() (decision, bool) {
 	if !ok {
 		return decision{}, false
 	}
-	if head.nodes = s.cluster.fit(s.partsOf(head.Candidate), anywhere); head.nodes != nil {
+	if head.nodes = s.timeline.fit(s.demandOf(head.Candidate)); head.nodes != nil {
 		return head, true
 	}
 	return s.backfill(head.Candidate)
 }
 
-func (s *Scheduler) partsOf(candidate broker.Candidate) []broker.Part {
-	return s.cluster.partsFor(candidate.Job, candidate.Shape.Footprint.Parts)
+func (s *Scheduler) demandOf(candidate broker.Candidate) demand {
+	return demand{s.timeline.partsFor(candidate.Job, candidate.Shape.Footprint.Parts), candidate.Shape.TimeLimit}
 }
 
 // head returns the job that is next, whether or not it fits.
 func (s *Scheduler) head() (decision, bool) {
 	overdue, isOverdue := s.overdue()
-	if isOverdue && (!s.overdueWentLast || overdue.Owed()) {
+	if isOverdue && (!s.overdueWentLast || slices.Contains(s.owed, overdue.Job.Serial)) {
 		s.keptHead = 0
 		return decision{Candidate: overdue, route: state.Choice_OVERDUE}, true
 	}
 	// With one node, whichever job is head drains it and starts. With several,
 	// heads that keep changing could reserve one node after another for ever.
-	keep := isOverdue && s.cluster.size > 1
+	keep := isOverdue && len(s.timeline.index.nodes) > 1
 	head, ok := s.broker.Lookup(s.keptHead)
 	if !ok || !keep {
 		head, ok = s.broker.Best()
@@ -69,6 +75,19 @@ func (s *Scheduler) head() (decision, bool) {
 		s.keptHead = head.Job.Serial
 	}
 	return decision{Candidate: head, route: state.Choice_HEAD}, ok
+}
+
+// peekHead is head for one who only looks, and so must not settle which head is kept.
+func (s *Scheduler) peekHead() (decision, bool) {
+	defer func(kept uint64) { s.keptHead = kept }(s.keptHead)
+	return s.head()
+}
+
+// forgive ends a job's claim to an owed turn.
+func (s *Scheduler) forgive(serial uint64) {
+	if i := slices.Index(s.owed, serial); i >= 0 {
+		s.owed = slices.Delete(s.owed, i, i+1)
+	}
 }
 
 func (s *Scheduler) overdue() (broker.Candidate, bool) {
@@ -84,10 +103,10 @@ func (s *Scheduler) place(d decision) *state.Plan_Placement {
 	now, job := s.broker.Now(), d.Job
 	choice := choiceOf(s.broker.Score(d.Candidate), d.route, job.Waited(now))
 	// The next turn would have been the overdue job's, but a limit will now keep it from taking that.
-	if overdue, ok := s.overdue(); ok && d.Crowds(overdue) {
-		overdue.SetOwed(true)
+	if overdue, ok := s.overdue(); ok && d.Crowds(overdue) && !slices.Contains(s.owed, overdue.Job.Serial) {
+		s.owed = append(s.owed, overdue.Job.Serial)
 	}
-	d.SetOwed(false)
+	s.forgive(job.Serial)
 	evaluation := s.broker.Dequeue(d.Candidate)
 	placement := &state.Plan_Placement{}
 	for i, part := range d.Shape.Footprint.Parts {
@@ -95,13 +114,13 @@ func (s *Scheduler) place(d decision) *state.Plan_Placement {
 		if job.Spec.Gang {
 			group = i
 		}
-		size := s.cluster.sizeOf(part)
+		size := s.timeline.sizeOf(part)
 		for range part.Count {
 			on := d.nodes[len(placement.Allocations)]
 			allocation := job.NextAllocation(group, now)
 			allocation.Tenant, allocation.Choice = d.Tenant, choice
 			allocation.NodeId, allocation.NodeName = on.ID, on.Name
-			allocation.CpuMhz, allocation.MemoryMb = size.CPUMHz, size.MemoryMB
+			allocation.SetSize(size)
 			allocation.TimeLimitMs = s.queue.Config.TimeLimit(job.Spec.Groups[group])
 			placement.Allocations = append(placement.Allocations, allocation)
 			job = s.assume(job, allocation, evaluation)

@@ -7,87 +7,61 @@ import (
 
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
-// reservation is where and when a blocked head will start. It is worked out
-// afresh for each decision; since backfill respects it, it never moves later.
+// reservation is where and when a demand that does not fit will start. Reservations are
+// worked out afresh for each decision; since what starts respects them, none ever moves later.
 type reservation struct {
-	now int64
 	// at is state.Never if the time limits do not tell.
 	at int64
-	// nodes has one for each of the head's allocations.
+	// nodes has one for each allocation.
 	nodes []*node
-	// leftover is what the head will leave free on each of its nodes.
-	leftover map[*node]Resources
 }
 
-// outlasts reports whether a job with this time limit, started now, ends before the head starts.
-func (r *reservation) outlasts(timeLimit int64) bool {
-	return r.at != state.Never && timeLimit <= r.at-r.now
-}
-
-// roomFor returns the room in which a job with this time limit cannot delay the head.
-func (r *reservation) roomFor(timeLimit int64) room {
-	if r.outlasts(timeLimit) {
-		return anywhere
-	}
-	return func(n *node) Resources {
-		if leftover, reserved := r.leftover[n]; reserved {
-			return leftover.lower(n.free())
-		}
-		return n.free()
-	}
-}
-
-// reserve finds the nodes on which the parts will fit soonest. The parts must fit an empty cluster.
-func (c *cluster) reserve(parts []broker.Part, now int64) *reservation {
-	r := &reservation{now: now, leftover: map[*node]Resources{}}
-	if len(parts) == 1 && parts[0].Count == 1 {
-		r.at, r.nodes = c.soonestNode(&parts[0], now)
+// reserve books the nodes on which a demand will fit soonest, around the reservations that there are. It must fit an empty cluster.
+func (t *timeline) reserve(d demand) *reservation {
+	r := new(reservation)
+	if len(d.parts) == 1 && d.parts[0].Count == 1 && len(t.reservations) == 0 {
+		r.at, r.nodes = t.soonestNode(&d.parts[0])
 	} else {
-		r.at, r.nodes = c.soonestNodes(parts, now)
+		r.at, r.nodes = t.soonestNodes(d)
 	}
 	if r.at == state.Never {
-		r.nodes = c.closestNodes(parts)
-		for _, n := range r.nodes {
-			r.leftover[n] = nothing
+		r.nodes = t.closestNodes(d.parts)
+	}
+	for n, size := range t.members(d.parts, r.nodes) {
+		// A gang's members on one node are one booking.
+		if last := len(n.bookings) - 1; last >= 0 && n.bookings[last].from == r.at && n.bookings[last].until == after(r.at, d.timeLimit) {
+			n.bookings[last].size = n.bookings[last].size.Plus(size)
+		} else {
+			n.bookings = append(n.bookings, booking{r.at, after(r.at, d.timeLimit), size})
 		}
-		return r
 	}
-	for _, n := range r.nodes {
-		r.leftover[n] = n.freeAt(r.at)
-	}
-	for n, size := range c.members(parts, r.nodes) {
-		r.leftover[n] = r.leftover[n].minus(size)
-	}
+	t.reservations = append(t.reservations, r)
 	return r
 }
 
-// members yields the node and size of each allocation of the parts.
-func (c *cluster) members(parts []broker.Part, nodes []*node) func(func(*node, Resources) bool) {
-	return func(yield func(*node, Resources) bool) {
-		rest := nodes
-		for _, part := range parts {
-			for _, n := range rest[:min(int(part.Count), len(rest))] {
-				if !yield(n, c.sizeOf(part)) {
-					return
-				}
-			}
-			rest = rest[min(int(part.Count), len(rest)):]
+func (t *timeline) cancelReservations() {
+	for _, r := range t.reservations {
+		for _, n := range r.nodes {
+			n.bookings = n.bookings[:0]
 		}
 	}
+	t.reservations = t.reservations[:0]
 }
 
-func (c *cluster) soonestNode(part *broker.Part, now int64) (soonest int64, nodes []*node) {
-	soonest, size := state.Never, c.sizeOf(*part)
-	for _, n := range c.index.nodes {
+// soonestNode is soonestNodes for the usual case, in one pass.
+func (t *timeline) soonestNode(part *broker.Part) (soonest int64, nodes []*node) {
+	soonest, size := state.Never, t.sizeOf(*part)
+	for _, n := range t.index.nodes {
 		free := n.free()
 		for _, h := range n.holdings {
 			if h.endsAt >= soonest {
 				break
 			}
-			if free = free.plus(h.size); free.holds(size) {
-				if c.accepts(n, part, size) {
+			if free = free.Plus(h.size); free.Holds(size) {
+				if t.accepts(n, part, size) {
 					soonest, nodes = h.endsAt, []*node{n}
 				}
 				break
@@ -95,46 +69,51 @@ func (c *cluster) soonestNode(part *broker.Part, now int64) (soonest int64, node
 		}
 	}
 	// A task past its limit is being stopped, and counts as ending now.
-	return max(soonest, now), nodes
+	return max(soonest, t.now), nodes
 }
 
-func (c *cluster) soonestNodes(parts []broker.Part, now int64) (int64, []*node) {
+func (t *timeline) soonestNodes(d demand) (int64, []*node) {
 	var ends []int64
-	for _, n := range c.index.nodes {
+	for _, n := range t.index.nodes {
 		for _, h := range n.holdings {
-			ends = append(ends, max(h.endsAt, now))
+			ends = append(ends, max(h.endsAt, t.now))
+		}
+		for _, b := range n.bookings {
+			if b.until != state.Never {
+				ends = append(ends, b.until)
+			}
 		}
 	}
 	slices.Sort(ends)
 	ends = slices.Compact(ends)
 	fitAt := func(at int64) []*node {
-		return c.fitAmong(c.index.nodes, parts, func(n *node) Resources { return n.freeAt(at) })
+		return t.fitAmong(t.index.nodes, d.parts, func(n *node) resource.Vector { return n.throughout(n.freeAt(at), at, after(at, d.timeLimit)) })
 	}
-	first := sort.Search(len(ends), func(i int) bool { return fitAt(ends[i]) != nil })
-	if first == len(ends) {
-		return state.Never, nil
+	// Without reservations, room only grows.
+	if len(t.reservations) == 0 {
+		ends = ends[sort.Search(len(ends), func(i int) bool { return fitAt(ends[i]) != nil }):]
 	}
-	return ends[first], fitAt(ends[first])
+	for _, at := range ends {
+		if nodes := fitAt(at); nodes != nil {
+			return at, nodes
+		}
+	}
+	return state.Never, nil
 }
 
 // closestNodes returns the nodes that are nearest to holding the parts.
-func (c *cluster) closestNodes(parts []broker.Part) []*node {
-	var whole Resources
-	for _, part := range parts {
-		size := c.sizeOf(part)
-		whole = whole.plus(Resources{size.CPUMHz * int64(part.Count), size.MemoryMB * int64(part.Count)})
-	}
-	nodes := slices.Clone(c.index.nodes)
+func (t *timeline) closestNodes(parts []broker.Part) []*node {
+	whole, nodes := t.sumOf(parts), slices.Clone(t.index.nodes)
 	slices.SortStableFunc(nodes, func(a, b *node) int {
-		return cmp.Compare(a.free().distance(whole.lower(a.Total)), b.free().distance(whole.lower(b.Total)))
+		return cmp.Compare(a.free().Distance(whole.Min(a.Total)), b.free().Distance(whole.Min(b.Total)))
 	})
 	// Room that others hold may never come free, so it is counted on last.
-	if chosen := c.fitAmong(nodes, parts, whenOurs); chosen != nil {
+	if chosen := t.fitAmong(nodes, parts, whenOurs); chosen != nil {
 		return chosen
 	}
-	if chosen := c.fitAmong(nodes, parts, whenEmpty); chosen != nil {
+	if chosen := t.fitAmong(nodes, parts, whenEmpty); chosen != nil {
 		return chosen
 	}
-	// Packing depends on the order, and this is the one in which the parts were judged to fit.
-	return c.fitAmong(c.index.nodes, parts, whenEmpty)
+	// Packing depends on the order, and this is the one in which the parts were found feasible.
+	return t.fitAmong(t.index.nodes, parts, whenEmpty)
 }

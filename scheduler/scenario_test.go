@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/lib/hcltext"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // TestScenarios runs the files in testdata, which read as a specification;
@@ -129,7 +130,7 @@ func (s *scenario) do(l line) {
 	case "node", "remove-node":
 		s.changeNodes(l)
 	case "rounding":
-		s.rounding = scheduler.Rounding{Minimum: scheduler.Resources{MemoryMB: l.number("minimum", 0)}, Step: scheduler.Resources{MemoryMB: l.number("step", 0)}}
+		s.rounding = scheduler.Rounding{Minimum: resource.Vector{Memory: l.number("minimum", 0)}, Step: resource.Vector{Memory: l.number("step", 0)}}
 		s.reportNodes()
 	case "outage":
 		s.scheduler.SetOutage(strings.Join(l.words, " "))
@@ -270,7 +271,7 @@ func (s *scenario) changeNodes(l line) {
 			continue
 		}
 		node := nodeOf(name, l.number("cpu", 1000), l.number("memory", 4096))
-		node.Available.CPUMHz, node.Largest.CPUMHz = l.number("available", node.Total.CPUMHz), l.number("largest", 0)
+		node.Available.CPU, node.Largest.CPU = l.number("available", node.Total.CPU), l.number("largest", 0)
 		node.Class, node.Datacenter, node.Attributes = l.options["class"], l.options["dc"], map[string]string{}
 		for key, value := range l.options {
 			if strings.Contains(key, ".") {
@@ -303,7 +304,7 @@ func (s *scenario) start() {
 		if len(job.Spec.Groups) > 1 {
 			text += "." + allocation.Group
 		}
-		if count, _, _ := job.Spec.Totals(); count > 1 {
+		if count, _ := job.Spec.Totals(); count > 1 {
 			text += fmt.Sprintf("[%d]", allocation.Index)
 		}
 		if len(s.nodes) > 1 {

@@ -9,15 +9,17 @@ import (
 
 // Scheduler takes the decisions of one queue.
 type Scheduler struct {
-	queue   *state.Queue
-	broker  *broker.Broker
-	cluster *cluster
-	outage  string
+	queue    *state.Queue
+	broker   *broker.Broker
+	timeline *timeline
+	outage   string
 
 	// overdueWentLast runs ahead of the queue's row while a plan is out.
 	overdueWentLast bool
-	// keptHead is the serial of the ranked head that an overdue job waits behind, or 0.
+	// keptHead and owed are the queue's state.Turns. They run ahead of recorded, which is what the last plan said.
 	keptHead uint64
+	owed     []uint64
+	recorded *state.Turns
 	assumed  assumptions
 }
 
@@ -34,8 +36,9 @@ const loadStep = 1024
 // returns nil if that returns false. Having their questions answered then is
 // several times as fast as fetching each job from memory again for each weight.
 func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler) bool) *Scheduler {
-	s := &Scheduler{queue: queue, cluster: newCluster(), overdueWentLast: queue.OverdueWentLast}
-	s.broker = broker.New(queue.Config, s.cluster.obstacle, now)
+	s := &Scheduler{queue: queue, timeline: newTimeline(now), overdueWentLast: queue.OverdueWentLast, recorded: queue.Turns}
+	s.keptHead, s.owed = queue.Turns.GetKeptHead(), slices.Clone(queue.Turns.GetOwed())
+	s.broker = broker.New(queue.Config, s.timeline.obstacle, now)
 	name := queue.Config.Name
 	for tenant := range view.Tenants(name) {
 		s.broker.UpdateTenant(tenant.Name, tenant)
@@ -52,7 +55,7 @@ func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler
 	}
 	s.take(view, step)
 	for allocation := range view.LiveAllocations(name) {
-		s.cluster.observe(allocation)
+		s.timeline.observe(allocation)
 	}
 	return s
 }
@@ -64,7 +67,7 @@ func (s *Scheduler) take(view *state.View, jobs []*state.Job) {
 		return job.Spec.Queue != name || !job.Queued() && job.Live == 0 && !job.IsParent()
 	}) {
 		s.broker.UpdateJob(job)
-		s.cluster.refusals.recall(view, job, s.broker.Now())
+		s.timeline.refusals.recall(view, job, s.broker.Now())
 	}
 }
 
@@ -95,14 +98,17 @@ func (s *Scheduler) Observe(changes *state.Changes, now int64) {
 		} else if change.Before.GetSpec().GetQueue() == name {
 			s.broker.RemoveJob(change.Before)
 		}
+		if !change.After.Queued() {
+			s.forgive(latest(change).Serial)
+		}
 		s.assumed.confirmJob(latest(change).Serial)
 	}
 	for _, change := range changes.Allocations {
 		if row := change.After; row.GetQueue() == name {
 			s.assumed.confirmAllocation(row.Id)
-			s.cluster.observe(row)
+			s.timeline.observe(row)
 			if change.Before.Live() {
-				s.cluster.refusals.note(row, s.broker.Now())
+				s.timeline.refusals.note(row, s.broker.Now())
 			}
 		}
 	}
@@ -126,7 +132,7 @@ func (s *Scheduler) observeQueue(queue *state.Queue) {
 // SetCapacity takes in a change to the nodes.
 func (s *Scheduler) SetCapacity(capacity Capacity, now int64) {
 	s.broker.Advance(now)
-	if s.cluster.update(capacity) {
+	if s.timeline.update(capacity) {
 		s.broker.RecheckFeasibility()
 	}
 }
@@ -163,4 +169,4 @@ func (s *Scheduler) Answer(question broker.Question, answers []broker.Answer) {
 func (s *Scheduler) Reask(weight string) { s.broker.Reask(weight) }
 
 // WakeAt returns when a back-off or the avoidance of a node ends, or a question falls due, or state.Never.
-func (s *Scheduler) WakeAt() int64 { return min(s.broker.WakeAt(), s.cluster.refusals.nextEnd()) }
+func (s *Scheduler) WakeAt() int64 { return min(s.broker.WakeAt(), s.timeline.refusals.nextEnd()) }

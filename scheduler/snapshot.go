@@ -6,15 +6,16 @@ import (
 
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // What a job waits for when nothing of its own blocks it. The broker has the other causes.
 const (
-	Paused      broker.Cause = "paused"
-	Outage      broker.Cause = "outage"
-	Room        broker.Cause = "resources"
-	Reservation broker.Cause = "reservation"
-	JobsAhead   broker.Cause = "jobs-ahead"
+	Paused    broker.Cause = "paused"
+	Outage    broker.Cause = "outage"
+	Room      broker.Cause = "resources"
+	Reserved  broker.Cause = "reservation"
+	JobsAhead broker.Cause = "jobs-ahead"
 )
 
 // leadingJobs is how many of the best jobs a snapshot takes straight from the
@@ -42,14 +43,15 @@ type Snapshot struct {
 // NodeUse is a node and what usher holds of it.
 type NodeUse struct {
 	*Node
-	Used Resources
+	Used resource.Vector
 }
 
 type blockedHead struct {
 	place broker.Place
 	// reason says what it lacks, and when it will have that.
-	reason  string
-	overdue bool
+	reason       string
+	overdue      bool
+	reservations []Reservation
 }
 
 // Standing is a waiting job's place in the queue, and the reasons for it.
@@ -68,8 +70,8 @@ type Standing struct {
 // Snapshot returns the queue as it is now.
 func (s *Scheduler) Snapshot(now int64) *Snapshot {
 	s.settle(now)
-	snapshot := &Snapshot{At: s.broker.Now(), Queue: s.queue, Outage: s.outage, order: s.broker.Snapshot(), rounding: s.cluster.rounding}
-	snapshot.refusals = s.cluster.refusals.frozen()
+	snapshot := &Snapshot{At: s.broker.Now(), Queue: s.queue, Outage: s.outage, order: s.broker.Snapshot(), rounding: s.timeline.rounding}
+	snapshot.refusals = s.timeline.refusals.frozen()
 	snapshot.ranked = sync.OnceValue(snapshot.order.Rank)
 	if s.broker.Scored() {
 		for candidate := range s.broker.Ranked() {
@@ -78,47 +80,61 @@ func (s *Scheduler) Snapshot(now int64) *Snapshot {
 			}
 		}
 	}
-	snapshot.nodes = make([]NodeUse, len(s.cluster.index.nodes))
-	for i, n := range s.cluster.index.nodes {
+	snapshot.nodes = make([]NodeUse, len(s.timeline.index.nodes))
+	for i, n := range s.timeline.index.nodes {
 		snapshot.nodes[i] = NodeUse{n.Node, n.used}
 	}
-	// Looking must not decide anything, and finding the head may settle which one is kept.
-	kept := s.keptHead
-	if head, ok := s.head(); ok && s.cluster.size > 0 {
+	if head, ok := s.peekHead(); ok && len(s.timeline.index.nodes) > 0 {
 		snapshot.head = s.describeHead(head)
 		snapshot.head.place = snapshot.order.PlaceOf(head.Candidate)
 	}
-	s.keptHead = kept
 	return snapshot
 }
 
 func (s *Scheduler) describeHead(head decision) *blockedHead {
-	now, avoided := s.broker.Now(), s.cluster.avoided(head.Job, head.Shape.Footprint.Parts)
-	parts := keptOff(head.Shape.Footprint.Parts, avoided)
+	now, d := s.broker.Now(), s.demandOf(head.Candidate)
 	described := &blockedHead{overdue: head.route == state.Choice_OVERDUE, reason: "about to start"}
-	if s.cluster.fit(parts, anywhere) != nil {
+	if s.timeline.fit(d) != nil {
 		return described
 	}
-	reserved := s.cluster.reserve(parts, now)
-	needs := map[*node]Resources{}
-	for n, size := range s.cluster.members(parts, reserved.nodes) {
-		needs[n] = needs[n].plus(size)
+	defer s.timeline.cancelReservations()
+	reserved := s.timeline.reserve(d)
+	needs := map[*Node]resource.Vector{}
+	var lack resource.Vector
+	for _, n := range reserved.nodes {
+		if _, counted := needs[n.Node]; !counted {
+			needs[n.Node], lack = n.bookings[0].size, lack.Plus(n.free().Lacks(n.bookings[0].size))
+		}
 	}
-	var lack Resources
-	for n, need := range needs {
-		lack = lack.plus(n.free().lacks(need))
-	}
+	described.reservations = []Reservation{{head.Job, needs, reserved.at}}
 	described.reason = fmt.Sprintf("waits for %v to come free", lack)
 	if len(needs) > 1 {
 		described.reason += fmt.Sprintf(" on %d nodes", len(needs))
-	} else if s.cluster.size > 1 {
+	} else if len(s.timeline.index.nodes) > 1 {
 		described.reason += " on node " + reserved.nodes[0].Name
 	}
 	if reserved.at != state.Never {
 		described.reason += ", within " + broker.Bound(reserved.at-now).String()
 	}
-	described.reason += describeAvoided(avoided, now)
+	described.reason += describeAvoided(s.timeline.avoided(head.Job, head.Shape.Footprint.Parts), now)
 	return described
+}
+
+// Reservation is room that is kept for a job which does not fit yet.
+type Reservation struct {
+	Job *state.Job
+	// Nodes has what the job will take of each.
+	Nodes map[*Node]resource.Vector
+	// StartsAt is the latest start that the time limits allow, in queue time, or state.Never if they do not tell.
+	StartsAt int64
+}
+
+// Reservations returns those in force.
+func (s *Snapshot) Reservations() []Reservation {
+	if s.head == nil || s.Queue.Paused || s.Outage != "" {
+		return nil
+	}
+	return s.head.reservations
 }
 
 // Len returns how many jobs wait.

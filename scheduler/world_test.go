@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/plugins/weights/curve"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 const (
@@ -61,7 +62,7 @@ func parseQueue(t testing.TB, body string) *state.QueueConfig {
 }
 
 func (w *world) configure(body string) {
-	w.must(&state.Command{Action: &state.Command_ApplyQueue{ApplyQueue: &state.ApplyQueue{Config: parseQueue(w.t, body)}}})
+	w.must(&state.Command{Format: state.Format, Action: &state.Command_ApplyQueue{ApplyQueue: &state.ApplyQueue{Config: parseQueue(w.t, body)}}})
 }
 
 // elect builds the scheduler afresh, as a new leader does.
@@ -117,7 +118,7 @@ func specOf(tenant string, priority int32, groups ...*state.Group) *state.Spec {
 }
 
 func nodeOf(id string, cpu, memory int64) scheduler.Node {
-	size := scheduler.Resources{CPUMHz: cpu, MemoryMB: memory}
+	size := resource.Vector{CPU: cpu, Memory: memory}
 	return scheduler.Node{ID: id, Name: id, Total: size, Available: size}
 }
 
@@ -189,7 +190,7 @@ func builtIn(question broker.Question) (answers []broker.Answer) {
 			waited := float64(job.Waited(question.At)) / 1000
 			answers = append(answers, broker.Answer{Curve: curve.Curve{{X: -waited}, {X: settings.MaxAge.Seconds() - waited, Y: 1}}})
 		case "size":
-			answers = append(answers, broker.Answer{Curve: curve.Flat(max(0, 1-float64(job.Spec.Size())/settings.MaxSize))})
+			answers = append(answers, broker.Answer{Curve: curve.Flat(max(0, 1-float64(job.Spec.Price())/settings.MaxSize))})
 		}
 	}
 	return answers

@@ -32,7 +32,7 @@ func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
 		return nil, refuse(ErrInvalid, "choose another tenant: the tenant's name %v", err)
 	}
 	counted := before.Queued() && before.Spec.Queue == config.Name && config.TenantOf(before) == tenant
-	if most := config.Policy(tenant).GetMaxQueued(); most > 0 && job.Queued() && !counted && tx.Tenant(config.Name, tenant).GetQueued() >= most {
+	if most := config.Policy(tenant).GetMaxQueued(); most > 0 && job.Queued() && !counted && tx.queuedBy(config.Name, tenant) >= most {
 		return nil, refuse(ErrLimit, "tenant %q has reached its max_queued of %d in queue %q: submit again once some of its jobs have started",
 			tenant, most, config.Name)
 	}

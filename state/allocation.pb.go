@@ -108,10 +108,11 @@ type Allocation struct {
 	NodeId             string    `protobuf:"bytes,14,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
 	NodeName           string    `protobuf:"bytes,15,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
 	// As the engine rounds them.
-	CpuMhz      int64   `protobuf:"varint,16,opt,name=cpu_mhz,json=cpuMhz,proto3" json:"cpu_mhz,omitempty"`
-	MemoryMb    int64   `protobuf:"varint,17,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
-	TimeLimitMs int64   `protobuf:"varint,18,opt,name=time_limit_ms,json=timeLimitMs,proto3" json:"time_limit_ms,omitempty"`
-	Choice      *Choice `protobuf:"bytes,19,opt,name=choice,proto3" json:"choice,omitempty"`
+	CpuMhz      int64     `protobuf:"varint,16,opt,name=cpu_mhz,json=cpuMhz,proto3" json:"cpu_mhz,omitempty"`
+	MemoryMb    int64     `protobuf:"varint,17,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
+	Named       []*Amount `protobuf:"bytes,30,rep,name=named,proto3" json:"named,omitempty"`
+	TimeLimitMs int64     `protobuf:"varint,18,opt,name=time_limit_ms,json=timeLimitMs,proto3" json:"time_limit_ms,omitempty"`
+	Choice      *Choice   `protobuf:"bytes,19,opt,name=choice,proto3" json:"choice,omitempty"`
 	// The order of placement.
 	Sequence uint64 `protobuf:"varint,20,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	PlacedAt int64  `protobuf:"varint,21,opt,name=placed_at,json=placedAt,proto3" json:"placed_at,omitempty"`
@@ -282,6 +283,13 @@ func (x *Allocation) GetMemoryMb() int64 {
 		return x.MemoryMb
 	}
 	return 0
+}
+
+func (x *Allocation) GetNamed() []*Amount {
+	if x != nil {
+		return x.Named
+	}
+	return nil
 }
 
 func (x *Allocation) GetTimeLimitMs() int64 {
@@ -537,7 +545,7 @@ var File_state_allocation_proto protoreflect.FileDescriptor
 
 const file_state_allocation_proto_rawDesc = "" +
 	"\n" +
-	"\x16state/allocation.proto\x12\x0eusher.state.v1\x1a\x0fstate/job.proto\x1a\x10state/spec.proto\"\xa5\b\n" +
+	"\x16state/allocation.proto\x12\x0eusher.state.v1\x1a\x0fstate/job.proto\x1a\x10state/spec.proto\"\xd3\b\n" +
 	"\n" +
 	"Allocation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -560,7 +568,8 @@ const file_state_allocation_proto_rawDesc = "" +
 	"\anode_id\x18\x0e \x01(\tR\x06nodeId\x12\x1b\n" +
 	"\tnode_name\x18\x0f \x01(\tR\bnodeName\x12\x17\n" +
 	"\acpu_mhz\x18\x10 \x01(\x03R\x06cpuMhz\x12\x1b\n" +
-	"\tmemory_mb\x18\x11 \x01(\x03R\bmemoryMb\x12\"\n" +
+	"\tmemory_mb\x18\x11 \x01(\x03R\bmemoryMb\x12,\n" +
+	"\x05named\x18\x1e \x03(\v2\x16.usher.state.v1.AmountR\x05named\x12\"\n" +
 	"\rtime_limit_ms\x18\x12 \x01(\x03R\vtimeLimitMs\x12.\n" +
 	"\x06choice\x18\x13 \x01(\v2\x16.usher.state.v1.ChoiceR\x06choice\x12\x1a\n" +
 	"\bsequence\x18\x14 \x01(\x04R\bsequence\x12\x1b\n" +
@@ -624,22 +633,24 @@ var file_state_allocation_proto_goTypes = []any{
 	(*Status_Task)(nil),   // 3: usher.state.v1.Status.Task
 	(*Owner)(nil),         // 4: usher.state.v1.Owner
 	(*Attempts)(nil),      // 5: usher.state.v1.Attempts
-	(*Choice)(nil),        // 6: usher.state.v1.Choice
-	(*Pair)(nil),          // 7: usher.state.v1.Pair
+	(*Amount)(nil),        // 6: usher.state.v1.Amount
+	(*Choice)(nil),        // 7: usher.state.v1.Choice
+	(*Pair)(nil),          // 8: usher.state.v1.Pair
 }
 var file_state_allocation_proto_depIdxs = []int32{
 	4, // 0: usher.state.v1.Allocation.owner:type_name -> usher.state.v1.Owner
 	5, // 1: usher.state.v1.Allocation.attempts:type_name -> usher.state.v1.Attempts
-	6, // 2: usher.state.v1.Allocation.choice:type_name -> usher.state.v1.Choice
-	2, // 3: usher.state.v1.Allocation.status:type_name -> usher.state.v1.Status
-	0, // 4: usher.state.v1.Status.state:type_name -> usher.state.v1.Allocation.State
-	3, // 5: usher.state.v1.Status.tasks:type_name -> usher.state.v1.Status.Task
-	7, // 6: usher.state.v1.Status.details:type_name -> usher.state.v1.Pair
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	6, // 2: usher.state.v1.Allocation.named:type_name -> usher.state.v1.Amount
+	7, // 3: usher.state.v1.Allocation.choice:type_name -> usher.state.v1.Choice
+	2, // 4: usher.state.v1.Allocation.status:type_name -> usher.state.v1.Status
+	0, // 5: usher.state.v1.Status.state:type_name -> usher.state.v1.Allocation.State
+	3, // 6: usher.state.v1.Status.tasks:type_name -> usher.state.v1.Status.Task
+	8, // 7: usher.state.v1.Status.details:type_name -> usher.state.v1.Pair
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_state_allocation_proto_init() }

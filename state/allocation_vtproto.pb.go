@@ -112,6 +112,23 @@ func (this *Allocation) EqualVT(that *Allocation) bool {
 	if !this.Owner.EqualVT(that.Owner) {
 		return false
 	}
+	if len(this.Named) != len(that.Named) {
+		return false
+	}
+	for i, vx := range this.Named {
+		vy := that.Named[i]
+		if p, q := vx, vy; p != q {
+			if p == nil {
+				p = &Amount{}
+			}
+			if q == nil {
+				q = &Amount{}
+			}
+			if !p.EqualVT(q) {
+				return false
+			}
+		}
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -247,6 +264,20 @@ func (m *Allocation) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if len(m.Named) > 0 {
+		for iNdEx := len(m.Named) - 1; iNdEx >= 0; iNdEx-- {
+			size, err := m.Named[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
+			if err != nil {
+				return 0, err
+			}
+			i -= size
+			i = protohelpers.EncodeVarint(dAtA, i, uint64(size))
+			i--
+			dAtA[i] = 0x1
+			i--
+			dAtA[i] = 0xf2
+		}
 	}
 	if m.Owner != nil {
 		size, err := m.Owner.MarshalToSizedBufferVT(dAtA[:i])
@@ -722,6 +753,12 @@ func (m *Allocation) SizeVT() (n int) {
 	if m.Owner != nil {
 		l = m.Owner.SizeVT()
 		n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if len(m.Named) > 0 {
+		for _, e := range m.Named {
+			l = e.SizeVT()
+			n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
+		}
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1593,6 +1630,40 @@ func (m *Allocation) UnmarshalVT(dAtA []byte) error {
 				m.Owner = &Owner{}
 			}
 			if err := m.Owner.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+				return err
+			}
+			iNdEx = postIndex
+		case 30:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Named", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Named = append(m.Named, &Amount{})
+			if err := m.Named[len(m.Named)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex

@@ -25,9 +25,6 @@ func (a *Allocation) State() Allocation_State { return a.Status.GetState() }
 // Live reports whether the allocation still holds its resources. It is false for nil.
 func (a *Allocation) Live() bool { return a != nil && a.State() <= Allocation_RUNNING }
 
-// Size is the allocation's CPU in MHz plus its memory in MB.
-func (a *Allocation) Size() int64 { return a.CpuMhz + a.MemoryMb }
-
 // ExitCode returns the first exit code among the tasks that is not 0, or else 0.
 func (a *Allocation) ExitCode() int32 {
 	for _, task := range a.Status.GetTasks() {

@@ -1,5 +1,10 @@
 package state
 
+import (
+	"maps"
+	"slices"
+)
+
 // Dispatched is what became of one child of a batch.
 type Dispatched struct {
 	JobID, EvaluationID string
@@ -8,13 +13,24 @@ type Dispatched struct {
 	Err error
 }
 
-// counters are the versions of the parent and of the tenants that a batch has made to
-// count its children in. They are in no view yet, so it goes on counting in the same ones.
-type counters map[any]bool
+// tally is what a batch has yet to add to its parent and its tenants, whose rows it writes once, and not for each child.
+type tally struct {
+	children Children
+	queued   map[string]int32
+}
 
-func (c counters) add(row any) {
-	if c != nil {
-		c[row] = true
+func (tx *transaction) settleTally(parent *Job) {
+	t := tx.tally
+	tx.tally = nil
+	for _, tenant := range slices.Sorted(maps.Keys(t.queued)) {
+		tx.queuedCount -= t.queued[tenant]
+		tx.countQueued(parent.Spec.Queue, tenant, t.queued[tenant])
+	}
+	if added := &t.children; added.Pending+added.Dead > 0 {
+		after := copyOf(parent)
+		after.Children = copyOf(parent.Children)
+		after.Children.Pending, after.Children.Dead = after.Children.Pending+added.Pending, after.Children.Dead+added.Dead
+		tx.putJob(parent, after)
 	}
 }
 
@@ -24,8 +40,8 @@ func (c *Command_DispatchBatch) apply(tx *transaction) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	tx.counters = counters{}
-	defer func() { tx.counters = nil }()
+	tx.tally = &tally{queued: map[string]int32{}}
+	defer tx.settleTally(parent)
 	batch := &BatchResult{JobIds: make([]string, len(request.Children)), EvaluationIds: make([]string, len(request.Children))}
 	result, remarks := &Result{Batch: batch}, map[string]*BatchResult_Remark{}
 	remark := func(position int, kind Refusal, message string) {

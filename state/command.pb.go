@@ -1271,9 +1271,11 @@ func (x *SetPriority) GetPriority() int32 {
 
 // Plan is a run of one queue's decisions. Each is accepted or rejected alone.
 type Plan struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Queue         string                 `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
-	Placements    []*Plan_Placement      `protobuf:"bytes,2,rep,name=placements,proto3" json:"placements,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Queue      string                 `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	Placements []*Plan_Placement      `protobuf:"bytes,2,rep,name=placements,proto3" json:"placements,omitempty"`
+	// Set if they have changed.
+	Turns         *Turns `protobuf:"bytes,3,opt,name=turns,proto3" json:"turns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1318,6 +1320,13 @@ func (x *Plan) GetQueue() string {
 func (x *Plan) GetPlacements() []*Plan_Placement {
 	if x != nil {
 		return x.Placements
+	}
+	return nil
+}
+
+func (x *Plan) GetTurns() *Turns {
+	if x != nil {
+		return x.Turns
 	}
 	return nil
 }
@@ -2180,12 +2189,13 @@ const file_state_command_proto_rawDesc = "" +
 	"\x04held\x18\x02 \x01(\bR\x04held\"S\n" +
 	"\vSetPriority\x12(\n" +
 	"\x03job\x18\x01 \x01(\v2\x16.usher.state.v1.JobKeyR\x03job\x12\x1a\n" +
-	"\bpriority\x18\x02 \x01(\x05R\bpriority\"\xa7\x01\n" +
+	"\bpriority\x18\x02 \x01(\x05R\bpriority\"\xd4\x01\n" +
 	"\x04Plan\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12>\n" +
 	"\n" +
 	"placements\x18\x02 \x03(\v2\x1e.usher.state.v1.Plan.PlacementR\n" +
-	"placements\x1aI\n" +
+	"placements\x12+\n" +
+	"\x05turns\x18\x03 \x01(\v2\x15.usher.state.v1.TurnsR\x05turns\x1aI\n" +
 	"\tPlacement\x12<\n" +
 	"\vallocations\x18\x01 \x03(\v2\x1a.usher.state.v1.AllocationR\vallocations\"\xae\x02\n" +
 	"\x11UpdateAllocations\x12\x14\n" +
@@ -2290,12 +2300,13 @@ var file_state_command_proto_goTypes = []any{
 	(*Spec)(nil),                     // 29: usher.state.v1.Spec
 	(*Ending)(nil),                   // 30: usher.state.v1.Ending
 	(*Dispatch)(nil),                 // 31: usher.state.v1.Dispatch
-	(*QueueConfig)(nil),              // 32: usher.state.v1.QueueConfig
-	(*Namespace)(nil),                // 33: usher.state.v1.Namespace
-	(*Token)(nil),                    // 34: usher.state.v1.Token
-	(*Allocation)(nil),               // 35: usher.state.v1.Allocation
-	(*Status)(nil),                   // 36: usher.state.v1.Status
-	(*Retry)(nil),                    // 37: usher.state.v1.Retry
+	(*Turns)(nil),                    // 32: usher.state.v1.Turns
+	(*QueueConfig)(nil),              // 33: usher.state.v1.QueueConfig
+	(*Namespace)(nil),                // 34: usher.state.v1.Namespace
+	(*Token)(nil),                    // 35: usher.state.v1.Token
+	(*Allocation)(nil),               // 36: usher.state.v1.Allocation
+	(*Status)(nil),                   // 37: usher.state.v1.Status
+	(*Retry)(nil),                    // 38: usher.state.v1.Retry
 }
 var file_state_command_proto_depIdxs = []int32{
 	28, // 0: usher.state.v1.Command.caller:type_name -> usher.state.v1.Owner
@@ -2329,19 +2340,20 @@ var file_state_command_proto_depIdxs = []int32{
 	9,  // 28: usher.state.v1.HoldJob.job:type_name -> usher.state.v1.JobKey
 	9,  // 29: usher.state.v1.SetPriority.job:type_name -> usher.state.v1.JobKey
 	26, // 30: usher.state.v1.Plan.placements:type_name -> usher.state.v1.Plan.Placement
-	27, // 31: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
-	32, // 32: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
-	33, // 33: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
-	34, // 34: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
-	0,  // 35: usher.state.v1.BatchResult.Remark.refusal:type_name -> usher.state.v1.Refusal
-	35, // 36: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
-	36, // 37: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
-	37, // 38: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
-	39, // [39:39] is the sub-list for method output_type
-	39, // [39:39] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	32, // 31: usher.state.v1.Plan.turns:type_name -> usher.state.v1.Turns
+	27, // 32: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
+	33, // 33: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
+	34, // 34: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
+	35, // 35: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
+	0,  // 36: usher.state.v1.BatchResult.Remark.refusal:type_name -> usher.state.v1.Refusal
+	36, // 37: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
+	37, // 38: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
+	38, // 39: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
+	40, // [40:40] is the sub-list for method output_type
+	40, // [40:40] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_state_command_proto_init() }

@@ -22,7 +22,9 @@ func (tx *transaction) record(job *Job) {
 		SubmitTime: cmp.Or(job.FirstSubmitTime, job.SubmitTime), StartTime: job.StartTime, FinishTime: tx.wall, FinishedAt: job.FinishedAt,
 		Outcome: job.Outcome, Failure: job.Failure, Choice: job.Choice, Usage: job.Usage,
 	}
-	record.Count, record.CpuMhz, record.MemoryMb = job.Spec.Totals()
+	count, size := job.Spec.Totals()
+	record.Count = count
+	record.CpuMhz, record.MemoryMb, record.Named = stored(size)
 	encoded, err := record.MarshalVT()
 	must(err)
 	tx.records = append(tx.records, encoded)

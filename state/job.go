@@ -12,22 +12,6 @@ func (j *Job) Key() JobID { return JobID{j.Namespace, j.Id} }
 
 func (s *Spec) hasChildren() bool { return s.Parameterized != nil || s.Periodic != nil }
 
-// Totals returns the number, CPU and memory of all the allocations that the spec asks for.
-func (s *Spec) Totals() (count int32, cpuMHz, memoryMB int64) {
-	for _, group := range s.Groups {
-		count += group.Count
-		cpuMHz += group.CpuMhz * int64(group.Count)
-		memoryMB += group.MemoryMb * int64(group.Count)
-	}
-	return count, cpuMHz, memoryMB
-}
-
-// Size is CPU in MHz plus memory in MB, over all the allocations that the spec asks for.
-func (s *Spec) Size() int64 {
-	_, cpu, memory := s.Totals()
-	return cpu + memory
-}
-
 // GroupIndex returns the place of the group of that name in Groups, or -1.
 func (s *Spec) GroupIndex(name string) int {
 	for i, group := range s.Groups {

@@ -1383,9 +1383,10 @@ type Record struct {
 	Failure    *Failure    `protobuf:"bytes,17,opt,name=failure,proto3" json:"failure,omitempty"`
 	Choice     *Choice     `protobuf:"bytes,18,opt,name=choice,proto3" json:"choice,omitempty"`
 	// The order of submission.
-	Sequence      uint64 `protobuf:"varint,19,opt,name=sequence,proto3" json:"sequence,omitempty"`
-	Owner         string `protobuf:"bytes,20,opt,name=owner,proto3" json:"owner,omitempty"`
-	Usage         *Usage `protobuf:"bytes,21,opt,name=usage,proto3" json:"usage,omitempty"`
+	Sequence      uint64    `protobuf:"varint,19,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Owner         string    `protobuf:"bytes,20,opt,name=owner,proto3" json:"owner,omitempty"`
+	Usage         *Usage    `protobuf:"bytes,21,opt,name=usage,proto3" json:"usage,omitempty"`
+	Named         []*Amount `protobuf:"bytes,22,rep,name=named,proto3" json:"named,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1563,6 +1564,13 @@ func (x *Record) GetOwner() string {
 func (x *Record) GetUsage() *Usage {
 	if x != nil {
 		return x.Usage
+	}
+	return nil
+}
+
+func (x *Record) GetNamed() []*Amount {
+	if x != nil {
+		return x.Named
 	}
 	return nil
 }
@@ -1838,7 +1846,7 @@ const file_state_job_proto_rawDesc = "" +
 	"\x05Route\x12\b\n" +
 	"\x04HEAD\x10\x00\x12\v\n" +
 	"\aOVERDUE\x10\x01\x12\f\n" +
-	"\bBACKFILL\x10\x02\"\xa3\x05\n" +
+	"\bBACKFILL\x10\x02\"\xd1\x05\n" +
 	"\x06Record\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x1b\n" +
@@ -1865,7 +1873,8 @@ const file_state_job_proto_rawDesc = "" +
 	"\x06choice\x18\x12 \x01(\v2\x16.usher.state.v1.ChoiceR\x06choice\x12\x1a\n" +
 	"\bsequence\x18\x13 \x01(\x04R\bsequence\x12\x14\n" +
 	"\x05owner\x18\x14 \x01(\tR\x05owner\x12+\n" +
-	"\x05usage\x18\x15 \x01(\v2\x15.usher.state.v1.UsageR\x05usageB&Z$github.com/usher/usher/stateb\x06proto3"
+	"\x05usage\x18\x15 \x01(\v2\x15.usher.state.v1.UsageR\x05usage\x12,\n" +
+	"\x05named\x18\x16 \x03(\v2\x16.usher.state.v1.AmountR\x05namedB&Z$github.com/usher/usher/stateb\x06proto3"
 
 var (
 	file_state_job_proto_rawDescOnce sync.Once
@@ -1903,6 +1912,7 @@ var file_state_job_proto_goTypes = []any{
 	(*Spec)(nil),            // 18: usher.state.v1.Spec
 	(*Dependency)(nil),      // 19: usher.state.v1.Dependency
 	(*Pair)(nil),            // 20: usher.state.v1.Pair
+	(*Amount)(nil),          // 21: usher.state.v1.Amount
 }
 var file_state_job_proto_depIdxs = []int32{
 	18, // 0: usher.state.v1.Job.spec:type_name -> usher.state.v1.Spec
@@ -1933,11 +1943,12 @@ var file_state_job_proto_depIdxs = []int32{
 	11, // 25: usher.state.v1.Record.failure:type_name -> usher.state.v1.Failure
 	14, // 26: usher.state.v1.Record.choice:type_name -> usher.state.v1.Choice
 	4,  // 27: usher.state.v1.Record.usage:type_name -> usher.state.v1.Usage
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	21, // 28: usher.state.v1.Record.named:type_name -> usher.state.v1.Amount
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_state_job_proto_init() }

@@ -674,6 +674,23 @@ func (this *Record) EqualVT(that *Record) bool {
 	if !this.Usage.EqualVT(that.Usage) {
 		return false
 	}
+	if len(this.Named) != len(that.Named) {
+		return false
+	}
+	for i, vx := range this.Named {
+		vy := that.Named[i]
+		if p, q := vx, vy; p != q {
+			if p == nil {
+				p = &Amount{}
+			}
+			if q == nil {
+				q = &Amount{}
+			}
+			if !p.EqualVT(q) {
+				return false
+			}
+		}
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -1850,6 +1867,20 @@ func (m *Record) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if len(m.Named) > 0 {
+		for iNdEx := len(m.Named) - 1; iNdEx >= 0; iNdEx-- {
+			size, err := m.Named[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
+			if err != nil {
+				return 0, err
+			}
+			i -= size
+			i = protohelpers.EncodeVarint(dAtA, i, uint64(size))
+			i--
+			dAtA[i] = 0x1
+			i--
+			dAtA[i] = 0xb2
+		}
+	}
 	if m.Usage != nil {
 		size, err := m.Usage.MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
@@ -2544,6 +2575,12 @@ func (m *Record) SizeVT() (n int) {
 	if m.Usage != nil {
 		l = m.Usage.SizeVT()
 		n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if len(m.Named) > 0 {
+		for _, e := range m.Named {
+			l = e.SizeVT()
+			n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
+		}
 	}
 	n += len(m.unknownFields)
 	return n
@@ -6095,6 +6132,40 @@ func (m *Record) UnmarshalVT(dAtA []byte) error {
 				m.Usage = &Usage{}
 			}
 			if err := m.Usage.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+				return err
+			}
+			iNdEx = postIndex
+		case 22:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Named", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Named = append(m.Named, &Amount{})
+			if err := m.Named[len(m.Named)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex

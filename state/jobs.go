@@ -175,13 +175,13 @@ func (tx *transaction) countInParent(before, after *Job) {
 	if after == nil || after.ParentId == "" || before != nil && before.Status() == after.Status() {
 		return
 	}
+	if tx.tally != nil {
+		*tx.tally.children.counter(after.Status())++
+		return
+	}
 	parent := tx.Job(after.Namespace, after.ParentId)
 	// A parent that was purged and registered again does not count the old children.
 	if parent == nil || !parent.IsParent() || parent.Serial > after.Serial {
-		return
-	}
-	if before == nil && tx.counters[parent] {
-		*parent.Children.counter(after.Status())++
 		return
 	}
 	counted := copyOf(parent)
@@ -190,7 +190,6 @@ func (tx *transaction) countInParent(before, after *Job) {
 		*counted.Children.counter(before.Status())--
 	}
 	*counted.Children.counter(after.Status())++
-	tx.counters.add(counted)
 	tx.writeJob(parent, counted, nil)
 }
 

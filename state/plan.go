@@ -102,9 +102,13 @@ func (c *Command_Plan) apply(tx *transaction) (*Result, error) {
 			overdueWentLast = route == Choice_OVERDUE
 		}
 	}
-	if overdueWentLast != queue.OverdueWentLast {
+	turns := queue.Turns
+	if c.Plan.Turns != nil && tx.header.Format >= FormatOfOwners {
+		turns = c.Plan.Turns
+	}
+	if overdueWentLast != queue.OverdueWentLast || turns != queue.Turns {
 		after := copyOf(queue)
-		after.OverdueWentLast = overdueWentLast
+		after.OverdueWentLast, after.Turns = overdueWentLast, turns
 		tx.putQueue(queue, after)
 	}
 	return result, nil

@@ -68,7 +68,7 @@ func (x QueueConfig_Backfill) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use QueueConfig_Backfill.Descriptor instead.
 func (QueueConfig_Backfill) EnumDescriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{1, 0}
+	return file_state_queue_proto_rawDescGZIP(), []int{2, 0}
 }
 
 // OwnerKey is what of a job's owner names its tenant.
@@ -118,7 +118,7 @@ func (x QueueConfig_OwnerKey) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use QueueConfig_OwnerKey.Descriptor instead.
 func (QueueConfig_OwnerKey) EnumDescriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{1, 1}
+	return file_state_queue_proto_rawDescGZIP(), []int{2, 1}
 }
 
 // Queue is a queue's row.
@@ -136,6 +136,7 @@ type Queue struct {
 	ModifyIndex     uint64 `protobuf:"varint,7,opt,name=modify_index,json=modifyIndex,proto3" json:"modify_index,omitempty"`
 	// Names the copy of an earlier config that this one was edited from, if it was.
 	Lineage       string `protobuf:"bytes,8,opt,name=lineage,proto3" json:"lineage,omitempty"`
+	Turns         *Turns `protobuf:"bytes,9,opt,name=turns,proto3" json:"turns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -226,6 +227,68 @@ func (x *Queue) GetLineage() string {
 	return ""
 }
 
+func (x *Queue) GetTurns() *Turns {
+	if x != nil {
+		return x.Turns
+	}
+	return nil
+}
+
+// Turns is what a queue's scheduler has promised to jobs, which it names by serial.
+type Turns struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The ranked head that an overdue job waits behind, or 0.
+	KeptHead uint64 `protobuf:"varint,1,opt,name=kept_head,json=keptHead,proto3" json:"kept_head,omitempty"`
+	// Overdue jobs that a limit kept from their turn, and that get the next one.
+	Owed          []uint64 `protobuf:"varint,2,rep,packed,name=owed,proto3" json:"owed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Turns) Reset() {
+	*x = Turns{}
+	mi := &file_state_queue_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Turns) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Turns) ProtoMessage() {}
+
+func (x *Turns) ProtoReflect() protoreflect.Message {
+	mi := &file_state_queue_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Turns.ProtoReflect.Descriptor instead.
+func (*Turns) Descriptor() ([]byte, []int) {
+	return file_state_queue_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Turns) GetKeptHead() uint64 {
+	if x != nil {
+		return x.KeptHead
+	}
+	return 0
+}
+
+func (x *Turns) GetOwed() []uint64 {
+	if x != nil {
+		return x.Owed
+	}
+	return nil
+}
+
 // QueueConfig is a queue block, with its defaults filled in. A limit of 0 is no limit.
 type QueueConfig struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -259,7 +322,7 @@ type QueueConfig struct {
 
 func (x *QueueConfig) Reset() {
 	*x = QueueConfig{}
-	mi := &file_state_queue_proto_msgTypes[1]
+	mi := &file_state_queue_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -271,7 +334,7 @@ func (x *QueueConfig) String() string {
 func (*QueueConfig) ProtoMessage() {}
 
 func (x *QueueConfig) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[1]
+	mi := &file_state_queue_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -284,7 +347,7 @@ func (x *QueueConfig) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueConfig.ProtoReflect.Descriptor instead.
 func (*QueueConfig) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{1}
+	return file_state_queue_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *QueueConfig) GetName() string {
@@ -435,7 +498,7 @@ type Plugin struct {
 
 func (x *Plugin) Reset() {
 	*x = Plugin{}
-	mi := &file_state_queue_proto_msgTypes[2]
+	mi := &file_state_queue_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -447,7 +510,7 @@ func (x *Plugin) String() string {
 func (*Plugin) ProtoMessage() {}
 
 func (x *Plugin) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[2]
+	mi := &file_state_queue_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -460,7 +523,7 @@ func (x *Plugin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plugin.ProtoReflect.Descriptor instead.
 func (*Plugin) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{2}
+	return file_state_queue_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Plugin) GetName() string {
@@ -503,7 +566,7 @@ type Weight struct {
 
 func (x *Weight) Reset() {
 	*x = Weight{}
-	mi := &file_state_queue_proto_msgTypes[3]
+	mi := &file_state_queue_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -515,7 +578,7 @@ func (x *Weight) String() string {
 func (*Weight) ProtoMessage() {}
 
 func (x *Weight) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[3]
+	mi := &file_state_queue_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -528,7 +591,7 @@ func (x *Weight) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Weight.ProtoReflect.Descriptor instead.
 func (*Weight) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{3}
+	return file_state_queue_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Weight) GetName() string {
@@ -568,7 +631,7 @@ type TenantPolicy struct {
 
 func (x *TenantPolicy) Reset() {
 	*x = TenantPolicy{}
-	mi := &file_state_queue_proto_msgTypes[4]
+	mi := &file_state_queue_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -580,7 +643,7 @@ func (x *TenantPolicy) String() string {
 func (*TenantPolicy) ProtoMessage() {}
 
 func (x *TenantPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[4]
+	mi := &file_state_queue_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -593,7 +656,7 @@ func (x *TenantPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TenantPolicy.ProtoReflect.Descriptor instead.
 func (*TenantPolicy) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{4}
+	return file_state_queue_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TenantPolicy) GetName() string {
@@ -657,7 +720,7 @@ type Tenant struct {
 
 func (x *Tenant) Reset() {
 	*x = Tenant{}
-	mi := &file_state_queue_proto_msgTypes[5]
+	mi := &file_state_queue_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -669,7 +732,7 @@ func (x *Tenant) String() string {
 func (*Tenant) ProtoMessage() {}
 
 func (x *Tenant) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[5]
+	mi := &file_state_queue_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -682,7 +745,7 @@ func (x *Tenant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tenant.ProtoReflect.Descriptor instead.
 func (*Tenant) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{5}
+	return file_state_queue_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Tenant) GetQueue() string {
@@ -745,7 +808,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_state_queue_proto_msgTypes[6]
+	mi := &file_state_queue_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -757,7 +820,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[6]
+	mi := &file_state_queue_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -770,7 +833,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{6}
+	return file_state_queue_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Checkpoint) GetQueue() string {
@@ -791,7 +854,7 @@ var File_state_queue_proto protoreflect.FileDescriptor
 
 const file_state_queue_proto_rawDesc = "" +
 	"\n" +
-	"\x11state/queue.proto\x12\x0eusher.state.v1\"\x8e\x02\n" +
+	"\x11state/queue.proto\x12\x0eusher.state.v1\"\xbb\x02\n" +
 	"\x05Queue\x123\n" +
 	"\x06config\x18\x01 \x01(\v2\x1b.usher.state.v1.QueueConfigR\x06config\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x16\n" +
@@ -801,7 +864,11 @@ const file_state_queue_proto_rawDesc = "" +
 	"\x06paused\x18\x05 \x01(\bR\x06paused\x12*\n" +
 	"\x11overdue_went_last\x18\x06 \x01(\bR\x0foverdueWentLast\x12!\n" +
 	"\fmodify_index\x18\a \x01(\x04R\vmodifyIndex\x12\x18\n" +
-	"\alineage\x18\b \x01(\tR\alineage\"\xdf\a\n" +
+	"\alineage\x18\b \x01(\tR\alineage\x12+\n" +
+	"\x05turns\x18\t \x01(\v2\x15.usher.state.v1.TurnsR\x05turns\"8\n" +
+	"\x05Turns\x12\x1b\n" +
+	"\tkept_head\x18\x01 \x01(\x04R\bkeptHead\x12\x12\n" +
+	"\x04owed\x18\x02 \x03(\x04R\x04owed\"\xdf\a\n" +
 	"\vQueueConfig\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12N\n" +
 	"\x10tenant_owner_key\x18\x13 \x01(\x0e2$.usher.state.v1.QueueConfig.OwnerKeyR\x0etenantOwnerKey\x12&\n" +
@@ -876,32 +943,34 @@ func file_state_queue_proto_rawDescGZIP() []byte {
 }
 
 var file_state_queue_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_state_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_state_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_state_queue_proto_goTypes = []any{
 	(QueueConfig_Backfill)(0), // 0: usher.state.v1.QueueConfig.Backfill
 	(QueueConfig_OwnerKey)(0), // 1: usher.state.v1.QueueConfig.OwnerKey
 	(*Queue)(nil),             // 2: usher.state.v1.Queue
-	(*QueueConfig)(nil),       // 3: usher.state.v1.QueueConfig
-	(*Plugin)(nil),            // 4: usher.state.v1.Plugin
-	(*Weight)(nil),            // 5: usher.state.v1.Weight
-	(*TenantPolicy)(nil),      // 6: usher.state.v1.TenantPolicy
-	(*Tenant)(nil),            // 7: usher.state.v1.Tenant
-	(*Checkpoint)(nil),        // 8: usher.state.v1.Checkpoint
+	(*Turns)(nil),             // 3: usher.state.v1.Turns
+	(*QueueConfig)(nil),       // 4: usher.state.v1.QueueConfig
+	(*Plugin)(nil),            // 5: usher.state.v1.Plugin
+	(*Weight)(nil),            // 6: usher.state.v1.Weight
+	(*TenantPolicy)(nil),      // 7: usher.state.v1.TenantPolicy
+	(*Tenant)(nil),            // 8: usher.state.v1.Tenant
+	(*Checkpoint)(nil),        // 9: usher.state.v1.Checkpoint
 }
 var file_state_queue_proto_depIdxs = []int32{
-	3, // 0: usher.state.v1.Queue.config:type_name -> usher.state.v1.QueueConfig
-	1, // 1: usher.state.v1.QueueConfig.tenant_owner_key:type_name -> usher.state.v1.QueueConfig.OwnerKey
-	0, // 2: usher.state.v1.QueueConfig.backfill:type_name -> usher.state.v1.QueueConfig.Backfill
-	4, // 3: usher.state.v1.QueueConfig.allocator:type_name -> usher.state.v1.Plugin
-	5, // 4: usher.state.v1.QueueConfig.weights:type_name -> usher.state.v1.Weight
-	6, // 5: usher.state.v1.QueueConfig.tenants:type_name -> usher.state.v1.TenantPolicy
-	6, // 6: usher.state.v1.QueueConfig.tenant_defaults:type_name -> usher.state.v1.TenantPolicy
-	4, // 7: usher.state.v1.Weight.plugin:type_name -> usher.state.v1.Plugin
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	4, // 0: usher.state.v1.Queue.config:type_name -> usher.state.v1.QueueConfig
+	3, // 1: usher.state.v1.Queue.turns:type_name -> usher.state.v1.Turns
+	1, // 2: usher.state.v1.QueueConfig.tenant_owner_key:type_name -> usher.state.v1.QueueConfig.OwnerKey
+	0, // 3: usher.state.v1.QueueConfig.backfill:type_name -> usher.state.v1.QueueConfig.Backfill
+	5, // 4: usher.state.v1.QueueConfig.allocator:type_name -> usher.state.v1.Plugin
+	6, // 5: usher.state.v1.QueueConfig.weights:type_name -> usher.state.v1.Weight
+	7, // 6: usher.state.v1.QueueConfig.tenants:type_name -> usher.state.v1.TenantPolicy
+	7, // 7: usher.state.v1.QueueConfig.tenant_defaults:type_name -> usher.state.v1.TenantPolicy
+	5, // 8: usher.state.v1.Weight.plugin:type_name -> usher.state.v1.Plugin
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_state_queue_proto_init() }
@@ -915,7 +984,7 @@ func file_state_queue_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_queue_proto_rawDesc), len(file_state_queue_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

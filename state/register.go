@@ -168,7 +168,7 @@ func (j *Job) succeed(before *Job, now int64) (unwanted func(*Allocation) bool) 
 		return nil
 	}
 	// Otherwise a small job could wait in place of a large one.
-	if ongoing && j.Spec.Size() <= before.Spec.Size() {
+	if ongoing && j.Spec.Price() <= before.Spec.Price() {
 		j.Sequence, j.WaitedMs = before.Sequence, before.Waited(now)
 	}
 

@@ -68,7 +68,7 @@ func (x RetryPolicy_Growth) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use RetryPolicy_Growth.Descriptor instead.
 func (RetryPolicy_Growth) EnumDescriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{4, 0}
+	return file_state_spec_proto_rawDescGZIP(), []int{5, 0}
 }
 
 // Payload says whether a dispatch brings one.
@@ -118,7 +118,7 @@ func (x Parameterized_Payload) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Parameterized_Payload.Descriptor instead.
 func (Parameterized_Payload) EnumDescriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{6, 0}
+	return file_state_spec_proto_rawDescGZIP(), []int{7, 0}
 }
 
 // Spec is a job as its author wrote it: the encoded jobspec, and the few facts
@@ -333,8 +333,10 @@ type Group struct {
 	// Glob patterns; empty matches all.
 	Datacenters []string `protobuf:"bytes,7,rep,name=datacenters,proto3" json:"datacenters,omitempty"`
 	// Unset means no attempts.
-	Restart       *RetryPolicy `protobuf:"bytes,8,opt,name=restart,proto3" json:"restart,omitempty"`
-	Reschedule    *RetryPolicy `protobuf:"bytes,9,opt,name=reschedule,proto3" json:"reschedule,omitempty"`
+	Restart    *RetryPolicy `protobuf:"bytes,8,opt,name=restart,proto3" json:"restart,omitempty"`
+	Reschedule *RetryPolicy `protobuf:"bytes,9,opt,name=reschedule,proto3" json:"reschedule,omitempty"`
+	// The other resources, by name.
+	Named         []*Amount `protobuf:"bytes,11,rep,name=named,proto3" json:"named,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -432,6 +434,66 @@ func (x *Group) GetReschedule() *RetryPolicy {
 	return nil
 }
 
+func (x *Group) GetNamed() []*Amount {
+	if x != nil {
+		return x.Named
+	}
+	return nil
+}
+
+// Amount is so much of a resource other than CPU and memory.
+type Amount struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Count         int64                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Amount) Reset() {
+	*x = Amount{}
+	mi := &file_state_spec_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Amount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Amount) ProtoMessage() {}
+
+func (x *Amount) ProtoReflect() protoreflect.Message {
+	mi := &file_state_spec_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Amount.ProtoReflect.Descriptor instead.
+func (*Amount) Descriptor() ([]byte, []int) {
+	return file_state_spec_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Amount) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Amount) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 // Constraint is Nomad's: the targets are literals or "${attr.kernel.name}".
 type Constraint struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -444,7 +506,7 @@ type Constraint struct {
 
 func (x *Constraint) Reset() {
 	*x = Constraint{}
-	mi := &file_state_spec_proto_msgTypes[3]
+	mi := &file_state_spec_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -456,7 +518,7 @@ func (x *Constraint) String() string {
 func (*Constraint) ProtoMessage() {}
 
 func (x *Constraint) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[3]
+	mi := &file_state_spec_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -469,7 +531,7 @@ func (x *Constraint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Constraint.ProtoReflect.Descriptor instead.
 func (*Constraint) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{3}
+	return file_state_spec_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Constraint) GetLeft() string {
@@ -511,7 +573,7 @@ type RetryPolicy struct {
 
 func (x *RetryPolicy) Reset() {
 	*x = RetryPolicy{}
-	mi := &file_state_spec_proto_msgTypes[4]
+	mi := &file_state_spec_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -523,7 +585,7 @@ func (x *RetryPolicy) String() string {
 func (*RetryPolicy) ProtoMessage() {}
 
 func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[4]
+	mi := &file_state_spec_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -536,7 +598,7 @@ func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryPolicy.ProtoReflect.Descriptor instead.
 func (*RetryPolicy) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{4}
+	return file_state_spec_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RetryPolicy) GetAttempts() int32 {
@@ -600,7 +662,7 @@ type Dependency struct {
 
 func (x *Dependency) Reset() {
 	*x = Dependency{}
-	mi := &file_state_spec_proto_msgTypes[5]
+	mi := &file_state_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -612,7 +674,7 @@ func (x *Dependency) String() string {
 func (*Dependency) ProtoMessage() {}
 
 func (x *Dependency) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[5]
+	mi := &file_state_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -625,7 +687,7 @@ func (x *Dependency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dependency.ProtoReflect.Descriptor instead.
 func (*Dependency) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{5}
+	return file_state_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Dependency) GetJobId() string {
@@ -654,7 +716,7 @@ type Parameterized struct {
 
 func (x *Parameterized) Reset() {
 	*x = Parameterized{}
-	mi := &file_state_spec_proto_msgTypes[6]
+	mi := &file_state_spec_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -666,7 +728,7 @@ func (x *Parameterized) String() string {
 func (*Parameterized) ProtoMessage() {}
 
 func (x *Parameterized) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[6]
+	mi := &file_state_spec_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -679,7 +741,7 @@ func (x *Parameterized) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parameterized.ProtoReflect.Descriptor instead.
 func (*Parameterized) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{6}
+	return file_state_spec_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Parameterized) GetPayload() Parameterized_Payload {
@@ -716,7 +778,7 @@ type Periodic struct {
 
 func (x *Periodic) Reset() {
 	*x = Periodic{}
-	mi := &file_state_spec_proto_msgTypes[7]
+	mi := &file_state_spec_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +790,7 @@ func (x *Periodic) String() string {
 func (*Periodic) ProtoMessage() {}
 
 func (x *Periodic) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[7]
+	mi := &file_state_spec_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +803,7 @@ func (x *Periodic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Periodic.ProtoReflect.Descriptor instead.
 func (*Periodic) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{7}
+	return file_state_spec_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Periodic) GetCrons() []string {
@@ -794,7 +856,7 @@ const file_state_spec_proto_rawDesc = "" +
 	"\x04gang\x18\a \x01(\bR\x04gang\".\n" +
 	"\x04Pair\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\xe5\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\x93\x03\n" +
 	"\x05Group\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x17\n" +
@@ -806,8 +868,12 @@ const file_state_spec_proto_rawDesc = "" +
 	"\arestart\x18\b \x01(\v2\x1b.usher.state.v1.RetryPolicyR\arestart\x12;\n" +
 	"\n" +
 	"reschedule\x18\t \x01(\v2\x1b.usher.state.v1.RetryPolicyR\n" +
-	"rescheduleJ\x04\b\n" +
-	"\x10\v\"R\n" +
+	"reschedule\x12,\n" +
+	"\x05named\x18\v \x03(\v2\x16.usher.state.v1.AmountR\x05namedJ\x04\b\n" +
+	"\x10\v\"2\n" +
+	"\x06Amount\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\"R\n" +
 	"\n" +
 	"Constraint\x12\x12\n" +
 	"\x04left\x18\x01 \x01(\tR\x04left\x12\x1a\n" +
@@ -859,35 +925,37 @@ func file_state_spec_proto_rawDescGZIP() []byte {
 }
 
 var file_state_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_state_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_state_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_state_spec_proto_goTypes = []any{
 	(RetryPolicy_Growth)(0),    // 0: usher.state.v1.RetryPolicy.Growth
 	(Parameterized_Payload)(0), // 1: usher.state.v1.Parameterized.Payload
 	(*Spec)(nil),               // 2: usher.state.v1.Spec
 	(*Pair)(nil),               // 3: usher.state.v1.Pair
 	(*Group)(nil),              // 4: usher.state.v1.Group
-	(*Constraint)(nil),         // 5: usher.state.v1.Constraint
-	(*RetryPolicy)(nil),        // 6: usher.state.v1.RetryPolicy
-	(*Dependency)(nil),         // 7: usher.state.v1.Dependency
-	(*Parameterized)(nil),      // 8: usher.state.v1.Parameterized
-	(*Periodic)(nil),           // 9: usher.state.v1.Periodic
+	(*Amount)(nil),             // 5: usher.state.v1.Amount
+	(*Constraint)(nil),         // 6: usher.state.v1.Constraint
+	(*RetryPolicy)(nil),        // 7: usher.state.v1.RetryPolicy
+	(*Dependency)(nil),         // 8: usher.state.v1.Dependency
+	(*Parameterized)(nil),      // 9: usher.state.v1.Parameterized
+	(*Periodic)(nil),           // 10: usher.state.v1.Periodic
 }
 var file_state_spec_proto_depIdxs = []int32{
 	3,  // 0: usher.state.v1.Spec.meta:type_name -> usher.state.v1.Pair
 	4,  // 1: usher.state.v1.Spec.groups:type_name -> usher.state.v1.Group
-	7,  // 2: usher.state.v1.Spec.dependencies:type_name -> usher.state.v1.Dependency
-	8,  // 3: usher.state.v1.Spec.parameterized:type_name -> usher.state.v1.Parameterized
-	9,  // 4: usher.state.v1.Spec.periodic:type_name -> usher.state.v1.Periodic
-	5,  // 5: usher.state.v1.Group.constraints:type_name -> usher.state.v1.Constraint
-	6,  // 6: usher.state.v1.Group.restart:type_name -> usher.state.v1.RetryPolicy
-	6,  // 7: usher.state.v1.Group.reschedule:type_name -> usher.state.v1.RetryPolicy
-	0,  // 8: usher.state.v1.RetryPolicy.growth:type_name -> usher.state.v1.RetryPolicy.Growth
-	1,  // 9: usher.state.v1.Parameterized.payload:type_name -> usher.state.v1.Parameterized.Payload
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	8,  // 2: usher.state.v1.Spec.dependencies:type_name -> usher.state.v1.Dependency
+	9,  // 3: usher.state.v1.Spec.parameterized:type_name -> usher.state.v1.Parameterized
+	10, // 4: usher.state.v1.Spec.periodic:type_name -> usher.state.v1.Periodic
+	6,  // 5: usher.state.v1.Group.constraints:type_name -> usher.state.v1.Constraint
+	7,  // 6: usher.state.v1.Group.restart:type_name -> usher.state.v1.RetryPolicy
+	7,  // 7: usher.state.v1.Group.reschedule:type_name -> usher.state.v1.RetryPolicy
+	5,  // 8: usher.state.v1.Group.named:type_name -> usher.state.v1.Amount
+	0,  // 9: usher.state.v1.RetryPolicy.growth:type_name -> usher.state.v1.RetryPolicy.Growth
+	1,  // 10: usher.state.v1.Parameterized.payload:type_name -> usher.state.v1.Parameterized.Payload
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_state_spec_proto_init() }
@@ -901,7 +969,7 @@ func file_state_spec_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_spec_proto_rawDesc), len(file_state_spec_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

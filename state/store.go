@@ -132,8 +132,8 @@ type transaction struct {
 	changes  Changes
 	interner *interner
 	*lookups
-	// counters is set during a batch of dispatches.
-	counters counters
+	// tally is set during a batch of dispatches.
+	tally *tally
 	// These three are the wall time, the caller and the limits of the command in hand.
 	wall   int64
 	caller Caller

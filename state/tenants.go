@@ -38,18 +38,6 @@ func (t *Tenant) usedBy(config *QueueConfig, now int64) float64 {
 	return decayed(t.Used, t.Holds, now-t.UsedAt, config.HalfLifeMs)
 }
 
-// decayed solves the integral exactly, so the result does not depend on how
-// often it is taken: usage moves towards the level at which holding and decay cancel.
-func decayed(used float64, holds, elapsedMs, halfLifeMs int64) float64 {
-	if elapsedMs <= 0 {
-		return used
-	}
-	meanLife := float64(halfLifeMs) / math.Ln2
-	level := float64(float64(holds) * meanLife / 1000)
-	// The conversions forbid fused multiply-add, which would round differently on some servers.
-	return used + float64((used-level)*math.Expm1(-float64(elapsedMs)/meanLife))
-}
-
 // settled returns a copy whose usage is brought up to now.
 func (t *Tenant) settled(config *QueueConfig, now int64) *Tenant {
 	after := copyOf(t)
@@ -61,7 +49,7 @@ func (t *Tenant) settled(config *QueueConfig, now int64) *Tenant {
 func (t *Tenant) Holding(config *QueueConfig, allocation *Allocation, now int64) *Tenant {
 	after := t.settled(config, now)
 	after.Queue, after.Name = allocation.Queue, allocation.Tenant
-	after.Holds += allocation.Size()
+	after.Holds += allocation.Size().Price()
 	after.Running++
 	return after
 }
@@ -71,16 +59,23 @@ func (tx *transaction) release(allocation *Allocation) {
 	config := tx.Queue(allocation.Queue).Config
 	before := tx.Tenant(allocation.Queue, allocation.Tenant)
 	after := before.settled(config, tx.now())
-	after.Holds -= allocation.Size()
+	after.Holds -= allocation.Size().Price()
 	after.Running--
 	if allocation.State() == Allocation_WITHDRAWN {
-		after.Used -= decayed(0, allocation.Size(), tx.now()-allocation.PlacedAt, config.HalfLifeMs)
+		after.Used -= decayed(0, allocation.Size().Price(), tx.now()-allocation.PlacedAt, config.HalfLifeMs)
 		// What is left of rounding would count as a whole share on an idle queue.
-		if after.Used < float64(allocation.Size())*1e-6 {
+		if after.Used < float64(allocation.Size().Price())*1e-6 {
 			after.Used = 0
 		}
 	}
 	tx.putTenant(before, after)
+}
+
+func (tx *transaction) queuedBy(queue, tenant string) int32 {
+	if tx.tally != nil {
+		return tx.Tenant(queue, tenant).GetQueued() + tx.tally.queued[tenant]
+	}
+	return tx.Tenant(queue, tenant).GetQueued()
 }
 
 func (tx *transaction) countQueued(queue, name string, change int32) {
@@ -88,13 +83,12 @@ func (tx *transaction) countQueued(queue, name string, change int32) {
 		return
 	}
 	before := tx.Tenant(queue, name)
-	if tx.counters[before] {
-		before.Queued += change
+	if tx.tally != nil && before != nil {
+		tx.tally.queued[name] += change
 		tx.queuedCount += change
 		return
 	}
 	after := copyOf(before)
-	tx.counters.add(after)
 	after.Queue, after.Name = queue, name
 	after.Queued += change
 	tx.putTenant(before, after)

@@ -8,6 +8,7 @@ import (
 	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // The routes in this file are polled by the dashboard, so none may cost more as more jobs wait.
@@ -57,16 +58,12 @@ func (s *standings) queueOverview(r *request) (any, error) {
 	return overview, nil
 }
 
-func capacityOf(nodes ...scheduler.NodeUse) (sum api.Capacity) {
-	add := func(to *api.Resources, more scheduler.Resources) {
-		to.CPU, to.MemoryMB = to.CPU+more.CPUMHz, to.MemoryMB+more.MemoryMB
-	}
+func capacityOf(nodes ...scheduler.NodeUse) api.Capacity {
+	var total, available, used resource.Vector
 	for _, n := range nodes {
-		add(&sum.Total, n.Total)
-		add(&sum.Available, n.Available)
-		add(&sum.Used, n.Used)
+		total, available, used = total.Plus(n.Total), available.Plus(n.Available), used.Plus(n.Used)
 	}
-	return sum
+	return api.Capacity{Total: convert.Resources(total), Available: convert.Resources(available), Used: convert.Resources(used)}
 }
 
 func (s *standings) queueNodes(r *request) (any, error) {
@@ -127,7 +124,7 @@ func queueAllocations(r *request) (any, error) {
 func liveAllocation(row *state.Allocation) *api.LiveAllocation {
 	live := &api.LiveAllocation{
 		ID: row.Id, JobID: row.JobId, Namespace: row.Namespace, Tenant: row.Tenant, Owner: row.Owner.GetName(), Group: row.Group, Index: int(row.Index),
-		NodeName: row.NodeName, Resources: api.Resources{CPU: row.CpuMhz, MemoryMB: row.MemoryMb}, State: "running",
+		NodeName: row.NodeName, Resources: convert.Resources(row.Size()), State: "running",
 		TimeLimit: state.Duration(row.TimeLimitMs), Placement: convert.Placement(row.Choice, row.CreateTime),
 	}
 	if row.StopReason != "" {

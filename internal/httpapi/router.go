@@ -40,37 +40,37 @@ func (p pattern) beats(other pattern) bool {
 	return len(p.prefix)+len(p.suffix) > len(other.prefix)+len(other.suffix)
 }
 
-// resource is a pattern, with an endpoint for each method or the reason why it has none.
-type resource struct {
+// pathEntry is a pattern, with an endpoint for each method or the reason why it has none.
+type pathEntry struct {
 	pattern
 	methods map[string]http.Handler
 	lacking string
 }
 
 type router struct {
-	exact map[string]*resource
-	wild  []*resource
+	exact map[string]*pathEntry
+	wild  []*pathEntry
 }
 
 func newRouter() *router {
-	r := &router{exact: map[string]*resource{}}
+	r := &router{exact: map[string]*pathEntry{}}
 	for _, gap := range gaps {
 		for _, text := range gap.patterns {
-			r.resource(text).lacking = gap.reason
+			r.entry(text).lacking = gap.reason
 		}
 	}
 	return r
 }
 
-func (r *router) resource(text string) *resource {
+func (r *router) entry(text string) *pathEntry {
 	pattern := parsePattern(text)
 	if known := r.exact[text]; known != nil {
 		return known
 	}
-	if i := slices.IndexFunc(r.wild, func(known *resource) bool { return known.pattern == pattern }); i >= 0 {
+	if i := slices.IndexFunc(r.wild, func(known *pathEntry) bool { return known.pattern == pattern }); i >= 0 {
 		return r.wild[i]
 	}
-	added := &resource{pattern: pattern, methods: map[string]http.Handler{}}
+	added := &pathEntry{pattern: pattern, methods: map[string]http.Handler{}}
 	if pattern.wild {
 		r.wild = append(r.wild, added)
 	} else {
@@ -80,7 +80,7 @@ func (r *router) resource(text string) *resource {
 }
 
 func (r *router) add(method, text string, endpoint http.Handler) {
-	methods := r.resource(text).methods
+	methods := r.entry(text).methods
 	methods[method] = endpoint
 	if method == put {
 		methods[http.MethodPost] = endpoint

@@ -85,17 +85,17 @@ func (r *request) listedJob(standing scheduler.Standing) *api.QueueJob {
 
 // causeInWords is the reason for a job of which nothing else may be told.
 var causeInWords = map[broker.Cause]string{
-	scheduler.Paused:      "the queue is paused",
-	scheduler.Outage:      "the engine takes no work",
-	scheduler.Room:        "next; waits for room",
-	scheduler.Reservation: "the room is reserved for another job",
-	scheduler.JobsAhead:   "other jobs are ahead",
-	broker.Held:           "held",
-	broker.Dependency:     "waits for other jobs to end",
-	broker.BackOff:        "waits to be tried again",
-	broker.TenantLimit:    "its tenant is at a limit",
-	broker.ParentLimit:    "its parent is at a limit",
-	broker.SetAside:       "no node can take it",
+	scheduler.Paused:    "the queue is paused",
+	scheduler.Outage:    "the engine takes no work",
+	scheduler.Room:      "next; waits for room",
+	scheduler.Reserved:  "the room is reserved for another job",
+	scheduler.JobsAhead: "other jobs are ahead",
+	broker.Held:         "held",
+	broker.Dependency:   "waits for other jobs to end",
+	broker.BackOff:      "waits to be tried again",
+	broker.TenantLimit:  "its tenant is at a limit",
+	broker.ParentLimit:  "its parent is at a limit",
+	broker.SetAside:     "no node can take it",
 }
 
 var (
@@ -106,7 +106,7 @@ var (
 // reasonFor leaves out the name of the job in front, which may be another tenant's or in another namespace.
 func reasonFor(token *state.Token, standing scheduler.Standing) string {
 	switch {
-	case token.Limited() && (standing.Cause == scheduler.JobsAhead || standing.Cause == scheduler.Reservation):
+	case token.Limited() && (standing.Cause == scheduler.JobsAhead || standing.Cause == scheduler.Reserved):
 		return quotedJob.ReplaceAllLiteralString(standing.Reason, "job (hidden)")
 	case len(token.GetNamespaces()) > 0 && standing.Cause == broker.TenantLimit:
 		return quotedGang.ReplaceAllLiteralString(standing.Reason, "gang (hidden)")

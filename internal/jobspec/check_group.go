@@ -8,6 +8,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 const maxAttempts = 1_000_000
@@ -45,7 +46,7 @@ func (c *checker) group() {
 	}
 	c.t = nil
 	c.refuse(g, "lifecycle", !slices.ContainsFunc(g.Tasks, isMain), "every task has a lifecycle block: leave it out of the main one")
-	if cpu, memory := GroupSize(g); len(g.Tasks) > 1 && (cpu > maxCPU || memory > maxMemory) {
+	if size := GroupSize(g); len(g.Tasks) > 1 && (size.CPU > maxCPU || size.Memory > maxMemory) {
 		c.failf(g, "resources", "the tasks add up to more than the limit of %d MHz or %d MB", maxCPU, maxMemory)
 	}
 	policy := restartPolicy(g)
@@ -92,26 +93,22 @@ func (c *checker) reschedule(p *nomad.ReschedulePolicy) {
 }
 
 // GroupSize is the most that a group's tasks hold at one time, as Nomad adds it up.
-func GroupSize(g *nomad.TaskGroup) (cpu, memory int64) {
+func GroupSize(g *nomad.TaskGroup) resource.Vector {
 	tasks := slices.Concat(g.Tasks, proxies(g))
-	peak := func(amount func(*nomad.Resources) int) int64 {
-		var before, during, after int64
-		for _, t := range tasks {
-			switch n := int64(amount(t.Resources)); {
-			case isMain(t) || t.Lifecycle.Hook == nomad.TaskLifecycleHookPoststart:
-				during += n
-			case t.Lifecycle.Hook == nomad.TaskLifecycleHookPoststop:
-				after += n
-			case t.Lifecycle.Sidecar:
-				before, during = before+n, during+n
-			default:
-				before += n
-			}
+	var before, during, after resource.Vector
+	for _, t := range tasks {
+		switch size := (resource.Vector{CPU: int64(*t.Resources.CPU), Memory: int64(*t.Resources.MemoryMB + value(t.Resources.SecretsMB))}); {
+		case isMain(t) || t.Lifecycle.Hook == nomad.TaskLifecycleHookPoststart:
+			during = during.Plus(size)
+		case t.Lifecycle.Hook == nomad.TaskLifecycleHookPoststop:
+			after = after.Plus(size)
+		case t.Lifecycle.Sidecar:
+			before, during = before.Plus(size), during.Plus(size)
+		default:
+			before = before.Plus(size)
 		}
-		return max(before, during, after)
 	}
-	return peak(func(r *nomad.Resources) int { return *r.CPU }),
-		peak(func(r *nomad.Resources) int { return *r.MemoryMB + value(r.SecretsMB) })
+	return before.Max(during).Max(after)
 }
 
 // proxies are the tasks that Nomad adds to a group for Consul's service mesh.

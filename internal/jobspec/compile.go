@@ -110,7 +110,7 @@ func dependenciesOf(meta map[string]string) (dependencies []*state.Dependency) {
 
 func groupOf(job *nomad.Job, g *nomad.TaskGroup) *state.Group {
 	group := &state.Group{Name: *g.Name, Count: int32(*g.Count)}
-	group.CpuMhz, group.MemoryMb = GroupSize(g)
+	group.SetSize(GroupSize(g))
 	limit := value(g.MaxRunDuration)
 	if text := cmp.Or(g.Meta[MetaTimeLimit], job.Meta[MetaTimeLimit]); limit == 0 && text != "" {
 		limit, _ = parseTimeLimit(text)

@@ -83,7 +83,7 @@ func TestAResizedAllocatorKeepsItsTasks(t *testing.T) {
 	nodes, err := r.Server.Nodes(t.Context())
 	require.NoError(t, err)
 	require.Len(t, nodes, 1)
-	assert.EqualValues(t, 200, nodes[0].Total.CPUMHz)
+	assert.EqualValues(t, 200, nodes[0].Total.CPU)
 }
 
 func TestQueuesComeAndGo(t *testing.T) {

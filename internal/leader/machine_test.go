@@ -17,7 +17,7 @@ func TestQueuesHandOutOneMachineOnceAndInTurn(t *testing.T) {
 	require.NoError(t, err)
 	fifths := func(n int64) func(*nomad.Job) {
 		return func(j *nomad.Job) {
-			j.TaskGroups[0].Tasks[0].Resources.MemoryMB = new(int(nodes[0].Total.MemoryMB / 5 * n))
+			j.TaskGroups[0].Tasks[0].Resources.MemoryMB = new(int(nodes[0].Total.Memory / 5 * n))
 		}
 	}
 	_, cancel := r.Store.Subscribe(func() func(*state.Changes) {
@@ -29,8 +29,8 @@ func TestQueuesHandOutOneMachineOnceAndInTurn(t *testing.T) {
 				} else if change.Before.Live() && !change.After.Live() {
 					held -= change.Before.MemoryMb
 				}
-				if held > nodes[0].Total.MemoryMB {
-					t.Errorf("%d MB are handed out, of %d", held, nodes[0].Total.MemoryMB)
+				if held > nodes[0].Total.Memory {
+					t.Errorf("%d MB are handed out, of %d", held, nodes[0].Total.Memory)
 				}
 			}
 		}

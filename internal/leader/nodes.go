@@ -8,6 +8,7 @@ import (
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/scheduler"
+	"github.com/usher/usher/state/resource"
 )
 
 // Node is a node as a queue's allocator last reported it.
@@ -84,6 +85,6 @@ func (t *nodeTable) whole() scheduler.Capacity {
 	return capacity
 }
 
-func resources(r *allocator.Resources) scheduler.Resources {
-	return scheduler.Resources{CPUMHz: r.GetCpuMhz(), MemoryMB: r.GetMemoryMb()}
+func resources(r *allocator.Resources) resource.Vector {
+	return resource.Vector{CPU: r.GetCpuMhz(), Memory: r.GetMemoryMb()}
 }

@@ -6,7 +6,9 @@ import (
 	"github.com/google/uuid"
 	nomad "github.com/hashicorp/nomad/api"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/leader"
+	"github.com/usher/usher/state/resource"
 )
 
 // NodeID gives a node the UUID that Nomad's tools expect. One of Nomad's own nodes keeps its ID.
@@ -25,11 +27,11 @@ func Node(row leader.Node) *nomad.Node {
 		Status: nomad.NodeStatusReady, SchedulingEligibility: nomad.NodeSchedulingEligible,
 		Attributes: map[string]string{}, Meta: map[string]string{}, Drivers: map[string]*nomad.DriverInfo{},
 		NodeResources: &nomad.NodeResources{
-			Cpu: nomad.NodeCpuResources{CpuShares: row.Total.CPUMHz}, Memory: nomad.NodeMemoryResources{MemoryMB: row.Total.MemoryMB},
+			Cpu: nomad.NodeCpuResources{CpuShares: row.Total.CPU}, Memory: nomad.NodeMemoryResources{MemoryMB: row.Total.Memory},
 		},
 		ReservedResources: &nomad.NodeReservedResources{
-			Cpu:    nomad.NodeReservedCpuResources{CpuShares: uint64(max(0, row.Total.CPUMHz-row.Available.CPUMHz))},
-			Memory: nomad.NodeReservedMemoryResources{MemoryMB: uint64(max(0, row.Total.MemoryMB-row.Available.MemoryMB))},
+			Cpu:    nomad.NodeReservedCpuResources{CpuShares: uint64(max(0, row.Total.CPU-row.Available.CPU))},
+			Memory: nomad.NodeReservedMemoryResources{MemoryMB: uint64(max(0, row.Total.Memory-row.Available.Memory))},
 		},
 	}
 	if !row.Ready {
@@ -60,3 +62,6 @@ func NodeStub(n *nomad.Node, withResources bool) *nomad.NodeListStub {
 	}
 	return stub
 }
+
+// Resources is a vector as the API shows it.
+func Resources(v resource.Vector) api.Resources { return api.Resources{CPU: v.CPU, MemoryMB: v.Memory} }

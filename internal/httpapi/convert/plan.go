@@ -3,13 +3,11 @@ package convert
 import (
 	"cmp"
 	"maps"
-	"slices"
 
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/internal/leader"
-	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
 
@@ -78,26 +76,15 @@ func PlanDiff(before, after *state.Job, annotations *nomad.PlanAnnotations) (*no
 }
 
 // LeftWaiting returns the groups that would not start at once. It goes by free
-// room and by whether others wait, not by constraints or by the job's rank.
+// room and by whether others wait, not by the job's rank.
 func LeftWaiting(ranking *leader.Ranking, job *state.Job, is *state.View) map[string]*nomad.AllocationMetric {
-	free := map[string]scheduler.Resources{}
-	for _, n := range ranking.Nodes() {
-		free[n.ID] = scheduler.Resources{CPUMHz: n.Available.CPUMHz - n.Used.CPUMHz, MemoryMB: n.Available.MemoryMB - n.Used.MemoryMB}
-	}
-	for allocation := range is.JobAllocations(job) {
-		if room, known := free[allocation.NodeId]; known && allocation.Live() && allocation.StopReason != "" {
-			free[allocation.NodeId] = scheduler.Resources{CPUMHz: room.CPUMHz + allocation.CpuMhz, MemoryMB: room.MemoryMB + allocation.MemoryMb}
-		}
-	}
-	obstacle := obstacleTo(job, ranking)
-	waiting := map[string]*nomad.AllocationMetric{}
-	for i, group := range job.Spec.Groups {
-		unplaced := int64(job.Unplaced(i))
-		if obstacle == "" {
-			unplaced = pack(free, group, unplaced)
+	obstacle, waiting := obstacleTo(job, ranking), map[string]*nomad.AllocationMetric{}
+	for i, unplaced := range ranking.Unplaceable(is, job) {
+		if obstacle != "" {
+			unplaced = job.Unplaced(i)
 		}
 		if unplaced > 0 {
-			waiting[group.Name] = waitingMetric(job.Spec.Queue, int(unplaced), cmp.Or(obstacle, "there is no room for it now"))
+			waiting[job.Spec.Groups[i].Name] = waitingMetric(job.Spec.Queue, int(unplaced), cmp.Or(obstacle, "there is no room for it now"))
 		}
 	}
 	return waiting
@@ -117,15 +104,4 @@ func obstacleTo(job *state.Job, ranking *leader.Ranking) string {
 		}
 	}
 	return ""
-}
-
-// pack takes room for up to count of a group's allocations, and returns how many found none.
-func pack(free map[string]scheduler.Resources, group *state.Group, count int64) int64 {
-	for _, id := range slices.Sorted(maps.Keys(free)) {
-		room := free[id]
-		fits := max(0, min(count, room.CPUMHz/max(group.CpuMhz, 1), room.MemoryMB/max(group.MemoryMb, 1)))
-		free[id] = scheduler.Resources{CPUMHz: room.CPUMHz - fits*group.CpuMhz, MemoryMB: room.MemoryMB - fits*group.MemoryMb}
-		count -= fits
-	}
-	return count
 }

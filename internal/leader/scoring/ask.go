@@ -121,10 +121,10 @@ func (m *member) ask(ctx context.Context, question broker.Question, skew time.Du
 
 // Describe returns what a weight sees of a job at now, in queue time.
 func Describe(queue *state.QueueConfig, job *state.Job, now int64, withMeta bool) weights.Job {
-	count, cpu, memory := job.Spec.Totals()
+	count, size := job.Spec.Totals()
 	described := weights.Job{
 		ID: job.Id, Namespace: job.Namespace, Tenant: queue.TenantOf(job), Priority: int(queue.BasePriority(job)),
-		Size: cpu + memory, Count: int(count),
+		Size: size.Price(), Count: int(count),
 		TimeLimit: state.Duration(queue.LongestTimeLimit(job.Spec)),
 		Waited:    state.Duration(job.Waited(now)),
 	}

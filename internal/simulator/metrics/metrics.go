@@ -75,7 +75,9 @@ func Summarize(w *replay.Workload, outcomes []replay.Outcome, skip int) Summary 
 }
 
 // sizeClass is 0 for up to one processor, 1 for up to two, 2 for up to four, and so on.
-func sizeClass(job *trace.Job) int { return bits.Len64(uint64((job.CPUMHz - 1) / trace.ProcessorMHz)) }
+func sizeClass(job *trace.Job) int {
+	return bits.Len64(uint64((job.Size.CPU - 1) / trace.ProcessorMHz))
+}
 
 func sizeName(class int) string {
 	most := 1 << class
@@ -103,7 +105,7 @@ func (g *gatherer) add(job *trace.Job, outcome replay.Outcome) {
 		g.waits = append(g.waits, Wait(job, outcome))
 		g.wait += Wait(job, outcome)
 		g.slowdown += Slowdown(job, outcome)
-		g.work += float64(float64(job.CPUMHz) * float64(outcome.Run)) // The conversion forbids a fused multiply-add, which only some CPUs have.
+		g.work += float64(float64(job.Size.CPU) * float64(outcome.Run)) // The conversion forbids a fused multiply-add, which only some CPUs have.
 	}
 }
 

@@ -8,12 +8,13 @@ import (
 	"github.com/usher/usher/internal/simulator/metrics"
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/internal/simulator/trace"
+	"github.com/usher/usher/state/resource"
 )
 
 // On four processors, ann's job takes all for 60 s. One of bo's then waits 40 s to run for 2, and the other is refused.
 var (
 	workload = &replay.Workload{Cluster: replay.Processors(4), Log: trace.Log{Tenants: []string{"ann", "bo"}, Jobs: []trace.Job{
-		{CPUMHz: 4000}, {Submit: 20_000, CPUMHz: 1000, Tenant: 1}, {Submit: 30_000, CPUMHz: 1000, Tenant: 1},
+		{Size: resource.Vector{CPU: 4000}}, {Submit: 20_000, Size: resource.Vector{CPU: 1000}, Tenant: 1}, {Submit: 30_000, Size: resource.Vector{CPU: 1000}, Tenant: 1},
 	}}}
 	outcomes = []replay.Outcome{{End: 60_000, Run: 60_000, Turn: 1}, {Start: 60_000, End: 62_000, Run: 2000, Turn: 2}, {}}
 )

@@ -34,7 +34,7 @@ func (p Period) Timeline(w *replay.Workload, outcomes []replay.Outcome, tenants 
 		job := &w.Jobs[i]
 		p.spread(t.Waiting, job.Submit, outcome.Start, 1)
 		// A job whose allocations ran in waves counts as running evenly.
-		held := float64(job.CPUMHz) / float64(w.Cluster.TotalMHz()) * float64(outcome.Run) / float64(outcome.End-outcome.Start)
+		held := float64(job.Size.CPU) / float64(w.Cluster.TotalMHz()) * float64(outcome.Run) / float64(outcome.End-outcome.Start)
 		p.spread(t.Utilization, outcome.Start, outcome.End, held)
 		if at := slices.Index(tenants, w.Tenants[job.Tenant]); at >= 0 {
 			p.spread(t.ByTenant[at], outcome.Start, outcome.End, held)

@@ -41,8 +41,8 @@ func weightsOf(t testing.TB, workload *replay.Workload, options pluginhost.Optio
 // kth returns the KTH SP2 log of the Parallel Workloads Archive.
 func kth(t testing.TB) *replay.Workload {
 	file, err := os.Open("../../../../shared/traces/KTH-SP2.swf.gz")
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("the KTH SP2 log is not at ../shared/traces/KTH-SP2.swf.gz")
+	if errors.Is(err, fs.ErrNotExist) && os.Getenv("CI") == "" {
+		t.Skip("the KTH SP2 log is missing:", err)
 	}
 	require.NoError(t, err)
 	defer file.Close()

@@ -72,7 +72,7 @@ func (r *replay) open(ctx context.Context, weights *Weights) (err error) {
 		return err
 	}
 	r.index++
-	if _, err := r.store.Apply(r.index, &state.Command{Action: &state.Command_ApplyQueue{ApplyQueue: &state.ApplyQueue{Config: r.queue}}}); err != nil {
+	if _, err := r.store.Apply(r.index, &state.Command{Format: state.Format, Action: &state.Command_ApplyQueue{ApplyQueue: &state.ApplyQueue{Config: r.queue}}}); err != nil {
 		return err
 	}
 	view := r.store.View()
@@ -167,7 +167,7 @@ func specOf(w *Workload, queue *state.QueueConfig, index int) *state.Spec {
 	each := memberSize(job)
 	return &state.Spec{
 		Queue: queue.Name, Priority: int32(job.Priority), Meta: meta, Gang: job.Gang,
-		Groups: []*state.Group{{Name: "job", Count: job.Count, CpuMhz: each.CPUMHz, MemoryMb: each.MemoryMB, TimeLimitMs: job.Limit}},
+		Groups: []*state.Group{{Name: "job", Count: job.Count, CpuMhz: each.CPU, MemoryMb: each.Memory, TimeLimitMs: job.Limit}},
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/simulator/trace"
 	"github.com/usher/usher/scheduler"
+	"github.com/usher/usher/state/resource"
 )
 
 // MaxNodes bounds a cluster.
@@ -29,11 +30,11 @@ func Processors(n int64) Cluster { return Cluster{Nodes: 1, CPUMHz: n * trace.Pr
 // TotalMHz is the CPU of all nodes.
 func (c Cluster) TotalMHz() int64 { return int64(c.Nodes) * c.CPUMHz }
 
-func (c Cluster) nodeSize() scheduler.Resources {
+func (c Cluster) nodeSize() resource.Vector {
 	if c.MemoryMB == 0 {
-		return scheduler.Resources{CPUMHz: c.CPUMHz, MemoryMB: boundlessMB}
+		return resource.Vector{CPU: c.CPUMHz, Memory: boundlessMB}
 	}
-	return scheduler.Resources{CPUMHz: c.CPUMHz, MemoryMB: c.MemoryMB}
+	return resource.Vector{CPU: c.CPUMHz, Memory: c.MemoryMB}
 }
 
 func (c Cluster) capacity() scheduler.Capacity {
@@ -60,15 +61,15 @@ func Fit(log *trace.Log, cluster Cluster) (*Workload, error) {
 	for i := range w.Jobs {
 		job := &w.Jobs[i]
 		if !log.InMHz && cluster.MemoryMB == 0 {
-			job.MemoryMB = 0
+			job.Size.Memory = 0
 		}
-		if parts := max(divideUp(job.CPUMHz, node.CPUMHz), divideUp(job.MemoryMB, node.MemoryMB)); job.Count == 1 && parts > 1 {
+		if parts := max(divideUp(job.Size.CPU, node.CPU), divideUp(job.Size.Memory, node.Memory)); job.Count == 1 && parts > 1 {
 			job.Count, job.Gang = int32(min(parts, MaxNodes+1)), true
 		}
 	}
 	w.Jobs = slices.DeleteFunc(w.Jobs, func(job trace.Job) bool {
 		each := memberSize(&job)
-		perNode := min(node.CPUMHz/each.CPUMHz, node.MemoryMB/max(1, each.MemoryMB), trace.MaxCount)
+		perNode := min(node.CPU/each.CPU, node.Memory/max(1, each.Memory), trace.MaxCount)
 		fits := perNode > 0 && (!job.Gang || perNode*int64(cluster.Nodes) >= int64(job.Count))
 		if !fits {
 			w.LeftOut["larger than the cluster"]++
@@ -89,8 +90,8 @@ func (w *Workload) First(n int) *Workload {
 }
 
 // memberSize is what each of a job's allocations takes.
-func memberSize(job *trace.Job) scheduler.Resources {
-	return scheduler.Resources{CPUMHz: divideUp(job.CPUMHz, int64(job.Count)), MemoryMB: divideUp(job.MemoryMB, int64(job.Count))}
+func memberSize(job *trace.Job) resource.Vector {
+	return resource.Vector{CPU: divideUp(job.Size.CPU, int64(job.Count)), Memory: divideUp(job.Size.Memory, int64(job.Count))}
 }
 
 func divideUp(a, b int64) int64 { return (a + b - 1) / b }

@@ -41,7 +41,7 @@ func (c *Comparison) jobRow(run *Run, index int) []string {
 	}
 	row := []string{
 		terminal.Cell(run.Name), terminal.Cell(job.ID), terminal.Cell(c.Workload.Tenants[job.Tenant]), whole(int64(job.Priority)),
-		whole(int64(job.Count)), whole(job.CPUMHz), whole(job.MemoryMB), strconv.FormatBool(job.Gang), limit, seconds(job.Submit),
+		whole(int64(job.Count)), whole(job.Size.CPU), whole(job.Size.Memory), strconv.FormatBool(job.Gang), limit, seconds(job.Submit),
 	}
 	if !outcome.Ran() {
 		return append(row, "", "", "", "", "", "", "refused")

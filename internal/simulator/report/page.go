@@ -121,7 +121,7 @@ func (c *Comparison) worst(run Run) (jobs []worstJob) {
 		}
 		jobs = append(jobs, worstJob{
 			ID: job.ID, Tenant: c.Workload.Tenants[job.Tenant], Submitted: moment(job.Submit, "2006-01-02 15:04"),
-			Processors: fmt.Sprint(float64(job.CPUMHz) / trace.ProcessorMHz), Limit: limit, Route: routeName(outcome.Route),
+			Processors: fmt.Sprint(float64(job.Size.CPU) / trace.ProcessorMHz), Limit: limit, Route: routeName(outcome.Route),
 			Ran: float64(outcome.Run) / 1000, Waited: wait(run, i), BaselineWaited: wait(c.Baseline, i),
 		})
 	}

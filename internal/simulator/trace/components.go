@@ -3,6 +3,8 @@ package trace
 import (
 	"regexp"
 	"slices"
+
+	"github.com/usher/usher/state/resource"
 )
 
 // componentID matches a part of a heterogeneous job, such as 12+1.
@@ -31,8 +33,7 @@ func (b *builder) joinComponents() {
 		}
 		w.parts = append(w.parts, id[2])
 		first := &jobs[w.at]
-		first.CPUMHz = min(first.CPUMHz+job.CPUMHz, maxProcessors*ProcessorMHz)
-		first.MemoryMB = min(first.MemoryMB+job.MemoryMB, maxMemoryMB)
+		first.Size = first.Size.Plus(job.Size).Min(resource.Vector{CPU: maxProcessors * ProcessorMHz, Memory: maxMemoryMB})
 		if first.Run = max(first.Run, job.Run); job.Limit == 0 || first.Limit != 0 && job.Limit > first.Limit {
 			first.Limit = job.Limit
 		}

@@ -55,7 +55,7 @@ func (r *row) job() (job Job, reason string) {
 	if !r.sacct {
 		job.Priority = int16(cmp.Or(r.amount(colPriority, 100), defaultPriority))
 	}
-	if job.CPUMHz, job.MemoryMB = r.size(); job.CPUMHz <= 0 {
+	if job.Size.CPU, job.Size.Memory = r.size(); job.Size.CPU <= 0 {
 		return job, noWidth
 	}
 	return job, ""
@@ -86,7 +86,7 @@ func (r *row) size() (cpuMHz, memoryMB int64) {
 	processors := r.amount(colProcessors, maxProcessors)
 	if processors == 0 {
 		processors = first(r, colTRES, func(text string, _ column) (float64, error) {
-			return parseAmount(resource(text, "cpu"), r.separator, maxProcessors)
+			return parseAmount(tresAmount(text, "cpu"), r.separator, maxProcessors)
 		})
 	}
 	cpu := cmp.Or(r.amount(colMHz, maxProcessors*ProcessorMHz), processors*ProcessorMHz)
@@ -103,14 +103,14 @@ func (r *row) size() (cpuMHz, memoryMB int64) {
 	})
 	if memory == 0 {
 		memory = first(r, colTRES, func(text string, _ column) (float64, error) {
-			return parseMegabytes(resource(text, "mem"), r.separator)
+			return parseMegabytes(tresAmount(text, "mem"), r.separator)
 		})
 	}
 	return int64(math.Ceil(cpu)), int64(math.Ceil(min(memory, maxMemoryMB)))
 }
 
-// resource picks one from a list such as "billing=4,cpu=4,mem=8G".
-func resource(list, name string) string {
+// tresAmount picks one from a list such as "billing=4,cpu=4,mem=8G".
+func tresAmount(list, name string) string {
 	if strings.HasSuffix(list, "+") {
 		list = list[:max(0, strings.LastIndexByte(list, ','))] // sacct cut the last entry short.
 	}

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/usher/usher/internal/lib/textfile"
+	"github.com/usher/usher/state/resource"
 )
 
 // The fields of Standard Workload Format that a replay reads, counted from 0.
@@ -94,7 +95,7 @@ func (r *swfReader) readRow() error {
 		return r.log.add(Job{
 			ID: fields[swfNumber], Submit: r.facts.startUnix*1000 + int64(math.Round(values[swfSubmit]*1000)),
 			Run: milliseconds(values[swfRun]), Limit: milliseconds(values[swfRequestedTime]),
-			CPUMHz: int64(math.Ceil(width * ProcessorMHz)), Count: 1, Priority: defaultPriority,
+			Size: resource.Vector{CPU: int64(math.Ceil(width * ProcessorMHz))}, Count: 1, Priority: defaultPriority,
 		}, swfName(fields[r.tenant]), swfMeta(fields))
 	}
 	return nil

@@ -2,6 +2,8 @@
 // sacct output, and CSV, usher's own history included.
 package trace
 
+import "github.com/usher/usher/state/resource"
+
 // ProcessorMHz is what one processor of a log counts as.
 const ProcessorMHz = 1000
 
@@ -58,9 +60,9 @@ type Job struct {
 	Run    int64
 	// Limit is 0 for none.
 	Limit int64
-	// CPUMHz and MemoryMB are sums over the job's Count allocations.
-	CPUMHz, MemoryMB int64
-	Count            int32
+	// Size is the sum over the job's Count allocations.
+	Size  resource.Vector
+	Count int32
 	// Tenant and Meta are places in the log's lists.
 	Tenant, Meta int32
 	Priority     int16

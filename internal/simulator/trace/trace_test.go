@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/usher/usher/internal/simulator/trace"
+	"github.com/usher/usher/state/resource"
 )
 
 // Each of the samples holds the same jobs.
@@ -37,7 +38,7 @@ func read(t *testing.T, text string) *trace.Log {
 func describe(log *trace.Log) (jobs []string) {
 	for _, job := range log.Jobs {
 		jobs = append(jobs, fmt.Sprintf("%s of %s at %s: %v of %v, %d MHz", job.ID, log.Tenants[job.Tenant], time.UnixMilli(job.Submit).UTC().Format("02T15:04:05"),
-			time.Duration(job.Run)*time.Millisecond, time.Duration(job.Limit)*time.Millisecond, job.CPUMHz))
+			time.Duration(job.Run)*time.Millisecond, time.Duration(job.Limit)*time.Millisecond, job.Size.CPU))
 	}
 	return jobs
 }
@@ -141,7 +142,7 @@ PENDING|1G|1||5|0|2030-01-13T00:00:03|biology|ann|14_[1-5]
 		"11 of physics at 13T00:00:01: 1m1s of 0s, 2048000 MHz",
 		"12 of biology at 13T00:00:02: 1m2s of 0s, 1000 MHz",
 	}, describe(log))
-	assert.Equal(t, []int64{8192, 1000, 1536}, []int64{log.Jobs[0].MemoryMB, log.Jobs[1].MemoryMB, log.Jobs[2].MemoryMB})
+	assert.Equal(t, []int64{8192, 1000, 1536}, []int64{log.Jobs[0].Size.Memory, log.Jobs[1].Size.Memory, log.Jobs[2].Size.Memory})
 	assert.Equal(t, map[string]int{"job step": 1, "still running": 1, "never started": 1}, log.LeftOut)
 	assert.Equal(t, []trace.Pair{{Key: "account", Value: "biology"}}, log.Metas[log.Jobs[2].Meta])
 }
@@ -154,7 +155,7 @@ c,default,,cpu,web,50,1,100,300,false,,2030-01-13T00:00:02.000Z,2030-01-13T00:00
 `
 	log, err := trace.Read(strings.NewReader(history), trace.Options{Queue: "gpu"})
 	require.NoError(t, err)
-	assert.Equal(t, []trace.Job{{ID: "=a", Submit: 1894492800250, Run: 125, Limit: 500, CPUMHz: 1500, MemoryMB: 900, Count: 3, Priority: 70, Gang: true}}, log.Jobs)
+	assert.Equal(t, []trace.Job{{ID: "=a", Submit: 1894492800250, Run: 125, Limit: 500, Size: resource.Vector{CPU: 1500, Memory: 900}, Count: 3, Priority: 70, Gang: true}}, log.Jobs)
 	assert.Equal(t, []string{"@web"}, log.Tenants)
 	assert.Equal(t, map[string]int{"never started": 1, "another queue": 1}, log.LeftOut)
 	assert.Contains(t, read(t, history).Warnings, "the log mixes the queues cpu, gpu: pick one with -queue")
@@ -230,7 +231,7 @@ func FuzzRead(f *testing.F) {
 		}
 		var last int64
 		for _, job := range log.Jobs {
-			sound := job.Submit >= last && job.Run > 0 && job.Limit >= 0 && job.CPUMHz > 0 && job.MemoryMB >= 0 && job.Count > 0 && job.Count <= trace.MaxCount
+			sound := job.Submit >= last && job.Run > 0 && job.Limit >= 0 && job.Size.CPU > 0 && job.Size.Memory >= 0 && job.Count > 0 && job.Count <= trace.MaxCount
 			require.True(t, sound && log.Tenants[job.Tenant] != "" && int(job.Meta) < len(log.Metas), "%+v", job)
 			last = job.Submit
 		}

@@ -52,7 +52,7 @@ func newSpace(w *replay.Workload, start *state.QueueConfig, maxWait, baselineWai
 
 	var sizes, limits []float64
 	for _, job := range w.Jobs {
-		sizes = append(sizes, float64(job.CPUMHz+job.MemoryMB))
+		sizes = append(sizes, float64(job.Size.Price()))
 		if job.Limit > 0 {
 			limits = append(limits, float64(job.Limit)/1000)
 		}

@@ -16,8 +16,13 @@ import (
 // routes lists the rows of the HTTP API's table, and their terms.
 func routes(t *testing.T, code source) (lines []string) {
 	constants := code.values("internal/httpapi")
-	table, ok := constants["routes"].(*ast.CompositeLit)
-	require.True(t, ok, "httpapi has no table named routes")
+	var table *ast.CompositeLit
+	for _, literal := range nodes[*ast.CompositeLit](code, "internal/httpapi") {
+		if literal.Type != nil && types.ExprString(literal.Type) == "[]route" {
+			table = literal
+		}
+	}
+	require.NotNil(t, table, "httpapi has no table of routes")
 	for _, row := range table.Elts {
 		cells := row.(*ast.CompositeLit).Elts
 		method := strings.TrimPrefix(types.ExprString(constants[types.ExprString(cells[0])]), "http.Method")

@@ -1,0 +1,104 @@
+package scheduler
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/usher/usher/state/resource"
+)
+
+// Node is a machine, or the whole pool of an allocator that chooses no nodes.
+type Node struct {
+	ID, Name string
+	// An empty datacenter matches every job's.
+	Datacenter, Class string
+	// Attributes are keyed as constraints name them, such as "attr.kernel.name".
+	Attributes map[string]string
+	// Total is what the node could hold if it were empty.
+	Total resource.Vector
+	// Available is what usher may hold now, its own allocations included.
+	Available resource.Vector
+	// Largest bounds a single allocation. A zero leaves that to Total.
+	Largest resource.Vector
+	// Machine is all that the machine has, if other queues hand it out too.
+	Machine resource.Vector
+}
+
+// Rounding is how an engine sizes allocations: raised to the minimum, then up to a multiple of the step.
+type Rounding struct{ Minimum, Step resource.Vector }
+
+// Capacity is a change to the nodes.
+type Capacity struct {
+	// Replace removes every node that is not in Nodes.
+	Replace bool
+	Nodes   []Node
+	Removed []string
+	// Nil leaves the rounding as it was.
+	Rounding *Rounding
+}
+
+// node outlives its removal for as long as it has holdings.
+type node struct {
+	// Node is replaced, never changed, so that snapshots can share it.
+	*Node
+	// slot is its place in the index, or -1 if it takes no work.
+	slot int
+	used resource.Vector
+	// holdings are those that have an end, sorted by it. endless counts the rest.
+	holdings []*holding
+	endless  int
+	bookings []booking
+	// verdicts remembers, by selector, whether parts accept this node.
+	verdicts map[string]bool
+}
+
+func (n *Node) largest() resource.Vector { return n.Largest.Or(n.Total).Min(n.Total) }
+
+// update reports whether the change could alter what an empty cluster can hold.
+func (t *timeline) update(capacity Capacity) (reshaped bool) {
+	if capacity.Rounding != nil && *capacity.Rounding != t.rounding {
+		t.rounding, reshaped = *capacity.Rounding, true
+	}
+	removed := capacity.Removed
+	if capacity.Replace {
+		removed = slices.Sorted(maps.Keys(t.nodes))
+	}
+	for _, id := range removed {
+		if n := t.nodes[id]; n != nil && n.slot >= 0 {
+			t.index.remove(n)
+			t.dropIfEmpty(n)
+			reshaped = true
+		}
+	}
+	for _, described := range capacity.Nodes {
+		n := t.node(described.ID)
+		if n.slot < 0 || !n.sameKind(&described) {
+			n.verdicts, reshaped = nil, true
+		}
+		n.Node = &described
+		if n.slot < 0 {
+			t.index.add(n)
+		}
+		t.index.refresh(n)
+	}
+	return reshaped
+}
+
+func (n *Node) sameKind(other *Node) bool {
+	return n.Name == other.Name && n.Datacenter == other.Datacenter && n.Class == other.Class &&
+		n.Total == other.Total && n.Largest == other.Largest && maps.Equal(n.Attributes, other.Attributes)
+}
+
+// node makes up a node that is not known: allocations are heard of before capacity is.
+func (t *timeline) node(id string) *node {
+	if t.nodes[id] == nil {
+		t.nodes[id] = &node{Node: &Node{ID: id}, slot: -1}
+	}
+	return t.nodes[id]
+}
+
+func (t *timeline) dropIfEmpty(n *node) {
+	if n.slot < 0 && len(n.holdings)+n.endless == 0 {
+		delete(t.nodes, n.ID)
+	}
+}

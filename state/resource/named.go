@@ -1,0 +1,85 @@
+package resource
+
+import (
+	"encoding/binary"
+	"iter"
+	"strings"
+)
+
+// named holds the other resources, sorted by name: each name, a NUL, and eight bytes of
+// its amount, which is never 0. A string, unlike a slice or a map, keeps a Vector a value.
+type named string
+
+// With returns v with so much more of a named resource, such as "gpu". The name holds no NUL.
+func (v Vector) With(name string, amount int64) Vector {
+	return v.Plus(Vector{named: named(appendEntry(nil, name, amount))})
+}
+
+// Named yields the resources other than CPU and memory, by name.
+func (v Vector) Named() iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		for name, amount, rest := v.named.first(); name != "" && yield(name, amount); {
+			name, amount, rest = rest.first()
+		}
+	}
+}
+
+// AppendKey appends bytes that tell v from any other vector.
+func (v Vector) AppendKey(key []byte) []byte {
+	key = binary.AppendVarint(binary.AppendVarint(key, v.CPU), v.Memory)
+	return append(binary.AppendUvarint(key, uint64(len(v.named))), v.named...)
+}
+
+func appendEntry(to []byte, name string, amount int64) []byte {
+	if amount == 0 {
+		return to
+	}
+	return binary.BigEndian.AppendUint64(append(append(to, name...), 0), uint64(amount))
+}
+
+// first returns an empty name at the end.
+func (n named) first() (name string, amount int64, rest named) {
+	name, after, found := strings.Cut(string(n), "\x00")
+	if !found {
+		return "", 0, ""
+	}
+	return name, int64(binary.BigEndian.Uint64([]byte(after[:8]))), named(after[8:])
+}
+
+func (n named) merge(other named, combine func(a, b int64) int64) named {
+	if len(n)+len(other) == 0 {
+		return ""
+	}
+	return n.mergeEntries(other, combine)
+}
+
+func (n named) mergeEntries(other named, combine func(a, b int64) int64) named {
+	merged := make([]byte, 0, 64)
+	for n != "" || other != "" {
+		name, a, rest := n.first()
+		otherName, b, otherRest := other.first()
+		switch {
+		case name == otherName:
+			n, other = rest, otherRest
+		case otherName == "" || name != "" && name < otherName:
+			n, b = rest, 0
+		default:
+			name, other, a = otherName, otherRest, 0
+		}
+		merged = appendEntry(merged, name, combine(a, b))
+	}
+	return named(merged)
+}
+
+func (n named) holds(request named) bool {
+	name, amount, rest := n.first()
+	for wanted, asked := range (Vector{named: request}).Named() {
+		for name != "" && name < wanted {
+			name, amount, rest = rest.first()
+		}
+		if name != wanted || amount < asked {
+			return false
+		}
+	}
+	return true
+}
