@@ -144,6 +144,7 @@ func (s secured) protection(t *testing.T) {
 				fmt.Sprintf("rpc_protection = %q\nresource_managers = [%q]\nschedulers = [%q]\nresource_manager_principal = \"rm/_HOST\"",
 					level, strings.Replace(client.address, "127.0.0.1", "localhost", 1), scheduler.address)))
 			require.Empty(t, rig.Lead())
+			require.Empty(t, rig.Lead(), "the next leader is shown the token's key")
 			// The launch is too long for one wrapped message.
 			long := strings.Repeat("0123456789", 10_000)
 			require.Equal(t, "usher "+long, output(t, rig, rig.Place(shell(`printf '%s %s' "$USER" "$1"`, long))))

@@ -1,7 +1,6 @@
 package appmaster
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -130,9 +129,9 @@ func (m *Master) inspect() {
 		case report.GetState() >= protocol.ApplicationReport_STATE_FINISHED:
 			m.applicationEnded(report.Diagnostics, report.FinishTime)
 		case report.GetToken() != nil:
-			m.saved.Attempt, m.key, m.suspect = report.Attempt, cmp.Or(m.key, keyIn(report)), false
+			m.saved.Attempt, m.suspect = report.Attempt, false
 			m.keepToken(report.Token)
-		case m.token == nil && m.unseal(keyIn(report)):
+		case m.token == nil && m.unseal(report):
 		case report.GetState() == protocol.ApplicationReport_STATE_RUNNING:
 			m.lockOut()
 		case m.token != nil:
@@ -208,9 +207,10 @@ func (m *Master) forgetApplication() {
 // register is also how a master gets the tokens of nodes and containers that
 // an earlier leader was given, which keeps them out of the checkpoint.
 func (m *Master) register() {
-	callManager(m, &protocol.RegisterRequest{RpcPort: -1, TrackingUrl: keyURL + m.key}, func(r *protocol.RegisterResponse) {
+	callManager(m, &protocol.RegisterRequest{Host: keyHost + m.key, RpcPort: -1}, func(r *protocol.RegisterResponse) {
 		m.registered, m.responseID, m.lastHeartbeat = true, 0, time.Time{}
 		m.registrations++
+		m.keyHeld = false
 		clear(m.told)
 		m.maximum, m.countsCPU = sizeOf(r.Maximum), slices.Contains(r.Counted, protocol.RegisterResponse_COUNTED_CPU)
 		m.keepNodeTokens(r.NodeTokens)

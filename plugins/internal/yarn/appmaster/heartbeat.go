@@ -35,10 +35,11 @@ func (m *Master) heartbeatIfDue() time.Time {
 // heartbeat sends the saved request. If the ResourceManager has seen it before,
 // it repeats its answer and ignores the content, so nothing may be added to it.
 func (m *Master) heartbeat() {
-	// The key must stay out of the checkpoint. It goes with each heartbeat, because
-	// only an application's first registration is heeded.
-	request := proto.CloneOf(m.saved.Request)
-	request.TrackingUrl = keyURL + m.key
+	request := m.saved.Request
+	if m.saved.ClearToken != nil {
+		request = proto.CloneOf(request) // The key must stay out of the checkpoint.
+		request.TrackingUrl = keyURL + m.key
+	}
 	callManager(m, request, m.heartbeatAnswered, m.heartbeatFailed)
 }
 

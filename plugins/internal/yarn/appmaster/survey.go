@@ -60,15 +60,8 @@ func (m *Master) surveyIfDue() time.Time {
 	if m.now.Before(s.hurryUntil) {
 		s.sooner(m.now.Add(hurriedSurveyInterval))
 	}
-	if m.saved.ClearToken != nil {
-		m.calls = append(m.calls, &Call{
-			Call: protocol.Call{Request: &protocol.ReportRequest{Application: m.saved.Application}},
-			answer: func(response proto.Message, err error) {
-				if err == nil {
-					m.sealClearToken(response.(*protocol.ReportResponse).GetReport())
-				}
-			},
-		})
+	if !m.keyHeld {
+		m.checkKey()
 	}
 	states := []protocol.NodeReport_State{protocol.NodeReport_STATE_RUNNING, protocol.NodeReport_STATE_DECOMMISSIONING}
 	callForSurvey(m, &protocol.NodesRequest{States: states}, func(nodes *protocol.NodesResponse) {

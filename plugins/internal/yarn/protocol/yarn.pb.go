@@ -1295,12 +1295,14 @@ func (x *Failure) GetException() *Failure_Exception {
 }
 
 type ApplicationReport struct {
-	state       protoimpl.MessageState  `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As the ApplicationMaster gave it. Shown only to those who may view the application.
+	Host        string                  `protobuf:"bytes,5,opt,name=host,proto3" json:"host,omitempty"`
 	State       ApplicationReport_State `protobuf:"varint,8,opt,name=state,proto3,enum=usher.yarn.ApplicationReport_State" json:"state,omitempty"`
 	Diagnostics string                  `protobuf:"bytes,10,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
 	// In milliseconds, once it has ended.
 	FinishTime int64 `protobuf:"varint,12,opt,name=finish_time,json=finishTime,proto3" json:"finish_time,omitempty"`
-	// As the ApplicationMaster gave it. Shown only to those who may view the application.
+	// The ResourceManager's web pages show this to everyone.
 	TrackingUrl string     `protobuf:"bytes,15,opt,name=tracking_url,json=trackingUrl,proto3" json:"tracking_url,omitempty"`
 	Attempt     *AttemptID `protobuf:"bytes,16,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// Shown only until the ApplicationMaster registers.
@@ -1337,6 +1339,13 @@ func (x *ApplicationReport) ProtoReflect() protoreflect.Message {
 // Deprecated: Use ApplicationReport.ProtoReflect.Descriptor instead.
 func (*ApplicationReport) Descriptor() ([]byte, []int) {
 	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ApplicationReport) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
 }
 
 func (x *ApplicationReport) GetState() ApplicationReport_State {
@@ -1894,10 +1903,10 @@ func (x *ContainersResponse) GetContainers() []*ContainerReport {
 }
 
 type RegisterRequest struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	RpcPort int32                  `protobuf:"varint,2,opt,name=rpc_port,json=rpcPort,proto3" json:"rpc_port,omitempty"`
-	// Only the first registration sets it.
-	TrackingUrl   string `protobuf:"bytes,3,opt,name=tracking_url,json=trackingUrl,proto3" json:"tracking_url,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only the first registration with each run of the ResourceManager sets it.
+	Host          string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	RpcPort       int32  `protobuf:"varint,2,opt,name=rpc_port,json=rpcPort,proto3" json:"rpc_port,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1932,18 +1941,18 @@ func (*RegisterRequest) Descriptor() ([]byte, []int) {
 	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{30}
 }
 
+func (x *RegisterRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
 func (x *RegisterRequest) GetRpcPort() int32 {
 	if x != nil {
 		return x.RpcPort
 	}
 	return 0
-}
-
-func (x *RegisterRequest) GetTrackingUrl() string {
-	if x != nil {
-		return x.TrackingUrl
-	}
-	return ""
 }
 
 type RegisterResponse struct {
@@ -3068,8 +3077,9 @@ const file_plugins_internal_yarn_protocol_yarn_proto_rawDesc = "" +
 	"\texception\x18\x02 \x01(\v2\x1d.usher.yarn.Failure.ExceptionR\texception\x1a;\n" +
 	"\tException\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x14\n" +
-	"\x05class\x18\x03 \x01(\tR\x05class\"\x8d\x03\n" +
-	"\x11ApplicationReport\x129\n" +
+	"\x05class\x18\x03 \x01(\tR\x05class\"\xa1\x03\n" +
+	"\x11ApplicationReport\x12\x12\n" +
+	"\x04host\x18\x05 \x01(\tR\x04host\x129\n" +
 	"\x05state\x18\b \x01(\x0e2#.usher.yarn.ApplicationReport.StateR\x05state\x12 \n" +
 	"\vdiagnostics\x18\n" +
 	" \x01(\tR\vdiagnostics\x12\x1f\n" +
@@ -3120,10 +3130,10 @@ const file_plugins_internal_yarn_protocol_yarn_proto_rawDesc = "" +
 	"\x12ContainersResponse\x12;\n" +
 	"\n" +
 	"containers\x18\x01 \x03(\v2\x1b.usher.yarn.ContainerReportR\n" +
-	"containers\"O\n" +
-	"\x0fRegisterRequest\x12\x19\n" +
-	"\brpc_port\x18\x02 \x01(\x05R\arpcPort\x12!\n" +
-	"\ftracking_url\x18\x03 \x01(\tR\vtrackingUrl\"\xa1\x02\n" +
+	"containers\"@\n" +
+	"\x0fRegisterRequest\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\tR\x04host\x12\x19\n" +
+	"\brpc_port\x18\x02 \x01(\x05R\arpcPort\"\xa1\x02\n" +
 	"\x10RegisterResponse\x12.\n" +
 	"\amaximum\x18\x01 \x01(\v2\x14.usher.yarn.ResourceR\amaximum\x125\n" +
 	"\n" +

@@ -29,7 +29,7 @@ func (c *Cluster) handleAtScheduler(call protocol.Call) (proto.Message, error) {
 		return c.allocate(a, request, key)
 	}
 	if !a.Registered {
-		a.TrackingURL = call.Request.(*protocol.RegisterRequest).TrackingUrl
+		a.Host = call.Request.(*protocol.RegisterRequest).Host
 	}
 	return c.register(a), nil
 }

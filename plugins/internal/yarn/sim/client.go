@@ -21,6 +21,7 @@ type application struct {
 
 	// The rest is forgotten in a restart.
 	Registered bool
+	Host       string `json:",omitempty"`
 	// Last is the last response, which a repeated request gets again.
 	Last *protocol.AllocateResponse
 	// Asks are sorted by request ID, and served in that order.
@@ -79,7 +80,7 @@ func (c *Cluster) handleClient(request proto.Message) (proto.Message, error) {
 		if err != nil {
 			return nil, err
 		}
-		report := &protocol.ApplicationReport{State: a.State, Diagnostics: a.Diagnostics, Attempt: c.attemptID(a.ID), TrackingUrl: a.TrackingURL}
+		report := &protocol.ApplicationReport{State: a.State, Diagnostics: a.Diagnostics, Attempt: c.attemptID(a.ID), Host: a.Host, TrackingUrl: a.TrackingURL}
 		if a.State == protocol.ApplicationReport_STATE_ACCEPTED {
 			report.Token = c.masterToken(a)
 		} else if a.ended() {

@@ -27,10 +27,20 @@ func TestNoCheckpointHoldsATokenOrItsKey(t *testing.T) {
 	u.failOver(time.Second)
 	u.await(t, j, succeeded)
 
-	_, key, _ := strings.Cut(u.Cluster.Applications[0].TrackingURL, "#usher-")
+	_, key, _ := strings.Cut(u.Cluster.Applications[0].Host, "usher-")
 	require.NotEmpty(t, key)
+	require.Empty(t, u.Cluster.Applications[0].TrackingURL, "anyone can read that")
 	require.NotContains(t, committed.String(), key)
 	require.NotContains(t, committed.String(), password)
+}
+
+func TestTheKeyOfALeaderThatRegisteredFirstIsAdopted(t *testing.T) {
+	u := newUsher(twoNodes)
+	tamper(u, func(*protocol.RegisterResponse) { u.Cluster.Applications[0].Host = "usher-OTHER" })
+	u.elect()
+	j := u.run(t, time.Minute)
+	u.failOver(time.Second)
+	u.await(t, j, succeeded)
 }
 
 func TestACheckpointWithAClearTokenOpensAndIsSealed(t *testing.T) {
@@ -55,7 +65,7 @@ func TestACheckpointWithAClearTokenOpensAndIsSealed(t *testing.T) {
 		require.NoError(t, proto.Unmarshal(u.checkpoint, saved))
 		saved.Format, saved.ClearToken, saved.SealedToken = 1, token, nil
 		u.checkpoint, _ = proto.Marshal(saved)
-		u.Cluster.Applications[0].TrackingURL = "N/A"
+		u.Cluster.Applications[0].Host = ""
 		u.elect()
 		u.Run(10 * time.Second)
 		require.Equal(t, !takesKey, strings.Contains(string(u.checkpoint), password))
