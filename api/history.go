@@ -7,6 +7,8 @@ import (
 
 // Record is what is kept of a finished job. It outlives the job's collection.
 type Record struct {
+	// Number is its place in the history, from 0. Only the history's own list gives it.
+	Number       uint64 `json:",omitempty"`
 	ID           string
 	Namespace    string
 	ParentID     string

@@ -30,6 +30,10 @@ type QueueJob struct {
 	Waited time.Duration
 	// Unplaced is how many of its allocations are still to be placed.
 	Unplaced int
+	// Overdue says that it has waited for the queue's overdue_after.
+	Overdue bool `json:",omitempty"`
+	// Private says that the job is another's, so the caller cannot change it.
+	Private bool `json:",omitempty"`
 }
 
 // Factor is one weight's part in a job's adjusted priority.

@@ -21,6 +21,23 @@ type Overview struct {
 	// Nodes counts those that take work, and Capacity is their sum.
 	Nodes    int
 	Capacity Capacity
+	// Reservations is the room that is kept for jobs which do not fit yet.
+	Reservations []Reservation
+}
+
+// Reservation is room that is kept for a job. Another may use it only if that cannot delay the job.
+type Reservation struct {
+	// ID, Namespace and Owner are empty for a job that is out of the token's reach.
+	ID        string
+	Namespace string
+	Owner     string
+	Tenant    string
+	// Resources is the sum over NodeCount nodes, of which NodeNames has the first 10.
+	Resources
+	NodeCount int
+	NodeNames []string
+	// StartsBy is the latest start that running jobs' time limits allow. It is zero if they do not tell.
+	StartsBy time.Time `json:",omitzero"`
 }
 
 // Resources is an amount of CPU, in MHz, and of memory.
@@ -37,6 +54,8 @@ type Capacity struct {
 	Available Resources
 	// Used is what the queue's live allocations hold.
 	Used Resources
+	// Reserved is what waiting jobs will take of it. Some of that may still be Used.
+	Reserved Resources
 }
 
 // QueueNode is a node that takes a queue's work.
@@ -65,6 +84,8 @@ type LiveAllocation struct {
 	TimeLimit time.Duration
 	// Placement is how its job stood when this allocation was placed.
 	Placement *Placement
+	// Private says that the job is another's, so the caller cannot change it.
+	Private bool `json:",omitempty"`
 }
 
 // Overview returns the front of a queue, and how full its nodes are.

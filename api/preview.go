@@ -14,6 +14,10 @@ type Preview struct {
 	Ranked int
 	// Front is the first of them in the new order, up to 100.
 	Front []PreviewedJob
+	// Moved counts the jobs that would move among the first Compared, which is at most 5,000.
+	Moved, Compared int
+	// Further are the first of those that lie beyond Front, and at most as many.
+	Further []PreviewedJob
 	// HCL is the queue's block with the new weights.
 	HCL string
 	// Redacted says that HCL lacks the plugins' own settings, which the token may not see, and so must not be applied.

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"time"
 )
 
 // Tenant is what one tenant uses of one queue, and what it is allowed.
@@ -19,6 +20,10 @@ type Tenant struct {
 	Shares float64
 	// Due is Shares as a part of the shares of all the listed tenants, from 0 to 1.
 	Due float64
+	// OverSince is when Share last rose above Due, while it is above. With OverLonger, it
+	// was so already when the server began to sample.
+	OverSince  time.Time `json:",omitzero"`
+	OverLonger bool      `json:",omitempty"`
 	// A limit of 0 is no limit.
 	MaxRunning  int
 	MaxQueued   int

@@ -8,7 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,6 +23,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/e2e/chromium"
 	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
@@ -44,28 +44,10 @@ type browser struct {
 }
 
 // newBrowser comes after the servers in a test, so that it closes before they do.
-func newBrowser(t testing.TB) *browser {
-	path, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("CI") != "true" {
-		t.Skip("this needs chromium on the PATH")
-	}
-	require.NoError(t, err)
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.UserDataDir(testbinary.TempDir(t)), chromedp.WSURLReadTimeout(testbinary.Patience),
-		chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("hide-scrollbars", true),
-		// With these and the defaults, Chromium calls nobody on its own account.
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-	)
+func newBrowser(t testing.TB, options ...chromedp.ExecAllocatorOption) *browser {
 	b := &browser{t: t}
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	b.ctx, _ = chromedp.NewContext(allocator, chromedp.WithListener(b.observe))
-	t.Cleanup(func() {
-		_ = chromedp.Cancel(b.ctx) // If it does not close, stop kills it.
-		stop()
-		assert.Empty(t, b.takeFaults())
-	})
-	require.NoError(t, chromedp.Do(b.ctx))
+	t.Cleanup(func() { assert.Empty(t, b.takeFaults()) })
+	b.ctx = chromium.Start(t, b.observe, options...)
 	b.dress(desktop, "light")
 	return b
 }
@@ -237,7 +219,7 @@ func (b *browser) dress(s screen, scheme string) {
 	require.NoError(b.t, err)
 }
 
-// inspect checks that the page fits both screens and that no name has become markup, and adds it to the gallery.
+// inspect checks that the page fits both screens, is legible on them, and that no name has become markup, and adds it to the gallery.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
 	assert.Empty(b.t, b.texts("[onerror], body script, blink"), name)
@@ -246,6 +228,10 @@ func (b *browser) inspect(name string) {
 			b.dress(s, scheme)
 			overflowing := evaluate[[]string](b, `[...document.querySelectorAll("html, .card, .scroller")].filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText.slice(0, 60))`)
 			assert.Empty(b.t, overflowing, "%s does not fit a %s", name, s.name)
+			assert.Empty(b.t, evaluate[[]string](b, lowContrast), "%s is too faint in %s", name, scheme)
+			if s == phone {
+				assert.Empty(b.t, evaluate[[]string](b, hardOnAPhone), name)
+			}
 			if *gallery != "" {
 				file := filepath.Join(*gallery, fmt.Sprintf("%s-%s-%s.png", name, s.name, scheme))
 				require.NoError(b.t, os.WriteFile(file, run(b, chromedp.FullScreenshot(100)), 0o644))

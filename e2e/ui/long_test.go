@@ -66,32 +66,27 @@ func (q longQueue) add(count int) (last string) {
 	return last
 }
 
-func TestPagesNeverPollForWhatSortsALongQueue(t *testing.T) {
+func TestPagesFollowTheDepthsOfALongQueue(t *testing.T) {
 	q, b := startLongQueue(t), newBrowser(t)
 	last := q.add(6000)
-	askedOnce := func(route string) {
-		t.Helper()
-		b.awaitPolls()
-		assert.Equal(t, 1, b.asked(route), route)
-	}
 
 	b.open(q.Address(), "/ui/")
 	b.see("footer", "Positions 1 to 50 of 6,000")
 	b.press("]")
 	b.see("footer", "Positions 51 to 100 of 6,000")
-	b.see(".notice", "only the first page")
 	b.inspect("long")
-	askedOnce("/v1/queue/jobs")
+	held := b.texts(jobNames)[0]
+	b.click("td button", "Hold")
+	b.until("the held job to leave the page", func() bool { return !slices.Contains(b.texts(jobNames), held) })
+	must(q.client.Release(t.Context(), held))
+	b.see(jobNames, held)
 
 	b.open(q.Address(), "/ui/jobs/"+url.PathEscape(last))
 	b.see(".stat", "Position6,000")
-	b.see(".notice", "live only near the front")
-	askedOnce("/explain")
 
 	b.open(q.Address(), "/ui/weights?weight.usage=-10")
 	b.see("footer", "ranked all 6,000 waiting jobs")
 	b.see("tbody tr:first-child", "▲ 5,700team-0")
-	askedOnce("/v1/queue/preview")
 	must(q.client.ApplyQueues(t.Context(), api.ApplyRequest{HCL: strings.Replace(longConfig, "tenant_by", "half_life = \"7h\"\ntenant_by", 1)}))
 	b.see("#hcl", `"7h"`)
 
@@ -103,11 +98,27 @@ func TestPagesNeverPollForWhatSortsALongQueue(t *testing.T) {
 
 	// Jobs that cannot start are in no tree, so only a sort could list them.
 	must(q.client.ApplyQueues(t.Context(), api.ApplyRequest{HCL: strings.Replace(longConfig, "cpu    = 100", "cpu    = 50", 1)}))
+	listed := b.asked("/v1/queue/jobs")
 	b.press("gq")
 	b.see(".empty", "None of 6,000 jobs can start now")
-	assert.Equal(t, 1, b.asked("/v1/queue/jobs"))
+	assert.Equal(t, listed, b.asked("/v1/queue/jobs"))
 	b.click(".empty a", "List them")
-	b.see("tbody tr", "set-aside")
+	b.see("tbody tr", "set aside")
+}
+
+func TestWhatSortsALongQueueIsLoadedLessOftenAsItGrows(t *testing.T) {
+	q, b := startLongQueue(t), newBrowser(t)
+	last := q.add(200_000)
+	for path, route := range map[string]string{
+		"?from=51": "/v1/queue/jobs", "jobs/" + url.PathEscape(last): "/explain", "weights": "/v1/queue/preview", "search?q=sweep": "/v1/jobs?",
+	} {
+		b.open(q.Address(), "/ui/"+path)
+		b.see(".notice", "so it is loaded every")
+		before, began := b.asked(route), time.Now()
+		b.awaitPolls()
+		// One more is for an order that was shared from before the page opened.
+		assert.LessOrEqual(t, b.asked(route)-before, int(time.Since(began)/(10*time.Second))+strings.Count(path, "from"), route)
+	}
 }
 
 func TestTheFinishedListIsReadAgainOnlyWhenItHasNews(t *testing.T) {
@@ -145,8 +156,11 @@ func BenchmarkRoutes(b *testing.B) {
 		{"plugins", "/v1/operator/plugins"},
 		{"result", "/v1/job/" + last + "/result"},
 		{"explain-front", "/v1/job/" + first + "/explain"},
-		{"search-once", "/v1/jobs?namespace=*&prefix=sweep/&per_page=50"},
-		{"preview-once", "/v1/queue/preview?per_page=50&weight.usage=-10"},
+		{"caller", "/v1/caller"},
+		{"run", "/v1/run/occupant?per_page=10"},
+		{"search-paced", "/v1/jobs?namespace=*&per_page=50&filter=" + url.QueryEscape("ID matches `(?i)protein`")},
+		{"followers-once", "/v1/followers/occupant"},
+		{"preview-paced", "/v1/queue/preview?per_page=50&weight.usage=-10"},
 	}
 	for _, waiting := range []int{few, *manyJobs} {
 		q.add(waiting - must(q.client.Overview(b.Context(), "")).Waiting)

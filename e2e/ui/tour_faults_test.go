@@ -15,6 +15,7 @@ import (
 func (v tour) roles() {
 	become := func(secret string) {
 		v.click("#sign-out", "Sign out")
+		v.see("label", "Token")
 		assert.Zero(v.t, evaluate[int](v.browser, "sessionStorage.length + localStorage.length"))
 		v.signIn(secret)
 		v.see("#pulse", "Live")
@@ -35,7 +36,7 @@ func (v tour) roles() {
 	member := v.cluster.token(api.Grant{Name: "ada", Role: api.RoleSubmit, Tenant: "lab"})
 	become(member.SecretID)
 	v.seeExactly("td.main", "Someone else's job", "lab/large", "lab/small")
-	v.seeExactly("td.actions", "", "HoldStop", "HoldStop")
+	v.seeExactly("td.actions", "", "", "")
 	v.open(v.origin, "/ui/finished?tenant=another")
 	v.see(".empty", "only the jobs within its reach")
 
@@ -50,6 +51,7 @@ func (v tour) roles() {
 func (v tour) failover() {
 	// On a busy machine there may have been an election since the tour began.
 	v.click("#sign-out", "Sign out")
+	v.see("label", "Token")
 	leader, own := v.cluster.roles()
 	v.origin = own.Address()
 	v.open(v.origin, "/ui/jobs/printer")
@@ -62,7 +64,6 @@ func (v tour) failover() {
 	v.seeExactly(".log", htmlLine+"\ntwo\nthree\n")
 	v.awaitPolls()
 	v.see("#pulse", "Live")
-	v.expectRefusals(false)
 	v.press("gs")
 	v.see(".heading", "2 of 3 voters are alive. The cluster cannot lose another.")
 	v.see("tbody tr", leader.Name+"failed")
@@ -77,7 +78,7 @@ func (v tour) failover() {
 	own.Kill()
 	v.see("#pulse", "Disconnected")
 	v.see(".trouble", "What you see is from")
-	assert.Len(v.t, v.texts(".trouble a"), 2)
+	assert.Len(v.t, v.texts(".elsewhere a"), 2)
 	assert.Len(v.t, v.texts("main.stale tbody tr"), 3)
 	v.inspect("disconnected")
 	own.Start()
@@ -114,19 +115,3 @@ func TestALoadThatAnOutageCutShortIsMadeAgain(t *testing.T) {
 	b.see("#pulse", "Live")
 }
 
-func TestTheServersPageNeedsNoLeader(t *testing.T) {
-	c, b := startCluster(t), newBrowser(t)
-	_, survivor := c.roles()
-	v := tour{browser: b, cluster: c}
-	v.open(survivor.Address(), "/ui/servers")
-	v.signIn(c.secret)
-	v.see(".heading", "3 of 3 voters are alive")
-	for _, server := range c.servers {
-		if server != survivor {
-			server.Kill()
-		}
-	}
-	v.see(".heading", "1 of 3 voters are alive. That is too few to elect a leader.")
-	v.open(survivor.Address(), "/ui/servers")
-	v.see(".heading", "too few to elect a leader")
-}

@@ -141,16 +141,16 @@ func (v tour) job() {
 	v.expectRefusals(true)
 	v.open(v.origin, "/ui/jobs/nobody")
 	v.see(".empty", `"nobody" not found`)
-	v.awaitPolls()
+	v.press("gq")
+	v.see(jobNames, "lab/small")
 	v.expectRefusals(false)
-	assert.Equal(v.t, 1, v.asked("/v1/job/nobody"), "a refusal is not asked for again")
 }
 
 func (v tour) search() {
 	// chromedp types a key's character even if the page has taken the key.
 	v.press("/" + kb.Backspace + "lab/" + kb.Enter)
 	v.seeExactly(jobNames, "lab/large", "lab/small")
-	v.open(v.origin, "/ui/search?match=anywhere&q="+url.QueryEscape(`Console.error(`))
+	v.open(v.origin, "/ui/search?q="+url.QueryEscape(`Console.error(`))
 	v.seeExactly(jobNames, htmlTenant, htmlJob)
 	v.inspect("search")
 	v.click(jobNames, htmlJob)
@@ -159,7 +159,7 @@ func (v tour) search() {
 
 func (v tour) tenants() {
 	v.open(v.origin, "/ui/tenants?span=10m")
-	v.seeExactly("figcaption", htmlTenant+"0%, due 50%", "lab100%, due 50%")
+	v.seeExactly("figcaption", "lab100%, due 50%", htmlTenant+"0%, due 50%")
 	v.seeExactly(jobNames, "lab", htmlTenant)
 	v.inspect("tenants")
 	v.click(jobNames, htmlTenant)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/agent/audit"
+	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/state"
 )
 
@@ -43,6 +44,7 @@ var actions = map[string]string{
 	"PUT /v1/acl/bootstrap":     "token.bootstrap",
 	"PUT /v1/acl/token":         "token.create",
 	"DELETE /v1/acl/token/{id}": "token.revoke",
+	"PUT /v1/caller/sign-out":   "token.sign-out",
 
 	"DELETE /v1/operator/raft/peer":             "operator.remove-peer",
 	"PUT /v1/operator/raft/transfer-leadership": "operator.transfer-leadership",
@@ -53,7 +55,8 @@ var actions = map[string]string{
 
 // audit completes the entry that a handler began, and writes it.
 func (g *gatekeeper) audit(r *request, route *route, before *state.View, err error) {
-	if g.auditLog == nil {
+	// A request that a server repeats to the others is recorded once.
+	if g.auditLog == nil || route.place == here && route.method == put && cluster.FromPeer(r.Request) {
 		return
 	}
 	entry := r.entry

@@ -54,6 +54,9 @@ var allocationColumns = map[string]filter.Column[*state.Allocation]{
 }
 
 var (
-	recordColumns   = map[string]filter.Column[numberedRecord]{"Outcome": {Words: outcomeWords}, "Placement.Route": {Words: routeWords}}
+	recordColumns = map[string]filter.Column[numberedRecord]{
+		"Outcome": {Words: outcomeWords}, "Placement.Route": {Words: routeWords},
+		"ID": {Of: func(row numberedRecord) []string { return []string{row.JobId} }},
+	}
 	queueJobColumns = map[string]filter.Column[int]{"Cause": {Words: texts(slices.Collect(maps.Keys(causeInWords))...)}}
 )

@@ -5,7 +5,7 @@ import "github.com/usher/usher/api"
 // RouteNames returns every route, as "METHOD PATTERN", and the audit log's name for it.
 func RouteNames() map[string]string {
 	names := map[string]string{}
-	for _, route := range routesOf(Options{}, nil, nil) {
+	for _, route := range routesOf(Options{}, nil, nil, nil) {
 		names[route.name()] = actions[route.name()]
 	}
 	return names
@@ -17,7 +17,7 @@ func RouteRoles() map[string]string {
 		public: "none", readCluster: "read", readJobs: "read", writeJobs: "submit", submitJobs: "submit", adminQueue: "admin", admin: "cluster-admin",
 	}
 	least := map[string]string{}
-	for _, route := range routesOf(Options{}, nil, nil) {
+	for _, route := range routesOf(Options{}, nil, nil, nil) {
 		least[route.name()] = names[route.access]
 	}
 	return least

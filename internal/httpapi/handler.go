@@ -48,7 +48,7 @@ func New(o Options) http.Handler {
 		gatekeeper: &gatekeeper{o.Config, o.Server.Store(), o.Node, newLoad(o.Config.Limits), o.Audit, o.Logger},
 		guard:      newGuard(o.Config), router: newRouter(), dashboard: ui.New(ui.Settings{NeedsToken: o.Config.ACL.Enabled}),
 	}
-	for _, route := range routesOf(o, h.load, newEventLog(h.store)) {
+	for _, route := range routesOf(o, h.load, newEventLog(h.store), openSessions(o)) {
 		h.router.add(route.method, route.pattern, h.endpoint(&route))
 	}
 	// The server that a client spoke to has checked Host and Origin.

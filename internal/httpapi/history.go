@@ -49,7 +49,11 @@ func queueHistory(r *request) (any, error) {
 		reversible: true,
 		columns:    recordColumns,
 		token:      func(row numberedRecord) string { return strconv.FormatUint(row.number, 10) },
-		entry:      func(row numberedRecord) any { return convert.Record(row.Record) },
+		entry: func(row numberedRecord) any {
+			record := convert.Record(row.Record)
+			record.Number = row.number
+			return record
+		},
 	}.page(r)
 }
 

@@ -6,9 +6,7 @@ import (
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/leader"
-	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
-	"github.com/usher/usher/state/resource"
 )
 
 // The routes in this file are polled by the dashboard, so none may cost more as more jobs wait.
@@ -47,7 +45,8 @@ func (s *standings) queueOverview(r *request) (any, error) {
 	}
 	overview := &api.Overview{
 		RankedAt: ranking.AsOf.UTC(), Waiting: ranking.Len(), Front: []api.QueueJob{}, Long: ranking.Long(),
-		Outage: ranking.Outage, Nodes: len(ranking.Nodes()), Capacity: capacityOf(ranking.Nodes()...),
+		Outage: ranking.Outage, Nodes: len(ranking.Nodes()), Capacity: capacityOf(ranking.Reservations(), ranking.Nodes()...),
+		Reservations: r.reservations(ranking),
 	}
 	if overview.Long {
 		size = min(size, ranking.Leading())
@@ -56,14 +55,6 @@ func (s *standings) queueOverview(r *request) (any, error) {
 		overview.Front = append(overview.Front, *r.listedJob(ranking.Standing(i + 1)))
 	}
 	return overview, nil
-}
-
-func capacityOf(nodes ...scheduler.NodeUse) api.Capacity {
-	var total, available, used resource.Vector
-	for _, n := range nodes {
-		total, available, used = total.Plus(n.Total), available.Plus(n.Available), used.Plus(n.Used)
-	}
-	return api.Capacity{Total: convert.Resources(total), Available: convert.Resources(available), Used: convert.Resources(used)}
 }
 
 func (s *standings) queueNodes(r *request) (any, error) {
@@ -85,7 +76,7 @@ func (s *standings) queueNodes(r *request) (any, error) {
 		token: strconv.Itoa,
 		entry: func(i int) any {
 			n := nodes[i]
-			return &api.QueueNode{ID: convert.NodeID(r.queue(), n.ID), Name: n.Name, Datacenter: n.Datacenter, Class: n.Class, Capacity: capacityOf(n)}
+			return &api.QueueNode{ID: convert.NodeID(r.queue(), n.ID), Name: n.Name, Datacenter: n.Datacenter, Class: n.Class, Capacity: capacityOf(ranking.Reservations(), n)}
 		},
 	}.page(r)
 }
@@ -117,20 +108,18 @@ func queueAllocations(r *request) (any, error) {
 			return r.admits(row.Tenant, row.Namespace) && r.admitsOwner(row.Owner) && r.seesAllocation(view, row.Allocation)
 		},
 		token: func(row numbered) string { return strconv.FormatInt(row.number, 10) },
-		entry: func(row numbered) any { return liveAllocation(row.Allocation) },
+		entry: func(row numbered) any {
+			live, job := liveAllocation(row.Allocation), view.JobOf(row.Allocation)
+			live.Private = job != nil && !r.caller().Controls(view, job)
+			return live
+		},
 	}.page(r)
 }
 
 func liveAllocation(row *state.Allocation) *api.LiveAllocation {
-	live := &api.LiveAllocation{
+	return &api.LiveAllocation{
 		ID: row.Id, JobID: row.JobId, Namespace: row.Namespace, Tenant: row.Tenant, Owner: row.Owner.GetName(), Group: row.Group, Index: int(row.Index),
-		NodeName: row.NodeName, Resources: convert.Resources(row.Size()), State: "running",
+		NodeName: row.NodeName, Resources: convert.Resources(row.Size()), State: convert.AllocationState(row),
 		TimeLimit: state.Duration(row.TimeLimitMs), Placement: convert.Placement(row.Choice, row.CreateTime),
 	}
-	if row.StopReason != "" {
-		live.State = "stopping"
-	} else if row.State() == state.Allocation_PENDING {
-		live.State = "starting"
-	}
-	return live
 }

@@ -8,9 +8,11 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/internal/leader/pluginhost"
 	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/state"
@@ -18,11 +20,16 @@ import (
 
 // diagnostics tells of this server's plugins and metrics.
 type diagnostics struct {
+	server  *leader.Server
 	plugins *pluginhost.Host
 	metrics http.Handler
 }
 
-const pluginsPath = "/v1/operator/plugins"
+const (
+	pluginsPath = "/v1/operator/plugins"
+	// onlyInstalled is for servers that ask each other, and have no use for what is running.
+	onlyInstalled = "installed"
+)
 
 func (d *diagnostics) listPlugins(r *request) (any, error) {
 	if cluster.FromPeer(r.Request) {
@@ -37,7 +44,18 @@ func (d *diagnostics) ownPlugins(r *request) api.ServerPlugins {
 	for _, p := range d.plugins.Installed() {
 		own.Installed = append(own.Installed, api.InstalledPlugin{Kind: string(p.Kind), Name: p.Name, Path: p.Path, Problem: p.Problem})
 	}
+	if r.flag(onlyInstalled) {
+		return own
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), peerPatience)
+	defer cancel()
 	for _, s := range d.plugins.Status() {
+		// An allocator that cannot reach its engine is of no use, however well its process runs.
+		if s.Kind == base.Allocator && s.Health == pluginhost.Healthy {
+			if ranking, err := d.server.Overview(ctx, s.Queue); err == nil && ranking.Outage != "" {
+				s.Health, s.LastError, s.LastErrorAt = pluginhost.Degraded, ranking.Outage, time.Now()
+			}
+		}
 		own.Running = append(own.Running, api.RunningPlugin{
 			Queue: s.Queue, Kind: string(s.Kind), Name: s.Name, Plugin: s.Plugin, Path: s.Path,
 			Version: s.Version, Protocol: s.Protocol, Scope: string(s.Scope), Health: string(s.Health), PID: s.PID,
@@ -85,7 +103,7 @@ func surveyPlugins(node *cluster.Node, r *http.Request) []api.ServerPlugins {
 // any of them may become the leader. A voter that does not answer is passed
 // over: losing one server must not freeze the config.
 func CheckVoters(ctx context.Context, node *cluster.Node, queue *state.QueueConfig) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, pluginsPath, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, pluginsPath+"?"+onlyInstalled+"=true", nil)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,12 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
+
+// maxCompared bounds how far back a preview looks for jobs that would move.
+const maxCompared = 5000
 
 func (s *standings) previewWeights(r *request) (any, error) {
 	size, err := r.frontSize()
@@ -30,7 +34,11 @@ func (s *standings) previewWeights(r *request) (any, error) {
 	for _, weight := range proposed.Weights {
 		multipliers[weight.Name] = weight.Weight
 	}
-	moves, ranking, err := s.server.PreviewWeights(r.Context(), r.queue(), multipliers, size)
+	depth := maxCompared
+	if proto.Equal(proposed, queue.Config) {
+		depth = size
+	}
+	moves, ranking, err := s.server.PreviewWeights(r.Context(), r.queue(), multipliers, depth)
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +47,22 @@ func (s *standings) previewWeights(r *request) (any, error) {
 	}
 	visible := r.visibleConfig(proposed)
 	preview := &api.Preview{
-		RankedAt: ranking.AsOf.UTC(), Ranked: ranking.Len(), Front: []api.PreviewedJob{},
+		RankedAt: ranking.AsOf.UTC(), Ranked: ranking.Len(), Compared: min(ranking.Len(), maxCompared), Front: []api.PreviewedJob{}, Further: []api.PreviewedJob{},
 		HCL: config.Stamp(view.Header().ClusterId, queue) + config.Render(visible), Redacted: visible != proposed,
 	}
-	for _, move := range moves {
-		preview.Front = append(preview.Front, api.PreviewedJob{QueueJob: *r.listedJob(move.Standing), From: move.From, FromPriority: move.FromScore})
+	entry := func(move scheduler.Move) api.PreviewedJob {
+		return api.PreviewedJob{QueueJob: *r.listedJob(move.Standing), From: move.From, FromPriority: move.FromScore}
+	}
+	for i, move := range moves {
+		moved := move.From != move.Position
+		if moved {
+			preview.Moved++
+		}
+		if i < size {
+			preview.Front = append(preview.Front, entry(move))
+		} else if moved && len(preview.Further) < size {
+			preview.Further = append(preview.Further, entry(move))
+		}
 	}
 	return preview, nil
 }

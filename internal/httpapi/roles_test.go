@@ -70,6 +70,11 @@ func rules(allocation, evaluation, node string) []rule {
 		{route: "PUT /v1/job/{id}/release", allowed: owners, path: j + "/release"},
 		{route: "PUT /v1/job/{id}/priority", allowed: owners, path: j + "/priority", body: `{"Priority": 40}`},
 
+		{route: "GET /v1/run/{id}", allowed: viewers, path: "/v1/run/private-running"},
+		{route: "GET /v1/followers/{id}", allowed: viewers, path: "/v1/followers/private-running"},
+		{route: "GET /v1/caller", allowed: anyToken},
+		{route: "PUT /v1/caller/sign-out", allowed: anyToken},
+
 		{route: "GET /v1/evaluations", allowed: anyToken, path: "/v1/evaluations?namespace=*", shows: viewers},
 		{route: "GET /v1/evaluation/{id}", allowed: viewers, path: "/v1/evaluation/" + evaluation, shows: viewers},
 		{route: "GET /v1/evaluation/{id}/allocations", allowed: viewers, path: "/v1/evaluation/" + evaluation + "/allocations", shows: viewers},

@@ -59,12 +59,12 @@ const (
 )
 
 // routesOf gives each role the parts of the server that it needs. A route that only reads the state has no role.
-func routesOf(o Options, load *load, log *eventLog) []route {
+func routesOf(o Options, load *load, log *eventLog, visitors *sessions) []route {
 	submit, control := &submissions{o.Server, load}, &controls{o.Server}
 	stand, logs := &standings{o.Server}, &taskLogs{o.Server}
 	events := &eventStreams{log, semaphore.NewWeighted(maxEventStreams)}
 	queues, tokens := &queueAdmin{o.Server, o.Shares}, &tokenAdmin{o.Server, o.Config}
-	diagnose := &diagnostics{o.Plugins, o.Metrics}
+	diagnose := &diagnostics{o.Server, o.Plugins, o.Metrics}
 	return []route{
 		{get, "/v1/jobs", readJobs, atLeader, listJobs},
 		{put, "/v1/jobs", submitJobs, atLeader, submit.registerJob},
@@ -88,6 +88,8 @@ func routesOf(o Options, load *load, log *eventLog) []route {
 		{put, "/v1/job/{id}/hold", writeJobs, atLeader, control.holdJob},
 		{put, "/v1/job/{id}/release", writeJobs, atLeader, control.releaseJob},
 		{put, "/v1/job/{id}/priority", writeJobs, atLeader, control.setPriority},
+		{get, "/v1/run/{id}", readJobs, atLeader, readRun},
+		{get, "/v1/followers/{id}", readJobs, atLeader, readFollowers},
 
 		{get, "/v1/evaluations", readJobs, atLeader, listEvaluations},
 		{get, "/v1/evaluation/{id}", readJobs, atLeader, stand.readEvaluation},
@@ -131,6 +133,8 @@ func routesOf(o Options, load *load, log *eventLog) []route {
 		{put, "/v1/acl/token", admin, atLeader, tokens.createToken},
 		{get, "/v1/acl/token/self", readCluster, atLeader, ownToken},
 		{del, "/v1/acl/token/{id}", admin, atLeader, tokens.revokeToken},
+		{get, "/v1/caller", readCluster, here, visitors.readCaller},
+		{put, "/v1/caller/sign-out", readCluster, here, visitors.signOut},
 
 		{get, "/v1/status/leader", public, here, statusLeader},
 		{get, "/v1/status/peers", public, here, statusPeers},

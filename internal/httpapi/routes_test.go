@@ -13,7 +13,7 @@ func TestEveryRouteIsListedOnceAndDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../website/content/reference/http-api.md")
 	require.NoError(t, err)
 	listed := map[string]bool{}
-	for _, route := range routesOf(Options{}, nil, nil) {
+	for _, route := range routesOf(Options{}, nil, nil, nil) {
 		name := route.method + " " + route.pattern
 		assert.False(t, listed[name], "%s is listed twice", name)
 		listed[name] = true

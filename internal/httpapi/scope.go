@@ -70,7 +70,9 @@ func (r *request) record(view *state.View) *state.Record {
 
 // listedJob describes a waiting job. Of one out of the token's reach it gives the place, the tenant and the score alone.
 func (r *request) listedJob(standing scheduler.Standing) *api.QueueJob {
-	job := convert.QueueJob(standing)
+	job, view := convert.QueueJob(standing), r.store.View()
+	after := view.Queue(standing.Job.Spec.Queue).GetConfig().GetOverdueAfterMs()
+	job.Overdue, job.Private = after > 0 && standing.WaitedMs >= after && standing.Job.Eligible(), !r.caller().Controls(view, standing.Job)
 	if r.token.Reaches(job.Namespace, standing.Job.Spec.Queue, job.Tenant) {
 		job.Reason = reasonFor(r.token, standing)
 		return job

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/usher/usher/api"
@@ -12,24 +13,45 @@ import (
 )
 
 func (q *queueAdmin) queueTenants(r *request) (any, error) {
-	from, err := url.PathUnescape(r.param("next_token"))
+	byOveruse, err := r.byOveruse()
 	if err != nil {
-		return nil, badToken(r.param("next_token"))
+		return nil, err
 	}
 	view, queue, err := r.readNamedQueue()
 	if err != nil {
 		return nil, err
 	}
 	tenants := shares.Tenants(view, queue.Config, q.server.Now())
+	q.shares.Date(r.queue(), tenants)
 	r.setTotal(len(tenants))
-	return listing[*api.Tenant]{
-		rows: slices.Values(tenants),
-		keep: func(t *api.Tenant) bool {
-			return t.Name >= from && (r.param("tenant") == "" || r.param("tenant") == t.Name)
-		},
-		token: func(t *api.Tenant) string { return url.PathEscape(t.Name) },
+	page := listing[*api.Tenant]{
+		keep:  func(t *api.Tenant) bool { return r.param("tenant") == "" || r.param("tenant") == t.Name },
 		entry: func(t *api.Tenant) any { return t },
-	}.page(r)
+	}
+	if byOveruse {
+		from, err := r.numberedToken()
+		if err != nil {
+			return nil, err
+		}
+		slices.SortFunc(tenants, shares.ByOveruse)
+		page.rows = slices.Values(tenants[min(from, int64(len(tenants))):])
+		page.token = func(t *api.Tenant) string { return strconv.Itoa(slices.Index(tenants, t)) }
+		return page.page(r)
+	}
+	from, err := url.PathUnescape(r.param("next_token"))
+	if err != nil {
+		return nil, badToken(r.param("next_token"))
+	}
+	page.rows = slices.Values(slices.DeleteFunc(tenants, func(t *api.Tenant) bool { return t.Name < from }))
+	page.token = func(t *api.Tenant) string { return url.PathEscape(t.Name) }
+	return page.page(r)
+}
+
+func (r *request) byOveruse() (bool, error) {
+	if order := r.param("order"); order != "" && order != "overuse" {
+		return false, invalid("order must be overuse or left out, not %.40q", order)
+	}
+	return r.param("order") != "", nil
 }
 
 func (q *queueAdmin) shareHistory(r *request) (any, error) {
@@ -37,13 +59,23 @@ func (q *queueAdmin) shareHistory(r *request) (any, error) {
 	if err != nil || span <= 0 || span > shares.Longest {
 		return nil, invalid("span must be a duration such as 1h, of at most %.0fh, not %.40q", shares.Longest.Hours(), r.param("span"))
 	}
-	view, _, err := r.readNamedQueue()
+	byOveruse, err := r.byOveruse()
+	if err != nil {
+		return nil, err
+	}
+	view, queue, err := r.readNamedQueue()
 	if err != nil {
 		return nil, err
 	}
 	// The history ends now, so that it agrees with the list of tenants.
 	q.shares.Sample(view, q.server.Now())
-	return q.shares.History(r.queue(), r.param("tenant"), span), nil
+	var names []string
+	if tenant := r.param("tenant"); tenant != "" {
+		names = []string{tenant}
+	} else if byOveruse {
+		names = shares.MostOver(shares.Tenants(view, queue.Config, q.server.Now()))
+	}
+	return q.shares.History(r.queue(), span, names...), nil
 }
 
 func (q *queueAdmin) resetTenant(r *request) (any, error) {

@@ -285,6 +285,45 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/JobResult"}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/run/{id}:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    get:
+      operationId: readRun
+      tags: [Jobs]
+      summary: Read one run of a job, with its failures first
+      x-role: read
+      parameters:
+        - {name: record, in: query, schema: {type: integer, minimum: 0}, description: "The Number of the run's record in the history. The default is the latest run."}
+        - {name: allocation, in: query, schema: {type: string}, description: "The ID of an allocation to give as Named."}
+        - {name: per_page, in: query, schema: {type: integer, minimum: 0, maximum: 100}, description: "How many allocations. The default is 100."}
+        - $ref: "#/components/parameters/next_token"
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The run.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+            X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/followers/{id}:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    get:
+      operationId: readFollowers
+      tags: [Jobs]
+      summary: Say what would be skipped if a job were stopped
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The jobs that need it, or its children, to succeed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Followers"}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/job/{id}/explain:
     parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
     get:
@@ -544,6 +583,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/node_pool"
         - $ref: "#/components/parameters/tenant"
+        - {name: order, in: query, schema: {type: string, enum: [overuse]}, description: "Puts first the tenants whose shares are the largest multiples of their dues."}
         - $ref: "#/components/parameters/per_page"
         - $ref: "#/components/parameters/next_token"
         - $ref: "#/components/parameters/filter"
@@ -583,6 +623,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/node_pool"
         - $ref: "#/components/parameters/tenant"
+        - {name: order, in: query, schema: {type: string, enum: [overuse]}, description: "Puts first the tenants whose shares are the largest multiples of their dues."}
         - {name: span, in: query, schema: {type: string}, description: "How far back. The default is 1h, and the most 168h."}
         - $ref: "#/components/parameters/stale"
       responses:
@@ -1107,6 +1148,31 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/caller:
+    get:
+      operationId: readCaller
+      tags: [Tokens]
+      summary: Say who the caller is, and what it may do
+      x-role: read
+      parameters:
+        - {name: everywhere, in: query, schema: {type: boolean}, description: "Asks the other servers too for SignedOutAt."}
+      responses:
+        "200":
+          description: The caller, with tokens on or off.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/caller/sign-out:
+    put:
+      operationId: signOut
+      tags: [Tokens]
+      summary: Have every dashboard forget the caller's token
+      x-role: read
+      responses:
+        "200":
+          description: The token itself stays valid.
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/acl/token/{id}:
     parameters: [{$ref: "#/components/parameters/id"}]
     delete:
@@ -1452,6 +1518,15 @@ components:
       description: "BootstrapRequest is the body of a request for the first token."
       properties:
         BootstrapSecret: {type: string, description: "BootstrapSecret is made up at random if empty."}
+    Caller:
+      type: object
+      description: "Caller is who the server takes a client for, and what it may do."
+      properties:
+        User: {type: string, description: "User is who its jobs belong to."}
+        Admin: {type: boolean, description: "Admin says that it administers the whole cluster."}
+        MayControl: {type: boolean, description: "MayControl says that it may hold, release and stop the jobs that are not Private to it."}
+        Token: {allOf: [{$ref: "#/components/schemas/Token"}], nullable: true, description: "Token is nil where tokens are not in use."}
+        SignedOutAt: {type: string, format: date-time, description: "SignedOutAt is when that token was last signed out of the dashboard, if ever."}
     Capacity:
       type: object
       description: "Capacity is how much there is of a node, or of several, and who has it."
@@ -1522,6 +1597,12 @@ components:
         Contribution: {type: number, description: "Contribution is Weight times Factor."}
         Reason: {type: string, description: "Reason is the plugin's own account of its answer, if it gives one."}
         Assumed: {type: boolean, description: "Assumed says that the plugin has not answered, so the least favourable factor stands in."}
+    Followers:
+      type: object
+      description: "Followers are the jobs that would be skipped if a job did not succeed, or a parent's children did not."
+      properties:
+        Count: {type: integer, format: int64}
+        IDs: {type: array, nullable: true, items: {type: string}, description: "IDs are the first 10 of those that the token may know of."}
     InstalledPlugin:
       type: object
       description: "InstalledPlugin is a built-in plugin, or an executable in plugin_dir."
@@ -1592,6 +1673,7 @@ components:
         State: {type: string, description: "State is \"starting\", \"running\" or \"stopping\"."}
         TimeLimit: {type: integer, format: int64, x-unit: nanoseconds, description: "TimeLimit is 0 for none."}
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is how its job stood when this allocation was placed."}
+        Private: {type: boolean, description: "Private says that the job is another's, so the caller cannot change it."}
     LogFrame:
       type: object
       description: "LogFrame is one line of a log's stream: Nomad's StreamFrame, with one more field. An empty one is a heartbeat."
@@ -1640,6 +1722,9 @@ components:
         RankedAt: {type: string, format: date-time}
         Ranked: {type: integer, format: int64, description: "Ranked counts the jobs that were ranked, which is all that wait."}
         Front: {type: array, nullable: true, items: {$ref: "#/components/schemas/PreviewedJob"}, description: "Front is the first of them in the new order, up to 100."}
+        Moved: {type: integer, format: int64, description: "Moved counts the jobs that would move among the first Compared, which is at most 5,000."}
+        Compared: {type: integer, format: int64, description: "Moved counts the jobs that would move among the first Compared, which is at most 5,000."}
+        Further: {type: array, nullable: true, items: {$ref: "#/components/schemas/PreviewedJob"}, description: "Further are the first of those that lie beyond Front, and at most as many."}
         HCL: {type: string, description: "HCL is the queue's block with the new weights."}
         Redacted: {type: boolean, description: "Redacted says that HCL lacks the plugins' own settings, which the token may not see, and so must not be applied."}
     PreviewedJob:
@@ -1658,6 +1743,8 @@ components:
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
+        Overdue: {type: boolean, description: "Overdue says that it has waited for the queue's overdue_after."}
+        Private: {type: boolean, description: "Private says that the job is another's, so the caller cannot change it."}
         From: {type: integer, format: int64, description: "From and FromPriority are its position and adjusted priority under the weights in force."}
         FromPriority: {type: number}
     PriorityRequest:
@@ -1695,6 +1782,8 @@ components:
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
+        Overdue: {type: boolean, description: "Overdue says that it has waited for the queue's overdue_after."}
+        Private: {type: boolean, description: "Private says that the job is another's, so the caller cannot change it."}
     QueueNode:
       type: object
       description: "QueueNode is a node that takes a queue's work."
@@ -1710,6 +1799,7 @@ components:
       type: object
       description: "Record is what is kept of a finished job. It outlives the job's collection."
       properties:
+        Number: {type: integer, format: int64, minimum: 0, description: "Number is its place in the history, from 0. Only the history's own list gives it."}
         ID: {type: string}
         Namespace: {type: string}
         ParentID: {type: string}
@@ -1737,6 +1827,47 @@ components:
       properties:
         CPU: {type: integer, format: int64}
         MemoryMB: {type: integer, format: int64}
+    Run:
+      type: object
+      description: "Run is one run of a job. A job that is submitted again under its name has another."
+      properties:
+        Latest: {type: boolean, description: "Latest says that no later run has taken its name."}
+        Record: {allOf: [{$ref: "#/components/schemas/Record"}], nullable: true, description: "Record is set once it has ended."}
+        Counts: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}, description: "Counts has the number of its indexes in each state, going by the latest try of each. The states are those of a RunAllocation, \"waiting\" and \"not started\"."}
+        Allocations: {type: array, nullable: true, items: {$ref: "#/components/schemas/RunAllocation"}, description: "Allocations is one page, with failures first, then what is live, the rest, earlier tries and earlier runs. Total counts those of all pages."}
+        Total: {type: integer, format: int64}
+        Lead: {allOf: [{$ref: "#/components/schemas/RunAllocation"}], nullable: true, description: "Lead is the first of all this run's allocations that has started a task, if any has."}
+        Named: {allOf: [{$ref: "#/components/schemas/RunAllocation"}], nullable: true, description: "Named is the allocation that was asked for, if the job has it."}
+        NextLaunch: {type: string, format: date-time, description: "NextLaunch is when a periodic job makes its next child."}
+    RunAllocation:
+      type: object
+      description: "RunAllocation is one try of one index."
+      properties:
+        ID: {type: string}
+        Group: {type: string}
+        Index: {type: integer, format: int64}
+        Try: {type: integer, format: int64, description: "Try counts from 1."}
+        Earlier: {type: string, description: "Earlier is \"try\" if the index has been or will be tried again, \"run\" if this is not of the run at all, and else empty."}
+        State: {type: string, description: "State is \"starting\", \"running\", \"stopping\", \"succeeded\", \"failed\", \"timed-out\", \"stopped\", \"lost\" or \"withdrawn\"."}
+        Message: {type: string}
+        NodeName: {type: string}
+        CPU: {type: integer, format: int64}
+        MemoryMB: {type: integer, format: int64}
+        PlaceTime: {type: string, format: date-time}
+        EndTime: {type: string, format: date-time}
+        Private: {type: boolean, description: "Private says that the caller can read neither its logs nor its tasks' messages."}
+        Tasks: {type: array, nullable: true, items: {$ref: "#/components/schemas/RunTask"}, description: "Tasks has the one that failed first at its head."}
+    RunTask:
+      type: object
+      description: "RunTask is one task of an allocation."
+      properties:
+        Name: {type: string}
+        Started: {type: boolean}
+        ExitCode: {type: integer, format: int64}
+        Signal: {type: integer, format: int64}
+        Message: {type: string, description: "Message is the engine's, and may quote the task's output."}
+        PeakMemoryBytes: {type: integer, format: int64, description: "Both are 0 where the engine does not tell."}
+        CPUTime: {type: integer, format: int64, x-unit: nanoseconds}
     RunningPlugin:
       type: object
       description: "RunningPlugin is one queue's use of a plugin."
@@ -1817,6 +1948,8 @@ components:
         Running: {type: integer, format: int64}
         Shares: {type: number, description: "Shares is what Usage is divided by before tenants are compared."}
         Due: {type: number, description: "Due is Shares as a part of the shares of all the listed tenants, from 0 to 1."}
+        OverSince: {type: string, format: date-time, description: "OverSince is when Share last rose above Due, while it is above. With OverLonger, it was so already when the server began to sample."}
+        OverLonger: {type: boolean}
         MaxRunning: {type: integer, format: int64, description: "A limit of 0 is no limit."}
         MaxQueued: {type: integer, format: int64}
         MaxPriority: {type: integer, format: int64}
@@ -1865,6 +1998,8 @@ components:
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
+        Overdue: {type: boolean, description: "Overdue says that it has waited for the queue's overdue_after."}
+        Private: {type: boolean, description: "Private says that the job is another's, so the caller cannot change it."}
         Total: {type: integer, format: int64, description: "Total is the number of jobs waiting in its queue."}
         RankedAt: {type: string, format: date-time, description: "RankedAt is when Position held, and RankingAge how long ago that was."}
         RankingAge: {type: integer, format: int64, x-unit: nanoseconds}

@@ -32,7 +32,14 @@ var spans = [...]time.Duration{10 * time.Minute, time.Hour, 24 * time.Hour, Long
 // The zero value is ready, and safe for concurrent use.
 type Log struct {
 	mu     sync.Mutex
-	queues map[string]*tiers
+	queues map[string]*queueLog
+}
+
+type queueLog struct {
+	tiers
+	// began is the time of the first sample, and overSince that at which each tenant that is over its due went over.
+	began     int64
+	overSince map[string]int64
 }
 
 // tiers has samples for each of the spans, oldest first. The last is always the latest.
@@ -69,21 +76,47 @@ func (l *Log) Sample(view *state.View, at int64) {
 func (l *Log) record(at int64, queues map[string][]*api.Tenant) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	kept := make(map[string]*tiers, len(queues))
+	kept := make(map[string]*queueLog, len(queues))
 	for name, tenants := range queues {
-		kept[name] = cmp.Or(l.queues[name], new(tiers))
-		kept[name].add(sample{at, largest(tenants)})
+		q := cmp.Or(l.queues[name], &queueLog{began: at})
+		overSince := map[string]int64{}
+		for _, tenant := range tenants {
+			if isOver(tenant) {
+				overSince[tenant.Name] = cmp.Or(q.overSince[tenant.Name], at)
+			}
+		}
+		q.add(sample{at, notable(tenants)})
+		q.overSince, kept[name] = overSince, q
 	}
 	l.queues = kept
 }
 
-func largest(tenants []*api.Tenant) []reading {
+// notable picks the largest tenants, and those furthest over their due.
+func notable(tenants []*api.Tenant) []reading {
 	slices.SortFunc(tenants, func(a, b *api.Tenant) int { return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Name, b.Name)) })
-	readings := make([]reading, min(len(tenants), tenantsPerSample))
-	for i := range readings {
-		readings[i] = reading{tenants[i].Name, tenants[i].Share, tenants[i].Due}
+	largest := slices.Clone(tenants[:min(len(tenants), tenantsPerSample)])
+	slices.SortFunc(tenants, ByOveruse)
+	furthest := slices.DeleteFunc(slices.Clone(tenants[:len(largest)]), func(t *api.Tenant) bool { return slices.Contains(largest, t) })
+	var readings []reading
+	for _, t := range append(largest, furthest...) {
+		readings = append(readings, reading{t.Name, t.Share, t.Due})
 	}
 	return readings
+}
+
+// Date tells those of a queue's tenants that are over their due since when they have been.
+func (l *Log) Date(queue string, tenants []*api.Tenant) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	q := l.queues[queue]
+	if q == nil {
+		return
+	}
+	for _, tenant := range tenants {
+		if since, known := q.overSince[tenant.Name]; known && isOver(tenant) {
+			tenant.OverSince, tenant.OverLonger = time.UnixMilli(since).UTC(), since == q.began
+		}
+	}
 }
 
 // add keeps the last sample of each step of time.
@@ -96,11 +129,10 @@ func (t *tiers) add(latest sample) {
 	}
 }
 
-// History returns the last span of a queue's samples, for one tenant or, if that is empty, for the largest.
-func (l *Log) History(queue, tenant string, span time.Duration) *api.ShareHistory {
+// History returns the last span of a queue's samples, for the named tenants or, with none, for the largest.
+func (l *Log) History(queue string, span time.Duration, names ...string) *api.ShareHistory {
 	samples := l.samples(queue, span)
-	names := []string{tenant}
-	if tenant == "" {
+	if len(names) == 0 {
 		names = largestOver(samples)
 	}
 	history := &api.ShareHistory{Times: []time.Time{}, Tenants: []api.ShareSeries{}}
@@ -125,10 +157,10 @@ func rounded(part float64) float64 { return math.Round(part*1e6) / 1e6 }
 func (l *Log) samples(queue string, span time.Duration) []sample {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	t := l.queues[queue]
-	if t == nil {
+	if l.queues[queue] == nil {
 		return nil
 	}
+	t := &l.queues[queue].tiers
 	tier, _ := slices.BinarySearch(spans[:], min(span, Longest))
 	// In a server's first hours, a finer tier reaches as far back.
 	for tier > 0 && t[tier-1][0].at <= t[tier][0].at {

@@ -3,6 +3,7 @@
 package shares
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -38,4 +39,21 @@ func Tenants(view *state.View, config *state.QueueConfig, now int64) []*api.Tena
 	}
 	slices.SortFunc(tenants, func(a, b *api.Tenant) int { return strings.Compare(a.Name, b.Name) })
 	return tenants
+}
+
+// isOver allows for rounding.
+func isOver(t *api.Tenant) bool { return t.Share > t.Due*(1+1e-9) }
+
+// ByOveruse puts first the tenant whose share is the largest multiple of its due.
+func ByOveruse(a, b *api.Tenant) int {
+	return cmp.Or(cmp.Compare(b.Share/b.Due, a.Share/a.Due), strings.Compare(a.Name, b.Name))
+}
+
+// MostOver sorts tenants ByOveruse, and names the first few.
+func MostOver(tenants []*api.Tenant) (names []string) {
+	slices.SortFunc(tenants, ByOveruse)
+	for _, tenant := range tenants[:min(len(tenants), tenantsPerAnswer)] {
+		names = append(names, tenant.Name)
+	}
+	return names
 }

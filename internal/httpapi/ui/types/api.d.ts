@@ -9,6 +9,14 @@ interface Token {
   Queues: string[] | null;
 }
 
+interface Caller {
+  User: string;
+  Admin: boolean;
+  MayControl: boolean;
+  Token: Token | null;
+  SignedOutAt?: string;
+}
+
 interface Queue {
   Name: string;
   Version: number;
@@ -45,6 +53,9 @@ interface QueueJob extends Score, JobName {
   Reason: string;
   Waited: number;
   Unplaced: number;
+  Owner: string;
+  Overdue?: boolean;
+  Private?: boolean;
 }
 
 interface Placement extends Score {
@@ -62,6 +73,14 @@ interface Capacity {
   Total: Resources;
   Available: Resources;
   Used: Resources;
+  Reserved: Resources;
+}
+
+interface Reservation extends JobName, Resources {
+  Tenant: string;
+  NodeCount: number;
+  NodeNames: string[];
+  StartsBy?: string;
 }
 
 interface Overview {
@@ -72,6 +91,7 @@ interface Overview {
   Outage: string;
   Nodes: number;
   Capacity: Capacity;
+  Reservations: Reservation[];
 }
 
 interface QueueNode extends Capacity {
@@ -91,10 +111,22 @@ interface LiveAllocation extends Resources {
   NodeName: string;
   State: string;
   TimeLimit: number;
+  Owner: string;
+  Private?: boolean;
   Placement: Placement;
 }
 
-interface JobRecord extends JobName {
+interface Usage {
+  PeakMemoryBytes: number;
+  CPUTime: number;
+}
+
+interface JobRecord extends JobName, Usage, Resources {
+  Number?: number;
+  Queue: string;
+  Owner: string;
+  Count: number;
+  SubmitTime: string;
   Tenant: string;
   StartTime?: string;
   FinishTime: string;
@@ -111,6 +143,9 @@ interface Preview {
   RankedAt: string;
   Ranked: number;
   Front: PreviewedJob[];
+  Further: PreviewedJob[];
+  Moved: number;
+  Compared: number;
   HCL: string;
   Redacted: boolean;
 }
@@ -119,6 +154,8 @@ interface Tenant {
   Name: string;
   Share: number;
   Due: number;
+  OverSince?: string;
+  OverLonger?: boolean;
   Queued: number;
   Running: number;
   MaxRunning: number;
@@ -136,7 +173,7 @@ interface ShareHistory {
   Tenants: ShareSeries[];
 }
 
-interface JobResult {
+interface JobResult extends Usage {
   Status: string;
   Outcome: string;
   Index: number;
@@ -157,8 +194,41 @@ interface Explanation extends JobName {
   Summary: string;
   Waiting: Waiting | null;
   Placement: Placement | null;
-  Result: JobResult | null;
+  Result: { Outcome: string } | null;
+  Owner: string;
+  Private: boolean;
   FromHistory: boolean;
+}
+
+interface Run {
+  Latest: boolean;
+  Record: JobRecord | null;
+  Counts: Record<string, number>;
+  Allocations: RunAllocation[];
+  Total: number;
+  Lead: RunAllocation | null;
+  Named: RunAllocation | null;
+  NextLaunch?: string;
+}
+
+interface RunAllocation {
+  ID: string;
+  Group: string;
+  Index: number;
+  Try: number;
+  Earlier: "" | "try" | "run";
+  State: string;
+  Message: string;
+  NodeName: string;
+  PlaceTime: string;
+  EndTime?: string;
+  Private: boolean;
+  Tasks: { Name: string; Started: boolean; ExitCode: number; Signal: number; Message: string }[];
+}
+
+interface Followers {
+  Count: number;
+  IDs: string[];
 }
 
 interface RunningPlugin {

@@ -25,8 +25,7 @@ interface Visit {
   /** What follows the page's own part of the path, decoded. */
   name: string;
   params: URLSearchParams;
-  /** Null where the server takes no tokens. */
-  token: Token | null;
+  caller(): Caller;
   /** Is aborted when the visitor leaves. */
   signal: AbortSignal;
   redraw(): void;
@@ -59,7 +58,7 @@ interface Column<Row> {
 
 /** What the frame around a page shows. */
 interface Frame {
-  token: Token | null;
+  caller: Caller;
   queues: Queue[];
   members: Members | null;
   paused: boolean;

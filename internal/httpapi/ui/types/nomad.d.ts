@@ -8,38 +8,34 @@ interface JobStub extends JobName {
   SubmitTime: number;
   Stop: boolean;
   NodePool: string;
+  Owner: string;
+  Periodic: unknown;
+  ParameterizedJob: unknown;
 }
 
 interface Job extends JobStub {
   Meta: Record<string, string> | null;
   Dispatched: boolean;
-  Periodic: object | null;
-  ParameterizedJob: object | null;
+  Periodic: Periodic | null;
   TaskGroups: { Name: string; Count: number; Tasks: Task[] }[];
 }
 
 interface Task {
   Name: string;
   Driver: string;
+  Config: Record<string, unknown> | null;
   Resources: Partial<Resources> | null;
 }
 
-interface TaskState {
-  StartedAt: string;
-  FinishedAt: string;
+interface Periodic {
+  Spec: string | null;
+  Specs: string[] | null;
+  TimeZone: string | null;
+  Enabled: boolean | null;
 }
 
-interface Allocation {
-  ID: string;
-  Name: string;
-  JobID: string;
-  NodeName: string;
-  ClientStatus: string;
-  ClientDescription: string;
-  DesiredStatus: string;
-  CreateTime: number;
-  ModifyTime: number;
-  TaskStates: Record<string, TaskState> | null;
+interface JobSummary {
+  Children: { Pending: number; Running: number };
 }
 
 interface Member {

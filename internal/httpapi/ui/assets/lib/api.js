@@ -1,10 +1,20 @@
 // Calls to the server's HTTP API. The token travels in a header, and nowhere else.
 
+import { withAddress } from "./commands.js";
+import { sentence } from "./format.js";
 import { secret } from "./session.js";
 
 /** @typedef {Record<string, string | number | null | undefined>} Query Empty values are left out. */
 
 const patience = 30_000;
+
+/** How far the server's clock is ahead of the browser's, in milliseconds. */
+let skew = 0;
+
+/** Returns the time by the server's clock, to within a second. The browser's may be far out. */
+export function serverNow() {
+  return new Date(Date.now() + skew).toISOString();
+}
 
 /** Refusal is a call that failed. Its status is 0 if no answer came. */
 export class Refusal extends Error {
@@ -47,14 +57,18 @@ export function withQuery(path, query) {
  * @param {string} path
  * @param {Query} query
  * @param {AbortSignal} signal
+ * @param {object} [payload]
  */
-export async function call(method, path, query, signal) {
+export async function call(method, path, query, signal, payload) {
   /** @type {Record<string, string>} */
   const headers = secret() ? { "X-Nomad-Token": secret() } : {};
-  const response = await fetch(withQuery(path, query), { method, headers, signal, cache: "no-store" }).catch(unanswered);
+  const body = payload ? JSON.stringify(payload) : null;
+  const response = await fetch(withQuery(path, query), { method, headers, body, signal, cache: "no-store" }).catch(unanswered);
+  const ahead = Date.parse(response.headers.get("Date") ?? "") + 500 - Date.now();
+  if (Math.abs(ahead - skew) > 1000) skew = ahead;
   if (response.ok) return response;
   const text = (await response.text().catch(unanswered)).trim().slice(0, 1000) || `status ${response.status}`;
-  throw new Refusal(response.status, text.charAt(0).toUpperCase() + text.slice(1).replace(/\.?$/, "."));
+  throw new Refusal(response.status, sentence(withAddress(text)));
 }
 
 /** @param {AbortSignal} [signal] */
@@ -79,6 +93,18 @@ export async function get(path, query = {}, signal = undefined) {
  */
 
 /**
+ * Gets an answer of which there may be more pages.
+ * @param {string} path
+ * @param {Query} query
+ * @param {AbortSignal} signal
+ */
+export async function answer(path, query, signal) {
+  const response = await call("GET", path, query, inTime(signal));
+  const { headers } = response;
+  return { body: await response.json().catch(unanswered), next: headers.get("X-Nomad-NextToken") ?? "", headers };
+}
+
+/**
  * Gets one page of a list.
  * @template T
  * @param {string} path
@@ -87,13 +113,13 @@ export async function get(path, query = {}, signal = undefined) {
  * @returns {Promise<Listing<T>>}
  */
 export async function list(path, query, signal) {
-  const response = await call("GET", path, query, inTime(signal));
+  const { body, next, headers } = await answer(path, query, signal);
   return {
-    entries: await response.json().catch(unanswered),
-    next: response.headers.get("X-Nomad-NextToken") ?? "",
-    total: Number(response.headers.get("X-Usher-Total")),
-    rankedAt: response.headers.get("X-Usher-Ranked-At") ?? "",
-    historyEnd: response.headers.get("X-Usher-History-End") ?? "",
+    entries: body,
+    next,
+    total: Number(headers.get("X-Usher-Total")),
+    rankedAt: headers.get("X-Usher-Ranked-At") ?? "",
+    historyEnd: headers.get("X-Usher-History-End") ?? "",
   };
 }
 
@@ -101,10 +127,11 @@ export async function list(path, query, signal) {
  * @param {"PUT" | "DELETE"} method
  * @param {string} path
  * @param {Query} query
- * @returns {Promise<{Warnings?: string[] | null}>}
+ * @param {object} [payload]
+ * @returns {Promise<{Warnings?: string[] | null, Stopped?: number, Denied?: number}>}
  */
-export async function write(method, path, query) {
-  return (await call(method, path, query, inTime())).json().catch(unanswered);
+export async function write(method, path, query, payload) {
+  return (await call(method, path, query, inTime(), payload)).json().catch(unanswered);
 }
 
 /**

@@ -23,6 +23,7 @@ export function points(value) {
 
 /** @param {number} part From 0 to 1. */
 export function percent(part) {
+  if (part > 0 && part < 0.001) return part < 1e-6 ? "<0.0001%" : `${(part * 100).toPrecision(1)}%`;
   return `${number(part < 0.1 ? part * 100 : Math.round(part * 100))}%`;
 }
 
@@ -33,7 +34,7 @@ export function cpu(mhz) {
 
 /** @param {number} mb */
 export function memory(mb) {
-  if (mb < 1024) return `${mb} MB`;
+  if (mb < 1024) return `${number(mb)} MB`;
   return mb < 1024 ** 2 ? `${number(mb / 1024)} GB` : `${number(mb / 1024 ** 2)} TB`;
 }
 
@@ -66,4 +67,15 @@ export function clock(time) {
   const date = new Date(time);
   const today = date.toDateString() === new Date().toDateString();
   return date.toLocaleString(undefined, today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
+}
+
+/** @param {number} count */
+export function bytes(count) {
+  if (count < 1024) return counted(count, "byte");
+  return count < 1024 ** 2 ? `${number(count / 1024)} KB` : memory(count / 1024 ** 2);
+}
+
+/** @param {string} text One of the server's messages, which have no capital and no full stop. */
+export function sentence(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1).replace(/\.?$/, ".");
 }

@@ -1,6 +1,8 @@
-// Keeps the token's secret, and says what the token may do. The server has the last word on that.
+// Keeps the token's secret until it is signed out, here or anywhere else.
 
-const key = "usher.token";
+const [key, markKey] = ["usher.token", "usher.signed-out-before"];
+
+const otherTabs = new BroadcastChannel("usher.sign-out");
 
 export function secret() {
   return sessionStorage.getItem(key) ?? localStorage.getItem(key) ?? "";
@@ -11,29 +13,42 @@ export function secret() {
  * @param {boolean} lasting Whether it outlives this tab.
  */
 export function keepSecret(value, lasting) {
-  (lasting ? localStorage : sessionStorage).setItem(key, value);
+  const storage = lasting ? localStorage : sessionStorage;
+  storage.setItem(key, value);
+  storage.setItem(markKey, "new");
 }
 
 export function forgetSecret() {
-  sessionStorage.removeItem(key);
-  localStorage.removeItem(key);
+  for (const storage of [sessionStorage, localStorage]) {
+    storage.removeItem(key);
+    storage.removeItem(markKey);
+  }
 }
 
 /**
- * Reports whether a token may hold, release and stop a job that it can see.
- * @param {Token | null} token
- * @param {{ID: string, Tenant: string}} job
+ * Reports whether the token has been signed out since it was typed in here. Only the servers' times are compared.
+ * @param {Caller} caller
  */
-export function mayControl(token, job) {
-  return !token || (token.Role !== "read" && job.ID !== "" && (!token.Tenant || token.Tenant === job.Tenant));
+export function isSignedOut({ SignedOutAt }) {
+  const storage = sessionStorage.getItem(key) ? sessionStorage : localStorage;
+  const last = SignedOutAt ? Date.parse(SignedOutAt) : 0;
+  if (storage.getItem(markKey) === "new") storage.setItem(markKey, String(last));
+  return last > Number(storage.getItem(markKey));
 }
 
-/** @param {Token | null} token */
-export function isLimited(token) {
+export function signOutOtherTabs() {
+  otherTabs.postMessage(null);
+}
+
+/**
+ * @param {() => void} signedOut
+ * @param {AbortSignal} signal
+ */
+export function onSignOutInAnotherTab(signedOut, signal) {
+  otherTabs.addEventListener("message", signedOut, { signal });
+}
+
+/** @param {Caller} caller */
+export function isLimited({ Token: token }) {
   return Boolean(token?.Tenant || token?.Namespaces?.length || token?.Queues?.length);
-}
-
-/** @param {Token | null} token */
-export function isFullAdmin(token) {
-  return !token || (token.Role === "admin" && !isLimited(token));
 }

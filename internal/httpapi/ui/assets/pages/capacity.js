@@ -2,11 +2,11 @@
 
 import { list } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { number } from "../lib/format.js";
+import { between, clock, cpu, duration, memory, number } from "../lib/format.js";
 import { card, empty, heading, stat } from "../parts/layout.js";
 import { capacityStats, meter } from "../parts/meter.js";
 import { loadOverview, standstill } from "../parts/queue.js";
-import { pager, pageSize, table } from "../parts/table.js";
+import { jobCell, jobKey, pager, pageSize, table, tenantColumn } from "../parts/table.js";
 
 /** @import { Listing } from "../lib/api.js" */
 
@@ -25,10 +25,11 @@ export function capacityPage(visit) {
       "div.legend",
       {},
       h("span", {}, h("span.swatch.used"), "this queue"),
+      h("span", {}, h("span.swatch.reserved"), "free, but reserved"),
       h("span", {}, h("span.swatch.others"), "the engine's other users"),
     );
     return () => [
-      heading("Capacity", "What jobs have reserved, which may be more than their tasks consume."),
+      heading("Capacity", "In use is what running jobs asked for, which may be more than their tasks consume."),
       standstill(queue, overview),
       h(
         "div.stats",
@@ -37,6 +38,7 @@ export function capacityPage(visit) {
         stat("Allocations", number(queue.Running), "placed and not yet ended"),
         capacityStats(overview.Capacity),
       ),
+      overview.Reservations.length > 0 && reservationCard(overview),
       card(
         "Nodes",
         key,
@@ -57,4 +59,25 @@ function nodeTable(nodes) {
     { name: "CPU", kind: "graphic", cell: (node) => meter(node, "CPU") },
     { name: "Memory", kind: "graphic", cell: (node) => meter(node, "MemoryMB") },
   ]);
+}
+
+/** @param {Overview} overview */
+function reservationCard({ Reservations, RankedAt }) {
+  /** @param {Reservation} reservation */
+  const where = ({ NodeNames: names, NodeCount: count }) =>
+    names.join(", ") + (count > names.length ? ` and ${number(count - names.length)} more` : "");
+  /** @param {Reservation} reservation */
+  const until = ({ StartsBy }) =>
+    StartsBy
+      ? `It starts by ${clock(StartsBy)}, within ${duration(between(RankedAt, StartsBy))}`
+      : "It starts when jobs with no time limit end";
+  const rows = table(Reservations, jobKey, [
+    { name: "For", kind: "main", cell: (r) => jobCell(r) },
+    tenantColumn,
+    { name: "Amount", cell: (r) => `${cpu(r.CPU)}, ${memory(r.MemoryMB)}` },
+    { name: "Where", kind: "badges", cell: where },
+    { name: "Until", kind: "prose", cell: until },
+  ]);
+  const rule = h("footer.faint", {}, "Another job may use this room only if its time limit shows that it will be out in time.");
+  return card("Reserved", null, h("div", { id: "reservations" }, rows), rule);
 }

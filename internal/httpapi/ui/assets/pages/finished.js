@@ -5,8 +5,8 @@ import { h } from "../lib/dom.js";
 import { between, clock, duration } from "../lib/format.js";
 import { isLimited } from "../lib/session.js";
 import { badge, empty } from "../parts/layout.js";
-import { loadOverview, queueList } from "../parts/queue.js";
-import { jobCell, jobKey, pager, pageSize, table, tenantColumn } from "../parts/table.js";
+import { loadOverview, queueList, scopeOf } from "../parts/queue.js";
+import { ownerColumn, pager, pageSize, recordCell, table, tenantColumn } from "../parts/table.js";
 
 /** @import { Listing } from "../lib/api.js" */
 
@@ -25,7 +25,7 @@ export function finishedPage(visit) {
    * @param {boolean} asked
    */
   async function loadRecords(queue, asked) {
-    const scope = { node_pool: queue.Name, tenant: params.get("tenant") };
+    const scope = { node_pool: queue.Name, ...scopeOf(visit) };
     if (!asked) {
       const news = await list("/v1/queue/history", { ...scope, next_token: listing.historyEnd, per_page: 1 }, signal);
       // Restoring a snapshot takes the history back.
@@ -41,7 +41,7 @@ export function finishedPage(visit) {
     const [overview, loaded] = await Promise.all([loadOverview(visit, queue), loadRecords(queue, round.asked)]);
     listing = loaded;
     const { entries, next } = listing;
-    const advice = isLimited(visit.token) ? "Your token shows only the jobs within its reach." : "Jobs appear here as they end.";
+    const advice = isLimited(visit.caller()) ? "Your token shows only the jobs within its reach." : "Jobs appear here as they end.";
     return () =>
       queueList(
         { visit, queue, overview, path: "finished" },
@@ -55,9 +55,10 @@ export function finishedPage(visit) {
 
 /** @param {JobRecord[]} records */
 function recordTable(records) {
-  return table(records, (record) => jobKey(record) + record.FinishTime, [
-    { name: "Job", kind: "main", cell: (record) => jobCell(record) },
+  return table(records, (record) => String(record.Number), [
+    { name: "Job", kind: "main", cell: recordCell },
     { name: "Outcome", kind: "bare", cell: (record) => badge(record.Outcome) },
+    ownerColumn,
     tenantColumn,
     { name: "Waited", kind: "number", cell: ({ Placement }) => (Placement ? duration(Placement.Waited) : "–") },
     { name: "Ran", kind: "number", cell: ({ StartTime, FinishTime }) => (StartTime ? duration(between(StartTime, FinishTime)) : "–") },

@@ -1,90 +1,147 @@
-// One job: where it stands, what it is, and what it has run.
+// One run of a job: where it stands, what it is, and what it has run.
 
-import { get, jobPath, list } from "../lib/api.js";
+import { answer, get, jobPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { clock, cpu, memory, number } from "../lib/format.js";
-import { jobLink, link } from "../lib/links.js";
-import { allocationsCard } from "../parts/allocations.js";
+import { clock, sentence } from "../lib/format.js";
+import { here } from "../lib/links.js";
+import { paced } from "../lib/paced.js";
+import { allocationsCard, failureCard } from "../parts/allocations.js";
 import { jobControls } from "../parts/controls.js";
-import { asOf, badge, card, facts, heading, notice } from "../parts/layout.js";
+import { detailsCard, isParent } from "../parts/details.js";
+import { asOf, badge, heading, jobState, notice } from "../parts/layout.js";
 import { logViewer } from "../parts/log.js";
 import { loadOverview } from "../parts/queue.js";
 import { scoreCard, standingStats } from "../parts/standing.js";
 
-/** @import { Listing } from "../lib/api.js" */
-
 const allocationsPerPage = 10;
+
+/** A job that is gone is looked for in the history, which counts as this many rows. */
+const historyRows = 70_000;
 
 /**
  * @param {Visit} visit
  * @returns {Page}
  */
 export function jobPage(visit) {
-  const query = { namespace: visit.params.get("namespace") };
+  const { name, params, signal } = visit;
+  const query = { namespace: params.get("namespace") };
   const log = logViewer(visit);
-  /** @type {<T>(action: string) => Promise<T>} */
-  const about = (action) => get(jobPath(visit.name, action), query, visit.signal);
-  /** @type {Explanation} */
+  const standing = paced(() => /** @type {Promise<Explanation>} */ (get(jobPath(name, "explain"), query, signal)));
+  const result = paced(() => /** @type {Promise<JobResult>} */ (get(jobPath(name, "result"), query, signal)));
+  const work = paced(loadWork);
+  /** @type {Explanation | undefined} */
   let explanation;
-  /** @type {{index: number, job: Job, allocations: Listing<Allocation>} | undefined} */
-  let details;
+  /** @type {{index: number, job: Job | undefined} | undefined} */
+  let spec;
+  /** @type {Awaited<ReturnType<typeof loadWork>> | undefined} */
+  let loaded;
 
-  /**
-   * Reports whether explaining the job would have the server go through a long queue.
-   * @param {Queue[]} queues
-   */
-  async function isDeep(queues) {
-    const queue = explanation.Waiting && queues.find((q) => q.Name === explanation.Queue);
-    if (!queue) return false;
-    const { Long, Front } = await loadOverview(visit, queue, 100);
-    return Long && !Front.some((job) => job.ID === explanation.ID && job.Namespace === explanation.Namespace);
+  async function loadWork() {
+    const index = spec?.index;
+    const page = { record: params.get("record"), allocation: log.chosen(), next_token: params.get("from"), per_page: allocationsPerPage };
+    const { body, next } = await answer(`/v1/run/${encodeURIComponent(name)}`, { ...query, ...page }, signal);
+    return { run: /** @type {Run} */ (body), next, index };
   }
 
-  /** Reads the job again if it has changed, and reports whether its status has. */
-  async function loadDetails() {
-    /** @type {JobResult} */
-    const { Index: index, Outcome } = await about("result");
-    if (index === details?.index) return false;
-    // It may have been collected, and then its explanation is all there is.
-    if (!explanation.Waiting || Outcome) explanation = await about("explain");
-    const before = details?.job;
-    if (explanation.FromHistory) {
-      details = undefined;
-      return false;
-    }
-    const page = { ...query, next_token: visit.params.get("from"), per_page: allocationsPerPage };
-    /** @type {[Job, Listing<Allocation>]} */
-    const [job, allocations] = await Promise.all([about(""), list(jobPath(visit.name, "allocations"), page, visit.signal)]);
-    details = { index, job, allocations };
-    return job.Status !== before?.Status || job.StatusDescription !== before.StatusDescription;
+  /**
+   * Returns how many waiting jobs the server must look at to explain this one.
+   * @param {Queue[]} queues
+   */
+  async function depth(queues) {
+    const e = explanation;
+    const queue = e?.Waiting && queues.find((q) => q.Name === e.Queue);
+    if (!e || !queue) return 0;
+    const { Long, Front, Waiting } = await loadOverview(visit, queue, 100);
+    return Long && !Front.some((job) => job.ID === e.ID && job.Namespace === e.Namespace) ? Waiting : 0;
+  }
+
+  /**
+   * Reads the job again if it has changed, and reports whether its state has.
+   * @param {number} index
+   */
+  async function loadSpec(index) {
+    if (index === spec?.index) return false;
+    // One that is not waiting is cheap to explain, and may have been collected.
+    if (!explanation?.Waiting) explanation = await standing.get(0, true);
+    const before = spec?.job;
+    /** @type {Job | undefined} */
+    const job = explanation.FromHistory ? undefined : await get(jobPath(name), query, signal);
+    spec = { index, job };
+    return Boolean(before) && (job?.Status !== before?.Status || job?.StatusDescription !== before?.StatusDescription);
   }
 
   /** @param {Round} round */
   async function load({ asked, queues }) {
-    if (asked) explanation = await about("explain");
-    const moved = !explanation.FromHistory && (await loadDetails());
-    const deep = await isDeep(queues);
-    const waits = explanation.Waiting || explanation.Status === "pending";
-    if (!asked && waits && (moved || !deep)) explanation = await about("explain");
-    const [e, job, allocations] = [explanation, details?.job, details?.allocations];
-    log.choose(allocations?.entries ?? []);
-    const background = h("div.columns", {}, scoreCard(e), detailsCard(e, job));
-    const work = () => job && allocations && !isParent(job) && [allocationsCard(visit, allocations, log.chosen()), log.view()];
-    return () => [
-      jobHeading(visit, e, job),
-      e.FromHistory && notice("info", "This job has been collected, with its allocations and logs. Only its record is left."),
-      deep && e.Waiting && asOf(e.Waiting.RankedAt, "In a queue this long, a job's standing is live only near the front.", visit),
-      standingStats(e),
-      e.Placement ? [work(), background] : [background, work()],
-    ];
+    const used = await result.get(explanation?.FromHistory ? historyRows : 0, asked);
+    if (used.Outcome && explanation?.Waiting) explanation = undefined;
+    const fresh = !explanation;
+    const moved = await loadSpec(used.Index);
+    const waits = explanation?.Waiting || explanation?.Status === "pending";
+    if (!explanation || (waits && !fresh)) explanation = await standing.get(await depth(queues), asked || moved);
+    // A task can start without a change to its job.
+    const changing = !loaded || loaded.index !== spec?.index || used.Status === "running";
+    if (!loaded || asked || changing) loaded = await work.get((loaded?.run.Total ?? 0) / 4, asked || moved);
+    const page = loaded;
+    const { run } = page;
+    log.choose(run);
+
+    const e = run.Latest || !run.Record ? explanation : explanationOf(run.Record, explanation.Private);
+    const job = run.Latest ? spec?.job : undefined;
+    // The picker and the tabs go by the address.
+    if (e.Queue !== (new URLSearchParams(location.search).get("queue") ?? "default") && queues.some((q) => q.Name === e.Queue)) {
+      signal.throwIfAborted();
+      history.replaceState(null, "", here({ queue: e.Queue }));
+    }
+    const background = h("div.columns", {}, detailsCard(e, run, job, used), scoreCard(e));
+    const runs = !e.FromHistory && !(job && isParent(job));
+    const failure = !params.get("from") && failureCard(run.Allocations[0]);
+    return () => {
+      const allocations = runs && allocationsCard(visit, page, log.chosen());
+      const output = log.view(e, run.Latest);
+      return [
+        jobHeading(visit, e, job),
+        remark(visit, e, run),
+        e.Waiting && asOf(e.Waiting.RankedAt, standing.rest, visit),
+        failure ? [failure, output, allocations, standingStats(e)] : [standingStats(e), e.Placement && [allocations, output]],
+        background,
+        !failure && !e.Placement && [allocations, output],
+      ];
+    };
   }
 
-  return { title: visit.name, tab: "", load };
+  return { title: name, tab: "", load };
 }
 
-/** @param {Job} job */
-function isParent(job) {
-  return !job.ParentID && Boolean(job.Periodic || job.ParameterizedJob);
+/**
+ * Explains a run that another has followed.
+ * @param {JobRecord} record
+ * @param {boolean} isPrivate
+ * @returns {Explanation}
+ */
+function explanationOf(record, isPrivate) {
+  const Summary = `this run ended at ${clock(record.FinishTime)}${record.Message && `: ${record.Message}`}`;
+  return { ...record, Summary, Status: "dead", Waiting: null, Result: record, FromHistory: false, Private: isPrivate };
+}
+
+/**
+ * @param {Visit} visit
+ * @param {Explanation} e
+ * @param {Run} run
+ */
+function remark(visit, e, run) {
+  if (!run.Latest) {
+    const latest = here({ record: "", allocation: "", task: "", log: "", from: "" });
+    return notice(
+      "warn",
+      "This is an earlier run. The job has been submitted again since.",
+      h("a.button", { href: latest }, "Show the latest"),
+    );
+  }
+  if (e.FromHistory) return notice("info", "This job has been collected, with its allocations and logs. Only its record is left.");
+  return (
+    e.Private &&
+    notice("info", `This job belongs to ${e.Owner}, and you are ${visit.caller().User}. Only its owner and admins can change it.`)
+  );
 }
 
 /**
@@ -93,38 +150,11 @@ function isParent(job) {
  * @param {Job | undefined} job
  */
 function jobHeading(visit, e, job) {
-  const held = job?.StatusDescription === "held";
-  const state = e.Result?.Outcome || (job?.Stop ? "stopping" : held ? "held" : e.Status === "pending" ? "waiting" : e.Status);
+  const [held, parent] = [job?.StatusDescription === "held", Boolean(job && isParent(job))];
   const active = job && !e.Result && !job.Stop;
   return heading(
-    [h("span.whole", {}, e.ID), " ", badge(state)],
-    `${e.Summary.charAt(0).toUpperCase()}${e.Summary.slice(1)}.`,
-    active && jobControls(visit, e, [held ? "release" : (e.Waiting !== null || isParent(job)) && "hold", "stop"]),
+    [h("span.whole", {}, e.ID), " ", badge(e.Result?.Outcome || (job ? jobState(job) : e.Status))],
+    sentence(e.Summary),
+    active && jobControls(visit, e, [held ? "release" : (e.Waiting !== null || parent) && "hold", "stop"]),
   );
-}
-
-/**
- * @param {Explanation} e
- * @param {Job | undefined} job
- */
-function detailsCard(e, job) {
-  const queue = { queue: e.Queue };
-  const tasks = job?.TaskGroups.flatMap((group) =>
-    group.Tasks.map(({ Name, Driver, Resources }) => {
-      const size = `${cpu(Resources?.CPU ?? 0)}, ${memory(Resources?.MemoryMB ?? 0)}`;
-      return h("div", {}, `${number(group.Count)} × ${Name} `, h("span.faint", {}, `${Driver}, ${size}`));
-    }),
-  );
-  const meta = Object.entries(job?.Meta ?? {}).map(([key, value]) => h("div", {}, h("span.faint", {}, `${key} = `), value));
-  const rows = facts([
-    ["Queue", h("a", { href: link("", queue) }, e.Queue)],
-    ["Tenant", e.Tenant && h("a", { href: link("tenants", { ...queue, tenant: e.Tenant }) }, e.Tenant)],
-    ["Namespace", e.Namespace],
-    ["Parent", job?.ParentID && h("a", { href: jobLink({ ...e, ID: job.ParentID }) }, job.ParentID)],
-    ["Children", job && isParent(job) && h("a", { href: link("search", { q: `${e.ID}/` }) }, "List them")],
-    ["Submitted", job && clock(job.SubmitTime / 1e6)],
-    ["Tasks", tasks],
-    ["Meta", meta.length > 0 && meta],
-  ]);
-  return card("Details", null, h("div.padded.bounded", {}, rows));
 }

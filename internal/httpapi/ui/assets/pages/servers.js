@@ -2,27 +2,58 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { clock, counted, number } from "../lib/format.js";
-import { isFullAdmin } from "../lib/session.js";
+import { clock, counted, number, sentence } from "../lib/format.js";
 import { badge, card, empty, heading, notice } from "../parts/layout.js";
 import { table } from "../parts/table.js";
+
+const leaderPatience = 1500;
+const silentLeader = "the leader does not answer";
 
 /**
  * @param {Visit} visit
  * @returns {Page}
  */
 export function serversPage(visit) {
+  /** @type {ServerPlugins[] | undefined} */
+  let plugins;
+  /** @type {Promise<void> | undefined} */
+  let surveying;
+
+  /** A frozen server holds up the survey of plugins, which must not hold up the news that it is frozen. */
+  async function survey() {
+    plugins = await /** @type {Promise<ServerPlugins[]>} */ (get("/v1/operator/plugins", {}, visit.signal)).catch(() => undefined);
+    surveying = undefined;
+  }
+
+  /** Returns why this server has no leader that works, if it has none. It answers with that as JSON even when it fails. */
+  async function leaderTrouble() {
+    try {
+      const response = await fetch("/v1/agent/health", { signal: AbortSignal.any([visit.signal, AbortSignal.timeout(leaderPatience)]) });
+      /** @type {{server: {ok: boolean, message: string}}} */
+      const { server } = await response.json();
+      return server.ok ? "" : server.message;
+    } catch {
+      return silentLeader;
+    }
+  }
+
   async function load() {
-    /** @type {[Members, ServerPlugins[] | null]} */
-    const [members, plugins] = await Promise.all([
-      get("/v1/agent/members", {}, visit.signal),
-      isFullAdmin(visit.token) ? get("/v1/operator/plugins", {}, visit.signal) : null,
-    ]);
-    const closed = empty("For admins only", "Plugins' paths and errors take an admin token with no limits.");
+    const { Admin } = visit.caller();
+    if (Admin) surveying ??= survey();
+    const [trouble] = await Promise.all([leaderTrouble(), Promise.race([surveying, new Promise((resolve) => setTimeout(resolve, 500))])]);
+    /** @type {Members} */
+    const members = await get("/v1/agent/members", {}, visit.signal);
+    // A server counts as alive for some seconds after it was last heard from.
+    for (const member of members.Members) {
+      const silent = trouble.startsWith(silentLeader) && member.Tags.leader === "true" && member.Name !== members.ServerName;
+      if (silent && member.Status === "alive") member.Status = "not answering";
+    }
+    const closed = empty("For admins only", "Plugins' paths and errors are shown to admins with no limits.");
     return () => [
       heading("Servers", tolerance(members.Members)),
+      trouble && notice("bad", sentence(trouble)),
       card("Members", h("span.faint", {}, `As ${members.ServerName} sees them`), memberTable(members)),
-      plugins ? pluginCards(plugins) : card("Plugins", null, closed),
+      Admin ? plugins && pluginCards(plugins) : card("Plugins", null, closed),
     ];
   }
   return { title: "Servers", tab: "servers", load };

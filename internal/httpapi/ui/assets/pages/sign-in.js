@@ -1,3 +1,4 @@
+import { commandLine } from "../lib/commands.js";
 import { h, render } from "../lib/dom.js";
 import { keepSecret } from "../lib/session.js";
 import { brand } from "../parts/frame.js";
@@ -26,7 +27,7 @@ export function signIn(root, refusal) {
       "form.card.sign-in",
       { onsubmit },
       h("h1.brand", {}, brand()),
-      h("p.faint", {}, "This cluster takes tokens. An admin can make you one with ", h("code", {}, "usher acl token create"), "."),
+      h("p.faint", {}, "This cluster takes tokens. An admin can make you one with ", h("code", {}, commandLine("acl token create")), "."),
       refusal && h("div", { role: "alert" }, notice("bad", refusal)),
       h("label", { for: "token" }, "Token"),
       h("input", { ...field, title: "A token's secret is one word, such as usher_ABC123" }),

@@ -4,7 +4,7 @@ import { get, list } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { between, clock, number, percent } from "../lib/format.js";
 import { here, link } from "../lib/links.js";
-import { ceilingOf, shareChart } from "../parts/chart.js";
+import { shareChart } from "../parts/chart.js";
 import { card, choices, empty, heading } from "../parts/layout.js";
 import { pager, table } from "../parts/table.js";
 
@@ -31,13 +31,16 @@ export function tenantsPage(visit) {
 
   /** @param {Round} round */
   async function load(round) {
-    const query = { node_pool: round.queue().Name, tenant };
+    const query = { node_pool: round.queue().Name, tenant, order: "overuse" };
     /** @type {[Listing<Tenant>, ShareHistory]} */
     const [{ entries, next, total }, history] = await Promise.all([
       list("/v1/queue/tenants", { ...query, next_token: visit.params.get("from"), per_page: tenantsPerPage }, visit.signal),
       get("/v1/queue/shares", { ...query, span: `${minutes}m` }, visit.signal),
     ]);
-    const paged = !tenant && total > entries.length && `${number(entries.length)} of ${number(total)} tenants. Pages go by name.`;
+    const paged =
+      !tenant &&
+      total > entries.length &&
+      `${number(entries.length)} of ${number(total)} tenants. Those furthest over their due come first.`;
     const nobody = empty(tenant ? "This queue has no such tenant" : "No tenants yet", "A tenant appears with its first job.");
     return () => [
       heading(
@@ -45,12 +48,15 @@ export function tenantsPage(visit) {
         "A tenant's share is its part of all recent usage. Its due is the part that the config entitles it to.",
         tenant && h("a.button", { href: here({ tenant: "" }) }, "All tenants"),
       ),
-      entries.length > 0 ? [historyCard(history), card("Now", null, tenantTable(entries), pager(visit, next, paged))] : nobody,
+      entries.length > 0 ? [historyCard(history, entries), card("Now", null, tenantTable(entries), pager(visit, next, paged))] : nobody,
     ];
   }
 
-  /** @param {ShareHistory} history */
-  function historyCard(history) {
+  /**
+   * @param {ShareHistory} history
+   * @param {Tenant[]} tenants
+   */
+  function historyCard(history, tenants) {
     const options = spans.map((span) => ({ name: span.name, href: here({ span: span.name }), current: span.minutes === minutes }));
     const key = ["share", "due", "over", "under"].map((name) => h("span", {}, h(`span.swatch.${name}`), name));
     const aside = h("div.row", {}, h("div.legend", {}, key), choices("Span", options));
@@ -63,13 +69,13 @@ export function tenantsPage(visit) {
       cursor = to;
       visit.redraw();
     }
-    const ceiling = ceilingOf(history);
-    const charts = history.Tenants.toSorted((a, b) => a.Name.localeCompare(b.Name)).map((series) =>
-      shareChart({ title: tenantLink(series.Name), times: history.Times, series, ceiling, cursor, moved }),
-    );
+    const charts = history.Tenants.map((series) => {
+      const now = tenants.find((t) => t.Name === series.Name);
+      return shareChart({ title: tenantLink(series.Name), times: history.Times, series, now, cursor, moved });
+    });
     const notes = [
       between(first, last) < 0.98 * minutes * 60e9 && `Samples begin at ${clock(first)}: a server keeps them only while it runs.`,
-      charts.length === 8 && "These are the 8 largest tenants; pick another below.",
+      charts.length === 8 && "These are the 8 furthest over their due, each to its own scale. Pick another below.",
     ].filter(Boolean);
     return card("Over time", aside, h("div.charts", {}, charts), notes.length > 0 && h("footer.faint", {}, notes.join(" ")));
   }
@@ -84,9 +90,12 @@ function tenantLink(name) {
 
 /** @param {Tenant[]} tenants */
 function tenantTable(tenants) {
-  const scale = Math.min(1, 1.1 * Math.max(...tenants.flatMap((t) => [t.Share, t.Due]))) || 1;
-  /** @param {Tenant} t */
+  /**
+   * Each has its own scale, or a small tenant's would not show.
+   * @param {Tenant} t
+   */
   function gauge(t) {
+    const scale = Math.max(t.Share, 2 * t.Due) || 1;
     const share = h(t.Share > t.Due ? "span.over" : "span.under", { style: { width: `${(100 * t.Share) / scale}%` } });
     return h("div.meter", {}, share, h("span.mark", { title: "due", style: { left: `${(100 * t.Due) / scale}%` } }));
   }
@@ -95,13 +104,23 @@ function tenantTable(tenants) {
     h("a", { href: link(path, { tenant: t.Name }) }, number(count)),
     limit > 0 && h("span.faint", {}, ` of ${number(limit)}`),
   ];
-  const largestFirst = tenants.toSorted((a, b) => b.Share - a.Share);
-  return table(largestFirst, (t) => t.Name, [
+  return table(tenants, (t) => t.Name, [
     { name: "Tenant", kind: "main", cell: (t) => tenantLink(t.Name) },
+    { name: "Standing", kind: "prose", cell: standing },
     { name: "Share against due", kind: "graphic", cell: gauge },
     { name: "Share", kind: "number", cell: (t) => h("b", {}, percent(t.Share)) },
     { name: "Due", kind: "number", cell: (t) => percent(t.Due) },
     { name: "Waiting", kind: "number", cell: (t) => jobs("", t, t.Queued, t.MaxQueued) },
     { name: "Running", kind: "number", cell: (t) => jobs("running", t, t.Running, t.MaxRunning) },
   ]);
+}
+
+/** @param {Tenant} tenant */
+function standing({ Share, Due, OverSince, OverLonger }) {
+  if (Share === 0) return h("span.faint", {}, "No recent usage");
+  const times = Share / Due;
+  if (Math.abs(times - 1) < 0.005) return "At its due";
+  if (times < 1) return h("span.faint", {}, `${percent(1 - times)} under its due`);
+  const since = OverSince && h("span.faint", {}, `, over since ${OverLonger ? "at least " : ""}${clock(OverSince)}`);
+  return [h("b", {}, times < 2 ? `${percent(times - 1)} over its due` : `${number(times)} times its due`), since];
 }

@@ -3,9 +3,9 @@
 import { get, Refusal } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted, number } from "../lib/format.js";
+import { paced } from "../lib/paced.js";
 import { configCard } from "../parts/config.js";
 import { asOf, badge, card, empty, heading, notice } from "../parts/layout.js";
-import { loadOverview } from "../parts/queue.js";
 import { barsFor } from "../parts/score.js";
 import { weightSliders } from "../parts/sliders.js";
 import { jobCell, jobKey, pageSize, table, tenantColumn } from "../parts/table.js";
@@ -16,33 +16,33 @@ import { jobCell, jobKey, pageSize, table, tenantColumn } from "../parts/table.j
  */
 export function weightsPage(visit) {
   const sliders = weightSliders(visit);
-  /** @type {{basis: string, preview: Preview | null, problem: string}} */
-  let last = { basis: "", preview: null, problem: "" };
+  /** @type {Queue} */
+  let queue;
+  let basis = "";
 
-  /**
-   * The version counts, since the config of an older one would undo another admin's change.
-   * @param {Queue} queue
-   */
-  function basisOf(queue) {
+  /** The version counts, since the config of an older one would undo another admin's change. */
+  function currentBasis() {
     return JSON.stringify([queue.Version, sliders.query(queue)]);
   }
 
-  /** @param {Queue} queue */
-  async function loadPreview(queue) {
-    const [query, basis] = [sliders.query(queue), basisOf(queue)];
-    try {
-      /** @type {Preview} */
-      const preview = await get("/v1/queue/preview", { node_pool: queue.Name, per_page: pageSize, ...query }, visit.signal);
-      last = { basis, preview, problem: "" };
-    } catch (error) {
-      if (!(error instanceof Refusal) || error.status !== 400) throw error;
-      last = { basis, preview: null, problem: error.message };
-    }
+  /** @returns {Promise<Preview>} */
+  function fetchPreview() {
+    return get("/v1/queue/preview", { node_pool: queue.Name, per_page: pageSize, ...sliders.query(queue) }, visit.signal);
   }
+
+  const previews = paced(async () => {
+    const asked = currentBasis();
+    const outcome = await fetchPreview().catch((error) => {
+      if (!(error instanceof Refusal) || error.status !== 400) throw error;
+      return error;
+    });
+    basis = asked;
+    return outcome;
+  });
 
   /** @param {Round} round */
   async function load(round) {
-    const queue = round.queue();
+    queue = round.queue();
     const title = heading("Weights", "See what other weights would do to the order. Nothing here changes the queue.");
     if (Object.keys(queue.Weights).length === 0) {
       return () => [
@@ -50,14 +50,13 @@ export function weightsPage(visit) {
         empty("This queue has no weights", "It goes by priority, then first come, first served. Add a weight block to its config."),
       ];
     }
-    const overview = await loadOverview(visit, queue, pageSize);
-    const behind = () => last.basis !== basisOf(queue);
-    if (round.asked || behind() || (!overview.Long && !last.problem)) await loadPreview(queue);
-    const { preview, problem } = last;
+    const behind = () => basis !== currentBasis();
+    const preview = await previews.get(queue.Queued, round.asked || behind());
     return () => {
       const stale = { class: behind() && "stale" };
-      const config = preview && h("div", stale, configCard(queue.Name, preview, behind()));
-      const order = preview ? orderCard(visit, preview, overview) : notice("bad", problem);
+      const config = !(preview instanceof Refusal) && h("div", stale, configCard(queue.Name, preview, fetchPreview));
+      const order =
+        preview instanceof Refusal ? notice("bad", preview.message) : orderCard(preview, asOf(preview.RankedAt, previews.rest, visit));
       return [title, h("div.workbench", {}, sliders.view(queue), h("div.result", stale, order), config)];
     };
   }
@@ -66,27 +65,35 @@ export function weightsPage(visit) {
 }
 
 /**
- * @param {Visit} visit
  * @param {Preview} preview
- * @param {Overview} overview
+ * @param {Child} age
  */
-function orderCard(visit, { Front: jobs, Ranked, RankedAt }, overview) {
-  if (jobs.length === 0) return card("The order would be", null, empty("Nothing is waiting", "A preview needs jobs to rank."));
-  const moved = jobs.filter((job) => job.From !== job.Position).length;
+function orderCard({ Front, Further, Moved, Compared, Ranked }, age) {
+  if (Front.length === 0) return card("The order would be", null, empty("Nothing is waiting", "A preview needs jobs to rank."));
+  const jobs = [...Front, ...Further];
+  /** @param {PreviewedJob} job */
+  const marks = (job) => [job.Overdue && "overdue", job.Cause].map((state) => state && [" ", badge(state)]);
   const rows = table(jobs, jobKey, [
     { name: "#", kind: "rank", cell: (job) => number(job.Position) },
-    { name: "Job", kind: "main", cell: (job) => [jobCell(job), job.Cause && [" ", badge(job.Cause)]] },
+    { name: "Job", kind: "main", cell: (job) => [jobCell(job), marks(job)] },
     { name: "Move", kind: "number", cell: move },
     tenantColumn,
     { name: "Score", kind: "graphic", cell: barsFor(jobs) },
   ]);
-  const scope = `The server ranked ${Ranked > 1 ? "all " : ""}${counted(Ranked, "waiting job")}`;
+  const among = Compared < Ranked ? `the first ${number(Compared)}` : number(Ranked);
+  const unmoved = Compared < Ranked ? `No change in ${among}` : "No change";
+  const notes = [
+    `The server ranked ${Ranked > 1 ? "all " : ""}${counted(Ranked, "waiting job")}, at their present ages and shares.`,
+    Ranked > Front.length &&
+      `These are the first ${Front.length}${Further.length > 0 ? `, then the next ${Further.length} that move` : ""}.`,
+    jobs.some((job) => job.Overdue) && "Overdue jobs take every other turn, oldest first, whatever the weights.",
+  ];
   return card(
     "The order would be",
-    h("span.faint", {}, moved === 0 ? "No change" : `${moved} of these ${jobs.length} move`),
-    overview.Long && asOf(RankedAt, "In a queue this long, the preview is made only when you change a weight.", visit),
+    h("span.faint", {}, Moved === 0 ? unmoved : `${number(Moved)} of ${among} move`),
+    age,
     rows,
-    h("footer.faint", {}, `${scope}, at their present ages and shares.`, Ranked > jobs.length && ` These are the first ${jobs.length}.`),
+    h("footer.faint", {}, notes.filter(Boolean).join(" ")),
   );
 }
 

@@ -22,12 +22,12 @@ function runsOf(times, series) {
 }
 
 /**
- * Returns a round number that no share or due is above, so that charts side by side have one scale.
- * @param {ShareHistory} history
+ * Returns a round number that no share or due is above.
+ * @param {Point[]} points
  */
-export function ceilingOf(history) {
-  const highest = Math.max(0, ...history.Tenants.flatMap((series) => [...series.Share, ...series.Due].map((part) => part ?? 0)));
-  return [0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8].find((step) => step >= highest * 1.05) ?? 1;
+function ceilingOf(points) {
+  const highest = Math.max(0, ...points.flatMap((point) => [point.share, point.due]));
+  return [0.0002, 0.001, 0.002, 0.004, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8].find((step) => step >= highest * 1.05) ?? 1;
 }
 
 /**
@@ -35,13 +35,14 @@ export function ceilingOf(history) {
  * @param {Child} chart.title
  * @param {string[]} chart.times At least two.
  * @param {ShareSeries} chart.series
- * @param {number} chart.ceiling
+ * @param {Tenant | undefined} chart.now The tenant as it is now, if that is known.
  * @param {number | null} chart.cursor How far across the pointer is, from 0 to 1.
  * @param {(cursor: number | null) => void} chart.moved
  */
-export function shareChart({ title, times, series, ceiling, cursor, moved }) {
+export function shareChart({ title, times, series, now, cursor, moved }) {
   const [start, end] = [Date.parse(times[0] ?? ""), Date.parse(times.at(-1) ?? "")];
   const runs = runsOf(times, series);
+  const ceiling = ceilingOf(runs.flat());
   /** @param {number} time */
   const x = (time) => (100 * (time - start)) / (end - start);
   /** @type {(run: Point[], part: (point: Point) => number) => string} */
@@ -52,9 +53,39 @@ export function shareChart({ title, times, series, ceiling, cursor, moved }) {
   /** @param {(a: number, b: number) => number} side */
   const gap = (side) => runs.map((run) => `M${trace(run, (p) => side(p.share, p.due))}L${trace(run.toReversed(), (p) => p.due)}Z`).join("");
 
-  const points = runs.flat();
-  const shown = points.findLast((point) => x(point.time) <= 100 * (cursor ?? 1)) ?? points[0];
-  const reading = shown ? `${percent(shown.share)}, due ${percent(shown.due)}` : "not among the largest";
+  const places = times.map((time) => x(Date.parse(time)) / 100);
+  const last = places.length - 1;
+  const at =
+    cursor === null
+      ? last
+      : Math.max(
+          0,
+          places.findLastIndex((place) => place <= cursor),
+        );
+  const [share, due] = at === last && now ? [now.Share, now.Due] : [series.Share[at], series.Due[at]];
+  const reading = typeof share === "number" && typeof due === "number" ? `${percent(share)}, due ${percent(due)}` : "not sampled then";
+  const time = clock(times[at] ?? end);
+  /** @param {KeyboardEvent} event */
+  function onkeydown(event) {
+    const to = { ArrowLeft: at - 1, ArrowRight: at + 1, PageDown: at - 20, PageUp: at + 20, Home: 0, End: last }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    moved(places[Math.max(0, Math.min(last, to))] ?? null);
+  }
+  /**
+   * A finger that is lifted leaves the reading.
+   * @param {PointerEvent} event
+   */
+  const onpointerleave = (event) => event.pointerType === "mouse" && moved(null);
+  const slider = {
+    tabindex: 0,
+    role: "slider",
+    "aria-valuemin": 0,
+    "aria-valuemax": last,
+    "aria-valuenow": at,
+    "aria-valuetext": `${time}: ${reading}`,
+  };
+  const handlers = { onpointermove, onpointerdown: onpointermove, onpointerleave, onkeydown };
   /** @param {PointerEvent} event */
   function onpointermove(event) {
     const box = /** @type {Element} */ (event.currentTarget).getBoundingClientRect();
@@ -62,20 +93,20 @@ export function shareChart({ title, times, series, ceiling, cursor, moved }) {
   }
   const plot = h(
     "svg",
-    { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": `Share of ${series.Name} over time: ${reading}` },
+    { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" },
     h("path.grid", { d: "M0,0H100M0,50H100M0,100H100" }),
     h("path.over", { d: gap(Math.max) }),
     h("path.under", { d: gap(Math.min) }),
     h("path.due", { d: line("due") }),
     h("path.share", { d: line("share") }),
-    cursor !== null && shown && h("path.cursor", { d: `M${x(shown.time)},0V100` }),
+    cursor !== null && h("path.cursor", { d: `M${100 * (places[at] ?? 1)},0V100` }),
   );
   return h(
     "figure.chart",
     { key: series.Name },
     h("figcaption", {}, title, h("span.faint", {}, reading)),
     h("div.y", {}, h("span", {}, percent(ceiling)), h("span", {}, percent(ceiling / 2)), h("span", {}, "0%")),
-    h("div.plot", { onpointermove, onpointerleave: () => moved(null) }, plot),
-    h("div.x", {}, h("span", {}, clock(start)), h("span", {}, clock(cursor !== null && shown ? shown.time : end))),
+    h("div.plot", { ...slider, ...handlers, "aria-label": `Share of ${series.Name} over time` }, plot),
+    h("div.x", {}, h("span", {}, clock(start)), h("span", {}, time)),
   );
 }

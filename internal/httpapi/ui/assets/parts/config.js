@@ -1,5 +1,6 @@
 // The queue block that a preview stands for.
 
+import { commandLine } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import { card, notice } from "./layout.js";
 import { toast } from "./overlay.js";
@@ -7,25 +8,31 @@ import { toast } from "./overlay.js";
 /**
  * @param {string} queue
  * @param {Preview} preview
- * @param {boolean} outdated Whether the sliders have moved on since.
+ * @param {() => Promise<Preview>} current Gives that of the weights as they now are: the click on a button may be what enters a number.
  */
-export function configCard(queue, { HCL, Redacted }, outdated) {
+export function configCard(queue, { HCL, Redacted }, current) {
   // Applying a block without its plugins' settings would reset them.
   if (Redacted) {
     const advice =
-      "Only an admin token sees the plugins' settings, so the config would not be whole. Send this page's address to an admin: it holds your weights.";
+      "Only an admin sees the plugins' settings, so the config would not be whole. Send this page's address to an admin: it holds your weights.";
     return card("Config", null, notice("info", advice));
   }
   const file = `${queue}.hcl`;
+  /** @param {(text: string) => void} take */
+  const handing = (take) => () =>
+    current().then(
+      (preview) => take(preview.HCL),
+      (error) => toast(error.message, true),
+    );
   const buttons = [
-    h("button", { onclick: () => copy(HCL), disabled: outdated }, "Copy"),
-    h("button", { onclick: () => download(HCL, file), disabled: outdated }, "Download"),
+    h("button", { onclick: handing(copy) }, "Copy"),
+    h("button", { onclick: handing((text) => download(text, file)) }, "Download"),
   ];
   return card(
     "Config",
     h("div.row", {}, buttons),
     h("pre", { id: "hcl", tabindex: 0 }, HCL),
-    h("footer", {}, h("span.faint", {}, "Apply it with ", h("code", {}, `usher queue apply ${file}`))),
+    h("footer", {}, h("span.faint", {}, "Apply it with ", h("code", {}, commandLine("queue apply", {}, file)))),
   );
 }
 

@@ -2,8 +2,8 @@
 
 import { isOutage, jobPath, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { mayControl } from "../lib/session.js";
-import { ask, toast } from "./overlay.js";
+import { toast } from "./overlay.js";
+import { confirmStop } from "./stop.js";
 
 const actions = {
   hold: { name: "Hold", done: "Held", key: "h" },
@@ -11,14 +11,17 @@ const actions = {
   stop: { name: "Stop", done: "Stopped", key: "x" },
 };
 
+/** The jobs that an action is under way for. */
+const busy = new Set();
+
 /**
- * Returns no buttons to a token that may not use them.
+ * Returns no buttons to a visitor who may not use them.
  * @param {Visit} visit
- * @param {JobName & {Tenant: string}} job
+ * @param {JobName & {Private?: boolean}} job
  * @param {(keyof typeof actions | false)[]} wanted
  */
 export function jobControls(visit, job, wanted) {
-  if (!mayControl(visit.token, job)) return null;
+  if (!visit.caller().MayControl || job.Private) return null;
   return wanted.map((action) => {
     if (!action) return null;
     const { name, key } = actions[action];
@@ -33,18 +36,22 @@ export function jobControls(visit, job, wanted) {
  * @param {keyof typeof actions} action
  */
 async function perform(visit, job, action) {
-  // Rows move under the pointer, so the question names the job.
-  const question = h("p", {}, "This ends whatever ", h("b.whole", {}, job.ID), " has running, and takes it out of the queue.");
-  if (action === "stop" && !(await ask("Stop this job?", question, "Stop job"))) return;
-  const query = { namespace: job.Namespace };
+  const key = `${job.Namespace} ${job.ID}`;
+  if (busy.has(key)) return;
+  busy.add(key);
+  const { done } = actions[action];
   try {
-    const answer = await (action === "stop" ? write("DELETE", jobPath(job.ID), query) : write("PUT", jobPath(job.ID, action), query));
-    toast([`${actions[action].done} ${job.ID}.`, ...(answer.Warnings ?? [])].join(" "));
+    if (action === "stop") {
+      const report = await confirmStop(job, visit.signal);
+      if (report) toast(report);
+    } else {
+      const answer = await write("PUT", jobPath(job.ID, action), { namespace: job.Namespace });
+      toast([`${done} ${job.ID}.`, ...(answer.Warnings ?? [])].join(" "));
+    }
   } catch (error) {
-    const outcome = isOutage(error)
-      ? `Cannot tell whether ${job.ID} was ${actions[action].done.toLowerCase()}`
-      : `Cannot ${action} ${job.ID}`;
+    const outcome = isOutage(error) ? `Cannot tell whether ${job.ID} was ${done.toLowerCase()}` : `Cannot ${action} ${job.ID}`;
     toast(`${outcome}. ${/** @type {Error} */ (error).message}`, true);
   }
+  busy.delete(key);
   visit.refresh();
 }

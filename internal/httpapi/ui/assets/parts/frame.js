@@ -2,7 +2,7 @@
 
 import { h, withValue } from "../lib/dom.js";
 import { clock } from "../lib/format.js";
-import { chosenQueue, go, link } from "../lib/links.js";
+import { chosenQueue, go, leaderless, link } from "../lib/links.js";
 import { toggleTheme } from "../lib/theme.js";
 import { notice } from "./layout.js";
 import { showShortcuts } from "./shortcuts.js";
@@ -79,7 +79,7 @@ function searchBox() {
  * @param {Frame} frame
  * @param {Commands} commands
  */
-function tools({ token, trouble, paused }, commands) {
+function tools({ caller: { User, Token: token }, trouble, paused }, commands) {
   const state = trouble ? "Disconnected" : paused ? "Frozen" : "Live";
   const title = paused ? "Resume updates" : "Freeze this view; the queue goes on";
   return h(
@@ -92,7 +92,11 @@ function tools({ token, trouble, paused }, commands) {
       { title: "Keyboard shortcuts", "aria-label": "Keyboard shortcuts", "data-key": "?", onclick: showShortcuts },
       "?",
     ),
-    token && h("span.tag.roomy", { title: token.Name }, [token.Role, token.Tenant].filter(Boolean).join(" · ")),
+    h(
+      "span.tag.roomy",
+      { id: "caller", title: [User, token?.Role, token?.Tenant].filter(Boolean).join(" · ") },
+      [User.replace(/^token:/, ""), token?.Role].filter(Boolean).join(" · "),
+    ),
     token && h("button.plain", { id: "sign-out", onclick: commands.signOut }, "Sign out"),
   );
 }
@@ -105,6 +109,11 @@ function troubleNotice({ trouble, loadedAt, members }) {
   return notice(
     "bad",
     h("span", {}, h("b", {}, trouble), `${age} This page keeps trying.`),
-    links.length > 0 && h("span.row", {}, "Try another server:", links),
+    h(
+      "span.row",
+      {},
+      !leaderless().stale && h("a.button", { href: link("servers") }, "See the servers"),
+      links.length > 0 && h("span.row.elsewhere", {}, "Try another:", links),
+    ),
   );
 }

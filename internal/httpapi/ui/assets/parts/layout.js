@@ -1,7 +1,7 @@
 // The pieces that pages are laid out with.
 
 import { h } from "../lib/dom.js";
-import { clock } from "../lib/format.js";
+import { clock, duration } from "../lib/format.js";
 
 /**
  * @param {Child} title
@@ -49,13 +49,14 @@ export function notice(tone, ...content) {
 }
 
 /**
- * Says that something is too costly to keep live.
+ * Says that something is too costly to load with every poll, if that is so.
  * @param {string} time
- * @param {string} why
+ * @param {number} rest The milliseconds between its loads.
  * @param {Visit} visit
  */
-export function asOf(time, why, visit) {
-  return notice("info", h("span", {}, `As of ${clock(time)}. ${why}`), h("button", { onclick: visit.refresh }, "Refresh"));
+export function asOf(time, rest, visit) {
+  const text = `As of ${clock(time)}. This takes the server some work, so it is loaded every ${duration(rest * 1e6)}.`;
+  return rest > 4000 && notice("info", h("span", {}, text), h("button", { onclick: visit.refresh }, "Refresh"));
 }
 
 /**
@@ -78,12 +79,40 @@ export function facts(pairs) {
 const wordsByTone = {
   good: ["succeeded", "complete", "alive", "healthy"],
   info: ["running", "leader", "following"],
-  warn: ["held", "paused", "starting", "stopping", "degraded", "back-off", "set-aside", "tenant-limit", "parent-limit", "reconnecting"],
-  bad: ["failed", "timed-out", "lost", "down", "outage"],
+  warn: [
+    "held",
+    "paused",
+    "starting",
+    "stopping",
+    "degraded",
+    "back-off",
+    "set-aside",
+    "tenant-limit",
+    "parent-limit",
+    "reconnecting",
+    "overdue",
+    "withdrawn",
+  ],
+  bad: ["failed", "timed-out", "lost", "down", "outage", "not answering"],
 };
 
-/** @param {string} word A state, which picks the colour. */
-export function badge(word) {
+/**
+ * @param {string} word A state, which picks the colour.
+ * @param {string} text
+ */
+export function badge(word, text = word) {
   const tone = Object.keys(wordsByTone).find((name) => wordsByTone[name]?.includes(word));
-  return h("span.badge", { class: tone }, word);
+  return h("span.badge", { class: tone }, text);
+}
+
+/**
+ * Returns a job's state in usher's words. In Nomad's, a parent is always running.
+ * @param {JobStub} job
+ */
+export function jobState(job) {
+  if (job.Stop && job.Status !== "dead") return "stopping";
+  if (job.StatusDescription) return job.StatusDescription;
+  if (!job.ParentID && job.Periodic) return "periodic";
+  if (!job.ParentID && job.ParameterizedJob) return "parameterized";
+  return job.Status === "pending" ? "waiting" : job.Status;
 }

@@ -15,10 +15,21 @@ export function meter(capacity, resource) {
   const others = Math.max(0, total - capacity.Available[resource]);
   /** @param {number} amount */
   const style = (amount) => ({ width: `${(100 * amount) / (total || 1)}%` });
-  const label = `${unit(used)} of ${unit(total)}${others > 0 ? `; others hold ${unit(others)}` : ""}`;
+  const [free, reserved] = [Math.max(0, total - others - used), capacity.Reserved[resource]];
+  const label = [
+    `${unit(used)} of ${unit(total)}`,
+    others > 0 && `others hold ${unit(others)}`,
+    free > 0 ? `${unit(free)} free` : "none free",
+    reserved > 0 && `${unit(reserved)} reserved`,
+  ];
+  const parts = Object.entries({ used, reserved: Math.min(free, reserved), others });
   return [
-    h("div.meter", {}, h("span.used", { style: style(used) }), h("span.others", { style: style(others) })),
-    h("div.faint.small", {}, label),
+    h(
+      "div.meter",
+      {},
+      parts.map(([name, amount]) => h(`span.${name}`, { style: style(amount) })),
+    ),
+    h("div.faint.small.amounts", {}, label.filter(Boolean).join(" · ")),
   ];
 }
 

@@ -1,6 +1,7 @@
 // What the lists of waiting, running and finished jobs have in common.
 
 import { get } from "../lib/api.js";
+import { commandLine } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import { counted, number } from "../lib/format.js";
 import { here, link } from "../lib/links.js";
@@ -29,8 +30,8 @@ export function loadOverview(visit, queue, front = 1) {
  * @param {Overview} overview
  */
 export function standstill(queue, overview) {
-  if (queue.Paused)
-    return notice("warn", h("span", {}, "The queue is paused, so nothing starts. ", h("code", {}, "usher queue resume"), " ends that."));
+  const resume = h("code", {}, commandLine("queue resume", { queue: queue.Name }));
+  if (queue.Paused) return notice("warn", h("span", {}, "The queue is paused, so nothing starts. ", resume, " ends that."));
   if (overview.Outage) return notice("bad", `Nothing can start: ${overview.Outage}.`);
   return overview.Nodes === 0 && notice("warn", "Nothing can start: the allocator has reported no nodes.");
 }
@@ -41,10 +42,13 @@ export function standstill(queue, overview) {
  * @param {Child[]} content
  */
 export function queueList({ visit, queue, overview, path }, aside, ...content) {
-  const tenant = visit.params.get("tenant");
-  const options = lists.map((list, i) => ({ ...list, href: link(list.path, { tenant }), current: list.path === path, key: String(i + 1) }));
-  const filter =
-    tenant && h("a.button.filter", { href: here({ tenant: "", from: "" }), title: "Show all tenants" }, h("span.name", {}, tenant), "×");
+  const scope = scopeOf(visit);
+  const options = lists.map((list, i) => ({ ...list, href: link(list.path, scope), current: list.path === path, key: String(i + 1) }));
+  const { User } = visit.caller();
+  const filter = [
+    narrowing(visit, "tenant"),
+    narrowing(visit, "user") || (User && h("a.button", { href: here({ user: User, from: "" }) }, "Only mine")),
+  ];
   return [
     heading(["Queue ", h("span.faint", {}, queue.Name)], "The job with the highest score is next."),
     standstill(queue, overview),
@@ -57,4 +61,23 @@ export function queueList({ visit, queue, overview, path }, aside, ...content) {
     ),
     h("section.card", {}, h("header", {}, h("div.row", {}, choices("Jobs", options), filter), aside), content),
   ];
+}
+
+/**
+ * Returns what the address narrows a list to.
+ * @param {Visit} visit
+ */
+export function scopeOf({ params }) {
+  return { tenant: params.get("tenant"), user: params.get("user") };
+}
+
+/**
+ * Returns the link that undoes one such narrowing, if it is in force.
+ * @param {Visit} visit
+ * @param {"tenant" | "user"} by
+ */
+export function narrowing(visit, by) {
+  const name = visit.params.get(by);
+  const href = here({ [by]: "", from: "", before: "" });
+  return name && h("a.button.filter", { href, title: `Show all ${by}s` }, h("span.faint", {}, by), h("span.name", {}, name), "×");
 }

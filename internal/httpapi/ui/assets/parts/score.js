@@ -74,6 +74,11 @@ export function barsFor(scores) {
       { title: label },
       h("b", { style: { "min-width": `${digits + 0.5}ch` } }, total),
       h("div.bar", { role: "img", "aria-label": label }, segments, zero),
+      h(
+        "div.terms",
+        { "aria-hidden": "true" },
+        terms.map(({ name, value }) => h("span", {}, swatch(weights, name), `${name || "base"} ${points(value)}`)),
+      ),
     );
   };
 }

@@ -51,24 +51,29 @@ export function weightSliders(visit) {
         then();
       });
     const onchange = set(() => settled(queue));
+    const typed = set(() => {
+      reach = 0;
+      settled(queue);
+    });
     const step = reach <= 5 ? 0.1 : reach <= 50 ? 0.5 : 1;
     return h(
       "div.slider",
       { key: name },
       h("label.name", { for: `weight-${name}` }, swatch(Object.keys(queue.Weights), name), name),
       h("span.faint.small", {}, value !== inForce && `was ${inForce}`),
-      h("input", { id: `weight-${name}`, type: "number", step: "any", value, onchange }),
+      h("input", { id: `weight-${name}`, type: "number", step: "any", value, onchange: typed }),
       h("input", { type: "range", min: -reach, max: reach, step, value, "aria-label": `${name} weight`, oninput: set(changed), onchange }),
     );
   }
 
   /** @param {Queue} queue */
   function view(queue) {
-    // The scale grows only for a number typed beyond it, so that it holds still under a drag.
+    // The scale is set afresh only for a number that is typed, so that it holds still under a drag.
     const largest = Math.max(...[...Object.values(queue.Weights), ...moved.values()].map(Math.abs));
     if (largest > reach || reach === 0) reach = Math.ceil(2 * largest) || 10;
     function reset() {
       moved.clear();
+      reach = 0;
       settled(queue);
     }
     const rows = Object.entries(queue.Weights).map(([name, inForce]) => slider(queue, name, inForce));

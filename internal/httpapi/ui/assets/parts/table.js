@@ -23,11 +23,12 @@ export function table(rows, key, columns) {
  * @param {Visit} visit
  * @param {string} next The next page's token, if there is one.
  * @param {Child} [summary]
+ * @param {string} from The parameter that holds the token.
  */
-export function pager(visit, next, summary) {
+export function pager(visit, next, summary, from = "from") {
   const links = [
-    visit.params.get("from") && h("a.button", { href: here({ from: "" }), "data-key": "[" }, "First page"),
-    next && h("a.button", { href: here({ from: next }), "data-key": "]" }, "Next page"),
+    visit.params.get(from) && h("a.button", { href: here({ [from]: "" }), "data-key": "[" }, "First page"),
+    next && h("a.button", { href: here({ [from]: next }), "data-key": "]" }, "Next page"),
   ].filter(Boolean);
   return Boolean(summary || links.length > 0) && h("footer", {}, h("span.faint", {}, summary), h("div.row", {}, links));
 }
@@ -42,13 +43,14 @@ export function jobKey(job) {
 /**
  * @param {JobName} job
  * @param {Child} [detail]
+ * @param {import("../lib/api.js").Query} [query]
  */
-export function jobCell(job, detail) {
+export function jobCell(job, detail, query) {
   if (!job.ID) return h("span.faint", { title: "This job is out of your token's reach" }, "Someone else's job");
   const details = [job.Namespace !== "default" && job.Namespace, detail].filter(Boolean);
   const letters = [...job.ID];
   const name = [h("span", {}, letters.slice(0, -10).join("")), letters.slice(-10).join("")];
-  return [h("a.name.split", { href: jobLink(job), title: job.ID }, name), details.map((text) => h("span.tag", {}, text))];
+  return [h("a.name.split", { href: jobLink(job, query), title: job.ID }, name), details.map((text) => h("span.tag", {}, text))];
 }
 
 /** @type {Column<{Tenant: string}>} */
@@ -56,3 +58,18 @@ export const tenantColumn = {
   name: "Tenant",
   cell: (row) => h("a.name.quiet", { href: link("tenants", { tenant: row.Tenant }), title: row.Tenant }, row.Tenant),
 };
+
+/** @type {Column<{Owner: string}>} */
+export const ownerColumn = {
+  name: "Owner",
+  cell: ({ Owner }) =>
+    Owner && h("a.name.quiet", { href: here({ user: Owner, from: "", before: "" }), title: `Only the jobs of ${Owner}` }, Owner),
+};
+
+/**
+ * Links to that very run, whatever has had its name since.
+ * @param {JobRecord} record
+ */
+export function recordCell(record) {
+  return jobCell(record, null, { record: record.Number ?? 0 });
+}

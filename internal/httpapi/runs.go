@@ -1,0 +1,134 @@
+package httpapi
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/httpapi/convert"
+	"github.com/usher/usher/internal/jobspec"
+	"github.com/usher/usher/state"
+)
+
+// readRun looks at every allocation of the job, and at no other job.
+func readRun(r *request) (any, error) {
+	size, err := r.frontSize()
+	if err != nil {
+		return nil, err
+	}
+	from, err := r.numberedToken()
+	if err != nil {
+		return nil, err
+	}
+	view, job, absent := r.readNamedJob()
+	if view == nil {
+		return nil, absent
+	}
+	record, latest, err := r.recordOfRun(view, job)
+	if err != nil {
+		return nil, err
+	} else if job == nil && record == nil {
+		return nil, absent
+	}
+
+	var rows []*state.Allocation
+	for row := range r.allocationsOf(view, job) {
+		if rows = append(rows, row); len(rows)%16 == 0 {
+			if err := r.spend(1); err != nil {
+				return nil, err
+			}
+		}
+	}
+	run := &api.Run{Latest: latest, Allocations: []api.RunAllocation{}}
+	var tries []convert.Try
+	if job != nil && latest {
+		tries, run.Counts = convert.TriesOfJob(job, rows)
+	} else {
+		tries, run.Counts = convert.TriesOfRecord(record, rows)
+	}
+	if record != nil {
+		run.Record = convert.Record(record)
+	}
+	if job.OnTimetable() {
+		run.NextLaunch, _ = jobspec.NextLaunch(job.Spec.Periodic, time.Unix(0, job.Children.LaunchTime))
+	}
+
+	specs := r.specs(view)
+	first := func(wanted func(convert.Try) bool) *api.RunAllocation {
+		if at := slices.IndexFunc(tries, wanted); at >= 0 {
+			return specs.RunAllocation(tries[at])
+		}
+		return nil
+	}
+	named := r.param("allocation")
+	run.Total, run.Lead, run.Named = len(tries), first(convert.Try.MayLead), first(func(t convert.Try) bool { return t.Id == named })
+	page := tries[min(from, int64(len(tries))):]
+	if len(page) > size {
+		page = page[:size]
+		r.w.Header().Set("X-Nomad-NextToken", strconv.FormatInt(from+int64(size), 10))
+	}
+	for _, try := range page {
+		run.Allocations = append(run.Allocations, *specs.RunAllocation(try))
+	}
+	return run, nil
+}
+
+// recordOfRun returns the record that ?record numbers, or else that of the latest run if it has ended.
+func (r *request) recordOfRun(view *state.View, job *state.Job) (record *state.Record, latest bool, err error) {
+	var last *state.Record
+	if job == nil || job.Finished() && !job.IsParent() {
+		last = r.record(view)
+	}
+	if r.param("record") == "" {
+		return last, true, nil
+	}
+	wanted, err := r.number("record")
+	if err != nil {
+		return nil, false, err
+	}
+	for number, row := range view.History(state.HistoryQuery{From: uint64(wanted)}) {
+		if number != uint64(wanted) || row.Namespace != r.namespace() || row.JobId != r.name || !r.seesRecord(row) {
+			break
+		}
+		return row, row.EqualVT(last), nil
+	}
+	return nil, false, notFound("record %d of the history is not a run of job %.300q, or is no longer kept: leave it out for the latest run", wanted, r.name)
+}
+
+const maxFollowersNamed = 10
+
+func readFollowers(r *request) (any, error) {
+	view, job, err := r.readNamedJob()
+	if err != nil {
+		return nil, err
+	}
+	spoilt, followers := []string{job.Id}, map[string][]*state.Job{}
+	for other := range view.Jobs(job.Namespace, "", state.JobID{}) {
+		if err := r.spend(1); err != nil {
+			return nil, err
+		}
+		for _, dependency := range other.Awaiting {
+			if !dependency.AnyOutcome {
+				followers[dependency.JobId] = append(followers[dependency.JobId], other)
+			}
+		}
+		if other.ParentId == job.Id && !other.Finished() {
+			spoilt = append(spoilt, other.Id)
+		}
+	}
+	answer, counted := &api.Followers{IDs: []string{}}, map[*state.Job]bool{}
+	for ; len(spoilt) > 0; spoilt = spoilt[1:] {
+		for _, follower := range followers[spoilt[0]] {
+			if counted[follower] || follower.ParentId == job.Id {
+				continue
+			}
+			counted[follower], spoilt = true, append(spoilt, follower.Id)
+			if len(answer.IDs) < maxFollowersNamed && r.token.Sees(view, follower) {
+				answer.IDs = append(answer.IDs, follower.Id)
+			}
+		}
+	}
+	answer.Count = len(counted)
+	return answer, nil
+}

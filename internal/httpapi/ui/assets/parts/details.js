@@ -1,0 +1,82 @@
+// What a job is: whose, what it runs, what it asked for and what it used.
+
+import { shellLine } from "../lib/commands.js";
+import { h } from "../lib/dom.js";
+import { between, bytes, clock, cpu, duration, memory, number } from "../lib/format.js";
+import { jobLink, link } from "../lib/links.js";
+import { card, facts } from "./layout.js";
+
+const tasksShown = 20;
+
+/** @param {Job} job */
+export function isParent(job) {
+  return !job.ParentID && Boolean(job.Periodic || job.ParameterizedJob);
+}
+
+/**
+ * @param {Explanation} e
+ * @param {Run} run
+ * @param {Job | undefined} job Its spec, if that is still this run's.
+ * @param {Usage | null} used So far.
+ */
+export function detailsCard(e, run, job, used) {
+  const [queue, record] = [{ queue: e.Queue }, run.Record];
+  const tasks = job?.TaskGroups.flatMap((group) => group.Tasks.map((task) => ({ count: group.Count, task }))) ?? [];
+  const commands = tasks.slice(0, tasksShown).map(({ task }) => {
+    const line = commandOf(task);
+    return line && h("div", {}, tasks.length > 1 && h("span.faint", {}, `${task.Name}: `), h("code.command", {}, line));
+  });
+  const requests = tasks.slice(0, tasksShown).map(({ count, task: { Name, Driver, Resources } }) => {
+    const size = `${Driver}, ${cpu(Resources?.CPU ?? 0)}, ${memory(Resources?.MemoryMB ?? 0)}`;
+    return h("div", {}, `${number(count)} × ${Name} `, h("span.faint", {}, size));
+  });
+  const more = tasks.length > tasksShown && h("div.faint", {}, `and ${number(tasks.length - tasksShown)} more`);
+  const hidden = e.Private && h("span.faint", {}, "Only its owner and admins can see it.");
+  const meta = Object.entries(job?.Meta ?? {}).map(([key, value]) => h("div", {}, h("span.faint", {}, `${key} = `), value));
+  const submitted = record?.SubmitTime ?? (job && job.SubmitTime / 1e6);
+  const rows = facts([
+    ["Owner", e.Owner && h("a", { href: link(record ? "finished" : e.Waiting ? "" : "running", { ...queue, user: e.Owner }) }, e.Owner)],
+    ["Command", commands.some(Boolean) ? commands : hidden],
+    ["Schedule", job?.Periodic && schedule(job.Periodic)],
+    ["Next launch", run.NextLaunch && clock(run.NextLaunch)],
+    ["Requested", job ? [requests, more] : record && `${cpu(record.CPU)}, ${memory(record.MemoryMB)}${record.Count > 1 ? " in all" : ""}`],
+    ...usage(record ?? used),
+    ["Submitted", submitted ? clock(submitted) : null],
+    [
+      "Ended",
+      record && clock(record.FinishTime) + (record.StartTime ? `, after ${duration(between(record.StartTime, record.FinishTime))}` : ""),
+    ],
+    ["Queue", h("a", { href: link("", queue) }, e.Queue)],
+    ["Tenant", e.Tenant && h("a", { href: link("tenants", { ...queue, tenant: e.Tenant }) }, e.Tenant)],
+    ["Namespace", e.Namespace],
+    ["Parent", job?.ParentID && h("a", { href: jobLink({ ...e, ID: job.ParentID }) }, job.ParentID)],
+    ["Children", job && isParent(job) && h("a", { href: link("search", { q: `${e.ID}/`, match: "start" }) }, "List them")],
+    ["Meta", meta.length > 0 && h("div.bounded", {}, meta)],
+  ]);
+  return card("Details", null, h("div.padded", {}, rows));
+}
+
+/** @param {Task} task */
+function commandOf({ Config: config }) {
+  const words = [config?.image, config?.command, config?.args].flat().filter((word) => word !== undefined && word !== null);
+  return shellLine(words.map(String));
+}
+
+/** @param {Periodic} periodic */
+function schedule({ Spec, Specs, TimeZone, Enabled }) {
+  const crons = [Spec, ...(Specs ?? [])].filter(Boolean).map((cron) => [h("code", {}, cron), " "]);
+  return [crons, h("span.faint", {}, `${TimeZone || "UTC"}${Enabled === false ? ", disabled" : ""}`)];
+}
+
+/**
+ * @param {Usage | null} used
+ * @returns {[string, Child][]}
+ */
+function usage(used) {
+  if (!used) return [];
+  const seconds = used.CPUTime < 10e9 ? `${(used.CPUTime / 1e9).toFixed(2)}s` : duration(used.CPUTime);
+  return [
+    ["Peak memory", used.PeakMemoryBytes > 0 && [bytes(used.PeakMemoryBytes), h("span.faint", {}, " in one allocation")]],
+    ["CPU time", used.CPUTime > 0 && seconds],
+  ];
+}
