@@ -1534,6 +1534,7 @@ components:
         Total: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Total is what it could hold if it were empty."}
         Available: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Available is what the engine's other users leave for the queue, Used included."}
         Used: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Used is what the queue's live allocations hold."}
+        Reserved: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Reserved is what waiting jobs will take of it. Some of that may still be Used."}
     Dispatch:
       type: object
       description: "Dispatch asks for one child of a parameterized job. Every field may be left out."
@@ -1705,6 +1706,7 @@ components:
         Outage: {type: string, description: "Outage says why the allocator can take no work, if it cannot."}
         Nodes: {type: integer, format: int64, description: "Nodes counts those that take work, and Capacity is their sum."}
         Capacity: {$ref: "#/components/schemas/Capacity"}
+        Reservations: {type: array, nullable: true, items: {$ref: "#/components/schemas/Reservation"}, description: "Reservations is the room that is kept for jobs which do not fit yet."}
     Placement:
       type: object
       description: "Placement is how a job stood when its first allocation was placed."
@@ -1795,6 +1797,7 @@ components:
         Total: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Total is what it could hold if it were empty."}
         Available: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Available is what the engine's other users leave for the queue, Used included."}
         Used: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Used is what the queue's live allocations hold."}
+        Reserved: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Reserved is what waiting jobs will take of it. Some of that may still be Used."}
     Record:
       type: object
       description: "Record is what is kept of a finished job. It outlives the job's collection."
@@ -1821,6 +1824,19 @@ components:
         PeakMemoryBytes: {type: integer, format: int64, description: "PeakMemoryBytes is that of the allocation that took most, and CPUTime the sum over all that have ended. Both are 0 where the engine does not tell."}
         CPUTime: {type: integer, format: int64, x-unit: nanoseconds}
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is nil if the job never started."}
+    Reservation:
+      type: object
+      description: "Reservation is room that is kept for a job. Another may use it only if that cannot delay the job."
+      properties:
+        ID: {type: string, description: "ID, Namespace and Owner are empty for a job that is out of the token's reach."}
+        Namespace: {type: string}
+        Owner: {type: string}
+        Tenant: {type: string}
+        CPU: {type: integer, format: int64}
+        MemoryMB: {type: integer, format: int64}
+        NodeCount: {type: integer, format: int64}
+        NodeNames: {type: array, nullable: true, items: {type: string}}
+        StartsBy: {type: string, format: date-time, description: "StartsBy is the latest start that running jobs' time limits allow. It is zero if they do not tell."}
     Resources:
       type: object
       description: "Resources is an amount of CPU, in MHz, and of memory."

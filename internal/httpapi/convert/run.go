@@ -45,7 +45,7 @@ func TriesOfJob(job *state.Job, rows []*state.Allocation) ([]Try, map[string]int
 	if job.IsParent() {
 		return tries, complete(counts, 0)
 	}
-	total, _, _ := job.Spec.Totals()
+	total, _ := job.Spec.Totals()
 	return tries, complete(counts, total)
 }
 
