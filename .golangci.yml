@@ -108,14 +108,23 @@ linters:
             - { pkg: github.com/usher/usher/e2e, desc: "e2e is for tests" }
             - { pkg: github.com/usher/usher/examples, desc: "examples are for users to copy" }
         command:
-          files: ["${config-path}/command/**", "!$test"]
+          files: ["${config-path}/command/*/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/usher/usher/api
+            - github.com/usher/usher/command/internal
             - github.com/usher/usher/state/resource$
             - github.com/usher/usher/internal
           deny:
-            - { pkg: github.com/usher/usher, desc: "the CLI imports only api and internal" }
+            - { pkg: github.com/usher/usher, desc: "a command imports only api, internal and the resource vector, and no other command" }
+        root-command:
+          files: ["${config-path}/command/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/usher/usher/command/
+            - github.com/usher/usher/internal/lib/version$
+          deny:
+            - { pkg: github.com/usher/usher, desc: "command only assembles the tree" }
         examples:
           files: ["${config-path}/examples/**", "!$test"]
           deny:

@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/command/internal/cmdline"
 )
 
 // typed runs a command line in this process.
@@ -32,8 +34,8 @@ func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 			assert.Contains(t, examples, cmd.CommandPath())
 			assert.NotRegexp(t, `(?m)^\s+--\w`, before, "flags are shown with one dash")
 			assert.Regexp(t, `^[A-Z].*[^.]$`, cmd.Short)
-			for _, flag := range flagEntries(cmd) {
-				assert.NotRegexp(t, ` (STRING|STRINGS|STRINGARRAY|INT|UINT)$`, flag.term, "name the value, in backticks, in the flag's usage")
+			for _, flag := range cmdline.FlagEntries(cmd) {
+				assert.NotRegexp(t, ` (STRING|STRINGS|STRINGARRAY|INT|UINT)$`, flag.Term, "name the value, in backticks, in the flag's usage")
 			}
 		})
 	}
@@ -52,7 +54,7 @@ func TestExamplesParse(t *testing.T) {
 				args = append(args, strings.Trim(word, `'"`))
 			}
 			root := newRootCommand()
-			cmd, rest, err := root.Find(doubleDashes(root, args))
+			cmd, rest, err := root.Find(cmdline.DoubleDashes(root, args))
 			require.NoError(t, err, invocation[0])
 			assert.False(t, cmd.HasSubCommands(), "%s names no command", invocation[0])
 			assert.NoError(t, cmd.ParseFlags(rest), invocation[0])
@@ -101,7 +103,7 @@ func isRealCommand(words []string) error {
 		case isFlag && name != "h" && cmd.Flag(name) == nil:
 			return fmt.Errorf("%s has no flag %s", cmd.CommandPath(), word)
 		case !isFlag && cmd.HasSubCommands():
-			if cmd = subcommand(cmd, word); cmd == nil {
+			if cmd = cmdline.Subcommand(cmd, word); cmd == nil {
 				return fmt.Errorf("there is no command %q", word)
 			}
 		}
@@ -121,6 +123,6 @@ func TestDoubleDashes(t *testing.T) {
 		"run -name -x -count 2 -- a -- b": "run --name -x --count 2 -- a -- b",
 		"-version":                        "version",
 	} {
-		assert.Equal(t, want, strings.Join(doubleDashes(newRootCommand(), strings.Fields(input)), " "))
+		assert.Equal(t, want, strings.Join(cmdline.DoubleDashes(newRootCommand(), strings.Fields(input)), " "))
 	}
 }

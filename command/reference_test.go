@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/command/internal/cmdline"
 )
 
 var update = flag.Bool("update", false, "rewrite the manual's reference page from the commands")
@@ -69,12 +71,12 @@ func writeReference(page *strings.Builder, cmd *cobra.Command) {
 	if cmd.HasSubCommands() {
 		return
 	}
-	fmt.Fprintf(page, "\n```text\n%s\n```\n", usageLine(cmd))
-	if flags := flagEntries(cmd); len(flags) > 0 {
+	fmt.Fprintf(page, "\n```text\n%s\n```\n", cmdline.UsageLine(cmd))
+	if flags := cmdline.FlagEntries(cmd); len(flags) > 0 {
 		page.WriteString("\n| Flag | Meaning |\n|---|---|\n")
 		cell := strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`)
 		for _, flag := range flags {
-			fmt.Fprintf(page, "| `%s` | %s |\n", strings.ReplaceAll(flag.term, "|", `\|`), cell.Replace(flag.meaning))
+			fmt.Fprintf(page, "| `%s` | %s |\n", strings.ReplaceAll(flag.Term, "|", `\|`), cell.Replace(flag.Meaning))
 		}
 	}
 	fmt.Fprintf(page, "\n```sh\n%s\n```\n", cmd.Example)

@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/usher/usher/command/internal/cmdline"
+	"github.com/usher/usher/command/internal/console"
 	"github.com/usher/usher/internal/lib/version"
 )
 
@@ -13,14 +15,14 @@ func newVersionCommand() *cobra.Command {
 		Use:     "version",
 		Short:   "Show the version, the commit and the data format",
 		Example: "usher version",
-		Args:    arguments(),
+		Args:    cmdline.Arguments(),
 	}
-	asJSON := addJSONFlag(cmd)
+	asJSON := console.AddJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *asJSON {
-			return printJSON(cmd, map[string]any{"Version": version.Number, "Commit": version.Current.Source(), "Format": version.Format})
+			return console.PrintJSON(cmd, map[string]any{"Version": version.Number, "Commit": version.Current.Source(), "Format": version.Format})
 		}
-		say(cmd, "usher %s\ncommit %s\ndata format %d\n%s %s/%s",
+		console.Say(cmd, "usher %s\ncommit %s\ndata format %d\n%s %s/%s",
 			version.Number, version.Current.Source(), version.Format, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		return nil
 	}

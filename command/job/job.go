@@ -1,0 +1,27 @@
+// Package job is `usher job`, and `usher run`, which makes an ad hoc job of a
+// command line.
+package job
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/command/internal/cmdline"
+)
+
+func NewCommand() *cobra.Command {
+	return cmdline.Group("job", "Submit, inspect and control jobs",
+		newJobRunCommand(),
+		newStatusCommand(),
+		newExplainCommand(),
+		newLogsCommand(),
+		newValidateCommand(),
+		newWaitCommand(),
+		newStopCommand(),
+		newDispatchCommand(),
+		newHoldCommand(),
+		newReleaseCommand(),
+		newPriorityCommand(),
+		cmdline.Group("periodic", "Control periodic jobs", newPeriodicForceCommand()),
+	)
+
+}
