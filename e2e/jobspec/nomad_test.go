@@ -36,7 +36,7 @@ func nomadOutput(t *testing.T, path string, environ []string, flags ...string) (
 
 // requireSame compares the jobs as written, before either has its defaults.
 func requireSame(t *testing.T, output []byte, path string, options jobspec.Options) *jobspec.File {
-	theirs, err := jobspec.ParseJSON(output)
+	theirs, err := jobspec.Parse("nomad.json", output, jobspec.Options{})
 	require.NoError(t, err)
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
@@ -45,13 +45,13 @@ func requireSame(t *testing.T, output []byte, path string, options jobspec.Optio
 	require.NoError(t, err)
 	encoded, err := json.Marshal(file.Job)
 	require.NoError(t, err)
-	ours, err := jobspec.ParseJSON(encoded)
+	ours, err := jobspec.Parse("usher.json", encoded, jobspec.Options{})
 	require.NoError(t, err)
-	if diff := cmp.Diff(theirs, ours, cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(theirs.Job, ours.Job, cmpopts.EquateEmpty()); diff != "" {
 		t.Fatalf("-nomad +usher:\n%s", diff)
 	}
 	if fromHCL, err := file.Compile(); err == nil {
-		fromNomad, err := jobspec.Compile(theirs)
+		fromNomad, err := theirs.Compile()
 		require.NoError(t, err)
 		require.Equal(t, string(fromNomad.Spec.Source), string(fromHCL.Spec.Source), "the same file, sent by Nomad's CLI, would count as a change")
 	}

@@ -1,9 +1,7 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -23,29 +21,12 @@ type dispatchAnswer struct {
 	Warnings string `json:",omitempty"`
 }
 
-type dispatchBody struct {
-	nomad.JobDispatchRequest
-	nomad.WriteRequest
-}
-
-type batchBody struct{ Jobs boundedJobs }
-
-// readQuickly is r.decode for the bodies that come in floods. The slower decoder has the last word on what the quick one refuses.
-func readQuickly[Body dispatchBody | batchBody](r *request) (*Body, error) {
-	text, err := r.body()
-	if err != nil {
-		return nil, err
-	}
-	if body := new(Body); decodeQuickly(text, body) == nil {
-		return body, nil
-	}
-	body := new(Body)
-	return body, decodeStrictly(text, body)
-}
-
 func (s *submissions) dispatchJob(r *request) (any, error) {
-	body, err := readQuickly[dispatchBody](r)
-	if err != nil {
+	var body struct {
+		nomad.JobDispatchRequest
+		nomad.WriteRequest
+	}
+	if err := r.decode(&body); err != nil {
 		return nil, err
 	}
 	if body.JobID != "" && body.JobID != r.name {
@@ -78,7 +59,6 @@ var (
 	errBatchTooLong = refuse(http.StatusRequestEntityTooLarge, "the batch is over the limit of %d jobs: send it in parts", maxBatch)
 )
 
-// UnmarshalJSONFrom serves the quick decoder, and UnmarshalJSON the other.
 func (jobs *boundedJobs) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	if start, _ := decoder.ReadToken(); start.Kind() != '[' {
 		return errNoList
@@ -96,32 +76,14 @@ func (jobs *boundedJobs) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	return err
 }
 
-func (jobs *boundedJobs) UnmarshalJSON(text []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if start, _ := decoder.Token(); start != json.Delim('[') {
-		return errNoList
-	}
-	for decoder.More() {
-		if len(*jobs) == maxBatch {
-			return errBatchTooLong
-		}
-		*jobs = append(*jobs, api.Dispatch{})
-		if err := decoder.Decode(&(*jobs)[len(*jobs)-1]); err != nil {
-			return invalid("job %d of the batch: %v", len(*jobs), badJSON(text, err))
-		}
-	}
-	return nil
-}
-
 func (s *submissions) dispatchBatch(r *request) (any, error) {
 	done, err := s.awaitRoomForBatch(r)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
-	batch, err := readQuickly[batchBody](r)
-	if err != nil {
+	var batch struct{ Jobs boundedJobs }
+	if err := r.decode(&batch); err != nil {
 		return nil, err
 	}
 	if len(batch.Jobs) == 0 {

@@ -79,8 +79,8 @@ func TestABadBatchIsRefusedWhole(t *testing.T) {
 	r.occupy()
 	for _, bad := range []struct{ path, body, want string }{
 		{batchPath, `{}`, "400 the batch has no jobs"},
-		{batchPath, `{"Jobs": [{}, {"Mata": {}}]}`, `400 .*unknown field "Mata"`},
-		{batchPath, `{"Jobs": [{"Meta": {"team": 1}}]}`, "400 .*Meta.* cannot be a JSON number"},
+		{batchPath, `{"Jobs": [{}, {"Mata": {}}]}`, `400 .*unknown field "Mata" in Jobs\[1\]`},
+		{batchPath, `{"Jobs": [{"Meta": {"team": 1}}]}`, `400 .*Jobs\[0\].Meta.team must be a string, not 1`},
 		{batchPath, `{"Jobs": [` + strings.Repeat("{},", 10_000) + `{}]}`, "413 .*limit of 10000"},
 		{batchPath, `{"Jobs": [` + strings.Repeat("{},", 1_000_000) + `{}], "Jobs": []}`, "413 .*limit of 10000"},
 		{"/v1/job/occupant/dispatch/batch", `{"Jobs": [{}]}`, "400 .*not parameterized"},

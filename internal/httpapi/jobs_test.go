@@ -265,7 +265,7 @@ func TestJobsFromOtherClients(t *testing.T) {
 		assert.Equal(t, http.StatusOK, got.status, "%s: %s", name, got.body)
 	}
 	assert.Equal(t, uint64(0), *read(r.jobs.Info("json", nil)).Version)
-	assert.Contains(t, r.call("POST", "/v1/jobs", edit(`"Priority":null`, `"Prority":9`)).body, `no field "Prority"`)
+	assert.Contains(t, r.call("POST", "/v1/jobs", edit(`"Priority":null`, `"Prority":9`)).body, `unknown field "Prority" in Job; did you mean "Priority"?`)
 	assert.Contains(t, r.call("POST", "/v1/jobs", edit(`{"Job"`, `{"EnforceIndx":true,"Job"`)).body, `unknown field "EnforceIndx"`)
 	assert.Contains(t, r.call("POST", "/v1/jobs", edit(`{"Job"`, `{"EnforceIndex":true,"Token":null,"Job"`)).body, "job already exists")
 	assert.Contains(t, r.call("POST", "/v1/job/other", body).body, "another ID")

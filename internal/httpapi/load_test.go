@@ -87,7 +87,7 @@ func TestABatchWaitsUndecodedWhileTooManyJobsAreInHand(t *testing.T) {
 		}
 		require.ErrorIs(t, send(100), context.DeadlineExceeded)
 		for range 2 {
-			require.ErrorContains(t, send(90), "job 91 of the batch")
+			require.ErrorContains(t, send(90), "Jobs[90] must be an object")
 		}
 	})
 }

@@ -22,7 +22,7 @@ var nextStep = regexp.MustCompile(`must be|"usher |(^|[:;,.] )(add|ask|change|ch
 // withoutNextStep holds the starts of the refusals that need none.
 var withoutNextStep = []string{
 	// These pass on another error.
-	"%v", "%s", "queue %q not found: %s", "job %q picks its queue", "job %d of the batch", "the token's %s", "usher does not serve",
+	"%v", "%s", "queue %q not found: %s", "job %q picks its queue", "the token's %s", "usher does not serve",
 	// The fault is in a request that was written by hand, and these point at it.
 	"cannot read the request's body", "%.200s takes %s", "usher has no route", "the path names job %q",
 	// The command line has a better next step for these, as it has for Nomad's words on a check index and a filter.

@@ -3,14 +3,11 @@ package httpapi
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
-	"io"
 	"math"
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/usher/usher/api"
@@ -18,6 +15,7 @@ import (
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/internal/lib/hcltext"
+	"github.com/usher/usher/internal/lib/strictjson"
 	"github.com/usher/usher/state"
 )
 
@@ -106,7 +104,7 @@ func (r *request) body() ([]byte, error) {
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			return nil, errBodyTooLarge
 		}
-		return nil, invalid("cannot read the request's body: %v", err)
+		return nil, badBody(err)
 	}
 	if len(body) > 1 && body[0] == '{' && body[1] != 0 && utf8.Valid(body) {
 		return body, nil
@@ -114,7 +112,7 @@ func (r *request) body() ([]byte, error) {
 	// A file saved on Windows may have a byte order mark, or be UTF-16.
 	text, err := hcltext.Clean(body)
 	if err != nil {
-		return nil, invalid("cannot read the request's body: %v", err)
+		return nil, badBody(err)
 	}
 	return text, nil
 }
@@ -123,37 +121,20 @@ func (r *request) body() ([]byte, error) {
 // into lacks is refused: a misspelt DryRun must not pass for none.
 func (r *request) decode(into any) error {
 	body, err := r.body()
-	if err != nil {
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return err
 	}
-	return decodeStrictly(body, into)
-}
-
-func decodeStrictly(body []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	decoder.UseNumber() // The integers in a driver's config must stay exact.
-	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
-		return badJSON(body, err)
-	}
-	if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
-		return invalid("the request's body must be one JSON object, but it goes on after byte %d", decoder.InputOffset())
+	if err := strictjson.Unmarshal(body, into); err != nil {
+		return badBody(err)
 	}
 	return nil
 }
 
-func badJSON(body []byte, err error) error {
+func badBody(err error) error {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return refused
 	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(body[:min(int(syntax.Offset), len(body))], []byte("\n"))
-		return invalid("the request's body must be JSON: line %d: %v", line, err)
-	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return invalid("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "the request's body"), mismatch.Value)
-	}
-	return invalid("cannot read the request's body as JSON: %.200s", strings.TrimPrefix(err.Error(), "json: "))
+	return invalid("cannot read the request's body: %v", err)
 }
 
 // commit applies a command under the request's ID, so that a repeat of the request changes nothing.

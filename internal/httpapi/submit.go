@@ -2,17 +2,17 @@ package httpapi
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/internal/leader"
+	"github.com/usher/usher/internal/lib/strictjson"
 	"github.com/usher/usher/state"
 )
 
@@ -28,14 +28,13 @@ type submission struct {
 	// Submission is the job's source text, which is not kept and so not worth decoding.
 	Submission skipped
 	Diff       bool
+	// Rest holds the job's own fields, if it comes without the outer key.
+	Rest map[string]jsontext.Value `json:",embed"`
 }
 
 type skipped struct{}
 
 func (*skipped) UnmarshalJSON([]byte) error { return nil }
-
-// smallSubmission is the size up to which a body is decoded in one pass: too small to need jobspec's limits on expansion.
-const smallSubmission = 64 << 10
 
 // readSubmission returns a submission whose job is in the namespace that the request means.
 func (r *request) readSubmission() (*submission, error) {
@@ -43,11 +42,9 @@ func (r *request) readSubmission() (*submission, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := new(submission)
-	if len(body) > smallSubmission || decodeQuickly(body, s) != nil || s.Job == nil {
-		if s, err = decodeSubmissionSlowly(body); err != nil {
-			return nil, err
-		}
+	s, err := decodeSubmission(body)
+	if err != nil {
+		return nil, badBody(err)
 	}
 	if id := *cmp.Or(s.Job.ID, new("")); r.name != "" && id != r.name {
 		return nil, invalid("the path names job %.256q, but the job in the body has another ID, %.256q: give the same ID in both", r.name, id)
@@ -59,64 +56,33 @@ func (r *request) readSubmission() (*submission, error) {
 	return s, nil
 }
 
-// decodeQuickly takes well under half of encoding/json's time, and is stricter: it
-// refuses a field in the wrong letter case, or given twice. What it accepts, it reads the same.
-func decodeQuickly(body []byte, into any) error {
-	return jsonv2.Unmarshal(body, into, quickOptions)
-}
-
-var quickOptions = jsonv2.JoinOptions(
-	jsonv2.RejectUnknownMembers(true),
-	jsonv1.FormatDurationAsNano(true),
-	// The integers in a driver's config must stay exact.
-	jsonv2.WithUnmarshalers(jsonv2.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into *any) error {
-		if decoder.PeekKind() != '0' {
-			return errors.ErrUnsupported
-		}
-		number, err := decoder.ReadValue()
-		*into = json.Number(number)
-		return err
-	})),
-)
-
-// decodeSubmissionSlowly leaves the job to jobspec, which knows the fields of other versions of Nomad and can say where a fault lies.
-func decodeSubmissionSlowly(body []byte) (*submission, error) {
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(body, &fields); err != nil {
-		return nil, badJSON(body, err)
-	}
-	var wrapped json.RawMessage
-	var bare, hasSource bool
-	for name, value := range fields {
-		switch {
-		case jobspec.IsEmptyJSON(value):
-		case strings.EqualFold(name, "Job"):
-			wrapped = value
-		case strings.EqualFold(name, "Submission"):
-			hasSource = true
-		default:
-			bare = bare || strings.EqualFold(name, "TaskGroups")
-			continue
-		}
-		delete(fields, name)
-	}
-	if wrapped == nil && !bare {
-		return nil, invalid(`the request's body has no job: send {"Job": {...}}, as "usher job run -output" prints it`)
-	}
-	s := new(submission)
-	if wrapped != nil {
-		options, _ := json.Marshal(fields) // They have just been read as JSON.
-		if err := decodeStrictly(options, s); err != nil {
+func decodeSubmission(body []byte) (*submission, error) {
+	if jobspec.CheckJSONSize(body, nil) != nil {
+		// The source text does not count against the job's size.
+		var large struct{ Submission jsontext.Value }
+		if err := strictjson.UnmarshalKnown(body, &large); err != nil {
 			return nil, err
 		}
-		// The whole body gives the right line numbers, but the source must not count against the job's size.
-		if hasSource {
-			body = wrapped
+		if err := jobspec.CheckJSONSize(body, large.Submission); err != nil {
+			return nil, err
 		}
 	}
-	var err error
-	if s.Job, err = jobspec.ParseJSON(body); err != nil {
-		return nil, invalid("%v", err)
+	s := new(submission)
+	if err := strictjson.UnmarshalForeign(body, s); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Rest)) {
+		switch {
+		case strictjson.IsEmpty(s.Rest[name]):
+		case s.Job != nil:
+			return nil, fmt.Errorf("unknown field %.80q", name)
+		case strings.EqualFold(name, "TaskGroups"):
+			bare := new(nomad.Job)
+			return &submission{JobRegisterRequest: nomad.JobRegisterRequest{Job: bare}}, strictjson.UnmarshalForeign(body, bare)
+		}
+	}
+	if s.Job == nil {
+		return nil, invalid(`the request's body has no job: send {"Job": {...}}, as "usher job run -output" prints it`)
 	}
 	return s, nil
 }

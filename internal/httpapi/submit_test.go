@@ -1,10 +1,12 @@
 package httpapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	nomad "github.com/hashicorp/nomad/api"
@@ -13,10 +15,14 @@ import (
 	"github.com/usher/usher/internal/jobspec"
 )
 
-func FuzzTheQuickDecoderAgreesWithTheStandardOne(f *testing.F) {
+func FuzzASubmissionReadsAsWithEncodingJSON(f *testing.F) {
 	seeds := []string{
 		`{"Job": {"ID": "a\u00e9", "Meta": {"k": null}, "Priority": -0, "TaskGroups": [null, {"Tasks": [{"KillTimeout": 5000000000}]}]}}`,
 		`{"Job": {"TaskGroups": [{"Tasks": [{"Config": {"n": 9007199254740993, "deep": [{"x": 1.50}, null, true, []]}}]}]}, "Submission": {"Source": ""}}`,
+		`{"job": {"id": "a", "taskgroups": [{"tasks": [{"config": {"n": 9007199254740993}}]}]}, "enforceindex": true, "jobmodifyindex": 7}`,
+		`{"Job": {"ID": "a", "ID": "b", "Meta": {"k": "1", "k": "2"}}, "submission": {"Source": "text"}}`,
+		`{"Job": {"ID": "\ud800", "Payload": [1, 2]}}`,
+		`{"Job": {"Gone": "", "TaskGroups": [{"Count": 0, "Gone": null, "Meta": {"k": ""}}]}, "Token": null}`,
 	}
 	paths, _ := filepath.Glob("../jobspec/testdata/*.nomad.hcl")
 	require.NotEmpty(f, paths)
@@ -30,14 +36,16 @@ func FuzzTheQuickDecoderAgreesWithTheStandardOne(f *testing.F) {
 		}
 	}
 	for _, seed := range seeds {
-		require.NoError(f, decodeQuickly([]byte(seed), new(submission)), "what Nomad's clients send takes the quick way")
+		_, err := decodeSubmission([]byte(seed))
+		require.NoError(f, err, seed)
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		var quick, standard submission
-		if decodeQuickly(body, &quick) == nil {
-			require.NoError(t, decodeStrictly(body, &standard))
-			require.Equal(t, standard, quick)
+		var want submission
+		decoder := json.NewDecoder(bytes.NewReader(body))
+		decoder.UseNumber()
+		if got, err := decodeSubmission(body); err == nil && decoder.Decode(&want) == nil && want.Job != nil {
+			require.Equal(t, want.JobRegisterRequest, got.JobRegisterRequest)
 		}
 	})
 }
@@ -47,8 +55,8 @@ func TestReadingASubmissionAllocatesLittle(t *testing.T) {
 		{"Name": "task", "Driver": "raw_exec", "Config": {"command": "/bin/true", "args": ["--input=1"]}, "Resources": {"CPU": 100}}]}]}}`)
 	var faults error
 	allocations := testing.AllocsPerRun(200, func() {
-		s := new(submission)
-		if faults = errors.Join(faults, decodeQuickly(body, s)); faults == nil {
+		s, err := decodeSubmission(body)
+		if faults = errors.Join(faults, err); faults == nil {
 			_, faults = jobspec.Consume(s.Job)
 		}
 	})
@@ -57,18 +65,17 @@ func TestReadingASubmissionAllocatesLittle(t *testing.T) {
 	require.Less(t, allocations, 110.0)
 }
 
-func TestWhatOnlyTheStandardDecoderTakesMeansTheSameTheSlowWay(t *testing.T) {
-	for _, body := range []string{
-		`{"job": {"id": "a", "taskgroups": [{"tasks": [{"config": {"n": 9007199254740993}}]}]}, "enforceindex": true, "jobmodifyindex": 7}`,
-		`{"Job": {"id": "a"}, "EnforceIndex": true, "JobModifyIndex": 0, "Namespace": "n", "Diff": true}`,
-		`{"Job": {"ID": "a", "ID": "b", "Meta": {"k": "1", "k": "2"}}, "submission": {"Source": "text"}}`,
-		`{"Job": {"ID": "\ud800", "Payload": [1, 2]}}`,
+func TestOnlyTheSourceTextEscapesAJobsLimits(t *testing.T) {
+	objects, text := strings.Repeat("{},", 50_000)+"{}", strings.Repeat("{", 1<<20)
+	for body, want := range map[string]string{
+		`{"Job": {"TaskGroups": [` + objects + `]}}`:            "more than 50000 objects",
+		`{"Job": {"TaskGroups": [` + objects + `]}, "Job": {}}`: "more than 50000 objects",
+		`{"TaskGroups": [` + objects + `]}`:                     "more than 50000 objects",
+		`{"Job": {"ID": "` + text + `"}}`:                       "larger than the limit of 1 MiB",
 	} {
-		require.Error(t, decodeQuickly([]byte(body), new(submission)), body)
-		standard := new(submission)
-		require.NoError(t, decodeStrictly([]byte(body), standard), body)
-		slow, err := decodeSubmissionSlowly([]byte(body))
-		require.NoError(t, err, body)
-		require.Equal(t, standard, slow, body)
+		_, err := decodeSubmission([]byte(body))
+		require.ErrorContains(t, err, want)
 	}
+	_, err := decodeSubmission([]byte(`{"Job": {}, "Submission": {"Source": "` + text + `"}}`))
+	require.NoError(t, err)
 }

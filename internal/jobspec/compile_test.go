@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/testing/protocmp"
 
+	"github.com/usher/usher/internal/lib/strictjson"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/state"
 )
@@ -169,7 +170,7 @@ func TestSourceLosesNothingAndIgnoresServerFields(t *testing.T) {
 	asJSON := func(job *nomad.Job) *nomad.Job {
 		encoded, err := json.Marshal(job)
 		require.NoError(t, err)
-		job, err = ParseJSON(encoded)
+		job, err = parseJSON(encoded)
 		require.NoError(t, err)
 		return job
 	}
@@ -227,7 +228,7 @@ func BenchmarkSubmit(b *testing.B) {
 		run  func() error
 	}{
 		{"baseline", func() error { return json.Unmarshal(request, new(nomad.Job)) }},
-		{"ParseJSON", func() error { _, err := ParseJSON(request); return err }},
+		{"Unmarshal", func() error { return strictjson.UnmarshalForeign(request, new(nomad.Job)) }},
 		{"Compile", func() error { _, err := Compile(job); return err }},
 		{"JSON", func() error { _, err := GroupJSON(compiled.Spec, compiled.Spec.Groups[0].Name, 50); return err }},
 	} {

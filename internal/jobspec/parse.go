@@ -49,11 +49,8 @@ func Parse(name string, data []byte, options Options) (*File, error) {
 	}
 	file := &File{name: name}
 	if start := bytes.TrimSpace(text); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
-		if err := checkJSONFile(name, text).Err(); err != nil {
-			return nil, err
-		}
-		if file.Job, err = parseJSON(name, text); err != nil {
-			return nil, err
+		if file.Job, err = parseJSON(text); err != nil {
+			return nil, hcltext.Faults{jsonFault(name, err)}
 		}
 		return file, nil
 	}

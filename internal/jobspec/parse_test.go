@@ -88,12 +88,12 @@ func TestDynamicWithinConfig(t *testing.T) {
 func TestBadVariables(t *testing.T) {
 	const declared = "variable \"size\" {\ntype = number\nvalidation {\ncondition = var.size > 0\nerror_message = \"Too small.\"\n}\n}\n"
 	for want, options := range map[string]Options{
-		`j.hcl:1: variable "size" has no value: give it a default, or pass -var size=VALUE`:                                       {},
-		`-var size: variable "size" must be of type number: a number is required`:                                                 {Vars: map[string]string{"size": "x"}},
-		`j.hcl:4: variable "size" is not valid: Too small.`:                                                                       {Variables: "size = 0"},
-		`variables:2: the jobspec declares no variable "sise"; did you mean "size"?`:                                              {Variables: "size = 1\nsise = 1"},
-		`variables:2: "size" is given twice: remove one`:                                                                          {Variables: "{\"size\": 1,\n\"size\": 2}"},
-		`variables:3: invalid JSON: invalid character '}' looking for beginning of object key string: remove any comma before it`: {Variables: "{\n\"size\": 1,\n}"},
+		`j.hcl:1: variable "size" has no value: give it a default, or pass -var size=VALUE`:                                         {},
+		`-var size: variable "size" must be of type number: a number is required`:                                                   {Vars: map[string]string{"size": "x"}},
+		`j.hcl:4: variable "size" is not valid: Too small.`:                                                                         {Variables: "size = 0"},
+		`variables:2: the jobspec declares no variable "sise"; did you mean "size"?`:                                                {Variables: "size = 1\nsise = 1"},
+		`variables:2: "size" is given twice: remove one`:                                                                            {Variables: "{\"size\": 1,\n\"size\": 2}"},
+		`variables:3: invalid JSON: invalid character '}' at start of string (expecting '"'): remove any comma after the last item`: {Variables: "{\n\"size\": 1,\n}"},
 	} {
 		require.EqualError(t, faultsOf(declared+jobText("", "count = var.size", ""), options), want)
 	}
@@ -157,14 +157,14 @@ func TestJSON(t *testing.T) {
 		require.Equal(t, string(want), string(compile(t, text).Spec.Source))
 	}
 	for text, want := range map[string]string{
-		"{\"Job\": {\n\"Priorty\": 1,\n\"TaskGroups\": [{\n\"Count\": \"3\"}]}}": `job:2: Job has no field "Priorty"; did you mean "Priority"?` + "\n" + `job:4: Count must be a whole number, not "3"`,
-		"{\n\"ID\": \"j\",\n}": "job:3: invalid JSON",
-		"{} {}":                "job:1: invalid JSON",
-		"":                     "job:1: invalid JSON",
-		"[]":                   "job:1: Job must be an object",
+		"{\"Job\": {\n\"Priorty\": 1}}":                     `j.hcl:2: unknown field "Priorty" in Job; did you mean "Priority"?`,
+		"{\"TaskGroups\": [{\n\"Count\": \"3\"}]}":          `j.hcl:2: TaskGroups[0].Count must be a whole number, not "3"`,
+		"[" + strings.Repeat("{},", maxJSONObjects) + "{}]": "j.hcl: the job has more than 50000 objects",
+		"{\n\"ID\": \"j\",\n}":                              "j.hcl:3: invalid JSON",
+		"{} {}":                                             "j.hcl:1: invalid JSON",
+		"[]":                                                "j.hcl:1: the JSON must be an object",
 	} {
-		_, err := ParseJSON([]byte(text))
-		require.ErrorContains(t, err, want)
+		require.ErrorContains(t, faultsOf(text, Options{}), want)
 	}
 	require.EqualError(t, faultsOf("{\"Meta\": {\"a\": \"1\",\n\"a\": \"2\"}}", Options{}), `j.hcl:2: "a" is given twice: remove one`)
 	require.ErrorContains(t, faultsOf("{\n// mine\n}", Options{}), "JSON has no comments")
@@ -193,7 +193,7 @@ func requireStable(t *testing.T, job *nomad.Job) {
 	}
 	encoded, err := json.Marshal(whole)
 	require.NoError(t, err)
-	back, err := ParseJSON(encoded)
+	back, err := parseJSON(encoded)
 	require.NoError(t, err)
 	second, err := Compile(back)
 	require.NoError(t, err)
@@ -222,7 +222,7 @@ func FuzzParseJSON(f *testing.F) {
 	}
 	f.Add([]byte(`{"Job": {"ID": "j", "Typo": [1], "TaskGroups": [null]}}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if job, err := ParseJSON(text); err == nil {
+		if job, err := parseJSON(text); err == nil {
 			requireStable(t, job)
 		}
 	})

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/internal/lib/strictjson"
 )
 
 // A Spec's Source is this byte, then the job in Nomad's JSON with keys in a
@@ -26,7 +28,7 @@ func Decode(source []byte) (*nomad.Job, error) {
 		return nil, fmt.Errorf("the stored jobspec has format %d, and this version of usher reads %d: upgrade it", source[0], sourceFormat)
 	}
 	job := &nomad.Job{Type: new(nomad.JobTypeBatch)}
-	if err := numberDecoder(spellOut(source[1:])).Decode(job); err != nil {
+	if err := strictjson.UnmarshalKnown(spellOut(source[1:]), job); err != nil {
 		return nil, fmt.Errorf("cannot read the stored jobspec: %w", err)
 	}
 	fillDefaults(job)

@@ -15,6 +15,7 @@ import (
 	"github.com/zclconf/go-cty/cty/gocty"
 
 	"github.com/usher/usher/internal/lib/hcltext"
+	"github.com/usher/usher/internal/lib/strictjson"
 )
 
 // read evaluates an attribute into what target points to, and reports whether that worked.
@@ -60,7 +61,7 @@ func assign(target reflect.Value, v cty.Value) error {
 		if t == reflect.TypeFor[time.Duration]() {
 			return errors.New(`must be a duration in quotes, such as "90s"`)
 		}
-		return errors.New("must be " + describe(t))
+		return errors.New("must be " + strictjson.Describe(t))
 	}
 	return nil
 }

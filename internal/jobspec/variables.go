@@ -15,6 +15,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/usher/usher/internal/lib/hcltext"
+	"github.com/usher/usher/internal/lib/strictjson"
 )
 
 type variable struct {
@@ -170,8 +171,8 @@ func (d *decoder) readVariableFile(vars variables, path string, data []byte) {
 	var body hcl.Body
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		// Unlike HCL's reader of JSON, this one bounds the nesting.
-		if faults := checkJSONFile(path, text); faults != nil {
-			d.faults = append(d.faults, faults...)
+		if err := strictjson.CheckFile(text); err != nil {
+			d.faults = append(d.faults, jsonFault(path, err))
 			return
 		}
 		file, diagnostics := hcljson.Parse(text, path)

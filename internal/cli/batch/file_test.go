@@ -137,7 +137,7 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		{`[{"scene": "a"}, {"frame_no": 1}]`, `line 1: job 2: the job requires meta key "scene"`},
 		{"scene,id_prefix_template\na,b c\n", `line 2: the ID prefix: "b c" holds white space`},
 		{"scene,idempotency_token\na," + strings.Repeat("x", 257), "line 2: the idempotency token is over the limit of 256 bytes"},
-		{"[{\"scene\": \"a\"},\n]", "remove any comma before it"},
+		{"[{\"scene\": \"a\"},\n]", "remove any comma after the last item"},
 		{`{"scene": NaN}`, "JSON has no NaN"},
 		{"scene,idempotency_token\na,x\nb,y\nc,\nd,\ne,y\nf,x\ng,y\n", "line 6: this job has the idempotency_token of one on line 3"},
 		{`{"scene": ["a"]}`, `"scene" must be text or a number`},

@@ -2,7 +2,6 @@ package batch
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/usher/usher/internal/lib/strictjson"
 	"github.com/usher/usher/internal/lib/textfile"
 )
 
@@ -22,15 +22,21 @@ var errJobTooLong = fmt.Errorf("the JSON of one job is over the limit of %d MiB:
 type countedText struct {
 	io.Reader
 	lines, sinceValue int
+	// err is why reading failed, which a decoder passes on as one of syntax.
+	err error
 }
 
 func (c *countedText) Read(into []byte) (int, error) {
 	if c.sinceValue > textfile.MaxLineBytes {
-		return 0, errJobTooLong
+		c.err = errJobTooLong
+		return 0, c.err
 	}
 	// A little at a time, since what the decoder holds is searched for each job.
 	n, err := c.Reader.Read(into[:min(len(into), 4096)])
 	c.lines, c.sinceValue = c.lines+countLines(into[:n]), c.sinceValue+n
+	if !errors.Is(err, io.EOF) {
+		c.err = err
+	}
 	return n, err
 }
 
@@ -38,27 +44,26 @@ func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }
 
 // values is a stream of JSON values that knows their lines.
 type values struct {
-	*json.Decoder
-	text   *countedText
-	unread bytes.Buffer
+	*jsontext.Decoder
+	text *countedText
 }
 
-// line returns where the decoder stands, or with skipSpace where its next token does.
+// line returns where the decoder stands, or with skipSpace where its next value does.
 func (v *values) line(skipSpace bool) int {
-	v.unread.Reset()
-	_, _ = v.unread.ReadFrom(v.Buffered())
-	unread := v.unread.Bytes()
+	unread := v.UnreadBuffer()
 	if skipSpace {
-		unread = bytes.TrimLeft(unread, " \t\r\n")
+		unread = bytes.TrimLeft(unread, ", \t\r\n")
 	}
 	return 1 + v.text.lines - countLines(unread)
 }
 
 func (v *values) fault(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if v.text.err != nil {
+		err = v.text.err
+	} else if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the file ends before the JSON that starts here does: it may be cut short")
-	} else if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = errors.New("what starts here is not JSON: " + textfile.ExplainJSON(syntax))
+	} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		err = errors.New("what starts here is not JSON: " + strictjson.ExplainSyntax(syntax))
 	}
 	return onLine(v.line(true), err)
 }
@@ -66,13 +71,15 @@ func (v *values) fault(err error) error {
 // readJSON reads objects one after another, or in an array.
 func readJSON(text io.Reader, parent *Parent, isArray bool, yield func(Job, error) bool) error {
 	v := &values{text: &countedText{Reader: text}}
-	v.Decoder = json.NewDecoder(v.text)
+	v.Decoder = jsontext.NewDecoder(v.text, keepRepeats, jsontext.AllowInvalidUTF8(true))
 	if isArray {
-		_, _ = v.Token() // The bracket has been seen.
+		_, _ = v.ReadToken() // The bracket has been seen.
 	}
-	var raw json.RawMessage
-	for number := 1; v.More(); number++ {
-		if err := v.Decode(&raw); err != nil {
+	for number := 1; !isArray || v.PeekKind() != ']'; number++ {
+		raw, err := v.ReadValue()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
 			return v.fault(err)
 		}
 		v.text.sinceValue = 0
@@ -84,12 +91,8 @@ func readJSON(text io.Reader, parent *Parent, isArray bool, yield func(Job, erro
 			return nil
 		}
 	}
-	if isArray {
-		if _, err := v.Token(); err != nil {
-			return v.fault(err)
-		}
-	}
-	if _, err := v.Token(); err == nil {
+	_, _ = v.ReadToken() // The bracket has been seen.
+	if _, err := v.ReadToken(); err == nil {
 		return onLine(v.line(false), errors.New("there is more after the array's end: put all jobs in one array"))
 	} else if !errors.Is(err, io.EOF) {
 		return v.fault(err)
