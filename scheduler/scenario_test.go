@@ -146,7 +146,7 @@ func (s *scenario) do(l line) {
 	case "failover":
 		var snapshot bytes.Buffer
 		require.NoError(s.t, s.store.View().Save(&snapshot))
-		s.store = state.NewStore()
+		s.store = state.NewStore(nil)
 		require.NoError(s.t, s.store.Restore(&snapshot))
 		s.elect()
 	case "plugin":

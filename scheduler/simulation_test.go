@@ -120,7 +120,7 @@ func simulate(t *testing.T, random *rand.Rand, without guard) *simulation {
 		engine: engine{claims: map[string]*task{}, tries: map[string]*task{}},
 	}
 	for range 3 {
-		s.servers = append(s.servers, &server{fsm: state.FSM{Store: state.NewStore()}})
+		s.servers = append(s.servers, &server{fsm: state.FSM{Store: state.NewStore(nil)}})
 	}
 	parent := specOf("t0", 50, s.randomGroup())
 	parent.Parameterized, parent.MaxRunning = &state.Parameterized{}, 2

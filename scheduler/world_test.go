@@ -45,7 +45,7 @@ type world struct {
 }
 
 func newWorld(t testing.TB, queueBody string, nodes ...scheduler.Node) *world {
-	w := &world{t: t, now: epoch, store: state.NewStore(), nodes: nodes, down: map[string]bool{}, cancel: func() {}}
+	w := &world{t: t, now: epoch, store: state.NewStore(nil), nodes: nodes, down: map[string]bool{}, cancel: func() {}}
 	w.configure(queueBody)
 	w.elect()
 	return w

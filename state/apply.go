@@ -1,5 +1,7 @@
 package state
 
+import "github.com/usher/usher/state/message"
+
 // Apply applies one command as the log's entry number index.
 func (s *Store) Apply(index uint64, command *Command) (result *Result, err error) {
 	s.Batch(func(batch Batch) { result, err = batch.Apply(index, command) })
@@ -39,7 +41,7 @@ func (b Batch) TakeChanges() *Changes {
 
 func (s *Store) apply(tx *transaction, index uint64, command *Command) (*Result, error) {
 	if command.Format > Format || command.Action == nil {
-		return nil, refuse(ErrFormat, "log entry %d has format %d or a command that this build, of format %d, does not know: upgrade this server",
+		return nil, Refuse(ErrFormat, message.NewerEntry,
 			index, command.Format, Format)
 	}
 	tx.header.Index = index
@@ -50,7 +52,7 @@ func (s *Store) apply(tx *transaction, index uint64, command *Command) (*Result,
 	if receipt := s.results[command.RequestId]; receipt != nil {
 		return receipt.answer()
 	}
-	result, err := tx.run(command)
+	result, err := s.run(tx, command)
 	if err == nil {
 		result.Index = index
 	}
@@ -61,8 +63,8 @@ func (s *Store) apply(tx *transaction, index uint64, command *Command) (*Result,
 	return result, err
 }
 
-func (tx *transaction) run(command *Command) (*Result, error) {
-	if err := tx.authorize(command); err != nil {
+func (s *Store) run(tx *transaction, command *Command) (*Result, error) {
+	if err := s.authorize(tx, command); err != nil {
 		return nil, err
 	}
 	return command.Action.(action).apply(tx)

@@ -1,6 +1,10 @@
 package state
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/usher/usher/state/message"
+)
 
 func (c *Command_StopJobs) apply(tx *transaction) (*Result, error) {
 	request := c.StopJobs
@@ -34,7 +38,7 @@ func (tx *transaction) stop(before *Job) *Job {
 	after := before.edit(tx.now())
 	after.Stopped, after.SpecIndex = true, tx.header.Index
 	tx.evaluate(after, Evaluation_STOP)
-	tx.stopAllocations(before, "the job was stopped", nil)
+	tx.stopAllocations(before, message.JobStopped, nil)
 	tx.putJob(before, after)
 	return after
 }
@@ -71,7 +75,7 @@ func (tx *transaction) unfinishedJob(key *JobKey) (*Job, error) {
 		return nil, err
 	}
 	if job.Finished() || job.Stopped {
-		return nil, refuse(ErrConflict, "job %q has finished or was stopped, so it is in no queue: submit it again to queue it", job.Id)
+		return nil, Refuse(ErrConflict, message.NotInQueue, job.Id)
 	}
 	return job, nil
 }
@@ -96,7 +100,7 @@ func (c *Command_HoldJob) apply(tx *transaction) (*Result, error) {
 	case after.Eligible():
 		tx.evaluate(after, Evaluation_RELEASE)
 	case after.Held && after.Live > 0:
-		warnings = []string{"its running allocations go on; the hold applies to what it has not yet started"}
+		warnings = []string{message.HoldSparesRunning}
 	}
 	tx.putJob(before, after)
 	return jobResult(after, warnings...), nil

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/usher/usher/state/message"
 )
 
 // awaitDependencies checks a job's dependencies, and notes in the job those that have not ended.
@@ -20,11 +22,11 @@ func (tx *transaction) awaitDependencies(before, job *Job, endings []*Ending) er
 		}
 		switch {
 		case dependency.JobId == job.Id:
-			return refuse(ErrInvalid, "job %q cannot wait for itself: name another job", job.Id)
+			return Refuse(ErrInvalid, message.WaitsForItself, job.Id)
 		case other == nil && outcome == Job_UNFINISHED:
-			return refuse(ErrInvalid, "job %q is to wait for job %q, which is neither in namespace %q nor in its history: submit that first", job.Id, dependency.JobId, job.Namespace)
+			return Refuse(ErrInvalid, message.NoSuchDependency, job.Id, dependency.JobId, job.Namespace)
 		case other != nil && other.IsParent():
-			return refuse(ErrInvalid, "job %q cannot wait for %q, which is parameterized or periodic and never ends: name one of its children", job.Id, other.Id)
+			return Refuse(ErrInvalid, message.WaitsForParent, job.Id, other.Id)
 		case job.IsParent():
 			// Its children do the waiting.
 		case outcome == Job_UNFINISHED:
@@ -36,7 +38,7 @@ func (tx *transaction) awaitDependencies(before, job *Job, endings []*Ending) er
 	// Nothing can be waiting for a job that is new.
 	if before != nil {
 		if path := tx.cycleThrough(job); path != nil {
-			return refuse(ErrInvalid, "the dependencies form a cycle: %s; remove one of them", describeCycle(path))
+			return Refuse(ErrInvalid, message.Cycle, describeCycle(path))
 		}
 	}
 	return nil
@@ -48,7 +50,7 @@ func describeCycle(path []string) string {
 	if len(path) <= 2*shown+2 {
 		return strings.Join(path, link)
 	}
-	return fmt.Sprintf("%s, and so on through %d more jobs, until %s", strings.Join(path[:shown], link), len(path)-2*shown, strings.Join(path[len(path)-shown:], link))
+	return fmt.Sprintf(message.LongCycle, strings.Join(path[:shown], link), len(path)-2*shown, strings.Join(path[len(path)-shown:], link))
 }
 
 // cycleThrough returns the IDs along a path by which job would wait for itself, or nil.
@@ -95,7 +97,7 @@ func (tx *transaction) afterDependency(job, ended *Job) *Job {
 
 func (j *Job) noteEnded(dependency *Dependency, outcome Job_Outcome) {
 	if !dependency.AnyOutcome && outcome != Job_SUCCEEDED && j.Failure.GetOutcome() != Job_SKIPPED {
-		j.Failure = &Failure{Outcome: Job_SKIPPED, Message: fmt.Sprintf("it was to follow job %q, which %s", dependency.JobId, outcome.Phrase())}
+		j.Failure = &Failure{Outcome: Job_SKIPPED, Message: fmt.Sprintf(message.Skipped, dependency.JobId, outcome.Phrase())}
 	}
 }
 

@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/usher/usher/state/message"
 )
 
 const maxIdempotencyToken = 256
 
-// periodicInfix stands between a periodic job's ID and a launch's time in the ID of a child.
-const periodicInfix = "/periodic-"
+// PeriodicInfix stands between a periodic job's ID and a launch's time in the ID of a child.
+const PeriodicInfix = "/periodic-"
 
 func (c *Command_DispatchJob) apply(tx *transaction) (*Result, error) {
 	parent, err := tx.findParameterized(c.DispatchJob.Namespace, c.DispatchJob.ParentId)
@@ -24,7 +26,7 @@ func (c *Command_DispatchJob) apply(tx *transaction) (*Result, error) {
 // CheckIdempotencyToken refuses a token that cannot be a key.
 func CheckIdempotencyToken(token string) error {
 	if len(token) > maxIdempotencyToken || strings.ContainsRune(token, 0) {
-		return refuse(ErrInvalid, "the idempotency token is over the limit of %d bytes or holds a NUL: choose another", maxIdempotencyToken)
+		return Refuse(ErrInvalid, message.BadIdempotencyToken, maxIdempotencyToken)
 	}
 	return nil
 }
@@ -32,15 +34,15 @@ func CheckIdempotencyToken(token string) error {
 func (v *View) findParameterized(namespace, id string) (*Job, error) {
 	parent, err := v.FindJob(namespace, id)
 	if err == nil && (!parent.IsParent() || parent.Spec.Parameterized == nil) {
-		return nil, refuse(ErrInvalid, "job %q is not parameterized, so it cannot be dispatched: give it a parameterized block", parent.Id)
+		return nil, Refuse(ErrInvalid, message.NotParameterized, parent.Id)
 	}
 	return parent, err
 }
 
 func (tx *transaction) dispatch(parent *Job, request *DispatchJob) (*Result, error) {
 	child := tx.newChild(parent, request.Id)
-	child.Owner, child.Dispatch = tx.caller.OwnerOfDispatch(parent), request.Dispatch
-	child.FixedTenant = cmp.Or(tx.caller.Token.GetTenant(), request.FixedTenant, parent.FixedTenant)
+	child.Owner, child.Dispatch = tx.interner.sharedOwner(tx.caller.OwnerOfDispatch(parent)), request.Dispatch
+	child.FixedTenant = cmp.Or(tx.callersTenant(), request.FixedTenant, parent.FixedTenant)
 	if token := request.Dispatch.GetIdempotencyToken(); token != "" {
 		if err := CheckIdempotencyToken(token); err != nil {
 			return nil, err
@@ -50,10 +52,10 @@ func (tx *transaction) dispatch(parent *Job, request *DispatchJob) (*Result, err
 		}
 	}
 	if err := parent.Spec.Parameterized.Check(request.Dispatch); err != nil {
-		return nil, refuse(ErrInvalid, "job %q %v", parent.Id, err)
+		return nil, Refuse(ErrInvalid, "job %q %v", parent.Id, err)
 	}
 	if !strings.HasPrefix(request.Id, parent.Id+"/") {
-		return nil, refuse(ErrInvalid, "ID %q does not start with its parent's", request.Id)
+		return nil, Refuse(ErrInvalid, message.BadChildID, request.Id)
 	}
 	tx.interner.sharePairs(request.Dispatch.GetMeta())
 	child.Priority = cmp.Or(request.Priority, child.Priority)
@@ -68,25 +70,25 @@ func (p *Parameterized) Check(dispatch *Dispatch) error {
 	var faults []string
 	switch given := len(dispatch.GetPayload()) > 0; {
 	case p.Payload == Parameterized_REQUIRED && !given:
-		faults = append(faults, "requires a payload")
+		faults = append(faults, message.PayloadRequired)
 	case p.Payload == Parameterized_FORBIDDEN && given:
-		faults = append(faults, "takes no payload")
+		faults = append(faults, message.PayloadForbidden)
 	}
 	for _, key := range p.MetaRequired {
 		if _, ok := lookup(dispatch.GetMeta(), key); !ok && len(faults) <= maxFaults {
-			faults = append(faults, fmt.Sprintf("requires meta key %.80q", key))
+			faults = append(faults, fmt.Sprintf(message.MetaRequired, key))
 		}
 	}
 	for _, pair := range dispatch.GetMeta() {
 		if len(faults) <= maxFaults && !slices.Contains(p.MetaRequired, pair.Key) && !slices.Contains(p.MetaOptional, pair.Key) {
-			faults = append(faults, fmt.Sprintf("has no meta key %.80q in meta_required or meta_optional", pair.Key))
+			faults = append(faults, fmt.Sprintf(message.MetaUnknown, pair.Key))
 		}
 	}
 	if len(faults) > maxFaults {
 		faults[maxFaults] = "so on"
 	}
 	if len(faults) > 0 {
-		return refuse(ErrInvalid, "%s", strings.Join(faults, ", and "))
+		return Refuse(ErrInvalid, "%s", strings.Join(faults, ", and "))
 	}
 	return nil
 }
@@ -98,9 +100,9 @@ func (c *Command_LaunchPeriodic) apply(tx *transaction) (*Result, error) {
 		return nil, err
 	}
 	if !parent.IsParent() || parent.Spec.Periodic == nil {
-		return nil, refuse(ErrInvalid, "job %q is not periodic: name one that has a periodic block", parent.Id)
+		return nil, Refuse(ErrInvalid, message.NotPeriodic, parent.Id)
 	}
-	child := tx.newChild(parent, fmt.Sprint(parent.Id, periodicInfix, request.LaunchTime/int64(time.Second)))
+	child := tx.newChild(parent, fmt.Sprint(parent.Id, PeriodicInfix, request.LaunchTime/int64(time.Second)))
 	// A launch repeated after a restore then meets the claims of the first.
 	child.SubmitTime = request.LaunchTime
 	if request.Force {
@@ -116,7 +118,7 @@ func (c *Command_LaunchPeriodic) apply(tx *transaction) (*Result, error) {
 	served.Children.LaunchTime = request.LaunchTime
 	tx.putJob(parent, served)
 	if parent.Spec.Periodic.ProhibitOverlap && parent.Children.Pending+parent.Children.Running > 0 {
-		return &Result{Warnings: []string{"an earlier child has not ended, and prohibit_overlap is set"}}, nil
+		return &Result{Warnings: []string{message.Overlap}}, nil
 	}
 	result, err := tx.submitChild(served, child, Evaluation_PERIODIC)
 	if err != nil {
@@ -134,11 +136,11 @@ func (tx *transaction) newChild(parent *Job, id string) *Job {
 func (tx *transaction) submitChild(parent, child *Job, trigger Evaluation_Trigger) (*Result, error) {
 	switch {
 	case parent.Stopped:
-		return nil, refuse(ErrConflict, "job %q is stopped: run it again first", parent.Id)
+		return nil, Refuse(ErrConflict, message.ParentStopped, parent.Id)
 	case parent.Held:
-		return nil, refuse(ErrConflict, "job %q is held: release it first", parent.Id)
+		return nil, Refuse(ErrConflict, message.ParentHeld, parent.Id)
 	case tx.Job(child.Namespace, child.Id) != nil:
-		return nil, refuse(ErrConflict, "job %q already exists: try again", child.Id)
+		return nil, Refuse(ErrConflict, message.ChildExists, child.Id)
 	}
 	warnings, err := tx.submit(nil, child, trigger, parent.Children.Endings)
 	if err != nil {

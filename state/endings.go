@@ -4,7 +4,7 @@ import "slices"
 
 // Endings returns how those of a spec's dependencies ended that have since been collected or purged.
 // It may pass over the whole history, so the leader asks before it commits, and no write waits for that.
-func (v *View) Endings(namespace, id string, spec *Spec, token *Token) []*Ending {
+func (v *View) Endings(namespace, id string, spec *Spec, reaches func(namespace, queue, tenant string) bool) []*Ending {
 	gone := map[string]bool{}
 	for _, dependency := range spec.Dependencies {
 		if v.Job(namespace, dependency.JobId) == nil {
@@ -19,7 +19,7 @@ func (v *View) Endings(namespace, id string, spec *Spec, token *Token) []*Ending
 		}
 	}
 	for record := range v.latestRecords(namespace, gone) {
-		if token.Reaches(record.Namespace, record.Queue, record.Tenant) {
+		if reaches(record.Namespace, record.Queue, record.Tenant) {
 			found(record.JobId, record.Outcome)
 		}
 	}

@@ -28,7 +28,8 @@ type refusal struct {
 func (r refusal) Error() string { return r.message }
 func (r refusal) Unwrap() error { return r.kind }
 
-func refuse(kind error, format string, args ...any) error {
+// Refuse returns an error of one of those kinds.
+func Refuse(kind error, format string, args ...any) error {
 	return refusal{kind, fmt.Sprintf(format, args...)}
 }
 
@@ -45,11 +46,11 @@ func refusalOf(err error) Refusal {
 	return Refusal(max(0, slices.IndexFunc(refusalKinds, func(kind error) bool { return errors.Is(err, kind) })))
 }
 
-func (r Refusal) with(message string) error {
+func (r Refusal) with(text string) error {
 	if r < 0 || int(r) >= len(refusalKinds) {
 		r = Refusal_REFUSAL_INVALID
 	}
-	return refusal{refusalKinds[r], message}
+	return refusal{refusalKinds[r], text}
 }
 
 // must stops on a fault that only a bug in this package can cause. Going on

@@ -5,6 +5,8 @@ import (
 	"io"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/usher/usher/state/message"
 )
 
 // FSM lets raft drive a Store. The response to an entry is its *Result or its error.
@@ -49,7 +51,7 @@ func applyEntry(batch Batch, entry *raft.Log) (response any, err error) {
 	}
 	command := new(Command)
 	if err := command.UnmarshalVT(entry.Data); err != nil {
-		return nil, refuse(ErrFormat, "log entry %d cannot be decoded: %v", entry.Index, err)
+		return nil, Refuse(ErrFormat, message.BadEntry, entry.Index, err)
 	}
 	result, err := batch.Apply(entry.Index, command)
 	switch {

@@ -37,8 +37,8 @@ type HistoryQuery struct {
 	Reverse bool
 	// Each of these that is set must match.
 	Namespace, Queue, Tenant, Owner string
-	// Token must reach a record.
-	Token *Token
+	// Reaches, if set, must hold for a record.
+	Reaches func(namespace, queue, tenant string) bool
 }
 
 // History yields records of finished jobs, each with a number that stays its own.
@@ -81,7 +81,7 @@ func (q *HistoryQuery) picks(encoded []byte) bool {
 	}
 	text := func(field protowire.Number) string { return string(recordText(encoded, field)) }
 	return matches(recordNamespace, q.Namespace) && matches(recordQueue, q.Queue) && matches(recordTenant, q.Tenant) && matches(recordOwner, q.Owner) &&
-		(!q.Token.Limited() || q.Token.Reaches(text(recordNamespace), text(recordQueue), text(recordTenant)))
+		(q.Reaches == nil || q.Reaches(text(recordNamespace), text(recordQueue), text(recordTenant)))
 }
 
 // HistoryEnd returns the number that the next record will get.

@@ -23,7 +23,6 @@ func historyOf(t testing.TB, dropped uint64, count int, record func(i int) *Reco
 func TestHistoryPicksWhatDecodingEveryRecordWould(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	name := func() string { return []string{"", "a", "b"}[random.IntN(3)] }
-	scope := func() []string { return [][]string{nil, {"a"}, {"a", "b"}}[random.IntN(3)] }
 	for range 2000 {
 		dropped := random.Uint64N(3)
 		view := historyOf(t, dropped, random.IntN(12), func(int) *Record {
@@ -34,14 +33,17 @@ func TestHistoryPicksWhatDecodingEveryRecordWould(t *testing.T) {
 			q.Namespace, q.Queue, q.Tenant = name(), name(), name()
 		}
 		if random.IntN(2) == 0 {
-			q.Token = &Token{Tenant: name(), Namespaces: scope(), Queues: scope()}
+			barred := [3]string{name(), name(), name()}
+			q.Reaches = func(namespace, queue, tenant string) bool {
+				return namespace != barred[0] && queue != barred[1] && tenant != barred[2]
+			}
 		}
 
 		var want, got []uint64
 		for i, encoded := range view.records {
 			r, number := decodeRecord(encoded), dropped+uint64(i)
 			inRange := number == q.From || number < q.From == q.Reverse
-			if inRange && q.Token.Reaches(r.Namespace, r.Queue, r.Tenant) &&
+			if inRange && (q.Reaches == nil || q.Reaches(r.Namespace, r.Queue, r.Tenant)) &&
 				slices.Contains([]string{"", r.Namespace}, q.Namespace) && slices.Contains([]string{"", r.Queue}, q.Queue) && slices.Contains([]string{"", r.Tenant}, q.Tenant) {
 				want = append(want, number)
 			}
@@ -66,7 +68,8 @@ func busyHistory(t testing.TB, count int) *View {
 }
 
 func countQuietTenant(view *View) (count int) {
-	for range view.History(HistoryQuery{From: math.MaxUint64, Reverse: true, Queue: "default", Token: &Token{Tenant: "quiet"}}) {
+	quiet := func(_, _, tenant string) bool { return tenant == "quiet" }
+	for range view.History(HistoryQuery{From: math.MaxUint64, Reverse: true, Queue: "default", Reaches: quiet}) {
 		count++
 	}
 	return count

@@ -52,8 +52,8 @@ func (j *Job) Status() string {
 	return StatusPending
 }
 
-// metaValue returns one value of the job's meta, where the dispatch's overrides the spec's.
-func (j *Job) metaValue(key string) (string, bool) {
+// MetaValue returns one value of the job's meta, where the dispatch's overrides the spec's.
+func (j *Job) MetaValue(key string) (string, bool) {
 	if value, ok := lookup(j.Dispatch.GetMeta(), key); ok {
 		return value, true
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"iter"
 	"strings"
+
+	"github.com/usher/usher/state/message"
 )
 
 // JobID names a job. Unlike a JobKey it can be compared and used as a map's key.
@@ -53,7 +55,7 @@ func (v *View) FindJob(namespace, id string) (*Job, error) {
 	if job := v.Job(namespace, id); job != nil {
 		return job, nil
 	}
-	return nil, refuse(ErrNotFound, "job %q not found in namespace %q", id, namespace)
+	return nil, Refuse(ErrNotFound, message.NoSuchJob, id, namespace)
 }
 
 // WatchJob returns a channel that closes once the job has changed or appeared.

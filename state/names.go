@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/usher/usher/state/message"
 )
 
 // MaxNameBytes keeps names that users choose from swelling every row and listing.
@@ -16,11 +18,11 @@ const MaxNameBytes = 256
 func CheckName(name string) error {
 	switch {
 	case name == "":
-		return errors.New("must not be empty")
+		return errors.New(message.EmptyName)
 	case len(name) > MaxNameBytes:
-		return fmt.Errorf("%.40q... is longer than %d bytes: shorten it", name, MaxNameBytes)
+		return fmt.Errorf(message.LongName, name, MaxNameBytes)
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, IsControl):
-		return fmt.Errorf("%q holds a control character: remove that", name)
+		return fmt.Errorf(message.ControlInName, name)
 	}
 	return nil
 }

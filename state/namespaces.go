@@ -3,6 +3,8 @@ package state
 import (
 	"iter"
 	"regexp"
+
+	"github.com/usher/usher/state/message"
 )
 
 // DefaultNamespace always exists.
@@ -24,7 +26,7 @@ func (v *View) Namespaces() iter.Seq[*Namespace] { return namespaces.all(v.txn) 
 func (c *Command_ApplyNamespace) apply(tx *transaction) (*Result, error) {
 	namespace := copyOf(c.ApplyNamespace.Namespace)
 	if !namespaceName.MatchString(namespace.Name) {
-		return nil, refuse(ErrInvalid, "namespace name %q must be 1 to 128 letters, digits or hyphens", namespace.Name)
+		return nil, Refuse(ErrInvalid, message.BadNamespaceName, namespace.Name)
 	}
 	namespace.CreateIndex, namespace.ModifyIndex = tx.header.Index, tx.header.Index
 	if old := tx.Namespace(namespace.Name); old != nil {
@@ -38,15 +40,15 @@ func (c *Command_ApplyNamespace) apply(tx *transaction) (*Result, error) {
 func (c *Command_DeleteNamespace) apply(tx *transaction) (*Result, error) {
 	name := c.DeleteNamespace.Name
 	if name == DefaultNamespace {
-		return nil, refuse(ErrInvalid, "the default namespace cannot be deleted: name another")
+		return nil, Refuse(ErrInvalid, message.DefaultNamespaceStays)
 	}
 	namespace := tx.Namespace(name)
 	if namespace == nil {
-		return nil, refuse(ErrNotFound, "namespace %q not found: \"usher namespace list\" shows them all", name)
+		return nil, Refuse(ErrNotFound, message.NoSuchNamespace, name)
 	}
 	for job := range tx.Jobs(name, "", JobID{}) {
 		if !job.Finished() {
-			return nil, refuse(ErrConflict, "namespace %q has unfinished jobs, such as %q: stop them first", name, job.Id)
+			return nil, Refuse(ErrConflict, message.NamespaceInUse, name, job.Id)
 		}
 	}
 	namespaces.remove(tx.txn, namespace)

@@ -19,7 +19,7 @@ func (c *QueueConfig) TenantOf(job *Job) string {
 	case c.TenantOwnerKey == QueueConfig_GROUP:
 		name = job.Owner.GetGroup()
 	case c.TenantMetaKey != "":
-		name, _ = job.metaValue(c.TenantMetaKey)
+		name, _ = job.MetaValue(c.TenantMetaKey)
 	}
 	if name == "" || c.FoldUnlisted && c.listed(name) == nil {
 		return c.SharedTenant

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/usher/usher/state/message"
 )
 
 var queues = table[Queue]{
@@ -38,9 +40,9 @@ func (v *View) FindQueue(name string) (*Queue, error) {
 		names = append(names, queue.Config.Name)
 	}
 	if len(names) == 0 {
-		return nil, refuse(ErrNotFound, "queue %q not found, and there is no other: add a queue block with an allocator to the config, or run \"usher queue apply\"", name)
+		return nil, Refuse(ErrNotFound, message.NoQueues, name)
 	}
-	return nil, refuse(ErrNotFound, "queue %q not found: the queues are %s; pick one, or add it with \"usher queue apply\"", name, strings.Join(names, ", "))
+	return nil, Refuse(ErrNotFound, message.NoSuchQueue, name, strings.Join(names, ", "))
 }
 
 func (tx *transaction) putQueue(before, after *Queue) {
@@ -57,15 +59,15 @@ func (tx *transaction) putQueue(before, after *Queue) {
 func (c *Command_ApplyQueue) apply(tx *transaction) (*Result, error) {
 	config := c.ApplyQueue.Config
 	if config.GetName() == "" || config.HalfLifeMs <= 0 {
-		return nil, refuse(ErrInvalid, "a queue needs a name and a half-life")
+		return nil, Refuse(ErrInvalid, message.BadQueue)
 	}
 	before := tx.Queue(config.Name)
 	if check := c.ApplyQueue.CheckVersion; check != nil && *check != before.GetVersion() {
-		return nil, refuse(ErrConflict, "queue %q is at version %d, not %d: someone has changed it meanwhile; \"usher queue show\" prints it as it is now", config.Name, before.GetVersion(), *check)
+		return nil, Refuse(ErrConflict, message.QueueChanged, config.Name, before.GetVersion(), *check)
 	}
 	swapped := before != nil && before.Config.Allocator.GetName() != config.Allocator.GetName()
 	if swapped && tx.hasLiveAllocations(config.Name) {
-		return nil, refuse(ErrConflict, "queue %q has live allocations on allocator %q: pause it and let them end before changing to %q",
+		return nil, Refuse(ErrConflict, message.AllocatorInUse,
 			config.Name, before.Config.Allocator.GetName(), config.Allocator.GetName())
 	}
 
@@ -117,11 +119,11 @@ func (c *Command_DeleteQueue) apply(tx *transaction) (*Result, error) {
 	}
 	for job := range jobs.all(tx.txn) {
 		if job.Spec.Queue == name && !job.Finished() {
-			return nil, refuse(ErrConflict, "queue %q has unfinished jobs, such as %q: stop them first", name, job.Id)
+			return nil, Refuse(ErrConflict, message.QueueInUse, name, job.Id)
 		}
 	}
 	if tx.hasLiveAllocations(name) {
-		return nil, refuse(ErrConflict, "queue %q has allocations that are still stopping: try again once they have ended", name)
+		return nil, Refuse(ErrConflict, message.QueueStopping, name)
 	}
 	for _, tenant := range slices.Collect(tx.Tenants(name)) {
 		tx.putTenant(tenant, nil)

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/usher/usher/state/message"
 )
 
 func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 	request := c.RegisterJob
 	if request.Spec == nil {
-		return nil, refuse(ErrInvalid, "job %q has no spec", request.Id)
+		return nil, Refuse(ErrInvalid, message.NoSpec, request.Id)
 	}
 	before := tx.Job(request.Namespace, request.Id)
 	if err := checkIndex(before, request.CheckIndex); err != nil {
@@ -17,7 +19,7 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 	}
 	if before != nil && !before.Stopped && !before.Curtailed && before.Outcome != Job_SKIPPED && before.Spec.EqualVT(request.Spec) {
 		if before.Finished() {
-			return jobResult(before, fmt.Sprintf("job %q has already run and is unchanged, so it does not run again: change it, or purge it first", before.Id)), nil
+			return jobResult(before, fmt.Sprintf(message.AlreadyRun, before.Id)), nil
 		}
 		return jobResult(before), nil
 	}
@@ -29,7 +31,7 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 	job.Owner = tx.caller.OwnerOfUpdate(before)
 	tx.interner.share(job)
 	// An admin's update leaves a job with its tenant.
-	job.FixedTenant, job.Held = cmp.Or(tx.caller.Token.GetTenant(), request.FixedTenant, before.GetFixedTenant()), request.Held
+	job.FixedTenant, job.Held = cmp.Or(tx.callersTenant(), request.FixedTenant, before.GetFixedTenant()), request.Held
 	var unwanted func(*Allocation) bool
 	if before != nil {
 		unwanted = job.succeed(before, tx.now())
@@ -48,10 +50,10 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 		return nil, err
 	}
 	if before != nil {
-		tx.stopAllocations(before, "the job was updated", unwanted)
+		tx.stopAllocations(before, message.JobUpdated, unwanted)
 	}
-	if was := before.GetOwner(); was != nil && was.Name != tx.caller.Owner.GetName() {
-		warnings = append(warnings, fmt.Sprintf("this replaced a job of %s, and it now belongs to %s", was.Name, job.Owner.GetName()))
+	if was := before.GetOwner(); was != nil && was.Name != tx.caller.Name() {
+		warnings = append(warnings, fmt.Sprintf(message.ReplacedAnothers, was.Name, job.Owner.GetName()))
 	}
 	return jobResult(job, warnings...), nil
 }
@@ -77,24 +79,22 @@ func (tx *transaction) checkKeptLimits(before, job *Job, unwanted func(*Allocati
 	for allocation := range tx.liveAllocationsOf(before) {
 		group := asked[allocation.Group]
 		if group != nil && allocation.StopReason == "" && !unwanted(allocation) && allocation.TimeLimitMs != tx.Queue(allocation.Queue).Config.TimeLimit(group) {
-			return refuse(ErrConflict, "the time limit of group %q cannot change while it runs: wait for it to end, or stop job %q and submit it again", group.Name, job.Id)
+			return Refuse(ErrConflict, message.TimeLimitInForce, group.Name, job.Id)
 		}
 	}
 	return nil
 }
 
-// checkIndex words its refusals as Nomad does, since Nomad's CLI matches on them.
 func checkIndex(job *Job, index *uint64) error {
-	const prefix = "Enforcing job modify index"
 	switch {
 	case index == nil || *index == job.GetSpecIndex():
 		return nil
 	case job == nil:
-		return refuse(ErrConflict, "%s %d: job does not exist", prefix, *index)
+		return Refuse(ErrConflict, message.IndexOfNoJob, *index)
 	case *index == 0:
-		return refuse(ErrConflict, "%s 0: job already exists", prefix)
+		return Refuse(ErrConflict, message.IndexOfNewJob)
 	}
-	return refuse(ErrConflict, "%s %d: job exists with conflicting job modify index: %d", prefix, *index, job.SpecIndex)
+	return Refuse(ErrConflict, message.IndexConflict, *index, job.SpecIndex)
 }
 
 func checkKind(before *Job, spec *Spec) error {
@@ -102,9 +102,9 @@ func checkKind(before *Job, spec *Spec) error {
 	case before == nil:
 		return nil
 	case before.ParentId != "":
-		return refuse(ErrConflict, "job %q is a child of %q and cannot be updated: update its parent", before.Id, before.ParentId)
+		return Refuse(ErrConflict, message.UpdateOfChild, before.Id, before.ParentId)
 	case before.IsParent() != spec.hasChildren():
-		return refuse(ErrConflict, "job %q cannot become or cease to be parameterized or periodic: purge it first, or use another ID", before.Id)
+		return Refuse(ErrConflict, message.ChangeOfKind, before.Id)
 	}
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"iter"
+
+	"github.com/usher/usher/state/message"
 )
 
 // Restore replaces the whole state with a snapshot's. A snapshot that is
@@ -71,7 +73,7 @@ func (l *loader) setHeader(header *Header) error {
 		return errNoHeader
 	}
 	if header.Format > Format {
-		return refuse(ErrFormat, "the snapshot has format %d, and this build reads up to %d: use a newer usher", header.Format, Format)
+		return Refuse(ErrFormat, message.NewerSnapshot, header.Format, Format)
 	}
 	l.header = header
 	return nil

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // The rules of jobs, plans and usage are in the scheduler's scenarios. These
@@ -26,7 +27,7 @@ type fixture struct {
 }
 
 func newFixture(t testing.TB) *fixture {
-	f := &fixture{Store: state.NewStore(), t: t, now: 1_800_000_000_000}
+	f := &fixture{Store: state.NewStore(access.Guard), t: t, now: 1_800_000_000_000}
 	f.must(applyQueue("default", "local"))
 	return f
 }
@@ -110,7 +111,7 @@ func populated(t testing.TB) *fixture {
 
 func TestASnapshotHoldsEverything(t *testing.T) {
 	original := populated(t)
-	restored := &fixture{Store: state.NewStore(), t: t, index: original.index, now: original.now}
+	restored := &fixture{Store: state.NewStore(access.Guard), t: t, index: original.index, now: original.now}
 	before := restored.View()
 	require.NoError(t, restored.Restore(bytes.NewReader(original.saved())))
 	require.Equal(t, original.saved(), restored.saved())
@@ -146,14 +147,14 @@ func TestASnapshotOfANewerFormatIsRefused(t *testing.T) {
 	header, err := (&state.Frame{Item: &state.Frame_Header{Header: &state.Header{Format: state.Format + 1}}}).MarshalVT()
 	require.NoError(t, err)
 	snapshot := slices.Concat([]byte("usher snapshot\n"), []byte{0, 0, 0, byte(len(header))}, header)
-	require.ErrorIs(t, state.NewStore().Restore(bytes.NewReader(snapshot)), state.ErrFormat)
+	require.ErrorIs(t, state.NewStore(access.Guard).Restore(bytes.NewReader(snapshot)), state.ErrFormat)
 }
 
 func FuzzRestore(f *testing.F) {
 	f.Add(populated(f).saved())
 	f.Add(newFixture(f).saved())
 	f.Fuzz(func(t *testing.T, snapshot []byte) {
-		store := &fixture{Store: state.NewStore(), t: t}
+		store := &fixture{Store: state.NewStore(access.Guard), t: t}
 		if store.Restore(bytes.NewReader(snapshot)) == nil {
 			require.NoError(t, store.Restore(bytes.NewReader(store.saved())))
 		}
@@ -171,7 +172,7 @@ func TestAnUnknownEntryHaltsTheServer(t *testing.T) {
 		"nonsense":           {0xff},
 	} {
 		var halted error
-		fsm := state.FSM{Store: state.NewStore(), Halt: func(err error) { halted = err }}
+		fsm := state.FSM{Store: state.NewStore(access.Guard), Halt: func(err error) { halted = err }}
 		require.Panics(t, func() { fsm.Apply(&raft.Log{Index: 7, Type: raft.LogCommand, Data: entry}) }, name)
 		require.ErrorIs(t, halted, state.ErrFormat, name)
 		require.ErrorContains(t, halted, "entry 7", name)

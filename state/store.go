@@ -8,6 +8,7 @@ import (
 
 // Store holds the state. Any number of goroutines may read it while one applies commands.
 type Store struct {
+	guard Guard
 	// writing serializes the writers, and guards the fields down to published.
 	writing  sync.Mutex
 	db       *memdb.MemDB
@@ -65,9 +66,10 @@ type Changes struct {
 	Restored bool
 }
 
-// NewStore returns a store that holds only the default namespace.
-func NewStore() *Store {
+// NewStore returns a store that holds only the default namespace. Without a guard, it takes only commands that name no caller.
+func NewStore(guard Guard) *Store {
 	s := newEmptyStore()
+	s.guard = guard
 	tx := s.begin()
 	namespaces.put(tx.txn, &Namespace{Name: DefaultNamespace, Description: "Default shared namespace"})
 	s.commit(tx)

@@ -3,6 +3,8 @@ package state
 import (
 	"iter"
 	"math"
+
+	"github.com/usher/usher/state/message"
 )
 
 var tenants = table[Tenant]{
@@ -118,7 +120,7 @@ func (c *Command_ResetUsage) apply(tx *transaction) (*Result, error) {
 	}
 	before := tx.Tenant(c.ResetUsage.Queue, c.ResetUsage.Tenant)
 	if before == nil {
-		return nil, refuse(ErrNotFound, "queue %q has no tenant %q: \"usher queue tenants\" lists them", c.ResetUsage.Queue, c.ResetUsage.Tenant)
+		return nil, Refuse(ErrNotFound, message.NoSuchTenant, c.ResetUsage.Queue, c.ResetUsage.Tenant)
 	}
 	after := copyOf(before)
 	after.Used, after.UsedAt = 0, tx.now()

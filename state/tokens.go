@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 	"time"
+
+	"github.com/usher/usher/state/message"
 )
 
 // maxTokens keeps the table small enough to be searched by ID without an index.
@@ -26,35 +28,24 @@ func (v *View) WatchToken(hash []byte) <-chan struct{} { return tokens.watch(v.t
 // Tokens yields all tokens, in no useful order.
 func (v *View) Tokens() iter.Seq[*Token] { return tokens.all(v.txn) }
 
-// FindToken is Token with an error for the user, which it also gives for a token that has expired by a wall time.
-func (v *View) FindToken(hash []byte, wall int64) (*Token, error) {
-	token := v.Token(hash)
-	if token == nil {
-		return nil, deny("the token is unknown or has been revoked: ask an admin for a new one")
-	}
-	if token.expired(wall) {
-		return nil, deny("the token expired at %s: ask an admin for a new one", time.Unix(0, token.ExpireTime).UTC().Format(time.RFC3339))
-	}
-	return token, nil
-}
-
-func (t *Token) expired(wall int64) bool { return t.ExpireTime != 0 && t.ExpireTime <= wall }
+// Expired reports whether the token has expired by a wall time.
+func (t *Token) Expired(wall int64) bool { return t.ExpireTime != 0 && t.ExpireTime <= wall }
 
 func (c *Command_CreateToken) apply(tx *transaction) (*Result, error) {
 	token, bootstrap := copyOf(c.CreateToken.Token), c.CreateToken.Bootstrap
 	if token.Id == "" || len(token.Hash) == 0 {
-		return nil, refuse(ErrInvalid, "a token needs an ID and a secret")
+		return nil, Refuse(ErrInvalid, message.BadToken)
 	}
 	if bootstrap != nil && *bootstrap != tx.header.BootstrapIndex {
-		return nil, refuse(ErrConflict, "the cluster has been bootstrapped already, at index %d: ask its admin for a token", tx.header.BootstrapIndex)
+		return nil, Refuse(ErrConflict, message.Bootstrapped, tx.header.BootstrapIndex)
 	}
 	if tx.Token(token.Hash) != nil {
-		return nil, refuse(ErrConflict, "another token has that secret: choose another, or leave it out to have one made")
+		return nil, Refuse(ErrConflict, message.SecretTaken)
 	}
 	all := slices.Collect(tx.Tokens())
-	forgotten := slices.DeleteFunc(slices.Clone(all), func(t *Token) bool { return !t.expired(tx.wall - expiredTokenLife.Nanoseconds()) })
+	forgotten := slices.DeleteFunc(slices.Clone(all), func(t *Token) bool { return !t.Expired(tx.wall - expiredTokenLife.Nanoseconds()) })
 	if bootstrap == nil && len(all)-len(forgotten) >= maxTokens {
-		return nil, refuse(ErrConflict, "the cluster has reached the limit of %d tokens: revoke some", maxTokens)
+		return nil, Refuse(ErrConflict, message.MaxTokens, maxTokens)
 	}
 
 	for _, old := range forgotten {
@@ -78,5 +69,5 @@ func (c *Command_RevokeToken) apply(tx *transaction) (*Result, error) {
 		}
 	}
 	// What was given is not quoted: it may be a secret, pasted by mistake.
-	return nil, refuse(ErrNotFound, "no token has that ID: \"usher acl token list\" shows the IDs")
+	return nil, Refuse(ErrNotFound, message.NoSuchToken)
 }

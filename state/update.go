@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+
+	"github.com/usher/usher/state/message"
 )
 
 // Reports may be repeated or late, so an update that brings nothing new is passed over.
@@ -97,7 +99,7 @@ func (p *Progress) move(from, to Allocation_State) {
 // setBack handles an allocation that was wanted and did not succeed.
 func (tx *transaction) setBack(job *Job, progress *Progress, allocation *Allocation, retry *Retry) {
 	if job.Spec.Gang {
-		tx.stopAllocations(job, "another member of its gang did not succeed", nil)
+		tx.stopAllocations(job, message.GangMemberFailed, nil)
 	}
 	switch {
 	case retry == nil:

@@ -125,8 +125,8 @@ func stepsOf(block manual.Block) (steps []step) {
 	return steps
 }
 
-// varying matches a word with a digit in it: a time, a size or an ID.
-var varying = regexp.MustCompile(`\S*\d\S*( MHz)?`)
+// varying matches a word with a digit in it: a time, a size or an ID. It also matches the reader's account, ada.
+var varying = regexp.MustCompile(`\S*\d\S*( MHz)?|\bada\b`)
 
 // pattern matches an output that has the lines shown, in order and among any others.
 func (s step) pattern() string {

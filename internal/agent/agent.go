@@ -26,6 +26,7 @@ import (
 	"github.com/usher/usher/internal/lib/pki"
 	"github.com/usher/usher/internal/lib/version"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // Options holds what no config file says. The zero value is for production.
@@ -115,7 +116,7 @@ func (a *Agent) start() error {
 	if err != nil {
 		return err
 	}
-	store, lone := state.NewStore(), settings.Server.BootstrapExpect <= 1 && len(settings.Server.RetryJoin) == 0
+	store, lone := state.NewStore(access.Guard), settings.Server.BootstrapExpect <= 1 && len(settings.Server.RetryJoin) == 0
 	a.queues = &fileQueues{store: store, logger: a.logger.Named("config"), ledger: ledger, sharesTasks: lone || a.options.WorkDir != ""}
 	if err := a.queues.accept(a.life, a.plugins, settings); err != nil {
 		return err

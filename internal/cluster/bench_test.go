@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 func BenchmarkApply(b *testing.B) {
@@ -40,7 +41,7 @@ func BenchmarkApply(b *testing.B) {
 // BenchmarkFirstLeader runs from Open on an empty directory to the first write.
 func BenchmarkFirstLeader(b *testing.B) {
 	for b.Loop() {
-		n, err := Open(Options{DataDir: b.TempDir()}, state.NewStore())
+		n, err := Open(Options{DataDir: b.TempDir()}, state.NewStore(access.Guard))
 		require.NoError(b, err)
 		require.NoError(b, n.WaitForLeader(b.Context()))
 		_, err = n.Apply(b.Context(), putNamespace("one"))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/usher/usher/internal/testkit/testbinary/freeport"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 const deadline = time.Minute
@@ -37,7 +38,7 @@ func testOptions(t testing.TB, name string) Options {
 
 func open(t testing.TB, opts Options) *Node {
 	t.Helper()
-	n, err := Open(opts, state.NewStore())
+	n, err := Open(opts, state.NewStore(access.Guard))
 	require.NoError(t, err)
 	n.forwarder.OnCommand(n.Apply)
 	t.Cleanup(func() { require.NoError(t, n.Close()) })

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 func clusterOf(n *Node) string { return n.disk.dir.get().ClusterID }
@@ -261,7 +262,7 @@ func TestAnUnknownEntryHaltsTheServer(t *testing.T) {
 	require.NoError(t, err)
 	defer dir.Close()
 	var halted error
-	store := state.NewStore()
+	store := state.NewStore(access.Guard)
 	fsm := newMachine(store, dir, func(err error) { halted = err; panic(context.Canceled) })
 	future := putNamespace("future")
 	future.Format = state.Format + 1

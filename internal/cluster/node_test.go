@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 func TestOneServerLeadsWithoutATimeoutAndKeepsItsWrites(t *testing.T) {
@@ -48,7 +49,7 @@ func TestADataDirHasOneServer(t *testing.T) {
 	t.Parallel()
 	opts := testOptions(t, "one")
 	open(t, opts)
-	_, err := Open(opts, state.NewStore())
+	_, err := Open(opts, state.NewStore(access.Guard))
 	require.ErrorContains(t, err, fmt.Sprintf("is in use by another usher server (process %d)", os.Getpid()))
 }
 
@@ -77,7 +78,7 @@ func TestUnusableDataDirsAreRefused(t *testing.T) {
 		if content != "" {
 			require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
 		}
-		_, err := Open(opts, state.NewStore())
+		_, err := Open(opts, state.NewStore(access.Guard))
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -89,7 +90,7 @@ func TestAServerThatLostItsLogDoesNotStartEmpty(t *testing.T) {
 	require.NoError(t, n.Close())
 	log, aside := n.disk.dir.raftPath(logDir), filepath.Join(n.opts.DataDir, "aside")
 	require.NoError(t, os.Rename(log, aside))
-	_, err := Open(n.opts, state.NewStore())
+	_, err := Open(n.opts, state.NewStore(access.Guard))
 	require.ErrorContains(t, err, "has lost its raft log")
 
 	require.NoError(t, os.Rename(aside, log))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/usher/usher/internal/cluster/raftlog"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // Survivor describes a stopped server's data. Of several, the one with the
@@ -36,7 +37,7 @@ func Recover(dataDir string) (Survivor, error) {
 		if err := disk.dir.update(func(id *identity) { id.ClusterID = uuid.NewString() }); err != nil {
 			return err
 		}
-		fsm := recoveringMachine{newMachine(state.NewStore(), disk.dir, opts.Halt)}
+		fsm := recoveringMachine{newMachine(state.NewStore(access.Guard), disk.dir, opts.Halt)}
 		return raft.RecoverCluster(opts.raftConfig(id), fsm, disk.log, disk.log, disk.snapshots, transport, alone)
 	})
 }

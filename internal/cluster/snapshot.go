@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // Snapshot is a backup of the state, as one gzip stream.
@@ -60,7 +61,7 @@ func (o *Operator) spool(write func(io.Writer) error) (*os.File, int64, error) {
 // ReadSnapshot loads a backup, gzipped or not, into a store of its own. A
 // damaged one gives a state.ErrInvalid.
 func ReadSnapshot(from io.Reader) (*state.Store, error) {
-	store := state.NewStore()
+	store := state.NewStore(access.Guard)
 	if err := readSnapshot(store, bufio.NewReader(from)); err != nil {
 		return nil, kindError{state.ErrInvalid, err.Error()}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 func backUp(t testing.TB, n *Node) []byte {
@@ -175,7 +176,7 @@ func TestAFollowerWithASlowSnapshotLoadsOnlyOne(t *testing.T) {
 	}
 	churn(0)
 
-	store, loading, proceed := state.NewStore(), make(chan struct{}, 16), make(chan struct{})
+	store, loading, proceed := state.NewStore(access.Guard), make(chan struct{}, 16), make(chan struct{})
 	store.Subscribe(func(changes *state.Changes) {
 		if changes.Restored {
 			loading <- struct{}{}
@@ -246,7 +247,7 @@ func TestRestoresIntoDifferentClustersWithinASecondGetRisingEpochs(t *testing.T)
 	for range 3 {
 		began := time.Now()
 		eventually(t, "a moment to pass", func() bool { return time.Now().UnixMilli() > began.UnixMilli() })
-		backup := state.NewStore()
+		backup := state.NewStore(access.Guard)
 		require.NoError(t, raiseEpoch(backup, 1))
 		require.Greater(t, backup.View().Header().Epoch, last)
 		last = backup.View().Header().Epoch

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // addStaleTail gives a stopped server entries, up to an index, as if it had led their term and been cut off.
@@ -30,7 +31,7 @@ func addStaleTail(t *testing.T, n *Node, upTo uint64) {
 
 // reopenCountingLoads also counts the snapshots that the server loads.
 func reopenCountingLoads(t *testing.T, n *Node) (*Node, *atomic.Int32) {
-	store, loads := state.NewStore(), new(atomic.Int32)
+	store, loads := state.NewStore(access.Guard), new(atomic.Int32)
 	store.Subscribe(func(changes *state.Changes) {
 		if changes.Restored {
 			loads.Add(1)

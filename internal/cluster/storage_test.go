@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 func TestAServerThatLostAFileOfItsLogSaysWhatToDo(t *testing.T) {
@@ -28,7 +29,7 @@ func TestAServerThatLostAFileOfItsLogSaysWhatToDo(t *testing.T) {
 
 	for _, segment := range segments {
 		require.NoError(t, os.Rename(segment, segment+".aside"))
-		_, err := Open(n.opts, state.NewStore())
+		_, err := Open(n.opts, state.NewStore(access.Guard))
 		require.ErrorContains(t, err, damageAdvice, segment)
 		require.NoError(t, os.Rename(segment+".aside", segment))
 	}

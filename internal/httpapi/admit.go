@@ -59,7 +59,7 @@ func (g *gatekeeper) admitCaller(r *http.Request, route *route) error {
 	r.Header.Del(callerHeader)
 	if route.pattern == bootstrapPath {
 		return checkBootstrapper(r)
-	} else if route.access == public {
+	} else if route.needs == public {
 		return nil
 	}
 	if !g.needsToken(r, route) {
@@ -104,7 +104,7 @@ func (g *gatekeeper) admitBody(w http.ResponseWriter, r *http.Request, route *ro
 		size = 0
 	case size > maxBody:
 		return 0, errBodyTooLarge
-	case route.access == public:
+	case route.needs == public:
 		return 0, refuse(http.StatusRequestEntityTooLarge, "the request's body is over this route's limit of %d KiB: send a smaller one", smallBody>>10)
 	case !g.load.bodies.TryAcquire(size):
 		return 0, overloaded("the server is at its limit of %d MiB of large requests at once: try again", maxLargeBodies>>20)

@@ -10,6 +10,7 @@ import (
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 const (
@@ -45,9 +46,9 @@ func hashSecret(secret string) []byte {
 func (g *gatekeeper) needsToken(r *http.Request, route *route) bool {
 	if cluster.FromPeer(r) {
 		// Servers ask each other about plugins on their own account.
-		return route.access != public && route.pattern != pluginsPath && (g.config.ACL.Enabled || r.Header.Get(needsTokenHeader) != "")
+		return route.needs != public && route.pattern != pluginsPath && (g.config.ACL.Enabled || r.Header.Get(needsTokenHeader) != "")
 	}
-	return route.access != public && g.config.ACL.Enabled
+	return route.needs != public && g.config.ACL.Enabled
 }
 
 // authenticate returns the request's token. If this server may only be behind
@@ -60,7 +61,7 @@ func (g *gatekeeper) authenticate(r *http.Request, patience time.Duration) (toke
 	hash := hashSecret(secret)
 	for deadline := time.Now().Add(patience); ; {
 		view, now := g.store.View(), time.Now()
-		token, err = view.FindToken(hash, now.UnixNano())
+		token, err = access.FindToken(view, hash, now.UnixNano())
 		unsure = err != nil && view.Token(hash) == nil && !g.node.IsLeader()
 		if !unsure || !now.Before(deadline) {
 			return token, unsure, err
@@ -76,7 +77,7 @@ func (g *gatekeeper) authenticate(r *http.Request, patience time.Duration) (toke
 // authorize sets the request's caller, and checks its role. Which jobs it
 // reaches is for the state to check in a write, and for the handler in a read.
 func (g *gatekeeper) authorize(r *request, route *route) (err error) {
-	if route.access == public {
+	if route.needs == public {
 		return nil
 	}
 	if !g.needsToken(r.Request, route) {
@@ -92,7 +93,7 @@ func (g *gatekeeper) authorize(r *request, route *route) (err error) {
 	}
 	token := r.token
 	r.owner = ownerOf(token)
-	switch route.access {
+	switch route.needs {
 	case readCluster, readJobs:
 		return nil
 	case submitJobs, writeJobs:
@@ -101,10 +102,10 @@ func (g *gatekeeper) authorize(r *request, route *route) (err error) {
 		if token.Role == state.Token_ADMIN && len(token.Namespaces) > 0 {
 			return denied("a queue serves every namespace, and the token is for some only")
 		} else if token.Role == state.Token_ADMIN {
-			return token.CheckQueue(r.queue())
+			return r.caller().CheckQueue(r.queue())
 		}
 	default:
-		if token.Role == state.Token_ADMIN && token.Limited() {
+		if token.Role == state.Token_ADMIN && r.caller().Limited() {
 			return denied("this takes an admin token that is not limited to some namespaces or queues")
 		}
 	}
@@ -123,7 +124,7 @@ func (r *request) checkToken(view *state.View) error {
 	if r.token == nil {
 		return nil
 	}
-	_, err := view.FindToken(r.token.Hash, time.Now().UnixNano())
+	_, err := access.FindToken(view, r.token.Hash, time.Now().UnixNano())
 	return err
 }
 
@@ -178,7 +179,7 @@ func (g *gatekeeper) run(r *request, route *route) (any, error) {
 	}
 	r.Request = r.WithContext(leader.As(r.Context(), r.caller()))
 	switch {
-	case route.access == submitJobs:
+	case route.needs == submitJobs:
 		return g.shedding(r, route)
 	case route.method == get && r.token != nil:
 		return g.readWhileValid(r, route)

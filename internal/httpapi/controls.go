@@ -33,7 +33,7 @@ func (c *controls) stopWaiting(r *request) (any, error) {
 	waiting := leader.Selection{Queue: cmp.Or(body.Queue, r.param("node_pool")), Tenant: body.Tenant, Owner: body.User, Running: body.Running}
 	switch {
 	case body.Parent != "":
-		if err := cmp.Or(r.token.CheckNamespace(r.namespace()), r.checkParent(r.namespace(), body.Parent)); err != nil {
+		if err := cmp.Or(r.caller().CheckNamespace(r.namespace()), r.checkParent(r.namespace(), body.Parent)); err != nil {
 			return nil, err
 		}
 		waiting.Namespace, waiting.ParentID = r.namespace(), body.Parent
@@ -47,7 +47,7 @@ func (c *controls) stopWaiting(r *request) (any, error) {
 	if own := r.token.GetTenant(); own != "" && cmp.Or(waiting.Tenant, own) != own {
 		return nil, denied("the token is for tenant %q, not %.256q", own, waiting.Tenant)
 	}
-	if err := r.token.CheckQueue(waiting.Queue); err != nil && waiting.Queue != "" {
+	if err := r.caller().CheckQueue(waiting.Queue); err != nil && waiting.Queue != "" {
 		return nil, err
 	}
 	stopped, err := c.server.StopSelected(r.Context(), waiting)

@@ -72,7 +72,7 @@ func (r *request) readNamedEvaluation() (*state.View, *state.Evaluation, error) 
 		return nil, nil, notFound("evaluation %.80q not found: give its whole ID; it goes when its job is collected", r.name)
 	}
 	// Whoever purged a job may go on to ask about the stop's evaluation, which holds no more than the job's ID.
-	if purged := view.Job(row.Namespace, row.JobId) == nil; !r.token.HasNamespace(row.Namespace) || !purged && !r.seesEvaluation(view, row) {
+	if purged := view.Job(row.Namespace, row.JobId) == nil; !r.caller().HasNamespace(row.Namespace) || !purged && !r.seesEvaluation(view, row) {
 		return nil, nil, notYours("evaluation", r.name)
 	}
 	return view, row, nil
@@ -118,7 +118,7 @@ func (s *standings) reasonToWait(r *request, job *state.Job) string {
 	}
 	for position := 1; position <= depth; position++ {
 		if ranked, _ := ranking.Job(position); ranked.Serial == job.Serial {
-			return reasonFor(r.token, ranking.Standing(position))
+			return reasonFor(r.caller(), ranking.Standing(position))
 		}
 	}
 	return fmt.Sprintf(`one of %d jobs; "usher job explain" says where it stands`, ranking.Len())

@@ -120,12 +120,11 @@ func (s *subscription) nextPiece(r *request, view *state.View, log *eventLog, at
 type subscription struct {
 	keys   map[nomad.Topic][]string
 	covers func(namespace string) bool
-	token  *state.Token
 	specs  *convert.Specs
 }
 
 func parseTopics(r *request) (*subscription, error) {
-	s := &subscription{keys: map[nomad.Topic][]string{}, covers: r.covers, token: r.token, specs: r.specs(nil)}
+	s := &subscription{keys: map[nomad.Topic][]string{}, covers: r.covers, specs: r.specs(nil)}
 	topics := r.query["topic"]
 	if len(topics) == 0 {
 		topics = []string{"*"}
@@ -157,7 +156,7 @@ func (s *subscription) eventsOf(view *state.View, commit *state.Changes, row int
 	if row < len(commit.Jobs) {
 		change := commit.Jobs[row]
 		job := cmp.Or(change.After, change.Before)
-		if !s.token.Sees(view, job) {
+		if !s.specs.Caller.Sees(view, job) {
 			return nil
 		}
 		if kind := jobEventType(change); kind != "" {
@@ -168,7 +167,7 @@ func (s *subscription) eventsOf(view *state.View, commit *state.Changes, row int
 		}
 	} else {
 		change := commit.Allocations[row-len(commit.Jobs)]
-		if row := change.After; row != nil && s.token.Reaches(row.Namespace, row.Queue, row.Tenant) {
+		if row := change.After; row != nil && s.specs.Caller.Reaches(row.Namespace, row.Queue, row.Tenant) {
 			kind := "AllocationUpdated"
 			if change.Before == nil {
 				kind = "PlanResult"

@@ -13,12 +13,12 @@ func RouteNames() map[string]string {
 
 // RouteRoles returns the least role that each route takes, as the OpenAPI file names it.
 func RouteRoles() map[string]string {
-	names := map[access]string{
+	names := map[permission]string{
 		public: "none", readCluster: "read", readJobs: "read", writeJobs: "submit", submitJobs: "submit", adminQueue: "admin", admin: "cluster-admin",
 	}
 	least := map[string]string{}
 	for _, route := range routesOf(Options{}, nil, nil, nil) {
-		least[route.name()] = names[route.access]
+		least[route.name()] = names[route.needs]
 	}
 	return least
 }

@@ -24,14 +24,17 @@ func queueHistory(r *request) (any, error) {
 		return nil, err
 	}
 	// A queue that has been deleted still has its history, so the name is not checked.
-	query := state.HistoryQuery{From: uint64(from), Reverse: r.flag("reverse"), Queue: r.param("node_pool"), Tenant: r.param("tenant"), Owner: r.param("user"), Token: r.token}
+	query := state.HistoryQuery{From: uint64(from), Reverse: r.flag("reverse"), Queue: r.param("node_pool"), Tenant: r.param("tenant"), Owner: r.param("user")}
+	if r.caller().Limited() {
+		query.Reaches = r.caller().Reaches
+	}
 	if query.Reverse && r.param("next_token") == "" {
 		query.From = math.MaxUint64
 	}
 	if r.namespace() != state.AllNamespaces {
 		query.Namespace = r.param("namespace")
 	}
-	if query.Tenant+query.Owner+query.Queue+query.Namespace != "" || r.token.Limited() {
+	if query.Tenant+query.Owner+query.Queue+query.Namespace != "" || r.caller().Limited() {
 		if err := r.spendOnHistory(view); err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/lib/account"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // This file says who a caller is. With tokens off, the kernel does.
@@ -82,10 +83,10 @@ func identify(r *http.Request) (*localCaller, error) {
 // check refuses a route that the account may not use.
 func (c *localCaller) check(route *route) error {
 	switch server := account.Self().Name; {
-	case route.access == submitJobs && !c.maySubmit, route.access == writeJobs && !c.maySubmit && !c.owner.Admin:
+	case route.needs == submitJobs && !c.maySubmit, route.needs == writeJobs && !c.maySubmit && !c.owner.Admin:
 		return denied("this server runs as %s and takes jobs from that account alone, not from %s. "+
 			"To share it, run it as root, or turn tokens on with acl { enabled = true }", server, c.owner.Name)
-	case route.access >= adminQueue && !c.owner.Admin:
+	case route.needs >= adminQueue && !c.owner.Admin:
 		return denied("only %s administers this server, not %s: use that account, or turn tokens on with acl { enabled = true }", server, c.owner.Name)
 	}
 	return nil
@@ -102,7 +103,7 @@ func checkBootstrapper(r *http.Request) error {
 
 // ownerOf returns who a token's jobs belong to.
 func ownerOf(token *state.Token) *state.Owner {
-	owner := &state.Owner{Name: token.User, Account: token.User, Admin: state.Caller{Token: token}.IsAdmin()}
+	owner := &state.Owner{Name: token.User, Account: token.User, Admin: access.Caller{Token: token}.IsAdmin()}
 	if token.User == "" {
 		owner.Name = "token:" + cmp.Or(token.Name, token.Id)
 	} else if found, err := account.Cached(token.User); err == nil {

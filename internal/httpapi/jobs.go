@@ -32,7 +32,7 @@ func listJobs(r *request) (any, error) {
 	withMeta := r.flag("meta")
 	return listing[*state.Job]{
 		rows:    jobs(r.namespace(), r.param("prefix"), from),
-		keep:    func(job *state.Job) bool { return r.token.Sees(view, job) && r.admitsOwner(job.Owner) },
+		keep:    func(job *state.Job) bool { return r.caller().Sees(view, job) && r.admitsOwner(job.Owner) },
 		token:   jobToken,
 		columns: jobColumns,
 		entry:   func(job *state.Job) any { return specs.JobStub(job, withMeta) },

@@ -44,8 +44,8 @@ func TestOverloadShedsSubmissionsAlone(t *testing.T) {
 	r := &request{Request: new(http.Request).WithContext(context.WithValue(t.Context(), connectionKey{}, conn))}
 	// Each submission starts the next before it ends, until one is refused.
 	inHand, controls := 0, 0
-	stop := &route{access: writeJobs, handle: func(*request) (any, error) { controls++; return nil, nil }}
-	submit := &route{access: submitJobs}
+	stop := &route{needs: writeJobs, handle: func(*request) (any, error) { controls++; return nil, nil }}
+	submit := &route{needs: submitJobs}
 	submit.handle = func(*request) (any, error) {
 		inHand++
 		_, _ = h.run(r, stop)
@@ -67,7 +67,7 @@ func TestAWriteThatMayHaveBeenAppliedIsNotShed(t *testing.T) {
 		all := int64(settings.Limits.MaxSubmissionsInFlight)
 		require.True(t, h.load.submissions.TryAcquire(all))
 		time.AfterFunc(time.Second, func() { h.load.submissions.Release(all) })
-		submit := &route{access: submitJobs, handle: func(*request) (any, error) { return "done", nil }}
+		submit := &route{needs: submitJobs, handle: func(*request) (any, error) { return "done", nil }}
 		answer, err := h.shedding(&request{Request: &http.Request{Header: http.Header{"X-Usher-Repeat": {"true"}}}}, submit)
 		require.NoError(t, err)
 		assert.Equal(t, "done", answer)

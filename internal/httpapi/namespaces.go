@@ -25,7 +25,7 @@ func listNamespaces(r *request) (any, error) {
 	return listing[*state.Namespace]{
 		rows: view.Namespaces(),
 		keep: func(row *state.Namespace) bool {
-			return r.token.HasNamespace(row.Name) && strings.HasPrefix(row.Name, r.param("prefix")) && row.Name >= r.param("next_token")
+			return r.caller().HasNamespace(row.Name) && strings.HasPrefix(row.Name, r.param("prefix")) && row.Name >= r.param("next_token")
 		},
 		token: (*state.Namespace).GetName,
 		entry: func(row *state.Namespace) any { return namespace(row) },
@@ -37,7 +37,7 @@ func readNamespace(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.token.CheckNamespace(r.name); err != nil {
+	if err := r.caller().CheckNamespace(r.name); err != nil {
 		return nil, err
 	}
 	row := view.Namespace(r.name)

@@ -26,7 +26,7 @@ func (s *standings) listNodes(r *request) (any, error) {
 	token := func(n *nomad.Node) string { return n.ID + "." + n.NodePool }
 	var nodes []*nomad.Node
 	for _, row := range rows {
-		if n := convert.Node(row); r.token.HasQueue(row.Queue) && strings.HasPrefix(n.ID, r.param("prefix")) && token(n) >= r.param("next_token") {
+		if n := convert.Node(row); r.caller().HasQueue(row.Queue) && strings.HasPrefix(n.ID, r.param("prefix")) && token(n) >= r.param("next_token") {
 			nodes = append(nodes, n)
 		}
 	}
@@ -57,7 +57,7 @@ func (r *request) namedNode(rows []leader.Node) (seen []leader.Node, err error) 
 		if convert.NodeID(row.Queue, row.ID) != r.name {
 			continue
 		}
-		if err = r.token.CheckQueue(row.Queue); err == nil {
+		if err = r.caller().CheckQueue(row.Queue); err == nil {
 			seen = append(seen, row)
 		}
 	}
@@ -102,7 +102,7 @@ func listNodePools(r *request) (any, error) {
 	return listing[*state.Queue]{
 		rows: view.Queues(),
 		keep: func(row *state.Queue) bool {
-			return r.token.HasQueue(row.Config.Name) && strings.HasPrefix(row.Config.Name, r.param("prefix")) && row.Config.Name >= r.param("next_token")
+			return r.caller().HasQueue(row.Config.Name) && strings.HasPrefix(row.Config.Name, r.param("prefix")) && row.Config.Name >= r.param("next_token")
 		},
 		token: func(row *state.Queue) string { return row.Config.Name },
 		entry: func(row *state.Queue) any {

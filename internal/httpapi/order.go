@@ -23,7 +23,7 @@ func (s *standings) queueJobs(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.token.CheckQueue(r.queue()); err != nil {
+	if err := r.caller().CheckQueue(r.queue()); err != nil {
 		return nil, err
 	}
 	if _, err := r.read(watchQueues); err != nil {
@@ -53,7 +53,7 @@ func (s *standings) queueJobs(r *request) (any, error) {
 		positions.keep = func(position int) bool {
 			job, tenant := ranking.Job(position)
 			// Narrowing must not tell what the entry hides.
-			return r.admits(tenant, job.Namespace) && r.admitsOwner(job.Owner) && (!byHidden || r.token.Reaches(job.Namespace, job.Spec.Queue, tenant))
+			return r.admits(tenant, job.Namespace) && r.admitsOwner(job.Owner) && (!byHidden || r.caller().Reaches(job.Namespace, job.Spec.Queue, tenant))
 		}
 	}
 	return positions.page(r)

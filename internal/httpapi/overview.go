@@ -25,7 +25,7 @@ func (r *request) frontSize() (int, error) {
 }
 
 func (s *standings) overview(r *request) (*leader.Ranking, error) {
-	if err := r.token.CheckQueue(r.queue()); err != nil {
+	if err := r.caller().CheckQueue(r.queue()); err != nil {
 		return nil, err
 	}
 	if _, err := r.read(watchQueues); err != nil {

@@ -42,12 +42,12 @@ func listQueues(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	queues := listing[*state.Queue]{rows: view.Queues(), keep: func(row *state.Queue) bool { return r.token.HasQueue(row.Config.Name) }}
+	queues := listing[*state.Queue]{rows: view.Queues(), keep: func(row *state.Queue) bool { return r.caller().HasQueue(row.Config.Name) }}
 	return listOf(queues.kept, func(row *state.Queue) *api.Queue { return queueOf(view, row) }), nil
 }
 
 func (r *request) readNamedQueue() (*state.View, *state.Queue, error) {
-	if err := r.token.CheckQueue(r.queue()); err != nil {
+	if err := r.caller().CheckQueue(r.queue()); err != nil {
 		return nil, nil, err
 	}
 	view, err := r.read(watchQueues)

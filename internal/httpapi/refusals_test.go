@@ -4,11 +4,13 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,7 +28,7 @@ var withoutNextStep = []string{
 	// The fault is in a request that was written by hand, and these point at it.
 	"cannot read the request's body", "%.200s takes %s", "usher has no route", "the path names job %q",
 	// The command line has a better next step for these, as it has for Nomad's words on a check index and a filter.
-	"Permission denied: ", "job %q not found in namespace", "job %q %v",
+	"Permission denied: ", "Enforcing job modify index", "job %q not found in namespace", "job %q %v",
 	// No request can cause these.
 	"the request holds no job", "job %q has no spec", "job ID %q is empty", "ID %q does not start", "a queue needs a name", "a token needs an ID", "log entry",
 }
@@ -61,13 +63,25 @@ func refusalText(node ast.Node) (text string) {
 	case *ast.CompositeLit:
 		maker = node.Type
 	}
-	if name, ok := maker.(*ast.Ident); !ok || !slices.Contains([]string{"refuse", "invalid", "notFound", "overloaded", "kindError"}, name.Name) {
+	if name, ok := maker.(*ast.Ident); !ok || !slices.Contains([]string{"refuse", "Refuse", "invalid", "notFound", "overloaded", "kindError"}, name.Name) {
 		return ""
 	}
 	for part := range ast.Preorder(node) {
 		if literal, ok := part.(*ast.BasicLit); ok && literal.Kind == token.STRING {
 			text += must(strconv.Unquote(literal.Value))
+		} else if selector, ok := part.(*ast.SelectorExpr); ok && types.ExprString(selector.X) == "message" {
+			text += stateMessages()[selector.Sel.Name]
 		}
 	}
 	return text
 }
+
+var stateMessages = sync.OnceValue(func() map[string]string {
+	texts := map[string]string{}
+	for node := range ast.Preorder(must(parser.ParseFile(token.NewFileSet(), "../../state/message/message.go", nil, 0))) {
+		if spec, ok := node.(*ast.ValueSpec); ok {
+			texts[spec.Names[0].Name] = must(strconv.Unquote(spec.Values[0].(*ast.BasicLit).Value))
+		}
+	}
+	return texts
+})

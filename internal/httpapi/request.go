@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/lib/hcltext"
 	"github.com/usher/usher/internal/lib/strictjson"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // maxBody bounds a JSON body. Nomad's CLI sends a job twice: parsed, and as its source text.
@@ -64,7 +65,7 @@ func newRequest(w http.ResponseWriter, r *http.Request, route pattern) (*request
 	return request, nil
 }
 
-func (r *request) caller() state.Caller { return state.Caller{Token: r.token, Owner: r.owner} }
+func (r *request) caller() access.Caller { return access.Caller{Token: r.token, Owner: r.owner} }
 
 func (r *request) param(name string) string { return r.query.Get(name) }
 

@@ -10,7 +10,7 @@ import (
 type route struct {
 	method  string
 	pattern string
-	access  access
+	needs   permission
 	place   place
 	// handle returns the answer, which is sent as JSON. With nil, nothing more is sent.
 	handle func(*request) (any, error)
@@ -25,12 +25,12 @@ const (
 	del = http.MethodDelete
 )
 
-// access is what a route lets its caller do.
-type access int
+// permission is what a route lets its caller do.
+type permission int
 
 const (
 	// public tells nothing about jobs or config.
-	public access = iota
+	public permission = iota
 	// readCluster shows queues, nodes and servers, and of jobs no more than their standing.
 	readCluster
 	// readJobs shows what is in jobs: specs, payloads and logs.

@@ -18,6 +18,6 @@ func TestEveryRouteIsListedOnceAndDocumented(t *testing.T) {
 		assert.False(t, listed[name], "%s is listed twice", name)
 		listed[name] = true
 		assert.True(t, strings.Contains(string(page), "`"+name+"`"), "%s is not in the manual's HTTP API reference", name)
-		assert.True(t, route.method == get || route.access >= writeJobs || route.pattern == "/v1/acl/bootstrap", "%s writes, but its access only reads", name)
+		assert.True(t, route.method == get || route.needs >= writeJobs || route.pattern == "/v1/acl/bootstrap", "%s writes, but its access only reads", name)
 	}
 }

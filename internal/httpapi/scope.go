@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // This file says what a request may read. A token's scope bounds which jobs it knows of, and their owners what is in them.
@@ -22,12 +23,12 @@ func (r *request) checkNamespace() error {
 	if r.namespace() == state.AllNamespaces {
 		return nil
 	}
-	return r.token.CheckNamespace(r.namespace())
+	return r.caller().CheckNamespace(r.namespace())
 }
 
 // checkJob passes a nil job, so long as the token may know that there is none.
 func (r *request) checkJob(view *state.View, job *state.Job) error {
-	if err := r.token.CheckNamespace(r.namespace()); err != nil || job == nil || r.token.Sees(view, job) {
+	if err := r.caller().CheckNamespace(r.namespace()); err != nil || job == nil || r.caller().Sees(view, job) {
 		return err
 	}
 	return notYours("job", job.Id)
@@ -35,11 +36,11 @@ func (r *request) checkJob(view *state.View, job *state.Job) error {
 
 // seesAllocation looks at the job as well, which is sent with an allocation and may have moved since.
 func (r *request) seesAllocation(view *state.View, row *state.Allocation) bool {
-	if !r.token.Limited() {
+	if !r.caller().Limited() {
 		return true
 	}
 	job := view.JobOf(row)
-	return r.token.Reaches(row.Namespace, row.Queue, row.Tenant) && (job == nil || r.token.ReachesJob(view, job))
+	return r.caller().Reaches(row.Namespace, row.Queue, row.Tenant) && (job == nil || r.caller().ReachesJob(view, job))
 }
 
 // specs returns a converter that leaves out what is in the jobs of others.
@@ -48,15 +49,15 @@ func (r *request) specs(view *state.View) *convert.Specs {
 }
 
 func (r *request) seesEvaluation(view *state.View, row *state.Evaluation) bool {
-	if !r.token.Limited() {
+	if !r.caller().Limited() {
 		return true
 	}
 	job := view.Job(row.Namespace, row.JobId)
-	return job != nil && r.token.ReachesJob(view, job)
+	return job != nil && r.caller().ReachesJob(view, job)
 }
 
 func (r *request) seesRecord(row *state.Record) bool {
-	return r.token.Reaches(row.Namespace, row.Queue, row.Tenant)
+	return r.caller().Reaches(row.Namespace, row.Queue, row.Tenant)
 }
 
 // record returns the latest record of the job that the request names, or nil if there is none that it may see.
@@ -73,8 +74,8 @@ func (r *request) listedJob(standing scheduler.Standing) *api.QueueJob {
 	job, view := convert.QueueJob(standing), r.store.View()
 	after := view.Queue(standing.Job.Spec.Queue).GetConfig().GetOverdueAfterMs()
 	job.Overdue, job.Private = after > 0 && standing.WaitedMs >= after && standing.Job.Eligible(), !r.caller().Controls(view, standing.Job)
-	if r.token.Reaches(job.Namespace, standing.Job.Spec.Queue, job.Tenant) {
-		job.Reason = reasonFor(r.token, standing)
+	if r.caller().Reaches(job.Namespace, standing.Job.Spec.Queue, job.Tenant) {
+		job.Reason = reasonFor(r.caller(), standing)
 		return job
 	}
 	job.ID, job.Namespace, job.Owner, job.Reason = "", "", "", causeInWords[standing.Cause]
@@ -106,11 +107,11 @@ var (
 )
 
 // reasonFor leaves out the name of the job in front, which may be another tenant's or in another namespace.
-func reasonFor(token *state.Token, standing scheduler.Standing) string {
+func reasonFor(caller access.Caller, standing scheduler.Standing) string {
 	switch {
-	case token.Limited() && (standing.Cause == scheduler.JobsAhead || standing.Cause == scheduler.Reserved):
+	case caller.Limited() && (standing.Cause == scheduler.JobsAhead || standing.Cause == scheduler.Reserved):
 		return quotedJob.ReplaceAllLiteralString(standing.Reason, "job (hidden)")
-	case len(token.GetNamespaces()) > 0 && standing.Cause == broker.TenantLimit:
+	case len(caller.Token.GetNamespaces()) > 0 && standing.Cause == broker.TenantLimit:
 		return quotedGang.ReplaceAllLiteralString(standing.Reason, "gang (hidden)")
 	}
 	return standing.Reason

@@ -120,7 +120,7 @@ func (s *submissions) registerJob(r *request) (any, error) {
 
 // checkQueueOf comes before a job's own checks, whose faults tell of other queues and their allocators.
 func (r *request) checkQueueOf(job *nomad.Job) error {
-	return r.token.CheckQueue(orElse(job.NodePool, defaultQueue))
+	return r.caller().CheckQueue(orElse(job.NodePool, defaultQueue))
 }
 
 func orElse(text *string, otherwise string) string {

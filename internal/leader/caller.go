@@ -6,18 +6,19 @@ import (
 	"github.com/usher/usher/internal/lib/account"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 type callerKey struct{}
 
 // As returns a context under which every command names a caller, which the state then holds it to.
-func As(ctx context.Context, caller state.Caller) context.Context {
+func As(ctx context.Context, caller access.Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller)
 }
 
 // Caller returns the caller that As put in ctx, or else the server itself.
-func Caller(ctx context.Context) state.Caller {
-	caller, _ := ctx.Value(callerKey{}).(state.Caller)
+func Caller(ctx context.Context) access.Caller {
+	caller, _ := ctx.Value(callerKey{}).(access.Caller)
 	return caller
 }
 
@@ -62,7 +63,7 @@ func (s *Server) checkChildAccount(ctx context.Context, parent state.JobID) (for
 	return checkAccount(caller.OwnerOfDispatch(job), q.name, capabilities)
 }
 
-func formatFor(caller state.Caller) uint32 {
+func formatFor(caller access.Caller) uint32 {
 	if caller.IsAdmin() {
 		return 0
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // busyLog has a job end right after each command, up to a bound.
@@ -25,7 +26,7 @@ func (l *busyLog) Apply(ctx context.Context, command *state.Command) (*state.Res
 }
 
 func TestCollectionEndsWhileAFullHistoryKeepsOverflowing(t *testing.T) {
-	log := &busyLog{scriptedLog{store: state.NewStore()}}
+	log := &busyLog{scriptedLog{store: state.NewStore(access.Guard)}}
 	s := New(Options{Store: log.store, Log: log, Clock: SystemClock()})
 	l := &leadership{Server: s, time: startQueueTime(s.clock, 0)}
 	queue := &state.ApplyQueue{Config: config.ForServer(config.NewQueue("default"))}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 type stoppedClock struct{}
@@ -30,7 +31,7 @@ func (l dispatchLog) Apply(_ context.Context, command *state.Command) (*state.Re
 func TestTheDispatchesOfOneSecondNeverShareAnID(t *testing.T) {
 	const dispatches = 200_000 // Random suffixes would clash 99 times in 100.
 	log := dispatchLog{ids: map[string]bool{}}
-	s := New(Options{Store: state.NewStore(), Log: log, Clock: stoppedClock{}})
+	s := New(Options{Store: state.NewStore(access.Guard), Log: log, Clock: stoppedClock{}})
 	s.leading.set(&leadership{Server: s, time: startQueueTime(s.clock, 0)})
 	for range dispatches {
 		_, err := s.Dispatch(t.Context(), state.JobID{ID: "p"}, api.Dispatch{}, "request")

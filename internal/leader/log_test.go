@@ -20,6 +20,7 @@ import (
 	"github.com/usher/usher/internal/leader/pluginhost"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // scriptedLog applies commands straight to a store, and can leave their fate open as raft does.
@@ -81,7 +82,7 @@ func isPlan(command *state.Command) bool { return command.GetPlan() != nil }
 // lead runs a server on the log, with a queue of that many MHz and MB.
 func lead(t *testing.T, log *scriptedLog, room int) *Server {
 	t.Parallel()
-	log.store = state.NewStore()
+	log.store = state.NewStore(access.Guard)
 	dir, err := os.MkdirTemp("", "usher")
 	require.NoError(t, err)
 	plugins := pluginhost.New(pluginhost.Options{})
@@ -196,7 +197,7 @@ func readerWithAllocations(t *testing.T, log *scriptedLog, count int32) (reader 
 }
 
 func TestALargeReportIsSplitWithItsCheckpointLast(t *testing.T) {
-	log := &scriptedLog{store: state.NewStore()}
+	log := &scriptedLog{store: state.NewStore(access.Guard)}
 	reader, ids := readerWithAllocations(t, log, 200)
 	report := &allocator.Report{Checkpoint: []byte("done")}
 	for _, id := range ids {
@@ -227,7 +228,7 @@ func (deposedLog) Apply(context.Context, *state.Command) (*state.Result, error) 
 func (deposedLog) Barrier(context.Context) error { return cluster.ErrOutcomeUnknown }
 
 func TestADeposedLeaderAcknowledgesNoStatusEvenIfItIsNoNews(t *testing.T) {
-	log := &scriptedLog{store: state.NewStore()}
+	log := &scriptedLog{store: state.NewStore(access.Guard)}
 	reader, ids := readerWithAllocations(t, log, 1)
 	report := &allocator.Report{Statuses: []*allocator.Status{{AllocationId: ids[0], Message: "about to start"}}}
 	require.NoError(t, reader.read(t.Context(), report))

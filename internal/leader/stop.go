@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // Selection picks unfinished jobs. An empty field selects all.
@@ -34,7 +35,7 @@ func (s *Server) StopSelected(ctx context.Context, selection Selection) (stopped
 		}
 	}
 	var keys []*state.JobKey
-	for job := range selection.in(view, caller.Token) {
+	for job := range selection.in(view, caller) {
 		if !caller.Controls(view, job) {
 			stopped.Denied++
 		} else if selection.Running || job.Queued() || job.Live == 0 {
@@ -43,7 +44,7 @@ func (s *Server) StopSelected(ctx context.Context, selection Selection) (stopped
 	}
 	stopped.Jobs, err = s.stop(ctx, keys, !selection.Running)
 	view = s.store.View()
-	for job := range selection.in(view, caller.Token) {
+	for job := range selection.in(view, caller) {
 		if job.Live > 0 && caller.Controls(view, job) {
 			stopped.Left = append(stopped.Left, job)
 		}
@@ -51,7 +52,7 @@ func (s *Server) StopSelected(ctx context.Context, selection Selection) (stopped
 	return stopped, err
 }
 
-func (s Selection) in(view *state.View, token *state.Token) iter.Seq[*state.Job] {
+func (s Selection) in(view *state.View, caller access.Caller) iter.Seq[*state.Job] {
 	var prefix string
 	if s.ParentID != "" {
 		prefix = s.ParentID + "/"
@@ -61,7 +62,7 @@ func (s Selection) in(view *state.View, token *state.Token) iter.Seq[*state.Job]
 		for job := range view.Jobs(cmp.Or(s.Namespace, state.AllNamespaces), prefix, state.JobID{}) {
 			if !job.Finished() && !job.Stopped && !job.IsParent() &&
 				allows(s.ParentID, job.ParentId) && allows(s.Queue, job.Spec.Queue) && allows(s.Owner, job.Owner.GetName()) &&
-				allows(s.Tenant, view.Queue(job.Spec.Queue).Config.TenantOf(job)) && token.ReachesJob(view, job) && !yield(job) {
+				allows(s.Tenant, view.Queue(job.Spec.Queue).Config.TenantOf(job)) && caller.ReachesJob(view, job) && !yield(job) {
 				return
 			}
 		}

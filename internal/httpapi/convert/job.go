@@ -8,12 +8,13 @@ import (
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // Specs converts jobs and allocations for one caller, leaving out what is in those of others.
 type Specs struct {
 	View   *state.View
-	Caller state.Caller
+	Caller access.Caller
 	// The spec that was decoded last. A parent's children share theirs, and are listed together.
 	spec *state.Spec
 	// group is empty if all were decoded.

@@ -27,7 +27,7 @@ const batchLength = 256
 func Run(ctx context.Context, workload *Workload, queue *state.QueueConfig, weights *Weights, started func()) (*Result, error) {
 	r := &replay{
 		Workload: workload, queue: withMetaTenancy(queue), started: started,
-		store: state.NewStore(), now: workload.Jobs[0].Submit,
+		store: state.NewStore(nil), now: workload.Jobs[0].Submit,
 		outcomes: make([]Outcome, len(workload.Jobs)),
 	}
 	err := r.open(ctx, weights)

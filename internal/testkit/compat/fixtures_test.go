@@ -21,6 +21,7 @@ import (
 	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/internal/testkit/testbinary"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 )
 
 // A fixture is a zip file of these.
@@ -80,7 +81,7 @@ func readSnapshot(t *testing.T, content string) *state.View {
 func replay(t *testing.T, dir string) *state.View {
 	ctx, cancel := context.WithTimeout(t.Context(), testbinary.Patience)
 	defer cancel()
-	store := state.NewStore()
+	store := state.NewStore(access.Guard)
 	node, err := cluster.Open(cluster.Options{DataDir: dir}, store)
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, node.Close()) }()

@@ -1,57 +1,56 @@
-package state
+package access
 
 import (
 	"slices"
 	"strings"
-)
 
-// In this file a nil token reaches everything. It stands for the server itself,
-// and for every caller where tokens are not in use.
+	"github.com/usher/usher/state"
+)
 
 // deny starts with the words by which Nomad's clients know such a refusal.
 func deny(format string, args ...any) error {
-	return refuse(ErrDenied, "Permission denied: "+format, args...)
+	return state.Refuse(state.ErrDenied, "Permission denied: "+format, args...)
 }
 
 // Limited reports whether some jobs are out of the token's reach.
-func (t *Token) Limited() bool {
-	return t != nil && (t.Tenant != "" || len(t.Namespaces) > 0 || len(t.Queues) > 0)
+func (c Caller) Limited() bool {
+	return c.Token.GetTenant() != "" || len(c.Token.GetNamespaces())+len(c.Token.GetQueues()) > 0
 }
 
 // HasNamespace reports whether a namespace is in the token's scope.
-func (t *Token) HasNamespace(name string) bool { return inScope(t.GetNamespaces(), name) }
+func (c Caller) HasNamespace(name string) bool { return inScope(c.Token.GetNamespaces(), name) }
 
 // HasQueue reports whether a queue is in the token's scope.
-func (t *Token) HasQueue(name string) bool { return inScope(t.GetQueues(), name) }
+func (c Caller) HasQueue(name string) bool { return inScope(c.Token.GetQueues(), name) }
 
 func inScope(scope []string, name string) bool {
 	return len(scope) == 0 || slices.Contains(scope, name)
 }
 
 // CheckNamespace is HasNamespace with an error for the user.
-func (t *Token) CheckNamespace(name string) error {
-	if t.HasNamespace(name) {
+func (c Caller) CheckNamespace(name string) error {
+	if c.HasNamespace(name) {
 		return nil
 	}
-	return deny("the token is for namespace %s, not %.128q", strings.Join(t.Namespaces, " or "), name)
+	return deny("the token is for namespace %s, not %.128q", strings.Join(c.Token.Namespaces, " or "), name)
 }
 
 // CheckQueue is HasQueue with an error for the user.
-func (t *Token) CheckQueue(name string) error {
-	if t.HasQueue(name) {
+func (c Caller) CheckQueue(name string) error {
+	if c.HasQueue(name) {
 		return nil
 	}
-	return deny("the token is for queue %s, not %.128q", strings.Join(t.Queues, " or "), name)
+	return deny("the token is for queue %s, not %.128q", strings.Join(c.Token.Queues, " or "), name)
 }
 
 // Reaches reports whether the token reaches a tenant's work in a namespace and a queue.
-func (t *Token) Reaches(namespace, queue, tenant string) bool {
-	return t.HasNamespace(namespace) && t.HasQueue(queue) && (t.GetTenant() == "" || t.Tenant == tenant)
+func (c Caller) Reaches(namespace, queue, tenant string) bool {
+	return c.HasNamespace(namespace) && c.HasQueue(queue) && (c.Token.GetTenant() == "" || c.Token.Tenant == tenant)
 }
 
 // ReachesJob reports whether a job is in the token's scope.
-func (t *Token) ReachesJob(v *View, job *Job) bool {
-	if !t.Limited() {
+func (c Caller) ReachesJob(v *state.View, job *state.Job) bool {
+	if !c.Limited() {
 		return true
 	}
 	tenant := job.FixedTenant
@@ -59,29 +58,29 @@ func (t *Token) ReachesJob(v *View, job *Job) bool {
 	if queue := v.Queue(job.Spec.Queue); queue != nil {
 		tenant = queue.Config.TenantOf(job)
 	}
-	return t.Reaches(job.Namespace, job.Spec.Queue, tenant)
+	return c.Reaches(job.Namespace, job.Spec.Queue, tenant)
 }
 
 // Sees reports whether the token may know of a job: one in its scope, or one that is shared.
-func (t *Token) Sees(v *View, job *Job) bool {
-	return t.ReachesJob(v, job) || t.HasNamespace(job.Namespace) && t.HasQueue(job.Spec.Queue) && v.isShared(job)
+func (c Caller) Sees(v *state.View, job *state.Job) bool {
+	return c.ReachesJob(v, job) || c.HasNamespace(job.Namespace) && c.HasQueue(job.Spec.Queue) && isShared(v, job)
 }
 
 // isShared reports whether a job is a service that anyone may dispatch: parameterized, of no tenant
 // in particular, and published by an admin. A child runs as its dispatcher, who must be able to trust it.
-func (v *View) isShared(job *Job) bool {
+func isShared(v *state.View, job *state.Job) bool {
 	queue := v.Queue(job.Spec.Queue)
 	if queue == nil || !job.IsParent() || job.Spec.Parameterized == nil || job.FixedTenant != "" ||
 		job.Owner != nil && (!job.Owner.Admin || job.Children.Private) {
 		return false
 	}
 	switch config := queue.Config; {
-	case config.TenantOwnerKey != QueueConfig_NO_OWNER_KEY:
+	case config.TenantOwnerKey != state.QueueConfig_NO_OWNER_KEY:
 		return true
 	case config.TenantMetaKey == "":
-		return job.Namespace == DefaultNamespace
+		return job.Namespace == state.DefaultNamespace
 	default:
-		declared, _ := job.metaValue(config.TenantMetaKey)
+		declared, _ := job.MetaValue(config.TenantMetaKey)
 		return declared == ""
 	}
 }
