@@ -39,11 +39,14 @@ type HistoryQuery struct {
 	Namespace, Queue, Tenant, Owner string
 	// Reaches, if set, must hold for a record.
 	Reaches func(namespace, queue, tenant string) bool
+
+	names recent[string, string]
 }
 
 // History yields records of finished jobs, each with a number that stays its own.
 func (v *View) History(q HistoryQuery) iter.Seq2[uint64, *Record] {
 	return func(yield func(uint64, *Record) bool) {
+		q := q
 		first, end := v.header.RecordsDropped, v.HistoryEnd()
 		number, step := int64(min(max(q.From, first), end)), int64(1)
 		if q.Reverse {
@@ -79,7 +82,13 @@ func (q *HistoryQuery) picks(encoded []byte) bool {
 	matches := func(field protowire.Number, wanted string) bool {
 		return wanted == "" || wanted == string(recordText(encoded, field))
 	}
-	text := func(field protowire.Number) string { return string(recordText(encoded, field)) }
+	text := func(field protowire.Number) string {
+		name := recordText(encoded, field)
+		if known, ok := q.names[string(name)]; ok { // Looking up makes no string.
+			return known
+		}
+		return q.names.first(string(name), string(name))
+	}
 	return matches(recordNamespace, q.Namespace) && matches(recordQueue, q.Queue) && matches(recordTenant, q.Tenant) && matches(recordOwner, q.Owner) &&
 		(q.Reaches == nil || q.Reaches(text(recordNamespace), text(recordQueue), text(recordTenant)))
 }
