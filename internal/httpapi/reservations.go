@@ -19,7 +19,7 @@ func (r *request) reservations(ranking *leader.Ranking) []api.Reservation {
 	for _, reserved := range ranking.Reservations() {
 		job := reserved.Job
 		entry := api.Reservation{Tenant: ranking.Queue.Config.TenantOf(job), NodeCount: len(reserved.Nodes)}
-		if r.token.Reaches(job.Namespace, job.Spec.Queue, entry.Tenant) {
+		if r.caller().Reaches(job.Namespace, job.Spec.Queue, entry.Tenant) {
 			entry.ID, entry.Namespace, entry.Owner = job.Id, job.Namespace, job.Owner.GetName()
 		}
 		if reserved.StartsAt != state.Never {

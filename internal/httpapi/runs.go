@@ -124,7 +124,7 @@ func readFollowers(r *request) (any, error) {
 				continue
 			}
 			counted[follower], spoilt = true, append(spoilt, follower.Id)
-			if len(answer.IDs) < maxFollowersNamed && r.token.Sees(view, follower) {
+			if len(answer.IDs) < maxFollowersNamed && r.caller().Sees(view, follower) {
 				answer.IDs = append(answer.IDs, follower.Id)
 			}
 		}

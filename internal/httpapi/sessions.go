@@ -30,7 +30,7 @@ func (s *sessions) readCaller(r *request) (any, error) {
 	caller := &api.Caller{User: r.owner.GetName(), Admin: r.caller().IsAdmin()}
 	if r.token == nil {
 		local, err := identify(r.Request)
-		caller.MayControl = local == nil || local.check(&route{access: writeJobs}) == nil
+		caller.MayControl = local == nil || local.check(&route{needs: writeJobs}) == nil
 		return caller, err
 	}
 	// This server may have been down when the token was signed out.
