@@ -230,7 +230,7 @@ func BenchmarkSubmit(b *testing.B) {
 		{"baseline", func() error { return json.Unmarshal(request, new(nomad.Job)) }},
 		{"Unmarshal", func() error { return strictjson.UnmarshalForeign(request, new(nomad.Job)) }},
 		{"Compile", func() error { _, err := Compile(job); return err }},
-		{"JSON", func() error { _, err := GroupJSON(compiled.Spec, compiled.Spec.Groups[0].Name, 50); return err }},
+		{"Decode", func() error { _, err := Decode(compiled.Spec.Source); return err }},
 	} {
 		b.Run(step.name, func(b *testing.B) {
 			b.ReportAllocs()

@@ -1,7 +1,6 @@
 package jobspec
 
 import (
-	"encoding/json"
 	"fmt"
 	"runtime"
 	"slices"
@@ -25,17 +24,6 @@ func DecodeGroup(spec *state.Spec, group string) (*nomad.Job, error) {
 	}
 	source := spec.Source
 	return Decode(slices.Concat(source[:layout.all.from], source[at.from:at.to], source[layout.all.to:]))
-}
-
-// GroupJSON returns what an allocator is told to run: the job in Nomad's JSON,
-// with its defaults, the priority in force, and only the named group.
-func GroupJSON(spec *state.Spec, group string, priority int32) ([]byte, error) {
-	job, err := DecodeGroup(spec, group)
-	if err != nil {
-		return nil, err
-	}
-	job.Priority = new(int(priority))
-	return json.Marshal(job)
 }
 
 // layout says where the groups lie in a Source.

@@ -2,23 +2,34 @@ package leader
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	nomad "github.com/hashicorp/nomad/api"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/allocator/workload"
 	"github.com/usher/usher/state"
 )
 
 // orderWriter tells one session of an allocator what has been committed for it.
 type orderWriter struct {
-	queue  *state.QueueConfig
-	logger hclog.Logger
-	// rendered spares a parent's children, and a count's allocations, from each encoding their spec.
-	rendered map[rendering][]byte
+	queue *state.QueueConfig
+	// sendTasks is set if the allocator reads tasks, and not the Nomad job.
+	sendTasks bool
+	logger    hclog.Logger
+	// rendered spares a parent's children, and a count's allocations, from each decoding their spec.
+	rendered map[rendering]*renderedJob
+}
+
+// renderedJob has one group. encoded is its JSON, if the allocator reads that.
+type renderedJob struct {
+	job     *nomad.Job
+	encoded []byte
 }
 
 type rendering struct {
@@ -115,27 +126,39 @@ func (w *orderWriter) describe(allocation *state.Allocation, job *state.Job) *al
 	if w.queue.StartTimeoutMs > 0 {
 		described.StartBy = timestamppb.New(time.Unix(0, allocation.CreateTime).Add(state.Duration(w.queue.StartTimeoutMs)))
 	}
-	if job != nil {
-		described.Job = w.render(job, allocation.Group)
-		described.DispatchMeta, described.Payload = state.Map(job.Dispatch.GetMeta()), job.Dispatch.GetPayload()
+	if job == nil {
+		return described
+	}
+	described.DispatchMeta, described.Payload = state.Map(job.Dispatch.GetMeta()), job.Dispatch.GetPayload()
+	switch r, err := w.render(job, allocation.Group); {
+	case err != nil:
+		// The allocator fails an allocation that comes without its job, which tells the user.
+		w.logger.Error("a stored jobspec cannot be read", "namespace", job.Namespace, "job", job.Id, "error", err)
+	case w.sendTasks:
+		described.Tasks = (&workload.Workload{Allocation: described, Job: r.job, Group: r.job.TaskGroups[0]}).Tasks()
+	default:
+		described.Job = r.encoded
 	}
 	return described
 }
 
 // render gives the job the priority that it counts as, since an engine may preempt by it.
-func (w *orderWriter) render(job *state.Job, group string) []byte {
+func (w *orderWriter) render(job *state.Job, group string) (r *renderedJob, err error) {
 	key := rendering{job.Spec, group, w.queue.BasePriority(job)}
-	if encoded, ok := w.rendered[key]; ok {
-		return encoded
+	if r, ok := w.rendered[key]; ok {
+		return r, nil
 	}
-	encoded, err := jobspec.GroupJSON(job.Spec, group, key.priority)
+	r = new(renderedJob)
+	if r.job, err = jobspec.DecodeGroup(job.Spec, group); err == nil && !w.sendTasks {
+		r.job.Priority = new(int(key.priority))
+		r.encoded, err = json.Marshal(r.job)
+	}
 	if err != nil {
-		// The allocator fails an allocation that comes without its job, which tells the user.
-		w.logger.Error("a stored jobspec cannot be read", "namespace", job.Namespace, "job", job.Id, "error", err)
+		return nil, err
 	}
 	if w.rendered == nil || len(w.rendered) == maxRendered {
-		w.rendered = map[rendering][]byte{}
+		w.rendered = map[rendering]*renderedJob{}
 	}
-	w.rendered[key] = encoded
-	return encoded
+	w.rendered[key] = r
+	return r, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/internal/jobspec"
+	"github.com/usher/usher/plugins/allocator/workload"
 	"github.com/usher/usher/state"
 )
 
@@ -23,7 +24,7 @@ func TestAnAllocatorIsToldThePriorityWithinItsBounds(t *testing.T) {
 	writer := &orderWriter{queue: &state.QueueConfig{MaxPriority: 80}, logger: hclog.NewNullLogger()}
 	told := func(priority int32) int {
 		var job nomad.Job
-		require.NoError(t, json.Unmarshal(writer.render(&state.Job{Spec: compiled.Spec, Priority: priority}, "group"), &job))
+		require.NoError(t, json.Unmarshal(writer.describe(&state.Allocation{Group: "group"}, &state.Job{Spec: compiled.Spec, Priority: priority}).Job, &job))
 		return *job.Priority
 	}
 	assert.Equal(t, 80, told(100), "the queue's bound")
@@ -45,5 +46,27 @@ func TestAnOrderCarriesOnlyItsOwnGroup(t *testing.T) {
 		require.Len(t, told.TaskGroups, 1)
 		assert.Equal(t, *group.Name, told.TaskGroups[0].Tasks[0].Config["command"])
 		assert.Equal(t, job.Meta, told.Meta)
+	}
+}
+
+func TestAnAllocatorGetsEitherTheTasksOrTheJob(t *testing.T) {
+	file, err := jobspec.Parse("j.json", []byte(`{"ID": "j", "Type": "batch", "Meta": {"part": "0"}, "TaskGroups": [
+		{"Name": "a", "Tasks": [{"Name": "t", "Driver": "raw_exec", "Config": {"command": "first"}}]},
+		{"Name": "b", "Tasks": [{"Name": "t", "Driver": "raw_exec", "Config": {"command": "second"}}]}]}`), jobspec.Options{})
+	require.NoError(t, err)
+	compiled, err := file.Compile()
+	require.NoError(t, err)
+
+	for _, sendTasks := range []bool{false, true} {
+		writer := &orderWriter{queue: new(state.QueueConfig), sendTasks: sendTasks}
+		for _, part := range []string{"1", "2"} {
+			child := &state.Job{Spec: compiled.Spec, Dispatch: &state.Dispatch{Meta: state.Pairs(map[string]string{"part": part})}}
+			sent := writer.describe(&state.Allocation{Group: "b"}, child)
+			require.Equal(t, sendTasks, sent.Job == nil)
+			require.Equal(t, sendTasks, sent.Tasks != nil)
+			tasks, err := workload.Tasks(sent)
+			require.NoError(t, err)
+			require.Equal(t, []string{"second", part}, []string{tasks[0].Command, tasks[0].Meta["part"]})
+		}
 	}
 }

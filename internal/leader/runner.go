@@ -140,7 +140,7 @@ func (r *runner) serve(ctx context.Context, slot *pluginhost.AllocatorSlot, queu
 		return ctx.Err()
 	}
 
-	writer := &orderWriter{queue: view.Queue(r.queue).GetConfig(), logger: r.logger}
+	writer := &orderWriter{queue: view.Queue(r.queue).GetConfig(), sendTasks: process.Capabilities.GetReadsTasks(), logger: r.logger}
 	handover := &allocator.Handover{
 		Fence: r.leader.fence(view), ClusterId: view.Header().ClusterId, Queue: r.queue,
 		Checkpoint: view.Checkpoint(r.queue), Live: writer.live(view),

@@ -212,7 +212,9 @@ type Capabilities struct {
 	// Whether allocations that must start together are supported.
 	Gangs bool `protobuf:"varint,4,opt,name=gangs,proto3" json:"gangs,omitempty"`
 	// Whom tasks run as. A job whose owner it could not serve is refused.
-	Accounts      Accounts `protobuf:"varint,5,opt,name=accounts,proto3,enum=usher.allocator.v1.Accounts" json:"accounts,omitempty"`
+	Accounts Accounts `protobuf:"varint,5,opt,name=accounts,proto3,enum=usher.allocator.v1.Accounts" json:"accounts,omitempty"`
+	// Whether to send Allocation.tasks in place of Allocation.job.
+	ReadsTasks    bool `protobuf:"varint,6,opt,name=reads_tasks,json=readsTasks,proto3" json:"reads_tasks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -280,6 +282,13 @@ func (x *Capabilities) GetAccounts() Accounts {
 		return x.Accounts
 	}
 	return Accounts_ACCOUNTS_FIXED
+}
+
+func (x *Capabilities) GetReadsTasks() bool {
+	if x != nil {
+		return x.ReadsTasks
+	}
+	return false
 }
 
 // Owner is who a job belongs to.
@@ -514,7 +523,7 @@ type LiveAllocation struct {
 	// The last status committed, if any.
 	Status *Status `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
 	// Whether it is to be stopped. If so, it must not be started, and
-	// allocation.job may be empty.
+	// it may come without its job or tasks.
 	Stop          bool `protobuf:"varint,3,opt,name=stop,proto3" json:"stop,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -597,7 +606,9 @@ type Allocation struct {
 	DispatchMeta map[string]string `protobuf:"bytes,12,rep,name=dispatch_meta,json=dispatchMeta,proto3" json:"dispatch_meta,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Payload      []byte            `protobuf:"bytes,13,opt,name=payload,proto3" json:"payload,omitempty"`
 	// Unset for a job stored before jobs had owners.
-	Owner         *Owner `protobuf:"bytes,14,opt,name=owner,proto3" json:"owner,omitempty"`
+	Owner *Owner `protobuf:"bytes,14,opt,name=owner,proto3" json:"owner,omitempty"`
+	// What to run, for an allocator that reads tasks. It then gets no job.
+	Tasks         []*Task `protobuf:"bytes,15,rep,name=tasks,proto3" json:"tasks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -726,6 +737,13 @@ func (x *Allocation) GetPayload() []byte {
 func (x *Allocation) GetOwner() *Owner {
 	if x != nil {
 		return x.Owner
+	}
+	return nil
+}
+
+func (x *Allocation) GetTasks() []*Task {
+	if x != nil {
+		return x.Tasks
 	}
 	return nil
 }
@@ -1454,13 +1472,15 @@ var File_plugins_allocator_allocator_proto protoreflect.FileDescriptor
 
 const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\n" +
-	"!plugins/allocator/allocator.proto\x12\x12usher.allocator.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb9\x01\n" +
+	"!plugins/allocator/allocator.proto\x12\x12usher.allocator.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cplugins/allocator/task.proto\"\xda\x01\n" +
 	"\fCapabilities\x12\x18\n" +
 	"\adrivers\x18\x01 \x03(\tR\adrivers\x12\x1a\n" +
 	"\bfeatures\x18\x02 \x03(\tR\bfeatures\x12#\n" +
 	"\rchooses_nodes\x18\x03 \x01(\bR\fchoosesNodes\x12\x14\n" +
 	"\x05gangs\x18\x04 \x01(\bR\x05gangs\x128\n" +
-	"\baccounts\x18\x05 \x01(\x0e2\x1c.usher.allocator.v1.AccountsR\baccounts\"K\n" +
+	"\baccounts\x18\x05 \x01(\x0e2\x1c.usher.allocator.v1.AccountsR\baccounts\x12\x1f\n" +
+	"\vreads_tasks\x18\x06 \x01(\bR\n" +
+	"readsTasks\"K\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x14\n" +
@@ -1485,7 +1505,7 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"allocation\x18\x01 \x01(\v2\x1e.usher.allocator.v1.AllocationR\n" +
 	"allocation\x122\n" +
 	"\x06status\x18\x02 \x01(\v2\x1a.usher.allocator.v1.StatusR\x06status\x12\x12\n" +
-	"\x04stop\x18\x03 \x01(\bR\x04stop\"\xd6\x04\n" +
+	"\x04stop\x18\x03 \x01(\bR\x04stop\"\x86\x05\n" +
 	"\n" +
 	"Allocation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -1503,7 +1523,8 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\x03job\x18\v \x01(\fR\x03job\x12U\n" +
 	"\rdispatch_meta\x18\f \x03(\v20.usher.allocator.v1.Allocation.DispatchMetaEntryR\fdispatchMeta\x12\x18\n" +
 	"\apayload\x18\r \x01(\fR\apayload\x12/\n" +
-	"\x05owner\x18\x0e \x01(\v2\x19.usher.allocator.v1.OwnerR\x05owner\x1a?\n" +
+	"\x05owner\x18\x0e \x01(\v2\x19.usher.allocator.v1.OwnerR\x05owner\x12.\n" +
+	"\x05tasks\x18\x0f \x03(\v2\x18.usher.allocator.v1.TaskR\x05tasks\x1a?\n" +
 	"\x11DispatchMetaEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"A\n" +
@@ -1640,6 +1661,7 @@ var file_plugins_allocator_allocator_proto_goTypes = []any{
 	nil,                           // 21: usher.allocator.v1.LogsRequest.DetailsEntry
 	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
 	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(*Task)(nil),                  // 24: usher.allocator.v1.Task
 }
 var file_plugins_allocator_allocator_proto_depIdxs = []int32{
 	0,  // 0: usher.allocator.v1.Capabilities.accounts:type_name -> usher.allocator.v1.Accounts
@@ -1654,31 +1676,32 @@ var file_plugins_allocator_allocator_proto_depIdxs = []int32{
 	23, // 9: usher.allocator.v1.Allocation.start_by:type_name -> google.protobuf.Timestamp
 	18, // 10: usher.allocator.v1.Allocation.dispatch_meta:type_name -> usher.allocator.v1.Allocation.DispatchMetaEntry
 	4,  // 11: usher.allocator.v1.Allocation.owner:type_name -> usher.allocator.v1.Owner
-	8,  // 12: usher.allocator.v1.Order.start:type_name -> usher.allocator.v1.Allocation
-	14, // 13: usher.allocator.v1.Report.statuses:type_name -> usher.allocator.v1.Status
-	12, // 14: usher.allocator.v1.Report.capacity:type_name -> usher.allocator.v1.Capacity
-	16, // 15: usher.allocator.v1.Report.metrics:type_name -> usher.allocator.v1.Metric
-	13, // 16: usher.allocator.v1.Capacity.nodes:type_name -> usher.allocator.v1.Node
-	9,  // 17: usher.allocator.v1.Capacity.minimum:type_name -> usher.allocator.v1.Resources
-	9,  // 18: usher.allocator.v1.Capacity.step:type_name -> usher.allocator.v1.Resources
-	19, // 19: usher.allocator.v1.Node.attributes:type_name -> usher.allocator.v1.Node.AttributesEntry
-	9,  // 20: usher.allocator.v1.Node.total:type_name -> usher.allocator.v1.Resources
-	9,  // 21: usher.allocator.v1.Node.available:type_name -> usher.allocator.v1.Resources
-	9,  // 22: usher.allocator.v1.Node.largest:type_name -> usher.allocator.v1.Resources
-	9,  // 23: usher.allocator.v1.Node.machine:type_name -> usher.allocator.v1.Resources
-	1,  // 24: usher.allocator.v1.Status.state:type_name -> usher.allocator.v1.State
-	15, // 25: usher.allocator.v1.Status.tasks:type_name -> usher.allocator.v1.TaskStatus
-	20, // 26: usher.allocator.v1.Status.details:type_name -> usher.allocator.v1.Status.DetailsEntry
-	23, // 27: usher.allocator.v1.TaskStatus.started_at:type_name -> google.protobuf.Timestamp
-	23, // 28: usher.allocator.v1.TaskStatus.finished_at:type_name -> google.protobuf.Timestamp
-	22, // 29: usher.allocator.v1.TaskStatus.cpu_time:type_name -> google.protobuf.Duration
-	2,  // 30: usher.allocator.v1.Metric.kind:type_name -> usher.allocator.v1.Metric.Kind
-	21, // 31: usher.allocator.v1.LogsRequest.details:type_name -> usher.allocator.v1.LogsRequest.DetailsEntry
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	24, // 12: usher.allocator.v1.Allocation.tasks:type_name -> usher.allocator.v1.Task
+	8,  // 13: usher.allocator.v1.Order.start:type_name -> usher.allocator.v1.Allocation
+	14, // 14: usher.allocator.v1.Report.statuses:type_name -> usher.allocator.v1.Status
+	12, // 15: usher.allocator.v1.Report.capacity:type_name -> usher.allocator.v1.Capacity
+	16, // 16: usher.allocator.v1.Report.metrics:type_name -> usher.allocator.v1.Metric
+	13, // 17: usher.allocator.v1.Capacity.nodes:type_name -> usher.allocator.v1.Node
+	9,  // 18: usher.allocator.v1.Capacity.minimum:type_name -> usher.allocator.v1.Resources
+	9,  // 19: usher.allocator.v1.Capacity.step:type_name -> usher.allocator.v1.Resources
+	19, // 20: usher.allocator.v1.Node.attributes:type_name -> usher.allocator.v1.Node.AttributesEntry
+	9,  // 21: usher.allocator.v1.Node.total:type_name -> usher.allocator.v1.Resources
+	9,  // 22: usher.allocator.v1.Node.available:type_name -> usher.allocator.v1.Resources
+	9,  // 23: usher.allocator.v1.Node.largest:type_name -> usher.allocator.v1.Resources
+	9,  // 24: usher.allocator.v1.Node.machine:type_name -> usher.allocator.v1.Resources
+	1,  // 25: usher.allocator.v1.Status.state:type_name -> usher.allocator.v1.State
+	15, // 26: usher.allocator.v1.Status.tasks:type_name -> usher.allocator.v1.TaskStatus
+	20, // 27: usher.allocator.v1.Status.details:type_name -> usher.allocator.v1.Status.DetailsEntry
+	23, // 28: usher.allocator.v1.TaskStatus.started_at:type_name -> google.protobuf.Timestamp
+	23, // 29: usher.allocator.v1.TaskStatus.finished_at:type_name -> google.protobuf.Timestamp
+	22, // 30: usher.allocator.v1.TaskStatus.cpu_time:type_name -> google.protobuf.Duration
+	2,  // 31: usher.allocator.v1.Metric.kind:type_name -> usher.allocator.v1.Metric.Kind
+	21, // 32: usher.allocator.v1.LogsRequest.details:type_name -> usher.allocator.v1.LogsRequest.DetailsEntry
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_plugins_allocator_allocator_proto_init() }
@@ -1686,6 +1709,7 @@ func file_plugins_allocator_allocator_proto_init() {
 	if File_plugins_allocator_allocator_proto != nil {
 		return
 	}
+	file_plugins_allocator_task_proto_init()
 	file_plugins_allocator_allocator_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -51,6 +51,7 @@ func (l *local) Configure(_ context.Context, block base.Config) (*allocator.Capa
 		Features:     features,
 		ChoosesNodes: true,
 		Gangs:        true,
+		ReadsTasks:   true,
 		Accounts:     l.config.accounts(),
 	}, nil
 }

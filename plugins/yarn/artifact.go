@@ -14,8 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	nomad "github.com/hashicorp/nomad/api"
-
+	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/workload"
 	"github.com/usher/usher/plugins/internal/yarn/protocol"
 )
@@ -41,7 +40,7 @@ var (
 
 // fetchArtifacts returns the local resources for the artifacts, and adds the
 // lines that copy each from the node's cache to where the task wants it.
-func (s *script) fetchArtifacts(blocks []*nomad.TaskArtifact, env *workload.Env, allocationID string) (map[string]*protocol.LocalResource, error) {
+func (s *script) fetchArtifacts(blocks []*allocator.Artifact, env *workload.Env, allocationID string) (map[string]*protocol.LocalResource, error) {
 	resources := map[string]*protocol.LocalResource{}
 	for i, block := range blocks {
 		a, err := readArtifact(block, env, s.later("root")+"/")
@@ -55,17 +54,11 @@ func (s *script) fetchArtifacts(blocks []*nomad.TaskArtifact, env *workload.Env,
 	return resources, nil
 }
 
-func readArtifact(block *nomad.TaskArtifact, env *workload.Env, root string) (*artifact, error) {
-	if block == nil {
-		return nil, errors.New("source is required")
-	}
-	text := func(field *string, otherwise string) string {
-		return cmp.Or(env.Interpolate(*cmp.Or(field, new(string))), otherwise)
-	}
-	if len(block.GetterHeaders) > 0 || block.GetterInsecure != nil && *block.GetterInsecure {
+func readArtifact(block *allocator.Artifact, env *workload.Env, root string) (*artifact, error) {
+	if len(block.Headers) > 0 || block.Insecure {
 		return nil, errors.New("YARN does the download, and takes neither headers nor insecure")
 	}
-	source, err := url.Parse(text(block.GetterSource, ""))
+	source, err := url.Parse(env.Interpolate(block.Source))
 	if err != nil || !slices.Contains(schemes, source.Scheme) || source.Opaque != "" {
 		return nil, fmt.Errorf("source must be a URL that starts with one of %s", strings.Join(schemes, ", "))
 	}
@@ -77,15 +70,15 @@ func readArtifact(block *nomad.TaskArtifact, env *workload.Env, root string) (*a
 
 	a := &artifact{
 		source:      source,
-		destination: strings.TrimPrefix(text(block.RelativeDest, "local"), root),
-		asFile:      text(block.GetterMode, "any") == "file",
+		destination: strings.TrimPrefix(cmp.Or(env.Interpolate(block.Destination), "local"), root),
+		asFile:      env.Interpolate(block.Mode) == "file",
 		unpack:      archiveName.MatchString(name),
 	}
 	if !filepath.IsLocal(a.destination) || strings.ContainsRune(a.destination, 0) {
 		return nil, errors.New("destination must be a path within the task's folder")
 	}
 	options := maps.Clone(source.Query())
-	for key, value := range block.GetterOptions {
+	for key, value := range block.Options {
 		options.Set(key, env.Interpolate(value))
 	}
 	for _, key := range slices.Sorted(maps.Keys(options)) {

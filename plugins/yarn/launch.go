@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	nomad "github.com/hashicorp/nomad/api"
-
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/workload"
 	"github.com/usher/usher/plugins/internal/yarn/appmaster"
@@ -42,49 +40,45 @@ func keepingLogs(launch appmaster.Launch, retention time.Duration) appmaster.Lau
 
 // prepare turns an allocation into what a NodeManager launches.
 func prepare(allocation *allocator.Allocation) appmaster.Launch {
-	w, err := workload.Decode(allocation)
+	tasks, err := workload.Tasks(allocation)
 	if err != nil {
 		return appmaster.Launch{Err: err}
 	}
-	task := w.Group.Tasks[0]
-	if len(w.Group.Tasks) > 1 {
+	task := tasks[0]
+	if len(tasks) > 1 {
 		return appmaster.Launch{Task: task.Name, Err: errors.New("a YARN container runs one task, and this group has several")}
 	}
-	context, err := launchContext(w, task)
+	context, err := launchContext(allocation, task)
 	return appmaster.Launch{Task: task.Name, Context: context, Err: err}
 }
 
-func launchContext(w *workload.Workload, task *nomad.Task) (*protocol.LaunchContext, error) {
+func launchContext(allocation *allocator.Allocation, task *allocator.Task) (*protocol.LaunchContext, error) {
 	s := &script{mark: rand.Text()}
 	root := s.later("root")
-	env := w.Env(task, workload.Place{
+	env := workload.NewEnv(allocation, task, workload.Place{
 		AllocDir:   root + "/alloc",
 		TaskDir:    root + "/local",
 		SecretsDir: root + "/secrets",
 		Defaults:   map[string]string{"PATH": s.later("PATH"), "HOME": s.later("HOME")},
 	})
 	delete(env.Vars, ownerVariable)
-	if owner := w.Allocation.GetOwner().GetName(); owner != "" {
+	if owner := allocation.GetOwner().GetName(); owner != "" {
 		env.Vars[ownerVariable] = owner
 	}
-	command, err := env.Command(task)
-	if err != nil {
-		return nil, err
-	}
-	payloadFile, err := w.PayloadFile(task)
+	command, err := env.TaskCommand(task)
 	if err != nil {
 		return nil, err
 	}
 
 	s.line("set -e -o pipefail; root=$PWD; mkdir -p alloc local; mkdir -p -m 700 secrets")
-	resources, err := s.fetchArtifacts(task.Artifacts, env, w.Allocation.GetId())
+	resources, err := s.fetchArtifacts(task.Artifacts, env, allocation.GetId())
 	if err != nil {
 		return nil, err
 	}
-	if payloadFile != "" {
-		file := path.Join("local", payloadFile)
+	if task.PayloadFile != "" {
+		file := path.Join("local", task.PayloadFile)
 		s.line("mkdir -p %s", path.Dir(file))
-		s.line("printf %%s %s | base64 -d > %s", base64.StdEncoding.EncodeToString(w.Allocation.GetPayload()), file)
+		s.line("printf %%s %s | base64 -d > %s", base64.StdEncoding.EncodeToString(allocation.GetPayload()), file)
 	}
 	s.run(command, env.List())
 	if s.Len() > maxScript {

@@ -41,7 +41,7 @@ func (y *yarnsim) Configure(_ context.Context, block base.Config) (_ *allocator.
 		return nil, err
 	}
 	// Since nothing runs, any job will do.
-	return &allocator.Capabilities{Drivers: []string{"*"}, Features: []string{"*"}}, nil
+	return &allocator.Capabilities{Drivers: []string{"*"}, Features: []string{"*"}, ReadsTasks: true}, nil
 }
 
 func (y *yarnsim) Run(ctx context.Context, session allocator.Session) error {
@@ -73,12 +73,11 @@ func (y *yarnsim) Logs(_ context.Context, request *allocator.LogsRequest, out io
 }
 
 func prepare(allocation *allocator.Allocation) appmaster.Launch {
-	w, err := workload.Decode(allocation)
+	tasks, err := workload.Tasks(allocation)
 	if err != nil {
 		return appmaster.Launch{Err: err}
 	}
-	task := w.Group.Tasks[0]
-	launch, meta := appmaster.Launch{Task: task.Name}, w.Meta(task)
+	launch, meta := appmaster.Launch{Task: tasks[0].Name}, tasks[0].Meta
 
 	text := cmp.Or(strings.TrimSpace(meta[durationKey]), "1s")
 	duration, err := time.ParseDuration(text)

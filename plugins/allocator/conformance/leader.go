@@ -11,8 +11,10 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/test/bufconn"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/allocator/workload"
 	"github.com/usher/usher/plugins/base"
 )
 
@@ -94,6 +96,9 @@ func (r *Rig) launch(elected bool) *leader {
 		Handover: r.handover(), Orders: l.orders,
 		Report: func(_ context.Context, report *allocator.Report) error { return r.commit(l, report) },
 	}
+	for _, live := range session.Handover.Live {
+		live.Allocation = l.asSent(live.Allocation)
+	}
 	go func() {
 		defer close(l.done)
 		l.err = client.Run(ctx, session)
@@ -141,9 +146,23 @@ func (r *Rig) commit(l *leader, report *allocator.Report) error {
 	return nil
 }
 
+// asSent puts the tasks in place of the job, if the allocator asks for that.
+func (l *leader) asSent(allocation *allocator.Allocation) *allocator.Allocation {
+	if l.capabilities.GetReadsTasks() {
+		allocation = proto.CloneOf(allocation)
+		allocation.Tasks, _ = workload.Tasks(allocation) // As from usher, a job that cannot be read comes as none.
+		allocation.Job = nil
+	}
+	return allocation
+}
+
 func (l *leader) send(order *allocator.Order) {
+	sent := &allocator.Order{Stop: order.Stop}
+	for _, allocation := range order.Start {
+		sent.Start = append(sent.Start, l.asSent(allocation))
+	}
 	select {
-	case l.orders <- order:
+	case l.orders <- sent:
 	case <-l.done:
 	}
 }

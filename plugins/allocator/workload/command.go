@@ -1,15 +1,14 @@
 package workload
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/plugins/allocator"
 )
 
 // Command is a raw_exec task's config, with its references filled in.
@@ -20,28 +19,23 @@ type Command struct {
 	WorkDir string
 }
 
-// Command reads the task's raw_exec config. It refuses another driver, a
-// setting that it does not know, and text that no process can be given.
-func (e *Env) Command(task *nomad.Task) (Command, error) {
-	if task.Driver != "raw_exec" {
-		return Command{}, fmt.Errorf("driver %q is not supported here; use \"raw_exec\"", task.Driver)
+// Command is [Env.TaskCommand] for a task of a decoded job.
+func (e *Env) Command(spec *nomad.Task) (Command, error) {
+	task := new(allocator.Task)
+	if err := readConfig(task, spec); err != nil {
+		return Command{}, err
 	}
-	var command Command
-	for _, key := range slices.Sorted(maps.Keys(task.Config)) {
-		var err error
-		switch value := task.Config[key]; key {
-		case "command":
-			command.Path, err = e.configText(value)
-		case "args":
-			command.Args, err = e.configList(value)
-		case "work_dir":
-			command.WorkDir, err = e.configText(value)
-		default:
-			err = errors.New("is not supported here; raw_exec takes command, args and work_dir")
-		}
-		if err != nil {
-			return Command{}, fmt.Errorf("config: %q %w", key, err)
-		}
+	return e.TaskCommand(task)
+}
+
+// TaskCommand fills in a task's command. It refuses a task with a fault, and text that no process can be given.
+func (e *Env) TaskCommand(task *allocator.Task) (Command, error) {
+	if task.Fault != "" {
+		return Command{}, errors.New(task.Fault)
+	}
+	command := Command{Path: e.fillWord(task.Command), Args: slices.Clone(task.Args), WorkDir: e.fillWord(task.WorkDir)}
+	for i, arg := range task.Args {
+		command.Args[i] = e.fillWord(arg)
 	}
 	if e.spent > allowance {
 		return Command{}, errTooLarge
@@ -57,44 +51,11 @@ func (e *Env) Command(task *nomad.Task) (Command, error) {
 	return command, nil
 }
 
-func (e *Env) configList(value any) ([]string, error) {
-	items, ok := value.([]any)
-	if !ok && value != nil {
-		return nil, errors.New("must be a list of strings")
+// fillWord leaves "$${" as "${", as Nomad does in a driver's config but not in env.
+func (e *Env) fillWord(word string) string {
+	parts := strings.Split(word, "$${")
+	for i, part := range parts {
+		parts[i] = e.Interpolate(part)
 	}
-	list := make([]string, len(items))
-	for i, item := range items {
-		var err error
-		if list[i], err = e.configText(item); err != nil {
-			return nil, fmt.Errorf("item %d %w", i+1, err)
-		}
-	}
-	return list, nil
-}
-
-// configText converts a value as HCL would. In a driver's config, unlike in
-// env, Nomad reads "$${" as a "${" that is to be left alone.
-func (e *Env) configText(value any) (string, error) {
-	switch value := value.(type) {
-	case bool:
-		return strconv.FormatBool(value), nil
-	case float64:
-		return strconv.FormatFloat(value, 'f', -1, 64), nil
-	case json.Number:
-		if n, err := value.Float64(); err == nil && strings.ContainsAny(value.String(), ".eE") {
-			return e.configText(n)
-		}
-		return value.String(), nil
-	case string:
-		parts := strings.Split(value, "$${")
-		for i, part := range parts {
-			parts[i] = e.Interpolate(part)
-		}
-		text := strings.Join(parts, "${")
-		if strings.ContainsRune(text, 0) {
-			return "", errors.New("holds a NUL byte")
-		}
-		return text, nil
-	}
-	return "", errors.New("must be a string")
+	return strings.Join(parts, "${")
 }

@@ -44,49 +44,50 @@ func (e *Env) spend(bytes int) bool {
 	return e.spent <= allowance
 }
 
-// Env builds the task's environment: the place's defaults, the NOMAD_*
-// variables, and the task's env block with its references filled in.
+// Env is [NewEnv] for a task of a decoded job.
 func (w *Workload) Env(task *nomad.Task, place Place) *Env {
+	return NewEnv(w.Allocation, w.task(task), place)
+}
+
+// NewEnv builds a task's environment: the place's defaults, the NOMAD_*
+// variables, and the task's env block with its references filled in.
+func NewEnv(allocation *allocator.Allocation, task *allocator.Task, place Place) *Env {
 	env := &Env{Vars: make(map[string]string, 32), node: place.Node.GetAttributes()}
 	maps.Copy(env.Vars, place.Defaults)
 
-	id := w.Allocation.GetId()
+	id := allocation.GetId()
 	for name, value := range map[string]string{
 		"NOMAD_ALLOC_DIR":      place.AllocDir,
 		"NOMAD_TASK_DIR":       place.TaskDir,
 		"NOMAD_SECRETS_DIR":    place.SecretsDir,
 		"NOMAD_ALLOC_ID":       id,
 		"NOMAD_SHORT_ALLOC_ID": id[:min(8, len(id))],
-		"NOMAD_ALLOC_NAME":     w.Name(),
-		"NOMAD_ALLOC_INDEX":    strconv.Itoa(int(w.Allocation.GetIndex())),
-		"NOMAD_GROUP_NAME":     w.Allocation.GetGroup(),
+		"NOMAD_ALLOC_NAME":     allocationName(allocation),
+		"NOMAD_ALLOC_INDEX":    strconv.Itoa(int(allocation.GetIndex())),
+		"NOMAD_GROUP_NAME":     allocation.GetGroup(),
 		"NOMAD_TASK_NAME":      task.Name,
-		"NOMAD_JOB_ID":         w.Allocation.GetJobId(),
-		"NOMAD_JOB_NAME":       w.JobName(),
-		"NOMAD_JOB_PARENT_ID":  w.Allocation.GetParentId(),
-		"NOMAD_NAMESPACE":      w.Allocation.GetNamespace(),
+		"NOMAD_JOB_ID":         allocation.GetJobId(),
+		"NOMAD_JOB_NAME":       task.JobName,
+		"NOMAD_REGION":         task.Region,
+		"NOMAD_JOB_PARENT_ID":  allocation.GetParentId(),
+		"NOMAD_NAMESPACE":      allocation.GetNamespace(),
 		"NOMAD_DC":             place.Node.GetDatacenter(),
 	} {
 		if value != "" {
 			env.Vars[name] = value
 		}
 	}
-	if w.Job.Region != nil && *w.Job.Region != "" {
-		env.Vars["NOMAD_REGION"] = *w.Job.Region
-	}
-	if resources := task.Resources; resources != nil {
-		env.setLimit("NOMAD_CPU_LIMIT", resources.CPU)
-		env.setLimit("NOMAD_MEMORY_LIMIT", resources.MemoryMB)
-		env.setLimit("NOMAD_MEMORY_MAX_LIMIT", resources.MemoryMaxMB)
-	}
-	env.add(metaVars(w.Meta(task)))
+	env.setLimit("NOMAD_CPU_LIMIT", task.CpuMhz)
+	env.setLimit("NOMAD_MEMORY_LIMIT", task.MemoryMb)
+	env.setLimit("NOMAD_MEMORY_MAX_LIMIT", task.MemoryMaxMb)
+	env.add(metaVars(task.Meta))
 	env.add(task.Env)
 	return env
 }
 
-func (e *Env) setLimit(name string, limit *int) {
-	if limit != nil && *limit != 0 {
-		e.Vars[name] = strconv.Itoa(*limit)
+func (e *Env) setLimit(name string, limit int64) {
+	if limit != 0 {
+		e.Vars[name] = strconv.FormatInt(limit, 10)
 	}
 }
 

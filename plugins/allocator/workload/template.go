@@ -13,6 +13,8 @@ import (
 
 	"github.com/hashicorp/go-envparse"
 	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/plugins/allocator"
 )
 
 // File is a rendered template.
@@ -24,25 +26,25 @@ type File struct {
 	Mode        fs.FileMode
 }
 
-// Render renders inline templates that need only the environment, and adds the
-// variables of those that set env = true.
+// Render is [Env.RenderTemplates] for the templates of a decoded job.
 func (e *Env) Render(templates []*nomad.Template) ([]File, error) {
+	return e.RenderTemplates(templatesOf(templates))
+}
+
+// RenderTemplates renders inline templates that need only the environment, and adds the
+// variables of those that set env = true.
+func (e *Env) RenderTemplates(templates []*allocator.Template) ([]File, error) {
 	var files []File
 	added := map[string]string{}
 	for _, spec := range templates {
-		if spec == nil {
-			continue
-		}
-		spec := *spec
-		spec.Canonicalize()
-		file, err := e.render(&spec)
-		if err == nil && *spec.Envvars {
+		file, err := e.render(spec)
+		if err == nil && spec.Env {
 			var vars map[string]string
 			vars, err = envparse.Parse(bytes.NewReader(file.Content))
 			maps.Copy(added, vars)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("template for %q: %w", *spec.DestPath, err)
+			return nil, fmt.Errorf("template for %q: %w", spec.Destination, err)
 		}
 		files = append(files, file)
 	}
@@ -50,15 +52,15 @@ func (e *Env) Render(templates []*nomad.Template) ([]File, error) {
 	return files, nil
 }
 
-func (e *Env) render(spec *nomad.Template) (File, error) {
-	if *spec.SourcePath != "" {
+func (e *Env) render(spec *allocator.Template) (File, error) {
+	if spec.Source != "" {
 		return File{}, errors.New("source is not supported here; put the text in data")
 	}
-	mode, err := strconv.ParseUint(cmp.Or(*spec.Perms, "0644"), 8, 9)
+	mode, err := strconv.ParseUint(cmp.Or(spec.Perms, "0644"), 8, 9)
 	if err != nil {
-		return File{}, fmt.Errorf("perms %q must be octal, from \"0000\" to \"0777\"", *spec.Perms)
+		return File{}, fmt.Errorf("perms %q must be octal, from \"0000\" to \"0777\"", spec.Perms)
 	}
-	parsed, err := template.New("data").Delims(*spec.LeftDelim, *spec.RightDelim).Funcs(e.functions()).Parse(*spec.EmbeddedTmpl)
+	parsed, err := template.New("data").Delims(spec.LeftDelimiter, spec.RightDelimiter).Funcs(e.functions()).Parse(spec.Data)
 	if err != nil {
 		return File{}, err
 	}
@@ -69,7 +71,7 @@ func (e *Env) render(spec *nomad.Template) (File, error) {
 	if err := parsed.Execute(out, nil); err != nil {
 		return File{}, err
 	}
-	return File{Destination: e.Interpolate(*spec.DestPath), Content: out.content, Mode: fs.FileMode(mode)}, nil
+	return File{Destination: e.Interpolate(spec.Destination), Content: out.content, Mode: fs.FileMode(mode)}, nil
 }
 
 func (e *Env) functions() template.FuncMap {

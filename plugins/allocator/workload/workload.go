@@ -1,6 +1,6 @@
-// Package workload reads an allocation the way Nomad's client would: its job
-// and group, and each task's meta, environment, command and files. Allocators
-// share it, so that a job means the same on every engine.
+// Package workload gives an allocation the meaning that it has to Nomad's client: each
+// task's environment, command and files. Allocators share it, so that a job means the same
+// on every engine. Most start from [Tasks]; one that needs the Nomad job itself, from [Decode].
 package workload
 
 import (
@@ -47,8 +47,10 @@ func Decode(allocation *allocator.Allocation) (*Workload, error) {
 }
 
 // Name is the allocation's name in Nomad's form, such as "report.main[3]".
-func (w *Workload) Name() string {
-	return fmt.Sprintf("%s.%s[%d]", w.Allocation.GetJobId(), w.Allocation.GetGroup(), w.Allocation.GetIndex())
+func (w *Workload) Name() string { return allocationName(w.Allocation) }
+
+func allocationName(allocation *allocator.Allocation) string {
+	return fmt.Sprintf("%s.%s[%d]", allocation.GetJobId(), allocation.GetGroup(), allocation.GetIndex())
 }
 
 // JobName is the job's name. A child is named after its ID.

@@ -4,9 +4,13 @@ import (
 	"io/fs"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/google/go-cmp/cmp"
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/testing/protocmp"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/usher/usher/plugins/allocator"
 )
@@ -176,4 +180,33 @@ func TestANumberInArgsKeepsEveryDigit(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, []string{want}, command.Args)
 	}
+}
+
+func TestATaskSaysAllThatItsSpecDoes(t *testing.T) {
+	tasks, err := Tasks(&allocator.Allocation{Group: "g", DispatchMeta: map[string]string{"a": "dispatch"}, Payload: []byte("x"), Job: []byte(`{
+		"Name": "Report", "Region": "north", "Meta": {"a": "job", "b": "job"}, "TaskGroups": [{"Name": "g", "Tasks": [{
+			"Name": "t", "Driver": "raw_exec", "User": "ada", "Config": {"command": "${X}", "args": [7], "work_dir": "/w"}, "Env": {"X": "x"},
+			"Resources": {"CPU": 1, "MemoryMB": 2, "MemoryMaxMB": 3}, "DispatchPayload": {"File": "a/../in"},
+			"Templates": [{"DestPath": "d", "EmbeddedTmpl": "text", "SourcePath": "s", "LeftDelim": "[", "RightDelim": "]", "Perms": "600", "Envvars": true}],
+			"Artifacts": [{"GetterSource": "s", "RelativeDest": "d", "GetterMode": "file", "GetterOptions": {"o": "1"}, "GetterHeaders": {"h": "2"}, "GetterInsecure": true}],
+			"Lifecycle": {"Hook": "prestart", "Sidecar": true}, "Leader": true, "KillSignal": "SIGHUP", "KillTimeout": 9, "LogConfig": {"MaxFiles": 4, "MaxFileSizeMB": 5}
+		}, {"Name": "other", "Driver": "docker", "LogConfig": {"Disabled": true}}]}]}`)})
+	require.NoError(t, err)
+	meta := map[string]string{"a": "dispatch", "b": "job"}
+	require.Empty(t, cmp.Diff([]*allocator.Task{{
+		Name: "t", JobName: "Report", Region: "north", User: "ada", Command: "${X}", Args: []string{"7"}, WorkDir: "/w", Env: map[string]string{"X": "x"}, Meta: meta,
+		CpuMhz: 1, MemoryMb: 2, MemoryMaxMb: 3, PayloadFile: "in",
+		Templates: []*allocator.Template{{Destination: "d", Data: "text", Source: "s", LeftDelimiter: "[", RightDelimiter: "]", Perms: "600", Env: true}},
+		Artifacts: []*allocator.Artifact{{Source: "s", Destination: "d", Mode: "file", Options: map[string]string{"o": "1"}, Headers: map[string]string{"h": "2"}, Insecure: true}},
+		Hook:      "prestart", Sidecar: true, Leader: true, KillSignal: "SIGHUP", KillTimeout: durationpb.New(9), LogFiles: 4, LogFileMb: 5,
+	}, {
+		Name: "other", JobName: "Report", Region: "north", Meta: meta, KillTimeout: durationpb.New(5 * time.Second),
+		Fault: `driver "docker" is not supported here; use "raw_exec"`,
+	}}, tasks, protocmp.Transform()))
+
+	sent := &allocator.Allocation{Tasks: tasks}
+	again, err := Tasks(sent)
+	require.NoError(t, err)
+	_, err = NewEnv(sent, again[1], Place{}).TaskCommand(again[1])
+	require.EqualError(t, err, tasks[1].Fault)
 }

@@ -11,15 +11,16 @@ import (
 	"syscall"
 	"time"
 
-	nomad "github.com/hashicorp/nomad/api"
 	"golang.org/x/sys/unix"
 
+	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/workload"
 	"github.com/usher/usher/plugins/local/internal/workdir"
 )
 
 const (
-	maxTasks = 256
+	maxTasks     = 256
+	maxLogFileMB = 1 << 20
 	// sharedFolder is NOMAD_ALLOC_DIR, within the allocation's folder.
 	sharedFolder = "alloc"
 )
@@ -28,10 +29,10 @@ const (
 type phase string
 
 const (
-	prestart  phase = nomad.TaskLifecycleHookPrestart
+	prestart  phase = "prestart"
 	main      phase = ""
-	poststart phase = nomad.TaskLifecycleHookPoststart
-	poststop  phase = nomad.TaskLifecycleHookPoststop
+	poststart phase = "poststart"
+	poststop  phase = "poststop"
 )
 
 // taskPlan is all that is settled about a task before anything starts.
@@ -52,8 +53,7 @@ type taskPlan struct {
 
 	memory demand
 
-	noLogs       bool
-	logFiles     int
+	logFiles     int // With none, output is dropped.
 	logFileBytes int64
 }
 
@@ -74,63 +74,40 @@ func taskFolder(name string) string {
 
 // plan reads the allocation into g.tasks.
 func (g *group) plan() error {
-	work, err := g.supervisor.jobs.decode(g.allocation)
+	specs, err := workload.Tasks(g.allocation)
 	if err != nil {
 		return err
 	}
-	if len(work.Group.Tasks) > maxTasks {
-		return fmt.Errorf("the group has %d tasks, and the limit is %d", len(work.Group.Tasks), maxTasks)
+	if len(specs) > maxTasks {
+		return fmt.Errorf("the group has %d tasks, and the limit is %d", len(specs), maxTasks)
 	}
-	for _, spec := range work.Group.Tasks {
+	for _, spec := range specs {
 		dir := filepath.Join(g.folder, taskFolder(spec.Name))
 		t := &task{taskPlan: taskPlan{name: spec.Name, dir: dir, shortcut: g.supervisor.shortcuts.add(g.site.path, dir)}}
 		g.tasks = append(g.tasks, t)
-		if err := cmp.Or(t.readLifecycle(spec, g.settings), t.readProcess(work, spec, g.settings, g.as)); err != nil {
+		if err := cmp.Or(t.readLifecycle(spec, g.settings), t.readProcess(g.allocation, spec, g.settings, g.as)); err != nil {
 			return fmt.Errorf("task %q: %w", spec.Name, err)
 		}
-		t.readMemory(spec.Resources)
-		t.readLogs(spec.LogConfig)
+		t.memory = demand{request: max(spec.MemoryMb, 0) * megabyte, most: max(spec.MemoryMaxMb, 0) * megabyte}
+		t.logFiles, t.logFileBytes = int(spec.LogFiles), min(max(spec.LogFileMb, 1), maxLogFileMB)*megabyte
 	}
 	return nil
 }
 
-func (p *taskPlan) readLifecycle(spec *nomad.Task, settings Settings) error {
-	p.leader = spec.Leader
-	if !spec.Lifecycle.Empty() {
-		p.phase = phase(spec.Lifecycle.Hook)
-		if p.phase != prestart && p.phase != poststart && p.phase != poststop {
-			return fmt.Errorf("lifecycle: hook %q must be prestart, poststart or poststop", p.phase)
-		}
-		p.sidecar = spec.Lifecycle.Sidecar && p.phase != poststop
+func (p *taskPlan) readLifecycle(spec *allocator.Task, settings Settings) error {
+	p.phase, p.leader = phase(spec.Hook), spec.Leader
+	if p.phase != main && p.phase != prestart && p.phase != poststart && p.phase != poststop {
+		return fmt.Errorf("lifecycle: hook %q must be prestart, poststart or poststop", p.phase)
 	}
-	p.killTimeout = 5 * time.Second
-	if spec.KillTimeout != nil {
-		p.killTimeout = *spec.KillTimeout
-	}
-	p.killTimeout = min(p.killTimeout, settings.MaxKillTimeout)
+	p.sidecar = spec.Sidecar && (p.phase == prestart || p.phase == poststart)
+	p.killTimeout = min(spec.KillTimeout.AsDuration(), settings.MaxKillTimeout)
 	if p.killSignal = unix.SignalNum(strings.ToUpper(cmp.Or(spec.KillSignal, "SIGINT"))); p.killSignal == 0 {
 		return fmt.Errorf("kill_signal %q is not a signal; write one such as \"SIGTERM\"", spec.KillSignal)
 	}
 	return nil
 }
 
-func (p *taskPlan) readMemory(resources *nomad.Resources) {
-	bytes := func(megabytes *int) int64 { return int64(max(*cmp.Or(megabytes, new(0)), 0)) * megabyte }
-	if resources != nil {
-		p.memory = demand{request: bytes(resources.MemoryMB), most: bytes(resources.MemoryMaxMB)}
-	}
-}
-
-func (p *taskPlan) readLogs(config *nomad.LogConfig) {
-	const largest = 1 << 20
-	logs := *cmp.Or(config, new(nomad.LogConfig))
-	logs.Canonicalize()
-	p.noLogs = *logs.Disabled
-	p.logFiles = max(*logs.MaxFiles, 1)
-	p.logFileBytes = int64(min(max(*logs.MaxFileSizeMB, 1), largest)) * megabyte
-}
-
-func (p *taskPlan) readProcess(work *workload.Workload, spec *nomad.Task, settings Settings, as RunAs) error {
+func (p *taskPlan) readProcess(allocation *allocator.Allocation, spec *allocator.Task, settings Settings, as RunAs) error {
 	if spec.User != "" {
 		return errors.New("a task cannot choose its user here: it runs as its job's owner, or as the user in the queue's allocator block")
 	}
@@ -138,18 +115,15 @@ func (p *taskPlan) readProcess(work *workload.Workload, spec *nomad.Task, settin
 	defaults := as.env()
 	defaults["TMPDIR"] = filepath.Join(p.shortcut, "tmp")
 	maps.Copy(defaults, settings.Env)
-	env := work.Env(spec, workload.Place{
+	env := workload.NewEnv(allocation, spec, workload.Place{
 		Node: settings.Node, Defaults: defaults, AllocDir: filepath.Join(folder, sharedFolder),
 		TaskDir: filepath.Join(p.dir, "local"), SecretsDir: filepath.Join(p.dir, "secrets"),
 	})
 
-	payload, err := work.PayloadFile(spec)
-	if err != nil {
-		return err
-	} else if payload != "" {
-		p.files = append(p.files, file{filepath.Join(filepath.Base(p.dir), "local", payload), work.Allocation.GetPayload(), 0o644})
+	if spec.PayloadFile != "" {
+		p.files = append(p.files, file{filepath.Join(filepath.Base(p.dir), "local", spec.PayloadFile), allocation.Payload, 0o644})
 	}
-	rendered, err := env.Render(spec.Templates)
+	rendered, err := env.RenderTemplates(spec.Templates)
 	if err != nil {
 		return err
 	}
@@ -161,7 +135,7 @@ func (p *taskPlan) readProcess(work *workload.Workload, spec *nomad.Task, settin
 		p.files = append(p.files, file{name, template.Content, template.Mode})
 	}
 
-	if p.command, err = env.Command(spec); err != nil {
+	if p.command, err = env.TaskCommand(spec); err != nil {
 		return err
 	}
 	if p.command.WorkDir = cmp.Or(p.command.WorkDir, p.dir); !filepath.IsAbs(p.command.WorkDir) {

@@ -25,7 +25,6 @@ type supervisor struct {
 	sites     *sites
 	memory    *memoryWatch
 	shortcuts shortcuts
-	jobs      recentJobs
 
 	// closing is closed when the supervisor has been told to end.
 	closing chan struct{}

@@ -71,7 +71,7 @@ func (t *task) spawn(g *group, mark uint64) error {
 	var outputs [2]*output
 	for i := range outputs {
 		log := g.supervisor.dir.Log(g.allocation.GetId(), t.name, i == 1)
-		if outputs[i], stdio[1+i], err = capture(log.Writer(t.logFiles, t.logFileBytes), t.noLogs, g.as.User); err != nil {
+		if outputs[i], stdio[1+i], err = capture(log.Writer(t.logFiles, t.logFileBytes), t.logFiles == 0, g.as.User); err != nil {
 			return err
 		}
 		defer stdio[1+i].Close()
