@@ -64,6 +64,7 @@ func (v *View) History(q HistoryQuery) iter.Seq2[uint64, *Record] {
 const recordNamespace, recordJobID, recordQueue, recordTenant, recordOwner = 1, 2, 4, 5, 20
 
 // recordText reads one text of a record and decodes nothing else, since the few that are wanted may lie among a million.
+// A search takes under half the time that the generated decoder would, and makes no garbage (BenchmarkQuietTenant).
 func recordText(encoded []byte, wanted protowire.Number) []byte {
 	for len(encoded) > 0 {
 		field, kind, size := protowire.ConsumeTag(encoded)

@@ -88,9 +88,12 @@ func BenchmarkQuietTenant(b *testing.B) {
 			require.Zero(b, countQuietTenant(view))
 		}
 	})
+	// The least that the generated decoder could cost: it reuses one record, and filters nothing.
 	b.Run("DecodingAll", func(b *testing.B) {
-		for b.Loop() {
-			for range view.History(HistoryQuery{}) {
+		for record := new(Record); b.Loop(); {
+			for _, encoded := range view.records {
+				record.Reset()
+				must(record.UnmarshalVT(encoded))
 			}
 		}
 	})

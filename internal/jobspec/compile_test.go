@@ -1,6 +1,7 @@
 package jobspec
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -242,4 +243,22 @@ func BenchmarkSubmit(b *testing.B) {
 			b.ReportMetric(float64(len(compiled.Spec.Source)), "source-bytes")
 		})
 	}
+}
+
+// BenchmarkAbbreviations gives the heap that the sources of the example jobs take, as stored and spelt out.
+func BenchmarkAbbreviations(b *testing.B) {
+	paths, _ := filepath.Glob("../../examples/jobs/*.nomad.hcl")
+	var stored, plain int
+	for b.Loop() {
+		stored, plain = 0, 0
+		for _, path := range paths {
+			compiled, err := parseFile(b, path, Options{}).Compile()
+			require.NoError(b, err)
+			// A clone's capacity is its size class.
+			stored += cap(bytes.Clone(compiled.Spec.Source))
+			plain += cap(bytes.Clone(spellOut(compiled.Spec.Source[1:])))
+		}
+	}
+	b.ReportMetric(float64(stored)/float64(len(paths)), "stored-B/job")
+	b.ReportMetric(float64(plain)/float64(len(paths)), "plain-B/job")
 }
