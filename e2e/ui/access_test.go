@@ -30,6 +30,7 @@ func (b *browser) anotherTab() *browser {
 }
 
 func TestSigningOutEndsItEverywhere(t *testing.T) {
+	t.Parallel()
 	c, b := startCluster(t), newBrowser(t)
 	b.expectRefusals(true)
 	remember := func(server *testbinary.Agent) {
@@ -79,6 +80,7 @@ func TestSigningOutEndsItEverywhere(t *testing.T) {
 }
 
 func TestAnotherAccountLooksButIsOfferedNothing(t *testing.T) {
+	t.Parallel()
 	if os.Geteuid() != 0 {
 		require.Empty(t, os.Getenv("CI"), "this test needs root")
 		t.Skip("this test needs root")

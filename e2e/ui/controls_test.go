@@ -3,6 +3,7 @@
 package ui
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 )
 
 func TestStopSaysWhatWillFollowAndWhatDid(t *testing.T) {
+	t.Parallel()
 	l := startLone(t, localQueue("default", ""))
 	parent := job("render", "lab", 3000, "exec sleep 600")
 	parent.ParameterizedJob = &nomad.ParameterizedJobConfig{}
@@ -45,6 +47,19 @@ func TestStopSaysWhatWillFollowAndWhatDid(t *testing.T) {
 		assert.Equal(t, api.Stopped, must(l.client.Wait(l.ctx, child.DispatchedJobID)).Outcome)
 	}
 
+	nightly := once("nightly", 1, "exec sleep 600")
+	nightly.Periodic = &nomad.PeriodicConfig{Specs: []string{"0 3 1 1 *"}}
+	l.submit(nightly)
+	_, _, err := l.client.Nomad().Jobs().PeriodicForce("nightly", nil)
+	require.NoError(t, err)
+	l.visitJob("nightly")
+	l.see(".heading", "0 wait, 1 run")
+	l.click("main button", "Stop")
+	l.click("dialog button", "Stop job")
+	l.see(".toast", "Stopped nightly. Any children that it has go on.")
+	l.click(".facts a", "List them")
+	l.seeExactly("td .badge", "running")
+
 	l.submit(once("quick", 1, l.gate("end")))
 	l.visitJob("quick")
 	l.click("main button", "Stop")
@@ -65,6 +80,7 @@ func TestStopSaysWhatWillFollowAndWhatDid(t *testing.T) {
 }
 
 func TestADoubleClickActsOnce(t *testing.T) {
+	t.Parallel()
 	l := startLone(t, localQueue("default", ""))
 	require.NoError(t, l.client.PauseQueue(l.ctx, ""))
 	l.submit(job("mine", "a", 100, "true"))
@@ -87,6 +103,7 @@ func TestADoubleClickActsOnce(t *testing.T) {
 }
 
 func TestCommandsActOnWhatThePageShows(t *testing.T) {
+	t.Parallel()
 	l := startLone(t, localQueue("default", "")+localQueue("night", `weight "age" { weight = 1 }`))
 	bin := t.TempDir()
 	require.NoError(t, os.Symlink(testbinary.Command(bin).Path, filepath.Join(bin, "usher")))
@@ -125,4 +142,29 @@ func TestCommandsActOnWhatThePageShows(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(l.dir, "night.hcl"), []byte(l.texts("#hcl")[0]), 0o600))
 	paste("footer code", "queue apply")
 	assert.Equal(t, 5.0, must(l.client.Queue(l.ctx, "night")).Weights["age"])
+}
+
+// It runs alone, since a script that is open for writing during a fork cannot be run.
+func TestTheServersOwnAdviceNamesItsAddress(t *testing.T) {
+	plugins := testbinary.TempDir(t)
+	install := func(script string) {
+		require.NoError(t, os.WriteFile(filepath.Join(plugins, "usher-allocator-frail"), []byte("#!/bin/sh\n"+script), 0o755))
+	}
+	install("exec " + testbinary.Path() + " -serve-plugin=allocator-local")
+	l := startLone(t, fmt.Sprintf("plugin_dir = %q\nqueue \"default\" {\n  allocator \"frail\" {}\n}", plugins))
+	must(l.client.RegisterHeld(l.ctx, &nomad.JobRegisterRequest{Job: once("stuck", 1, "true")}))
+	l.server.Kill()
+	install("exit 1")
+	l.server.Start()
+	l.server.WaitForLeader()
+	must(l.client.Release(l.ctx, "stuck"))
+
+	advice := "usher plugin status -address " + l.server.Address()
+	l.visit("")
+	l.see(".notice", advice)
+	l.see("td.prose", advice)
+	l.visitJob("stuck")
+	l.see(".heading", advice)
+	l.press("gs")
+	l.see("tbody tr", "frailallocatordown")
 }

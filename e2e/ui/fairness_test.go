@@ -21,6 +21,7 @@ import (
 )
 
 func TestTheTenantsMostOverTheirDueComeFirst(t *testing.T) {
+	t.Parallel()
 	tenants := "tenant \"zebra\" { shares = 1 }\n"
 	for i := range 232 {
 		tenants += fmt.Sprintf("tenant \"team-%03d\" { shares = 1000 }\n", i)
@@ -45,9 +46,17 @@ func TestTheTenantsMostOverTheirDueComeFirst(t *testing.T) {
 	must(chromedp.Call(l.ctx, input.DispatchTouchEvent, input.DispatchTouchEventParams{Type: "touchStart", TouchPoints: []*input.TouchPoint{{X: at[0], Y: at[1]}}}))
 	must(chromedp.Call(l.ctx, input.DispatchTouchEvent, input.DispatchTouchEventParams{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}}))
 	l.until("a tap to pick the first sample", func() bool { return evaluate[int](l.browser, position) == 0 })
+
+	// With no usage it is among the last, which are not sampled.
+	l.visit("tenants?span=10m&tenant=zebra")
+	l.see("td.prose", "times its due")
+	l.stop("small")
+	require.NoError(t, l.client.ResetTenant(l.ctx, "", "zebra"))
+	l.see("figcaption", "zebra0%")
 }
 
 func TestWeightsShowEveryMoveAndHandOverWhatWasTyped(t *testing.T) {
+	t.Parallel()
 	l := startLone(t, localQueue("default", "overdue_after = \"1s\"\nweight \"size\" {\nweight = 1\nmax_size = 1000\n}"))
 	require.NoError(t, l.client.PauseQueue(l.ctx, ""))
 	for i := range 50 {
@@ -76,22 +85,25 @@ func TestWeightsShowEveryMoveAndHandOverWhatWasTyped(t *testing.T) {
 	})
 	assert.Regexp(t, `weight += -3`, string(saved))
 	l.see(".result header", "2 of 52 move")
-	l.see("tbody tr:last-child", "52large")
+	l.see("tbody tr:last-child", "52small")
 
 	enter("2000000" + kb.Enter)
 	l.click("button", "Reset")
 	l.see(".result", "No change")
 	assert.Equal(t, "2", evaluate[string](l.browser, `document.querySelector("[type=range]").max`))
 
-	// Another admin's change is not undone by the file.
+	// The file says what it would change, and does not undo another admin's change.
+	file := filepath.Join(downloads, "default.hcl")
+	assert.Contains(t, l.server.MustRun("queue", "apply", "-dry-run", file), `weight "size" weight: 1 -> -3`)
 	current := must(l.client.Queue(l.ctx, "")).HCL
 	must(l.client.ApplyQueues(l.ctx, api.ApplyRequest{HCL: strings.Replace(current, `"1s"`, `"2s"`, 1)}))
-	stale := l.server.Run("queue", "apply", filepath.Join(downloads, "default.hcl"))
+	stale := l.server.Run("queue", "apply", file)
 	assert.NotZero(t, stale.ExitCode)
 	assert.Contains(t, stale.Stderr, "version")
 }
 
 func TestCapacityShowsWhatIsFreeAndWhatIsReserved(t *testing.T) {
+	t.Parallel()
 	l := startLone(t, localQueue("default", ""))
 	l.submit(job("occupant", "lab", 1500, "exec sleep 600"))
 	l.visit("capacity")

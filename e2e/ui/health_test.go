@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
+// It runs alone, since it counts the rounds that the news takes.
 func TestServersTellsOfAFrozenLeaderAndNeedsNoQuorum(t *testing.T) {
 	c, b := startCluster(t), newBrowser(t)
 	leader, survivor := c.roles()
@@ -46,6 +47,7 @@ func TestServersTellsOfAFrozenLeaderAndNeedsNoQuorum(t *testing.T) {
 }
 
 func TestALogIsWholeAcrossAFailover(t *testing.T) {
+	t.Parallel()
 	c, b := startCluster(t), newBrowser(t)
 	leader, follower := c.roles()
 	stop := filepath.Join(testbinary.TempDir(t), "stop")
@@ -72,6 +74,7 @@ func TestALogIsWholeAcrossAFailover(t *testing.T) {
 }
 
 func TestNomadsLogsFailuresAndOutagesReachThePages(t *testing.T) {
+	t.Parallel()
 	engine := nomadagent.Start(t, "")
 	l := startLone(t, fmt.Sprintf("queue \"default\" {\n  allocator \"nomad\" { address = %q }\n}", engine.Address))
 	l.submit(once("broken", 1, "echo working; "+l.gate("fail")+"echo disk on fire >&2; exit 7"))

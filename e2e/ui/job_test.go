@@ -16,6 +16,7 @@ import (
 )
 
 func TestAJobsPageShowsItsLatestRunAndTry(t *testing.T) {
+	t.Parallel()
 	l := startLone(t, localQueue("default", ""))
 	l.finish(once("sweep", 12, "echo first error >&2; exit 1"))
 	l.visitJob("sweep")
@@ -50,6 +51,7 @@ func TestAJobsPageShowsItsLatestRunAndTry(t *testing.T) {
 }
 
 func TestAJobsPageLeadsWithWhatFailed(t *testing.T) {
+	t.Parallel()
 	l := startLone(t, localQueue("default", ""))
 	l.finish(once("array", 50, `echo fine; [ $NOMAD_ALLOC_INDEX != 37 ] || { echo bad row >&2; exit 3; }`))
 	l.visitJob("array")
@@ -77,6 +79,7 @@ func TestAJobsPageLeadsWithWhatFailed(t *testing.T) {
 }
 
 func TestALongLogKeepsItsEndAndSaysWhatRotationDropped(t *testing.T) {
+	t.Parallel()
 	l := startLone(t, localQueue("default", ""))
 	chatty := once("chatty", 1, "seq 50000; "+l.gate("more")+"seq 50001 60000; "+l.gate("flood")+"seq 60001 600000")
 	chatty.TaskGroups[0].Tasks[0].LogConfig = &nomad.LogConfig{MaxFiles: new(2), MaxFileSizeMB: new(1)}
@@ -108,6 +111,7 @@ func assertCountsUp(t *testing.T, text string, last int) {
 }
 
 func TestAJobsPageSaysWhatItIs(t *testing.T) {
+	t.Parallel()
 	l := startLone(t, localQueue("default", "")+localQueue("other", ""))
 	// The browser's clock is a day ahead.
 	must(chromedp.Call(l.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
@@ -144,6 +148,7 @@ func TestAJobsPageSaysWhatItIs(t *testing.T) {
 }
 
 func TestOpenPagesFollowAJobThatComesAndGoes(t *testing.T) {
+	t.Parallel()
 	l := startLone(t, localQueue("default", ""))
 	collect := func() { require.NoError(t, l.client.Nomad().System().GarbageCollect()) }
 	l.expectRefusals(true)

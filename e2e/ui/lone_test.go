@@ -49,6 +49,12 @@ func (l lone) finish(job *nomad.Job) {
 	must(l.client.Wait(l.ctx, *job.ID))
 }
 
+func (l lone) stop(id string) {
+	_, _, err := l.client.Nomad().Jobs().Deregister(id, false, nil)
+	require.NoError(l.t, err)
+	must(l.client.Wait(l.ctx, id))
+}
+
 func (l lone) status(id string) string {
 	job, _, err := l.client.Nomad().Jobs().Info(id, nil)
 	require.NoError(l.t, err)

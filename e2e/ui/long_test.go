@@ -67,6 +67,7 @@ func (q longQueue) add(count int) (last string) {
 }
 
 func TestPagesFollowTheDepthsOfALongQueue(t *testing.T) {
+	t.Parallel()
 	q, b := startLongQueue(t), newBrowser(t)
 	last := q.add(6000)
 
@@ -75,18 +76,18 @@ func TestPagesFollowTheDepthsOfALongQueue(t *testing.T) {
 	b.press("]")
 	b.see("footer", "Positions 51 to 100 of 6,000")
 	b.inspect("long")
-	held := b.texts(jobNames)[0]
+	listed := b.texts(jobNames)
 	b.click("td button", "Hold")
-	b.until("the held job to leave the page", func() bool { return !slices.Contains(b.texts(jobNames), held) })
-	must(q.client.Release(t.Context(), held))
-	b.see(jobNames, held)
+	b.until("the held job to leave the page", func() bool { return !slices.Contains(b.texts(jobNames), listed[0]) })
+	must(q.client.Hold(t.Context(), listed[9]))
+	b.until("one that another held to leave it", func() bool { return !slices.Contains(b.texts(jobNames), listed[9]) })
 
 	b.open(q.Address(), "/ui/jobs/"+url.PathEscape(last))
-	b.see(".stat", "Position6,000")
+	b.see(".stat", "Position5,998") // The two that are held come after it.
 
 	b.open(q.Address(), "/ui/weights?weight.usage=-10")
 	b.see("footer", "ranked all 6,000 waiting jobs")
-	b.see("tbody tr:first-child", "▲ 5,700team-0")
+	b.see("tbody tr:first-child", "▲ 5,698team-0")
 	must(q.client.ApplyQueues(t.Context(), api.ApplyRequest{HCL: strings.Replace(longConfig, "tenant_by", "half_life = \"7h\"\ntenant_by", 1)}))
 	b.see("#hcl", `"7h"`)
 
@@ -98,14 +99,15 @@ func TestPagesFollowTheDepthsOfALongQueue(t *testing.T) {
 
 	// Jobs that cannot start are in no tree, so only a sort could list them.
 	must(q.client.ApplyQueues(t.Context(), api.ApplyRequest{HCL: strings.Replace(longConfig, "cpu    = 100", "cpu    = 50", 1)}))
-	listed := b.asked("/v1/queue/jobs")
+	sorts := b.asked("/v1/queue/jobs")
 	b.press("gq")
 	b.see(".empty", "None of 6,000 jobs can start now")
-	assert.Equal(t, listed, b.asked("/v1/queue/jobs"))
+	assert.Equal(t, sorts, b.asked("/v1/queue/jobs"))
 	b.click(".empty a", "List them")
 	b.see("tbody tr", "set aside")
 }
 
+// It runs alone, since filling the queue is heavy.
 func TestWhatSortsALongQueueIsLoadedLessOftenAsItGrows(t *testing.T) {
 	q, b := startLongQueue(t), newBrowser(t)
 	last := q.add(200_000)
@@ -122,6 +124,7 @@ func TestWhatSortsALongQueueIsLoadedLessOftenAsItGrows(t *testing.T) {
 }
 
 func TestTheFinishedListIsReadAgainOnlyWhenItHasNews(t *testing.T) {
+	t.Parallel()
 	q, b := startLongQueue(t), newBrowser(t)
 	finish := func(id, team string) {
 		submit(t, q.client, job(id, team, 100, "true"))

@@ -46,6 +46,7 @@ const deadLinks = `{
 	}).map((link) => link.href) }`
 
 func TestTheManualsSite(t *testing.T) {
+	t.Parallel()
 	origin, prefix := serveManual(t)
 	b := newBrowser(t)
 

@@ -101,6 +101,7 @@ func (v tour) failover() {
 }
 
 func TestALoadThatAnOutageCutShortIsMadeAgain(t *testing.T) {
+	t.Parallel()
 	q, b := startLongQueue(t), newBrowser(t)
 	b.expectRefusals(true)
 	b.open(q.Address(), "/ui/jobs/late")
@@ -109,7 +110,8 @@ func TestALoadThatAnOutageCutShortIsMadeAgain(t *testing.T) {
 	q.Kill()
 	b.see("#pulse", "Disconnected")
 	evaluate[any](b, `document.querySelector(".empty button").click()`)
-	b.awaitPolls()
+	from := b.asked("/v1/caller")
+	b.until("two more rounds to fail", func() bool { return b.asked("/v1/caller") > from+1 })
 	q.Start()
 	b.see("h1", "late")
 	b.see("#pulse", "Live")

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -35,6 +36,7 @@ type tour struct {
 }
 
 func TestEveryPageAcrossALeadersDeath(t *testing.T) {
+	t.Parallel()
 	c, b := startCluster(t), newBrowser(t)
 	_, follower := c.roles()
 	v := tour{b, c, follower.Address(), filepath.Join(testbinary.TempDir(t), "output")}
@@ -189,7 +191,8 @@ func (v tour) weights() {
 	server.MustRun("queue", "apply", file)
 	v.see(".result", "No change")
 	v.seeExactly(jobNames, "lab/large", "lab/small", htmlJob)
-	must(v.cluster.admin.ApplyQueues(v.ctx, api.ApplyRequest{HCL: before}))
+	_, unstamped, _ := strings.Cut(before, "later changes.\n")
+	must(v.cluster.admin.ApplyQueues(v.ctx, api.ApplyRequest{HCL: unstamped}))
 }
 
 func (v tour) otherPages() {

@@ -25,10 +25,10 @@ export function shellLine(words) {
 }
 
 /**
- * Adds this server's address to the commands that its refusals suggest.
- * @param {string} refusal
+ * Adds this server's address to the commands that its messages suggest.
+ * @param {string} message
  */
-export function withAddress(refusal) {
+export function withAddress(message) {
   const suggestion = /"usher ((?:acl token|acl|namespace|plugin|queue|server) [a-z]+)"/g;
-  return refusal.replace(suggestion, (_, verb) => `"${commandLine(verb)}"`);
+  return message.replace(suggestion, (_, verb) => `"${commandLine(verb)}"`);
 }

@@ -1,6 +1,7 @@
 // One run of a job: where it stands, what it is, and what it has run.
 
 import { answer, get, jobPath } from "../lib/api.js";
+import { withAddress } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import { clock, sentence } from "../lib/format.js";
 import { here } from "../lib/links.js";
@@ -154,7 +155,7 @@ function jobHeading(visit, e, job) {
   const active = job && !e.Result && !job.Stop;
   return heading(
     [h("span.whole", {}, e.ID), " ", badge(e.Result?.Outcome || (job ? jobState(job) : e.Status))],
-    sentence(e.Summary),
+    sentence(e.Waiting ? withAddress(e.Summary) : e.Summary),
     active && jobControls(visit, e, [held ? "release" : (e.Waiting !== null || parent) && "hold", "stop"]),
   );
 }

@@ -1,7 +1,7 @@
 // The waiting jobs, in order.
 
 import { list } from "../lib/api.js";
-import { commandLine } from "../lib/commands.js";
+import { commandLine, withAddress } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import { between, counted, duration, number } from "../lib/format.js";
 import { here } from "../lib/links.js";
@@ -107,9 +107,9 @@ function jobTable(visit, jobs) {
 
 /** @param {QueueJob} job */
 function reason({ Cause, Reason, Overdue }) {
-  const attributes = { title: Reason, class: Cause === "jobs-ahead" && "faint" };
-  if (Cause !== "jobs-ahead" && Cause !== "resources") return h("span.clamp", attributes, marked(Reason, Cause));
-  return h("span.clamp", attributes, Overdue ? marked(Reason, "overdue") : Reason);
+  const text = withAddress(Reason);
+  const state = Cause === "jobs-ahead" || Cause === "resources" ? Overdue && "overdue" : Cause;
+  return h("span.clamp", { title: text, class: Cause === "jobs-ahead" && "faint" }, state ? marked(text, state) : text);
 }
 
 /**

@@ -1,7 +1,7 @@
 // What the lists of waiting, running and finished jobs have in common.
 
 import { get } from "../lib/api.js";
-import { commandLine } from "../lib/commands.js";
+import { commandLine, withAddress } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import { counted, number } from "../lib/format.js";
 import { here, link } from "../lib/links.js";
@@ -32,7 +32,7 @@ export function loadOverview(visit, queue, front = 1) {
 export function standstill(queue, overview) {
   const resume = h("code", {}, commandLine("queue resume", { queue: queue.Name }));
   if (queue.Paused) return notice("warn", h("span", {}, "The queue is paused, so nothing starts. ", resume, " ends that."));
-  if (overview.Outage) return notice("bad", `Nothing can start: ${overview.Outage}.`);
+  if (overview.Outage) return notice("bad", `Nothing can start: ${withAddress(overview.Outage)}.`);
   return overview.Nodes === 0 && notice("warn", "Nothing can start: the allocator has reported no nodes.");
 }
 
