@@ -112,6 +112,7 @@ func TestAnotherAccountLooksButIsOfferedNothing(t *testing.T) {
 	b.open(server.Address(), "/ui/search?q=o&user=root")
 	b.seeExactly(jobNames, "roots-held", "roots-running")
 	b.open(server.Address(), "/ui/running")
+	b.seeExactly("td[data-label=Owner]", "root")
 	b.seeExactly("td.actions", "")
 	b.click(jobNames, "roots-running")
 	b.see(".notice", "This job belongs to root, and you are nobody")
@@ -121,4 +122,9 @@ func TestAnotherAccountLooksButIsOfferedNothing(t *testing.T) {
 	b.inspect("job-private")
 	b.press("gs")
 	b.see(".empty", "For admins only")
+
+	_, _, err = root.Nomad().Jobs().Deregister("roots-running", false, nil)
+	require.NoError(t, err)
+	b.open(server.Address(), "/ui/finished")
+	b.seeExactly("td[data-label=Owner]", "nobody", "root")
 }

@@ -19,7 +19,7 @@ export function meter(capacity, resource) {
   const label = [
     `${unit(used)} of ${unit(total)}`,
     others > 0 && `others hold ${unit(others)}`,
-    free > 0 ? `${unit(free)} free` : "none free",
+    free > 0 && `${unit(free)} free`,
     reserved > 0 && `${unit(reserved)} reserved`,
   ];
   const parts = Object.entries({ used, reserved: Math.min(free, reserved), others });
