@@ -34,6 +34,7 @@ func TestTheTenantsMostOverTheirDueComeFirst(t *testing.T) {
 	l.see("tbody tr:first-child", "times its due, over since")
 	l.see("tbody tr:nth-child(2)", "team-200")
 	l.see("figure:first-child figcaption", "zebra")
+	l.see("figure:first-child", "times its due, over since")
 	l.inspect("tenants-many")
 
 	const position = `Number(document.querySelector(".plot").ariaValueNow)`

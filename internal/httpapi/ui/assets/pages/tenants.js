@@ -71,11 +71,11 @@ export function tenantsPage(visit) {
     }
     const charts = history.Tenants.map((series) => {
       const now = tenants.find((t) => t.Name === series.Name);
-      return shareChart({ title: tenantLink(series.Name), times: history.Times, series, now, cursor, moved });
+      return shareChart({ title: tenantLink(series.Name), standing: now && standing(now), times: history.Times, series, now, cursor, moved });
     });
     const notes = [
       between(first, last) < 0.98 * minutes * 60e9 && `Samples begin at ${clock(first)}: a server keeps them only while it runs.`,
-      charts.length === 8 && "These are the 8 furthest over their due, each to its own scale. Pick another below.",
+      charts.length === 8 && "These are the 8 with the largest share for their due, each to its own scale. Pick another below.",
     ].filter(Boolean);
     return card("Over time", aside, h("div.charts", {}, charts), notes.length > 0 && h("footer.faint", {}, notes.join(" ")));
   }

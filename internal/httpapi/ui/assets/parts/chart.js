@@ -33,13 +33,14 @@ function ceilingOf(points) {
 /**
  * @param {object} chart
  * @param {Child} chart.title
+ * @param {Child} chart.standing How it stands, in words.
  * @param {string[]} chart.times At least two.
  * @param {ShareSeries} chart.series
  * @param {Tenant | undefined} chart.now The tenant as it is now, if that is known.
  * @param {number | null} chart.cursor How far across the pointer is, from 0 to 1.
  * @param {(cursor: number | null) => void} chart.moved
  */
-export function shareChart({ title, times, series, now, cursor, moved }) {
+export function shareChart({ title, standing, times, series, now, cursor, moved }) {
   const [start, end] = [Date.parse(times[0] ?? ""), Date.parse(times.at(-1) ?? "")];
   const runs = runsOf(times, series);
   const ceiling = ceilingOf(runs.flat());
@@ -105,6 +106,7 @@ export function shareChart({ title, times, series, now, cursor, moved }) {
     "figure.chart",
     { key: series.Name },
     h("figcaption", {}, title, h("span.faint", {}, reading)),
+    h("div.standing.small", {}, standing),
     h("div.y", {}, h("span", {}, percent(ceiling)), h("span", {}, percent(ceiling / 2)), h("span", {}, "0%")),
     h("div.plot", { ...slider, ...handlers, "aria-label": `Share of ${series.Name} over time` }, plot),
     h("div.x", {}, h("span", {}, clock(start)), h("span", {}, time)),
