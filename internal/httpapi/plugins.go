@@ -39,11 +39,8 @@ func (d *diagnostics) listPlugins(r *request) (any, error) {
 }
 
 func (d *diagnostics) ownPlugins(r *request) api.ServerPlugins {
-	var own api.ServerPlugins
+	own := api.ServerPlugins{Installed: d.plugins.Installed()}
 	own.Host, _ = os.Hostname() // Without it, no two servers are told apart.
-	for _, p := range d.plugins.Installed() {
-		own.Installed = append(own.Installed, api.InstalledPlugin{Kind: string(p.Kind), Name: p.Name, Path: p.Path, Problem: p.Problem})
-	}
 	if r.flag(onlyInstalled) {
 		return own
 	}
@@ -51,17 +48,13 @@ func (d *diagnostics) ownPlugins(r *request) api.ServerPlugins {
 	defer cancel()
 	for _, s := range d.plugins.Status() {
 		// An allocator that cannot reach its engine is of no use, however well its process runs.
-		if s.Kind == base.Allocator && s.Health == pluginhost.Healthy {
+		if s.Kind == string(base.Allocator) && s.Health == pluginhost.Healthy {
 			if ranking, err := d.server.Overview(ctx, s.Queue); err == nil && ranking.Outage != "" {
 				s.Health, s.LastError, s.LastErrorAt = pluginhost.Degraded, ranking.Outage, time.Now()
 			}
 		}
-		own.Running = append(own.Running, api.RunningPlugin{
-			Queue: s.Queue, Kind: string(s.Kind), Name: s.Name, Plugin: s.Plugin, Path: s.Path,
-			Version: s.Version, Protocol: s.Protocol, Scope: string(s.Scope), Health: string(s.Health), PID: s.PID,
-			Restarts: s.Restarts, Calls: s.Calls, Latency: s.Latency, LastError: s.LastError, LastErrorAt: s.LastErrorAt,
-			SetAside: stillSetAside(r.store.View(), s.SetAside),
-		})
+		s.SetAside = stillSetAside(r.store.View(), s.SetAside)
+		own.Running = append(own.Running, s)
 	}
 	return own
 }
@@ -69,10 +62,10 @@ func (d *diagnostics) ownPlugins(r *request) api.ServerPlugins {
 const maxSetAside = 100
 
 // stillSetAside leaves out the jobs that wait no more.
-func stillSetAside(view *state.View, all []pluginhost.SetAside) (listed []api.SetAside) {
+func stillSetAside(view *state.View, all []api.SetAside) (listed []api.SetAside) {
 	for _, s := range all {
-		if len(listed) < maxSetAside && (s.Job == "" || view.Job(s.Namespace, s.Job).Queued()) {
-			listed = append(listed, api.SetAside{Namespace: s.Namespace, JobID: s.Job, Tenant: s.Tenant, Error: s.Cause, At: s.At})
+		if len(listed) < maxSetAside && (s.JobID == "" || view.Job(s.Namespace, s.JobID).Queued()) {
+			listed = append(listed, s)
 		}
 	}
 	return listed

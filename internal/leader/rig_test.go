@@ -177,7 +177,7 @@ func (r rig) ranking() *leader.Ranking {
 }
 
 // plugin returns the status of a plugin of the default queue, once it is healthy.
-func (r rig) plugin(name string) (found pluginhost.Status) {
+func (r rig) plugin(name string) (found api.RunningPlugin) {
 	r.t.Helper()
 	testbinary.Wait(r.t, name+" to be healthy", func() bool {
 		for _, status := range r.Plugins().Status() {

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/plugins/weights"
@@ -39,7 +40,7 @@ type Allocator struct {
 
 // AllocatorSlot adds a queue's allocator to the status table, until Close.
 func (h *Host) AllocatorSlot(queue, plugin string) *AllocatorSlot {
-	return &AllocatorSlot{host: h, plugin: plugin, member: h.join(Status{Kind: base.Allocator, Queue: queue, Name: plugin, Plugin: plugin})}
+	return &AllocatorSlot{host: h, plugin: plugin, member: h.join(api.RunningPlugin{Kind: string(base.Allocator), Queue: queue, Name: plugin, Plugin: plugin})}
 }
 
 // Launch kills the slot's last process if it still runs, and starts and

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/plugins/base"
 )
 
@@ -134,23 +135,13 @@ func (e *executable) environment() []string {
 	return env
 }
 
-// Installed is a plugin that this server has.
-type Installed struct {
-	Kind base.Kind
-	Name string
-	// Path is empty for a built-in.
-	Path string
-	// Problem says why it cannot be launched, if that is known.
-	Problem string
-}
-
 // Installed lists the built-in plugins and those in plugin_dir.
-func (h *Host) Installed() []Installed {
-	var all []Installed
+func (h *Host) Installed() []api.InstalledPlugin {
+	var all []api.InstalledPlugin
 	for _, kind := range []base.Kind{base.Allocator, base.Weight} {
 		for _, name := range h.names(kind) {
 			found, err := h.find(kind, name)
-			plugin := Installed{Kind: kind, Name: name, Path: found.path}
+			plugin := api.InstalledPlugin{Kind: string(kind), Name: name, Path: found.path}
 			if err != nil {
 				plugin.Problem = err.Error()
 			}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/lib/gcpacer"
 )
 
@@ -129,10 +130,10 @@ func (h *Host) enter() error {
 	return nil
 }
 
-func (h *Host) join(status Status) *member {
+func (h *Host) join(status api.RunningPlugin) *member {
 	status.Health = Starting
 	m := &member{
-		logger: h.logger.With("queue", status.Queue, string(status.Kind), status.Name),
+		logger: h.logger.With("queue", status.Queue, status.Kind, status.Name),
 		reload: make(chan struct{}, 1),
 		status: status,
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/leader/pluginhost/rogue"
-	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/plugins/weights"
 )
 
@@ -86,8 +86,8 @@ func TestDiscovery(t *testing.T) {
 	h := newHost(t, Options{Dir: dir})
 
 	installed := h.Installed()
-	require.Contains(t, installed, Installed{Kind: base.Weight, Name: "age", Path: own.Path})
-	require.Contains(t, installed, Installed{Kind: base.Weight, Name: "size"})
+	require.Contains(t, installed, api.InstalledPlugin{Kind: "weight", Name: "age", Path: own.Path})
+	require.Contains(t, installed, api.InstalledPlugin{Kind: "weight", Name: "size"})
 	require.False(t, strings.Contains(fmt.Sprint(installed), ".bak"))
 	for name, advice := range map[string]string{
 		"plain": "run chmod +x", "folder": "is not a file", "crlf": "CRLF", "text": "begin a script with a #! line",

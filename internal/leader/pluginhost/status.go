@@ -9,59 +9,29 @@ import (
 	"github.com/armon/go-metrics"
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/lib/version"
-	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/plugins/weights"
 )
 
-// Health is the condition of a plugin in use.
-type Health string
-
-// The conditions. A degraded plugin runs, but some of its recent answers were unusable.
+// The values of RunningPlugin.Health. A degraded plugin runs, but some of its recent answers were unusable.
 const (
-	Starting Health = "starting"
-	Healthy  Health = "healthy"
-	Degraded Health = "degraded"
-	Down     Health = "down"
+	Starting = "starting"
+	Healthy  = "healthy"
+	Degraded = "degraded"
+	Down     = "down"
 )
 
-// Status describes one queue's use of a plugin.
-type Status struct {
-	Kind  base.Kind
-	Queue string
-	// Name is the block's label, and Plugin the plugin that serves it.
-	Name   string
-	Plugin string
-	// Path is empty for a built-in.
-	Path     string
-	Version  string
-	Protocol int
-	Scope    weights.Scope
-	Health   Health
-	// PID is 0 while no process serves.
-	PID int
-	// Restarts counts launches after the first, failed ones included.
-	Restarts int
-	// Calls counts answered calls, and Latency is the median of the latest.
-	Calls   int64
-	Latency time.Duration
-	// LastError is kept after the plugin has recovered.
-	LastError   string
-	LastErrorAt time.Time
-	// SetAside lists the latest first. Some may have left the queue since.
-	SetAside []SetAside
-}
-
-// Status describes the plugins in use, by queue, kind and name.
-func (h *Host) Status() []Status {
+// Status describes the plugins in use, by queue, kind and name. Some of the jobs that they have set aside may have left the queue since.
+func (h *Host) Status() []api.RunningPlugin {
 	h.mu.Lock()
 	members := slices.Clone(h.members)
 	h.mu.Unlock()
-	var all []Status
+	var all []api.RunningPlugin
 	for _, m := range members {
 		all = append(all, m.snapshot())
 	}
-	slices.SortStableFunc(all, func(a, b Status) int {
+	slices.SortStableFunc(all, func(a, b api.RunningPlugin) int {
 		return cmp.Or(cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
 	return all
@@ -74,14 +44,14 @@ type member struct {
 	suspects suspects
 
 	mu        sync.Mutex
-	status    Status
+	status    api.RunningPlugin
 	launched  bool
 	latencies [64]time.Duration
 	// The current spell of unusable answers, if degradedUntil has not passed.
 	degradedSince, degradedUntil time.Time
 }
 
-func (m *member) snapshot() Status {
+func (m *member) snapshot() api.RunningPlugin {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	status := m.status
@@ -117,7 +87,7 @@ func (m *member) up(in *instance, stated string, scope weights.Scope) {
 	defer m.mu.Unlock()
 	s := &m.status
 	s.Health, s.PID, s.Path, s.Protocol = Healthy, in.cmd.Process.Pid, in.executable.path, in.protocol
-	s.Version, s.Scope = oneLine(stated, 64), scope
+	s.Version, s.Scope = oneLine(stated, 64), string(scope)
 	m.degradedUntil = time.Time{}
 	if s.Restarts > 0 {
 		m.logger.Info("plugin relaunched", "pid", s.PID)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/usher/usher/api"
 )
 
 // ErrSetAside is wrapped by the answer for a job or tenant that the plugin cannot get past.
@@ -30,14 +32,6 @@ func (s Subject) String() string {
 		return fmt.Sprintf("tenant %q", s.Tenant)
 	}
 	return fmt.Sprintf("job %q of namespace %q", s.Job, s.Namespace)
-}
-
-// SetAside is a job or tenant on which the plugin hangs, exits or fails the whole call.
-type SetAside struct {
-	Subject
-	Cause string
-	// At is when it last did.
-	At time.Time
 }
 
 // suspects are the subjects of calls that failed. Each is asked about alone
@@ -97,15 +91,15 @@ func (s *suspects) charge(n int, subject func(int) Subject, cause error) (retry 
 func (s suspicion) lapsed(now time.Time) bool { return now.Sub(s.at) > 2*cmp.Or(s.retry, lastRetry) }
 
 // setAside lists the latest first.
-func (s *suspects) setAside() (list []SetAside) {
+func (s *suspects) setAside() (list []api.SetAside) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
 	for subject, known := range s.all {
 		if known.retry > 0 && !known.lapsed(now) {
-			list = append(list, SetAside{subject, known.cause, known.at})
+			list = append(list, api.SetAside{Namespace: subject.Namespace, JobID: subject.Job, Tenant: subject.Tenant, Error: known.cause, At: known.at})
 		}
 	}
-	slices.SortFunc(list, func(a, b SetAside) int { return b.At.Compare(a.At) })
+	slices.SortFunc(list, func(a, b api.SetAside) int { return b.At.Compare(a.At) })
 	return list
 }

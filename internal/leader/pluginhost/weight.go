@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/plugins/weights"
 )
@@ -62,7 +63,7 @@ func (h *Host) StartWeight(spec WeightSpec) *Weight {
 	ctx, cancel := context.WithCancel(h.life)
 	w := &Weight{
 		host: h, spec: spec, cancel: cancel, batchLimit: 1,
-		member: h.join(Status{Kind: base.Weight, Queue: spec.Queue, Name: spec.Name, Plugin: spec.Plugin}),
+		member: h.join(api.RunningPlugin{Kind: string(base.Weight), Queue: spec.Queue, Name: spec.Name, Plugin: spec.Plugin}),
 		tried:  make(chan struct{}), done: make(chan struct{}), changed: make(chan struct{}, 1),
 	}
 	go w.supervise(ctx)

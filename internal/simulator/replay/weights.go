@@ -42,7 +42,7 @@ type Weights struct {
 func NewWeights(workload *Workload, options pluginhost.Options) *Weights {
 	w := &Weights{host: pluginhost.New(options), workload: workload, askAhead: map[string]bool{}, sources: map[string]*source{}}
 	for _, plugin := range w.host.Installed() {
-		if plugin.Kind == base.Weight {
+		if plugin.Kind == string(base.Weight) {
 			w.askAhead[plugin.Name] = plugin.Path == "" && slices.Contains(timeless, plugin.Name)
 		}
 	}
