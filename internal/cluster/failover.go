@@ -27,13 +27,13 @@ type failover struct {
 const probeInterval = 5 * time.Millisecond
 
 func (f *failover) watchForLeadersDeath() {
-	for hangup := f.node.streams.hangups.wait(); ; {
+	for hangup := f.node.streams.hangups.Wait(); ; {
 		select {
 		case <-hangup:
 		case <-f.node.ctx.Done():
 			return
 		}
-		hangup = f.node.streams.hangups.wait()
+		hangup = f.node.streams.hangups.Wait()
 		if leader := f.node.leader(); leader.ID != "" && leader.ID != f.node.id {
 			ctx, cancel := context.WithTimeout(f.node.ctx, f.node.opts.HeartbeatTimeout)
 			if f.refusesCalls(ctx, leader) {

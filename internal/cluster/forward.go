@@ -136,7 +136,7 @@ func unavailable(w http.ResponseWriter, err error) {
 func (f *Forwarder) persist(ctx context.Context, write bool, try func(leader peer) error) error {
 	started, sent := time.Now(), false
 	for {
-		changed := f.node.changed.wait()
+		changed := f.node.changed.Wait()
 		var err error
 		if leader := f.node.leader(); leader.ID != "" {
 			tried := time.Now()

@@ -163,7 +163,7 @@ func (d *discovery) keepInTouch() {
 	d.node.tasks.Go(d.node.failover.electEarly)
 	missing := map[string]bool{}
 	for {
-		changed := d.node.changed.wait()
+		changed := d.node.changed.Wait()
 		interval := min(d.node.opts.HeartbeatTimeout, time.Second)
 		var addresses []string
 		for _, member := range d.node.Members() {

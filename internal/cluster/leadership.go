@@ -10,12 +10,13 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/usher/usher/internal/lib/ctxtime"
+	"github.com/usher/usher/internal/lib/wake"
 )
 
 // leadership is what a Node knows of who leads.
 type leadership struct {
 	// changed announces a new leader, role, spell or lead function.
-	changed signal
+	changed wake.Broadcast
 	lead    atomic.Pointer[func(context.Context, uint64)]
 	spell   atomic.Pointer[spell]
 	// interlude is held to keep the next spell from starting.
@@ -40,7 +41,7 @@ type spell struct {
 // If run returns early, it is called again after a pause.
 func (n *Node) Lead(run func(ctx context.Context, term uint64)) {
 	n.lead.Store(&run)
-	n.changed.notify()
+	n.changed.Notify()
 }
 
 // IsLeader reports whether this server leads and has caught up, as far as it knows.
@@ -71,7 +72,7 @@ func (n *Node) WaitForLeader(ctx context.Context) error {
 // while waits for as long as something holds of the leadership. It returns false if ctx ends or the node closes first.
 func (n *Node) while(ctx context.Context, holds func() bool) bool {
 	for ctx.Err() == nil && n.ctx.Err() == nil {
-		changed := n.changed.wait()
+		changed := n.changed.Wait()
 		if !holds() {
 			return true
 		}
@@ -107,7 +108,7 @@ func (n *Node) observeRaft() {
 	n.raft.RegisterObserver(raft.NewObserver(nil, false, func(o *raft.Observation) bool {
 		switch news := o.Data.(type) {
 		case raft.RaftState:
-			n.changed.notify()
+			n.changed.Notify()
 		case raft.LeaderObservation:
 			if news.LeaderID == "" {
 				n.leaderlessSince.CompareAndSwap(nil, new(time.Now()))
@@ -115,7 +116,7 @@ func (n *Node) observeRaft() {
 				n.leaderlessSince.Store(nil)
 				n.logger.Info("the cluster has a leader", "name", n.nameOf(string(news.LeaderID)), "address", news.LeaderAddr, "term", o.Raft.CurrentTerm())
 			}
-			n.changed.notify()
+			n.changed.Notify()
 		}
 		return false
 	}))
@@ -147,7 +148,7 @@ func (n *Node) runSpell(term uint64) {
 	}
 	work.Go(func() { n.admission.manageMembers(s.ctx) })
 	for s.ctx.Err() == nil {
-		changed := n.changed.wait()
+		changed := n.changed.Wait()
 		if run := n.lead.Load(); run != nil {
 			(*run)(s.ctx, term)
 			changed = nil
@@ -163,7 +164,7 @@ func (n *Node) begin(s *spell) error {
 		return err
 	}
 	n.spell.Store(s)
-	n.changed.notify()
+	n.changed.Notify()
 	return nil
 }
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/usher/usher/internal/lib/wake"
 )
 
 const (
@@ -26,7 +28,7 @@ type streams struct {
 	node     *Node
 	accepted chan net.Conn
 	// hangups announces that a server closed a stream to this one.
-	hangups signal
+	hangups wake.Broadcast
 	ctx     context.Context
 	stop    context.CancelFunc
 }
@@ -99,7 +101,7 @@ func (s *streams) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Header.Get(snapshotHeader) != "" {
 		conn = impatientConn{conn, s.node.silence()}
 	}
-	s.deliver(s.track(conn, s.hangups.notify))
+	s.deliver(s.track(conn, s.hangups.Notify))
 }
 
 // impatientConn closes when its sender stalls. Raft reads a snapshot in its main

@@ -4,6 +4,7 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/usher/usher/internal/lib/wake"
 	"github.com/usher/usher/state"
 )
 
@@ -17,8 +18,7 @@ type eventLog struct {
 	rows    int
 	// dropped is how many commits have left the log, which numbers the rest.
 	dropped int
-	// grown is nil while nobody waits.
-	grown chan struct{}
+	grown   wake.Broadcast
 }
 
 func newEventLog(store *state.Store) *eventLog {
@@ -46,10 +46,7 @@ func (l *eventLog) add(commit *state.Changes) {
 		l.commits[0] = nil
 		l.commits, l.dropped = l.commits[1:], l.dropped+1
 	}
-	if l.grown != nil {
-		close(l.grown)
-		l.grown = nil
-	}
+	l.grown.Notify()
 }
 
 // seek returns the number of the first commit held whose index is at least index.
@@ -70,8 +67,5 @@ func (l *eventLog) get(number int) (*state.Changes, <-chan struct{}) {
 	case i < len(l.commits):
 		return l.commits[i], nil
 	}
-	if l.grown == nil {
-		l.grown = make(chan struct{})
-	}
-	return nil, l.grown
+	return nil, l.grown.Wait()
 }

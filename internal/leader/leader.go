@@ -10,6 +10,7 @@ import (
 
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/lib/ctxtime"
+	"github.com/usher/usher/internal/lib/wake"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/state"
 )
@@ -57,7 +58,7 @@ func (s *Server) lead(ctx context.Context, term uint64, reached int64) int64 {
 		if changes.Restored {
 			end()
 		} else if len(changes.Queues) > 0 {
-			nudge(queuesChanged)
+			wake.Nudge(queuesChanged)
 		}
 	})
 	defer unsubscribe()

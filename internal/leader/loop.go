@@ -10,6 +10,7 @@ import (
 
 	"github.com/usher/usher/internal/leader/scoring"
 	"github.com/usher/usher/internal/lib/ctxtime"
+	"github.com/usher/usher/internal/lib/wake"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
@@ -65,7 +66,7 @@ func (l *loop) round(ctx context.Context) {
 	l.releaseSettling(false)
 }
 
-func (l *loop) wake() { nudge(l.events.filled) }
+func (l *loop) wake() { wake.Nudge(l.events.filled) }
 
 func (l *loop) catchUp() {
 	now := l.leader.time.now()

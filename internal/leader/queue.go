@@ -10,6 +10,7 @@ import (
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/internal/leader/scoring"
 	"github.com/usher/usher/internal/lib/gcpacer"
+	"github.com/usher/usher/internal/lib/wake"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
@@ -67,7 +68,7 @@ func (q *queue) run(ctx context.Context) {
 		}
 		if onlyArrivals(changes) {
 			q.events.add(event{changes: changes})
-			nudge(q.arrivals)
+			wake.Nudge(q.arrivals)
 		} else {
 			q.events.put(event{changes: changes})
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/usher/usher/internal/lib/wake"
 )
 
 // mailbox is a queue with one reader, whose writers never wait: one of them is
@@ -20,7 +22,7 @@ func newMailbox[T any]() *mailbox[T] { return &mailbox[T]{filled: make(chan stru
 
 func (m *mailbox[T]) put(item T) {
 	m.add(item)
-	nudge(m.filled)
+	wake.Nudge(m.filled)
 }
 
 // add is put without the signal.
@@ -40,14 +42,6 @@ func (m *mailbox[T]) take() []T {
 	return items
 }
 
-// nudge signals on a channel with room for one, unless a signal is waiting.
-func nudge(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
-}
-
 // dismiss takes back a nudge, if there was one.
 func dismiss(signal <-chan struct{}) {
 	select {
@@ -60,7 +54,7 @@ func dismiss(signal <-chan struct{}) {
 type watched[T any] struct {
 	mu      sync.Mutex
 	value   T
-	changed chan struct{}
+	changed wake.Broadcast
 }
 
 func (w *watched[T]) get() T {
@@ -73,10 +67,7 @@ func (w *watched[T]) set(value T) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.value = value
-	if w.changed != nil {
-		close(w.changed)
-		w.changed = nil
-	}
+	w.changed.Notify()
 }
 
 // await returns the value once it is wanted, or as it stands when ctx is done
@@ -88,13 +79,8 @@ func (w *watched[T]) await(ctx context.Context, patience time.Duration, wanted f
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
-		w.mu.Lock()
-		if w.changed == nil {
-			w.changed = make(chan struct{})
-		}
-		value, changed := w.value, w.changed
-		w.mu.Unlock()
-		if wanted(value) || ctx.Err() != nil {
+		changed := w.changed.Wait()
+		if value := w.get(); wanted(value) || ctx.Err() != nil {
 			return value
 		}
 		select {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/lib/gcpacer"
+	"github.com/usher/usher/internal/lib/wake"
 )
 
 // builtinFlag is spelt as a flag so that a binary that forgot ServeBuiltin, a
@@ -107,7 +108,7 @@ func (h *Host) Reload(dir string, plugins map[string]Settings) {
 	defer h.mu.Unlock()
 	h.dir, h.settings = dir, plugins
 	for _, m := range h.members {
-		notify(m.reload)
+		wake.Nudge(m.reload)
 	}
 }
 
@@ -147,12 +148,4 @@ func (h *Host) leave(m *member) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.members = slices.DeleteFunc(h.members, func(other *member) bool { return other == m })
-}
-
-// notify signals on a channel with room for one, unless a signal is waiting.
-func notify(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/lib/wake"
 	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/plugins/weights"
 )
@@ -151,7 +152,7 @@ func (w *Weight) supervise(ctx context.Context) {
 		if first {
 			close(w.tried)
 		} else if err == nil && !awaited { // If it was awaited, no question went unanswered.
-			notify(w.changed)
+			wake.Nudge(w.changed)
 		}
 		awaited = err == nil && w.ended(ctx, w.serve(ctx, in))
 
@@ -240,7 +241,7 @@ func (w *Weight) serve(ctx context.Context, in *weightInstance) error {
 		w.turn.Unlock()
 		in.stop(errStopped)
 		in = next
-		notify(w.changed)
+		wake.Nudge(w.changed)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/broker"
+	"github.com/usher/usher/internal/lib/wake"
 	"github.com/usher/usher/scheduler"
 )
 
@@ -49,7 +50,7 @@ func (p *Panel) catchUp(ctx context.Context, s *scheduler.Scheduler, skew time.D
 				}
 			}
 			m.late.Store(&lateAnswers{question, postponing(question, answers)})
-			p.signal()
+			wake.Nudge(p.changed)
 		})
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/internal/lib/wake"
 	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/plugins/weights"
 	"github.com/usher/usher/scheduler"
@@ -94,17 +95,10 @@ func (p *Panel) launch(weight *state.Weight) *member {
 			case <-m.Changed():
 			}
 			m.back.Store(true)
-			p.signal()
+			wake.Nudge(p.changed)
 		}
 	})
 	return m
-}
-
-func (p *Panel) signal() {
-	select {
-	case p.changed <- struct{}{}:
-	default:
-	}
 }
 
 // Changed signals when there is news for Score: late answers, or a plugin that is back or has been replaced.
