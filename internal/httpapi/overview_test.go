@@ -27,11 +27,16 @@ func TestAnOverviewHasTheFrontOfTheQueueAndItsRoom(t *testing.T) {
 	r.submit(job("first", forever, "team", "b"))
 	must(r.usher.Hold(t.Context(), "second"))
 
+	require.Eventually(t, func() bool {
+		reserved := must(r.usher.Overview(t.Context(), "")).Reservations
+		return len(reserved) == 1 && reserved[0].ID == "first"
+	}, time.Minute, 10*time.Millisecond)
+
 	overview := must(r.usher.Overview(t.Context(), ""))
 	require.Len(t, overview.Front, 2)
 	assert.Equal(t, []string{"first", "second", "held"}, []string{overview.Front[0].ID, overview.Front[1].ID, overview.Front[1].Cause})
 	whole, used := api.Resources{CPU: 100, MemoryMB: 100}, api.Resources{CPU: 100, MemoryMB: 50}
-	assert.Equal(t, api.Capacity{Total: whole, Available: whole, Used: used}, overview.Capacity)
+	assert.Equal(t, api.Capacity{Total: whole, Available: whole, Used: used, Reserved: used}, overview.Capacity)
 	nodes := must(r.usher.QueueNodes(t.Context(), api.ListOptions{})).Entries
 	require.Len(t, nodes, overview.Nodes)
 	assert.Equal(t, overview.Capacity, nodes[0].Capacity)

@@ -18,6 +18,8 @@ func TestEveryRouteIsListedOnceAndDocumented(t *testing.T) {
 		assert.False(t, listed[name], "%s is listed twice", name)
 		listed[name] = true
 		assert.True(t, strings.Contains(string(page), "`"+name+"`"), "%s is not in the manual's HTTP API reference", name)
-		assert.True(t, route.method == get || route.needs >= writeJobs || route.pattern == "/v1/acl/bootstrap", "%s writes, but its access only reads", name)
+		// The first token comes before any role, and a token of any role may sign itself out.
+		exempt := route.pattern == "/v1/acl/bootstrap" || route.pattern == "/v1/caller/sign-out"
+		assert.True(t, route.method == get || route.needs >= writeJobs || exempt, "%s writes, but its access only reads", name)
 	}
 }

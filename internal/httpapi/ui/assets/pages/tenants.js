@@ -71,7 +71,8 @@ export function tenantsPage(visit) {
     }
     const charts = history.Tenants.map((series) => {
       const now = tenants.find((t) => t.Name === series.Name);
-      return shareChart({ title: tenantLink(series.Name), standing: now && standing(now), times: history.Times, series, now, cursor, moved });
+      const title = tenantLink(series.Name);
+      return shareChart({ title, standing: now && standing(now), times: history.Times, series, now, cursor, moved });
     });
     const notes = [
       between(first, last) < 0.98 * minutes * 60e9 && `Samples begin at ${clock(first)}: a server keeps them only while it runs.`,
