@@ -1,5 +1,6 @@
 # make build     the usher binary, in bin/
 # make test      every test that needs only Go
+# make race      the leader and the cluster under the race detector; needs a C compiler
 # make lint      linters and type checkers
 # make e2e       tests on real processes and real engines
 # make yarn-dev  a small Hadoop YARN on loopback; needs a JDK and Maven
@@ -8,7 +9,7 @@
 # make website   the manual as a site, in bin/website; needs Hugo
 # make screenshot  retake the picture of the dashboard; needs chromium
 # make generate  rebuild the generated code; needs protoc
-# make release   archives, Debian packages and checksums, in dist/; needs dpkg-deb. PLATFORMS=linux/amd64 builds one
+# make release   archives, Debian packages and checksums, in dist/; needs GoReleaser. PLATFORMS=linux/amd64 builds one
 # make promises  record what has been added to the Go API, routes, flags, config, metrics and protocols
 # make fixture NAME=VERSION  keep data written by this version, for all later ones to open
 
@@ -18,13 +19,16 @@ SITE := $(CURDIR)/bin/website
 NODE_TOOLS := bin/node/node_modules/.bin
 PYTHON_SOURCES := sdk/python/src examples/plugins/usher-weight-night
 
-.PHONY: build test lint lint-ui lint-floats screenshot e2e bench bench-peers bench-scale bench-tenants bench-go generate generate-cli generate-openapi website yarn-dev
+.PHONY: build test race lint lint-ui lint-floats screenshot e2e bench bench-peers bench-scale bench-tenants bench-go generate generate-cli generate-openapi website yarn-dev
 
 build:
 	go build -o bin/usher .
 
 test:
 	go test ./...
+
+race:
+	go test -race ./internal/leader/... ./internal/cluster/...
 
 lint: $(VENV)/ready lint-ui lint-floats
 	go vet -tags e2e ./...
@@ -66,8 +70,7 @@ website:
 .PHONY: release promises fixture
 
 release:
-	rm -rf dist
-	CGO_ENABLED=0 go run -trimpath ./internal/release $(if $(PLATFORMS),-platforms $(PLATFORMS))
+	packaging/release.sh $(PLATFORMS)
 
 promises:
 	go test ./internal/testkit/compat -run TestPromises -record

@@ -61,6 +61,16 @@ func testPackage(t *testing.T, s *site, dist, unpacked string) {
 	assert.Equal(t, "jobs\n", read(t, m.root, "var/lib/usher/data"))
 }
 
+func testBuildBetweenTags(t *testing.T, s *site) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux gets a package")
+	}
+	dist := s.release(t, "later clone", s.latest, "true")
+	deb := "usher_1.2.3-dev_" + runtime.GOARCH + ".deb"
+	assert.Equal(t, "SHA256SUMS\n"+deb+"\nusher_1.2.3-dev_linux_"+runtime.GOARCH+".tar.gz", s.run(t, dist, "env", "LC_ALL=C", "ls"))
+	assert.Regexp(t, `^1\.2\.3~dev\.\d{14}\.g`+s.latest+"$", s.run(t, dist, "dpkg-deb", "--field", deb, "Version"))
+}
+
 func unitFitsThePackage(t *testing.T, m machine) {
 	unit := read(t, m.root, "usr/lib/systemd/system/usher.service")
 	assert.Contains(t, unit, "\nUser=usher\n")

@@ -25,8 +25,11 @@ const (
 )
 
 func TestRelease(t *testing.T) {
+	if _, err := exec.LookPath("goreleaser"); err != nil && os.Getenv("CI") == "" {
+		t.Skip("needs goreleaser")
+	}
 	s := newSite(t)
-	dist := s.release(t, "clone", "umask 022")
+	dist := s.release(t, "clone", "v"+number, "umask 022")
 	unpacked := filepath.Join(s.dir, folder)
 	s.run(t, s.dir, "tar", "-xzf", filepath.Join(dist, folder+".tar.gz"))
 
@@ -47,18 +50,36 @@ func TestRelease(t *testing.T) {
 			assert.Regexp(t, versionText("1.2.3-dev", s.latest), u.shell(t, "usher version"))
 		},
 		"another clone gives the same bytes": func(t *testing.T) {
-			again := s.release(t, "another clone", "umask 077; export TZ=Asia/Tokyo GOFLAGS='-trimpath -tags=other'")
+			again := s.release(t, "another clone", "v"+number, "umask 077; export TZ=Asia/Tokyo GOFLAGS='-trimpath -tags=other'")
 			assert.Equal(t, read(t, dist, "SHA256SUMS"), read(t, again, "SHA256SUMS"))
 		},
-		"the notices name all that is linked": func(t *testing.T) { namesAllThatIsLinked(t, unpacked) },
-		"a plugin needs no checkout":          func(t *testing.T) { scaffoldsPlugins(t, s, unpacked) },
-		"the Debian package":                  func(t *testing.T) { testPackage(t, s, dist, unpacked) },
+		"the archive holds one folder": func(t *testing.T) {
+			assert.Equal(t, `-rw-r--r-- root/root README.md
+-rw-r--r-- root/root THIRD-PARTY-NOTICES
+-rw-r--r-- root/root completions/_usher
+-rw-r--r-- root/root completions/usher.bash
+-rw-r--r-- root/root completions/usher.fish
+-rwxr-xr-x root/root usher
+-rw-r--r-- root/root usher.hcl
+-rw-r--r-- root/root usher.service`, archiveListing(t, s, dist))
+		},
+		"a build between tags has the next number": func(t *testing.T) { testBuildBetweenTags(t, s) },
+		"the notices name all that is linked":      func(t *testing.T) { namesAllThatIsLinked(t, unpacked) },
+		"a plugin needs no checkout":               func(t *testing.T) { scaffoldsPlugins(t, s, unpacked) },
+		"the Debian package":                       func(t *testing.T) { testPackage(t, s, dist, unpacked) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t)
 		})
 	}
+}
+
+func archiveListing(t *testing.T, s *site, dist string) string {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs GNU tar")
+	}
+	return s.run(t, dist, "sh", "-c", `tar -tvzf "$0.tar.gz" | awk '!/LICENSE/ { print $1, $2, $6 }' | sed "s|$0/||" | LC_ALL=C sort -k 3`, folder)
 }
 
 func read(t *testing.T, dir, name string) string {

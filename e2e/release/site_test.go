@@ -58,10 +58,11 @@ func newSite(t *testing.T) *site {
 	return s
 }
 
-// release runs "make release" in a new clone, after a line of shell, and returns the folder of its products.
-func (s *site) release(t *testing.T, clone, prelude string) string {
+// release runs "make release" in a new clone at a revision, after a line of shell, and returns the folder of its products.
+func (s *site) release(t *testing.T, clone, revision, prelude string) string {
 	clone = filepath.Join(s.dir, clone)
-	s.run(t, s.dir, "sh", "-ec", prelude+`; git clone -q -b "$1" "$2" "$3"; make -C "$3" release PLATFORMS="$4"`, "sh", "v"+number, s.origin, clone, platform)
+	s.run(t, s.dir, "sh", "-ec", prelude+`; git clone -q "$2" "$3"; git -C "$3" checkout -q "$1"; make -C "$3" release PLATFORMS="$4"`,
+		"sh", revision, s.origin, clone, platform)
 	dist := clone + "-dist"
 	require.NoError(t, os.Rename(filepath.Join(clone, "dist"), dist))
 	return dist

@@ -42,11 +42,8 @@ type Build struct {
 
 func current() Build {
 	info, _ := debug.ReadBuildInfo()
-	return Of(cmp.Or(info, new(debug.BuildInfo)))
+	return describe(cmp.Or(info, new(debug.BuildInfo)), exported)
 }
-
-// Of describes a binary that was built from this same source.
-func Of(info *debug.BuildInfo) Build { return describe(info, exported) }
 
 func describe(info *debug.BuildInfo, exported string) Build {
 	b := Build{Number: "0.1.0-dev"}

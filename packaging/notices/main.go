@@ -1,3 +1,5 @@
+// Notices writes the licences of all that is linked into usher, which a release
+// must pass on. Run it at the root of the checkout.
 package main
 
 import (
@@ -5,8 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -38,14 +42,33 @@ type linkedModule struct {
 	Main               bool
 }
 
-// notices returns the terms of everything that is linked into the binary.
-func (b binary) notices() ([]byte, error) {
-	toolchain, err := output(b.goCommand("env", "GOVERSION", "GOROOT"))
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) != 4 {
+		log.Fatal("usage: notices OS ARCH FILE")
+	}
+	text, err := noticesFor(os.Args[1], os.Args[2])
+	if path := os.Args[3]; err == nil {
+		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, text, 0o644))
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// noticesFor returns the terms of everything that is linked into one platform's binary.
+func noticesFor(system, arch string) ([]byte, error) {
+	ask := func(args ...string) ([]byte, error) {
+		cmd := exec.Command("go", args...)
+		cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS="+system, "GOARCH="+arch), os.Stderr
+		return cmd.Output()
+	}
+	toolchain, err := ask("env", "GOVERSION", "GOROOT")
 	if err != nil {
 		return nil, err
 	}
 	release, root, _ := strings.Cut(strings.TrimSpace(string(toolchain)), "\n")
-	listing, err := output(b.goCommand("list", "-deps", "-json=Dir,EmbedFiles,Module", "."))
+	listing, err := ask("list", "-deps", "-json=Dir,EmbedFiles,Module", ".")
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -11,11 +12,12 @@ import (
 // moduleWith returns a package in the folder "linked/deep" of a module that has these files.
 func moduleWith(t *testing.T, files map[string]string) linkedPackage {
 	dir := t.TempDir()
-	all := []file{{name: "linked/deep/source.go"}}
+	require.NoError(t, os.MkdirAll(filepath.Join(dir, "linked/deep"), 0o755))
 	for name, content := range files {
-		all = append(all, file{name: name, content: []byte(content)})
+		path := filepath.Join(dir, name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		require.NoError(t, os.WriteFile(path, []byte(content), 0o644))
 	}
-	require.NoError(t, writeFiles(dir, all))
 	return linkedPackage{Dir: filepath.Join(dir, "linked/deep"), Module: &linkedModule{Path: "example.com/m", Version: "v1.0.0", Dir: dir}}
 }
 
