@@ -98,14 +98,14 @@ func (a *Agent) start() error {
 	if err != nil {
 		return fmt.Errorf("data_dir: %w", err)
 	}
-	if err := makeDataDir(dataDir); err != nil {
-		return err
-	}
 	host, err := bindHost(settings, a.logger)
 	if err != nil {
 		return err
 	}
 	if err := a.loadCertificates(); err != nil {
+		return err
+	}
+	if err := makeDataDir(dataDir); err != nil {
 		return err
 	}
 	telemetry, err := startTelemetry(settings.Telemetry, settings.Name)
