@@ -32,15 +32,20 @@ func TestTheDeploymentPage(t *testing.T) {
 	c.start(c.servers[2], c.servers[0])
 	c.servers[0].WaitFor("bootstrap_expect is 3, and 2 have met")
 	c.start(c.servers[1])
+	c.leader()
+	printed := strings.Fields(c.mustShell(page.Code("sh")[2] + `echo "$USHER_TOKEN"`))
+	c.token = printed[len(printed)-1]
 	c.awaitHealth()
 	require.FileExists(t, filepath.Join(c.servers[0].dataDir, "server.json"))
 
-	require.Contains(t, strings.Join(page.Code("sh"), ""), "export USHER_ADDR=10.0.0.1,10.0.0.2,10.0.0.3\nusher server members\n")
 	members := c.usher("server", "members", "-address", "10.0.0.1,10.0.0.2,10.0.0.3")
 	assert.Equal(t, 3, strings.Count(members, "alive"), members)
 	assert.Equal(t, 1, strings.Count(members, "leader"), members)
 	c.servers[0].WaitFor(`with allocator "nomad" or "yarn"`)
-	assert.Contains(t, testbinary.Run(t, "run", "-address", urls(c.servers), "true").Stderr, "allocator")
+	admin := "export USHER_ADDR=" + urls(c.servers) + " USHER_TOKEN=" + c.token + "\n"
+	refusal, err := c.shell(admin + "usher run true")
+	assert.Error(t, err)
+	assert.Contains(t, refusal, "allocator")
 
 	// The page's queue needs a Nomad cluster. These machines can share a folder instead.
 	queue := filepath.Join(c.dir, "queue.hcl")
@@ -48,7 +53,7 @@ func TestTheDeploymentPage(t *testing.T) {
 	c.usher("config", "validate", queue)
 	local := fmt.Sprintf(`allocator "local" { work_dir = %q }`, filepath.Join(c.dir, "tasks"))
 	require.NoError(t, os.WriteFile(queue, regexp.MustCompile(`(?s)allocator "nomad" \{.*?\}`).ReplaceAll([]byte(hcl[1]), []byte(local)), 0o600))
-	assert.Contains(t, c.mustShell("export USHER_ADDR="+urls(c.servers)+"\n"+page.Code("sh")[3]), "hello\n")
+	assert.Contains(t, c.mustShell(admin+page.Code("sh")[3]), "hello\n")
 
 	load := c.startLoad(50 * time.Millisecond)
 	busy := func() {

@@ -74,9 +74,9 @@ func TestLosingAndRecoveringTheQuorum(t *testing.T) {
 	refused := testbinary.Run(t, "namespace", "apply", "new", "-address", survivor.url)
 	t.Logf("the write failed after %v: %s", time.Since(started).Round(time.Millisecond), refused.Stderr)
 	assert.Contains(t, refused.Stderr, "no quorum")
-	assert.False(t, get(survivor.url+"/v1/agent/health", new(any)))
+	assert.False(t, c.get(survivor.url+"/v1/agent/health", new(any)))
 	var stale []struct{ ID string }
-	assert.True(t, get(survivor.url+"/v1/jobs?stale", &stale))
+	assert.True(t, c.get(survivor.url+"/v1/jobs?stale", &stale))
 	assert.Len(t, stale, 2)
 	assert.Contains(t, c.usher("server", "members"), "knows of no leader")
 	c.usher("operator", "snapshot", "save", "-stale", "last.snap")

@@ -58,7 +58,8 @@ func TestTheSecurityPage(t *testing.T) {
 	as := func(token string) string { return anonymous + " USHER_TOKEN=" + token + "\n" }
 	admin, ada := as(printed[len(printed)-1]), as(printed[len(printed)-2])
 
-	queue := fmt.Sprintf("queue \"default\" {\n  tenant_by = \"meta.team\"\n  allocator \"local\" { work_dir = %q }\n}\n", filepath.Join(c.dir, "tasks"))
+	// The page's user has no account here, so the queue names one.
+	queue := fmt.Sprintf("queue \"default\" {\ntenant_by = \"meta.team\"\nallocator \"local\" {\nwork_dir = %q\nuser = \"root\"\n}\n}\n", filepath.Join(c.dir, "tasks"))
 	require.NoError(t, os.WriteFile(filepath.Join(c.dir, "queue.hcl"), []byte(queue), 0o600))
 	c.mustShell(admin + "usher queue apply queue.hcl")
 	for _, s := range c.servers {

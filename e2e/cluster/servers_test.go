@@ -33,6 +33,9 @@ type cluster struct {
 	t       testing.TB
 	dir     string
 	servers []*server
+	// Servers on other machines take no request without a token, which is then an admin's.
+	remote bool
+	token  string
 }
 
 var names = []string{"one", "two", "three"}
@@ -50,7 +53,7 @@ func onLoopback(t testing.TB) *cluster {
 // the addresses 10.0.0.1 to 10.0.0.3. Only one such cluster can exist at a time.
 func onMachines(t testing.TB) *cluster {
 	needSandbox(t)
-	c := &cluster{t: t, dir: testbinary.TempDir(t)}
+	c := &cluster{t: t, dir: testbinary.TempDir(t), remote: true}
 	system(t, "ip link add switch type bridge")
 	t.Cleanup(func() { system(t, "ip link delete switch") })
 	system(t, "ip address add 10.0.0.254/24 dev switch")
@@ -102,13 +105,17 @@ func (c *cluster) launch(settings string, slots int) *cluster {
 	}
 	port := func(address string) string { return address[strings.LastIndex(address, ":")+1:] }
 	for _, s := range c.servers {
-		config := fmt.Sprintf(configTemplate, s.name, s.dataDir, s.host, port(s.url), port(s.raft),
+		config := fmt.Sprintf(configTemplate, s.name, s.dataDir, s.host, port(s.url), port(s.raft), c.remote,
 			strings.Join(join, ", "), settings, 100*slots, filepath.Join(c.dir, "tasks"))
 		require.NoError(c.t, os.WriteFile(s.config, []byte(config), 0o600))
 	}
 	c.start(c.servers...)
+	if c.remote {
+		c.leader()
+		c.token = strings.TrimSpace(c.mustShell("usher acl bootstrap -address " + urls(c.servers) + " 2>/dev/null"))
+	}
 	c.awaitHealth()
-	testbinary.Wait(c.t, "the queue", func() bool { return get(c.servers[0].url+"/v1/queue", new(any)) })
+	testbinary.Wait(c.t, "the queue", func() bool { return c.get(c.servers[0].url+"/v1/queue", new(any)) })
 	return c
 }
 
@@ -121,6 +128,7 @@ ports {
   http = %s
   raft = %s
 }
+acl { enabled = %t }
 server {
   bootstrap_expect = 3
   retry_join       = [%s]
@@ -158,9 +166,16 @@ func (c *cluster) except(s *server) []*server {
 // No proxy of the environment's can reach the sandbox, so clients get transports of their own.
 var probe = http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{}}
 
+func (c *cluster) request(url string) (*http.Response, error) {
+	request, err := http.NewRequest(http.MethodGet, url, nil)
+	require.NoError(c.t, err)
+	request.Header.Set("X-Nomad-Token", c.token)
+	return probe.Do(request)
+}
+
 // get reports whether the answer was 200, and decodes it.
-func get(url string, into any) bool {
-	response, err := probe.Get(url)
+func (c *cluster) get(url string, into any) bool {
+	response, err := c.request(url)
 	if err != nil {
 		return false
 	}
@@ -178,7 +193,7 @@ func (c *cluster) leader(among ...*server) (leader *server) {
 		leaders := make([]string, len(among))
 		for i, s := range among {
 			require.True(c.t, s.Running(), "server %s has exited", s.name)
-			get(s.url+"/v1/status/leader", &leaders[i])
+			c.get(s.url+"/v1/status/leader", &leaders[i])
 		}
 		i := slices.IndexFunc(among, func(s *server) bool { return s.raft == leaders[0] })
 		if i >= 0 {
@@ -196,14 +211,14 @@ func (c *cluster) awaitHealth() {
 		testbinary.Wait(c.t, "server "+s.name+" to be healthy", func() bool {
 			require.True(c.t, s.Running(), "server %s has exited", s.name)
 			var self nomad.AgentSelf
-			return get(s.url+"/v1/agent/health", new(any)) && get(s.url+"/v1/agent/self", &self) && self.Member.Tags["voter"] == "true"
+			return c.get(s.url+"/v1/agent/health", new(any)) && c.get(s.url+"/v1/agent/self", &self) && self.Member.Tags["voter"] == "true"
 		})
 	}
 }
 
 func (c *cluster) raftStat(s *server, name string) string {
 	var self nomad.AgentSelf
-	require.True(c.t, get(s.url+"/v1/agent/self", &self))
+	require.True(c.t, c.get(s.url+"/v1/agent/self", &self))
 	return self.Stats["raft"][name]
 }
 
@@ -220,7 +235,7 @@ func (c *cluster) client(servers ...*server) *api.Client {
 	if servers == nil {
 		servers = c.servers
 	}
-	client, err := api.NewClient(api.Config{Address: urls(servers), Transport: &http.Transport{MaxIdleConnsPerHost: 64}})
+	client, err := api.NewClient(api.Config{Address: urls(servers), Token: c.token, Transport: &http.Transport{MaxIdleConnsPerHost: 64}})
 	require.NoError(c.t, err)
 	c.t.Cleanup(client.Close)
 	return client
@@ -230,7 +245,7 @@ func (c *cluster) client(servers ...*server) *api.Client {
 func (c *cluster) usher(args ...string) string {
 	c.t.Helper()
 	cmd := testbinary.Command(c.dir, args...)
-	cmd.Env = append(cmd.Env, "USHER_ADDR="+urls(c.servers))
+	cmd.Env = append(cmd.Env, "USHER_ADDR="+urls(c.servers), "USHER_TOKEN="+c.token)
 	output, err := cmd.CombinedOutput()
 	require.NoError(c.t, err, "usher %q: %s", args, output)
 	return string(output)
@@ -242,7 +257,7 @@ func (c *cluster) awaitEqualStores() {
 	testbinary.Wait(c.t, "the three stores to be identical", func() bool {
 		var digests []string
 		for _, s := range c.servers {
-			response, err := probe.Get(s.url + "/v1/operator/snapshot?stale")
+			response, err := c.request(s.url + "/v1/operator/snapshot?stale")
 			require.NoError(c.t, err)
 			response.Body.Close()
 			digests = append(digests, response.Header.Get("Digest"))
