@@ -20,26 +20,32 @@ import (
 
 const wanted = 50
 
-// Both clients wait on the scheduler, whose pace varies with the load on the
-// machine. So the counts must hold in every round, and usher must be no later in
-// one: a client that is slower by nature loses them all.
+// The two nodes grant at most ten containers a second, so some are on their way
+// at each heartbeat. The restating client is the control: it shows that this
+// cluster over-allocates to a client that lets it, and that the counter sees it.
 func (c cluster) fiftyTasksGetFiftyContainers(t *testing.T) {
-	for range 6 {
-		theirs, theirTime := c.measure(t, c.restate)
-		ours, ourTime := c.measure(t, c.askOnce)
-		t.Logf("for %d tasks, usher was allocated %d containers in %.1fs, and a restating client %d in %.1fs",
-			wanted, ours, ourTime.Seconds(), theirs, theirTime.Seconds())
+	for range 2 {
+		theirs := c.measure(t, c.restate)
+		ours := c.measure(t, c.askOnce)
+		t.Logf("for %d tasks, usher was allocated %d containers, and a restating client %d", wanted, ours, theirs)
 		require.Equal(t, wanted, ours)
-		if theirs > wanted && ourTime <= theirTime {
-			return
-		}
+		require.Greater(t, theirs, wanted)
 	}
-	t.Fatal("in no round was usher both no later and more sparing than the restating client")
 }
 
-// measure returns the ResourceManager's count of what it allocated to a client,
-// and how long the client took to receive all that it wanted.
-func (c cluster) measure(t *testing.T, client func(*testing.T) time.Duration) (int, time.Duration) {
+// BenchmarkFiftyContainers reports usher's time to receive them, over the restating client's.
+func BenchmarkFiftyContainers(b *testing.B) {
+	c := startCluster(b)
+	var ours, theirs time.Duration
+	for b.Loop() {
+		theirs += c.restate(b)
+		ours += c.askOnce(b)
+	}
+	b.ReportMetric(ours.Seconds()/theirs.Seconds(), "time/restating")
+}
+
+// measure returns the ResourceManager's count of what it allocated to a client.
+func (c cluster) measure(t *testing.T, client func(testing.TB) time.Duration) int {
 	allocated := func() int {
 		// No condition tells a cached count from a fresh one, but the cache has a known lifetime.
 		time.Sleep(hadoop.MetricsLag)
@@ -48,17 +54,17 @@ func (c cluster) measure(t *testing.T, client func(*testing.T) time.Duration) (i
 		return n
 	}
 	before := allocated()
-	took := client(t)
-	return allocated() - before, took
+	client(t)
+	return allocated() - before
 }
 
-func (c cluster) restate(t *testing.T) time.Duration {
+func (c cluster) restate(t testing.TB) time.Duration {
 	took, err := time.ParseDuration(strings.TrimSpace(c.probe(t, "restate", c.ClientAddress, c.SchedulerAddress, strconv.Itoa(wanted))))
 	require.NoError(t, err)
 	return took
 }
 
-func (c cluster) askOnce(t *testing.T) time.Duration {
+func (c cluster) askOnce(t testing.TB) time.Duration {
 	watch := &stopwatch{Allocator: yarn.New(), bound: map[string]bool{}}
 	engine := c.engine(c.settings())
 	engine.New = func() allocator.Allocator { return watch }

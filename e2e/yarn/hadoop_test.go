@@ -64,7 +64,7 @@ func TestHadoop(t *testing.T) {
 	t.Run("Failures", c.failures)
 }
 
-func startCluster(t *testing.T) cluster {
+func startCluster(t testing.TB) cluster {
 	if program := hadoop.Missing(); program != "" && os.Getenv("CI") == "true" {
 		t.Fatalf("Hadoop needs %s", program)
 	} else if program != "" {
@@ -103,7 +103,7 @@ func (c cluster) lead(t *testing.T) *conformance.Rig {
 	return rig
 }
 
-func (c cluster) probe(t *testing.T, args ...string) string {
+func (c cluster) probe(t testing.TB, args ...string) string {
 	command := exec.Command(c.probePath, args...)
 	command.Stderr = t.Output()
 	output, err := command.Output()
