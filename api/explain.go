@@ -23,6 +23,8 @@ type Explanation struct {
 	Summary string
 	// Waiting is set while the job has something left to place.
 	Waiting *Waiting
+	// Expectation is set until it has ended, unless it is a parent.
+	Expectation *Expectation
 	// Placement is set once it has started.
 	Placement *Placement
 	// Result is set once it has ended.
@@ -44,6 +46,22 @@ type Waiting struct {
 	EstimatedStart time.Time `json:",omitzero"`
 	Assumes        string
 	NoEstimate     string
+	// LikelyStart goes by expected run times where EstimatedStart goes by time limits,
+	// under the conditions in LikelyAssumes. It is zero if they do not tell either.
+	LikelyStart   time.Time `json:",omitzero"`
+	LikelyAssumes string
+}
+
+// Expectation is how long each of a job's allocations is expected to run. It never stops one.
+type Expectation struct {
+	// Group is the task group that it is for: the next to be placed, or else one that runs.
+	Group string
+	// RunTime is 0 if nothing has been learned and the job has no time limit.
+	RunTime time.Duration
+	// Runs holds the run times that it was learned from, latest first.
+	Runs []time.Duration
+	// Basis says what it rests on, in words.
+	Basis string
 }
 
 // Explain explains a job, from the history if it has been collected.

@@ -25,7 +25,7 @@ type Overview struct {
 	Reservations []Reservation
 }
 
-// Reservation is room that is kept for a job. Another may use it only if that cannot delay the job.
+// Reservation is room that is kept for a job. Another may use it only if that is not expected to delay the job.
 type Reservation struct {
 	// ID, Namespace and Owner are empty for a job that is out of the token's reach.
 	ID        string

@@ -90,7 +90,9 @@ func (b *Broker) answerTenant(t *tenant, weight int, answer Answer, askedAt int6
 	} else if kept.curve == nil {
 		kept.reason = answer.Reason
 	}
-	t.touch()
+	if t.touch(); b.formula[weight].scope == PerRunTime {
+		t.repoint()
+	}
 	kept.renewAt = answer.renewAt(askedAt)
 	b.tenantsDueAt = min(b.tenantsDueAt, kept.renewAt)
 }

@@ -20,6 +20,7 @@ type Broker struct {
 	out        map[uint64]*Evaluation
 	footprints map[string]*Footprint
 	families   map[state.JobID]*family
+	owners     map[ownerKey]*owner
 	// tenants is sorted by name.
 	tenants       []*tenant
 	tenantsByName map[string]*tenant
@@ -28,11 +29,13 @@ type Broker struct {
 	shelf       *shelf
 	classSerial uint64
 
-	tenantTree tenantTree
-	usage      usage
-	ledger     ledger
-	timers     timers
-	patterns   patterns
+	tenantTree   tenantTree
+	usage        usage
+	ledger       ledger
+	timers       timers
+	patterns     patterns
+	expectations expectations
+	followers    followers
 	inquiry
 }
 
@@ -48,6 +51,8 @@ func New(config *state.QueueConfig, feasibility FeasibilityCheck, now int64) *Br
 		out:           map[uint64]*Evaluation{},
 		footprints:    map[string]*Footprint{},
 		families:      map[state.JobID]*family{},
+		owners:        map[ownerKey]*owner{},
+		followers:     followers{names: map[string]bool{}},
 		tenantsByName: map[string]*tenant{},
 	}
 	b.Configure(config)
@@ -106,6 +111,7 @@ func (b *Broker) update(e *entry, job *state.Job) {
 	c.tenant.entries++
 	group, readyAt := job.NextGroup(b.now)
 	c.group, c.shape = int32(group), b.shapeOf(job, group, old)
+	c.kind = b.kindOf(&c)
 	if old.job.GetEvaluation().GetId() != job.Evaluation.GetId() {
 		e.nacks, e.nackedTill = 0, 0
 	}
@@ -125,6 +131,8 @@ func (b *Broker) update(e *entry, job *state.Job) {
 		e.rescore()
 	case old.base != c.base || old.tenant != c.tenant || old.group == c.group && old.shape.TimeLimit != c.shape.TimeLimit:
 		e.rescore()
+	case b.expected(old.kind) != b.expected(c.kind):
+		b.markDue(e, b.following())
 	}
 
 	e.card, e.sequence, e.origin = &c, job.Sequence, origin
@@ -218,6 +226,7 @@ func (b *Broker) shrink() {
 
 func (b *Broker) leave(c *card) {
 	b.leaveShape(c.shape)
+	b.leaveKind(c.kind)
 	c.tenant.entries--
 	b.dropIfIdle(c.tenant)
 }
@@ -227,8 +236,12 @@ func (b *Broker) WakeAt() int64 {
 	if len(b.unscored) > 0 || len(b.due) > 0 || b.tenantsUnscored {
 		return b.now
 	}
+	wakeAt := b.tenantsDueAt
 	if len(b.timers) > 0 {
-		return min(b.timers[0].wakeAt, b.tenantsDueAt)
+		wakeAt = min(wakeAt, b.timers[0].wakeAt)
 	}
-	return b.tenantsDueAt
+	if len(b.followers.outdated) > 0 {
+		wakeAt = min(wakeAt, max(b.now, b.followers.nextAt))
+	}
+	return wakeAt
 }

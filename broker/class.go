@@ -1,10 +1,13 @@
 package broker
 
+import "slices"
+
 // classKey holds, with the shape, all that can take many jobs out of the running at once.
 type classKey struct {
 	tenant *tenant
 	// family is nil unless a parent's max_running applies.
 	family *family
+	kind   *kind
 }
 
 // class is the jobs that only their scores tell apart.
@@ -13,6 +16,9 @@ type class struct {
 	broker *Broker
 	shape  *Shape
 	jobs   tournament[*entry]
+	// points is the part of its jobs' scores that comes from their expected run time.
+	points int64
+	sweep  sweep
 	seat   int
 	spot   spot
 }
@@ -37,6 +43,12 @@ func (c *class) touch() {
 	c.tenant.touch()
 }
 
+// repoint follows a change to its expected run time, or to what the weights make of that.
+func (c *class) repoint() {
+	c.points = c.broker.formula.runTimePoints(c.tenant.answers, c.broker.expected(c.kind))
+	c.touch()
+}
+
 func (c *class) takeSeat(seat int) { c.seat = seat }
 
 func (c *class) play(f formula, now int64) result {
@@ -48,7 +60,7 @@ func (c *class) play(f formula, now int64) result {
 
 // enter puts a job in the running, or notes a change in one that is.
 func (b *Broker) enter(e *entry) {
-	key := classKey{tenant: e.tenant}
+	key := classKey{tenant: e.tenant, kind: e.kind}
 	if e.family.binds(e.job) {
 		key.family = e.family
 	}
@@ -60,11 +72,12 @@ func (b *Broker) enter(e *entry) {
 	b.withdraw(e)
 	c := e.shape.classes[key]
 	if c == nil {
-		asks := demandOf(e.shape)
+		asks := demandOf(e.shape, b.expected(e.kind))
 		b.classSerial++
 		c = &class{classKey: key, broker: b, shape: e.shape, spot: spotOf(asks, b.classSerial)}
 		b.shelf, c.tenant.shelf = b.shelf.with(c, asks), c.tenant.shelf.with(c, asks)
-		c.shape.classes[key] = c
+		c.points = b.formula.runTimePoints(c.tenant.answers, asks.expected)
+		c.shape.classes[key], c.kind.classes = c, append(c.kind.classes, c)
 		c.tenant.classes.add(c)
 		if c.family != nil {
 			c.family.classes[c] = struct{}{}
@@ -91,6 +104,7 @@ func (b *Broker) withdraw(e *entry) {
 		return
 	}
 	delete(c.shape.classes, c.classKey)
+	c.kind.classes = slices.DeleteFunc(c.kind.classes, func(other *class) bool { return other == c })
 	c.tenant.classes.remove(c.seat)
 	b.shelf, c.tenant.shelf = b.shelf.without(c), c.tenant.shelf.without(c)
 	delete(c.tenant.gangs, c)

@@ -9,10 +9,12 @@ import (
 // Scope is what a weight is asked about.
 type Scope int
 
-// A job's curve runs over time, and a tenant's over its share of all usage.
+// A job's curve runs over time, and a tenant's over its share of all usage. For
+// PerRunTime each tenant is asked for too, and the curve runs over a job's expected seconds.
 const (
 	PerJob Scope = iota
 	PerTenant
+	PerRunTime
 )
 
 // Configure takes in a new config. A weight whose plugin and settings are
@@ -86,6 +88,7 @@ func (b *Broker) reformulate(next formula, from []int, refile func(*entry)) {
 		t.answers = rearranged(t.answers, from, tenantAnswer{renewAt: state.Never})
 		t.unscored, t.due = t.unscored.rearranged(from, true), t.due.rearranged(from, false)
 		t.configure(b.config)
+		t.repoint()
 	}
 	b.rebase()
 	b.tenantsUnscored, b.tenantsDueAt = true, b.now

@@ -1,10 +1,10 @@
 // Package broker answers one question for one queue: who is next?
 //
 // A job's score is its base priority plus each weight times its factor. Factors
-// arrive ahead of time as curves, so a score is a known function of time and of
-// the tenant's share, and the order is exact at every instant with no rescoring.
+// arrive ahead of time as curves, so a score is a known function of time, the expected
+// run time and the tenant's share, and the order is exact at every instant with no rescoring.
 //
-// Jobs of one tenant and one shape form a class, held in a kinetic tournament
+// Jobs of one tenant, shape and expected run time form a class, held in a kinetic tournament
 // tree. Each tenant holds its classes in another, and the tenant tree finds the
 // tenant whose best job is best once its share's part is added. For backfill,
 // the classes also stand on shelves, which find what fits without visiting the rest.

@@ -13,6 +13,7 @@ type card struct {
 	tenant *tenant
 	family *family
 	shape  *Shape
+	kind   *kind
 	base   int32
 	group  int32
 	// readyAt is the end of its back-off.

@@ -3,16 +3,19 @@ package broker
 import (
 	"iter"
 	"math"
+
+	"github.com/usher/usher/state"
 )
 
 // Search says which candidates are wanted, and in what order.
 type Search struct {
 	// Fits reports whether there is room for some parts for so long. It is also asked about
 	// lower bounds of many shapes, so it must hold for anything less than what it holds for.
-	Fits func(parts []Part, timeLimit int64) bool
+	// Only having no time limit may be better than having one.
+	Fits func(parts []Part, timeLimit, expected int64) bool
 	// Spared, unless it is the zero Candidate, must not be crowded out.
 	Spared Candidate
-	// ShortestFirst orders by time limit, and only then by score.
+	// ShortestFirst orders by expected run time, and only then by score.
 	ShortestFirst bool
 }
 
@@ -83,7 +86,7 @@ func (s *searcher) consider(node *shelf, owner *tenant) {
 	}
 	at := branch{tenant: owner, shelf: node, points: s.mostPoints}
 	if s.ShortestFirst {
-		at.timeLimit = node.least.timeLimit
+		at.expected = node.least.expected
 	}
 	if node.isLeaf() {
 		at.tenant, at.shelf, at.class, at.node = node.class.tenant, nil, node.class, 1
@@ -98,7 +101,7 @@ func (s *searcher) consider(node *shelf, owner *tenant) {
 func (s *searcher) mayWant(node *shelf, owner *tenant) bool {
 	spared := s.Spared.entry
 	if c := node.class; node.isLeaf() {
-		if !s.Fits(c.shape.Footprint.Parts, c.shape.TimeLimit) {
+		if !s.Fits(c.shape.Footprint.Parts, c.shape.TimeLimit, node.least.expected) {
 			return false
 		}
 		s.classes++
@@ -107,6 +110,8 @@ func (s *searcher) mayWant(node *shelf, owner *tenant) bool {
 	if spared != nil && spared.tenant == owner && node.least.members+spared.shape.Footprint.Members > owner.room() {
 		return false
 	}
-	s.bound[0] = node.least.part()
-	return s.Fits(s.bound[:], node.least.timeLimit)
+	least := &node.least
+	s.bound[0] = least.part()
+	return s.Fits(s.bound[:], least.timeLimit, least.expected) ||
+		least.unlimited && least.timeLimit != state.Never && s.Fits(s.bound[:], state.Never, least.expected)
 }

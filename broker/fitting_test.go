@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -23,10 +24,11 @@ type variedJobs struct {
 func newVariedJobs(tenantWeight float64) *variedJobs {
 	config := &state.QueueConfig{
 		TenantMetaKey: "team", MaxPriority: 100, HalfLifeMs: 1e9,
-		Weights: []*state.Weight{{Name: "job", Weight: 30}, {Name: "tenant", Weight: tenantWeight}},
+		Weights: []*state.Weight{{Name: "job", Weight: 30}, {Name: "tenant", Weight: tenantWeight}, {Name: "run time", Weight: 20}},
 	}
 	v := &variedJobs{Broker: New(config, func(*Footprint) string { return "" }, 0), random: rand.New(rand.NewPCG(1, 0))}
 	v.SetScope("tenant", PerTenant)
+	v.SetScope("run time", PerRunTime)
 	return v
 }
 
@@ -50,9 +52,21 @@ func (v *variedJobs) add(jobs int) {
 	}
 }
 
-func within(cpu, memory, limit int64, asked *int) func([]Part, int64) bool {
-	return func(parts []Part, timeLimit int64) bool {
-		*asked++
+// learn changes what is expected of all of one tenant's jobs.
+func (v *variedJobs) learn() {
+	o := v.owners[ownerKey{tenant: fmt.Sprint(v.random.IntN(5))}]
+	row := new(state.RunTimes)
+	for _, key := range slices.Sorted(maps.Keys(o.kinds)) {
+		row.Kinds = append(row.Kinds, &state.RunTimes_Kind{Key: key, RunMs: []int64{1 + v.random.Int64N(400)}})
+	}
+	v.UpdateRunTimes(o.tenant, "", row)
+}
+
+func within(cpu, memory, limit int64, asked *int) func([]Part, int64, int64) bool {
+	return func(parts []Part, timeLimit, expected int64) bool {
+		if *asked++; timeLimit <= 200 || timeLimit == state.Never {
+			timeLimit = expected
+		}
 		return parts[0].Size.CPU*int64(parts[0].Count) <= cpu && parts[0].Size.Memory <= memory && timeLimit <= limit && parts[0].Selector == ""
 	}
 }
@@ -64,10 +78,11 @@ func TestASearchAgreesWithSiftingTheWholeOrder(t *testing.T) {
 		for round := range int64(200) {
 			v.Advance(10 * round)
 			v.add(2)
+			v.learn()
 			search := Search{Fits: within(v.random.Int64N(2000), v.random.Int64N(1200), 100*v.random.Int64N(5), new(int)), ShortestFirst: round%2 == 0}
-			want := slices.DeleteFunc(slices.Collect(v.Ranked()), func(c Candidate) bool { return !search.Fits(c.Shape.Footprint.Parts, c.Shape.TimeLimit) })
+			want := slices.DeleteFunc(slices.Collect(v.Ranked()), func(c Candidate) bool { return !search.Fits(c.Shape.Footprint.Parts, c.Shape.TimeLimit, c.Expected) })
 			if search.ShortestFirst {
-				slices.SortStableFunc(want, func(a, b Candidate) int { return cmp.Compare(a.Shape.TimeLimit, b.Shape.TimeLimit) })
+				slices.SortStableFunc(want, func(a, b Candidate) int { return cmp.Compare(a.Expected, b.Expected) })
 			}
 			require.True(t, slices.Equal(want, slices.Collect(v.Fitting(search))), "round %d", round)
 			for _, placed := range want[:min(2, len(want))] {

@@ -169,7 +169,16 @@ func TestCountedPositionsAgreeWithScoringEveryCard(t *testing.T) {
 		at := random.IntN(len(sorted(want)))
 		place, position := s.Locate(want[at].Job().Serial)
 		require.Equal(t, at+1, position)
-		require.True(t, slices.Equal(want, s.Rank()) && slices.Equal(want[:at], s.Ahead(place)))
+		ahead, _ := s.Ahead(place, s.Len())
+		require.True(t, slices.Equal(want, s.Rank()))
+		want = slices.DeleteFunc(want, func(p Place) bool {
+			cause, _ := s.Obstacle(p)
+			return !p.rank.before(place.rank) || cause != "" && cause != TenantLimit && cause != ParentLimit
+		})
+		for i := range want {
+			want[i].blocked = false
+		}
+		require.True(t, slices.Equal(sorted(want), ahead))
 	}
 	_, position := f.Snapshot().Locate(1 << 40)
 	assert.Zero(t, position)

@@ -14,6 +14,8 @@ type Candidate struct {
 	// Group is the place in the job's spec of the group that is next.
 	Group int
 	Shape *Shape
+	// Expected is how long it is expected to run, in milliseconds, or state.Never.
+	Expected int64
 
 	entry *entry
 }
@@ -22,7 +24,7 @@ func (e *entry) candidate() (Candidate, bool) {
 	if e == nil {
 		return Candidate{}, false
 	}
-	return Candidate{Job: e.job, Tenant: e.tenant.name, Group: int(e.group), Shape: e.shape, entry: e}, true
+	return Candidate{Job: e.job, Tenant: e.tenant.name, Group: int(e.group), Shape: e.shape, Expected: e.class.broker.expected(e.kind), entry: e}, true
 }
 
 // Crowds reports whether starting c would leave other no room under their
@@ -84,7 +86,7 @@ func (r rank) before(other rank) bool {
 }
 
 func (b *Broker) rankOf(e *entry, tenantPoints int64) rank {
-	return rank{e.line.at(b.now) + tenantPoints, e.sequence}
+	return rank{e.line.at(b.now) + e.class.points + tenantPoints, e.sequence}
 }
 
 func (b *Broker) pointsOf(t *tenant, totalUsage float64) int64 {
@@ -102,7 +104,7 @@ func (b *Broker) Lookup(serial uint64) (Candidate, bool) {
 // Score returns a candidate's score.
 func (b *Broker) Score(candidate Candidate) Score {
 	t := candidate.entry.tenant
-	return b.formula.score(candidate.entry.card, t.answers, b.shareOf(t, b.instant().total), b.now)
+	return b.formula.score(candidate.entry.card, t.answers, b.shareOf(t, b.instant().total), candidate.Expected, b.now)
 }
 
 // Ranked yields all candidates, best first. The cost follows how many are taken.
@@ -120,14 +122,14 @@ func (b *Broker) Ranked() iter.Seq[Candidate] {
 
 // branch is a node of a shelf, or else of a class's tree, or else of a tenant's.
 type branch struct {
-	// timeLimit comes before rank, and is 0 where it has no say.
-	timeLimit int64
-	rank      rank
-	points    int64
-	tenant    *tenant
-	shelf     *shelf
-	class     *class
-	node      int
+	// expected comes before rank, and is 0 where it has no say.
+	expected int64
+	rank     rank
+	points   int64
+	tenant   *tenant
+	shelf    *shelf
+	class    *class
+	node     int
 }
 
 // descend walks the trees best first, and leaves them as they are.
@@ -179,7 +181,7 @@ func (f *frontier) Pop() any {
 }
 
 func (f frontier) Less(i, j int) bool {
-	return f[i].timeLimit < f[j].timeLimit || f[i].timeLimit == f[j].timeLimit && f[i].rank.before(f[j].rank)
+	return f[i].expected < f[j].expected || f[i].expected == f[j].expected && f[i].rank.before(f[j].rank)
 }
 
 // push and pop are container/heap's, less an allocation for each branch.

@@ -25,8 +25,12 @@ type Question struct {
 // Len returns how many answers the question calls for.
 func (q Question) Len() int { return len(q.Jobs) + len(q.Tenants) }
 
+// Expected returns the expected run time of one of the Jobs, in milliseconds, or state.Never.
+func (q Question) Expected(job int) int64 { return q.tickets[job].expected }
+
 // ticket lets an answer find its entry, unless the job has changed since.
 type ticket struct {
+	expected int64
 	entry    *entry
 	revision uint32
 }
@@ -70,6 +74,7 @@ func (b *Broker) Unscored() []Question {
 
 // Stale returns the questions that renew known curves. Decisions need not wait for them.
 func (b *Broker) Stale() []Question {
+	b.follow()
 	entries := b.due
 	b.due = nil
 	questions := b.askJobs(entries, func(e *entry) weightSet { return e.due })
@@ -100,7 +105,7 @@ func (b *Broker) Reask(name string) {
 	if at < 0 {
 		return
 	}
-	if b.formula[at].scope == PerTenant {
+	if b.formula[at].scope != PerJob {
 		b.reaskTenants(1 << at)
 		return
 	}
@@ -137,7 +142,7 @@ func (b *Broker) askJobs(entries []*entry, wanted func(*entry) weightSet) (quest
 				if q.Jobs == nil {
 					q.Jobs, q.tickets = make([]*state.Job, 0, len(entries)), make([]ticket, 0, len(entries))
 				}
-				q.Jobs, q.tickets = append(q.Jobs, e.job), append(q.tickets, ticket{e, e.revision})
+				q.Jobs, q.tickets = append(q.Jobs, e.job), append(q.tickets, ticket{b.expected(e.kind), e, e.revision})
 			}
 		}
 		if len(q.Jobs) > 0 {
@@ -151,7 +156,7 @@ func (b *Broker) askTenants(wanted func(*tenant) *weightSet) (questions []Questi
 	for i, w := range b.formula {
 		q := b.question(w)
 		for _, t := range b.tenants {
-			if set := wanted(t); w.scope == PerTenant && set.has(i) {
+			if set := wanted(t); w.scope != PerJob && set.has(i) {
 				q.Tenants = append(q.Tenants, t.name)
 				*set &^= 1 << i
 			}

@@ -26,21 +26,28 @@ type sheet struct {
 	cards   *[pageSize]*card
 	elapsed int64
 	tenants []tenantView
-	// needs holds, for each kind, the room that its tenant must offer.
-	needs []int64
+	states  []gateState
+}
+
+// gateState is a gate at a snapshot's instant.
+type gateState struct {
+	// needs is the room that its tenant must offer, and points are those of its expected run time.
+	needs, points int64
+	// idle says that it could not start even with no max_running in its way.
+	idle bool
 }
 
 func (s *Snapshot) sheets(yield func(*sheet) bool) {
 	at := sheet{tenants: s.tenants}
 	for _, p := range s.pages {
 		at.summary, at.cards = p.summarize(s.formula, s.now), &p.cards
-		at.elapsed, at.needs = s.now-at.from, append(at.needs[:0], 0)
-		for _, k := range at.kinds[1:] {
-			need := int64(k.footprint.Members)
-			if k.stalled || s.obstacles[k.footprint] != "" || s.fullFamilies[k.family] > 0 {
-				need = math.MaxInt64
+		at.elapsed, at.states = s.now-at.from, append(at.states[:0], gateState{})
+		for _, g := range at.gates[1:] {
+			is := gateState{needs: int64(g.footprint.Members), points: s.runTimePoints(g.kind), idle: g.stalled || s.obstacles[g.footprint] != ""}
+			if is.idle || s.fullFamilies[g.family] > 0 {
+				is.needs = math.MaxInt64
 			}
-			at.needs = append(at.needs, need)
+			at.states = append(at.states, is)
 		}
 		if !yield(&at) {
 			return
@@ -50,15 +57,15 @@ func (s *Snapshot) sheets(yield func(*sheet) bool) {
 
 // place leaves out the card.
 func (s *sheet) place(r *row) Place {
-	t := &s.tenants[r.tenant]
-	return Place{rank: rank{r.value + r.slope*s.elapsed + t.points, r.sequence}, blocked: s.needs[r.kind] > t.offers}
+	t, g := &s.tenants[r.tenant], &s.states[r.gate]
+	return Place{rank: rank{r.value + r.slope*s.elapsed + t.points + g.points, r.sequence}, blocked: g.needs > t.offers}
 }
 
 // places yields every waiting job, in no order.
 func (s *Snapshot) places(yield func(Place) bool) {
 	for sheet := range s.sheets {
 		for slot := range sheet.rows {
-			if r := &sheet.rows[slot]; r.kind != 0 {
+			if r := &sheet.rows[slot]; r.gate != 0 {
 				p := sheet.place(r)
 				if p.card = sheet.cards[slot]; !yield(p) {
 					return
@@ -73,14 +80,21 @@ func (s *Snapshot) Rank() []Place {
 	return sorted(slices.AppendSeq(make([]Place, 0, s.size), s.places))
 }
 
-// Ahead returns the start of what Rank would, up to a place and without it.
-func (s *Snapshot) Ahead(of Place) (ahead []Place) {
-	for p := range s.places {
-		if p.before(of) {
-			ahead = append(ahead, p)
+// Ahead returns, by score, the jobs that outrank one and that only room or a max_running holds back. It gives up past a limit.
+func (s *Snapshot) Ahead(of Place, limit int) (ahead []Place, ok bool) {
+	for sheet := range s.sheets {
+		for slot := range sheet.rows {
+			if r := &sheet.rows[slot]; r.gate != 0 && !sheet.states[r.gate].idle {
+				if p := sheet.place(r); p.rank.before(of.rank) {
+					ahead = append(ahead, Place{card: sheet.cards[slot], rank: p.rank})
+				}
+			}
+		}
+		if len(ahead) > limit {
+			return nil, false
 		}
 	}
-	return sorted(ahead)
+	return sorted(ahead), true
 }
 
 // Locate returns the place of the job of that serial and its position, from 1,
@@ -98,7 +112,7 @@ func (s *Snapshot) Locate(serial uint64) (place Place, position int) {
 func (s *Snapshot) countAhead(of Place) (ahead int) {
 	for sheet := range s.sheets {
 		for slot := range sheet.rows {
-			if r := &sheet.rows[slot]; r.kind != 0 {
+			if r := &sheet.rows[slot]; r.gate != 0 {
 				ahead += beats(sheet.place(r), of)
 			}
 		}

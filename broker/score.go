@@ -69,7 +69,7 @@ type weight struct {
 // formula is never changed in place, so that snapshots can share it.
 type formula []weight
 
-// jobLine returns the part of a score that does not depend on the tenant's share.
+// jobLine returns the part of a score that depends on neither the tenant's share nor the expected run time.
 func (f formula) jobLine(c *card, now int64) line {
 	now = c.clock(now)
 	sum := line{since: now, until: state.Never, value: int64(c.base) * scale}
@@ -91,6 +91,16 @@ func (f formula) tenantPoints(answers []tenantAnswer, share float64) (sum int64)
 	return sum
 }
 
+// runTimePoints returns the part of a score that comes from an expected run time.
+func (f formula) runTimePoints(answers []tenantAnswer, expected int64) (sum int64) {
+	for i := range f {
+		if f[i].scope == PerRunTime {
+			sum += points(f[i].Weight.Weight, answers[i].factor(f[i].Weight.Weight, float64(expected)/1000))
+		}
+	}
+	return sum
+}
+
 // mostTenantPoints is no less than any tenant's points.
 func (f formula) mostTenantPoints() (sum int64) {
 	for i := range f {
@@ -104,6 +114,9 @@ func (f formula) mostTenantPoints() (sum int64) {
 // steepest returns the most that a tenant's points can change for each unit of its share.
 func (f formula) steepest(answers []tenantAnswer) (sum float64) {
 	for i := range f {
+		if f[i].scope != PerTenant {
+			continue
+		}
 		var most float64
 		for c, j := answers[i].curve, 1; j < len(c); j++ {
 			// A step counts as a slope so steep that no ceiling holds across any change.
@@ -131,12 +144,13 @@ type Score struct {
 	Total float64
 }
 
-func (f formula) score(c *card, tenant []tenantAnswer, share float64, now int64) Score {
+func (f formula) score(c *card, tenant []tenantAnswer, share float64, expected, now int64) Score {
 	score := Score{Base: c.base, Terms: make([]Term, len(f))}
 	for i, w := range f {
 		term := Term{Name: w.Name, Weight: w.Weight.Weight}
-		if w.scope == PerTenant {
-			term.Factor, term.Reason, term.Assumed = tenant[i].factor(term.Weight, share), tenant[i].reason, tenant[i].curve == nil
+		if w.scope != PerJob {
+			x := [...]float64{PerTenant: share, PerRunTime: float64(expected) / 1000}[w.scope]
+			term.Factor, term.Reason, term.Assumed = tenant[i].factor(term.Weight, x), tenant[i].reason, tenant[i].curve == nil
 		} else {
 			answer := c.answer(i)
 			// A weight of 0 hides its factor, so that is read off at a weight of 1.
@@ -149,6 +163,6 @@ func (f formula) score(c *card, tenant []tenantAnswer, share float64, now int64)
 		}
 		score.Terms[i] = term
 	}
-	score.Total = float64(f.jobLine(c, now).value+f.tenantPoints(tenant, share)) / scale
+	score.Total = float64(f.jobLine(c, now).value+f.tenantPoints(tenant, share)+f.runTimePoints(tenant, expected)) / scale
 	return score
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/usher/usher/state"
 	"github.com/usher/usher/state/resource"
 )
 
@@ -26,18 +27,22 @@ type shelf struct {
 
 // demand is a lower bound on shapes: room that holds any of them holds this.
 type demand struct {
-	size      resource.Vector
-	timeLimit int64
-	members   int32
+	size                resource.Vector
+	timeLimit, expected int64
+	members             int32
+	// unlimited says that one of them has no time limit.
+	unlimited bool
 	// choosy is a part that accepts the same nodes as all of theirs, or nil.
 	choosy *Part
 }
 
-func demandOf(s *Shape) demand {
+func demandOf(s *Shape, expected int64) demand {
 	parts := s.Footprint.Parts
-	d := demand{parts[0].Size, s.TimeLimit, s.Footprint.Members, &parts[0]}
-	for i := range parts {
-		d = d.lower(demand{parts[i].Size, d.timeLimit, d.members, &parts[i]})
+	d := demand{parts[0].Size, s.TimeLimit, expected, s.Footprint.Members, s.TimeLimit == state.Never, &parts[0]}
+	for i := 1; i < len(parts); i++ {
+		other := d
+		other.size, other.choosy = parts[i].Size, &parts[i]
+		d = d.lower(other)
 	}
 	return d
 }
@@ -46,7 +51,10 @@ func (d demand) lower(other demand) demand {
 	if other.choosy == nil || d.choosy != nil && d.choosy.Selector != other.choosy.Selector {
 		d.choosy = nil
 	}
-	return demand{d.size.Min(other.size), min(d.timeLimit, other.timeLimit), min(d.members, other.members), d.choosy}
+	return demand{
+		d.size.Min(other.size), min(d.timeLimit, other.timeLimit), min(d.expected, other.expected),
+		min(d.members, other.members), d.unlimited || other.unlimited, d.choosy,
+	}
 }
 
 func (d demand) part() (part Part) {
@@ -131,6 +139,16 @@ func (s *shelf) without(c *class) *shelf {
 	}
 	s.class, s.least, s.result = s.sides[0].class, s.sides[0].least.lower(s.sides[1].least), s.expired()
 	return s
+}
+
+// reexpect changes the expected run time of a class that the tree has.
+func (s *shelf) reexpect(c *class, expected int64) {
+	if s.isLeaf() {
+		s.least.expected = expected
+		return
+	}
+	s.sides[c.spot.side(s.bit)].reexpect(c, expected)
+	s.least.expected = min(s.sides[0].least.expected, s.sides[1].least.expected)
 }
 
 // touch says that a class has changed.

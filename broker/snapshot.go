@@ -2,6 +2,7 @@ package broker
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/usher/usher/state"
@@ -28,12 +29,12 @@ type Snapshot struct {
 	pages   []*page
 	size    int
 	// tenants goes by their numbers.
-	tenants   []tenantView
+	tenants []tenantView
+	// expected goes by the kinds' numbers.
+	expected  []int64
 	obstacles map[*Footprint]string
 	// fullFamilies holds their limits.
 	fullFamilies map[*family]int32
-	// tightFamilies have room for one more child.
-	tightFamilies map[*family]bool
 }
 
 type tenantView struct {
@@ -50,9 +51,9 @@ type tenantView struct {
 // Snapshot returns the broker as it is now.
 func (b *Broker) Snapshot() *Snapshot {
 	s := &Snapshot{
-		now: b.now, formula: b.formula, pages: b.ledger.snapshot(), size: len(b.entries),
+		now: b.now, formula: b.formula, pages: b.ledger.snapshot(), size: len(b.entries), expected: slices.Clone(b.expectations.runMs),
 		tenants: make([]tenantView, len(b.tenants)+len(b.freeNumbers)), obstacles: map[*Footprint]string{},
-		fullFamilies: map[*family]int32{}, tightFamilies: map[*family]bool{},
+		fullFamilies: map[*family]int32{},
 	}
 	total := b.instant().total
 	for _, t := range b.tenants {
@@ -74,8 +75,6 @@ func (b *Broker) Snapshot() *Snapshot {
 	for _, f := range b.families {
 		if f.full() {
 			s.fullFamilies[f] = f.limit
-		} else if f.room() == 1 {
-			s.tightFamilies[f] = true
 		}
 	}
 	return s
@@ -106,20 +105,27 @@ func (s *Snapshot) PlaceOf(candidate Candidate) Place { return s.place(candidate
 
 func (s *Snapshot) place(c *card) Place {
 	tenant := s.tenants[c.tenant.number]
-	return Place{c, rank{s.formula.jobLine(c, s.now).value + tenant.points, c.job.Sequence}, s.cause(c, tenant) != ""}
+	return Place{c, rank{s.formula.jobLine(c, s.now).value + tenant.points + s.runTimePoints(c.kind), c.job.Sequence}, s.cause(c, tenant) != ""}
 }
+
+func (s *Snapshot) runTimePoints(k *kind) int64 {
+	answers := s.tenants[k.tenant.number].answers
+	if answers == nil { // A summary may still name a kind that is gone.
+		return 0
+	}
+	return s.formula.runTimePoints(answers, s.expected[k.number])
+}
+
+// Expected returns how long a job's next placement is expected to run, or state.Never.
+func (s *Snapshot) Expected(p Place) int64 { return s.expected[p.card.kind.number] }
+
+// Members returns how many allocations the job's next placement has.
+func (p Place) Members() int32 { return p.card.shape.Footprint.Members }
 
 // Score returns a job's score.
 func (s *Snapshot) Score(p Place) Score {
 	tenant := s.tenants[p.card.tenant.number]
-	return s.formula.score(p.card, tenant.answers, tenant.share, s.now)
-}
-
-// Crowds is Candidate.Crowds at the snapshot's instant.
-func (s *Snapshot) Crowds(p, other Place) bool {
-	a, b := p.card, other.card
-	return a.tenant == b.tenant && a.shape.Footprint.Members+b.shape.Footprint.Members > s.tenants[a.tenant.number].room ||
-		a.family == b.family && s.tightFamilies[a.family] && a.job.Live == 0 && b.job.Live == 0
+	return s.formula.score(p.card, tenant.answers, tenant.share, s.Expected(p), s.now)
 }
 
 // Demand returns what the job's next placement needs, and its time limit or state.Never.

@@ -17,19 +17,20 @@ type summary struct {
 	from, until int64
 	rows        [pageSize]row
 	serials     [pageSize]uint64
-	// kinds[0] marks an empty slot.
-	kinds []kind
+	// gates[0] marks an empty slot.
+	gates []gate
 }
 
 // row has a job's line as a value at its summary's first instant, and a slope.
 type row struct {
 	value, slope int64
 	sequence     uint64
-	tenant, kind int32
+	tenant, gate int32
 }
 
-// kind is all that can keep a job from starting, but for its tenant.
-type kind struct {
+// gate is what changes a job's place with no change to its card, but for its tenant.
+type gate struct {
+	kind      *kind
 	footprint *Footprint
 	// family is nil once the job runs, which frees it of its parent's limit.
 	family *family
@@ -62,18 +63,18 @@ func (p *page) summarize(f formula, now int64) *summary {
 		return s
 	}
 	s, slots := p.inherited.Swap(nil), p.changed
-	// Kinds that no row has any more are let go by starting afresh.
-	if s.holds(f, now) && len(s.kinds) <= pageSize {
+	// Gates that no row has any more are let go by starting afresh.
+	if s.holds(f, now) && len(s.gates) <= pageSize {
 		s = new(*s)
-		s.kinds = slices.Clone(s.kinds)
+		s.gates = slices.Clone(s.gates)
 	} else {
-		s = &summary{formula: f, from: now, until: state.Never, kinds: make([]kind, 1)}
+		s = &summary{formula: f, from: now, until: state.Never, gates: make([]gate, 1)}
 		for i := range slots {
 			slots[i] = ^uint64(0)
 		}
 	}
-	known := make(map[kind]int32, len(s.kinds))
-	for i, k := range s.kinds {
+	known := make(map[gate]int32, len(s.gates))
+	for i, k := range s.gates {
 		known[k] = int32(i)
 	}
 	s.rebase(now)
@@ -91,7 +92,7 @@ func (s *summary) rebase(now int64) {
 	s.from = now
 }
 
-func (s *summary) write(slot int, c *card, known map[kind]int32) {
+func (s *summary) write(slot int, c *card, known map[gate]int32) {
 	if c == nil {
 		s.rows[slot], s.serials[slot] = row{}, 0
 		return
@@ -100,7 +101,7 @@ func (s *summary) write(slot int, c *card, known map[kind]int32) {
 	if c.pausedAt != state.Never {
 		line.slope, line.until = 0, state.Never
 	}
-	k := kind{footprint: c.shape.Footprint, stalled: c.job.Held || len(c.job.Awaiting) > 0}
+	k := gate{kind: c.kind, footprint: c.shape.Footprint, stalled: c.job.Held || len(c.job.Awaiting) > 0}
 	if c.job.Live == 0 {
 		k.family = c.family
 	}
@@ -108,7 +109,7 @@ func (s *summary) write(slot int, c *card, known map[kind]int32) {
 		k.stalled, line.until = true, min(line.until, c.readyAt)
 	}
 	if known[k] == 0 {
-		known[k], s.kinds = int32(len(s.kinds)), append(s.kinds, k)
+		known[k], s.gates = int32(len(s.gates)), append(s.gates, k)
 	}
 	s.until = min(s.until, line.until)
 	s.rows[slot], s.serials[slot] = row{line.value, line.slope, c.job.Sequence, c.tenant.number, known[k]}, c.job.Serial

@@ -40,11 +40,11 @@ type tenantAnswer struct {
 	renewAt int64
 }
 
-func (a *tenantAnswer) factor(weight, share float64) float64 {
+func (a *tenantAnswer) factor(weight, x float64) float64 {
 	if a.curve == nil {
 		return worstFactor(weight)
 	}
-	return a.curve.At(share)
+	return a.curve.At(x)
 }
 
 // room returns how many more allocations the tenant may hold.
@@ -64,6 +64,12 @@ func (t *tenant) roomChanged() {
 	t.touch()
 	for gang := range t.gangs {
 		gang.touch()
+	}
+}
+
+func (t *tenant) repoint() {
+	for _, c := range t.classes.players {
+		c.repoint()
 	}
 }
 

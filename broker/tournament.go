@@ -70,6 +70,9 @@ func match(left, right result, now int64) result {
 	}
 	loser := right.best
 	lead := outcome.best.line.at(now) - loser.line.at(now)
+	if outcome.best.class != loser.class {
+		lead += outcome.best.class.points - loser.class.points
+	}
 	if lead < 0 || lead == 0 && loser.sequence < outcome.best.sequence {
 		outcome.best, loser, lead = loser, outcome.best, -lead
 	}

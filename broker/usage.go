@@ -4,7 +4,7 @@ import "math"
 
 // fewTenants is how many are simply added up. That sum is exact where it matters
 // most: when one tenant has all the usage, its share is 1 to the last bit.
-const fewTenants = 64
+const fewTenants = 8
 
 // usage keeps the sum over all tenants without visiting them.
 //
@@ -39,7 +39,7 @@ func (b *Broker) usageOf(t *tenant) float64 { return t.row.Usage(b.config, b.now
 // recount takes in a change to a tenant's usage.
 func (b *Broker) recount(t *tenant) {
 	u := &b.usage
-	if u.edits++; u.edits > 4*len(b.tenants)+fewTenants || b.now-u.baseAt > b.config.HalfLifeMs {
+	if u.edits++; u.edits > 4*len(b.tenants)+64 || b.now-u.baseAt > b.config.HalfLifeMs {
 		b.rebase()
 		return
 	}

@@ -11,7 +11,6 @@ queue "default" {
   # above them, so that no priority buys more than the department's share.
   max_priority = 60
 
-  overdue_after      = "24h"
   default_time_limit = "4h"
 
   weight "usage" { weight = 1000 }
@@ -19,6 +18,7 @@ queue "default" {
     weight  = 10
     max_age = "24h"
   }
+  weight "runtime" { weight = 10 }
 
   tenant "marketing" { shares = 1 }
   tenant "finance" { shares = 2 }

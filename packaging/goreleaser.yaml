@@ -60,7 +60,7 @@ nfpms:
     description: |-
       highly available batch queue
       usher ranks waiting jobs by base priority plus weighted age, tenant usage and
-      size, says why each stands where it does, and runs them on this machine, on
+      expected run time, says why each stands where it does, and runs them on this machine, on
       Nomad or on Hadoop YARN.
     dependencies: [systemd | systemd-standalone-sysusers | systemd-sysusers]
     mtime: "{{ .Env.COMMIT_TIME }}"

@@ -11,5 +11,5 @@ acl {
   enabled = true
 }
 
-# With no queue block there is one queue, "default", weighted by age, usage and size.
+# With no queue block there is one queue, "default", weighted by age, usage and expected run time.
 # To change it, paste here what "usher queue show" prints, and edit that.

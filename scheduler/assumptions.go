@@ -17,6 +17,10 @@ type assumptions struct {
 	evaluations []*broker.Evaluation
 }
 
+func newAssumptions() assumptions {
+	return assumptions{jobs: map[uint64]*state.Job{}, tenants: map[string]*state.Tenant{}, allocations: map[string]*broker.Evaluation{}}
+}
+
 func (a *assumptions) confirmJob(serial uint64)    { delete(a.jobs, serial) }
 func (a *assumptions) confirmTenant(name string)   { delete(a.tenants, name) }
 func (a *assumptions) confirmAllocation(id string) { delete(a.allocations, id) }
@@ -24,9 +28,6 @@ func (a *assumptions) confirmAllocation(id string) { delete(a.allocations, id) }
 // assume makes the effects of placing one allocation, and returns its job as that leaves it.
 func (s *Scheduler) assume(job *state.Job, allocation *state.Allocation, evaluation *broker.Evaluation) *state.Job {
 	a, now := &s.assumed, s.broker.Now()
-	if a.allocations == nil {
-		a.jobs, a.tenants, a.allocations = map[uint64]*state.Job{}, map[string]*state.Tenant{}, map[string]*broker.Evaluation{}
-	}
 	if _, ok := a.jobs[job.Serial]; !ok {
 		a.jobs[job.Serial] = job
 		a.evaluations = append(a.evaluations, evaluation)
@@ -48,8 +49,10 @@ func (s *Scheduler) settle(now int64) {
 	s.broker.Advance(now)
 	s.timeline.now = s.broker.Now()
 	s.timeline.refusals.expire(s.timeline.now)
-	a := s.assumed
-	s.assumed, s.overdueWentLast = assumptions{}, s.queue.OverdueWentLast
+	a := &s.assumed
+	if s.overdueWentLast = s.queue.OverdueWentLast; len(a.evaluations) == 0 {
+		return
+	}
 	for name, tenant := range a.tenants {
 		s.broker.UpdateTenant(name, tenant)
 	}
@@ -63,4 +66,8 @@ func (s *Scheduler) settle(now int64) {
 	for _, evaluation := range a.evaluations {
 		s.broker.Ack(evaluation)
 	}
+	clear(a.jobs)
+	clear(a.tenants)
+	clear(a.allocations)
+	a.evaluations = a.evaluations[:0]
 }

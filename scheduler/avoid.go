@@ -131,14 +131,12 @@ func keptOff(parts []broker.Part, refused []refusal) []broker.Part {
 	return parts
 }
 
-// sparing narrows a room to the nodes that have refused nothing lately.
-func (r *refusals) sparing(usable room) room {
-	return func(n *node) resource.Vector {
-		if _, refused := r.byNode[n.ID]; refused {
-			return resource.Nothing
-		}
-		return usable(n)
+// spare leaves no room on a node that has refused something lately.
+func (r *refusals) spare(n *node, room resource.Vector) resource.Vector {
+	if _, refused := r.byNode[n.ID]; refused {
+		return resource.Nothing
 	}
+	return room
 }
 
 // describeAvoided continues a sentence about a job.

@@ -5,28 +5,34 @@ import (
 	"github.com/usher/usher/state"
 )
 
-// backfill finds a job that can start now without delaying the blocked head.
+// backfill finds a job that can start now and is not expected to delay the blocked head.
 func (s *Scheduler) backfill(head broker.Candidate) (decision, bool) {
 	config := s.queue.Config
 	if config.Backfill == state.QueueConfig_OFF {
 		return decision{}, false
 	}
 	defer s.timeline.cancelReservations()
-	fit := func(d demand) []*node {
-		nodes := s.timeline.fit(d)
-		// So that a full cluster never pays for a reservation.
-		if nodes != nil && len(s.timeline.reservations) == 0 {
-			s.timeline.reserve(s.demandOf(head))
-			nodes = s.timeline.fit(d)
+	var reserved *reservation
+	var trusted trust
+	fit := func(parts []broker.Part, timeLimit, expected int64) []*node {
+		if reserved == nil {
+			// So that a full cluster never pays for a reservation.
+			if s.timeline.fit(demand{parts, timeLimit}) == nil {
+				return nil
+			}
+			trusted = s.trustFor(head)
+			reserved = s.timeline.reserve(s.demandOf(head), trusted.guessing)
 		}
-		return nodes
+		return s.timeline.fit(demand{parts, trusted.duration(timeLimit, expected, reserved)})
 	}
 	// A head that is crowded out is head no more, and loses its reservation however short the job.
 	search := broker.Search{Spared: head, ShortestFirst: config.Backfill != state.QueueConfig_PRIORITY}
-	search.Fits = func(parts []broker.Part, timeLimit int64) bool { return fit(demand{parts, timeLimit}) != nil }
+	search.Fits = func(parts []broker.Part, timeLimit, expected int64) bool {
+		return fit(parts, timeLimit, expected) != nil
+	}
 	for candidate := range s.broker.Fitting(search) {
 		// The job may be avoiding the only nodes on which its shape fits.
-		nodes := fit(s.demandOf(candidate))
+		nodes := fit(s.demandOf(candidate).parts, candidate.Shape.TimeLimit, candidate.Expected)
 		if nodes == nil || candidate.Job == head.Job {
 			continue
 		}
@@ -44,7 +50,7 @@ func (s *Scheduler) withinDepth(candidate, head broker.Candidate, shortestFirst 
 	if left == 0 {
 		return true
 	}
-	all := broker.Search{Fits: func([]broker.Part, int64) bool { return true }, ShortestFirst: shortestFirst}
+	all := broker.Search{Fits: func([]broker.Part, int64, int64) bool { return true }, ShortestFirst: shortestFirst}
 	for next := range s.broker.Fitting(all) {
 		if next.Job != head.Job {
 			left--

@@ -39,16 +39,24 @@ func (t *timeline) accepts(n *node, part *broker.Part, size resource.Vector) boo
 
 // fitAmong returns a node for each allocation of the parts, or nil. It tries the nodes in the order given.
 func (t *timeline) fitAmong(nodes []*node, parts []broker.Part, usable room) []*node {
-	return t.pack(parts, usable, func(_ resource.Vector, visit func(*node) bool) {
-		for _, n := range nodes {
-			if !visit(n) {
-				return
-			}
-		}
-	})
+	return t.pack(parts, usable, candidates{nodes: nodes})
 }
 
-func (t *timeline) pack(parts []broker.Part, usable room, search func(resource.Vector, func(*node) bool)) []*node {
+// candidates is the nodes to try, in order. If they are an index's own, that passes over the full ones.
+type candidates struct {
+	nodes []*node
+	index *nodeIndex
+}
+
+// next returns the first place, from one on, of a node that may have room.
+func (c candidates) next(size resource.Vector, from int) int {
+	if c.index == nil || from >= len(c.nodes) {
+		return from
+	}
+	return c.index.next(size, from)
+}
+
+func (t *timeline) pack(parts []broker.Part, usable room, search candidates) []*node {
 	if len(parts) == 1 {
 		return t.packPart(&parts[0], usable, search)
 	}
@@ -77,21 +85,21 @@ func (t *timeline) pack(parts []broker.Part, usable room, search func(resource.V
 	return slices.Concat(chosen...)
 }
 
-func (t *timeline) packPart(part *broker.Part, usable room, search func(resource.Vector, func(*node) bool)) []*node {
+func (t *timeline) packPart(part *broker.Part, usable room, search candidates) []*node {
 	size := t.sizeOf(*part)
 	var chosen []*node
-	search(size, func(n *node) bool {
+	for at := search.next(size, 0); at < len(search.nodes); at = search.next(size, at+1) {
+		n := search.nodes[at]
 		if left := usable(n); left.Holds(size) && t.accepts(n, part, size) {
 			for ; left.Holds(size) && len(chosen) < int(part.Count); left = left.Minus(size) {
 				chosen = append(chosen, n)
 			}
 		}
-		return len(chosen) < int(part.Count)
-	})
-	if len(chosen) < int(part.Count) {
-		return nil
+		if len(chosen) == int(part.Count) {
+			return chosen
+		}
 	}
-	return chosen
+	return nil
 }
 
 // obstacle is the broker's feasibility check. With no nodes at all, no job is singled out.

@@ -1,42 +1,52 @@
 package scheduler
 
 import (
+	"cmp"
 	"container/heap"
 
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
 )
 
-// forecast is a copy of the timeline on which time can be moved on, with every job running to its limit.
+// forecast is a copy of the timeline on which time can be moved on.
 type forecast struct {
 	*timeline
+	limits
+	// likely has every job run as long as expected, and not to its limit.
+	likely bool
 	ending endings
 }
 
 // forecast takes what runs from a view.
-func (s *Snapshot) forecast(view *state.View) *forecast {
-	f := &forecast{timeline: newTimeline(s.At)}
+func (s *Snapshot) forecast(view *state.View, likely bool) *forecast {
+	f := &forecast{timeline: newTimeline(s.At), limits: newLimits(view, s.Queue.Config), likely: likely}
 	capacity := Capacity{Rounding: &s.rounding}
 	for _, n := range s.nodes {
 		capacity.Nodes = append(capacity.Nodes, *n.Node)
 	}
 	f.update(capacity)
 	f.refusals = s.refusals
-	for allocation := range view.LiveAllocations(s.Queue.Config.Name) {
-		f.observe(allocation)
-	}
-	for _, h := range f.holdings {
-		heap.Push(&f.ending, h)
+	for a := range view.LiveAllocations(s.Queue.Config.Name) {
+		duration := cmp.Or(a.TimeLimitMs, state.Never)
+		if likely {
+			duration = view.ExpectedRun(a, s.At)
+		}
+		f.holdings[a.Id] = &holding{node: f.node(a.NodeId), size: a.Size(), endsAt: after(a.Since(), duration)}
+		f.run(f.holdings[a.Id], f.claimantOf(&state.Job{Serial: a.JobSerial, Namespace: a.Namespace, ParentId: a.ParentId}, a.Tenant))
 	}
 	return f
 }
 
-func (f *forecast) start(d demand, nodes []*node) {
+func (f *forecast) start(job *state.Job, tenant string, d demand, nodes []*node) {
 	for n, size := range f.members(d.parts, nodes) {
-		h := &holding{n, size, after(f.now, d.timeLimit)}
-		f.hold(h)
-		heap.Push(&f.ending, h)
+		f.run(&holding{node: n, size: size, endsAt: after(f.now, d.duration)}, f.claimantOf(job, tenant))
 	}
+}
+
+func (f *forecast) run(h *holding, c *claimant) {
+	f.hold(h)
+	f.count(c, +1)
+	heap.Push(&f.ending, ending{h, c})
 }
 
 // advance moves time on to the next end that is known, if there is one.
@@ -46,7 +56,9 @@ func (f *forecast) advance() bool {
 	}
 	f.now = max(f.now, f.ending[0].endsAt)
 	for len(f.ending) > 0 && f.ending[0].endsAt <= f.now {
-		f.drop(heap.Pop(&f.ending).(*holding))
+		ended := heap.Pop(&f.ending).(ending)
+		f.drop(ended.holding)
+		f.count(ended.claimant, -1)
 	}
 	return true
 }
@@ -54,7 +66,7 @@ func (f *forecast) advance() bool {
 // Unplaceable returns, for each of a job's groups, how many of the allocations that it has left would find no room
 // now, whatever its rank. Those of its own that the view is stopping count as gone.
 func (s *Snapshot) Unplaceable(view *state.View, job *state.Job) []int32 {
-	f := s.forecast(view)
+	f := s.forecast(view, false)
 	for allocation := range view.JobAllocations(job) {
 		if allocation.StopReason != "" {
 			f.release(allocation.Id)
@@ -68,19 +80,24 @@ func (s *Snapshot) Unplaceable(view *state.View, job *state.Job) []int32 {
 			if nodes == nil {
 				break
 			}
-			f.start(one, nodes)
+			f.start(job, "", one, nodes)
 		}
 	}
 	return left
 }
 
-// endings is a heap of holdings, soonest end first.
-type endings []*holding
+type ending struct {
+	*holding
+	claimant *claimant
+}
+
+// endings is a heap, soonest end first.
+type endings []ending
 
 func (e endings) Len() int           { return len(e) }
 func (e endings) Less(i, j int) bool { return e[i].endsAt < e[j].endsAt }
 func (e endings) Swap(i, j int)      { e[i], e[j] = e[j], e[i] }
-func (e *endings) Push(item any)     { *e = append(*e, item.(*holding)) }
+func (e *endings) Push(item any)     { *e = append(*e, item.(ending)) }
 
 func (e *endings) Pop() any {
 	last := (*e)[len(*e)-1]

@@ -1,6 +1,10 @@
 package scheduler
 
-import "github.com/usher/usher/state/resource"
+import (
+	"math/bits"
+
+	"github.com/usher/usher/state/resource"
+)
 
 // nodeIndex is a tree over the nodes that take work. Each branch knows the most
 // CPU and the most memory free below it, so a search skips full nodes wholesale,
@@ -55,19 +59,24 @@ func (x *nodeIndex) set(slot int, free resource.Vector) {
 	}
 }
 
-// search visits, in the order of their slots, the nodes that have size free, until visit returns false.
-func (x *nodeIndex) search(size resource.Vector, visit func(*node) bool) {
-	if len(x.nodes) > 0 {
-		x.searchBelow(1, size, visit)
+// next returns the first slot, from one that there is, whose node has size free. With none, it is past the last.
+func (x *nodeIndex) next(size resource.Vector, from int) int {
+	branch := x.leaves() + from
+	if from == 0 {
+		branch = 1
 	}
-}
-
-func (x *nodeIndex) searchBelow(branch int, size resource.Vector, visit func(*node) bool) bool {
-	switch {
-	case !x.most[branch].Holds(size):
-		return true
-	case branch >= x.leaves():
-		return visit(x.nodes[branch-x.leaves()])
+	for {
+		switch {
+		case !x.most[branch].Holds(size):
+			// Up past the right-hand branches, and over.
+			if branch = branch >> bits.TrailingZeros(^uint(branch)); branch == 0 {
+				return len(x.nodes)
+			}
+			branch++
+		case branch >= x.leaves():
+			return branch - x.leaves()
+		default:
+			branch *= 2
+		}
 	}
-	return x.searchBelow(2*branch, size, visit) && x.searchBelow(2*branch+1, size, visit)
 }

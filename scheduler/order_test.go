@@ -66,6 +66,8 @@ func naiveOrder(view *state.View, now int64) (order []*state.Job, scores map[*st
 				score += along([]int64{origin, origin + settings.MaxAge.Milliseconds()}, []float64{0, 1}, weight.Weight, now)
 			case "size":
 				score += fixed(weight.Weight, max(0, 1-float64(job.Spec.Price())/settings.MaxSize))
+			case "runtime":
+				score += fixed(weight.Weight, shortness.At(float64(view.Expectation(job, 0).RunMs)/1000))
 			case "wave":
 				times, factors := wave(job)
 				score += along(times, factors, weight.Weight, now)
@@ -103,13 +105,14 @@ func along(times []int64, factors []float64, weight float64, now int64) int64 {
 func randomWeights(random *rand.Rand) string {
 	body := fmt.Sprintf("tenant_by = %q\nbackfill = \"off\"\nhalf_life = %q\nlookahead = %q\n",
 		pick(random, "meta.team", "meta.team", "namespace"), pick(random, "10m", "24h"), pick(random, "0s", "10m"))
+	body += fmt.Sprintf("learn_run_times = %v\n", random.IntN(5) > 0)
 	settings := map[string]string{
 		"age":  fmt.Sprintf("max_age = %q", pick(random, "7s", "1h", "24h")),
 		"size": fmt.Sprintf("max_size = %d", pick(random, 3000, 64000)),
 	}
-	names := []string{"age", "size", "usage", "wave"}
+	names := []string{"age", "size", "usage", "runtime", "wave"}
 	random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
-	for _, name := range names[:random.IntN(5)] {
+	for _, name := range names[:random.IntN(6)] {
 		body += fmt.Sprintf("weight %q {\nweight = %v\n%s\n}\n", name, pick(random, 10, 10, -10, 0, 0.3, -2.5, 1000), settings[name])
 	}
 	return body + fmt.Sprintf("tenant \"t0\" {\nshares = %d\nmax_running = %d\nmax_priority = %d\n}\n",
@@ -148,11 +151,14 @@ func disturb(w *world, random *rand.Rand) {
 	case roll < 35:
 		group := &state.Group{
 			Name: "main", Count: pick[int32](random, 1, 1, 1, 4), CpuMhz: pick[int64](random, 500, 1000, 2000), MemoryMb: pick[int64](random, 0, 1000),
-			Restart: &state.RetryPolicy{Attempts: 1, DelayMs: pick(random, 0, minute)},
+			TimeLimitMs: pick(random, 0, 5*minute, 2*hour),
+			Restart:     &state.RetryPolicy{Attempts: 1, DelayMs: pick(random, 0, minute)},
 		}
 		spec := specOf(fmt.Sprint("t", random.IntN(5)), pick[int32](random, 45, 50, 50, 55), group)
 		spec.Digests = []uint64{random.Uint64N(2)}
-		w.must(register(id, spec))
+		command := register(id, spec)
+		command.GetRegisterJob().Work = random.Uint64N(3)
+		_, _ = w.apply(command) // The limit of a running job cannot change.
 	case roll < 40:
 		_, _ = w.apply(stop(id, random.IntN(2) == 0)) // There may be no such job.
 	case roll < 47:

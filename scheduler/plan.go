@@ -7,8 +7,8 @@ import (
 	"github.com/usher/usher/state"
 )
 
-// planSize bounds a plan's allocations, which keeps its log entry small. A gang may go over it.
-const planSize = 256
+// PlanSize bounds a plan's allocations, which keeps its log entry small. A gang may go over it.
+const PlanSize = 256
 
 // Plan takes decisions, one at a time, until nothing more can start or the plan
 // is full. It returns nil if it neither placed anything nor changed whose turn it is.
@@ -18,7 +18,7 @@ func (s *Scheduler) Plan(now int64) *state.Plan {
 		return nil
 	}
 	var placements []*state.Plan_Placement
-	for len(s.assumed.allocations) < planSize {
+	for len(s.assumed.allocations) < PlanSize {
 		next, ok := s.decide()
 		if !ok {
 			break
@@ -122,6 +122,9 @@ func (s *Scheduler) place(d decision) *state.Plan_Placement {
 			allocation.NodeId, allocation.NodeName = on.ID, on.Name
 			allocation.SetSize(size)
 			allocation.TimeLimitMs = s.queue.Config.TimeLimit(job.Spec.Groups[group])
+			if d.Expected < d.Shape.TimeLimit {
+				allocation.ExpectedMs = d.Expected
+			}
 			placement.Allocations = append(placement.Allocations, allocation)
 			job = s.assume(job, allocation, evaluation)
 		}

@@ -11,35 +11,51 @@ import (
 )
 
 // reservation is where and when a demand that does not fit will start. Reservations are
-// worked out afresh for each decision; since what starts respects them, none ever moves later.
+// worked out afresh for each decision; since what starts respects them, only a wrong guess moves one later.
 type reservation struct {
-	// at is state.Never if the time limits do not tell.
-	at int64
+	// at is state.Never if nothing tells. guessed says that it counts on a job with no time limit to end as expected.
+	at      int64
+	guessed bool
 	// nodes has one for each allocation.
 	nodes []*node
 }
 
 // reserve books the nodes on which a demand will fit soonest, around the reservations that there are. It must fit an empty cluster.
-func (t *timeline) reserve(d demand) *reservation {
+func (t *timeline) reserve(d demand, mayGuess bool) *reservation {
 	r := new(reservation)
+	t.extendGuesses()
 	if len(d.parts) == 1 && d.parts[0].Count == 1 && len(t.reservations) == 0 {
 		r.at, r.nodes = t.soonestNode(&d.parts[0])
 	} else {
 		r.at, r.nodes = t.soonestNodes(d)
+	}
+	r.guessed = slices.ContainsFunc(slices.Compact(slices.Clone(r.nodes)), func(n *node) bool { return n.guessedBy(r.at) })
+	if r.guessed && !mayGuess {
+		r.at, r.guessed = state.Never, false
 	}
 	if r.at == state.Never {
 		r.nodes = t.closestNodes(d.parts)
 	}
 	for n, size := range t.members(d.parts, r.nodes) {
 		// A gang's members on one node are one booking.
-		if last := len(n.bookings) - 1; last >= 0 && n.bookings[last].from == r.at && n.bookings[last].until == after(r.at, d.timeLimit) {
+		if last := len(n.bookings) - 1; last >= 0 && n.bookings[last].from == r.at && n.bookings[last].until == after(r.at, d.duration) {
 			n.bookings[last].size = n.bookings[last].size.Plus(size)
 		} else {
-			n.bookings = append(n.bookings, booking{r.at, after(r.at, d.timeLimit), size})
+			n.bookings = append(n.bookings, booking{r.at, after(r.at, d.duration), size})
 		}
 	}
 	t.reservations = append(t.reservations, r)
 	return r
+}
+
+// guessedBy reports whether the room that the node will have at a time rests on a guess.
+func (n *node) guessedBy(at int64) bool {
+	for _, h := range n.holdings {
+		if h.endsAt > at || h.guess != nil {
+			return h.endsAt <= at
+		}
+	}
+	return false
 }
 
 func (t *timeline) cancelReservations() {
@@ -87,7 +103,7 @@ func (t *timeline) soonestNodes(d demand) (int64, []*node) {
 	slices.Sort(ends)
 	ends = slices.Compact(ends)
 	fitAt := func(at int64) []*node {
-		return t.fitAmong(t.index.nodes, d.parts, func(n *node) resource.Vector { return n.throughout(n.freeAt(at), at, after(at, d.timeLimit)) })
+		return t.fitAmong(t.index.nodes, d.parts, func(n *node) resource.Vector { return n.throughout(n.freeAt(at), at, after(at, d.duration)) })
 	}
 	// Without reservations, room only grows.
 	if len(t.reservations) == 0 {

@@ -39,7 +39,7 @@ func TestAThirdResourceIsOnlyData(t *testing.T) {
 	require.Equal(t, "next; waits for 2 qubit to come free on node special, within 1h0m0s", snapshot.Standing(1).Reason)
 	require.Contains(t, snapshot.Standing(3).Reason, "it needs 100 MHz and 100 MB and 3 qubit")
 	view := w.store.View()
-	require.Equal(t, w.now+2*hour, snapshot.Explain(view, view.Job("default", "long")).StartsAt)
+	require.Equal(t, w.now+2*hour, snapshot.Explain(view, view.Job("default", "long")).Latest.StartsAt)
 
 	w.elect()
 	require.Empty(t, placed())

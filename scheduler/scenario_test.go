@@ -153,7 +153,7 @@ func (s *scenario) do(l line) {
 		if s.down[l.words[0]] = l.has("down"); l.has("up") {
 			s.scheduler.Reask(l.words[0])
 		}
-	case "list", "explain", "status", "tenants", "history":
+	case "list", "explain", "expect", "status", "tenants", "history":
 		s.show(l)
 	default:
 		if len(l.words) == 0 {
@@ -170,7 +170,7 @@ func (s *scenario) command(l line, name string) {
 	switch l.verb {
 	case "submit":
 		command = register(name, l.spec())
-		command.GetRegisterJob().Held = l.has("held")
+		command.GetRegisterJob().Held, command.GetRegisterJob().Work = l.has("held"), uint64(l.number("work", 0))
 	case "dispatch":
 		parent, _, _ := strings.Cut(name, "/")
 		dispatch := &state.Dispatch{IdempotencyToken: l.options["token"], Payload: []byte(l.options["payload"])}
@@ -330,10 +330,17 @@ func (s *scenario) show(l line) {
 	case "explain":
 		e := snapshot.Explain(view, view.Job(state.DefaultNamespace, l.words[0]))
 		when := "no estimate:"
-		if e.StartsAt != state.Never {
-			when = "starts in " + elapsed(e.StartsAt-s.now)
+		if e.Latest.StartsAt != state.Never {
+			when = "starts in " + elapsed(e.Latest.StartsAt-s.now)
 		}
-		s.printf("%s\n   %s %s", describe(e.Standing), when, e.Basis)
+		s.printf("%s\n   %s %s", describe(e.Standing), when, e.Latest.Basis)
+		if e.Likely.StartsAt != e.Latest.StartsAt {
+			s.printf("   likely in %s %s", elapsed(e.Likely.StartsAt-s.now), e.Likely.Basis)
+		}
+	case "expect":
+		for _, name := range l.words {
+			s.printf("%s: %s", name, describeExpectation(view.Expectation(view.Job(state.DefaultNamespace, name), 0)))
+		}
 	case "status":
 		for _, name := range l.words {
 			s.printf("%s: %s", name, describeJob(view, view.Job(state.DefaultNamespace, name)))
@@ -348,6 +355,19 @@ func (s *scenario) show(l line) {
 				strings.ToLower(record.Choice.GetRoute().String()), record.Choice.GetScore(), elapsed(record.Choice.GetWaitedMs()))
 		}
 	}
+}
+
+func describeExpectation(e state.Expectation) string {
+	if e.RunMs == state.Never {
+		return "unknown"
+	} else if e.Runs == nil {
+		return elapsed(e.RunMs) + ", its limit"
+	}
+	text := fmt.Sprintf("%s, by %s from", elapsed(e.RunMs), strings.ToLower(e.Likeness.String()))
+	for _, run := range e.Runs {
+		text += " " + elapsed(run)
+	}
+	return text
 }
 
 func elapsed(ms int64) string { return hcltext.FormatDuration(time.Duration(ms) * time.Millisecond) }

@@ -36,12 +36,15 @@ const loadStep = 1024
 // returns nil if that returns false. Having their questions answered then is
 // several times as fast as fetching each job from memory again for each weight.
 func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler) bool) *Scheduler {
-	s := &Scheduler{queue: queue, timeline: newTimeline(now), overdueWentLast: queue.OverdueWentLast, recorded: queue.Turns}
+	s := &Scheduler{queue: queue, timeline: newTimeline(now), overdueWentLast: queue.OverdueWentLast, recorded: queue.Turns, assumed: newAssumptions()}
 	s.keptHead, s.owed = queue.Turns.GetKeptHead(), slices.Clone(queue.Turns.GetOwed())
 	s.broker = broker.New(queue.Config, s.timeline.obstacle, now)
 	name := queue.Config.Name
 	for tenant := range view.Tenants(name) {
 		s.broker.UpdateTenant(tenant.Name, tenant)
+	}
+	for row := range view.RunTimes(name) {
+		s.broker.UpdateRunTimes(row.Tenant, row.Owner, row)
 	}
 	step := make([]*state.Job, 0, loadStep)
 	for job := range view.Jobs(state.AllNamespaces, "", state.JobID{}) {
@@ -90,6 +93,11 @@ func (s *Scheduler) Observe(changes *state.Changes, now int64) {
 		if row := latest(change); row.Queue == name {
 			s.assumed.confirmTenant(row.Name)
 			s.broker.UpdateTenant(row.Name, change.After)
+		}
+	}
+	for _, change := range changes.RunTimes {
+		if row := latest(change); row.Queue == name {
+			s.broker.UpdateRunTimes(row.Tenant, row.Owner, change.After)
 		}
 	}
 	for _, change := range changes.Jobs {
@@ -142,6 +150,9 @@ func (s *Scheduler) SetOutage(reason string) { s.outage = reason }
 
 // SetScope says what a weight is to be asked about. Until then it is asked about jobs.
 func (s *Scheduler) SetScope(weight string, scope broker.Scope) { s.broker.SetScope(weight, scope) }
+
+// SetFollows says whether a weight is to be asked about a job again when its expected run time changes.
+func (s *Scheduler) SetFollows(weight string, follows bool) { s.broker.SetFollows(weight, follows) }
 
 // Unscored returns the questions that must be answered before the next plan.
 func (s *Scheduler) Unscored(now int64) []broker.Question {

@@ -98,7 +98,7 @@ func (s *Scheduler) describeHead(head decision) *blockedHead {
 		return described
 	}
 	defer s.timeline.cancelReservations()
-	reserved := s.timeline.reserve(d)
+	reserved := s.timeline.reserve(d, s.trustFor(head.Candidate).guessing)
 	needs := map[*Node]resource.Vector{}
 	var lack resource.Vector
 	for _, n := range reserved.nodes {
@@ -113,7 +113,10 @@ func (s *Scheduler) describeHead(head decision) *blockedHead {
 	} else if len(s.timeline.index.nodes) > 1 {
 		described.reason += " on node " + reserved.nodes[0].Name
 	}
-	if reserved.at != state.Never {
+	if reserved.guessed {
+		described.reservations[0].StartsAt = state.Never
+		described.reason += ", likely within " + broker.Bound(reserved.at-now).String()
+	} else if reserved.at != state.Never {
 		described.reason += ", within " + broker.Bound(reserved.at-now).String()
 	}
 	described.reason += describeAvoided(s.timeline.avoided(head.Job, head.Shape.Footprint.Parts), now)
@@ -176,14 +179,6 @@ func (s *Snapshot) locate(job *state.Job) (place broker.Place, position int) {
 		}
 	}
 	return s.order.Locate(job.Serial)
-}
-
-// ahead returns the jobs before a place, in order.
-func (s *Snapshot) ahead(place broker.Place, position int) []broker.Place {
-	if position <= len(s.leading) {
-		return s.leading[: position-1 : position-1]
-	}
-	return s.order.Ahead(place)
 }
 
 func (s *Snapshot) waitsFor(place broker.Place, position int) (broker.Cause, string) {

@@ -11,7 +11,7 @@ import (
 )
 
 // timeline says how much room each node has, and when: live allocations give theirs back at
-// their time limits, and reservations take some. Fitting, backfill and estimates all ask it.
+// their time limits or, with none, when expected to. Reservations take some. Fitting, backfill and estimates all ask it.
 type timeline struct {
 	now      int64
 	rounding Rounding
@@ -20,22 +20,25 @@ type timeline struct {
 	index        nodeIndex
 	holdings     map[string]*holding
 	reservations []*reservation
+	// No guess runs out before nextOutlived.
+	nextOutlived int64
 	matcher      matcher
 	refusals     refusals
 }
 
-// demand is what one placement needs, and for how long. timeLimit may be state.Never.
+// demand is what one placement needs, and for how long. duration may be state.Never.
 type demand struct {
-	parts     []broker.Part
-	timeLimit int64
+	parts    []broker.Part
+	duration int64
 }
 
 // holding is a live allocation.
 type holding struct {
 	node *node
 	size resource.Vector
-	// endsAt is when its time limit runs out, or state.Never.
+	// endsAt is when its time limit runs out, or state.Never. If guess is set, it is when that allocation is expected to end.
 	endsAt int64
+	guess  *state.Allocation
 }
 
 // booking is a reservation's part of one node. One from state.Never closes the node, since it may start at any time.
@@ -85,17 +88,18 @@ func (n *node) throughout(room resource.Vector, from, until int64) resource.Vect
 // fit returns a node for each of a demand's allocations if it can start now and delay no reservation, or else nil.
 // Taking the first node that fits packs the early nodes, and keeps the late ones whole for large jobs.
 func (t *timeline) fit(d demand) []*node {
-	usable := room((*node).free)
+	usable, indexed := room((*node).free), candidates{t.index.nodes, &t.index}
 	if len(t.reservations) > 0 {
-		until := after(t.now, d.timeLimit)
+		until := after(t.now, d.duration)
 		usable = func(n *node) resource.Vector { return n.throughout(n.free(), t.now, until) }
 	}
 	if len(t.refusals.byNode) > 0 {
-		if chosen := t.pack(d.parts, t.refusals.sparing(usable), t.index.search); chosen != nil {
+		sparing := func(n *node) resource.Vector { return t.refusals.spare(n, usable(n)) }
+		if chosen := t.pack(d.parts, sparing, indexed); chosen != nil {
 			return chosen
 		}
 	}
-	return t.pack(d.parts, usable, t.index.search)
+	return t.pack(d.parts, usable, indexed)
 }
 
 // members yields the node and size of each allocation of the parts.
@@ -120,9 +124,35 @@ func (t *timeline) observe(allocation *state.Allocation) {
 	if !allocation.Live() {
 		return
 	}
-	h := &holding{t.node(allocation.NodeId), allocation.Size(), after(max(allocation.PlacedAt, allocation.StartedAt), cmp.Or(allocation.TimeLimitMs, state.Never))}
+	h := &holding{node: t.node(allocation.NodeId), size: allocation.Size(), endsAt: after(allocation.Since(), cmp.Or(allocation.TimeLimitMs, state.Never))}
+	if allocation.TimeLimitMs == 0 && allocation.ExpectedMs != 0 {
+		h.guess, h.endsAt = allocation, after(allocation.Since(), allocation.ExpectedRun(t.now))
+		t.nextOutlived = min(t.nextOutlived, h.endsAt)
+	}
 	t.holdings[allocation.Id] = h
 	t.hold(h)
+}
+
+// extendGuesses gives a later end to the allocations that have outlived theirs.
+func (t *timeline) extendGuesses() {
+	if t.now < t.nextOutlived {
+		return
+	}
+	t.nextOutlived = state.Never
+	var outlived []*state.Allocation
+	for _, n := range t.nodes {
+		for _, h := range n.holdings {
+			if h.endsAt > t.now {
+				t.nextOutlived = min(t.nextOutlived, h.endsAt)
+				break
+			} else if h.guess != nil {
+				outlived = append(outlived, h.guess)
+			}
+		}
+	}
+	for _, allocation := range outlived {
+		t.observe(allocation)
+	}
 }
 
 func (t *timeline) release(id string) {

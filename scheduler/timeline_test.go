@@ -40,7 +40,7 @@ func TestSeveralReservationsAgreeWithATableOfEveryInstant(t *testing.T) {
 			d := demand{[]broker.Part{{Size: size, Count: 1}}, limit}
 			got := &reservation{nodes: line.fit(d)}
 			if got.nodes == nil {
-				got = line.reserve(d)
+				got = line.reserve(d, false)
 			} else {
 				allocation := &state.Allocation{Id: fmt.Sprint(job), NodeId: got.nodes[0].ID, TimeLimitMs: limit}
 				allocation.SetSize(size)

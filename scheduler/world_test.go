@@ -51,10 +51,13 @@ func newWorld(t testing.TB, queueBody string, nodes ...scheduler.Node) *world {
 	return w
 }
 
-// parseQueue leaves overdue_after off unless the body sets it, so that each test has only the rules that it names.
+// parseQueue leaves overdue_after and learn_run_times off unless the body sets them, so that each test has only the rules that it names.
 func parseQueue(t testing.TB, body string) *state.QueueConfig {
 	if !strings.Contains(body, "overdue_after") {
 		body += "\noverdue_after = \"0s\""
+	}
+	if !strings.Contains(body, "learn_run_times") {
+		body += "\nlearn_run_times = false"
 	}
 	queues, err := config.ParseQueues("test.hcl", []byte("queue \"default\" {\n"+body+"\n}"))
 	require.NoError(t, err)
@@ -139,6 +142,7 @@ func (w *world) catchUp() {
 
 func score(s *scheduler.Scheduler, now int64, answer func(broker.Question) []broker.Answer) {
 	s.SetScope("usage", broker.PerTenant)
+	s.SetScope("runtime", broker.PerRunTime)
 	for _, question := range append(s.Unscored(now), s.Stale(now)...) {
 		s.Answer(question, answer(question))
 	}
@@ -178,9 +182,15 @@ func (w *world) answer(question broker.Question) []broker.Answer {
 	return answers
 }
 
-// builtIn answers as the age, usage and size plugins do.
+// shortness stands in for the runtime plugin's curve.
+var shortness = curve.Curve{{X: 10, Y: 1}, {X: 600, Y: 0.5}, {X: 36_000, Y: 0}}
+
+// builtIn answers as the age, usage, runtime and size plugins do.
 func builtIn(question broker.Question) (answers []broker.Answer) {
 	settings := settingsOf(question.Config, question.Weight)
+	if question.Weight == "runtime" {
+		return slices.Repeat([]broker.Answer{{Curve: shortness}}, len(question.Tenants))
+	}
 	for range question.Tenants {
 		answers = append(answers, broker.Answer{Curve: curve.Curve{{X: 0, Y: 1}, {X: 1, Y: 0}}})
 	}

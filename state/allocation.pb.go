@@ -112,7 +112,9 @@ type Allocation struct {
 	MemoryMb    int64     `protobuf:"varint,17,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
 	Named       []*Amount `protobuf:"bytes,30,rep,name=named,proto3" json:"named,omitempty"`
 	TimeLimitMs int64     `protobuf:"varint,18,opt,name=time_limit_ms,json=timeLimitMs,proto3" json:"time_limit_ms,omitempty"`
-	Choice      *Choice   `protobuf:"bytes,19,opt,name=choice,proto3" json:"choice,omitempty"`
+	// Its learned run time when it was placed, or 0 if that was no less than its limit.
+	ExpectedMs int64   `protobuf:"varint,31,opt,name=expected_ms,json=expectedMs,proto3" json:"expected_ms,omitempty"`
+	Choice     *Choice `protobuf:"bytes,19,opt,name=choice,proto3" json:"choice,omitempty"`
 	// The order of placement.
 	Sequence uint64 `protobuf:"varint,20,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	PlacedAt int64  `protobuf:"varint,21,opt,name=placed_at,json=placedAt,proto3" json:"placed_at,omitempty"`
@@ -295,6 +297,13 @@ func (x *Allocation) GetNamed() []*Amount {
 func (x *Allocation) GetTimeLimitMs() int64 {
 	if x != nil {
 		return x.TimeLimitMs
+	}
+	return 0
+}
+
+func (x *Allocation) GetExpectedMs() int64 {
+	if x != nil {
+		return x.ExpectedMs
 	}
 	return 0
 }
@@ -545,7 +554,7 @@ var File_state_allocation_proto protoreflect.FileDescriptor
 
 const file_state_allocation_proto_rawDesc = "" +
 	"\n" +
-	"\x16state/allocation.proto\x12\x0eusher.state.v1\x1a\x0fstate/job.proto\x1a\x10state/spec.proto\"\xd3\b\n" +
+	"\x16state/allocation.proto\x12\x0eusher.state.v1\x1a\x0fstate/job.proto\x1a\x10state/spec.proto\"\xf4\b\n" +
 	"\n" +
 	"Allocation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -570,7 +579,9 @@ const file_state_allocation_proto_rawDesc = "" +
 	"\acpu_mhz\x18\x10 \x01(\x03R\x06cpuMhz\x12\x1b\n" +
 	"\tmemory_mb\x18\x11 \x01(\x03R\bmemoryMb\x12,\n" +
 	"\x05named\x18\x1e \x03(\v2\x16.usher.state.v1.AmountR\x05named\x12\"\n" +
-	"\rtime_limit_ms\x18\x12 \x01(\x03R\vtimeLimitMs\x12.\n" +
+	"\rtime_limit_ms\x18\x12 \x01(\x03R\vtimeLimitMs\x12\x1f\n" +
+	"\vexpected_ms\x18\x1f \x01(\x03R\n" +
+	"expectedMs\x12.\n" +
 	"\x06choice\x18\x13 \x01(\v2\x16.usher.state.v1.ChoiceR\x06choice\x12\x1a\n" +
 	"\bsequence\x18\x14 \x01(\x04R\bsequence\x12\x1b\n" +
 	"\tplaced_at\x18\x15 \x01(\x03R\bplacedAt\x12\x1d\n" +

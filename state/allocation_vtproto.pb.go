@@ -129,6 +129,9 @@ func (this *Allocation) EqualVT(that *Allocation) bool {
 			}
 		}
 	}
+	if this.ExpectedMs != that.ExpectedMs {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -264,6 +267,13 @@ func (m *Allocation) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.ExpectedMs != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.ExpectedMs))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xf8
 	}
 	if len(m.Named) > 0 {
 		for iNdEx := len(m.Named) - 1; iNdEx >= 0; iNdEx-- {
@@ -759,6 +769,9 @@ func (m *Allocation) SizeVT() (n int) {
 			l = e.SizeVT()
 			n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
+	}
+	if m.ExpectedMs != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.ExpectedMs))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1667,6 +1680,25 @@ func (m *Allocation) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 31:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ExpectedMs", wireType)
+			}
+			m.ExpectedMs = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.ExpectedMs |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -73,6 +73,14 @@ func (v *View) liveAllocationsOf(job *Job) iter.Seq[*Allocation] {
 	return allocations.scan(v.txn, byLiveness, numbered(key(job.Spec.Queue), job.Serial))
 }
 
+// OldestLiveAllocation returns the first placed of a job's live allocations, or nil.
+func (v *View) OldestLiveAllocation(job *Job) *Allocation {
+	for allocation := range v.liveAllocationsOf(job) {
+		return allocation
+	}
+	return nil
+}
+
 func (v *View) hasLiveAllocations(queue string) bool {
 	return len(take(v.LiveAllocations(queue), 1)) > 0
 }

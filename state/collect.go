@@ -131,3 +131,13 @@ func (v *View) forgottenTenants(now int64) iter.Seq[*Tenant] {
 		}
 	}
 }
+
+// Discard removes a finished job and its allocations at once, for a caller that keeps no past.
+// Rows that come and go within one batch never reach the indexes, which is most of their cost.
+func (b Batch) Discard(job *Job, theirs []*Allocation) {
+	for _, allocation := range theirs {
+		b.tx.putAllocation(b.tx.Allocation(allocation.Id), nil)
+	}
+	b.tx.putJob(job, nil)
+	b.tx.evaluationIDs.remove(job.Evaluation.GetId())
+}

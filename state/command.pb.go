@@ -736,7 +736,8 @@ type RegisterJob struct {
 	// What the history says of those of its dependencies that are gone.
 	Endings []*Ending `protobuf:"bytes,7,rep,name=endings,proto3" json:"endings,omitempty"`
 	// Keeps a parameterized job from being shared.
-	Private       bool `protobuf:"varint,8,opt,name=private,proto3" json:"private,omitempty"`
+	Private       bool   `protobuf:"varint,8,opt,name=private,proto3" json:"private,omitempty"`
+	Work          uint64 `protobuf:"fixed64,9,opt,name=work,proto3" json:"work,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -825,6 +826,13 @@ func (x *RegisterJob) GetPrivate() bool {
 		return x.Private
 	}
 	return false
+}
+
+func (x *RegisterJob) GetWork() uint64 {
+	if x != nil {
+		return x.Work
+	}
+	return 0
 }
 
 // DispatchJob creates a child of a parameterized job.
@@ -2148,7 +2156,7 @@ const file_state_command_proto_rawDesc = "" +
 	"\x06Remark\x12\x1c\n" +
 	"\tpositions\x18\x01 \x03(\x05R\tpositions\x121\n" +
 	"\arefusal\x18\x02 \x01(\x0e2\x17.usher.state.v1.RefusalR\arefusal\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\x9e\x02\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\xb2\x02\n" +
 	"\vRegisterJob\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12(\n" +
@@ -2158,7 +2166,8 @@ const file_state_command_proto_rawDesc = "" +
 	"\vcheck_index\x18\x06 \x01(\x04H\x00R\n" +
 	"checkIndex\x88\x01\x01\x120\n" +
 	"\aendings\x18\a \x03(\v2\x16.usher.state.v1.EndingR\aendings\x12\x18\n" +
-	"\aprivate\x18\b \x01(\bR\aprivateB\x0e\n" +
+	"\aprivate\x18\b \x01(\bR\aprivate\x12\x12\n" +
+	"\x04work\x18\t \x01(\x06R\x04workB\x0e\n" +
 	"\f_check_index\"\xcd\x01\n" +
 	"\vDispatchJob\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +

@@ -5,6 +5,7 @@
 package state
 
 import (
+	binary "encoding/binary"
 	fmt "fmt"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
 	proto "google.golang.org/protobuf/proto"
@@ -736,6 +737,9 @@ func (this *RegisterJob) EqualVT(that *RegisterJob) bool {
 		}
 	}
 	if this.Private != that.Private {
+		return false
+	}
+	if this.Work != that.Work {
 		return false
 	}
 	return string(this.unknownFields) == string(that.unknownFields)
@@ -2179,6 +2183,12 @@ func (m *RegisterJob) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.Work != 0 {
+		i -= 8
+		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.Work))
+		i--
+		dAtA[i] = 0x49
 	}
 	if m.Private {
 		i--
@@ -3801,6 +3811,9 @@ func (m *RegisterJob) SizeVT() (n int) {
 	}
 	if m.Private {
 		n += 2
+	}
+	if m.Work != 0 {
+		n += 9
 	}
 	n += len(m.unknownFields)
 	return n
@@ -6190,6 +6203,16 @@ func (m *RegisterJob) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Private = bool(v != 0)
+		case 9:
+			if wireType != 1 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Work", wireType)
+			}
+			m.Work = 0
+			if (iNdEx + 8) > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Work = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+			iNdEx += 8
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -16,6 +16,9 @@ func decayed(used float64, holds, elapsedMs, halfLifeMs int64) float64 {
 	return used + float64((used-level)*expm1(-float64(elapsedMs)/meanLife))
 }
 
+// taylor holds 1/n! for n from 11 down to 2.
+var taylor = [...][2]float64{{1.0 / 3628800, 1.0 / 39916800}, {1.0 / 40320, 1.0 / 362880}, {1.0 / 720, 1.0 / 5040}, {1.0 / 24, 1.0 / 120}, {1.0 / 2, 1.0 / 6}}
+
 // expm1 is e^x - 1, for x <= 0. It halves x until the Taylor series is short, and squares its way back.
 func expm1(x float64) float64 {
 	if x < -40 {
@@ -25,11 +28,13 @@ func expm1(x float64) float64 {
 	for ; x < -1.0/16; halvings++ {
 		x = float64(x / 2)
 	}
+	// The terms go in pairs, which a processor works out side by side.
+	square := float64(x * x)
 	var tail float64
-	for n := 10.0; n >= 2; n-- {
-		tail = x * (1 + tail) / n
+	for _, pair := range &taylor {
+		tail = float64(tail*square) + (pair[0] + float64(pair[1]*x))
 	}
-	e := x + float64(x*tail)
+	e := x + float64(square*tail)
 	for range halvings {
 		e = float64(e * (e + 2))
 	}

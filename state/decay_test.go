@@ -13,5 +13,5 @@ func TestExpm1IsAccurateAndTheSameEverywhere(t *testing.T) {
 		require.InEpsilon(t, math.Expm1(x), expm1(x), 1e-15, x)
 		bits = bits*31 + math.Float64bits(expm1(x))
 	}
-	require.Equal(t, uint64(0xf1930644a826b946), bits, "servers of different versions would drift apart")
+	require.Equal(t, uint64(0x1c9410b3ff490ea4), bits, "servers of different versions would drift apart")
 }

@@ -246,6 +246,8 @@ type Job struct {
 	// The longest time limit that its allocations were given, or -1 if one had none; 0 if none is known.
 	PlacedLimitMs int64  `protobuf:"varint,33,opt,name=placed_limit_ms,json=placedLimitMs,proto3" json:"placed_limit_ms,omitempty"`
 	Usage         *Usage `protobuf:"bytes,34,opt,name=usage,proto3" json:"usage,omitempty"`
+	// A hash of its name and commands, which is the same for runs of the same work; 0 for a child, or if unknown.
+	Work          uint64 `protobuf:"fixed64,35,opt,name=work,proto3" json:"work,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -516,6 +518,13 @@ func (x *Job) GetUsage() *Usage {
 		return x.Usage
 	}
 	return nil
+}
+
+func (x *Job) GetWork() uint64 {
+	if x != nil {
+		return x.Work
+	}
+	return 0
 }
 
 // Usage is what the allocations of a job that have ended used, as far as their engine told.
@@ -1704,7 +1713,7 @@ var File_state_job_proto protoreflect.FileDescriptor
 
 const file_state_job_proto_rawDesc = "" +
 	"\n" +
-	"\x0fstate/job.proto\x12\x0eusher.state.v1\x1a\x10state/spec.proto\"\xd5\n" +
+	"\x0fstate/job.proto\x12\x0eusher.state.v1\x1a\x10state/spec.proto\"\xe9\n" +
 	"\n" +
 	"\x03Job\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
@@ -1747,7 +1756,8 @@ const file_state_job_proto_rawDesc = "" +
 	"\bchildren\x18\x1d \x01(\v2\x18.usher.state.v1.ChildrenR\bchildren\x12*\n" +
 	"\x11first_submit_time\x18  \x01(\x03R\x0ffirstSubmitTime\x12&\n" +
 	"\x0fplaced_limit_ms\x18! \x01(\x03R\rplacedLimitMs\x12+\n" +
-	"\x05usage\x18\" \x01(\v2\x15.usher.state.v1.UsageR\x05usage\"]\n" +
+	"\x05usage\x18\" \x01(\v2\x15.usher.state.v1.UsageR\x05usage\x12\x12\n" +
+	"\x04work\x18# \x01(\x06R\x04work\"]\n" +
 	"\aOutcome\x12\x0e\n" +
 	"\n" +
 	"UNFINISHED\x10\x00\x12\r\n" +

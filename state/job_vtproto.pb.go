@@ -157,6 +157,9 @@ func (this *Job) EqualVT(that *Job) bool {
 	if !this.Usage.EqualVT(that.Usage) {
 		return false
 	}
+	if this.Work != that.Work {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -730,6 +733,14 @@ func (m *Job) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.Work != 0 {
+		i -= 8
+		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.Work))
+		i--
+		dAtA[i] = 0x2
+		i--
+		dAtA[i] = 0x99
 	}
 	if m.Usage != nil {
 		size, err := m.Usage.MarshalToSizedBufferVT(dAtA[:i])
@@ -2160,6 +2171,9 @@ func (m *Job) SizeVT() (n int) {
 		l = m.Usage.SizeVT()
 		n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
+	if m.Work != 0 {
+		n += 10
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -3499,6 +3513,16 @@ func (m *Job) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 35:
+			if wireType != 1 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Work", wireType)
+			}
+			m.Work = 0
+			if (iNdEx + 8) > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Work = uint64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
+			iNdEx += 8
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -88,9 +88,9 @@ func (c *QueueConfig) sameTenancy(other *QueueConfig) bool {
 		(!c.FoldUnlisted || slices.EqualFunc(c.Tenants, other.Tenants, sameName))
 }
 
-// Format returns the oldest format that gives every job the tenant which the config does.
+// Format returns the oldest format whose servers follow all of the config.
 func (c *QueueConfig) Format() uint32 {
-	if c.TenantOwnerKey != QueueConfig_NO_OWNER_KEY {
+	if c.TenantOwnerKey != QueueConfig_NO_OWNER_KEY || c.FixedRunTimes {
 		return FormatOfOwners
 	}
 	return 1

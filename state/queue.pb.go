@@ -121,6 +121,63 @@ func (QueueConfig_OwnerKey) EnumDescriptor() ([]byte, []int) {
 	return file_state_queue_proto_rawDescGZIP(), []int{2, 1}
 }
 
+// Likeness is what the jobs of a kind share besides their owner, closest first.
+// A job's work is its parent, or else its name and commands.
+type RunTimes_Likeness int32
+
+const (
+	RunTimes_WORK_SIZE_LIMIT RunTimes_Likeness = 0
+	RunTimes_WORK            RunTimes_Likeness = 1
+	RunTimes_SIZE_LIMIT      RunTimes_Likeness = 2
+	RunTimes_LIMIT           RunTimes_Likeness = 3
+	RunTimes_OWNER           RunTimes_Likeness = 4
+)
+
+// Enum value maps for RunTimes_Likeness.
+var (
+	RunTimes_Likeness_name = map[int32]string{
+		0: "WORK_SIZE_LIMIT",
+		1: "WORK",
+		2: "SIZE_LIMIT",
+		3: "LIMIT",
+		4: "OWNER",
+	}
+	RunTimes_Likeness_value = map[string]int32{
+		"WORK_SIZE_LIMIT": 0,
+		"WORK":            1,
+		"SIZE_LIMIT":      2,
+		"LIMIT":           3,
+		"OWNER":           4,
+	}
+)
+
+func (x RunTimes_Likeness) Enum() *RunTimes_Likeness {
+	p := new(RunTimes_Likeness)
+	*p = x
+	return p
+}
+
+func (x RunTimes_Likeness) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (RunTimes_Likeness) Descriptor() protoreflect.EnumDescriptor {
+	return file_state_queue_proto_enumTypes[2].Descriptor()
+}
+
+func (RunTimes_Likeness) Type() protoreflect.EnumType {
+	return &file_state_queue_proto_enumTypes[2]
+}
+
+func (x RunTimes_Likeness) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use RunTimes_Likeness.Descriptor instead.
+func (RunTimes_Likeness) EnumDescriptor() ([]byte, []int) {
+	return file_state_queue_proto_rawDescGZIP(), []int{7, 0}
+}
+
 // Queue is a queue's row.
 type Queue struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -316,8 +373,10 @@ type QueueConfig struct {
 	Tenants []*TenantPolicy `protobuf:"bytes,17,rep,name=tenants,proto3" json:"tenants,omitempty"`
 	// For tenants that are not listed.
 	TenantDefaults *TenantPolicy `protobuf:"bytes,18,opt,name=tenant_defaults,json=tenantDefaults,proto3" json:"tenant_defaults,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Set by learn_run_times = false: a job is expected to run to its time limit.
+	FixedRunTimes bool `protobuf:"varint,20,opt,name=fixed_run_times,json=fixedRunTimes,proto3" json:"fixed_run_times,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *QueueConfig) Reset() {
@@ -481,6 +540,13 @@ func (x *QueueConfig) GetTenantDefaults() *TenantPolicy {
 		return x.TenantDefaults
 	}
 	return nil
+}
+
+func (x *QueueConfig) GetFixedRunTimes() bool {
+	if x != nil {
+		return x.FixedRunTimes
+	}
+	return false
 }
 
 // Plugin names a plugin and holds the body of its block.
@@ -797,6 +863,93 @@ func (x *Tenant) GetQueued() int32 {
 	return 0
 }
 
+// RunTimes is how long one owner's latest jobs ran in one tenant of a queue. It outlives the jobs.
+type RunTimes struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Queue  string                 `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	Tenant string                 `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	Owner  string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Those that ran last come first.
+	Kinds     []*RunTimes_Kind `protobuf:"bytes,4,rep,name=kinds,proto3" json:"kinds,omitempty"`
+	LearnedAt int64            `protobuf:"varint,5,opt,name=learned_at,json=learnedAt,proto3" json:"learned_at,omitempty"`
+	// The runs in a row that only their closest kind has learned from.
+	Unsampled     int32 `protobuf:"varint,6,opt,name=unsampled,proto3" json:"unsampled,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RunTimes) Reset() {
+	*x = RunTimes{}
+	mi := &file_state_queue_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunTimes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunTimes) ProtoMessage() {}
+
+func (x *RunTimes) ProtoReflect() protoreflect.Message {
+	mi := &file_state_queue_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunTimes.ProtoReflect.Descriptor instead.
+func (*RunTimes) Descriptor() ([]byte, []int) {
+	return file_state_queue_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *RunTimes) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *RunTimes) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *RunTimes) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *RunTimes) GetKinds() []*RunTimes_Kind {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
+}
+
+func (x *RunTimes) GetLearnedAt() int64 {
+	if x != nil {
+		return x.LearnedAt
+	}
+	return 0
+}
+
+func (x *RunTimes) GetUnsampled() int32 {
+	if x != nil {
+		return x.Unsampled
+	}
+	return 0
+}
+
 // Checkpoint is an allocator's own state. It may hold secrets.
 type Checkpoint struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -808,7 +961,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_state_queue_proto_msgTypes[7]
+	mi := &file_state_queue_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +973,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[7]
+	mi := &file_state_queue_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +986,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{7}
+	return file_state_queue_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Checkpoint) GetQueue() string {
@@ -846,6 +999,69 @@ func (x *Checkpoint) GetQueue() string {
 func (x *Checkpoint) GetData() []byte {
 	if x != nil {
 		return x.Data
+	}
+	return nil
+}
+
+// Kind is jobs that are alike.
+type RunTimes_Kind struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A hash of what they share.
+	Key      uint64            `protobuf:"fixed64,1,opt,name=key,proto3" json:"key,omitempty"`
+	Likeness RunTimes_Likeness `protobuf:"varint,2,opt,name=likeness,proto3,enum=usher.state.v1.RunTimes_Likeness" json:"likeness,omitempty"`
+	// Latest first.
+	RunMs         []int64 `protobuf:"varint,3,rep,packed,name=run_ms,json=runMs,proto3" json:"run_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RunTimes_Kind) Reset() {
+	*x = RunTimes_Kind{}
+	mi := &file_state_queue_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunTimes_Kind) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunTimes_Kind) ProtoMessage() {}
+
+func (x *RunTimes_Kind) ProtoReflect() protoreflect.Message {
+	mi := &file_state_queue_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunTimes_Kind.ProtoReflect.Descriptor instead.
+func (*RunTimes_Kind) Descriptor() ([]byte, []int) {
+	return file_state_queue_proto_rawDescGZIP(), []int{7, 0}
+}
+
+func (x *RunTimes_Kind) GetKey() uint64 {
+	if x != nil {
+		return x.Key
+	}
+	return 0
+}
+
+func (x *RunTimes_Kind) GetLikeness() RunTimes_Likeness {
+	if x != nil {
+		return x.Likeness
+	}
+	return RunTimes_WORK_SIZE_LIMIT
+}
+
+func (x *RunTimes_Kind) GetRunMs() []int64 {
+	if x != nil {
+		return x.RunMs
 	}
 	return nil
 }
@@ -868,7 +1084,7 @@ const file_state_queue_proto_rawDesc = "" +
 	"\x05turns\x18\t \x01(\v2\x15.usher.state.v1.TurnsR\x05turns\"8\n" +
 	"\x05Turns\x12\x1b\n" +
 	"\tkept_head\x18\x01 \x01(\x04R\bkeptHead\x12\x12\n" +
-	"\x04owed\x18\x02 \x03(\x04R\x04owed\"\xdf\a\n" +
+	"\x04owed\x18\x02 \x03(\x04R\x04owed\"\x87\b\n" +
 	"\vQueueConfig\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12N\n" +
 	"\x10tenant_owner_key\x18\x13 \x01(\x0e2$.usher.state.v1.QueueConfig.OwnerKeyR\x0etenantOwnerKey\x12&\n" +
@@ -890,7 +1106,8 @@ const file_state_queue_proto_rawDesc = "" +
 	"\tallocator\x18\x0f \x01(\v2\x16.usher.state.v1.PluginR\tallocator\x120\n" +
 	"\aweights\x18\x10 \x03(\v2\x16.usher.state.v1.WeightR\aweights\x126\n" +
 	"\atenants\x18\x11 \x03(\v2\x1c.usher.state.v1.TenantPolicyR\atenants\x12E\n" +
-	"\x0ftenant_defaults\x18\x12 \x01(\v2\x1c.usher.state.v1.TenantPolicyR\x0etenantDefaults\"/\n" +
+	"\x0ftenant_defaults\x18\x12 \x01(\v2\x1c.usher.state.v1.TenantPolicyR\x0etenantDefaults\x12&\n" +
+	"\x0ffixed_run_times\x18\x14 \x01(\bR\rfixedRunTimes\"/\n" +
 	"\bBackfill\x12\f\n" +
 	"\bSHORTEST\x10\x00\x12\f\n" +
 	"\bPRIORITY\x10\x01\x12\a\n" +
@@ -924,7 +1141,26 @@ const file_state_queue_proto_rawDesc = "" +
 	"\aused_at\x18\x04 \x01(\x03R\x06usedAt\x12\x14\n" +
 	"\x05holds\x18\x05 \x01(\x03R\x05holds\x12\x18\n" +
 	"\arunning\x18\x06 \x01(\x05R\arunning\x12\x16\n" +
-	"\x06queued\x18\a \x01(\x05R\x06queued\"6\n" +
+	"\x06queued\x18\a \x01(\x05R\x06queued\"\x81\x03\n" +
+	"\bRunTimes\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x16\n" +
+	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x123\n" +
+	"\x05kinds\x18\x04 \x03(\v2\x1d.usher.state.v1.RunTimes.KindR\x05kinds\x12\x1d\n" +
+	"\n" +
+	"learned_at\x18\x05 \x01(\x03R\tlearnedAt\x12\x1c\n" +
+	"\tunsampled\x18\x06 \x01(\x05R\tunsampled\x1an\n" +
+	"\x04Kind\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x06R\x03key\x12=\n" +
+	"\blikeness\x18\x02 \x01(\x0e2!.usher.state.v1.RunTimes.LikenessR\blikeness\x12\x15\n" +
+	"\x06run_ms\x18\x03 \x03(\x03R\x05runMs\"O\n" +
+	"\bLikeness\x12\x13\n" +
+	"\x0fWORK_SIZE_LIMIT\x10\x00\x12\b\n" +
+	"\x04WORK\x10\x01\x12\x0e\n" +
+	"\n" +
+	"SIZE_LIMIT\x10\x02\x12\t\n" +
+	"\x05LIMIT\x10\x03\x12\t\n" +
+	"\x05OWNER\x10\x04\"6\n" +
 	"\n" +
 	"Checkpoint\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x12\n" +
@@ -942,35 +1178,40 @@ func file_state_queue_proto_rawDescGZIP() []byte {
 	return file_state_queue_proto_rawDescData
 }
 
-var file_state_queue_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_state_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_state_queue_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_state_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_state_queue_proto_goTypes = []any{
 	(QueueConfig_Backfill)(0), // 0: usher.state.v1.QueueConfig.Backfill
 	(QueueConfig_OwnerKey)(0), // 1: usher.state.v1.QueueConfig.OwnerKey
-	(*Queue)(nil),             // 2: usher.state.v1.Queue
-	(*Turns)(nil),             // 3: usher.state.v1.Turns
-	(*QueueConfig)(nil),       // 4: usher.state.v1.QueueConfig
-	(*Plugin)(nil),            // 5: usher.state.v1.Plugin
-	(*Weight)(nil),            // 6: usher.state.v1.Weight
-	(*TenantPolicy)(nil),      // 7: usher.state.v1.TenantPolicy
-	(*Tenant)(nil),            // 8: usher.state.v1.Tenant
-	(*Checkpoint)(nil),        // 9: usher.state.v1.Checkpoint
+	(RunTimes_Likeness)(0),    // 2: usher.state.v1.RunTimes.Likeness
+	(*Queue)(nil),             // 3: usher.state.v1.Queue
+	(*Turns)(nil),             // 4: usher.state.v1.Turns
+	(*QueueConfig)(nil),       // 5: usher.state.v1.QueueConfig
+	(*Plugin)(nil),            // 6: usher.state.v1.Plugin
+	(*Weight)(nil),            // 7: usher.state.v1.Weight
+	(*TenantPolicy)(nil),      // 8: usher.state.v1.TenantPolicy
+	(*Tenant)(nil),            // 9: usher.state.v1.Tenant
+	(*RunTimes)(nil),          // 10: usher.state.v1.RunTimes
+	(*Checkpoint)(nil),        // 11: usher.state.v1.Checkpoint
+	(*RunTimes_Kind)(nil),     // 12: usher.state.v1.RunTimes.Kind
 }
 var file_state_queue_proto_depIdxs = []int32{
-	4, // 0: usher.state.v1.Queue.config:type_name -> usher.state.v1.QueueConfig
-	3, // 1: usher.state.v1.Queue.turns:type_name -> usher.state.v1.Turns
-	1, // 2: usher.state.v1.QueueConfig.tenant_owner_key:type_name -> usher.state.v1.QueueConfig.OwnerKey
-	0, // 3: usher.state.v1.QueueConfig.backfill:type_name -> usher.state.v1.QueueConfig.Backfill
-	5, // 4: usher.state.v1.QueueConfig.allocator:type_name -> usher.state.v1.Plugin
-	6, // 5: usher.state.v1.QueueConfig.weights:type_name -> usher.state.v1.Weight
-	7, // 6: usher.state.v1.QueueConfig.tenants:type_name -> usher.state.v1.TenantPolicy
-	7, // 7: usher.state.v1.QueueConfig.tenant_defaults:type_name -> usher.state.v1.TenantPolicy
-	5, // 8: usher.state.v1.Weight.plugin:type_name -> usher.state.v1.Plugin
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	5,  // 0: usher.state.v1.Queue.config:type_name -> usher.state.v1.QueueConfig
+	4,  // 1: usher.state.v1.Queue.turns:type_name -> usher.state.v1.Turns
+	1,  // 2: usher.state.v1.QueueConfig.tenant_owner_key:type_name -> usher.state.v1.QueueConfig.OwnerKey
+	0,  // 3: usher.state.v1.QueueConfig.backfill:type_name -> usher.state.v1.QueueConfig.Backfill
+	6,  // 4: usher.state.v1.QueueConfig.allocator:type_name -> usher.state.v1.Plugin
+	7,  // 5: usher.state.v1.QueueConfig.weights:type_name -> usher.state.v1.Weight
+	8,  // 6: usher.state.v1.QueueConfig.tenants:type_name -> usher.state.v1.TenantPolicy
+	8,  // 7: usher.state.v1.QueueConfig.tenant_defaults:type_name -> usher.state.v1.TenantPolicy
+	6,  // 8: usher.state.v1.Weight.plugin:type_name -> usher.state.v1.Plugin
+	12, // 9: usher.state.v1.RunTimes.kinds:type_name -> usher.state.v1.RunTimes.Kind
+	2,  // 10: usher.state.v1.RunTimes.Kind.likeness:type_name -> usher.state.v1.RunTimes.Likeness
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_state_queue_proto_init() }
@@ -983,8 +1224,8 @@ func file_state_queue_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_queue_proto_rawDesc), len(file_state_queue_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   8,
+			NumEnums:      3,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -84,6 +84,9 @@ func (c *Command_ApplyQueue) apply(tx *transaction) (*Result, error) {
 			tx.putTenant(tenant, tenant.settled(before.Config, tx.now()))
 		}
 	}
+	if config.FixedRunTimes {
+		tx.forgetRunTimes(config.Name)
+	}
 	if before != nil && !before.Config.sameTenancy(config) {
 		tx.recountQueued(config)
 	}
@@ -129,6 +132,7 @@ func (c *Command_DeleteQueue) apply(tx *transaction) (*Result, error) {
 		tx.putTenant(tenant, nil)
 	}
 	tx.dropCheckpoint(name)
+	tx.forgetRunTimes(name)
 	tx.putQueue(queue, nil)
 	return &Result{}, nil
 }

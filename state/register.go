@@ -29,6 +29,9 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 
 	job := tx.newJob(request.Namespace, request.Id, "", request.Spec)
 	job.Owner = tx.caller.OwnerOfUpdate(before)
+	if tx.header.Format >= FormatOfOwners {
+		job.Work = request.Work
+	}
 	tx.interner.share(job)
 	// An admin's update leaves a job with its tenant.
 	job.FixedTenant, job.Held = cmp.Or(tx.callersTenant(), request.FixedTenant, before.GetFixedTenant()), request.Held

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/usher/usher/state/message"
 )
@@ -93,6 +94,14 @@ func (l *loader) add(frame *Frame) error {
 	case *Frame_Tenant:
 		tenants.put(l.txn, item.Tenant)
 		l.countTenant(item.Tenant, +1)
+	case *Frame_RunTimes:
+		if slices.ContainsFunc(item.RunTimes.Kinds, func(k *RunTimes_Kind) bool {
+			return len(k.RunMs) == 0 || RunTimes_Likeness_name[int32(k.Likeness)] == ""
+		}) {
+			return errors.New("it has run times of an unknown kind")
+		}
+		runTimes.put(l.txn, item.RunTimes)
+		l.runTimeRows++
 	case *Frame_Token:
 		if len(item.Token.Hash) == 0 {
 			return errors.New("it has a token with no secret")

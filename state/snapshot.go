@@ -36,6 +36,9 @@ func (v *View) Save(to io.Writer) error {
 	for row := range tenants.all(v.txn) {
 		out.write(&Frame{Item: &Frame_Tenant{row}})
 	}
+	for row := range runTimes.all(v.txn) {
+		out.write(&Frame{Item: &Frame_RunTimes{row}})
+	}
 	shared := map[*Spec]uint32{}
 	for row := range jobs.all(v.txn) {
 		out.write(jobFrame(row, shared))

@@ -271,6 +271,7 @@ type Frame struct {
 	//	*Frame_Record
 	//	*Frame_Receipt
 	//	*Frame_Token
+	//	*Frame_RunTimes
 	//	*Frame_Checksum
 	Item isFrame_Item `protobuf_oneof:"item"`
 	// Numbers, from 1, a spec that several jobs share. Only the first such job carries it.
@@ -415,6 +416,15 @@ func (x *Frame) GetToken() *Token {
 	return nil
 }
 
+func (x *Frame) GetRunTimes() *RunTimes {
+	if x != nil {
+		if x, ok := x.Item.(*Frame_RunTimes); ok {
+			return x.RunTimes
+		}
+	}
+	return nil
+}
+
 func (x *Frame) GetChecksum() uint32 {
 	if x != nil {
 		if x, ok := x.Item.(*Frame_Checksum); ok {
@@ -480,6 +490,10 @@ type Frame_Token struct {
 	Token *Token `protobuf:"bytes,13,opt,name=token,proto3,oneof"`
 }
 
+type Frame_RunTimes struct {
+	RunTimes *RunTimes `protobuf:"bytes,14,opt,name=run_times,json=runTimes,proto3,oneof"`
+}
+
 type Frame_Checksum struct {
 	// CRC-32C of all the bytes before this frame.
 	Checksum uint32 `protobuf:"fixed32,11,opt,name=checksum,proto3,oneof"`
@@ -506,6 +520,8 @@ func (*Frame_Record) isFrame_Item() {}
 func (*Frame_Receipt) isFrame_Item() {}
 
 func (*Frame_Token) isFrame_Item() {}
+
+func (*Frame_RunTimes) isFrame_Item() {}
 
 func (*Frame_Checksum) isFrame_Item() {}
 
@@ -539,7 +555,7 @@ const file_state_snapshot_proto_rawDesc = "" +
 	"\tissued_at\x18\x02 \x01(\x03R\bissuedAt\x12.\n" +
 	"\x06result\x18\x03 \x01(\v2\x16.usher.state.v1.ResultR\x06result\x121\n" +
 	"\arefusal\x18\x04 \x01(\x0e2\x17.usher.state.v1.RefusalR\arefusal\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\tR\amessage\"\xfd\x04\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"\xb6\x05\n" +
 	"\x05Frame\x120\n" +
 	"\x06header\x18\x01 \x01(\v2\x16.usher.state.v1.HeaderH\x00R\x06header\x129\n" +
 	"\tnamespace\x18\x02 \x01(\v2\x19.usher.state.v1.NamespaceH\x00R\tnamespace\x12-\n" +
@@ -558,7 +574,8 @@ const file_state_snapshot_proto_rawDesc = "" +
 	"\x06record\x18\t \x01(\fH\x00R\x06record\x123\n" +
 	"\areceipt\x18\n" +
 	" \x01(\v2\x17.usher.state.v1.ReceiptH\x00R\areceipt\x12-\n" +
-	"\x05token\x18\r \x01(\v2\x15.usher.state.v1.TokenH\x00R\x05token\x12\x1c\n" +
+	"\x05token\x18\r \x01(\v2\x15.usher.state.v1.TokenH\x00R\x05token\x127\n" +
+	"\trun_times\x18\x0e \x01(\v2\x18.usher.state.v1.RunTimesH\x00R\brunTimes\x12\x1c\n" +
 	"\bchecksum\x18\v \x01(\aH\x00R\bchecksum\x12\x1f\n" +
 	"\vshared_spec\x18\f \x01(\rR\n" +
 	"sharedSpecB\x06\n" +
@@ -591,6 +608,7 @@ var file_state_snapshot_proto_goTypes = []any{
 	(*Allocation)(nil), // 10: usher.state.v1.Allocation
 	(*Evaluation)(nil), // 11: usher.state.v1.Evaluation
 	(*Token)(nil),      // 12: usher.state.v1.Token
+	(*RunTimes)(nil),   // 13: usher.state.v1.RunTimes
 }
 var file_state_snapshot_proto_depIdxs = []int32{
 	3,  // 0: usher.state.v1.Receipt.result:type_name -> usher.state.v1.Result
@@ -605,11 +623,12 @@ var file_state_snapshot_proto_depIdxs = []int32{
 	11, // 9: usher.state.v1.Frame.evaluation:type_name -> usher.state.v1.Evaluation
 	1,  // 10: usher.state.v1.Frame.receipt:type_name -> usher.state.v1.Receipt
 	12, // 11: usher.state.v1.Frame.token:type_name -> usher.state.v1.Token
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	13, // 12: usher.state.v1.Frame.run_times:type_name -> usher.state.v1.RunTimes
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_state_snapshot_proto_init() }
@@ -635,6 +654,7 @@ func file_state_snapshot_proto_init() {
 		(*Frame_Record)(nil),
 		(*Frame_Receipt)(nil),
 		(*Frame_Token)(nil),
+		(*Frame_RunTimes)(nil),
 		(*Frame_Checksum)(nil),
 	}
 	type x struct{}

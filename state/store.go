@@ -37,7 +37,8 @@ func newLookups() *lookups { return &lookups{specUsers: specUsers{}} }
 type View struct {
 	txn    *tables
 	header *Header
-	// These six are derived from the tables.
+	// These seven are derived from the tables.
+	runTimeRows   int32
 	tenantCount   int32
 	queuedCount   int32
 	parentCount   int32
@@ -60,6 +61,7 @@ type Changes struct {
 	Index       uint64
 	Queues      []Change[Queue]
 	Tenants     []Change[Tenant]
+	RunTimes    []Change[RunTimes]
 	Jobs        []Change[Job]
 	Allocations []Change[Allocation]
 	// Restored says that a snapshot replaced everything. No rows are listed.
@@ -79,7 +81,7 @@ func NewStore(guard Guard) *Store {
 func newEmptyStore() *Store {
 	schema := &memdb.DBSchema{Tables: map[string]*memdb.TableSchema{}}
 	for _, table := range []*memdb.TableSchema{
-		namespaces.schema(), queues.schema(), checkpoints.schema(), tenants.schema(),
+		namespaces.schema(), queues.schema(), checkpoints.schema(), tenants.schema(), runTimes.schema(),
 		jobs.schema(), allocations.schema(), evaluations.schema(), tokens.schema(),
 	} {
 		schema.Tables[table.Name] = table

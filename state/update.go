@@ -55,6 +55,7 @@ func (tx *transaction) update(before *Allocation, update *UpdateAllocations_Upda
 	progress.move(before.State(), after.State())
 	if !after.Live() {
 		edited.Live--
+		tx.learn(edited, after)
 		if tx.header.Format >= FormatOfOwners {
 			edited.Usage = edited.Usage.with(after.Status)
 		}

@@ -54,6 +54,7 @@ func printExplanation(cmd *cobra.Command, e *api.Explanation) error {
 	if e.Waiting != nil {
 		addWaitingFacts(&facts, e.Waiting)
 	}
+	addExpectation(&facts, e.Expectation)
 	if e.Result != nil {
 		facts.Row("Result", console.StatusStyle(string(e.Result.Outcome)).Of(describeResult(e.Result)))
 		if used := describeUsage(e.Result); used != "" {
@@ -84,12 +85,33 @@ func addWaitingFacts(facts *terminal.Table, w *api.Waiting) {
 	}
 	facts.Row("Waited", terminal.Duration(w.Waited))
 	facts.Row("Reason", w.Reason)
+	startsAt := func(label string, at time.Time, assumes string) {
+		facts.Row(label, fmt.Sprintf("starts in %s, at %s", terminal.Duration(time.Until(at)), terminal.Time(at)))
+		facts.Row(terminal.Faint.Of(""), terminal.Faint.Of(assumes))
+	}
+	if !w.LikelyStart.IsZero() && !w.LikelyStart.Equal(w.EstimatedStart) {
+		startsAt("Likely", w.LikelyStart, w.LikelyAssumes)
+	}
 	if w.EstimatedStart.IsZero() {
 		facts.Row("Estimate", "none: "+w.NoEstimate)
 	} else {
-		facts.Row("Estimate", fmt.Sprintf("starts in %s, at %s", terminal.Duration(time.Until(w.EstimatedStart)), terminal.Time(w.EstimatedStart)))
-		facts.Row(terminal.Faint.Of(""), terminal.Faint.Of(w.Assumes))
+		startsAt("Estimate", w.EstimatedStart, w.Assumes)
 	}
+}
+
+func addExpectation(facts *terminal.Table, e *api.Expectation) {
+	if e == nil {
+		return
+	}
+	if e.RunTime == 0 {
+		facts.Row("Expected", "unknown: "+e.Basis+", and it has none")
+		return
+	}
+	text := fmt.Sprintf("runs for %s: %s", terminal.Duration(e.RunTime), e.Basis)
+	for i, run := range e.Runs {
+		text += []string{", which took ", ", "}[min(i, 1)] + terminal.Duration(run)
+	}
+	facts.Row("Expected", text)
 }
 
 func describeRoute(route api.Route) string {
@@ -99,7 +121,7 @@ func describeRoute(route api.Route) string {
 	case api.Overdue:
 		return "overdue: it had waited longest, and past overdue_after"
 	case api.Backfill:
-		return "backfill: it could not delay the blocked head"
+		return "backfill: it was not expected to delay the blocked head"
 	}
 	return string(route)
 }

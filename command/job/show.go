@@ -137,6 +137,7 @@ func (s jobStatus) facts(result *api.JobResult) *terminal.Table {
 		facts.Row("Standing", s.Explanation.Summary)
 	}
 	facts.Row("Requested", describeRequest(job))
+	addExpectation(facts, s.Explanation.Expectation)
 	if used := describeUsage(result); used != "" {
 		facts.Row("Used", used)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/usher/usher/internal/agent"
 	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/internal/lib/gcpacer"
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/internal/simulator/trace"
 )
@@ -27,6 +28,8 @@ type replayFlags struct {
 	procs, nodes, nodeCPU int
 	nodeMemory            cmdline.MegabytesFlag
 	pluginDir             string
+	squeeze               float64
+	noLimits              bool
 }
 
 func addReplayFlags(cmd *cobra.Command) *replayFlags {
@@ -39,6 +42,8 @@ func addReplayFlags(cmd *cobra.Command) *replayFlags {
 	flags.StringVar(&f.log.Tenant, "tenant", "", "Take tenants from the log's `COLUMN`, such as account")
 	flags.StringVar((*string)(&f.log.Dates), "dates", "", "Read dates such as 01/02/2030 in the `ORDER` dmy or mdy")
 	flags.StringVar(&f.pluginDir, "plugin-dir", "", "Look for weight plugins in `DIR`, in place of the config's plugin_dir")
+	flags.Float64Var(&f.squeeze, "load", 1, "Divide submit times by `X`, which multiplies the load by it")
+	flags.BoolVar(&f.noLimits, "no-limits", false, "Forget the log's time limits, as if no job had stated one")
 	return f
 }
 
@@ -58,14 +63,17 @@ func (f *replayFlags) load(files []string, logFile string) (policies []replay.Po
 		policies = []replay.Policy{{Name: "default queue", Queue: config.DefaultQueue(), Plugins: pluginhost.Options{Dir: f.pluginDir}}}
 	}
 	workload, err = f.loadWorkload(logFile)
+	gcpacer.Batch()
 	return policies, workload, err
 }
 
 func (f *replayFlags) check() error {
-	const most = 1_000_000_000
+	const most, minLoad, maxLoad = 1_000_000_000, 0.01, 1000
 	switch {
 	case f.nodes > replay.MaxNodes || f.procs > most || f.nodeCPU > most:
 		return exit.Usagef("a cluster has at most %d nodes, and -procs and -node-cpu are at most %d", replay.MaxNodes, most)
+	case !(minLoad <= f.squeeze && f.squeeze <= maxLoad):
+		return exit.Usagef("-load must be from %v to %v: 1.25 is a quarter more than the log has", minLoad, maxLoad)
 	case f.nodeCPU == 0 && f.procs == 0 && (f.nodes > 0 || f.nodeMemory > 0):
 		return exit.Usagef("say how large a node is with -node-cpu: 32 processors are 32000")
 	case !slices.Contains([]trace.DateOrder{"", trace.DayFirst, trace.MonthFirst}, f.log.Dates):
@@ -111,6 +119,9 @@ func (f *replayFlags) loadWorkload(file string) (*replay.Workload, error) {
 	workload, err := replay.Fit(log, cluster)
 	if err != nil {
 		return nil, exit.Advise(fmt.Errorf("%s: %w", fileio.Name(file), err), "Give a larger cluster. -node-cpu is in MHz, and a log's processor is 1000.")
+	}
+	if workload.Squeeze(f.squeeze); f.noLimits {
+		workload.ForgetLimits()
 	}
 	for _, warning := range workload.Warnings {
 		console.Warn(f.cmd.ErrOrStderr(), fileio.Name(file)+": "+warning)

@@ -19,8 +19,8 @@ server {
 }
 
 queue "default" {
-  overdue_after      = "24h"
-  default_time_limit = "24h"
+  backfill  = "priority"
+  half_life = "7d"
 
   # Whichever server leads adopts the tasks in this folder. Servers on several
   # machines need an engine instead: allocator "nomad" or "yarn".
@@ -29,12 +29,9 @@ queue "default" {
   }
 
   weight "age" {
-    weight  = 10
-    max_age = "24h"
+    weight  = 20
+    max_age = "3d"
   }
-  weight "usage" { weight = 10 }
-  weight "size" {
-    weight   = 10
-    max_size = 64000
-  }
+  weight "usage" { weight = 60 }
+  weight "runtime" { weight = 30 }
 }

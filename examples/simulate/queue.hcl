@@ -3,16 +3,14 @@
 #   usher simulate -config examples/simulate/queue.hcl examples/simulate/jobs.csv
 
 queue "default" {
-  tenant_by     = "meta.team"
-  overdue_after = "24h"
+  tenant_by = "meta.team"
+  backfill  = "priority"
+  half_life = "7d"
 
   weight "age" {
-    weight  = 10
-    max_age = "24h"
+    weight  = 20
+    max_age = "3d"
   }
-  weight "usage" { weight = 10 }
-  weight "time_limit" {
-    weight    = 10
-    max_limit = "4h"
-  }
+  weight "usage" { weight = 60 }
+  weight "runtime" { weight = 30 }
 }

@@ -24,7 +24,7 @@ func (s *standings) explainJob(r *request) (any, error) {
 		}
 	}
 	if job != nil {
-		explanation := convert.Explanation(view, job, waiting)
+		explanation := convert.Explanation(view, job, waiting, s.server.Now())
 		explanation.Private = !r.caller().Controls(view, job)
 		return explanation, nil
 	}
@@ -46,10 +46,13 @@ func (s *standings) standing(r *request, job *state.Job) (*api.Waiting, error) {
 	}
 	ranking := explained.Ranking
 	waiting := &api.Waiting{QueueJob: *r.listedJob(explained.Standing), Total: ranking.Len(), RankedAt: ranking.AsOf.UTC(), RankingAge: s.ageOf(ranking)}
-	if explained.StartsAt == state.Never {
-		waiting.NoEstimate = explained.Basis
+	if latest := explained.Latest; latest.StartsAt == state.Never {
+		waiting.NoEstimate = latest.Basis
 	} else {
-		waiting.EstimatedStart, waiting.Assumes = ranking.WallTime(explained.StartsAt).UTC(), explained.Basis
+		waiting.EstimatedStart, waiting.Assumes = ranking.WallTime(latest.StartsAt).UTC(), latest.Basis
+	}
+	if likely := explained.Likely; likely.StartsAt != state.Never {
+		waiting.LikelyStart, waiting.LikelyAssumes = ranking.WallTime(likely.StartsAt).UTC(), likely.Basis
 	}
 	return waiting, nil
 }

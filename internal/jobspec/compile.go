@@ -20,6 +20,8 @@ type Compiled struct {
 	Namespace string
 	ID        string
 	Spec      *state.Spec
+	// Work is the same for runs of the same work.
+	Work uint64
 	// Private is set for a parameterized job that others must not dispatch.
 	Private bool
 	// Warnings name what the job asks for that has no effect.
@@ -50,7 +52,7 @@ func (f *File) Compile() (*Compiled, error) {
 	if c.job(); len(c.faults) > 0 {
 		return nil, c.faults.Err()
 	}
-	compiled := &Compiled{Namespace: *c.j.Namespace, ID: *c.j.ID, Spec: specOf(c.j), Private: c.j.ParameterizedJob != nil && isPrivate(c.j), checked: c}
+	compiled := &Compiled{Namespace: *c.j.Namespace, ID: *c.j.ID, Spec: specOf(c.j), Work: workOf(c.j), Private: c.j.ParameterizedJob != nil && isPrivate(c.j), checked: c}
 	var err error
 	if compiled.Spec.Source, err = encodeSource(c.j); err != nil {
 		c.must(c.j, "config", err)

@@ -67,7 +67,7 @@ func (s *Server) Compile(ctx context.Context, registration Registration) (comman
 	}
 	register := &state.RegisterJob{
 		Namespace: compiled.Namespace, Id: compiled.ID, Spec: compiled.Spec, Held: registration.Held, CheckIndex: registration.CheckIndex,
-		Private: compiled.Private, Endings: view.Endings(compiled.Namespace, compiled.ID, compiled.Spec, caller.Reaches),
+		Private: compiled.Private, Work: compiled.Work, Endings: view.Endings(compiled.Namespace, compiled.ID, compiled.Spec, caller.Reaches),
 	}
 	if register.Endings != nil {
 		format = state.FormatOfOwners

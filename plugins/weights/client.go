@@ -19,6 +19,8 @@ const (
 	ScopeUnknown Scope = ""
 	ScopeJob     Scope = "job"
 	ScopeTenant  Scope = "tenant"
+	// ScopeRunTime is asked about tenants too.
+	ScopeRunTime Scope = "run time"
 )
 
 // ErrInvalidCurve is wrapped by the Err of an answer whose curve was unusable.
@@ -30,6 +32,8 @@ type Client struct {
 	Scope     Scope
 	Version   string
 	NeedsMeta bool
+	// FollowsExpectedRunTime says that a job is to be asked about again when that changes.
+	FollowsExpectedRunTime bool
 
 	rpc weightspb.WeightClient
 }
@@ -45,12 +49,14 @@ func Connect(ctx context.Context, conn grpc.ClientConnInterface, config Config) 
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{Version: response.Version, NeedsMeta: !response.IgnoresMeta, rpc: rpc}
+	client := &Client{Version: response.Version, NeedsMeta: !response.IgnoresMeta, FollowsExpectedRunTime: response.FollowsExpectedRunTime, rpc: rpc}
 	switch response.Scope {
 	case weightspb.Scope_SCOPE_JOB:
 		client.Scope = ScopeJob
 	case weightspb.Scope_SCOPE_TENANT:
 		client.Scope = ScopeTenant
+	case weightspb.Scope_SCOPE_RUN_TIME:
+		client.Scope = ScopeRunTime
 	default:
 		return nil, errors.New("the weight named no scope: it must score either jobs or tenants")
 	}

@@ -37,11 +37,15 @@ func Version(version string) Option { return func(s *server) { s.version = versi
 // IgnoreMeta lets usher leave [Job.Meta] empty, which makes scoring cheaper.
 func IgnoreMeta() Option { return func(s *server) { s.ignoresMeta = true } }
 
+// IgnoreExpectedRunTime spares the weight being asked again when a job's [Job.ExpectedRunTime] changes.
+func IgnoreExpectedRunTime() Option { return func(s *server) { s.ignoresRunTime = true } }
+
 type server struct {
 	weightspb.UnimplementedWeightServer
-	weight      Weight
-	version     string
-	ignoresMeta bool
+	weight         Weight
+	version        string
+	ignoresMeta    bool
+	ignoresRunTime bool
 
 	mu         sync.Mutex
 	configured Weight
@@ -66,12 +70,14 @@ func (s *server) Configure(_ context.Context, request *weightspb.ConfigureReques
 		return nil, status.Error(codes.InvalidArgument, err.Error())
 	}
 	s.configured = configured
-	response := &weightspb.ConfigureResponse{Version: s.version, IgnoresMeta: s.ignoresMeta}
+	response := &weightspb.ConfigureResponse{Version: s.version, IgnoresMeta: s.ignoresMeta, FollowsExpectedRunTime: !s.ignoresRunTime}
 	switch configured.(type) {
 	case PerJob:
 		response.Scope = weightspb.Scope_SCOPE_JOB
 	case PerTenant:
 		response.Scope = weightspb.Scope_SCOPE_TENANT
+	case PerRunTime:
+		response.Scope = weightspb.Scope_SCOPE_RUN_TIME
 	}
 	return response, nil
 }
@@ -90,8 +96,13 @@ func (s *server) ScoreJobs(_ context.Context, request *weightspb.ScoreJobsReques
 func (s *server) ScoreTenants(_ context.Context, request *weightspb.ScoreTenantsRequest) (*weightspb.ScoreResponse, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	score, ok := s.configured.(PerTenant)
-	if !ok {
+	var score PerTenant
+	switch configured := s.configured.(type) {
+	case PerTenant:
+		score = configured
+	case PerRunTime:
+		score = PerTenant(configured)
+	default:
 		return nil, status.Error(codes.FailedPrecondition, "this weight does not score tenants")
 	}
 	now := decodeInstant(request.Instant)

@@ -15,8 +15,8 @@
 //	}
 //
 // usher never calls a weight while it decides. It asks ahead, and a factor that
-// changes is answered as a curve: see [PerJob] and [PerTenant]. [Configurable]
-// reads the weight's block in the queue's config, and [Open] runs a weight
+// changes is answered as a curve: see [PerJob], [PerTenant] and [PerRunTime].
+// [Configurable] reads the weight's block in the queue's config, and [Open] runs a weight
 // inside a test. A weight's functions are called one at a time.
 package weights
 
@@ -41,6 +41,9 @@ type Job struct {
 	Count int
 	// TimeLimit is 0 for a job without one.
 	TimeLimit time.Duration
+	// ExpectedRunTime is learned from like jobs, and is the TimeLimit until one has run. When
+	// it changes, usher asks about the job again, in the background. [PerRunTime] follows at once.
+	ExpectedRunTime time.Duration
 	// Waited is the time spent eligible so far: not held, not waiting on another job.
 	Waited time.Duration
 }
@@ -76,9 +79,9 @@ type Answer struct {
 // Config is the body of the weight's block.
 type Config = base.Config
 
-// Weight is a [Flat], [PerJob], [PerTenant] or [Configurable] function.
+// Weight is a [Flat], [PerJob], [PerTenant], [PerRunTime] or [Configurable] function.
 type Weight interface {
-	// configure returns a PerJob or a PerTenant.
+	// configure returns a PerJob, a PerTenant or a PerRunTime.
 	configure(Config) (Weight, error)
 }
 
@@ -93,6 +96,10 @@ type PerJob func(now Instant, job Job) Answer
 // of all usage, from 0 to 1. usher asks when the tenant first appears.
 type PerTenant func(now Instant, tenant Tenant) Answer
 
+// PerRunTime gives all of a tenant's jobs a curve whose X is a job's expected run
+// time in seconds. A job that has none takes the last point. usher asks as for [PerTenant].
+type PerRunTime func(now Instant, tenant Tenant) Answer
+
 // Configurable builds a weight from its block, usually with [base.Config.Decode].
 // It is also called only to check a config, so it must change nothing.
 type Configurable func(Config) (Weight, error)
@@ -101,8 +108,9 @@ func (f Flat) configure(config Config) (Weight, error) {
 	return PerJob(func(_ Instant, job Job) Answer { return Answer{Curve: curve.Flat(f(job))} }).configure(config)
 }
 
-func (f PerJob) configure(config Config) (Weight, error)    { return f, config.Decode(&struct{}{}) }
-func (f PerTenant) configure(config Config) (Weight, error) { return f, config.Decode(&struct{}{}) }
+func (f PerJob) configure(config Config) (Weight, error)     { return f, config.Decode(&struct{}{}) }
+func (f PerTenant) configure(config Config) (Weight, error)  { return f, config.Decode(&struct{}{}) }
+func (f PerRunTime) configure(config Config) (Weight, error) { return f, config.Decode(&struct{}{}) }
 
 func (f Configurable) configure(config Config) (Weight, error) {
 	weight, err := f(config)

@@ -38,17 +38,18 @@ var (
 	}
 )
 
+// defaultQueue has usage outweigh age and run time together, so that neither an
+// old flood nor a reputation for short jobs keeps a tenant ahead of an idle one.
 const defaultQueue = `queue "default" {
+  backfill  = "priority"
+  half_life = "7d"
   allocator "local" {}
   weight "age" {
-    weight  = 10
-    max_age = "24h"
+    weight  = 20
+    max_age = "3d"
   }
-  weight "usage" { weight = 10 }
-  weight "size" {
-    weight   = 10
-    max_size = 64000
-  }
+  weight "usage" { weight = 60 }
+  weight "runtime" { weight = 30 }
 }
 `
 
@@ -95,6 +96,9 @@ func readQueue(name string, s *section) *state.QueueConfig {
 	}
 	number(s, "backfill_depth", &q.BackfillDepth, 0, math.MaxInt32)
 	s.milliseconds("overdue_after", &q.OverdueAfterMs, 0)
+	learn := true
+	s.boolean("learn_run_times", &learn)
+	q.FixedRunTimes = !learn
 	s.milliseconds("default_time_limit", &q.DefaultTimeLimitMs, 0)
 	s.milliseconds("max_time_limit", &q.MaxTimeLimitMs, 0)
 	if q.MaxTimeLimitMs > 0 && q.DefaultTimeLimitMs > q.MaxTimeLimitMs {

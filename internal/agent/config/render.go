@@ -31,6 +31,7 @@ func Render(q *state.QueueConfig) string {
 	w.set("backfill", hcltext.Quote(strings.ToLower(q.Backfill.String())), true)
 	w.set("backfill_depth", q.BackfillDepth, q.BackfillDepth != 0)
 	w.set("overdue_after", hcltext.Quote(formatMs(q.OverdueAfterMs)), true)
+	w.set("learn_run_times", false, q.FixedRunTimes)
 	w.set("default_time_limit", hcltext.Quote(formatMs(q.DefaultTimeLimitMs)), q.DefaultTimeLimitMs != 0)
 	w.set("max_time_limit", hcltext.Quote(formatMs(q.MaxTimeLimitMs)), q.MaxTimeLimitMs != 0)
 	w.set("max_priority", q.MaxPriority, q.MaxPriority != 0)

@@ -26,7 +26,7 @@ func Warnings(q *state.QueueConfig) []string {
 	if q.OverdueAfterMs == 0 && (reorders || top > 1) {
 		warnf(`can starve a job, since better-ranked ones may overtake it for ever: leave out overdue_after = "0s"`)
 	}
-	if q.Backfill != state.QueueConfig_OFF && q.DefaultTimeLimitMs == 0 && q.MaxTimeLimitMs == 0 {
+	if q.Backfill != state.QueueConfig_OFF && q.FixedRunTimes && q.DefaultTimeLimitMs == 0 && q.MaxTimeLimitMs == 0 {
 		warnf("backfills, but a job with no time limit can never be shown to end before a reservation: set default_time_limit")
 	}
 	const defaultPriority = 50

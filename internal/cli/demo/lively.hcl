@@ -15,9 +15,10 @@ queue "default" {
     max_age = "1m"
   }
   weight "usage" { weight = 20 }
-  weight "size" {
+  weight "runtime" {
     weight   = 10
-    max_size = 12000
+    shortest = "1s"
+    longest  = "2m"
   }
   weight "spare" {
     plugin  = "meta"

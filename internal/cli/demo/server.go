@@ -38,9 +38,10 @@ const weights = `
     max_age = "1m"
   }
   weight "usage" { weight = 10 }
-  weight "size" {
+  weight "runtime" {
     weight   = 10
-    max_size = 8000
+    shortest = "100ms"
+    longest  = "1m"
   }`
 
 func storyQueues() string {

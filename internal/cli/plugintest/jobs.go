@@ -31,7 +31,7 @@ func jobsToTest(files []string, queue *state.QueueConfig, now time.Time) ([]weig
 			return nil, err
 		}
 		job := &state.Job{Namespace: compiled.Namespace, Id: compiled.ID, Spec: compiled.Spec}
-		jobs = append(jobs, scoring.Describe(queue, job, 0, true))
+		jobs = append(jobs, scoring.Describe(queue, job, queue.LongestTimeLimit(job.Spec), 0, true))
 	}
 	return jobs, nil
 }

@@ -58,8 +58,8 @@ func (r *Report) Print(w io.Writer) error {
 
 	fmt.Fprintln(w)
 	table := terminal.NewTable("JOB", ">NOW", "CURVE", "ASK AGAIN", "REASON")
-	if r.Scope == weights.ScopeTenant {
-		table = terminal.NewTable("TENANT", ">IDLE", "CURVE", "ASK AGAIN", "REASON")
+	if atZero, ok := map[weights.Scope]string{weights.ScopeTenant: ">IDLE", weights.ScopeRunTime: ">SHORTEST"}[r.Scope]; ok {
+		table = terminal.NewTable("TENANT", atZero, "CURVE", "ASK AGAIN", "REASON")
 	}
 	for _, answer := range r.Answers {
 		again := ""
@@ -82,7 +82,7 @@ func answersTo(suite pluginhost.Suite, report pluginhost.Report) []answer {
 		if given.Err != nil {
 			one.Error = given.Err.Error()
 		}
-		if report.Scope == weights.ScopeTenant {
+		if report.Scope != weights.ScopeJob {
 			one.Name = suite.Jobs[i].Tenant
 			if slices.ContainsFunc(answers, func(a answer) bool { return a.Name == one.Name }) {
 				continue
@@ -102,8 +102,11 @@ func describeCurve(c curve.Curve, scope weights.Scope) string {
 	var corners []string
 	for _, p := range c[:min(len(c), shown)] {
 		where := fmt.Sprintf("at %.3g%%", 100*p.X)
-		if scope == weights.ScopeJob {
+		switch scope {
+		case weights.ScopeJob:
 			where = describeOffset(p.X)
+		case weights.ScopeRunTime:
+			where = "at " + describeSpan(p.X)
 		}
 		corners = append(corners, fmt.Sprintf("%.3g %s", p.Y, where))
 	}
@@ -113,9 +116,13 @@ func describeCurve(c curve.Curve, scope weights.Scope) string {
 	return strings.Join(corners, " -> ")
 }
 
-func describeOffset(seconds float64) string {
+func describeSpan(seconds float64) string {
 	const longest = math.MaxInt64 / int64(time.Second)
-	span := terminal.Duration(time.Duration(min(math.Abs(seconds), float64(longest)) * float64(time.Second)))
+	return terminal.Duration(time.Duration(min(math.Abs(seconds), float64(longest)) * float64(time.Second)))
+}
+
+func describeOffset(seconds float64) string {
+	span := describeSpan(seconds)
 	switch {
 	case seconds > 0:
 		return "in " + span

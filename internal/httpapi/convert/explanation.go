@@ -7,13 +7,14 @@ import (
 	"github.com/usher/usher/state"
 )
 
-// Explanation says where a job stands. waiting is nil unless it has a place in its queue.
-func Explanation(view *state.View, job *state.Job, waiting *api.Waiting) *api.Explanation {
+// Explanation says where a job stands. waiting is nil unless it has a place in its queue. now is queue time.
+func Explanation(view *state.View, job *state.Job, waiting *api.Waiting, now int64) *api.Explanation {
 	e := &api.Explanation{ID: job.Id, Namespace: job.Namespace, Queue: job.Spec.Queue, Owner: job.Owner.GetName(), Status: job.Status(), Placement: Placement(job.Choice, job.StartTime)}
 	// A finished job may outlive its queue.
 	if queue := view.Queue(job.Spec.Queue); queue != nil {
 		e.Tenant = queue.Config.TenantOf(job)
 	}
+	e.Expectation = expectation(view, job, now)
 	switch {
 	case job.Finished():
 		e.Result = ResultOfJob(job)

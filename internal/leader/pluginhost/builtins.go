@@ -6,6 +6,7 @@ import (
 	"github.com/usher/usher/plugins/weights/age"
 	"github.com/usher/usher/plugins/weights/deadline"
 	"github.com/usher/usher/plugins/weights/meta"
+	"github.com/usher/usher/plugins/weights/runtime"
 	"github.com/usher/usher/plugins/weights/size"
 	"github.com/usher/usher/plugins/weights/timelimit"
 	"github.com/usher/usher/plugins/weights/usage"
@@ -23,6 +24,7 @@ var builtins = map[string]func(){
 	"weight-age":        age.Serve,
 	"weight-deadline":   deadline.Serve,
 	"weight-meta":       meta.Serve,
+	"weight-runtime":    runtime.Serve,
 	"weight-size":       size.Serve,
 	"weight-time_limit": timelimit.Serve,
 	"weight-usage":      usage.Serve,

@@ -96,7 +96,7 @@ func scoreBatch[T any](ctx context.Context, w *Weight, q question[T], now weight
 		return nil, err
 	}
 	defer w.turn.Unlock()
-	if in.client.Scope != q.scope {
+	if (in.client.Scope == weights.ScopeJob) != (q.scope == weights.ScopeJob) {
 		return nil, fmt.Errorf("the plugin scores %ss, not %ss", in.client.Scope, q.scope)
 	}
 	subject := func(i int) Subject { return q.subject(&items[i]) }

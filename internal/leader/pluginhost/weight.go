@@ -96,6 +96,12 @@ func (w *Weight) NeedsMeta() bool {
 	return in == nil || in.client.NeedsMeta
 }
 
+// FollowsExpectedRunTime reports whether a job is to be asked about again when that changes.
+func (w *Weight) FollowsExpectedRunTime() bool {
+	in, _ := w.serving()
+	return in != nil && in.client.FollowsExpectedRunTime
+}
+
 // Changed signals when the plugin is back or has been replaced, so that
 // everything is to be asked again. It has one reader.
 func (w *Weight) Changed() <-chan struct{} { return w.changed }

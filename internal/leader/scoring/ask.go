@@ -107,10 +107,10 @@ func (m *member) ask(ctx context.Context, question broker.Question, skew time.Du
 		}
 		described := descriptions.Get().(*[jobsAtOnce]weights.Job)
 		defer descriptions.Put(described)
-		for batch := range slices.Chunk(question.Jobs, jobsAtOnce) {
-			jobs, withMeta := described[:len(batch)], m.NeedsMeta()
-			for i, job := range batch {
-				jobs[i] = Describe(question.Config, job, question.At, withMeta)
+		for first := 0; first < len(question.Jobs); first += jobsAtOnce {
+			jobs, withMeta := described[:min(jobsAtOnce, len(question.Jobs)-first)], m.NeedsMeta()
+			for i := range jobs {
+				jobs[i] = Describe(question.Config, question.Jobs[first+i], question.Expected(first+i), question.At, withMeta)
 			}
 			if !pass(m.AskJobs(ctx, instant, jobs)) {
 				return
@@ -120,13 +120,16 @@ func (m *member) ask(ctx context.Context, question broker.Question, skew time.Du
 }
 
 // Describe returns what a weight sees of a job at now, in queue time.
-func Describe(queue *state.QueueConfig, job *state.Job, now int64, withMeta bool) weights.Job {
+func Describe(queue *state.QueueConfig, job *state.Job, expected, now int64, withMeta bool) weights.Job {
 	count, size := job.Spec.Totals()
 	described := weights.Job{
 		ID: job.Id, Namespace: job.Namespace, Tenant: queue.TenantOf(job), Priority: int(queue.BasePriority(job)),
 		Size: size.Price(), Count: int(count),
 		TimeLimit: state.Duration(queue.LongestTimeLimit(job.Spec)),
 		Waited:    state.Duration(job.Waited(now)),
+	}
+	if expected != state.Never {
+		described.ExpectedRunTime = state.Duration(expected)
 	}
 	if withMeta {
 		described.Meta = job.Meta()

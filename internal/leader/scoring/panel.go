@@ -118,14 +118,19 @@ func (p *Panel) follow(ctx context.Context, s *scheduler.Scheduler) {
 		m := members[weight.Name]
 		_ = m.Ready(ctx) // The answers of a weight that is down say so.
 		back := m.back.Swap(false)
-		switch m.Scope() {
-		case weights.ScopeJob:
-			s.SetScope(weight.Name, broker.PerJob)
-		case weights.ScopeTenant:
-			s.SetScope(weight.Name, broker.PerTenant)
-		}
+		Declare(s, weight.Name, m.Scope(), m.FollowsExpectedRunTime())
 		if back {
 			s.Reask(weight.Name)
 		}
+	}
+}
+
+var scopes = map[weights.Scope]broker.Scope{weights.ScopeJob: broker.PerJob, weights.ScopeTenant: broker.PerTenant, weights.ScopeRunTime: broker.PerRunTime}
+
+// Declare tells a scheduler what a weight has said of itself, if it has.
+func Declare(s *scheduler.Scheduler, weight string, scope weights.Scope, follows bool) {
+	if scope != weights.ScopeUnknown {
+		s.SetScope(weight, scopes[scope])
+		s.SetFollows(weight, follows)
 	}
 }

@@ -48,7 +48,7 @@ func findMemory() int64 {
 
 // Run paces the collector until ctx is done.
 func Run(ctx context.Context) {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+	if operatorDecided() {
 		return
 	}
 	adjust(&process.tenders, +1)
@@ -107,3 +107,12 @@ func read() usage {
 	value := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
 	return usage{live: value(0), allocated: value(1), held: value(2) - value(3), memory: memory()}
 }
+
+// Batch paces the collector for a command that makes much garbage over a small heap, and soon exits.
+func Batch() {
+	if !operatorDecided() {
+		debug.SetGCPercent(hurriedPercent)
+	}
+}
+
+func operatorDecided() bool { return os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/leader/pluginhost"
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/state"
@@ -30,7 +31,7 @@ func BenchmarkReplay(b *testing.B) {
 					workload.Jobs = append(workload.Jobs, job)
 				}
 			}
-			weights, queue := weightsOf(b, workload, pluginhost.Options{}), queueOf(b, formula+`overdue_after = "24h"`)
+			weights, queue := weightsOf(b, workload, pluginhost.Options{}), config.DefaultQueue()
 			for b.Loop() {
 				_, err := replay.Run(b.Context(), workload, queue, weights, nil)
 				require.NoError(b, err)

@@ -13,6 +13,8 @@ type Outcome struct {
 	Start, End int64
 	// Run is how long each allocation ran: the log's run time, cut off at the time limit.
 	Run int64
+	// Expected is how long it was expected to run when it started, or 0 if nothing told.
+	Expected int64
 	// Turn counts the job's place among all starts, from 1. It is 0 if the queue refused the job.
 	Turn  int32
 	Route state.Choice_Route

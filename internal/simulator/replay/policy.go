@@ -17,5 +17,6 @@ type Policy struct {
 func Baseline() *state.QueueConfig {
 	queue := config.NewQueue("baseline")
 	queue.Backfill, queue.MaxPriority, queue.OverdueAfterMs = state.QueueConfig_PRIORITY, 1, 0
+	queue.FixedRunTimes = true
 	return queue
 }

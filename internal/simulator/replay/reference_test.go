@@ -38,11 +38,13 @@ func weightsOf(t testing.TB, workload *replay.Workload, options pluginhost.Optio
 	return weights
 }
 
-// kth returns the KTH SP2 log of the Parallel Workloads Archive.
-func kth(t testing.TB) *replay.Workload {
-	file, err := os.Open("../../../../shared/traces/KTH-SP2.swf.gz")
+func kth(t testing.TB) *replay.Workload { return archived(t, "KTH-SP2") }
+
+// archived returns a log of the Parallel Workloads Archive.
+func archived(t testing.TB, name string) *replay.Workload {
+	file, err := os.Open("../../../../shared/traces/" + name + ".swf.gz")
 	if errors.Is(err, fs.ErrNotExist) && os.Getenv("CI") == "" {
-		t.Skip("the KTH SP2 log is missing:", err)
+		t.Skip("the log is missing:", err)
 	}
 	require.NoError(t, err)
 	defer file.Close()
@@ -74,7 +76,7 @@ func TestARealLogGivesTheReferenceValues(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			result, err := replay.Run(t.Context(), workload, queueOf(t, c.body), weights, nil)
+			result, err := replay.Run(t.Context(), workload, queueOf(t, "learn_run_times = false\n"+c.body), weights, nil)
 			require.NoError(t, err)
 			got := metrics.Summarize(workload, result.Outcomes, 0)
 			t.Logf("slowdown %.2f, mean wait %.1f s, worst wait %.0f s", got.Slowdown, got.MeanWait, got.MaxWait)

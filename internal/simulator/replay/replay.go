@@ -15,6 +15,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/usher/usher/internal/leader/scoring"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
@@ -79,7 +80,7 @@ func (r *replay) open(ctx context.Context, weights *Weights) (err error) {
 	r.scheduler = scheduler.New(view, view.Queue(r.queue.Name), r.now)
 	r.scheduler.SetCapacity(r.Cluster.capacity(), r.now)
 	for _, weight := range r.queue.Weights {
-		r.scheduler.SetScope(weight.Name, r.sources[weight.Name].scope)
+		scoring.Declare(r.scheduler, weight.Name, r.sources[weight.Name].scope, r.sources[weight.Name].follows)
 	}
 	return nil
 }
@@ -150,7 +151,9 @@ func (r *replay) step(ctx context.Context) error {
 		if err := r.apply(&state.Command{Action: &state.Command_Plan{Plan: plan}}); err != nil {
 			return err
 		}
-		r.start(plan)
+		if r.start(plan) < scheduler.PlanSize { // It ran out of decisions, and nothing has happened since.
+			break
+		}
 	}
 	return nil
 }
@@ -177,9 +180,10 @@ func indexOf(id string) int {
 	return index
 }
 
-// start plays the allocator, which starts at once whatever is placed.
-func (r *replay) start(plan *state.Plan) {
+// start plays the allocator, which starts at once whatever is placed. It returns how many allocations that was.
+func (r *replay) start(plan *state.Plan) (count int) {
 	for _, placement := range plan.Placements {
+		count += len(placement.Allocations)
 		first := placement.Allocations[0]
 		index := indexOf(first.JobId)
 		job, outcome := &r.Jobs[index], &r.outcomes[index]
@@ -191,6 +195,7 @@ func (r *replay) start(plan *state.Plan) {
 		}
 		r.turns++
 		outcome.Start, outcome.Run, outcome.Turn, outcome.Route = r.now, run, r.turns, first.Choice.GetRoute()
+		outcome.Expected = cmp.Or(first.ExpectedMs, first.TimeLimitMs)
 		if run < job.Run && job.Limit == 0 {
 			r.cut.add(job.ID, fmt.Sprintf("it has no limit of its own, and ran for %v", time.Duration(job.Run)*time.Millisecond))
 		}
@@ -198,6 +203,7 @@ func (r *replay) start(plan *state.Plan) {
 			r.started()
 		}
 	}
+	return count
 }
 
 var succeeded = &state.Status{State: state.Allocation_SUCCEEDED}
@@ -205,8 +211,10 @@ var succeeded = &state.Status{State: state.Allocation_SUCCEEDED}
 // endAllocations reports those that are due.
 func (r *replay) endAllocations() error {
 	var updates []*state.UpdateAllocations_Update
+	ended := make([][]*state.Allocation, 0, 4)
 	for len(r.running) > 0 && r.running[0].at <= r.now {
-		for _, allocation := range heap.Pop(&r.running).(ending).allocations {
+		ended = append(ended, heap.Pop(&r.running).(ending).allocations)
+		for _, allocation := range ended[len(ended)-1] {
 			updates = append(updates, &state.UpdateAllocations_Update{AllocationId: allocation.Id, Status: succeeded})
 		}
 	}
@@ -214,5 +222,13 @@ func (r *replay) endAllocations() error {
 		return nil
 	}
 	report := &state.UpdateAllocations{Queue: r.queue.Name, Updates: updates}
-	return r.apply(&state.Command{Action: &state.Command_UpdateAllocations{UpdateAllocations: report}})
+	err := r.apply(&state.Command{Action: &state.Command_UpdateAllocations{UpdateAllocations: report}})
+	for _, allocations := range ended {
+		// A job of several placements is left to be collected.
+		if job := r.batch.View().JobOf(allocations[0]); job != nil && job.Finished() && int(job.Spec.Groups[0].Count) == len(allocations) {
+			r.batch.Discard(job, allocations)
+		}
+	}
+	r.batch.TakeChanges() // The scheduler has forgotten them already.
+	return err
 }

@@ -20,18 +20,32 @@ import (
 // would ask it, at each job's own instant.
 type source struct {
 	*Weights
-	opened sync.Once
-	fault  error
-	scope  broker.Scope
+	opened  sync.Once
+	fault   error
+	scope   weights.Scope
+	follows bool
 
 	// plugin is nil once it has been asked ahead.
 	plugin   *pluginhost.Weight
 	byKind   []broker.Answer
 	byTenant map[string]broker.Answer
 
-	// onSubmit keeps the plugin's first answer for each job, which no setting of the queue can change.
+	// onSubmit keeps the plugin's first answer for each job, since only its expected run time varies between replays.
 	keeping  sync.Mutex
-	onSubmit map[int]broker.Answer
+	onSubmit map[submission]broker.Answer
+}
+
+// submission has no expected run time if the plugin ignores that.
+type submission struct {
+	index    int
+	expected int64
+}
+
+func (s *source) submissionOf(q broker.Question, job int) (key submission, justNow bool) {
+	if key.index = indexOf(q.Jobs[job].Id); s.follows {
+		key.expected = q.Expected(job)
+	}
+	return key, q.At == s.workload.Jobs[key.index].Submit
 }
 
 func (s *source) open(ctx context.Context, queue *state.QueueConfig, weight *state.Weight) error {
@@ -41,11 +55,9 @@ func (s *source) open(ctx context.Context, queue *state.QueueConfig, weight *sta
 	if err := s.plugin.Ready(ctx); err != nil {
 		return err
 	}
-	if s.scope = broker.PerJob; s.plugin.Scope() == weights.ScopeTenant {
-		s.scope = broker.PerTenant
-	}
+	s.scope, s.follows = s.plugin.Scope(), s.plugin.FollowsExpectedRunTime()
 	if !s.askAhead[weight.Plugin.GetName()] {
-		s.onSubmit = map[int]broker.Answer{}
+		s.onSubmit = map[submission]broker.Answer{}
 		return nil
 	}
 	defer func() {
@@ -56,7 +68,7 @@ func (s *source) open(ctx context.Context, queue *state.QueueConfig, weight *sta
 }
 
 func (s *source) askAboutAll(ctx context.Context, queue *state.QueueConfig) error {
-	if s.scope == broker.PerTenant {
+	if s.scope != weights.ScopeJob {
 		names := append(slices.Clone(s.workload.Tenants), queue.SharedTenant)
 		answers, err := s.askTenants(ctx, 0, names)
 		s.byTenant = map[string]broker.Answer{}
@@ -68,7 +80,7 @@ func (s *source) askAboutAll(ctx context.Context, queue *state.QueueConfig) erro
 	jobs := make([]weights.Job, len(s.examples))
 	for kind, index := range s.examples {
 		spec := specOf(s.workload, queue, index)
-		jobs[kind] = s.describe(queue, index, &state.Job{Namespace: state.DefaultNamespace, Spec: spec, Priority: spec.Priority}, 0)
+		jobs[kind] = s.describe(queue, index, &state.Job{Namespace: state.DefaultNamespace, Spec: spec, Priority: spec.Priority}, state.Never, 0)
 	}
 	given, err := s.plugin.ScoreJobs(ctx, instant(0), jobs)
 	s.byKind = scoring.AppendAnswers(nil, given)
@@ -79,8 +91,8 @@ func instant(at int64) weights.Instant {
 	return weights.Instant{Queue: time.UnixMilli(at), Wall: time.UnixMilli(at)}
 }
 
-func (s *source) describe(queue *state.QueueConfig, index int, job *state.Job, at int64) weights.Job {
-	described := scoring.Describe(queue, job, at, s.plugin.NeedsMeta())
+func (s *source) describe(queue *state.QueueConfig, index int, job *state.Job, expected, at int64) weights.Job {
+	described := scoring.Describe(queue, job, expected, at, s.plugin.NeedsMeta())
 	described.ID = s.workload.Jobs[index].ID
 	return described
 }
@@ -102,7 +114,7 @@ func (s *source) askTenants(ctx context.Context, at int64, names []string) ([]br
 // answer fails if the plugin does: a server would carry on without it, but a replay would then mislead.
 func (s *source) answer(ctx context.Context, q broker.Question) ([]broker.Answer, error) {
 	switch {
-	case s.plugin != nil && s.scope == broker.PerTenant:
+	case s.plugin != nil && s.scope != weights.ScopeJob:
 		return s.askTenants(ctx, q.At, q.Tenants)
 	case s.plugin != nil:
 		return s.askJobs(ctx, q)
@@ -124,10 +136,10 @@ func (s *source) askJobs(ctx context.Context, q broker.Question) ([]broker.Answe
 	var places []int
 	var jobs []weights.Job
 	for i, job := range q.Jobs {
-		index := indexOf(job.Id)
+		key, justNow := s.submissionOf(q, i)
 		var kept bool
-		if answers[i], kept = s.onSubmit[index]; !kept || q.At != s.workload.Jobs[index].Submit {
-			places, jobs = append(places, i), append(jobs, s.describe(q.Config, index, job, q.At))
+		if answers[i], kept = s.onSubmit[key]; !kept || !justNow {
+			places, jobs = append(places, i), append(jobs, s.describe(q.Config, key.index, job, q.Expected(i), q.At))
 		}
 	}
 	given, err := s.plugin.ScoreJobs(ctx, instant(q.At), jobs)
@@ -139,8 +151,8 @@ func (s *source) askJobs(ctx context.Context, q broker.Question) ([]broker.Answe
 			return nil, fmt.Errorf("job %q is %w", jobs[i].ID, given[i].Err)
 		}
 		answers[places[i]] = answer
-		if index := indexOf(q.Jobs[places[i]].Id); s.Keep && q.At == s.workload.Jobs[index].Submit {
-			s.onSubmit[index] = answer
+		if key, justNow := s.submissionOf(q, places[i]); s.Keep && justNow {
+			s.onSubmit[key] = answer
 		}
 	}
 	return answers, nil

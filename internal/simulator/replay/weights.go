@@ -15,8 +15,8 @@ import (
 )
 
 // timeless lists the built-in weights whose answer for a new job depends on
-// neither the instant nor the job's ID.
-var timeless = []string{"age", "usage", "size", "time_limit", "meta"}
+// neither the instant, the job's ID nor what has been learned.
+var timeless = []string{"age", "usage", "runtime", "size", "time_limit", "meta"}
 
 // Weights runs the weight plugins for any number of replays of one workload, at
 // once or in turn. Replays whose queues differ only in how much each weight

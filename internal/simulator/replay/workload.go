@@ -1,8 +1,10 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/usher/usher/internal/simulator/trace"
@@ -80,6 +82,26 @@ func Fit(log *trace.Log, cluster Cluster) (*Workload, error) {
 		return nil, trace.NoJobs(w.LeftOut)
 	}
 	return w, nil
+}
+
+// Squeeze raises the load so many times, by dividing the submit times from the origin. Whole seconds stay whole.
+func (w *Workload) Squeeze(load float64) {
+	unit := 1000.0
+	if slices.ContainsFunc(w.Jobs, func(job trace.Job) bool { return job.Submit%1000 != 0 }) {
+		unit = 1
+	}
+	origin := w.Origin
+	for i := range w.Jobs {
+		w.Jobs[i].Submit = origin + int64(math.Floor(float64(w.Jobs[i].Submit-origin)/unit/load)*unit)
+	}
+}
+
+// ForgetLimits leaves every job without a time limit, and with the run time that it had.
+func (w *Workload) ForgetLimits() {
+	for i := range w.Jobs {
+		job := &w.Jobs[i]
+		job.Run, job.Limit = min(job.Run, cmp.Or(job.Limit, job.Run)), 0
+	}
 }
 
 // First returns the workload's first n jobs.

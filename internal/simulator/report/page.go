@@ -30,7 +30,7 @@ var pageSource string
 // pageTemplate is parsed on use, so that other commands do not pay for it.
 func pageTemplate() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"seconds": Seconds, "slowdown": slowdown, "percent": percent, "number": terminal.Number[int],
+		"seconds": Seconds, "slowdown": slowdown, "percent": percent, "accuracy": accuracyCells, "number": terminal.Number[int],
 		"colour": func(i int) string { return fmt.Sprintf("c%d", i%8) },
 	}).Parse(pageSource))
 }

@@ -27,14 +27,15 @@ type Comparison struct {
 type Run struct {
 	Name string `json:"name"`
 	metrics.Summary
-	Warnings []string           `json:"warnings,omitempty"`
-	Queue    *state.QueueConfig `json:"-"`
-	Outcomes []replay.Outcome   `json:"-"`
+	Expectations metrics.Accuracy   `json:"expected_run_times"`
+	Warnings     []string           `json:"warnings,omitempty"`
+	Queue        *state.QueueConfig `json:"-"`
+	Outcomes     []replay.Outcome   `json:"-"`
 }
 
 // NewRun measures a replay.
 func NewRun(name string, workload *replay.Workload, queue *state.QueueConfig, result *replay.Result) Run {
-	return Run{name, metrics.Summarize(workload, result.Outcomes, 0), result.Warnings, queue, result.Outcomes}
+	return Run{name, metrics.Summarize(workload, result.Outcomes, 0), metrics.AccuracyOf(result.Outcomes), result.Warnings, queue, result.Outcomes}
 }
 
 // runs returns the baseline and then the configs.

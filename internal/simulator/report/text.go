@@ -30,6 +30,7 @@ func (c *Comparison) WriteText(w io.Writer, tenants int) error {
 	fmt.Fprintf(w, "%s\n%s\n", Describe(c.Workload), baselineNote)
 	for _, table := range []*terminal.Table{
 		overall,
+		c.accuracyTable(),
 		c.groupTable("PROCESSORS", func(run Run) []metrics.Group { return run.Sizes }),
 		c.groupTable("TENANT", func(run Run) []metrics.Group { return run.Tenants[:tenants] }),
 	} {
@@ -42,6 +43,25 @@ func (c *Comparison) WriteText(w io.Writer, tenants int) error {
 		fmt.Fprintf(w, "... and %s more, which -tenants or -json shows.\n", terminal.Number(more))
 	}
 	return nil
+}
+
+// accuracyTable says how good the expected run times were. The baseline's are the time limits.
+func (c *Comparison) accuracyTable() *terminal.Table {
+	table := terminal.NewTable(accuracyHeads...)
+	for _, run := range c.runs() {
+		table.Row(accuracyCells(run)...)
+	}
+	return table
+}
+
+var accuracyHeads = []string{"EXPECTED RUN TIMES", ">JOBS", ">WITHIN 2x", ">MEDIAN ERROR", ">OUTLIVED"}
+
+func accuracyCells(run Run) []any {
+	a := run.Expectations
+	if a.Jobs == 0 {
+		return []any{run.Name, "0", "", "", ""}
+	}
+	return []any{run.Name, terminal.Number(a.Jobs), percent(a.WithinTwice), fmt.Sprintf("%.2fx", a.MedianError), percent(a.Outlived)}
 }
 
 func (c *Comparison) groupTable(title string, groupsOf func(Run) []metrics.Group) *terminal.Table {

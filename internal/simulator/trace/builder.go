@@ -78,8 +78,11 @@ func (b *builder) finish() (*Log, error) {
 	if len(b.Jobs) == 0 {
 		return nil, NoJobs(b.LeftOut)
 	}
+	if b.Format != SWF {
+		b.Origin = b.Jobs[0].Submit
+	}
 	if !slices.ContainsFunc(b.Jobs, func(job Job) bool { return job.Limit > 0 }) {
-		b.warnf("no job has a time limit, which leaves backfill little to go by unless the queue sets default_time_limit")
+		b.warnf("no job has a time limit, which leaves the baseline nothing to backfill by")
 	}
 	return &b.Log, nil
 }

@@ -41,7 +41,7 @@ func newSWFReader(text *textfile.Lines, log *builder, facts headerFacts, options
 	if !ok {
 		return nil, fmt.Errorf("a log in Standard Workload Format has no column %q: its tenants can be user, group, queue or partition", options.Tenant)
 	}
-	log.Format = SWF
+	log.Format, log.Origin = SWF, facts.startUnix*1000
 	return &swfReader{text: text, log: log, facts: facts, tenant: tenant}, nil
 }
 

@@ -29,6 +29,8 @@ type Log struct {
 	Format Format
 	// Jobs are in the order of submission.
 	Jobs []Job
+	// Origin is the time from which the log counts: the start that its header gives, or else its first submission.
+	Origin int64
 	// Tenants and Metas hold once what many jobs share.
 	Tenants []string
 	Metas   [][]Pair

@@ -23,9 +23,9 @@ const (
 
 // weightRanges holds the built-in plugins whose weights the search writes afresh.
 // Putting short jobs first is what lowers slowdown, and overdue_after bounds
-// the waits, so limits start out counting for more than age does.
+// the waits, so run times start out counting for more than age does.
 var weightRanges = map[string]struct{ low, high float64 }{
-	"age": {1, 20}, "usage": {3, 100}, "size": {2, 50}, "time_limit": {10, 100},
+	"age": {1, 20}, "usage": {8, 100}, "size": {2, 50}, "runtime": {20, 200}, "time_limit": {8, 100},
 }
 
 // space is the configs that the search chooses from. The ranges of sizes and
@@ -50,17 +50,17 @@ func newSpace(w *replay.Workload, start *state.QueueConfig, maxWait, baselineWai
 	})
 	s.addOwnWeights()
 
-	var sizes, limits []float64
+	var sizes, limits, runs []float64
 	for _, job := range w.Jobs {
-		sizes = append(sizes, float64(job.Size.Price()))
+		sizes, runs = append(sizes, float64(job.Size.Price())), append(runs, max(1, float64(job.Run)/1000))
 		if job.Limit > 0 {
 			limits = append(limits, float64(job.Limit)/1000)
 		}
 	}
 	// A bound far above any real wait says nothing of the scale.
 	patience := max(1, min(maxWait, 10*baselineWait))
-	s.add(patience/6, patience, func(q *state.QueueConfig, v float64) { q.OverdueAfterMs = roundSeconds(v).Milliseconds() })
-	s.add(1, 4, func(q *state.QueueConfig, v float64) {
+	s.add(patience/4, patience, func(q *state.QueueConfig, v float64) { q.OverdueAfterMs = roundSeconds(v).Milliseconds() })
+	s.add(1, 8, func(q *state.QueueConfig, v float64) {
 		if q.Backfill = state.QueueConfig_SHORTEST; v > 2 {
 			q.Backfill = state.QueueConfig_PRIORITY
 		}
@@ -73,12 +73,17 @@ func newSpace(w *replay.Workload, start *state.QueueConfig, maxWait, baselineWai
 	if slices.Sort(sizes); sizes[0] < sizes[len(sizes)-1] {
 		s.addWeight("size", "size", quantile(sizes, 0.5), 2*quantile(sizes, 0.9), func(v float64) string { return fmt.Sprintf("max_size = %.0f", math.Ceil(roundNumber(v))) })
 	}
-	// Limits span orders of magnitude and the factor is linear, so one weight cannot tell them all apart.
+	slices.Sort(runs)
+	if at := len(s.base.Weights); s.addWeight("runtime", "runtime", quantile(runs, 0.05), quantile(runs, 0.35), durationSetting("shortest")) {
+		// Rounding must leave it above shortest.
+		low := max(quantile(runs, 0.75), 4*quantile(runs, 0.35))
+		s.add(low, max(low, 2*quantile(runs, 0.99)), func(q *state.QueueConfig, v float64) {
+			q.Weights[at].Plugin.Body += "\n" + durationSetting("longest")(v)
+		})
+	}
+	// A limit is a promise where an expectation is a guess, so it may earn points of its own.
 	if slices.Sort(limits); len(limits) > 0 && limits[0] < limits[len(limits)-1] {
-		maxLimit := durationSetting("max_limit")
-		s.addWeight("short_limit", "time_limit", quantile(limits, 0.1), quantile(limits, 0.5), maxLimit)
-		s.addWeight("medium_limit", "time_limit", quantile(limits, 0.5), 2*quantile(limits, 0.75), maxLimit)
-		s.addWeight("long_limit", "time_limit", quantile(limits, 0.75), 2*quantile(limits, 0.9), maxLimit)
+		s.addWeight("time_limit", "time_limit", quantile(limits, 0.5), 2*quantile(limits, 0.9), durationSetting("max_limit"))
 	}
 	return s
 }

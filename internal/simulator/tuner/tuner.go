@@ -19,7 +19,7 @@ import (
 
 // The defaults of Options.
 const (
-	DefaultTrials      = 160
+	DefaultTrials      = 64
 	DefaultTenantBound = 2
 	// defaultWaitBound is in multiples of the baseline's worst wait.
 	defaultWaitBound = 1.5

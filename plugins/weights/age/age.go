@@ -10,7 +10,9 @@ import (
 )
 
 // Serve runs this process as the plugin.
-func Serve() { weights.Serve(weights.Configurable(configure), weights.IgnoreMeta()) }
+func Serve() {
+	weights.Serve(weights.Configurable(configure), weights.IgnoreMeta(), weights.IgnoreExpectedRunTime())
+}
 
 func configure(config weights.Config) (weights.Weight, error) {
 	settings := struct {

@@ -3,7 +3,7 @@ package curve
 
 // Point is a corner of a curve. Y is the factor, from 0 to 1. For a job, X is
 // seconds after the instant of the request, and may be negative. For a tenant,
-// X is its share of all usage, from 0 to 1.
+// X is its share of all usage, from 0 to 1, or a job's expected run time in seconds.
 type Point struct{ X, Y float64 }
 
 // Curve joins its points, which ascend in X, with straight lines. It is flat

@@ -14,7 +14,7 @@ import (
 )
 
 // Serve runs this process as the plugin.
-func Serve() { weights.Serve(weights.Configurable(configure)) }
+func Serve() { weights.Serve(weights.Configurable(configure), weights.IgnoreExpectedRunTime()) }
 
 type deadline struct {
 	Key      string        `hcl:"key,optional"`

@@ -13,7 +13,7 @@ import (
 )
 
 // Serve runs this process as the plugin.
-func Serve() { weights.Serve(weights.Configurable(configure)) }
+func Serve() { weights.Serve(weights.Configurable(configure), weights.IgnoreExpectedRunTime()) }
 
 func configure(config weights.Config) (weights.Weight, error) {
 	var settings struct {

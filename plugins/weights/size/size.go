@@ -5,7 +5,9 @@ package size
 import "github.com/usher/usher/plugins/weights"
 
 // Serve runs this process as the plugin.
-func Serve() { weights.Serve(weights.Configurable(configure), weights.IgnoreMeta()) }
+func Serve() {
+	weights.Serve(weights.Configurable(configure), weights.IgnoreMeta(), weights.IgnoreExpectedRunTime())
+}
 
 func configure(config weights.Config) (weights.Weight, error) {
 	settings := struct {

@@ -30,6 +30,8 @@ const (
 	Scope_SCOPE_JOB Scope = 1
 	// Each tenant gets a curve over its share of all usage.
 	Scope_SCOPE_TENANT Scope = 2
+	// Each tenant gets a curve over a job's expected run time. It is asked with ScoreTenants.
+	Scope_SCOPE_RUN_TIME Scope = 3
 )
 
 // Enum value maps for Scope.
@@ -38,11 +40,13 @@ var (
 		0: "SCOPE_UNSPECIFIED",
 		1: "SCOPE_JOB",
 		2: "SCOPE_TENANT",
+		3: "SCOPE_RUN_TIME",
 	}
 	Scope_value = map[string]int32{
 		"SCOPE_UNSPECIFIED": 0,
 		"SCOPE_JOB":         1,
 		"SCOPE_TENANT":      2,
+		"SCOPE_RUN_TIME":    3,
 	}
 )
 
@@ -123,9 +127,11 @@ type ConfigureResponse struct {
 	// The plugin's own version, for people to read.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Whether usher may leave Job.meta out, which makes scoring cheaper.
-	IgnoresMeta   bool `protobuf:"varint,3,opt,name=ignores_meta,json=ignoresMeta,proto3" json:"ignores_meta,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	IgnoresMeta bool `protobuf:"varint,3,opt,name=ignores_meta,json=ignoresMeta,proto3" json:"ignores_meta,omitempty"`
+	// Whether waiting jobs are to be asked about again when their expected run time changes.
+	FollowsExpectedRunTime bool `protobuf:"varint,4,opt,name=follows_expected_run_time,json=followsExpectedRunTime,proto3" json:"follows_expected_run_time,omitempty"`
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
 }
 
 func (x *ConfigureResponse) Reset() {
@@ -175,6 +181,13 @@ func (x *ConfigureResponse) GetVersion() string {
 func (x *ConfigureResponse) GetIgnoresMeta() bool {
 	if x != nil {
 		return x.IgnoresMeta
+	}
+	return false
+}
+
+func (x *ConfigureResponse) GetFollowsExpectedRunTime() bool {
+	if x != nil {
+		return x.FollowsExpectedRunTime
 	}
 	return false
 }
@@ -248,9 +261,11 @@ type Job struct {
 	// 0 means no limit.
 	TimeLimitMs int64 `protobuf:"varint,8,opt,name=time_limit_ms,json=timeLimitMs,proto3" json:"time_limit_ms,omitempty"`
 	// Time spent eligible so far.
-	WaitedMs      int64 `protobuf:"varint,9,opt,name=waited_ms,json=waitedMs,proto3" json:"waited_ms,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	WaitedMs int64 `protobuf:"varint,9,opt,name=waited_ms,json=waitedMs,proto3" json:"waited_ms,omitempty"`
+	// Learned from like jobs, or else the time limit. 0 means that there is neither.
+	ExpectedRunTimeMs int64 `protobuf:"varint,10,opt,name=expected_run_time_ms,json=expectedRunTimeMs,proto3" json:"expected_run_time_ms,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -342,6 +357,13 @@ func (x *Job) GetTimeLimitMs() int64 {
 func (x *Job) GetWaitedMs() int64 {
 	if x != nil {
 		return x.WaitedMs
+	}
+	return 0
+}
+
+func (x *Job) GetExpectedRunTimeMs() int64 {
+	if x != nil {
+		return x.ExpectedRunTimeMs
 	}
 	return 0
 }
@@ -543,7 +565,8 @@ type Answer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The corners of the curve as x, y, x, y and so on: 1 to 64 finite pairs whose
 	// x never descends. y is the factor, clamped to 0..1. For a job, x is seconds
-	// after the request's instant; for a tenant, its share of all usage.
+	// after the request's instant; for a tenant, its share of all usage, or a
+	// job's expected run time in seconds.
 	Points []float64 `protobuf:"fixed64,1,rep,packed,name=points,proto3" json:"points,omitempty"`
 	// One line, shown beside the factor.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -619,14 +642,15 @@ const file_plugins_weights_weightspb_weights_proto_rawDesc = "" +
 	"\n" +
 	"'plugins/weights/weightspb/weights.proto\x12\x10usher.weights.v1\x1a\x17plugins/base/base.proto\"@\n" +
 	"\x10ConfigureRequest\x12,\n" +
-	"\x06config\x18\x01 \x01(\v2\x14.usher.base.v1.BlockR\x06config\"\x7f\n" +
+	"\x06config\x18\x01 \x01(\v2\x14.usher.base.v1.BlockR\x06config\"\xba\x01\n" +
 	"\x11ConfigureResponse\x12-\n" +
 	"\x05scope\x18\x01 \x01(\x0e2\x17.usher.weights.v1.ScopeR\x05scope\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12!\n" +
-	"\fignores_meta\x18\x03 \x01(\bR\vignoresMeta\"=\n" +
+	"\fignores_meta\x18\x03 \x01(\bR\vignoresMeta\x129\n" +
+	"\x19follows_expected_run_time\x18\x04 \x01(\bR\x16followsExpectedRunTime\"=\n" +
 	"\aInstant\x12\x19\n" +
 	"\bqueue_ms\x18\x01 \x01(\x03R\aqueueMs\x12\x17\n" +
-	"\awall_ms\x18\x02 \x01(\x03R\x06wallMs\"\xc0\x02\n" +
+	"\awall_ms\x18\x02 \x01(\x03R\x06wallMs\"\xf1\x02\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x16\n" +
@@ -636,7 +660,9 @@ const file_plugins_weights_weightspb_weights_proto_rawDesc = "" +
 	"\x04size\x18\x06 \x01(\x03R\x04size\x12\x14\n" +
 	"\x05count\x18\a \x01(\x03R\x05count\x12\"\n" +
 	"\rtime_limit_ms\x18\b \x01(\x03R\vtimeLimitMs\x12\x1b\n" +
-	"\twaited_ms\x18\t \x01(\x03R\bwaitedMs\x1a7\n" +
+	"\twaited_ms\x18\t \x01(\x03R\bwaitedMs\x12/\n" +
+	"\x14expected_run_time_ms\x18\n" +
+	" \x01(\x03R\x11expectedRunTimeMs\x1a7\n" +
 	"\tMetaEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x1c\n" +
@@ -655,11 +681,12 @@ const file_plugins_weights_weightspb_weights_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12 \n" +
 	"\fask_again_ms\x18\x03 \x01(\x03R\n" +
 	"askAgainMs\x12\x14\n" +
-	"\x05error\x18\x04 \x01(\tR\x05error*?\n" +
+	"\x05error\x18\x04 \x01(\tR\x05error*S\n" +
 	"\x05Scope\x12\x15\n" +
 	"\x11SCOPE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tSCOPE_JOB\x10\x01\x12\x10\n" +
-	"\fSCOPE_TENANT\x10\x022\x88\x02\n" +
+	"\fSCOPE_TENANT\x10\x02\x12\x12\n" +
+	"\x0eSCOPE_RUN_TIME\x10\x032\x88\x02\n" +
 	"\x06Weight\x12T\n" +
 	"\tConfigure\x12\".usher.weights.v1.ConfigureRequest\x1a#.usher.weights.v1.ConfigureResponse\x12P\n" +
 	"\tScoreJobs\x12\".usher.weights.v1.ScoreJobsRequest\x1a\x1f.usher.weights.v1.ScoreResponse\x12V\n" +

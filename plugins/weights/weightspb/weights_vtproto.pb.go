@@ -60,6 +60,9 @@ func (this *ConfigureResponse) EqualVT(that *ConfigureResponse) bool {
 	if this.IgnoresMeta != that.IgnoresMeta {
 		return false
 	}
+	if this.FollowsExpectedRunTime != that.FollowsExpectedRunTime {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -132,6 +135,9 @@ func (this *Job) EqualVT(that *Job) bool {
 		return false
 	}
 	if this.WaitedMs != that.WaitedMs {
+		return false
+	}
+	if this.ExpectedRunTimeMs != that.ExpectedRunTimeMs {
 		return false
 	}
 	return string(this.unknownFields) == string(that.unknownFields)
@@ -387,6 +393,16 @@ func (m *ConfigureResponse) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.FollowsExpectedRunTime {
+		i--
+		if m.FollowsExpectedRunTime {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x20
+	}
 	if m.IgnoresMeta {
 		i--
 		if m.IgnoresMeta {
@@ -484,6 +500,11 @@ func (m *Job) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.ExpectedRunTimeMs != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.ExpectedRunTimeMs))
+		i--
+		dAtA[i] = 0x50
 	}
 	if m.WaitedMs != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.WaitedMs))
@@ -846,6 +867,9 @@ func (m *ConfigureResponse) SizeVT() (n int) {
 	if m.IgnoresMeta {
 		n += 2
 	}
+	if m.FollowsExpectedRunTime {
+		n += 2
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -906,6 +930,9 @@ func (m *Job) SizeVT() (n int) {
 	}
 	if m.WaitedMs != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.WaitedMs))
+	}
+	if m.ExpectedRunTimeMs != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.ExpectedRunTimeMs))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1200,6 +1227,26 @@ func (m *ConfigureResponse) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.IgnoresMeta = bool(v != 0)
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field FollowsExpectedRunTime", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.FollowsExpectedRunTime = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -1654,6 +1701,25 @@ func (m *Job) UnmarshalVT(dAtA []byte) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.WaitedMs |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 10:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ExpectedRunTimeMs", wireType)
+			}
+			m.ExpectedRunTimeMs = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.ExpectedRunTimeMs |= int64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

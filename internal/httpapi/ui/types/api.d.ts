@@ -185,6 +185,14 @@ interface Waiting extends QueueJob {
   EstimatedStart?: string;
   Assumes: string;
   NoEstimate: string;
+  LikelyStart?: string;
+  LikelyAssumes: string;
+}
+
+interface Expectation {
+  RunTime: number;
+  Runs: number[];
+  Basis: string;
 }
 
 interface Explanation extends JobName {
@@ -193,6 +201,7 @@ interface Explanation extends JobName {
   Status: string;
   Summary: string;
   Waiting: Waiting | null;
+  Expectation: Expectation | null;
   Placement: Placement | null;
   Result: { Outcome: string } | null;
   Owner: string;

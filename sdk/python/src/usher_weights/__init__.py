@@ -7,13 +7,13 @@ A weight gives each job, or each tenant, a factor from 0 to 1. The smallest plug
 
     serve(Flat(lambda job: 1.0 if job.meta.get("urgent") == "true" else 0.0))
 
-A factor that changes is answered as a curve: see PerJob and PerTenant. Configurable reads the weight's
-block in the queue's config. A weight's functions are called one at a time.
+A factor that changes is answered as a curve: see PerJob, PerTenant and PerRunTime. Configurable
+reads the weight's block in the queue's config. A weight's functions are called one at a time.
 """
 
 from ._config import Config, ConfigError
 from ._serve import serve
-from ._weights import Answer, Configurable, Flat, Instant, Job, PerJob, PerTenant, Tenant, Weight
+from ._weights import Answer, Configurable, Flat, Instant, Job, PerJob, PerRunTime, PerTenant, Tenant, Weight
 
 __all__ = [
     "Answer",
@@ -24,6 +24,7 @@ __all__ = [
     "Instant",
     "Job",
     "PerJob",
+    "PerRunTime",
     "PerTenant",
     "Tenant",
     "Weight",

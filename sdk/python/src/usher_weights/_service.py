@@ -11,12 +11,13 @@ from typing import TypeVar
 
 from ._config import UNREADABLE, Config
 from ._proto import weights_pb2 as pb
-from ._weights import Answer, Configurable, Flat, Instant, Job, PerJob, PerTenant, Tenant, Weight
+from ._weights import Answer, Configurable, Flat, Instant, Job, PerJob, PerRunTime, PerTenant, Tenant, Weight
 
 T = TypeVar("T")
 
 _EPOCH = datetime.fromtimestamp(0, timezone.utc)
 _MILLISECOND = timedelta(milliseconds=1)
+_SCOPES = ((PerJob, pb.SCOPE_JOB), (PerTenant, pb.SCOPE_TENANT), (PerRunTime, pb.SCOPE_RUN_TIME))
 
 
 @dataclasses.dataclass
@@ -30,7 +31,7 @@ class Service:
     def __init__(self, weight: Weight, version: str) -> None:
         self._weight = weight
         self._version = version
-        self._configured: PerJob | PerTenant | None = None
+        self._configured: PerJob | PerTenant | PerRunTime | None = None
 
     def configure(self, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
         block = request.config
@@ -41,8 +42,8 @@ class Service:
             lines={s.name: s.line for s in block.settings},
         )
         self._configured = _resolve(self._weight, config)
-        scope = pb.SCOPE_JOB if isinstance(self._configured, PerJob) else pb.SCOPE_TENANT
-        return pb.ConfigureResponse(scope=scope, version=self._version)
+        scope = next(scope for form, scope in _SCOPES if isinstance(self._configured, form))
+        return pb.ConfigureResponse(scope=scope, version=self._version, follows_expected_run_time=True)
 
     def score_jobs(self, request: pb.ScoreJobsRequest) -> pb.ScoreResponse:
         if not isinstance(self._configured, PerJob):
@@ -50,21 +51,22 @@ class Service:
         return _answer_all(self._configured.score, request.instant, map(_job, request.jobs))
 
     def score_tenants(self, request: pb.ScoreTenantsRequest) -> pb.ScoreResponse:
-        if not isinstance(self._configured, PerTenant):
+        if not isinstance(self._configured, PerTenant | PerRunTime):
             raise TypeError("this weight does not score tenants")
         return _answer_all(self._configured.score, request.instant, (Tenant(t.name) for t in request.tenants))
 
 
-def _resolve(weight: Weight, config: Config) -> PerJob | PerTenant:
+def _resolve(weight: Weight, config: Config) -> PerJob | PerTenant | PerRunTime:
     if isinstance(weight, Configurable):
         return _resolve(weight.configure(config), Config())
     config.decode(_NoSettings)
     if isinstance(weight, Flat):
         flat = weight.score
         return PerJob(lambda _, job: Answer([(0, flat(job))]))
-    if isinstance(weight, PerJob | PerTenant):
+    if isinstance(weight, PerJob | PerTenant | PerRunTime):
         return weight
-    raise TypeError(f"a weight is a Flat, PerJob, PerTenant or Configurable, not {type(weight).__name__}")
+    forms = "Flat, PerJob, PerTenant, PerRunTime or Configurable"
+    raise TypeError(f"a weight is a {forms}, not {type(weight).__name__}")
 
 
 def _job(job: pb.Job) -> Job:
@@ -78,6 +80,7 @@ def _job(job: pb.Job) -> Job:
         count=job.count,
         time_limit=job.time_limit_ms * _MILLISECOND or None,
         waited=job.waited_ms * _MILLISECOND,
+        expected_run_time=job.expected_run_time_ms * _MILLISECOND or None,
     )
 
 

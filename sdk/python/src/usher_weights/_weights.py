@@ -1,4 +1,4 @@
-"""What a weight sees, what it answers, and its four forms."""
+"""What a weight sees, what it answers, and its five forms."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ class Job:
     time_limit: timedelta | None = None
     waited: timedelta = timedelta()
     """Time spent eligible so far: not held, not waiting on another job."""
+    expected_run_time: timedelta | None = None
+    """Learned from like jobs, and the time limit until one has run. usher asks again when it changes."""
 
 
 @dataclass(slots=True)
@@ -79,10 +81,17 @@ class PerTenant:
 
 
 @dataclass(frozen=True)
+class PerRunTime:
+    """Gives a tenant's jobs a curve whose x is a job's expected seconds. With none, it takes the last."""
+
+    score: Callable[[Instant, Tenant], Answer]
+
+
+@dataclass(frozen=True)
 class Configurable:
     """Builds a weight from its block. It is also called only to check a config, so it must change nothing."""
 
     configure: Callable[[Config], Weight]
 
 
-Weight = Flat | PerJob | PerTenant | Configurable
+Weight = Flat | PerJob | PerTenant | PerRunTime | Configurable

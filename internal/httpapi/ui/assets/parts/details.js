@@ -40,6 +40,7 @@ export function detailsCard(e, run, job, used) {
     ["Schedule", job?.Periodic && schedule(job.Periodic)],
     ["Next launch", run.NextLaunch && clock(run.NextLaunch)],
     ["Requested", job ? [requests, more] : record && `${cpu(record.CPU)}, ${memory(record.MemoryMB)}${record.Count > 1 ? " in all" : ""}`],
+    ["Expected to run", !record && e.Expectation && expectation(e.Expectation)],
     ...usage(record ?? used),
     ["Submitted", submitted ? clock(submitted) : null],
     [
@@ -54,6 +55,12 @@ export function detailsCard(e, run, job, used) {
     ["Meta", meta.length > 0 && h("div.bounded", {}, meta)],
   ]);
   return card("Details", null, h("div.padded", {}, rows));
+}
+
+/** @param {Expectation} expected */
+function expectation({ RunTime, Runs, Basis }) {
+  const took = Runs.length > 0 ? `, which took ${Runs.map(duration).join(", ")}` : "";
+  return [RunTime ? duration(RunTime) : "Unknown", " ", h("span.faint", {}, Basis + took + (RunTime ? "" : ", and it has none"))];
 }
 
 /** @param {Task} task */

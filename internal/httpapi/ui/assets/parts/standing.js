@@ -9,7 +9,7 @@ import { table } from "./table.js";
 const routes = {
   head: "it had the highest score",
   overdue: "it had waited longest, and too long",
-  backfill: "it fitted in without delaying the job at the head",
+  backfill: "it was not expected to delay the job at the head",
 };
 
 /** @param {Explanation} explanation */
@@ -32,10 +32,16 @@ export function standingStats({ Waiting: waiting, Placement: placement }) {
 }
 
 /** @param {Waiting} waiting */
-function estimate({ EstimatedStart: start, RankedAt, Assumes, NoEstimate }) {
-  if (!start) return stat("Estimated start", "Unknown", NoEstimate);
-  const wait = between(RankedAt, start);
-  return stat("Estimated start", wait < 1e9 ? "Now" : `In ${duration(wait)}`, `${clock(start)}, ${Assumes}`);
+function estimate({ EstimatedStart: latest, LikelyStart: likely, RankedAt, Assumes, LikelyAssumes, NoEstimate }) {
+  /** @type {(label: string, start: string, assumes: string) => HTMLElement} */
+  const startsAt = (label, start, assumes) => {
+    const wait = between(RankedAt, start);
+    return stat(label, wait < 1e9 ? "Now" : `In ${duration(wait)}`, `${clock(start)}, ${assumes}`);
+  };
+  return [
+    likely && likely !== latest && startsAt("Likely start", likely, LikelyAssumes),
+    latest ? startsAt("Estimated start", latest, Assumes) : !likely && stat("Estimated start", "Unknown", NoEstimate),
+  ];
 }
 
 /** @param {Explanation} explanation */

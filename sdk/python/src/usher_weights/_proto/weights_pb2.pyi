@@ -7,6 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 
 DESCRIPTOR: _descriptor.FileDescriptor
 SCOPE_JOB: Scope
+SCOPE_RUN_TIME: Scope
 SCOPE_TENANT: Scope
 SCOPE_UNSPECIFIED: Scope
 
@@ -29,14 +30,16 @@ class ConfigureRequest(_message.Message):
     def __init__(self, config: _Optional[_Union[_base_pb2.Block, _Mapping]] = ...) -> None: ...
 
 class ConfigureResponse(_message.Message):
-    __slots__ = ["ignores_meta", "scope", "version"]
+    __slots__ = ["follows_expected_run_time", "ignores_meta", "scope", "version"]
+    FOLLOWS_EXPECTED_RUN_TIME_FIELD_NUMBER: _ClassVar[int]
     IGNORES_META_FIELD_NUMBER: _ClassVar[int]
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    follows_expected_run_time: bool
     ignores_meta: bool
     scope: Scope
     version: str
-    def __init__(self, scope: _Optional[_Union[Scope, str]] = ..., version: _Optional[str] = ..., ignores_meta: bool = ...) -> None: ...
+    def __init__(self, scope: _Optional[_Union[Scope, str]] = ..., version: _Optional[str] = ..., ignores_meta: bool = ..., follows_expected_run_time: bool = ...) -> None: ...
 
 class Instant(_message.Message):
     __slots__ = ["queue_ms", "wall_ms"]
@@ -47,7 +50,7 @@ class Instant(_message.Message):
     def __init__(self, queue_ms: _Optional[int] = ..., wall_ms: _Optional[int] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ["count", "id", "meta", "namespace", "priority", "size", "tenant", "time_limit_ms", "waited_ms"]
+    __slots__ = ["count", "expected_run_time_ms", "id", "meta", "namespace", "priority", "size", "tenant", "time_limit_ms", "waited_ms"]
     class MetaEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -56,6 +59,7 @@ class Job(_message.Message):
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     COUNT_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_RUN_TIME_MS_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     META_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
@@ -65,6 +69,7 @@ class Job(_message.Message):
     TIME_LIMIT_MS_FIELD_NUMBER: _ClassVar[int]
     WAITED_MS_FIELD_NUMBER: _ClassVar[int]
     count: int
+    expected_run_time_ms: int
     id: str
     meta: _containers.ScalarMap[str, str]
     namespace: str
@@ -73,7 +78,7 @@ class Job(_message.Message):
     tenant: str
     time_limit_ms: int
     waited_ms: int
-    def __init__(self, id: _Optional[str] = ..., namespace: _Optional[str] = ..., tenant: _Optional[str] = ..., meta: _Optional[_Mapping[str, str]] = ..., priority: _Optional[int] = ..., size: _Optional[int] = ..., count: _Optional[int] = ..., time_limit_ms: _Optional[int] = ..., waited_ms: _Optional[int] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., namespace: _Optional[str] = ..., tenant: _Optional[str] = ..., meta: _Optional[_Mapping[str, str]] = ..., priority: _Optional[int] = ..., size: _Optional[int] = ..., count: _Optional[int] = ..., time_limit_ms: _Optional[int] = ..., waited_ms: _Optional[int] = ..., expected_run_time_ms: _Optional[int] = ...) -> None: ...
 
 class ScoreJobsRequest(_message.Message):
     __slots__ = ["instant", "jobs"]
