@@ -36,7 +36,8 @@ type JobResult struct {
 	Status  string
 	Outcome Outcome
 	// ExitCode and Message are those of the first task to fail for good. A job
-	// can fail with an ExitCode of 0, as when its task could not be started.
+	// can fail with an ExitCode of 0, as when its task could not be started. One that
+	// succeeded has a Message only if it lost something, such as a process that had to be killed.
 	ExitCode int
 	Message  string
 	// PeakMemoryBytes is that of the allocation that took most, and CPUTime the sum over all

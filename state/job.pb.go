@@ -533,8 +533,10 @@ type Usage struct {
 	// That of the allocation that took most: the sum over its tasks.
 	PeakMemoryBytes int64 `protobuf:"varint,1,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
 	CpuTimeUs       int64 `protobuf:"varint,2,opt,name=cpu_time_us,json=cpuTimeUs,proto3" json:"cpu_time_us,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// What it said of the first that succeeded but lost something, such as a process that had to be killed.
+	Warning       string `protobuf:"bytes,3,opt,name=warning,proto3" json:"warning,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Usage) Reset() {
@@ -579,6 +581,13 @@ func (x *Usage) GetCpuTimeUs() int64 {
 		return x.CpuTimeUs
 	}
 	return 0
+}
+
+func (x *Usage) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
 }
 
 // Owner is who a job belongs to, or who gives a command.
@@ -1766,10 +1775,11 @@ const file_state_job_proto_rawDesc = "" +
 	"\x06FAILED\x10\x02\x12\r\n" +
 	"\tTIMED_OUT\x10\x03\x12\v\n" +
 	"\aSTOPPED\x10\x04\x12\v\n" +
-	"\aSKIPPED\x10\x05\"S\n" +
+	"\aSKIPPED\x10\x05\"m\n" +
 	"\x05Usage\x12*\n" +
 	"\x11peak_memory_bytes\x18\x01 \x01(\x03R\x0fpeakMemoryBytes\x12\x1e\n" +
-	"\vcpu_time_us\x18\x02 \x01(\x03R\tcpuTimeUs\"a\n" +
+	"\vcpu_time_us\x18\x02 \x01(\x03R\tcpuTimeUs\x12\x18\n" +
+	"\awarning\x18\x03 \x01(\tR\awarning\"a\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x14\n" +

@@ -182,6 +182,9 @@ func (this *Usage) EqualVT(that *Usage) bool {
 	if this.CpuTimeUs != that.CpuTimeUs {
 		return false
 	}
+	if this.Warning != that.Warning {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -1064,6 +1067,13 @@ func (m *Usage) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if len(m.Warning) > 0 {
+		i -= len(m.Warning)
+		copy(dAtA[i:], m.Warning)
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Warning)))
+		i--
+		dAtA[i] = 0x1a
 	}
 	if m.CpuTimeUs != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.CpuTimeUs))
@@ -2189,6 +2199,10 @@ func (m *Usage) SizeVT() (n int) {
 	}
 	if m.CpuTimeUs != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.CpuTimeUs))
+	}
+	l = len(m.Warning)
+	if l > 0 {
+		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -3612,6 +3626,38 @@ func (m *Usage) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
+		case 3:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Warning", wireType)
+			}
+			var stringLen uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				stringLen |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			intStringLen := int(stringLen)
+			if intStringLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + intStringLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Warning = string(dAtA[iNdEx:postIndex])
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -72,10 +72,14 @@ func (u *Usage) with(status *Status) *Usage {
 	for _, task := range status.Tasks {
 		memory, cpu = memory+task.PeakMemoryBytes, cpu+task.CpuTimeUs
 	}
-	if memory == 0 && cpu == 0 {
+	warning := u.GetWarning()
+	if status.State == Allocation_SUCCEEDED {
+		warning = cmp.Or(warning, status.Message)
+	}
+	if memory == 0 && cpu == 0 && warning == "" {
 		return u
 	}
-	return &Usage{PeakMemoryBytes: max(u.GetPeakMemoryBytes(), memory), CpuTimeUs: u.GetCpuTimeUs() + cpu}
+	return &Usage{PeakMemoryBytes: max(u.GetPeakMemoryBytes(), memory), CpuTimeUs: u.GetCpuTimeUs() + cpu, Warning: warning}
 }
 
 func (p *Progress) move(from, to Allocation_State) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/command/internal/console"
-	"github.com/usher/usher/command/internal/remote"
 	"github.com/usher/usher/internal/lib/terminal"
 )
 
@@ -48,11 +46,6 @@ func attach(cmd *cobra.Command, client *api.Client, jobID string, submitted uint
 	}
 	if err := waitForJobs(cmd, client, []string{jobID}); err != nil {
 		return err
-	}
-	// A job's result has a message only if it failed, but its task may have lost something on the way to success.
-	last, _, err := client.Nomad().Allocations().Info(seen, remote.Reading(cmd.Context()))
-	if err == nil && strings.HasPrefix(last.ClientDescription, fmt.Sprintf("task %q ", choice.task)) {
-		console.Warn(cmd.ErrOrStderr(), terminal.Text(last.ClientDescription))
 	}
 	if incomplete.Load() {
 		return errors.New("the task succeeded, but not all of its output arrived here")

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/usher/usher/api"
@@ -22,7 +23,7 @@ func Record(row *state.Record) *api.Record {
 		PeakMemoryBytes: row.Usage.GetPeakMemoryBytes(), CPUTime: cpuTime(row.Usage),
 		Count: int(row.Count), CPU: row.CpuMhz, MemoryMB: row.MemoryMb, Gang: row.Gang, TimeLimit: state.Duration(row.TimeLimitMs),
 		SubmitTime: WallTime(row.SubmitTime), StartTime: WallTime(row.StartTime), FinishTime: WallTime(row.FinishTime),
-		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: row.Failure.GetMessage(),
+		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: cmp.Or(row.Failure.GetMessage(), row.Usage.GetWarning()),
 		Placement: Placement(row.Choice, row.StartTime),
 	}
 }
@@ -32,7 +33,7 @@ func ResultOfJob(row *state.Job) *api.JobResult {
 	return &api.JobResult{
 		ID: row.Id, Namespace: row.Namespace, Status: row.Status(), Parent: row.IsParent(), Index: row.ModifyIndex,
 		Owner: row.Owner.GetName(), PeakMemoryBytes: row.Usage.GetPeakMemoryBytes(), CPUTime: cpuTime(row.Usage),
-		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: row.Failure.GetMessage(),
+		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: cmp.Or(row.Failure.GetMessage(), row.Usage.GetWarning()),
 	}
 }
 
@@ -41,7 +42,7 @@ func ResultOfRecord(row *state.Record, index uint64) *api.JobResult {
 	return &api.JobResult{
 		ID: row.JobId, Namespace: row.Namespace, Status: state.StatusDead, Index: index,
 		Owner: row.Owner, PeakMemoryBytes: row.Usage.GetPeakMemoryBytes(), CPUTime: cpuTime(row.Usage),
-		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: row.Failure.GetMessage(),
+		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: cmp.Or(row.Failure.GetMessage(), row.Usage.GetWarning()),
 	}
 }
 
