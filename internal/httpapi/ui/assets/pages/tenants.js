@@ -122,6 +122,6 @@ function standing({ Share, Due, OverSince, OverLonger }) {
   const times = Share / Due;
   if (Math.abs(times - 1) < 0.005) return "At its due";
   if (times < 1) return h("span.faint", {}, `${percent(1 - times)} under its due`);
-  const since = OverSince && h("span.faint", {}, `, over since ${OverLonger ? "at least " : ""}${clock(OverSince)}`);
-  return [h("b", {}, times < 2 ? `${percent(times - 1)} over its due` : `${number(times)} times its due`), since];
+  const [words, lead] = times < 2 ? [`${percent(times - 1)} over its due`, "since"] : [`${number(times)} times its due`, "over since"];
+  return [h("b", {}, words), OverSince && h("span.faint", {}, `, ${lead} ${OverLonger ? "at least " : ""}${clock(OverSince)}`)];
 }
