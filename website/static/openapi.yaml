@@ -1573,6 +1573,14 @@ components:
         Warnings: {type: string}
         Error: {type: string}
         Status: {type: integer, format: int64, description: "Status goes with Error. It is the HTTP status that the job would have got alone; 429 may pass."}
+    Expectation:
+      type: object
+      description: "Expectation is how long each of a job's allocations is expected to run. It never stops one."
+      properties:
+        Group: {type: string, description: "Group is the task group that it is for: the next to be placed, or else one that runs."}
+        RunTime: {type: integer, format: int64, x-unit: nanoseconds, description: "RunTime is 0 if nothing has been learned and the job has no time limit."}
+        Runs: {type: array, nullable: true, items: {type: integer, format: int64, x-unit: nanoseconds}, description: "Runs holds the run times that it was learned from, latest first."}
+        Basis: {type: string, description: "Basis says what it rests on, in words."}
     Explanation:
       type: object
       description: "Explanation says why a job is not running and when it will, or how it came to start. A job with a count may be both waiting and placed."
@@ -1586,6 +1594,7 @@ components:
         Status: {type: string, description: "Status is \"pending\", \"running\" or \"dead\"."}
         Summary: {type: string, description: "Summary is the answer in one sentence."}
         Waiting: {allOf: [{$ref: "#/components/schemas/Waiting"}], nullable: true, description: "Waiting is set while the job has something left to place."}
+        Expectation: {allOf: [{$ref: "#/components/schemas/Expectation"}], nullable: true, description: "Expectation is set until it has ended, unless it is a parent."}
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is set once it has started."}
         Result: {allOf: [{$ref: "#/components/schemas/JobResult"}], nullable: true, description: "Result is set once it has ended."}
         FromHistory: {type: boolean, description: "FromHistory says that the job has been collected, and only its record is left."}
@@ -1627,7 +1636,7 @@ components:
         Owner: {type: string, description: "Owner is who the job belongs to. It is empty for one stored before jobs had owners."}
         Status: {type: string, description: "Status is \"pending\", \"running\" or \"dead\"."}
         Outcome: {type: string}
-        ExitCode: {type: integer, format: int64, description: "ExitCode and Message are those of the first task to fail for good. A job can fail with an ExitCode of 0, as when its task could not be started."}
+        ExitCode: {type: integer, format: int64, description: "ExitCode and Message are those of the first task to fail for good. A job can fail with an ExitCode of 0, as when its task could not be started. One that succeeded has a Message only if it lost something, such as a process that had to be killed."}
         Message: {type: string}
         PeakMemoryBytes: {type: integer, format: int64, description: "PeakMemoryBytes is that of the allocation that took most, and CPUTime the sum over all that have ended. Both are 0 where the engine does not tell."}
         CPUTime: {type: integer, format: int64, x-unit: nanoseconds}
@@ -1826,7 +1835,7 @@ components:
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is nil if the job never started."}
     Reservation:
       type: object
-      description: "Reservation is room that is kept for a job. Another may use it only if that cannot delay the job."
+      description: "Reservation is room that is kept for a job. Another may use it only if that is not expected to delay the job."
       properties:
         ID: {type: string, description: "ID, Namespace and Owner are empty for a job that is out of the token's reach."}
         Namespace: {type: string}
@@ -2022,6 +2031,8 @@ components:
         EstimatedStart: {type: string, format: date-time, description: "EstimatedStart holds under the conditions in Assumes. It is zero if there is no estimate, and then NoEstimate says why."}
         Assumes: {type: string}
         NoEstimate: {type: string}
+        LikelyStart: {type: string, format: date-time, description: "LikelyStart goes by expected run times where EstimatedStart goes by time limits, under the conditions in LikelyAssumes. It is zero if they do not tell either."}
+        LikelyAssumes: {type: string}
     nomad.Action:
       type: object
       properties:
