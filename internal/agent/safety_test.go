@@ -100,7 +100,7 @@ queue "default" {
 	a.WaitFor("the token was refused")
 	stored, err := os.ReadFile(filepath.Join(a.DataDir, "raft", "log", "0000000001.wal"))
 	require.NoError(t, err)
-	require.True(t, strings.Contains(string(stored), fromYARN), "the server holds YARN's token, for the next leader")
+	require.False(t, strings.Contains(string(stored), fromYARN), "the next leader's copy of YARN's token is sealed")
 
 	audit, err := os.ReadFile(filepath.Join(a.DataDir, "audit.log"))
 	require.NoError(t, err)

@@ -41,7 +41,7 @@ func TestOnlyTheDepthsOfALongQueueAreCached(t *testing.T) {
 	assert.Equal(t, 5003, humble.Position)
 	urgent, err := r.Server.Explain(t.Context(), "default", "urgent")
 	require.NoError(t, err)
-	assert.WithinDuration(t, r.Clock.Wall().Add(time.Hour), urgent.Ranking.WallTime(urgent.StartsAt), agenttest.Patience)
+	assert.WithinDuration(t, r.Clock.Wall().Add(time.Hour), urgent.Ranking.WallTime(urgent.Latest.StartsAt), agenttest.Patience)
 	running, err := r.Server.Explain(t.Context(), "default", "holder")
 	require.NoError(t, err)
 	assert.Nil(t, running)

@@ -187,9 +187,9 @@ func TestDigestFollowsMeaningAlone(t *testing.T) {
 func TestRenderDefaultQueue(t *testing.T) {
 	require.Equal(t, `queue "default" {
   tenant_by       = "namespace"
-  half_life       = "24h"
+  half_life       = "7d"
   lookahead       = "10m"
-  backfill        = "shortest"
+  backfill        = "priority"
   overdue_after   = "24h"
   start_timeout   = "5m"
   claim_retention = "1h"
@@ -197,17 +197,16 @@ func TestRenderDefaultQueue(t *testing.T) {
   allocator "local" {}
 
   weight "age" {
-    weight  = 10
-    max_age = "24h"
+    weight  = 20
+    max_age = "3d"
   }
 
   weight "usage" {
-    weight = 10
+    weight = 60
   }
 
-  weight "size" {
-    weight   = 10
-    max_size = 64000
+  weight "runtime" {
+    weight = 30
   }
 }
 `, Render(DefaultQueue()))
@@ -221,7 +220,8 @@ func TestWarnings(t *testing.T) {
 		"backfill = \"off\"\nmax_priority = 1":                  "",
 		usage + starving + limit + "max_priority = 1":           "can starve a job",
 		starving + limit:                    "can starve a job",
-		"":                                  "set default_time_limit",
+		"":                                  "",
+		"learn_run_times = false":           "set default_time_limit",
 		usage + limit + "max_priority = 61": "outweighs the usage weight of 10",
 	} {
 		warnings := Warnings(parseQueue(t, body))

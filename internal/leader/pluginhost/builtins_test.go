@@ -105,6 +105,17 @@ func TestBuiltinFactors(t *testing.T) {
 	}
 }
 
+func TestRuntimeFallsWithTheLogarithm(t *testing.T) {
+	t.Parallel()
+	w := newHost(t, Options{}).StartWeight(WeightSpec{Name: "runtime", Config: block("shortest = \"1s\"\nlongest = \"10000s\"")})
+	answers, err := w.ScoreTenants(t.Context(), noon, []weights.Tenant{{Name: "any"}})
+	require.NoError(t, err)
+	require.Equal(t, weights.ScopeRunTime, w.Scope())
+	for seconds, want := range map[float64]float64{0.1: 1, 1: 1, 2: 0.9247, 10: 0.75, 100: 0.5, 10_000: 0, 1e9: 0} {
+		require.InDelta(t, want, answers[0].Curve.At(seconds), 0.001, seconds)
+	}
+}
+
 func TestCheckPointsAtTheUsersLine(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, Options{})
@@ -112,6 +123,7 @@ func TestCheckPointsAtTheUsersLine(t *testing.T) {
 		{"age", "\nmax_age = \"0s\"", `^server.hcl:21,.*Invalid max_age`},
 		{"age", "\nmax_aeg = \"1h\"", `^server.hcl:21,.*Did you mean "max_age"`},
 		{"usage", "\n\nhalf_life = \"1h\"", `^server.hcl:22,.*Unsupported argument`},
+		{"runtime", "\nlongest = \"5s\"", `^server.hcl:21,.*Invalid longest`},
 		{"size", "\nmax_size = -1", `^server.hcl:21,.*Invalid max_size`},
 		{"time_limit", "\nmax_limit = \"0s\"", `^server.hcl:21,.*Invalid max_limit`},
 		{"deadline", "\ntime_zone = \"Mars\"", `^server.hcl:21,.*Invalid time_zone`},

@@ -43,9 +43,13 @@ func TestSchedules(t *testing.T) {
 		cluster                   replay.Cluster
 		queue, log, want, warning string
 	}{
-		"backfill goes by limits, not run times": {
-			cluster: four, log: columns + "a,x,0,100,100,3\nwide,x,1,10,10,4\nlong,x,2,5,200,1\nshort,x,3,5,50,1\n",
+		"with nothing learned, backfill goes by limits": {
+			cluster: four, queue: "learn_run_times = false", log: columns + "a,x,0,100,100,3\nwide,x,1,10,10,4\nlong,x,2,5,200,1\nshort,x,3,5,50,1\n",
 			want: "a 0-100, wide 100-110, long 110-115, short 3-8",
+		},
+		"and else by the owner's last runs": {
+			cluster: four, log: columns + "a,x,0,100,100,3\nwide,x,1,10,10,4\nlong,x,2,5,200,1\nshort,x,3,5,50,1\n",
+			want: "a 0-100, wide 100-110, long 8-13, short 3-8",
 		},
 		"an instant's events all come before its decisions": {
 			cluster: four, queue: `weight "size" { weight = 10 }`, log: columns + "a,x,0,10,10,4\nb,x,1,10,10,4\nc,x,10,10,10,1\n",

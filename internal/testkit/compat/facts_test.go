@@ -80,6 +80,9 @@ func nameOf(row map[string]any) (name string) {
 	if config, ok := row["config"].(map[string]any); ok {
 		return nameOf(config)
 	}
+	if _, isRunTimes := row["kinds"]; isRunTimes {
+		return fmt.Sprint(" ", row["queue"], " ", row["tenant"], " ", row["owner"])
+	}
 	for _, field := range []string{"namespace", "queue", "job_id", "id", "request_id", "name"} {
 		if value, ok := row[field]; ok {
 			name += fmt.Sprint(" ", value)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 import grpc
 import pytest
 
-from usher_weights import Answer, ConfigError, Flat, Job, PerJob, PerTenant
+from usher_weights import Answer, ConfigError, Flat, Job, PerJob, PerRunTime, PerTenant
 from usher_weights._proto import weights_pb2 as pb
 from usher_weights._service import Service
 
@@ -46,6 +46,19 @@ def test_tenants_are_scored():
     service, scope = configured(PerTenant(lambda _, tenant: Answer(error=f"no budget for {tenant.name}")))
     (answer,) = service.score_tenants(pb.ScoreTenantsRequest(tenants=[{"name": "x"}])).answers
     assert (scope, answer.error) == (pb.SCOPE_TENANT, "no budget for x")
+
+
+def test_a_weight_is_told_the_expected_run_time_if_there_is_one():
+    seen = []
+    service, _ = configured(Flat(lambda job: seen.append(job.expected_run_time) or 0))
+    service.score_jobs(pb.ScoreJobsRequest(jobs=[{"expected_run_time_ms": 90_000}, {}]))
+    assert seen == [timedelta(seconds=90), None]
+
+
+def test_a_curve_over_run_times_is_given_for_each_tenant():
+    service, scope = configured(PerRunTime(lambda _, tenant: Answer([(0, 1), (60, 0)])))
+    (answer,) = service.score_tenants(pb.ScoreTenantsRequest(tenants=[{"name": "x"}])).answers
+    assert (scope, list(answer.points)) == (pb.SCOPE_RUN_TIME, [0, 1, 60, 0])
 
 
 def test_one_jobs_exception_spares_the_rest():
