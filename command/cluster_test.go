@@ -96,3 +96,21 @@ func TestClusterExamplesAreValid(t *testing.T) {
 		assert.Zero(t, result.ExitCode, result.Stderr)
 	}
 }
+
+func TestAnOldBackupRunsNothingUntilItsQueueIsResumed(t *testing.T) {
+	t.Parallel()
+	agent := testbinary.StartAgent(t, `queue "default" {
+  start_timeout   = "1s"
+  claim_retention = "2s"
+}`)
+	file := filepath.Join(agent.Dir, "backup.snap")
+	agent.MustRun("run", "-hold", "-name", "saved", "true")
+	agent.MustRun("operator", "snapshot", "save", file)
+	testbinary.Wait(t, "the backup to outlive its claims", func() bool {
+		return strings.Contains(agent.MustRun("operator", "snapshot", "restore", file), "Queue default is paused")
+	})
+	agent.MustRun("job", "release", "saved")
+	assert.Contains(t, agent.MustRun("job", "explain", "saved"), "paused")
+	agent.MustRun("queue", "resume", "default")
+	agent.MustRun("job", "wait", "saved")
+}

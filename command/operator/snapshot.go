@@ -55,9 +55,10 @@ func newSnapshotSaveCommand() *cobra.Command {
 
 func newSnapshotRestoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "restore FILE",
-		Short:   "Replace the cluster's state with a file's",
-		Long:    "Every job, queue and namespace becomes what it was when the file was saved. A damaged file changes nothing.",
+		Use:   "restore FILE",
+		Short: "Replace the cluster's state with a file's",
+		Long: `Every job, queue and namespace becomes what it was when the file was saved. A damaged file changes nothing.
+A queue with unfinished jobs comes back paused if the file is older than its claim_retention, since they could run twice.`,
 		Example: "usher operator snapshot restore backup.snap",
 		Args:    cmdline.Arguments("FILE"),
 	}
@@ -74,9 +75,22 @@ func newSnapshotRestoreCommand() *cobra.Command {
 			return err
 		}
 		console.Say(cmd, "Restored %s.", args[0])
+		printPaused(cmd, client)
 		return nil
 	})
 	return cmd
+}
+
+func printPaused(cmd *cobra.Command, client *api.Client) {
+	queues, err := client.Queues(cmd.Context())
+	if err != nil { // As when another cluster's tokens have replaced the caller's.
+		console.Say(cmd, "An old backup's queues come back paused. See `usher queue list`, with a token of the cluster that was saved.")
+	}
+	for _, queue := range queues {
+		if queue.Paused {
+			console.Say(cmd, "Queue %s is paused. Stop any of its jobs that have run since the backup, and then run `usher queue resume %[1]s`.", queue.Name)
+		}
+	}
 }
 
 func openSnapshot(path string) (*os.File, error) {

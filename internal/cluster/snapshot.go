@@ -110,6 +110,7 @@ func (o *Operator) Restore(ctx context.Context, from io.Reader) error {
 		return err
 	}
 
+	paused := loaded.PrepareRestore(o.node.store.View(), time.Now().UnixMilli())
 	// The backup and its new epoch go in as one, so no leader ever holds the old allocations under an old epoch.
 	if err := raiseEpoch(loaded, o.node.store.View().Header().Epoch); err != nil {
 		return err
@@ -126,6 +127,9 @@ func (o *Operator) Restore(ctx context.Context, from io.Reader) error {
 		return fmt.Errorf("%w (%w): restore again once the cluster has a leader", ErrOutcomeUnknown, err)
 	}
 	o.node.logger.Warn("restored a snapshot", "index", meta.Index, "epoch", view.Header().Epoch)
+	if len(paused) > 0 {
+		o.node.logger.Warn("paused queues whose jobs may have run since the snapshot: stop those that did, and resume the queues", "queues", paused)
+	}
 	return nil
 }
 
