@@ -23,8 +23,9 @@ usher job stop -user ada -running
 usher job stop -parent render`,
 		Args: cmdline.Arguments("[JOB...]"),
 	}
-	flags := remote.AddFlags(cmd).WithNamespace(cmd).WithQueue(cmd)
+	flags := remote.AddFlags(cmd).WithNamespace(cmd)
 	var waiting api.StopRequest
+	cmd.Flags().StringVar(&waiting.Queue, "queue", "", "With -tenant, -user or -parent: stop only jobs of the queue `NAME`, not of every queue")
 	cmd.Flags().StringVar(&waiting.Tenant, "tenant", "", "Stop the waiting jobs of the tenant `NAME`")
 	cmd.Flags().StringVar(&waiting.Parent, "parent", "", "Stop the waiting children of a parameterized or periodic `JOB`")
 	cmd.Flags().StringVar(&waiting.User, "user", "", "Stop the waiting jobs of the user `NAME`")
@@ -52,7 +53,6 @@ usher job stop -parent render`,
 		case waiting.Parent == "" && cmd.Flags().Changed("namespace"):
 			return exit.Usagef("-tenant and -user stop waiting jobs in every namespace: leave out -namespace, or give jobs' IDs")
 		}
-		waiting.Queue = flags.Queue
 		result, err := client.StopWaiting(cmd.Context(), waiting)
 		if err == nil {
 			printStopped(cmd, waiting, result)

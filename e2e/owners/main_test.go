@@ -127,6 +127,9 @@ func (u user) refused(why string, args ...string) {
 	out, ok := u.try("", args...)
 	require.False(u.t, ok, "%s: usher %q: %s", u.account, args, out)
 	require.Contains(u.t, out, why)
+	if u.token == "" {
+		require.NotContains(u.t, out, "Set USHER_TOKEN", "no token would help")
+	}
 }
 
 func (u user) submit(jobspec string) {

@@ -98,7 +98,7 @@ func checkBootstrapper(r *http.Request) error {
 	if ok && account.CheckCaller(conn.Conn) == nil {
 		return nil
 	}
-	return denied("on the server's own machine, only %s or root may take the first token: run this with sudo", account.Self().Name)
+	return denied("on the server's own machine, only root or the server's account may take the first token: run this with sudo")
 }
 
 // ownerOf returns who a token's jobs belong to.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -59,6 +60,9 @@ var fileFaults = []struct {
 	{syscall.ENOSPC, "Make room on the disk, and try again."},
 }
 
+// ownRemedies mark the denials that say what to do. To advise a token as well would mislead: tokens may be off.
+var ownRemedies = []string{"ask them", "ask an admin", "choose another", "turn tokens on", "with sudo"}
+
 // adviceForRefusal adds only what the server cannot know. Its refusals say what to do, in words that suit any client.
 func adviceForRefusal(cmd *cobra.Command, refusal *api.Error) string {
 	says := func(words string) bool { return strings.Contains(refusal.Message, words) }
@@ -75,6 +79,8 @@ func adviceForRefusal(cmd *cobra.Command, refusal *api.Error) string {
 		return "The server's log may say more."
 	case says("max_queued"):
 		return "`usher queue tenants` shows the limits."
+	case strings.HasPrefix(refusal.Message, "Permission denied") && slices.ContainsFunc(ownRemedies, says):
+		return ""
 	case strings.HasPrefix(refusal.Message, "Permission denied"):
 		return "Set USHER_TOKEN to a token that may do this. An admin makes one with `usher acl token create`."
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
