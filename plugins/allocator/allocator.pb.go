@@ -194,7 +194,7 @@ func (x Metric_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Metric_Kind.Descriptor instead.
 func (Metric_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{13, 0}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{15, 0}
 }
 
 // Capabilities says what an allocator can run. A job that needs more is
@@ -214,9 +214,11 @@ type Capabilities struct {
 	// Whom tasks run as. A job whose owner it could not serve is refused.
 	Accounts Accounts `protobuf:"varint,5,opt,name=accounts,proto3,enum=usher.allocator.v1.Accounts" json:"accounts,omitempty"`
 	// Whether to send Allocation.tasks in place of Allocation.job.
-	ReadsTasks    bool `protobuf:"varint,6,opt,name=reads_tasks,json=readsTasks,proto3" json:"reads_tasks,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ReadsTasks bool `protobuf:"varint,6,opt,name=reads_tasks,json=readsTasks,proto3" json:"reads_tasks,omitempty"`
+	// Whether nodes come with their devices. If not, a job's device blocks reach the allocator uncounted.
+	ReportsDevices bool `protobuf:"varint,7,opt,name=reports_devices,json=reportsDevices,proto3" json:"reports_devices,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Capabilities) Reset() {
@@ -287,6 +289,13 @@ func (x *Capabilities) GetAccounts() Accounts {
 func (x *Capabilities) GetReadsTasks() bool {
 	if x != nil {
 		return x.ReadsTasks
+	}
+	return false
+}
+
+func (x *Capabilities) GetReportsDevices() bool {
+	if x != nil {
+		return x.ReportsDevices
 	}
 	return false
 }
@@ -608,7 +617,9 @@ type Allocation struct {
 	// Unset for a job stored before jobs had owners.
 	Owner *Owner `protobuf:"bytes,14,opt,name=owner,proto3" json:"owner,omitempty"`
 	// What to run, for an allocator that reads tasks. It then gets no job.
-	Tasks         []*Task `protobuf:"bytes,15,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	Tasks []*Task `protobuf:"bytes,15,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	// One for each device block of its tasks, in their order.
+	Devices       []*DeviceGrant `protobuf:"bytes,16,rep,name=devices,proto3" json:"devices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -748,18 +759,99 @@ func (x *Allocation) GetTasks() []*Task {
 	return nil
 }
 
-// Resources is an amount of CPU and memory.
+func (x *Allocation) GetDevices() []*DeviceGrant {
+	if x != nil {
+		return x.Devices
+	}
+	return nil
+}
+
+// DeviceGrant is what usher has chosen for one device block.
+type DeviceGrant struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Task  string                 `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	// That of a Device of the node.
+	Name  string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Count int64  `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	// Which of them, if the Device lists its IDs. No other live allocation on the node has one of these.
+	Ids           []string `protobuf:"bytes,4,rep,name=ids,proto3" json:"ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeviceGrant) Reset() {
+	*x = DeviceGrant{}
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeviceGrant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeviceGrant) ProtoMessage() {}
+
+func (x *DeviceGrant) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeviceGrant.ProtoReflect.Descriptor instead.
+func (*DeviceGrant) Descriptor() ([]byte, []int) {
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *DeviceGrant) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *DeviceGrant) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DeviceGrant) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *DeviceGrant) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+// Resources is an amount of CPU, memory and devices.
 type Resources struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	CpuMhz        int64                  `protobuf:"varint,1,opt,name=cpu_mhz,json=cpuMhz,proto3" json:"cpu_mhz,omitempty"`
-	MemoryMb      int64                  `protobuf:"varint,2,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whole cores count as so many times their node's core_mhz.
+	CpuMhz   int64 `protobuf:"varint,1,opt,name=cpu_mhz,json=cpuMhz,proto3" json:"cpu_mhz,omitempty"`
+	MemoryMb int64 `protobuf:"varint,2,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
+	// By type, such as "gpu". Of a node's amounts only largest has these: the rest follow from its devices.
+	Devices       map[string]int64 `protobuf:"bytes,3,rep,name=devices,proto3" json:"devices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Resources) Reset() {
 	*x = Resources{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[6]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +863,7 @@ func (x *Resources) String() string {
 func (*Resources) ProtoMessage() {}
 
 func (x *Resources) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[6]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +876,7 @@ func (x *Resources) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resources.ProtoReflect.Descriptor instead.
 func (*Resources) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{6}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Resources) GetCpuMhz() int64 {
@@ -801,6 +893,13 @@ func (x *Resources) GetMemoryMb() int64 {
 	return 0
 }
 
+func (x *Resources) GetDevices() map[string]int64 {
+	if x != nil {
+		return x.Devices
+	}
+	return nil
+}
+
 // Order is a batch of work. Starts come before stops, and either may repeat.
 type Order struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -813,7 +912,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[7]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -825,7 +924,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[7]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -838,7 +937,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{7}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Order) GetStart() []*Allocation {
@@ -874,7 +973,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[8]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -886,7 +985,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[8]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -899,7 +998,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{8}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Report) GetStatuses() []*Status {
@@ -954,7 +1053,7 @@ type Capacity struct {
 
 func (x *Capacity) Reset() {
 	*x = Capacity{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[9]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -966,7 +1065,7 @@ func (x *Capacity) String() string {
 func (*Capacity) ProtoMessage() {}
 
 func (x *Capacity) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[9]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -979,7 +1078,7 @@ func (x *Capacity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capacity.ProtoReflect.Descriptor instead.
 func (*Capacity) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{9}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Capacity) GetNodes() []*Node {
@@ -1029,14 +1128,17 @@ type Node struct {
 	Largest *Resources `protobuf:"bytes,8,opt,name=largest,proto3" json:"largest,omitempty"`
 	// Set if the node is the server's own machine or a part of it: all that the machine has.
 	// The queues that report such a node hand the machine out between them.
-	Machine       *Resources `protobuf:"bytes,9,opt,name=machine,proto3" json:"machine,omitempty"`
+	Machine *Resources `protobuf:"bytes,9,opt,name=machine,proto3" json:"machine,omitempty"`
+	// What a job gets for each of the cores that it asks for. 0 means 1,000.
+	CoreMhz       int64     `protobuf:"varint,10,opt,name=core_mhz,json=coreMhz,proto3" json:"core_mhz,omitempty"`
+	Devices       []*Device `protobuf:"bytes,11,rep,name=devices,proto3" json:"devices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[10]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1048,7 +1150,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[10]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1061,7 +1163,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{10}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Node) GetId() string {
@@ -1127,6 +1229,101 @@ func (x *Node) GetMachine() *Resources {
 	return nil
 }
 
+func (x *Node) GetCoreMhz() int64 {
+	if x != nil {
+		return x.CoreMhz
+	}
+	return 0
+}
+
+func (x *Node) GetDevices() []*Device {
+	if x != nil {
+		return x.Devices
+	}
+	return nil
+}
+
+// Device is those of a node's devices that are alike.
+type Device struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "VENDOR/TYPE/MODEL", or "VENDOR/TYPE" if the model is unknown. It is unique on its node.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// How many are healthy, and how many of those others hold.
+	Count int64 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	Taken int64 `protobuf:"varint,3,opt,name=taken,proto3" json:"taken,omitempty"`
+	// If set, one for each of the count. usher then chooses among them, and none may be taken.
+	Ids []string `protobuf:"bytes,4,rep,name=ids,proto3" json:"ids,omitempty"`
+	// What a constraint can name as ${device.attr.NAME}. An amount has its unit, as in "memory": "16384 MiB".
+	Attributes    map[string]string `protobuf:"bytes,5,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Device) Reset() {
+	*x = Device{}
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Device) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Device) ProtoMessage() {}
+
+func (x *Device) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Device.ProtoReflect.Descriptor instead.
+func (*Device) Descriptor() ([]byte, []int) {
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Device) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Device) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Device) GetTaken() int64 {
+	if x != nil {
+		return x.Taken
+	}
+	return 0
+}
+
+func (x *Device) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+func (x *Device) GetAttributes() map[string]string {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
 // Status is the whole of what is known about an allocation, not a change to it.
 type Status struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -1144,7 +1341,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[11]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1156,7 +1353,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[11]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1169,7 +1366,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{11}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Status) GetAllocationId() string {
@@ -1226,7 +1423,7 @@ type TaskStatus struct {
 
 func (x *TaskStatus) Reset() {
 	*x = TaskStatus{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[12]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1435,7 @@ func (x *TaskStatus) String() string {
 func (*TaskStatus) ProtoMessage() {}
 
 func (x *TaskStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[12]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1448,7 @@ func (x *TaskStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskStatus.ProtoReflect.Descriptor instead.
 func (*TaskStatus) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{12}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *TaskStatus) GetName() string {
@@ -1323,7 +1520,7 @@ type Metric struct {
 
 func (x *Metric) Reset() {
 	*x = Metric{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[13]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1335,7 +1532,7 @@ func (x *Metric) String() string {
 func (*Metric) ProtoMessage() {}
 
 func (x *Metric) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[13]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1348,7 +1545,7 @@ func (x *Metric) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Metric.ProtoReflect.Descriptor instead.
 func (*Metric) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{13}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Metric) GetName() string {
@@ -1391,7 +1588,7 @@ type LogsRequest struct {
 
 func (x *LogsRequest) Reset() {
 	*x = LogsRequest{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[14]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1403,7 +1600,7 @@ func (x *LogsRequest) String() string {
 func (*LogsRequest) ProtoMessage() {}
 
 func (x *LogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[14]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1416,7 +1613,7 @@ func (x *LogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogsRequest.ProtoReflect.Descriptor instead.
 func (*LogsRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{14}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *LogsRequest) GetAllocationId() string {
@@ -1472,7 +1669,7 @@ var File_plugins_allocator_allocator_proto protoreflect.FileDescriptor
 
 const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\n" +
-	"!plugins/allocator/allocator.proto\x12\x12usher.allocator.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cplugins/allocator/task.proto\"\xda\x01\n" +
+	"!plugins/allocator/allocator.proto\x12\x12usher.allocator.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cplugins/allocator/task.proto\"\x83\x02\n" +
 	"\fCapabilities\x12\x18\n" +
 	"\adrivers\x18\x01 \x03(\tR\adrivers\x12\x1a\n" +
 	"\bfeatures\x18\x02 \x03(\tR\bfeatures\x12#\n" +
@@ -1480,7 +1677,8 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\x05gangs\x18\x04 \x01(\bR\x05gangs\x128\n" +
 	"\baccounts\x18\x05 \x01(\x0e2\x1c.usher.allocator.v1.AccountsR\baccounts\x12\x1f\n" +
 	"\vreads_tasks\x18\x06 \x01(\bR\n" +
-	"readsTasks\"K\n" +
+	"readsTasks\x12'\n" +
+	"\x0freports_devices\x18\a \x01(\bR\x0ereportsDevices\"K\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x14\n" +
@@ -1505,7 +1703,7 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"allocation\x18\x01 \x01(\v2\x1e.usher.allocator.v1.AllocationR\n" +
 	"allocation\x122\n" +
 	"\x06status\x18\x02 \x01(\v2\x1a.usher.allocator.v1.StatusR\x06status\x12\x12\n" +
-	"\x04stop\x18\x03 \x01(\bR\x04stop\"\x86\x05\n" +
+	"\x04stop\x18\x03 \x01(\bR\x04stop\"\xc1\x05\n" +
 	"\n" +
 	"Allocation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -1524,13 +1722,23 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\rdispatch_meta\x18\f \x03(\v20.usher.allocator.v1.Allocation.DispatchMetaEntryR\fdispatchMeta\x12\x18\n" +
 	"\apayload\x18\r \x01(\fR\apayload\x12/\n" +
 	"\x05owner\x18\x0e \x01(\v2\x19.usher.allocator.v1.OwnerR\x05owner\x12.\n" +
-	"\x05tasks\x18\x0f \x03(\v2\x18.usher.allocator.v1.TaskR\x05tasks\x1a?\n" +
+	"\x05tasks\x18\x0f \x03(\v2\x18.usher.allocator.v1.TaskR\x05tasks\x129\n" +
+	"\adevices\x18\x10 \x03(\v2\x1f.usher.allocator.v1.DeviceGrantR\adevices\x1a?\n" +
 	"\x11DispatchMetaEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"A\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"]\n" +
+	"\vDeviceGrant\x12\x12\n" +
+	"\x04task\x18\x01 \x01(\tR\x04task\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x03R\x05count\x12\x10\n" +
+	"\x03ids\x18\x04 \x03(\tR\x03ids\"\xc3\x01\n" +
 	"\tResources\x12\x17\n" +
 	"\acpu_mhz\x18\x01 \x01(\x03R\x06cpuMhz\x12\x1b\n" +
-	"\tmemory_mb\x18\x02 \x01(\x03R\bmemoryMb\"Q\n" +
+	"\tmemory_mb\x18\x02 \x01(\x03R\bmemoryMb\x12D\n" +
+	"\adevices\x18\x03 \x03(\v2*.usher.allocator.v1.Resources.DevicesEntryR\adevices\x1a:\n" +
+	"\fDevicesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"Q\n" +
 	"\x05Order\x124\n" +
 	"\x05start\x18\x01 \x03(\v2\x1e.usher.allocator.v1.AllocationR\x05start\x12\x12\n" +
 	"\x04stop\x18\x02 \x03(\tR\x04stop\"\x8c\x02\n" +
@@ -1548,7 +1756,7 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\x05nodes\x18\x01 \x03(\v2\x18.usher.allocator.v1.NodeR\x05nodes\x12\x18\n" +
 	"\aremoved\x18\x02 \x03(\tR\aremoved\x127\n" +
 	"\aminimum\x18\x03 \x01(\v2\x1d.usher.allocator.v1.ResourcesR\aminimum\x121\n" +
-	"\x04step\x18\x04 \x01(\v2\x1d.usher.allocator.v1.ResourcesR\x04step\"\xcd\x03\n" +
+	"\x04step\x18\x04 \x01(\v2\x1d.usher.allocator.v1.ResourcesR\x04step\"\x9e\x04\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -1562,7 +1770,21 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\x05total\x18\x06 \x01(\v2\x1d.usher.allocator.v1.ResourcesR\x05total\x12;\n" +
 	"\tavailable\x18\a \x01(\v2\x1d.usher.allocator.v1.ResourcesR\tavailable\x127\n" +
 	"\alargest\x18\b \x01(\v2\x1d.usher.allocator.v1.ResourcesR\alargest\x127\n" +
-	"\amachine\x18\t \x01(\v2\x1d.usher.allocator.v1.ResourcesR\amachine\x1a=\n" +
+	"\amachine\x18\t \x01(\v2\x1d.usher.allocator.v1.ResourcesR\amachine\x12\x19\n" +
+	"\bcore_mhz\x18\n" +
+	" \x01(\x03R\acoreMhz\x124\n" +
+	"\adevices\x18\v \x03(\v2\x1a.usher.allocator.v1.DeviceR\adevices\x1a=\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe5\x01\n" +
+	"\x06Device\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\x12\x14\n" +
+	"\x05taken\x18\x03 \x01(\x03R\x05taken\x12\x10\n" +
+	"\x03ids\x18\x04 \x03(\tR\x03ids\x12J\n" +
+	"\n" +
+	"attributes\x18\x05 \x03(\v2*.usher.allocator.v1.Device.AttributesEntryR\n" +
+	"attributes\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xad\x02\n" +
@@ -1635,7 +1857,7 @@ func file_plugins_allocator_allocator_proto_rawDescGZIP() []byte {
 }
 
 var file_plugins_allocator_allocator_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_plugins_allocator_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_plugins_allocator_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_plugins_allocator_allocator_proto_goTypes = []any{
 	(Accounts)(0),                 // 0: usher.allocator.v1.Accounts
 	(State)(0),                    // 1: usher.allocator.v1.State
@@ -1646,62 +1868,70 @@ var file_plugins_allocator_allocator_proto_goTypes = []any{
 	(*Handover)(nil),              // 6: usher.allocator.v1.Handover
 	(*LiveAllocation)(nil),        // 7: usher.allocator.v1.LiveAllocation
 	(*Allocation)(nil),            // 8: usher.allocator.v1.Allocation
-	(*Resources)(nil),             // 9: usher.allocator.v1.Resources
-	(*Order)(nil),                 // 10: usher.allocator.v1.Order
-	(*Report)(nil),                // 11: usher.allocator.v1.Report
-	(*Capacity)(nil),              // 12: usher.allocator.v1.Capacity
-	(*Node)(nil),                  // 13: usher.allocator.v1.Node
-	(*Status)(nil),                // 14: usher.allocator.v1.Status
-	(*TaskStatus)(nil),            // 15: usher.allocator.v1.TaskStatus
-	(*Metric)(nil),                // 16: usher.allocator.v1.Metric
-	(*LogsRequest)(nil),           // 17: usher.allocator.v1.LogsRequest
-	nil,                           // 18: usher.allocator.v1.Allocation.DispatchMetaEntry
-	nil,                           // 19: usher.allocator.v1.Node.AttributesEntry
-	nil,                           // 20: usher.allocator.v1.Status.DetailsEntry
-	nil,                           // 21: usher.allocator.v1.LogsRequest.DetailsEntry
-	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
-	(*Task)(nil),                  // 24: usher.allocator.v1.Task
+	(*DeviceGrant)(nil),           // 9: usher.allocator.v1.DeviceGrant
+	(*Resources)(nil),             // 10: usher.allocator.v1.Resources
+	(*Order)(nil),                 // 11: usher.allocator.v1.Order
+	(*Report)(nil),                // 12: usher.allocator.v1.Report
+	(*Capacity)(nil),              // 13: usher.allocator.v1.Capacity
+	(*Node)(nil),                  // 14: usher.allocator.v1.Node
+	(*Device)(nil),                // 15: usher.allocator.v1.Device
+	(*Status)(nil),                // 16: usher.allocator.v1.Status
+	(*TaskStatus)(nil),            // 17: usher.allocator.v1.TaskStatus
+	(*Metric)(nil),                // 18: usher.allocator.v1.Metric
+	(*LogsRequest)(nil),           // 19: usher.allocator.v1.LogsRequest
+	nil,                           // 20: usher.allocator.v1.Allocation.DispatchMetaEntry
+	nil,                           // 21: usher.allocator.v1.Resources.DevicesEntry
+	nil,                           // 22: usher.allocator.v1.Node.AttributesEntry
+	nil,                           // 23: usher.allocator.v1.Device.AttributesEntry
+	nil,                           // 24: usher.allocator.v1.Status.DetailsEntry
+	nil,                           // 25: usher.allocator.v1.LogsRequest.DetailsEntry
+	(*durationpb.Duration)(nil),   // 26: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
+	(*Task)(nil),                  // 28: usher.allocator.v1.Task
 }
 var file_plugins_allocator_allocator_proto_depIdxs = []int32{
 	0,  // 0: usher.allocator.v1.Capabilities.accounts:type_name -> usher.allocator.v1.Accounts
 	5,  // 1: usher.allocator.v1.Handover.fence:type_name -> usher.allocator.v1.Fence
 	7,  // 2: usher.allocator.v1.Handover.live:type_name -> usher.allocator.v1.LiveAllocation
-	22, // 3: usher.allocator.v1.Handover.claim_retention:type_name -> google.protobuf.Duration
-	22, // 4: usher.allocator.v1.Handover.log_retention:type_name -> google.protobuf.Duration
+	26, // 3: usher.allocator.v1.Handover.claim_retention:type_name -> google.protobuf.Duration
+	26, // 4: usher.allocator.v1.Handover.log_retention:type_name -> google.protobuf.Duration
 	8,  // 5: usher.allocator.v1.LiveAllocation.allocation:type_name -> usher.allocator.v1.Allocation
-	14, // 6: usher.allocator.v1.LiveAllocation.status:type_name -> usher.allocator.v1.Status
-	9,  // 7: usher.allocator.v1.Allocation.resources:type_name -> usher.allocator.v1.Resources
-	22, // 8: usher.allocator.v1.Allocation.time_limit:type_name -> google.protobuf.Duration
-	23, // 9: usher.allocator.v1.Allocation.start_by:type_name -> google.protobuf.Timestamp
-	18, // 10: usher.allocator.v1.Allocation.dispatch_meta:type_name -> usher.allocator.v1.Allocation.DispatchMetaEntry
+	16, // 6: usher.allocator.v1.LiveAllocation.status:type_name -> usher.allocator.v1.Status
+	10, // 7: usher.allocator.v1.Allocation.resources:type_name -> usher.allocator.v1.Resources
+	26, // 8: usher.allocator.v1.Allocation.time_limit:type_name -> google.protobuf.Duration
+	27, // 9: usher.allocator.v1.Allocation.start_by:type_name -> google.protobuf.Timestamp
+	20, // 10: usher.allocator.v1.Allocation.dispatch_meta:type_name -> usher.allocator.v1.Allocation.DispatchMetaEntry
 	4,  // 11: usher.allocator.v1.Allocation.owner:type_name -> usher.allocator.v1.Owner
-	24, // 12: usher.allocator.v1.Allocation.tasks:type_name -> usher.allocator.v1.Task
-	8,  // 13: usher.allocator.v1.Order.start:type_name -> usher.allocator.v1.Allocation
-	14, // 14: usher.allocator.v1.Report.statuses:type_name -> usher.allocator.v1.Status
-	12, // 15: usher.allocator.v1.Report.capacity:type_name -> usher.allocator.v1.Capacity
-	16, // 16: usher.allocator.v1.Report.metrics:type_name -> usher.allocator.v1.Metric
-	13, // 17: usher.allocator.v1.Capacity.nodes:type_name -> usher.allocator.v1.Node
-	9,  // 18: usher.allocator.v1.Capacity.minimum:type_name -> usher.allocator.v1.Resources
-	9,  // 19: usher.allocator.v1.Capacity.step:type_name -> usher.allocator.v1.Resources
-	19, // 20: usher.allocator.v1.Node.attributes:type_name -> usher.allocator.v1.Node.AttributesEntry
-	9,  // 21: usher.allocator.v1.Node.total:type_name -> usher.allocator.v1.Resources
-	9,  // 22: usher.allocator.v1.Node.available:type_name -> usher.allocator.v1.Resources
-	9,  // 23: usher.allocator.v1.Node.largest:type_name -> usher.allocator.v1.Resources
-	9,  // 24: usher.allocator.v1.Node.machine:type_name -> usher.allocator.v1.Resources
-	1,  // 25: usher.allocator.v1.Status.state:type_name -> usher.allocator.v1.State
-	15, // 26: usher.allocator.v1.Status.tasks:type_name -> usher.allocator.v1.TaskStatus
-	20, // 27: usher.allocator.v1.Status.details:type_name -> usher.allocator.v1.Status.DetailsEntry
-	23, // 28: usher.allocator.v1.TaskStatus.started_at:type_name -> google.protobuf.Timestamp
-	23, // 29: usher.allocator.v1.TaskStatus.finished_at:type_name -> google.protobuf.Timestamp
-	22, // 30: usher.allocator.v1.TaskStatus.cpu_time:type_name -> google.protobuf.Duration
-	2,  // 31: usher.allocator.v1.Metric.kind:type_name -> usher.allocator.v1.Metric.Kind
-	21, // 32: usher.allocator.v1.LogsRequest.details:type_name -> usher.allocator.v1.LogsRequest.DetailsEntry
-	33, // [33:33] is the sub-list for method output_type
-	33, // [33:33] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	28, // 12: usher.allocator.v1.Allocation.tasks:type_name -> usher.allocator.v1.Task
+	9,  // 13: usher.allocator.v1.Allocation.devices:type_name -> usher.allocator.v1.DeviceGrant
+	21, // 14: usher.allocator.v1.Resources.devices:type_name -> usher.allocator.v1.Resources.DevicesEntry
+	8,  // 15: usher.allocator.v1.Order.start:type_name -> usher.allocator.v1.Allocation
+	16, // 16: usher.allocator.v1.Report.statuses:type_name -> usher.allocator.v1.Status
+	13, // 17: usher.allocator.v1.Report.capacity:type_name -> usher.allocator.v1.Capacity
+	18, // 18: usher.allocator.v1.Report.metrics:type_name -> usher.allocator.v1.Metric
+	14, // 19: usher.allocator.v1.Capacity.nodes:type_name -> usher.allocator.v1.Node
+	10, // 20: usher.allocator.v1.Capacity.minimum:type_name -> usher.allocator.v1.Resources
+	10, // 21: usher.allocator.v1.Capacity.step:type_name -> usher.allocator.v1.Resources
+	22, // 22: usher.allocator.v1.Node.attributes:type_name -> usher.allocator.v1.Node.AttributesEntry
+	10, // 23: usher.allocator.v1.Node.total:type_name -> usher.allocator.v1.Resources
+	10, // 24: usher.allocator.v1.Node.available:type_name -> usher.allocator.v1.Resources
+	10, // 25: usher.allocator.v1.Node.largest:type_name -> usher.allocator.v1.Resources
+	10, // 26: usher.allocator.v1.Node.machine:type_name -> usher.allocator.v1.Resources
+	15, // 27: usher.allocator.v1.Node.devices:type_name -> usher.allocator.v1.Device
+	23, // 28: usher.allocator.v1.Device.attributes:type_name -> usher.allocator.v1.Device.AttributesEntry
+	1,  // 29: usher.allocator.v1.Status.state:type_name -> usher.allocator.v1.State
+	17, // 30: usher.allocator.v1.Status.tasks:type_name -> usher.allocator.v1.TaskStatus
+	24, // 31: usher.allocator.v1.Status.details:type_name -> usher.allocator.v1.Status.DetailsEntry
+	27, // 32: usher.allocator.v1.TaskStatus.started_at:type_name -> google.protobuf.Timestamp
+	27, // 33: usher.allocator.v1.TaskStatus.finished_at:type_name -> google.protobuf.Timestamp
+	26, // 34: usher.allocator.v1.TaskStatus.cpu_time:type_name -> google.protobuf.Duration
+	2,  // 35: usher.allocator.v1.Metric.kind:type_name -> usher.allocator.v1.Metric.Kind
+	25, // 36: usher.allocator.v1.LogsRequest.details:type_name -> usher.allocator.v1.LogsRequest.DetailsEntry
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_plugins_allocator_allocator_proto_init() }
@@ -1710,14 +1940,14 @@ func file_plugins_allocator_allocator_proto_init() {
 		return
 	}
 	file_plugins_allocator_task_proto_init()
-	file_plugins_allocator_allocator_proto_msgTypes[8].OneofWrappers = []any{}
+	file_plugins_allocator_allocator_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_allocator_allocator_proto_rawDesc), len(file_plugins_allocator_allocator_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   19,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

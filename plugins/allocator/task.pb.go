@@ -57,8 +57,10 @@ type Task struct {
 	KillSignal  string               `protobuf:"bytes,20,opt,name=kill_signal,json=killSignal,proto3" json:"kill_signal,omitempty"`
 	KillTimeout *durationpb.Duration `protobuf:"bytes,21,opt,name=kill_timeout,json=killTimeout,proto3" json:"kill_timeout,omitempty"`
 	// How many files of what size keep each stream of output. With no files, none is kept.
-	LogFiles      int32 `protobuf:"varint,22,opt,name=log_files,json=logFiles,proto3" json:"log_files,omitempty"`
-	LogFileMb     int64 `protobuf:"varint,23,opt,name=log_file_mb,json=logFileMb,proto3" json:"log_file_mb,omitempty"`
+	LogFiles  int32 `protobuf:"varint,22,opt,name=log_files,json=logFiles,proto3" json:"log_files,omitempty"`
+	LogFileMb int64 `protobuf:"varint,23,opt,name=log_file_mb,json=logFileMb,proto3" json:"log_file_mb,omitempty"`
+	// Set if it asked for whole cores, and then cpu_mhz is 0.
+	Cores         int64 `protobuf:"varint,24,opt,name=cores,proto3" json:"cores,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -254,6 +256,13 @@ func (x *Task) GetLogFileMb() int64 {
 	return 0
 }
 
+func (x *Task) GetCores() int64 {
+	if x != nil {
+		return x.Cores
+	}
+	return 0
+}
+
 // Template is a file to write before the task starts.
 type Template struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -439,7 +448,7 @@ var File_plugins_allocator_task_proto protoreflect.FileDescriptor
 
 const file_plugins_allocator_task_proto_rawDesc = "" +
 	"\n" +
-	"\x1cplugins/allocator/task.proto\x12\x12usher.allocator.v1\x1a\x1egoogle/protobuf/duration.proto\"\xf5\x06\n" +
+	"\x1cplugins/allocator/task.proto\x12\x12usher.allocator.v1\x1a\x1egoogle/protobuf/duration.proto\"\x8b\a\n" +
 	"\x04Task\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05fault\x18\x02 \x01(\tR\x05fault\x12\x19\n" +
@@ -465,7 +474,8 @@ const file_plugins_allocator_task_proto_rawDesc = "" +
 	"killSignal\x12<\n" +
 	"\fkill_timeout\x18\x15 \x01(\v2\x19.google.protobuf.DurationR\vkillTimeout\x12\x1b\n" +
 	"\tlog_files\x18\x16 \x01(\x05R\blogFiles\x12\x1e\n" +
-	"\vlog_file_mb\x18\x17 \x01(\x03R\tlogFileMb\x1a6\n" +
+	"\vlog_file_mb\x18\x17 \x01(\x03R\tlogFileMb\x12\x14\n" +
+	"\x05cores\x18\x18 \x01(\x03R\x05cores\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
