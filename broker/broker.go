@@ -28,6 +28,8 @@ type Broker struct {
 	// shelf has the classes of all tenants.
 	shelf       *shelf
 	classSerial uint64
+	// spareFrontier is the room that the last search grew.
+	spareFrontier frontier
 
 	tenantTree   tenantTree
 	usage        usage

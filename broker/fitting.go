@@ -25,7 +25,14 @@ type Search struct {
 // Where that flatters too many, the tenants' shelves take over: they are exact, but all must be asked.
 func (b *Broker) Fitting(search Search) iter.Seq[Candidate] {
 	return func(yield func(Candidate) bool) {
-		s := &searcher{Broker: b, Search: search, total: b.instant().total, mostPoints: b.formula.mostTenantPoints()}
+		s := &searcher{Broker: b, Search: search, total: b.instant().total}
+		if b.shelf == nil || !s.mayWant(b.shelf, nil) {
+			return
+		}
+		// A search begun while this one yields finds no spare frontier, and makes its own.
+		s.open, b.spareFrontier = b.spareFrontier, nil
+		defer func() { clear(s.open); b.spareFrontier = s.open[:0] }()
+		s.mostPoints = b.mostTenantPoints(s.total)
 		s.consider(b.shelf, nil)
 		if s.run(yield, 16+len(b.tenants)) {
 			return
@@ -38,6 +45,23 @@ func (b *Broker) Fitting(search Search) iter.Seq[Candidate] {
 		}
 		s.run(yield, math.MaxInt)
 	}
+}
+
+// tenantsWorthAsking is how many tenants cost less to ask than a loose bound on their points would.
+const tenantsWorthAsking = 32
+
+// mostTenantPoints is no less than the points of any tenant that has a class.
+func (b *Broker) mostTenantPoints(totalUsage float64) int64 {
+	if len(b.tenants) > tenantsWorthAsking {
+		return b.formula.mostTenantPoints()
+	}
+	most := int64(math.MinInt64)
+	for _, t := range b.tenants {
+		if t.shelf != nil {
+			most = max(most, b.pointsOf(t, totalUsage))
+		}
+	}
+	return most
 }
 
 type searcher struct {
@@ -99,9 +123,11 @@ func (s *searcher) consider(node *shelf, owner *tenant) {
 }
 
 func (s *searcher) mayWant(node *shelf, owner *tenant) bool {
-	spared := s.Spared.entry
+	spared, least := s.Spared.entry, &node.least
+	s.bound[0] = least.part()
 	if c := node.class; node.isLeaf() {
-		if !s.Fits(c.shape.Footprint.Parts, c.shape.TimeLimit, node.least.expected) {
+		// The bound is at hand, and exact but for a gang. The shape is several cache misses away.
+		if !s.Fits(s.bound[:], least.timeLimit, least.expected) || least.mixed && !s.Fits(c.shape.Footprint.Parts, least.timeLimit, least.expected) {
 			return false
 		}
 		s.classes++
@@ -110,8 +136,6 @@ func (s *searcher) mayWant(node *shelf, owner *tenant) bool {
 	if spared != nil && spared.tenant == owner && node.least.members+spared.shape.Footprint.Members > owner.room() {
 		return false
 	}
-	least := &node.least
-	s.bound[0] = least.part()
 	return s.Fits(s.bound[:], least.timeLimit, least.expected) ||
 		least.unlimited && least.timeLimit != state.Never && s.Fits(s.bound[:], state.Never, least.expected)
 }

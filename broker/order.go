@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"container/heap"
 	"iter"
 
 	"github.com/usher/usher/state"
@@ -114,7 +113,7 @@ func (b *Broker) Ranked() iter.Seq[Candidate] {
 	for _, t := range b.tenants {
 		if e := b.winnerOf(t).best; e != nil {
 			points := b.pointsOf(t, total)
-			start = append(start, branch{rank: b.rankOf(e, points), points: points, tenant: t, node: 1})
+			start.push(branch{rank: b.rankOf(e, points), points: points, tenant: t, node: 1})
 		}
 	}
 	return b.descend(start)
@@ -135,7 +134,6 @@ type branch struct {
 // descend walks the trees best first, and leaves them as they are.
 func (b *Broker) descend(open frontier) iter.Seq[Candidate] {
 	return func(yield func(Candidate) bool) {
-		heap.Init(&open)
 		for len(open) > 0 {
 			at := open.pop()
 			if at.class == nil {
@@ -167,33 +165,36 @@ func follow[P player](b *Broker, open *frontier, at branch, tree *tournament[P])
 	return node - tree.leaves()
 }
 
-// frontier is a heap of branches, best first.
+// frontier is a binary heap of branches, best first. It moves each branch once for a level, where
+// container/heap would swap two through an interface: that was a quarter of a search's time.
 type frontier []branch
 
-func (f frontier) Len() int       { return len(f) }
-func (f frontier) Swap(i, j int)  { f[i], f[j] = f[j], f[i] }
-func (f *frontier) Push(item any) { *f = append(*f, item.(branch)) }
-
-func (f *frontier) Pop() any {
-	last := (*f)[len(*f)-1]
-	*f = (*f)[:len(*f)-1]
-	return last
+func (b *branch) before(other *branch) bool {
+	return b.expected < other.expected || b.expected == other.expected && b.rank.before(other.rank)
 }
 
-func (f frontier) Less(i, j int) bool {
-	return f[i].expected < f[j].expected || f[i].expected == f[j].expected && f[i].rank.before(f[j].rank)
-}
-
-// push and pop are container/heap's, less an allocation for each branch.
 func (f *frontier) push(at branch) {
 	*f = append(*f, at)
-	heap.Fix(f, len(*f)-1)
+	heap, i := *f, len(*f)-1
+	for ; i > 0 && at.before(&heap[(i-1)/2]); i = (i - 1) / 2 {
+		heap[i] = heap[(i-1)/2]
+	}
+	heap[i] = at
 }
 
 func (f *frontier) pop() branch {
-	first, last := (*f)[0], len(*f)-1
-	if (*f)[0], *f = (*f)[last], (*f)[:last]; last > 0 {
-		heap.Fix(f, 0)
+	heap, end := *f, len(*f)-1
+	first, last, i := heap[0], heap[end], 0
+	for child := 1; child < end; i, child = child, 2*child+1 {
+		if child+1 < end && heap[child+1].before(&heap[child]) {
+			child++
+		}
+		if !heap[child].before(&last) {
+			break
+		}
+		heap[i] = heap[child]
 	}
+	heap[i] = last
+	heap[end], *f = branch{}, heap[:end]
 	return first
 }

@@ -32,17 +32,24 @@ type demand struct {
 	members             int32
 	// unlimited says that one of them has no time limit.
 	unlimited bool
-	// choosy is a part that accepts the same nodes as all of theirs, or nil.
+	// mixed says that the bound is of several parts.
+	mixed bool
+	// choosy is a part that accepts the same nodes as all of theirs, or nil for any node.
 	choosy *Part
 }
 
 func demandOf(s *Shape, expected int64) demand {
 	parts := s.Footprint.Parts
-	d := demand{parts[0].Size, s.TimeLimit, expected, s.Footprint.Members, s.TimeLimit == state.Never, &parts[0]}
+	of := func(part *Part) demand {
+		d := demand{size: part.Size, timeLimit: s.TimeLimit, expected: expected, members: s.Footprint.Members, unlimited: s.TimeLimit == state.Never}
+		if part.Selector != "" {
+			d.choosy = part
+		}
+		return d
+	}
+	d := of(&parts[0])
 	for i := 1; i < len(parts); i++ {
-		other := d
-		other.size, other.choosy = parts[i].Size, &parts[i]
-		d = d.lower(other)
+		d = d.lower(of(&parts[i]))
 	}
 	return d
 }
@@ -53,7 +60,7 @@ func (d demand) lower(other demand) demand {
 	}
 	return demand{
 		d.size.Min(other.size), min(d.timeLimit, other.timeLimit), min(d.expected, other.expected),
-		min(d.members, other.members), d.unlimited || other.unlimited, d.choosy,
+		min(d.members, other.members), d.unlimited || other.unlimited, true, d.choosy,
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
@@ -211,8 +212,17 @@ func BenchmarkDistinctShapes(b *testing.B) {
 	}
 }
 
-// drainShapes returns the time spent in the scheduler.
+// threadTime is the CPU time of a locked thread, to which other work on the machine does not add.
+func threadTime(b *testing.B) time.Duration {
+	var now unix.Timespec
+	require.NoError(b, unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now))
+	return time.Duration(now.Nano())
+}
+
+// drainShapes returns the CPU time spent in the scheduler.
 func drainShapes(b *testing.B, jobs int, backfill, differ string) (took time.Duration) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	random := rand.New(rand.NewPCG(1, 0))
 	var nodes []scheduler.Node
 	for i := range 4 {
@@ -233,10 +243,10 @@ func drainShapes(b *testing.B, jobs int, backfill, differ string) (took time.Dur
 		return specOf(fmt.Sprint("t", i%20), 1+random.Int32N(100), group)
 	})
 	for running := []*state.Allocation(nil); w.scheduler.Waiting() > 0; {
-		start := time.Now()
+		start := threadTime(b)
 		w.catchUp()
 		plan := w.scheduler.Plan(w.now)
-		if took += time.Since(start); plan != nil {
+		if took += threadTime(b) - start; plan != nil {
 			w.must(commitOf(plan))
 			for _, placement := range plan.Placements {
 				running = append(running, placement.Allocations...)
