@@ -107,6 +107,12 @@ func TestNestingIsAllowedUpToTheStatedLimit(t *testing.T) {
 	}
 }
 
+func TestAHeredocThatDoesNotEndIsFoundAtItsStart(t *testing.T) {
+	for _, end := range []string{"EOT;\n", "eot\n", "EOT # note\n", "EOT", ""} {
+		require.ErrorContains(t, faultsOf("a = <<A\nA\nb = <<-EOT\ntext\n"+end), "f.hcl:3: this heredoc does not end: it needs a line that holds only EOT,", end)
+	}
+}
+
 func TestABadHeredocMarkerIsNamed(t *testing.T) {
 	for _, marker := range []string{"<<EOT ", "<<-EOT\t", "<< EOT", `<<"EOT"`, "<<'EOT'", "<<EOT # note"} {
 		require.ErrorContains(t, faultsOf("a = 1\nb = "+marker+"\necho `date`\nEOT\n"), "f.hcl:2: a heredoc starts with <<EOT at the very end", marker)

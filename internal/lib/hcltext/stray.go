@@ -36,5 +36,21 @@ func addStray(tokens hclsyntax.Tokens, faults *Faults) bool {
 		}
 		return true
 	}
-	return false
+	return addOpenHeredoc(tokens, faults)
+}
+
+// addOpenHeredoc points at the start of a heredoc that never ends. HCL points at the end of the file.
+func addOpenHeredoc(tokens hclsyntax.Tokens, faults *Faults) bool {
+	var open hclsyntax.Tokens
+	for _, token := range tokens {
+		if token.Type == hclsyntax.TokenOHeredoc {
+			open = append(open, token)
+		} else if token.Type == hclsyntax.TokenCHeredoc && len(open) > 0 {
+			open = open[:len(open)-1]
+		}
+	}
+	if len(open) > 0 {
+		faults.Addf(open[0].Range, "this heredoc does not end: it needs a line that holds only %.40s, and a line break after that", bytes.Trim(open[0].Bytes, "<-\r\n"))
+	}
+	return len(open) > 0
 }
