@@ -37,7 +37,7 @@ func DoubleDashes(root *cobra.Command, args []string) []string {
 		}
 		respelt[i] = "--" + spelling
 		if flag := cmd.Flag(spelling); flag != nil && flag.NoOptDefVal == "" {
-			if i++; i < len(args) && args[i] == "--" {
+			if i++; i < len(args) && (args[i] == "--" || namesFlag(cmd, args[i])) {
 				return respelt[:i] // Its value is missing, and cobra says so.
 			}
 		}
@@ -46,6 +46,12 @@ func DoubleDashes(root *cobra.Command, args []string) []string {
 }
 
 func isFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
+
+// namesFlag tells that a value has gone missing, as an unset variable does, and the next flag has taken its place.
+func namesFlag(cmd *cobra.Command, arg string) bool {
+	name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+	return isFlag(arg) && cmd.Flag(name) != nil
+}
 
 func Subcommand(cmd *cobra.Command, name string) *cobra.Command {
 	for _, child := range cmd.Commands() {
