@@ -3,6 +3,7 @@ package httpapi
 import (
 	"maps"
 	"slices"
+	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 
@@ -55,8 +56,24 @@ var allocationColumns = map[string]filter.Column[*state.Allocation]{
 
 var (
 	recordColumns = map[string]filter.Column[numberedRecord]{
-		"Outcome": {Words: outcomeWords}, "Placement.Route": {Words: routeWords},
+		"Outcome": {Words: outcomeWords}, "Placement.Route": {Words: routeWords}, "Chosen": {Words: routeWords},
 		"ID": {Of: func(row numberedRecord) []string { return []string{row.JobId} }},
 	}
 	queueJobColumns = map[string]filter.Column[int]{"Cause": {Words: texts(slices.Collect(maps.Keys(causeInWords))...)}}
 )
+
+// shownRecord is a record with the columns that its table derives. They are absent if the job never started.
+type shownRecord struct {
+	*api.Record
+	Waited, Ran *time.Duration
+	Score       *float64
+	Chosen      *api.Route
+}
+
+func recordSubject(record *api.Record) shownRecord {
+	p := record.Placement
+	if p == nil {
+		return shownRecord{Record: record}
+	}
+	return shownRecord{record, &p.Waited, new(record.FinishTime.Sub(record.StartTime)), &p.AdjustedPriority, &p.Route}
+}

@@ -52,12 +52,15 @@ func queueHistory(r *request) (any, error) {
 		reversible: true,
 		columns:    recordColumns,
 		token:      func(row numberedRecord) string { return strconv.FormatUint(row.number, 10) },
-		entry: func(row numberedRecord) any {
-			record := convert.Record(row.Record)
-			record.Number = row.number
-			return record
-		},
+		entry:      func(row numberedRecord) any { return row.entry() },
+		subject:    func(row numberedRecord) any { return recordSubject(row.entry()) },
 	}.page(r)
+}
+
+func (row numberedRecord) entry() *api.Record {
+	record := convert.Record(row.Record)
+	record.Number = row.number
+	return record
 }
 
 // jobResult falls back on the history, so that a wait outlasts a purge or a collection.

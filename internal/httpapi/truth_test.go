@@ -87,6 +87,8 @@ func TestFiltersSelectByWhatTablesShow(t *testing.T) {
 	require.Len(t, failed, 1)
 	assert.Equal(t, "bad", failed[0].ID)
 	assert.Len(t, must(r.usher.History(t.Context(), api.ListOptions{Filter: `FinishTime > "2020-01-01"`})).Entries, 2)
+	shown := `Ran < "1h" and Waited >= "0s" and Score > 0 and Chosen == "head" and "fail" in Outcome and Placement is not nil`
+	assert.Len(t, must(r.usher.History(t.Context(), api.ListOptions{Filter: shown})).Entries, 1)
 	for path, filter := range map[string]string{
 		"/v1/jobs": `Status == "faild"`, "/v1/allocations": `ClientStatus == "succeeded"`, "/v1/queue/history": `Outcome == "dead"`, "/v1/queue/jobs": `Cause == "x"`,
 	} {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 
+	nomad "github.com/hashicorp/nomad/api"
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
@@ -40,6 +41,7 @@ func Report(stderr io.Writer, cmd *cobra.Command, err error) int {
 		return Interrupted
 	}
 	message := strings.TrimRight(api.Cause(err).Error(), "\n")
+	message = strings.TrimPrefix(message, nomad.ResultPaginatorErrorContent+": ") // It is there for Nomad's clients.
 	message = strings.ReplaceAll(message, "\n", "\n"+strings.Repeat(" ", len("Error: ")))
 	if advice := AdviceFor(cmd, err); advice != "" {
 		message += "\n" + advice

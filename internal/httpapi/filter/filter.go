@@ -5,12 +5,14 @@
 package filter
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/go-bexpr"
 )
@@ -46,9 +48,10 @@ type test[Row any] struct {
 
 const literal = `"(?:\\.|[^"\\])*"|` + "`[^`]*`"
 
-// token matches, in this order: a comparison, a quoted text, a name with all that selects from it, and a brace.
+// token matches, in this order: a comparison, "VALUE in FIELD", a quoted text, a name with all that selects from it, and a brace.
 var token = regexp.MustCompile(
 	`([A-Za-z][\w.]*)(\s*(?:==|!=|<=?|>=?)\s*|\s+(?:not\s+)?(?:matches|contains)\s+)(` + literal + `|[\w.-]+)` +
+		`|(` + literal + `|\w[\w.-]*?)\s+(not\s+)?in\s+([A-Z][\w.]*)` +
 		`|` + literal + `|[A-Za-z](?:[\w./]|\[(?:` + literal + `|[^\]])*\])*|[{}]`)
 
 // New parses an expression.
@@ -59,6 +62,9 @@ func New[Row any](expression string, columns map[string]Column[Row]) (_ *Filter[
 	f, depth := &Filter[Row]{values: map[string]any{}}, 0
 	rest := token.ReplaceAllStringFunc(expression, func(text string) string {
 		parts := token.FindStringSubmatch(text)
+		if _, isColumn := columns[parts[6]]; isColumn {
+			parts[1], parts[2], parts[3] = parts[6], parts[5]+"contains", parts[4]
+		}
 		column, isColumn := columns[parts[1]]
 		operator := strings.Join(strings.Fields(parts[2]), " ")
 		// Within braces, names may be the variables of an "any" or an "all".
@@ -68,7 +74,7 @@ func New[Row any](expression string, columns map[string]Column[Row]) (_ *Filter[
 			} else if text == "}" {
 				depth--
 			}
-			f.others = append(f.others, firstName.FindString(text))
+			f.others = append(f.others, firstName.FindString(cmp.Or(parts[6], text)))
 			return text
 		}
 		t := test[Row]{name: "test" + strconv.Itoa(len(f.tests)), of: column.Of}
@@ -110,9 +116,21 @@ func (f *Filter[Row]) Passes(row Row, subject func(Row) any) (passes bool, err e
 	for _, name := range f.others {
 		if name != "" && name[0] >= 'A' && name[0] <= 'Z' {
 			if field := load().FieldByName(name); field.IsValid() {
-				f.values[name] = field.Interface()
+				f.values[name] = timeAsText(field.Interface())
 			}
 		}
 	}
 	return f.evaluator.Evaluate(f.values)
+}
+
+// timeAsText gives go-bexpr a time as JSON has it, and an absent one as empty.
+func timeAsText(value any) any {
+	at, isTime := value.(time.Time)
+	switch {
+	case !isTime:
+		return value
+	case at.IsZero():
+		return ""
+	}
+	return at.UTC().Format(time.RFC3339Nano)
 }
