@@ -69,8 +69,11 @@ func (s *server) proc(name string) string {
 }
 
 // processorTime is the server's own, so other work on the machine does not add to it.
-func (s *server) processorTime() (total time.Duration) {
-	if fields := strings.Fields(s.proc("stat")); len(fields) > 14 {
+func (s *server) processorTime() time.Duration { return processorTime(s.PID()) }
+
+func processorTime(pid int) (total time.Duration) {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if fields := strings.Fields(string(stat)); len(fields) > 14 {
 		for _, field := range fields[13:15] {
 			ticks, _ := strconv.Atoi(field)
 			total += time.Duration(ticks) * 10 * time.Millisecond
