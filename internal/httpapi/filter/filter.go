@@ -69,9 +69,10 @@ func New[Row any](expression string, columns map[string]Column[Row]) (_ *Filter[
 		operator := strings.Join(strings.Fields(parts[2]), " ")
 		// Within braces, names may be the variables of an "any" or an "all".
 		if parts[1] == "" || depth > 0 || !isColumn && len(operator) > len("==") {
-			if text == "{" {
+			switch text {
+			case "{":
 				depth++
-			} else if text == "}" {
+			case "}":
 				depth--
 			}
 			f.others = append(f.others, firstName.FindString(cmp.Or(parts[6], text)))

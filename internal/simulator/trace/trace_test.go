@@ -326,3 +326,13 @@ func TestRequeuedAndHeterogeneousJobs(t *testing.T) {
 		"8 of bo at 13T01:00:00: 1m0s of 2h0m0s, 5000 MHz", "8 of bo at 13T02:00:00: 4m0s of 2h0m0s, 5000 MHz",
 	}, describe(log))
 }
+
+func TestTheAdvisedExportIsTheManualsAndHasRequeuedRuns(t *testing.T) {
+	_, err := trace.Read(strings.NewReader("no log\n"), trace.Options{})
+	require.ErrorContains(t, err, " --duplicates ")
+	_, command, _ := strings.Cut(err.Error(), "export with: ")
+	require.NotEmpty(t, command)
+	page, err := os.ReadFile("../../../website/content/reference/replay.md")
+	require.NoError(t, err)
+	assert.Contains(t, strings.ReplaceAll(string(page), "\\\n  ", ""), command)
+}
