@@ -12,6 +12,7 @@ import (
 
 	"github.com/usher/usher/plugins/weights/curve"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 const day = 24 * 3600
@@ -60,7 +61,7 @@ func (f *flooded) take(jobs ...*state.Job) {
 			if waited := float64(job.Waited(q.At)) / 1000; q.Weight == "age" {
 				answers = append(answers, Answer{Curve: curve.Curve{{X: -waited}, {X: day - waited, Y: 1}}})
 			} else {
-				answers = append(answers, Answer{Curve: curve.Flat(float64(job.Spec.Price()) / 10)})
+				answers = append(answers, Answer{Curve: curve.Flat(float64(job.Spec.Price(resource.Vector{})) / 10)})
 			}
 		}
 		f.Answer(q, answers)

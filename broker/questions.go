@@ -5,12 +5,15 @@ import (
 	"slices"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // Question asks one weight for the curves of some jobs, or else of some
 // tenants. It may be read on any goroutine, and must be answered exactly once.
 type Question struct {
 	Config *state.QueueConfig
+	// Prices is what a waiting job's size is reckoned by.
+	Prices resource.Vector
 	Weight string
 	// At is the instant of the request, from which the X of a job's curve counts.
 	At      int64
@@ -46,6 +49,7 @@ type inquiry struct {
 	// unanswered counts the urgent questions that are out.
 	unanswered int
 	revisions  int
+	prices     resource.Vector
 }
 
 // Scored reports whether every job has its curves, so that a decision may be taken.
@@ -114,6 +118,19 @@ func (b *Broker) Reask(name string) {
 	}
 }
 
+// SetPrices says what waiting jobs' sizes are reckoned by. The answers for those whose size may change with that are stale.
+func (b *Broker) SetPrices(prices resource.Vector) {
+	if prices == b.prices {
+		return
+	}
+	b.prices = prices
+	for e := range b.inOrder {
+		if e.job.Spec.AsksForMore() {
+			b.markDue(e, b.jobWeights)
+		}
+	}
+}
+
 func (b *Broker) reaskTenants(weights weightSet) {
 	for _, t := range b.tenants {
 		t.due |= weights
@@ -129,7 +146,7 @@ func (b *Broker) markDue(e *entry, weights weightSet) {
 }
 
 func (b *Broker) question(w weight) Question {
-	return Question{Config: b.config, Weight: w.Name, At: b.now, revision: w.revision}
+	return Question{Config: b.config, Prices: b.prices, Weight: w.Name, At: b.now, revision: w.revision}
 }
 
 func (b *Broker) askJobs(entries []*entry, wanted func(*entry) weightSet) (questions []Question) {

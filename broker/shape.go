@@ -29,8 +29,17 @@ type Part struct {
 	Count       int32
 	Constraints []*state.Constraint
 	Datacenters []string
-	// Selector is equal for parts that accept the same nodes, and empty if they accept all.
+	// Extras is nil for most.
+	Extras *Extras
+	// Selector is equal for parts that accept the same nodes and have the same extras. It is empty if they accept all, and have none.
 	Selector string
+}
+
+// Extras is what one of a part's allocations needs besides its size: what differs from node to node, or lies on none.
+type Extras struct {
+	Cores   int64
+	Devices []*state.DeviceRequest
+	Pooled  resource.Vector
 }
 
 // Shape is a footprint and a time limit, which is all that backfill asks about a job.
@@ -99,15 +108,26 @@ func PartOf(group *state.Group, count int32) Part {
 	if !slices.Contains(group.Datacenters, "*") {
 		part.Datacenters = group.Datacenters
 	}
-	var selector []byte
-	for _, constraint := range part.Constraints {
-		selector = appendText(appendText(appendText(append(selector, 'c'), constraint.Left), constraint.Operator), constraint.Right)
-	}
+	selector := appendConstraints(nil, part.Constraints)
 	for _, datacenter := range part.Datacenters {
 		selector = appendText(append(selector, 'd'), datacenter)
 	}
+	if group.Cores != 0 || group.Devices != nil || group.Pooled != nil {
+		part.Extras = &Extras{group.Cores, group.Devices, state.VectorOf(group.Pooled)}
+		selector = part.Extras.Pooled.AppendKey(binary.AppendVarint(append(selector, 'e'), group.Cores))
+		for _, request := range group.Devices {
+			selector = appendConstraints(binary.AppendVarint(appendText(append(selector, 'r'), request.Name), request.Count), request.Constraints)
+		}
+	}
 	part.Selector = string(selector)
 	return part
+}
+
+func appendConstraints(key []byte, constraints []*state.Constraint) []byte {
+	for _, constraint := range constraints {
+		key = appendText(appendText(appendText(append(key, 'c'), constraint.Left), constraint.Operator), constraint.Right)
+	}
+	return key
 }
 
 func appendText(key []byte, text string) []byte {

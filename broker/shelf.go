@@ -91,7 +91,7 @@ func spotOf(d demand, serial uint64) spot {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(d.part().Selector)) // It never fails.
 	// Those that ask for other resources stand apart, like those with other constraints.
-	_, _ = hash.Write(d.size.Minus(resource.Vector{CPU: d.size.CPU, Memory: d.size.Memory}).AppendKey(nil))
+	_, _ = hash.Write(d.size.Others().AppendKey(nil))
 	key := func(n int64) uint64 { return math.Float64bits(float64(n)) }
 	return spot{hash.Sum64(), [measures]uint64{key(d.size.Memory), key(d.size.CPU), key(int64(d.members)), key(d.timeLimit)}, serial}
 }

@@ -14,32 +14,29 @@ func (s *Scheduler) backfill(head broker.Candidate) (decision, bool) {
 	defer s.timeline.cancelReservations()
 	var reserved *reservation
 	var trusted trust
-	fit := func(parts []broker.Part, timeLimit, expected int64) []*node {
+	fits := func(parts []broker.Part, timeLimit, expected int64) bool {
 		if reserved == nil {
 			// So that a full cluster never pays for a reservation.
-			if s.timeline.fit(demand{parts, timeLimit}) == nil {
-				return nil
+			if !s.timeline.fits(demand{parts, timeLimit}) {
+				return false
 			}
 			trusted = s.trustFor(head)
 			reserved = s.timeline.reserve(s.demandOf(head), trusted.guessing)
 		}
-		return s.timeline.fit(demand{parts, trusted.duration(timeLimit, expected, reserved)})
+		return s.timeline.fits(demand{parts, trusted.duration(timeLimit, expected, reserved)})
 	}
 	// A head that is crowded out is head no more, and loses its reservation however short the job.
-	search := broker.Search{Spared: head, ShortestFirst: config.Backfill != state.QueueConfig_PRIORITY}
-	search.Fits = func(parts []broker.Part, timeLimit, expected int64) bool {
-		return fit(parts, timeLimit, expected) != nil
-	}
+	search := broker.Search{Fits: fits, Spared: head, ShortestFirst: config.Backfill != state.QueueConfig_PRIORITY}
 	for candidate := range s.broker.Fitting(search) {
 		// The job may be avoiding the only nodes on which its shape fits.
-		nodes := fit(s.demandOf(candidate).parts, candidate.Shape.TimeLimit, candidate.Expected)
-		if nodes == nil || candidate.Job == head.Job {
+		seats := s.timeline.fit(demand{s.demandOf(candidate).parts, trusted.duration(candidate.Shape.TimeLimit, candidate.Expected, reserved)})
+		if seats == nil || candidate.Job == head.Job {
 			continue
 		}
 		if !s.withinDepth(candidate, head, search.ShortestFirst) {
 			break
 		}
-		return decision{candidate, state.Choice_BACKFILL, nodes}, true
+		return decision{candidate, state.Choice_BACKFILL, seats}, true
 	}
 	return decision{}, false
 }

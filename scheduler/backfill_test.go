@@ -237,7 +237,7 @@ func TestSharesDivideAClusterUnderConstantDemand(t *testing.T) {
 				}
 			}
 			for _, allocation := range m.start() {
-				used := float64(allocation.Size().Price() * (m.endsAt[allocation.Id] - m.now))
+				used := float64(allocation.Price() * (m.endsAt[allocation.Id] - m.now))
 				got[allocation.Tenant], total = got[allocation.Tenant]+used, total+used
 			}
 		}

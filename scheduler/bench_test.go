@@ -16,6 +16,7 @@ import (
 
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 const formula = `
@@ -89,7 +90,7 @@ func rescoreAndSort(w *world) time.Duration {
 	}
 	var rows []row
 	for job := range view.Jobs(state.AllNamespaces, "", state.JobID{}) {
-		rows = append(rows, row{origin: float64(job.WaitedAt), size: float64(job.Spec.Price()), tenant: shares[config.TenantOf(job)], sequence: job.Sequence})
+		rows = append(rows, row{origin: float64(job.WaitedAt), size: float64(job.Spec.Price(resource.Vector{})), tenant: shares[config.TenantOf(job)], sequence: job.Sequence})
 	}
 	start := time.Now()
 	for i := range rows {

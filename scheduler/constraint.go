@@ -23,21 +23,29 @@ type matcher struct {
 	patterns map[string]*regexp.Regexp
 }
 
-func (m *matcher) matches(n *node, part *broker.Part) bool {
+// plainOffer is what any node that matches makes to a part without extras.
+var plainOffer = new(offer)
+
+// offer returns nil if the node does not match.
+func (m *matcher) offer(n *node, part *broker.Part) *offer {
 	if part.Selector == "" {
-		return true
+		return plainOffer
 	}
-	verdict, known := n.verdicts[part.Selector]
+	o, known := n.offers[part.Selector]
 	if known {
-		return verdict
+		return o
 	}
-	verdict = inDatacenters(n.Node, part.Datacenters) &&
-		!slices.ContainsFunc(part.Constraints, func(c *state.Constraint) bool { return !m.meets(n.Node, c) })
-	if n.verdicts == nil || len(n.verdicts) >= remembered {
-		n.verdicts = map[string]bool{}
+	if inDatacenters(n.Node, part.Datacenters) &&
+		!slices.ContainsFunc(part.Constraints, func(c *state.Constraint) bool { return !m.meets(n.lookup, c) }) {
+		if o = plainOffer; part.Extras != nil {
+			o = m.offerOf(n.Node, part.Extras)
+		}
 	}
-	n.verdicts[part.Selector] = verdict
-	return verdict
+	if n.offers == nil || len(n.offers) >= remembered {
+		n.offers = map[string]*offer{}
+	}
+	n.offers[part.Selector] = o
+	return o
 }
 
 func (m *matcher) whyNoMatch(nodes []*node, part *broker.Part) string {
@@ -45,11 +53,28 @@ func (m *matcher) whyNoMatch(nodes []*node, part *broker.Part) string {
 		return "no node is in datacenter " + strings.Join(part.Datacenters, " or ")
 	}
 	for _, c := range part.Constraints {
-		if !slices.ContainsFunc(nodes, func(n *node) bool { return m.meets(n.Node, c) }) {
-			return strings.TrimSpace(fmt.Sprintf("no node meets the constraint %s %s %s", c.Left, cmp.Or(c.Operator, "="), c.Right))
+		if !slices.ContainsFunc(nodes, func(n *node) bool { return m.meets(n.lookup, c) }) {
+			return "no node meets the constraint " + describeConstraint(c)
 		}
 	}
+	for _, request := range cmp.Or(part.Extras, new(broker.Extras)).Devices {
+		has := func(n *node) bool {
+			return slices.ContainsFunc(n.Devices, func(d Device) bool { return m.suits(d, request) })
+		}
+		if slices.ContainsFunc(nodes, has) {
+			continue
+		}
+		why := fmt.Sprintf("no node has a device %q", request.Name)
+		for i, c := range request.Constraints {
+			why += []string{" with ", " and "}[min(i, 1)] + describeConstraint(c)
+		}
+		return why
+	}
 	return "no node meets all of its constraints and datacenters at once"
+}
+
+func describeConstraint(c *state.Constraint) string {
+	return strings.TrimSpace(fmt.Sprintf("%s %s %s", c.Left, cmp.Or(c.Operator, "="), c.Right))
 }
 
 func inDatacenters(n *Node, patterns []string) bool {
@@ -59,13 +84,20 @@ func inDatacenters(n *Node, patterns []string) bool {
 	})
 }
 
-// resolve returns a literal as it is, and for "${name}" what the node has under that name.
-func (n *Node) resolve(target string) (value string, set bool) {
+// lookup returns what a node or a device has under a name.
+type lookup func(name string) (value string, set bool)
+
+// resolve returns a literal as it is, and looks up "${name}".
+func resolve(in lookup, target string) (value string, set bool) {
 	name, isReference := strings.CutPrefix(target, "${")
 	if !isReference {
 		return target, true
 	}
-	switch name = strings.TrimSuffix(name, "}"); name {
+	return in(strings.TrimSuffix(name, "}"))
+}
+
+func (n *Node) lookup(name string) (value string, set bool) {
+	switch name {
 	case "node.unique.id":
 		return n.ID, true
 	case "node.unique.name":
@@ -79,9 +111,9 @@ func (n *Node) resolve(target string) (value string, set bool) {
 	return value, set
 }
 
-func (m *matcher) meets(n *Node, c *state.Constraint) bool {
-	left, leftSet := n.resolve(c.Left)
-	right, rightSet := n.resolve(c.Right)
+func (m *matcher) meets(in lookup, c *state.Constraint) bool {
+	left, leftSet := resolve(in, c.Left)
+	right, rightSet := resolve(in, c.Right)
 	switch c.Operator {
 	case "is_set":
 		return leftSet

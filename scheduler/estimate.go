@@ -53,7 +53,7 @@ func (s *Snapshot) estimate(f *forecast, turns []broker.Place) Estimate {
 	target := turns[len(turns)-1]
 	wanted, steps, nodeVisits := s.demandIn(f, target), 0, 0
 	mayPass := func(head broker.Place, d demand) bool {
-		if !s.backfills() || nodeVisits >= estimateNodeVisits || f.binding(target) != nil || f.crowds(target, head) || f.fit(wanted) == nil {
+		if !s.backfills() || nodeVisits >= estimateNodeVisits || f.binding(target) != nil || f.crowds(target, head) || !f.fits(wanted) {
 			return false
 		}
 		nodeVisits += len(f.index.nodes)
@@ -73,15 +73,15 @@ func (s *Snapshot) estimate(f *forecast, turns []broker.Place) Estimate {
 			continue
 		}
 		d := s.demandIn(f, next)
-		switch nodes := f.fit(d); {
-		case nodes != nil && next.Job() == target.Job():
+		switch seats := f.fit(d); {
+		case seats != nil && next.Job() == target.Job():
 			return Estimate{f.now, "if the order holds and " + runs}
-		case nodes != nil:
+		case seats != nil:
 			if left[turn]--; left[turn] == 0 {
 				heap.Pop(&f.ready)
 			}
-			f.start(next.Job(), next.Tenant(), d, nodes)
-			steps += len(nodes)
+			f.start(next.Job(), next.Tenant(), d, seats)
+			steps += len(seats)
 		case next.Job() != target.Job() && mayPass(next, d):
 			return Estimate{f.now, "as backfill, if no other job takes the gap and " + runs}
 		case !f.advance():
@@ -103,5 +103,5 @@ func (s *Snapshot) demandIn(f *forecast, place broker.Place) demand {
 func (t *timeline) fitsAround(d, head demand) bool {
 	defer t.cancelReservations()
 	t.reserve(head, false)
-	return t.fit(d) != nil
+	return t.fits(d)
 }

@@ -28,7 +28,7 @@ func (s *Snapshot) Explain(view *state.View, job *state.Job) *Explanation {
 		return e
 	}
 	f := s.forecast(view, false)
-	if d := s.demandIn(f, target); e.Cause == JobsAhead && s.backfills() && f.fit(d) != nil {
+	if d := s.demandIn(f, target); e.Cause == JobsAhead && s.backfills() && f.fits(d) {
 		if f.crowds(target, s.head.place) || !f.fitsAround(d, s.demandIn(f, s.head.place)) {
 			e.Cause = Reserved
 			e.Reason = fmt.Sprintf("it would fit now, but could delay job %q, for which the room is reserved", s.head.place.Job().Id)

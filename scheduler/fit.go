@@ -2,12 +2,17 @@ package scheduler
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state/resource"
 )
+
+// seat is a node for one allocation, and what that takes of it.
+type seat struct {
+	*node
+	size resource.Vector
+}
 
 // room says how much of a node may be used.
 type room func(*node) resource.Vector
@@ -17,46 +22,73 @@ func whenOurs(n *node) resource.Vector { return n.Available }
 
 func whenEmpty(n *node) resource.Vector { return n.Total }
 
-// sizeOf returns the size of one of a part's allocations, as the engine rounds it.
-func (t *timeline) sizeOf(part broker.Part) resource.Vector {
+// rounded returns a size as the engine rounds it.
+func (t *timeline) rounded(size resource.Vector) resource.Vector {
 	if t.rounding == (Rounding{}) {
-		return part.Size
+		return size
 	}
-	return part.Size.Max(t.rounding.Minimum).RoundUp(t.rounding.Step)
+	return size.Max(t.rounding.Minimum).RoundUp(t.rounding.Step)
 }
 
+// leastOf returns what one of a part's allocations takes of any node. Without extras it takes just that.
+func (t *timeline) leastOf(part *broker.Part) resource.Vector {
+	size := part.Size
+	if part.Extras != nil {
+		size.CPU += part.Extras.Cores * t.slowestCore
+	}
+	return t.rounded(size)
+}
+
+// sumOf returns the least that the parts take of nodes.
 func (t *timeline) sumOf(parts []broker.Part) (sum resource.Vector) {
-	for _, part := range parts {
-		sum = sum.Plus(t.sizeOf(part).Times(int64(part.Count)))
+	for i := range parts {
+		sum = sum.Plus(t.leastOf(&parts[i]).Times(int64(parts[i].Count)))
 	}
 	return sum
 }
 
-// accepts reports whether a node could ever take one of a part's allocations.
-func (t *timeline) accepts(n *node, part *broker.Part, size resource.Vector) bool {
-	return n.largest().Holds(size) && t.matcher.matches(n, part)
+// pooledBy returns what the parts take of the queue's pools.
+func pooledBy(parts []broker.Part) (sum resource.Vector) {
+	for i := range parts {
+		if extras := parts[i].Extras; extras != nil {
+			sum = sum.Plus(extras.Pooled.Times(int64(parts[i].Count)))
+		}
+	}
+	return sum
 }
 
-// fitAmong returns a node for each allocation of the parts, or nil. It tries the nodes in the order given.
-func (t *timeline) fitAmong(nodes []*node, parts []broker.Part, usable room) []*node {
+// seatOn finds one of a part's allocations a place within some of a node's room, which holds the least.
+func (t *timeline) seatOn(n *node, part *broker.Part, least, room resource.Vector) (seat, bool) {
+	o := t.matcher.offer(n, part)
+	if o == nil || part.Extras == nil {
+		return seat{n, least}, o != nil && n.largest.Holds(least)
+	}
+	size := part.Size
+	size.CPU += o.cores
+	size, found := o.choose(t.rounded(size), room, func(int, *Device) {})
+	return seat{n, size}, found && room.Holds(size) && n.largest.Holds(size)
+}
+
+// fitAmong returns a seat for each allocation of the parts, or nil. It tries the nodes in the order given.
+func (t *timeline) fitAmong(nodes []*node, parts []broker.Part, usable room) []seat {
 	return t.pack(parts, usable, candidates{nodes: nodes})
 }
 
-// candidates is the nodes to try, in order. If they are an index's own, that passes over the full ones.
+// candidates is the nodes to try, in order. If they are an index's own, its tree passes over the full ones.
 type candidates struct {
 	nodes []*node
-	index *nodeIndex
+	tree  roomTree
 }
 
 // next returns the first place, from one on, of a node that may have room.
 func (c candidates) next(size resource.Vector, from int) int {
-	if c.index == nil || from >= len(c.nodes) {
+	if c.tree == nil || from >= len(c.nodes) {
 		return from
 	}
-	return c.index.next(size, from)
+	return c.tree.next(size, from)
 }
 
-func (t *timeline) pack(parts []broker.Part, usable room, search candidates) []*node {
+func (t *timeline) pack(parts []broker.Part, usable room, search candidates) []seat {
 	if len(parts) == 1 {
 		return t.packPart(&parts[0], usable, search)
 	}
@@ -66,11 +98,12 @@ func (t *timeline) pack(parts []broker.Part, usable room, search candidates) []*
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(i, j int) int {
-		a, b := parts[i], parts[j]
-		return cmp.Or(cmp.Compare(len(b.Selector), len(a.Selector)), cmp.Compare(b.Size.Price(), a.Size.Price()))
+		a, b, free := &parts[i], &parts[j], resource.Vector{}
+		return cmp.Or(cmp.Compare(len(b.Selector), len(a.Selector)),
+			cmp.Compare(b.Size.Amount(resource.GPU), a.Size.Amount(resource.GPU)), cmp.Compare(t.leastOf(b).Price(free), t.leastOf(a).Price(free)))
 	})
 	taken := map[*node]resource.Vector{}
-	chosen := make([][]*node, len(parts))
+	chosen := make([][]seat, len(parts))
 	for _, i := range order {
 		if parts[i].Count == 0 {
 			continue
@@ -78,56 +111,27 @@ func (t *timeline) pack(parts []broker.Part, usable room, search candidates) []*
 		if chosen[i] = t.packPart(&parts[i], func(n *node) resource.Vector { return usable(n).Minus(taken[n]) }, search); chosen[i] == nil {
 			return nil
 		}
-		for _, n := range chosen[i] {
-			taken[n] = taken[n].Plus(t.sizeOf(parts[i]))
+		for _, s := range chosen[i] {
+			taken[s.node] = taken[s.node].Plus(s.size)
 		}
 	}
 	return slices.Concat(chosen...)
 }
 
-func (t *timeline) packPart(part *broker.Part, usable room, search candidates) []*node {
-	size := t.sizeOf(*part)
-	var chosen []*node
-	for at := search.next(size, 0); at < len(search.nodes); at = search.next(size, at+1) {
+func (t *timeline) packPart(part *broker.Part, usable room, search candidates) (chosen []seat) {
+	least := t.leastOf(part)
+	for at := search.next(least, 0); at < len(search.nodes) && part.Count > 0; at = search.next(least, at+1) {
 		n := search.nodes[at]
-		if left := usable(n); left.Holds(size) && t.accepts(n, part, size) {
-			for ; left.Holds(size) && len(chosen) < int(part.Count); left = left.Minus(size) {
-				chosen = append(chosen, n)
+		for left := usable(n); left.Holds(least); {
+			s, ok := t.seatOn(n, part, least, left)
+			if !ok {
+				break
 			}
-		}
-		if len(chosen) == int(part.Count) {
-			return chosen
+			if chosen = append(chosen, s); len(chosen) == int(part.Count) {
+				return chosen
+			}
+			left = left.Minus(s.size)
 		}
 	}
 	return nil
-}
-
-// obstacle is the broker's feasibility check. With no nodes at all, no job is singled out.
-func (t *timeline) obstacle(footprint *broker.Footprint) string {
-	if len(t.index.nodes) == 0 || t.fitAmong(t.index.nodes, footprint.Parts, whenEmpty) != nil {
-		return ""
-	}
-	for _, part := range footprint.Parts {
-		if why := t.whyNoNode(part); why != "" && part.Count > 0 {
-			return why
-		}
-	}
-	return fmt.Sprintf("its gang of %d would not fit even if the nodes were empty", footprint.Members)
-}
-
-func (t *timeline) whyNoNode(part broker.Part) string {
-	size := t.sizeOf(part)
-	var closest *node
-	for _, n := range t.index.nodes {
-		if t.matcher.matches(n, &part) && (closest == nil || n.largest().Distance(size) < closest.largest().Distance(size)) {
-			closest = n
-		}
-	}
-	if closest == nil {
-		return t.matcher.whyNoMatch(t.index.nodes, &part)
-	}
-	if !closest.largest().Holds(size) {
-		return fmt.Sprintf("it needs %v, and no node that it may use takes more than %v", size, closest.largest())
-	}
-	return ""
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // forecast is a copy of the timeline on which time can be moved on.
@@ -25,21 +26,24 @@ func (s *Snapshot) forecast(view *state.View, likely bool) *forecast {
 		capacity.Nodes = append(capacity.Nodes, *n.Node)
 	}
 	f.update(capacity)
+	f.setPools(s.Queue.Config)
 	f.refusals = s.refusals
 	for a := range view.LiveAllocations(s.Queue.Config.Name) {
 		duration := cmp.Or(a.TimeLimitMs, state.Never)
 		if likely {
 			duration = view.ExpectedRun(a, s.At)
 		}
-		f.holdings[a.Id] = &holding{node: f.node(a.NodeId), size: a.Size(), endsAt: after(a.Since(), duration)}
+		f.holdings[a.Id] = f.holdingOf(a, after(a.Since(), duration), nil)
 		f.run(f.holdings[a.Id], f.claimantOf(&state.Job{Serial: a.JobSerial, Namespace: a.Namespace, ParentId: a.ParentId}, a.Tenant))
 	}
 	return f
 }
 
-func (f *forecast) start(job *state.Job, tenant string, d demand, nodes []*node) {
-	for n, size := range f.members(d.parts, nodes) {
-		f.run(&holding{node: n, size: size, endsAt: after(f.now, d.duration)}, f.claimantOf(job, tenant))
+func (f *forecast) start(job *state.Job, tenant string, d demand, seats []seat) {
+	pooled := pooledBy(d.parts)
+	for _, s := range seats {
+		f.run(f.withPooled(&holding{node: s.node, size: s.size, endsAt: after(f.now, d.duration)}, pooled), f.claimantOf(job, tenant))
+		pooled = resource.Vector{} // They all end together, so the first holds it for all.
 	}
 }
 
@@ -76,11 +80,11 @@ func (s *Snapshot) Unplaceable(view *state.View, job *state.Job) []int32 {
 	for i, group := range job.Spec.Groups {
 		one := demand{[]broker.Part{broker.PartOf(group, 1)}, state.Never}
 		for left[i] = job.Unplaced(i); left[i] > 0; left[i]-- {
-			nodes := f.fit(one)
-			if nodes == nil {
+			seats := f.fit(one)
+			if seats == nil {
 				break
 			}
-			f.start(job, "", one, nodes)
+			f.start(job, "", one, seats)
 		}
 	}
 	return left

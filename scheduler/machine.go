@@ -17,7 +17,11 @@ type Machine struct {
 }
 
 // claim is what one queue has of the machine, and what its blocked head wants.
-type claim struct{ total, holds, wants resource.Vector }
+type claim struct {
+	total, holds, wants resource.Vector
+	// offered and held are the IDs of its devices.
+	offered, held []string
+}
 
 // Waiting returns the queues that should plan again when another's claim changes.
 func (m *Machine) Waiting() []string { return m.line }
@@ -37,7 +41,8 @@ func (m *Machine) Plan(s *Scheduler, queues []string, now int64) (plan *state.Pl
 	var own *node
 	if len(s.timeline.index.nodes) == 1 {
 		own = s.timeline.index.nodes[0]
-		if room := m.room(name, own.Node, queues); room != own.Available {
+		own.othersIDs = m.heldByOthers(name)
+		if room := m.room(name, own, queues); room != own.Available {
 			limited := *own.Node
 			limited.Available = room
 			s.SetCapacity(Capacity{Nodes: []Node{limited}}, now)
@@ -48,10 +53,14 @@ func (m *Machine) Plan(s *Scheduler, queues []string, now int64) (plan *state.Pl
 	was, known := m.claims[name]
 	var is claim
 	for _, n := range s.timeline.nodes {
-		is.holds = is.holds.Plus(n.used)
+		is.holds, is.held = is.holds.Plus(n.used), append(is.held, n.heldIDs()...)
 	}
+	slices.Sort(is.held)
 	if own != nil {
 		is.total = own.Total
+		for _, device := range own.Devices {
+			is.offered = append(is.offered, device.IDs...)
+		}
 	}
 	if len(queues) > 1 {
 		is.wants = s.blockedDemand()
@@ -67,11 +76,20 @@ func (m *Machine) Plan(s *Scheduler, queues []string, now int64) (plan *state.Pl
 		m.line = append(m.line, name)
 	}
 	m.claims[name] = is
-	return plan, !known || served || is != was
+	return plan, !known || served || is.total != was.total || is.holds != was.holds || is.wants != was.wants || !slices.Equal(is.held, was.held)
+}
+
+func (m *Machine) heldByOthers(queue string) (ids []string) {
+	for name, other := range m.claims {
+		if name != queue {
+			ids = append(ids, other.held...)
+		}
+	}
+	return ids
 }
 
 // room returns how much a queue may hold, with what it holds already.
-func (m *Machine) room(queue string, own *Node, queues []string) resource.Vector {
+func (m *Machine) room(queue string, own *node, queues []string) resource.Vector {
 	var stated, taken resource.Vector
 	for _, name := range queues {
 		other, known := m.claims[name]
@@ -82,16 +100,19 @@ func (m *Machine) room(queue string, own *Node, queues []string) resource.Vector
 		}
 		stated, taken = stated.Plus(other.total.Zip(own.Machine, statedAmount)), taken.Plus(other.holds)
 	}
+	// Devices go by their IDs, since two queues may have the same ones or not.
+	devices := own.Total.Others().Minus(own.devicesAmong(own.othersIDs))
 	for _, name := range m.line {
 		if name == queue {
 			break
 		}
 		// What its own total keeps from it, no other queue can give.
 		ahead := m.claims[name]
-		taken = taken.Plus(ahead.wants.Min(ahead.total.Minus(ahead.holds)).Max(resource.Vector{}))
+		due := ahead.wants.Min(ahead.total.Minus(ahead.holds)).Max(resource.Vector{})
+		taken, devices = taken.Plus(due), devices.Minus(due.Others().Min(own.devicesAmong(ahead.offered)))
 	}
 	// An operator who states more than the machine has means it.
-	return own.Machine.Max(stated).Minus(taken).Min(own.Total).Max(resource.Vector{})
+	return own.Machine.Max(stated).Minus(taken).Min(own.Total).Compute().Plus(devices).Max(resource.Vector{})
 }
 
 // statedAmount is 0 for a resource of which a queue has simply the whole machine.

@@ -1,9 +1,11 @@
 package scheduler
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
+	"github.com/usher/usher/state"
 	"github.com/usher/usher/state/resource"
 )
 
@@ -22,7 +24,12 @@ type Node struct {
 	Largest resource.Vector
 	// Machine is all that the machine has, if other queues hand it out too.
 	Machine resource.Vector
+	// CoreMHz is 0 if the allocator does not tell.
+	CoreMHz int64
+	Devices []Device
 }
+
+func (n *Node) coreMHz() int64 { return cmp.Or(n.CoreMHz, resource.UsualCoreMHz) }
 
 // Rounding is how an engine sizes allocations: raised to the minimum, then up to a multiple of the step.
 type Rounding struct{ Minimum, Step resource.Vector }
@@ -43,16 +50,23 @@ type node struct {
 	*Node
 	// slot is its place in the index, or -1 if it takes no work.
 	slot int
-	used resource.Vector
+	// largest bounds a single allocation.
+	used, largest resource.Vector
 	// holdings are those that have an end, sorted by it. endless counts the rest.
 	holdings []*holding
 	endless  int
 	bookings []booking
-	// verdicts remembers, by selector, whether parts accept this node.
-	verdicts map[string]bool
+	// deviceHolders are those of both sorts that hold devices. othersIDs names the devices that other queues hold.
+	deviceHolders []*holding
+	othersIDs     []string
+	// offers remembers, by selector, what the node has for parts. It has nil for those that do not accept it.
+	offers map[string]*offer
+	// prices are as of the config pricedBy.
+	prices   resource.Vector
+	pricedBy *state.QueueConfig
 }
 
-func (n *Node) largest() resource.Vector { return n.Largest.Or(n.Total).Min(n.Total) }
+func (n *Node) hasDevices() bool { return !n.Total.Others().IsZero() }
 
 // update reports whether the change could alter what an empty cluster can hold.
 func (t *timeline) update(capacity Capacity) (reshaped bool) {
@@ -72,21 +86,50 @@ func (t *timeline) update(capacity Capacity) (reshaped bool) {
 	}
 	for _, described := range capacity.Nodes {
 		n := t.node(described.ID)
-		if n.slot < 0 || !n.sameKind(&described) {
-			n.verdicts, reshaped = nil, true
+		changed := n.slot < 0 || !n.sameKind(&described)
+		if n.Node = &described; changed {
+			n.reshape()
+			reshaped = true
 		}
-		n.Node = &described
 		if n.slot < 0 {
 			t.index.add(n)
 		}
 		t.index.refresh(n)
 	}
+	if reshaped {
+		t.slowestCore = state.Never
+		for _, n := range t.index.nodes {
+			t.slowestCore = min(t.slowestCore, n.coreMHz())
+		}
+		if len(t.index.nodes) == 0 {
+			t.slowestCore = 0
+		}
+	}
 	return reshaped
+}
+
+// reshape forgets what followed from the node's last description.
+func (n *node) reshape() {
+	n.offers, n.pricedBy, n.largest = nil, nil, n.Largest.Or(n.Total).Min(n.Total)
+	for _, h := range n.deviceHolders {
+		if h.ids != nil {
+			size := h.size.Compute().Plus(n.devicesAmong(h.ids))
+			n.used, h.size = n.used.Minus(h.size).Plus(size), size
+		}
+	}
+}
+
+// setPools reports whether the amounts that belong to no node have changed.
+func (t *timeline) setPools(config *state.QueueConfig) bool {
+	was, total := t.pool.Total, state.VectorOf(config.Pools)
+	t.pool.Node = &Node{Total: total, Available: total}
+	return total != was
 }
 
 func (n *Node) sameKind(other *Node) bool {
 	return n.Name == other.Name && n.Datacenter == other.Datacenter && n.Class == other.Class &&
-		n.Total == other.Total && n.Largest == other.Largest && maps.Equal(n.Attributes, other.Attributes)
+		n.Total == other.Total && n.Largest == other.Largest && maps.Equal(n.Attributes, other.Attributes) &&
+		n.CoreMHz == other.CoreMHz && slices.EqualFunc(n.Devices, other.Devices, Device.equal)
 }
 
 // node makes up a node that is not known: allocations are heard of before capacity is.
@@ -98,7 +141,7 @@ func (t *timeline) node(id string) *node {
 }
 
 func (t *timeline) dropIfEmpty(n *node) {
-	if n.slot < 0 && len(n.holdings)+n.endless == 0 {
+	if n != t.pool && n.slot < 0 && len(n.holdings)+n.endless == 0 {
 		delete(t.nodes, n.ID)
 	}
 }

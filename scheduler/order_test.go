@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/plugins/weights/curve"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // forSeeds runs a property under each of many seeds; the name of a failed subtest replays it.
@@ -65,7 +66,7 @@ func naiveOrder(view *state.View, now int64) (order []*state.Job, scores map[*st
 				origin := now - job.Waited(now)
 				score += along([]int64{origin, origin + settings.MaxAge.Milliseconds()}, []float64{0, 1}, weight.Weight, now)
 			case "size":
-				score += fixed(weight.Weight, max(0, 1-float64(job.Spec.Price())/settings.MaxSize))
+				score += fixed(weight.Weight, max(0, 1-float64(job.Spec.Price(resource.Vector{}))/settings.MaxSize))
 			case "runtime":
 				score += fixed(weight.Weight, shortness.At(float64(view.Expectation(job, 0).RunMs)/1000))
 			case "wave":

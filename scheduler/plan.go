@@ -35,11 +35,11 @@ func (s *Scheduler) Plan(now int64) *state.Plan {
 	return plan
 }
 
-// decision is a job to start, with a node for each of its members.
+// decision is a job to start, with a seat for each of its members.
 type decision struct {
 	broker.Candidate
 	route state.Choice_Route
-	nodes []*node
+	seats []seat
 }
 
 func (s *Scheduler) decide() (decision, bool) {
@@ -47,7 +47,7 @@ func (s *Scheduler) decide() (decision, bool) {
 	if !ok {
 		return decision{}, false
 	}
-	if head.nodes = s.timeline.fit(s.demandOf(head.Candidate)); head.nodes != nil {
+	if head.seats = s.timeline.fit(s.demandOf(head.Candidate)); head.seats != nil {
 		return head, true
 	}
 	return s.backfill(head.Candidate)
@@ -114,13 +114,10 @@ func (s *Scheduler) place(d decision) *state.Plan_Placement {
 		if job.Spec.Gang {
 			group = i
 		}
-		size := s.timeline.sizeOf(part)
 		for range part.Count {
-			on := d.nodes[len(placement.Allocations)]
 			allocation := job.NextAllocation(group, now)
 			allocation.Tenant, allocation.Choice = d.Tenant, choice
-			allocation.NodeId, allocation.NodeName = on.ID, on.Name
-			allocation.SetSize(size)
+			s.seatAllocation(allocation, d.seats[len(placement.Allocations)], job.Spec.Groups[group], &part)
 			allocation.TimeLimitMs = s.queue.Config.TimeLimit(job.Spec.Groups[group])
 			if d.Expected < d.Shape.TimeLimit {
 				allocation.ExpectedMs = d.Expected
@@ -134,6 +131,17 @@ func (s *Scheduler) place(d decision) *state.Plan_Placement {
 		s.overdueWentLast, s.keptHead = d.route == state.Choice_OVERDUE, 0
 	}
 	return placement
+}
+
+// seatAllocation writes down what an allocation holds, and at what price.
+func (s *Scheduler) seatAllocation(allocation *state.Allocation, on seat, group *state.Group, part *broker.Part) {
+	allocation.NodeId, allocation.NodeName, allocation.CoreMhz = on.ID, on.Name, on.CoreMHz
+	allocation.SetSize(on.size)
+	allocation.Pooled, allocation.Devices = group.Pooled, s.timeline.grant(on, part)
+	for i, grant := range allocation.Devices {
+		grant.Task = group.Devices[i].Task
+	}
+	allocation.NamedPrice = s.priceOn(on.node, on.size.Others().Plus(state.VectorOf(group.Pooled)))
 }
 
 func choiceOf(score broker.Score, route state.Choice_Route, waited int64) *state.Choice {

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 
@@ -16,36 +15,74 @@ type reservation struct {
 	// at is state.Never if nothing tells. guessed says that it counts on a job with no time limit to end as expected.
 	at      int64
 	guessed bool
-	// nodes has one for each allocation.
-	nodes []*node
+	// seats has one for each allocation, and shares the sum of those on each node, in the same order.
+	seats, shares []seat
+	pooled        resource.Vector
 }
 
 // reserve books the nodes on which a demand will fit soonest, around the reservations that there are. It must fit an empty cluster.
 func (t *timeline) reserve(d demand, mayGuess bool) *reservation {
-	r := new(reservation)
+	r := &reservation{pooled: pooledBy(d.parts)}
 	t.extendGuesses()
-	if len(d.parts) == 1 && d.parts[0].Count == 1 && len(t.reservations) == 0 {
-		r.at, r.nodes = t.soonestNode(&d.parts[0])
+	if len(d.parts) == 1 && d.parts[0].Count == 1 && len(t.reservations) == 0 && r.pooled.IsZero() {
+		r.at, r.seats = t.soonestNode(&d.parts[0])
 	} else {
-		r.at, r.nodes = t.soonestNodes(d)
+		r.at, r.seats = t.soonestNodes(d)
 	}
-	r.guessed = slices.ContainsFunc(slices.Compact(slices.Clone(r.nodes)), func(n *node) bool { return n.guessedBy(r.at) })
+	r.shares = byNode(r.seats)
+	r.guessed = slices.ContainsFunc(r.shares, func(s seat) bool { return s.guessedBy(r.at) }) || !r.pooled.IsZero() && t.pool.guessedBy(r.at)
 	if r.guessed && !mayGuess {
 		r.at, r.guessed = state.Never, false
 	}
 	if r.at == state.Never {
-		r.nodes = t.closestNodes(d.parts)
+		r.seats = t.closestNodes(d.parts)
+		r.shares = byNode(r.seats)
 	}
-	for n, size := range t.members(d.parts, r.nodes) {
-		// A gang's members on one node are one booking.
-		if last := len(n.bookings) - 1; last >= 0 && n.bookings[last].from == r.at && n.bookings[last].until == after(r.at, d.duration) {
-			n.bookings[last].size = n.bookings[last].size.Plus(size)
-		} else {
-			n.bookings = append(n.bookings, booking{r.at, after(r.at, d.duration), size})
+	until := after(r.at, d.duration)
+	for _, s := range r.shares {
+		if r.at == state.Never {
+			s.size = s.setAside(len(r.seats) > 1)
 		}
+		s.bookings = append(s.bookings, booking{r.at, until, s.size})
+	}
+	if !r.pooled.IsZero() {
+		t.pool.bookings = append(t.pool.bookings, booking{r.at, until, r.pooled})
 	}
 	t.reservations = append(t.reservations, r)
 	return r
+}
+
+// byNode adds up the seats on each node.
+func byNode(seats []seat) []seat {
+	if len(seats) < 2 {
+		return seats
+	}
+	var shares []seat
+	places := map[*node]int{}
+	for _, s := range seats {
+		if at, known := places[s.node]; known {
+			shares[at].size = shares[at].size.Plus(s.size)
+		} else {
+			places[s.node], shares = len(shares), append(shares, s)
+		}
+	}
+	return shares
+}
+
+// setAside is what must stay free for a share whose time is unknown. A gang keeps all of
+// what its nodes were chosen by, or others would make them worse choices, one after another.
+func (s seat) setAside(inGang bool) resource.Vector {
+	switch {
+	case s.size.Others().IsZero() && inGang:
+		return s.Total.Plus(s.size)
+	case s.size.Others().IsZero():
+		return s.size
+	}
+	size := s.size.Minus(s.freedWithDevices(s.size)).Max(resource.Vector{})
+	if inGang {
+		return size.Max(s.Total.Others())
+	}
+	return size
 }
 
 // guessedBy reports whether the room that the node will have at a time rests on a guess.
@@ -60,37 +97,39 @@ func (n *node) guessedBy(at int64) bool {
 
 func (t *timeline) cancelReservations() {
 	for _, r := range t.reservations {
-		for _, n := range r.nodes {
-			n.bookings = n.bookings[:0]
+		for _, s := range r.shares {
+			s.bookings = s.bookings[:0]
 		}
 	}
-	t.reservations = t.reservations[:0]
+	t.reservations, t.pool.bookings = t.reservations[:0], t.pool.bookings[:0]
 }
 
 // soonestNode is soonestNodes for the usual case, in one pass.
-func (t *timeline) soonestNode(part *broker.Part) (soonest int64, nodes []*node) {
-	soonest, size := state.Never, t.sizeOf(*part)
+func (t *timeline) soonestNode(part *broker.Part) (soonest int64, seats []seat) {
+	soonest, least := state.Never, t.leastOf(part)
 	for _, n := range t.index.nodes {
+		if len(n.holdings) == 0 || n.holdings[0].endsAt >= soonest || !n.largest.Holds(least) || t.matcher.offer(n, part) == nil {
+			continue
+		}
 		free := n.free()
 		for _, h := range n.holdings {
 			if h.endsAt >= soonest {
 				break
 			}
-			if free = free.Plus(h.size); free.Holds(size) {
-				if t.accepts(n, part, size) {
-					soonest, nodes = h.endsAt, []*node{n}
+			if free = free.Plus(h.size); free.Holds(least) {
+				if s, ok := t.seatOn(n, part, least, free); ok {
+					soonest, seats = h.endsAt, append(seats[:0], s)
 				}
-				break
 			}
 		}
 	}
 	// A task past its limit is being stopped, and counts as ending now.
-	return max(soonest, t.now), nodes
+	return max(soonest, t.now), seats
 }
 
-func (t *timeline) soonestNodes(d demand) (int64, []*node) {
+func (t *timeline) soonestNodes(d demand) (int64, []seat) {
 	var ends []int64
-	for _, n := range t.index.nodes {
+	for _, n := range append(slices.Clip(t.index.nodes), t.pool) {
 		for _, h := range n.holdings {
 			ends = append(ends, max(h.endsAt, t.now))
 		}
@@ -102,7 +141,10 @@ func (t *timeline) soonestNodes(d demand) (int64, []*node) {
 	}
 	slices.Sort(ends)
 	ends = slices.Compact(ends)
-	fitAt := func(at int64) []*node {
+	fitAt := func(at int64) []seat {
+		if !t.poolHolds(d, t.pool.freeAt(at), at) {
+			return nil
+		}
 		return t.fitAmong(t.index.nodes, d.parts, func(n *node) resource.Vector { return n.throughout(n.freeAt(at), at, after(at, d.duration)) })
 	}
 	// Without reservations, room only grows.
@@ -110,19 +152,22 @@ func (t *timeline) soonestNodes(d demand) (int64, []*node) {
 		ends = ends[sort.Search(len(ends), func(i int) bool { return fitAt(ends[i]) != nil }):]
 	}
 	for _, at := range ends {
-		if nodes := fitAt(at); nodes != nil {
-			return at, nodes
+		if seats := fitAt(at); seats != nil {
+			return at, seats
 		}
 	}
 	return state.Never, nil
 }
 
-// closestNodes returns the nodes that are nearest to holding the parts.
-func (t *timeline) closestNodes(parts []broker.Part) []*node {
+// closestNodes returns the nodes that are nearest to holding the parts. Devices count first, since only those are never lent out meanwhile.
+func (t *timeline) closestNodes(parts []broker.Part) []seat {
 	whole, nodes := t.sumOf(parts), slices.Clone(t.index.nodes)
-	slices.SortStableFunc(nodes, func(a, b *node) int {
-		return cmp.Compare(a.free().Distance(whole.Min(a.Total)), b.free().Distance(whole.Min(b.Total)))
-	})
+	distances := make([][2]float64, len(nodes))
+	for _, n := range nodes {
+		free, share := n.free(), whole.Min(n.Total)
+		distances[n.slot] = [2]float64{free.Others().Distance(share.Others()), free.Distance(share)}
+	}
+	slices.SortStableFunc(nodes, func(a, b *node) int { return slices.Compare(distances[a.slot][:], distances[b.slot][:]) })
 	// Room that others hold may never come free, so it is counted on last.
 	if chosen := t.fitAmong(nodes, parts, whenOurs); chosen != nil {
 		return chosen

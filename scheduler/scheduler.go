@@ -39,6 +39,8 @@ func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler
 	s := &Scheduler{queue: queue, timeline: newTimeline(now), overdueWentLast: queue.OverdueWentLast, recorded: queue.Turns, assumed: newAssumptions()}
 	s.keptHead, s.owed = queue.Turns.GetKeptHead(), slices.Clone(queue.Turns.GetOwed())
 	s.broker = broker.New(queue.Config, s.timeline.obstacle, now)
+	s.timeline.setPools(queue.Config)
+	s.reprice()
 	name := queue.Config.Name
 	for tenant := range view.Tenants(name) {
 		s.broker.UpdateTenant(tenant.Name, tenant)
@@ -133,7 +135,11 @@ func (s *Scheduler) observeQueue(queue *state.Queue) {
 	reconfigured := queue.Config != s.queue.Config
 	s.queue, s.overdueWentLast = queue, queue.OverdueWentLast
 	if reconfigured {
+		if s.timeline.setPools(queue.Config) {
+			s.broker.RecheckFeasibility()
+		}
 		s.broker.Configure(queue.Config)
+		s.reprice()
 	}
 }
 
@@ -142,6 +148,7 @@ func (s *Scheduler) SetCapacity(capacity Capacity, now int64) {
 	s.broker.Advance(now)
 	if s.timeline.update(capacity) {
 		s.broker.RecheckFeasibility()
+		s.reprice()
 	}
 }
 

@@ -35,6 +35,7 @@ type Snapshot struct {
 	leading  []broker.Place
 	ranked   func() []broker.Place
 	nodes    []NodeUse
+	pooled   resource.Vector
 	rounding Rounding
 	refusals refusals
 	head     *blockedHead
@@ -71,7 +72,7 @@ type Standing struct {
 func (s *Scheduler) Snapshot(now int64) *Snapshot {
 	s.settle(now)
 	snapshot := &Snapshot{At: s.broker.Now(), Queue: s.queue, Outage: s.outage, order: s.broker.Snapshot(), rounding: s.timeline.rounding}
-	snapshot.refusals = s.timeline.refusals.frozen()
+	snapshot.refusals, snapshot.pooled = s.timeline.refusals.frozen(), s.timeline.pool.used
 	snapshot.ranked = sync.OnceValue(snapshot.order.Rank)
 	if s.broker.Scored() {
 		for candidate := range s.broker.Ranked() {
@@ -94,24 +95,24 @@ func (s *Scheduler) Snapshot(now int64) *Snapshot {
 func (s *Scheduler) describeHead(head decision) *blockedHead {
 	now, d := s.broker.Now(), s.demandOf(head.Candidate)
 	described := &blockedHead{overdue: head.route == state.Choice_OVERDUE, reason: "about to start"}
-	if s.timeline.fit(d) != nil {
+	if s.timeline.fits(d) {
 		return described
 	}
 	defer s.timeline.cancelReservations()
 	reserved := s.timeline.reserve(d, s.trustFor(head.Candidate).guessing)
 	needs := map[*Node]resource.Vector{}
 	var lack resource.Vector
-	for _, n := range reserved.nodes {
-		if _, counted := needs[n.Node]; !counted {
-			needs[n.Node], lack = n.bookings[0].size, lack.Plus(n.free().Lacks(n.bookings[0].size))
-		}
+	for _, share := range reserved.shares {
+		needs[share.Node], lack = share.size, lack.Plus(share.free().Lacks(share.size))
 	}
-	described.reservations = []Reservation{{head.Job, needs, reserved.at}}
-	described.reason = fmt.Sprintf("waits for %v to come free", lack)
-	if len(needs) > 1 {
+	described.reservations = []Reservation{{head.Job, needs, reserved.pooled, reserved.at}}
+	described.reason = fmt.Sprintf("waits for %v to come free", lack.Plus(s.timeline.pool.free().Lacks(reserved.pooled)))
+	switch {
+	case lack.IsZero():
+	case len(needs) > 1:
 		described.reason += fmt.Sprintf(" on %d nodes", len(needs))
-	} else if len(s.timeline.index.nodes) > 1 {
-		described.reason += " on node " + reserved.nodes[0].Name
+	case len(s.timeline.index.nodes) > 1:
+		described.reason += " on node " + reserved.seats[0].Name
 	}
 	if reserved.guessed {
 		described.reservations[0].StartsAt = state.Never
@@ -128,6 +129,8 @@ type Reservation struct {
 	Job *state.Job
 	// Nodes has what the job will take of each.
 	Nodes map[*Node]resource.Vector
+	// Pooled is what it will take of the queue's pools.
+	Pooled resource.Vector
 	// StartsAt is the latest start that the time limits allow, in queue time, or state.Never if they do not tell.
 	StartsAt int64
 }
@@ -145,6 +148,9 @@ func (s *Snapshot) Len() int { return s.order.Len() }
 
 // Nodes returns the nodes that take work.
 func (s *Snapshot) Nodes() []NodeUse { return s.nodes }
+
+// Pooled returns what live allocations hold of the queue's pools.
+func (s *Snapshot) Pooled() resource.Vector { return s.pooled }
 
 // Leading returns how many positions can be read without ranking the whole queue.
 func (s *Snapshot) Leading() int { return len(s.leading) }

@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/usher/usher/broker"
@@ -17,7 +15,11 @@ type timeline struct {
 	rounding Rounding
 	nodes    map[string]*node
 	// index has the nodes that take work.
-	index        nodeIndex
+	index nodeIndex
+	// slowestCore is the least that a core is on any of them, in MHz.
+	slowestCore int64
+	// pool stands for what belongs to no node.
+	pool         *node
 	holdings     map[string]*holding
 	reservations []*reservation
 	// No guess runs out before nextOutlived.
@@ -32,23 +34,14 @@ type demand struct {
 	duration int64
 }
 
-// holding is a live allocation.
-type holding struct {
-	node *node
-	size resource.Vector
-	// endsAt is when its time limit runs out, or state.Never. If guess is set, it is when that allocation is expected to end.
-	endsAt int64
-	guess  *state.Allocation
-}
-
-// booking is a reservation's part of one node. One from state.Never closes the node, since it may start at any time.
+// booking is a reservation's part of one node. One from state.Never may start at any time, so its room is set aside from now on.
 type booking struct {
 	from, until int64
 	size        resource.Vector
 }
 
 func newTimeline(now int64) *timeline {
-	return &timeline{now: now, nodes: map[string]*node{}, holdings: map[string]*holding{}}
+	return &timeline{now: now, nodes: map[string]*node{}, pool: &node{Node: new(Node), slot: -1}, holdings: map[string]*holding{}}
 }
 
 // after adds a time limit to a time. Either may be state.Never.
@@ -77,7 +70,7 @@ func (n *node) freeAt(at int64) resource.Vector {
 func (n *node) throughout(room resource.Vector, from, until int64) resource.Vector {
 	for _, b := range n.bookings {
 		if b.from == state.Never {
-			return resource.Nothing
+			room = room.Minus(b.size)
 		} else if from <= b.from && b.from < until {
 			room = room.Min(n.freeAt(b.from))
 		}
@@ -85,120 +78,51 @@ func (n *node) throughout(room resource.Vector, from, until int64) resource.Vect
 	return room
 }
 
-// fit returns a node for each of a demand's allocations if it can start now and delay no reservation, or else nil.
-// Taking the first node that fits packs the early nodes, and keeps the late ones whole for large jobs.
-func (t *timeline) fit(d demand) []*node {
-	usable, indexed := room((*node).free), candidates{t.index.nodes, &t.index}
-	if len(t.reservations) > 0 {
-		until := after(t.now, d.duration)
-		usable = func(n *node) resource.Vector { return n.throughout(n.free(), t.now, until) }
+// fits reports whether a demand can start now and delay no reservation.
+func (t *timeline) fits(d demand) bool {
+	return t.poolHolds(d, t.pool.free(), t.now) && t.pack(d.parts, t.usableFor(d), t.index.in(anyRoom)) != nil
+}
+
+func (t *timeline) poolHolds(d demand, free resource.Vector, from int64) bool {
+	pooled := pooledBy(d.parts)
+	return pooled.IsZero() || t.pool.throughout(free, from, after(from, d.duration)).Holds(pooled)
+}
+
+func (t *timeline) usableFor(d demand) room {
+	if len(t.reservations) == 0 {
+		return (*node).free
 	}
+	until := after(t.now, d.duration)
+	return func(n *node) resource.Vector { return n.throughout(n.free(), t.now, until) }
+}
+
+// fit returns a seat for each of a demand's allocations if it fits, or else nil.
+func (t *timeline) fit(d demand) []seat {
+	if !t.poolHolds(d, t.pool.free(), t.now) {
+		return nil
+	}
+	usable := t.usableFor(d)
 	if len(t.refusals.byNode) > 0 {
-		sparing := func(n *node) resource.Vector { return t.refusals.spare(n, usable(n)) }
-		if chosen := t.pack(d.parts, sparing, indexed); chosen != nil {
+		if chosen := t.packTidily(d.parts, func(n *node) resource.Vector { return t.refusals.spare(n, usable(n)) }); chosen != nil {
 			return chosen
 		}
 	}
-	return t.pack(d.parts, usable, indexed)
+	return t.packTidily(d.parts, usable)
 }
 
-// members yields the node and size of each allocation of the parts.
-func (t *timeline) members(parts []broker.Part, nodes []*node) iter.Seq2[*node, resource.Vector] {
-	return func(yield func(*node, resource.Vector) bool) {
-		rest := nodes
-		for _, part := range parts {
-			count := min(int(part.Count), len(rest))
-			for _, n := range rest[:count] {
-				if !yield(n, t.sizeOf(part)) {
-					return
-				}
-			}
-			rest = rest[count:]
+// packTidily takes the first node that fits, which packs the early nodes and keeps the late ones whole for
+// large jobs. But work that needs no device first tries to strand none, and all work to break into no whole node that has some.
+func (t *timeline) packTidily(parts []broker.Part, usable room) []seat {
+	if len(t.index.trees) > 1 {
+		first := plainRoom
+		if slices.ContainsFunc(parts, func(part broker.Part) bool { return !part.Size.Others().IsZero() }) {
+			first = brokenRoom
 		}
-	}
-}
-
-// observe takes in the latest row of an allocation.
-func (t *timeline) observe(allocation *state.Allocation) {
-	t.release(allocation.Id)
-	if !allocation.Live() {
-		return
-	}
-	h := &holding{node: t.node(allocation.NodeId), size: allocation.Size(), endsAt: after(allocation.Since(), cmp.Or(allocation.TimeLimitMs, state.Never))}
-	if allocation.TimeLimitMs == 0 && allocation.ExpectedMs != 0 {
-		h.guess, h.endsAt = allocation, after(allocation.Since(), allocation.ExpectedRun(t.now))
-		t.nextOutlived = min(t.nextOutlived, h.endsAt)
-	}
-	t.holdings[allocation.Id] = h
-	t.hold(h)
-}
-
-// extendGuesses gives a later end to the allocations that have outlived theirs.
-func (t *timeline) extendGuesses() {
-	if t.now < t.nextOutlived {
-		return
-	}
-	t.nextOutlived = state.Never
-	var outlived []*state.Allocation
-	for _, n := range t.nodes {
-		for _, h := range n.holdings {
-			if h.endsAt > t.now {
-				t.nextOutlived = min(t.nextOutlived, h.endsAt)
-				break
-			} else if h.guess != nil {
-				outlived = append(outlived, h.guess)
+		for which := first; which < tiers; which++ {
+			if chosen := t.pack(parts, func(n *node) resource.Vector { return usable(n).Min(n.roomIn(which, n.free())) }, t.index.in(which)); chosen != nil {
+				return chosen
 			}
 		}
 	}
-	for _, allocation := range outlived {
-		t.observe(allocation)
-	}
-}
-
-func (t *timeline) release(id string) {
-	if h := t.holdings[id]; h != nil {
-		delete(t.holdings, id)
-		t.drop(h)
-	}
-}
-
-func byEnd(h *holding, endsAt int64) int { return cmp.Compare(h.endsAt, endsAt) }
-
-func (t *timeline) hold(h *holding) {
-	n := h.node
-	if h.endsAt == state.Never {
-		n.endless++
-	} else {
-		// After its equals, which for a new allocation is mostly at the end.
-		at, _ := slices.BinarySearchFunc(n.holdings, h.endsAt+1, byEnd)
-		n.holdings = slices.Insert(n.holdings, at, h)
-	}
-	n.used = n.used.Plus(h.size)
-	t.index.refresh(n)
-}
-
-func (t *timeline) drop(h *holding) {
-	n := h.node
-	if h.endsAt == state.Never {
-		n.endless--
-	} else {
-		at, _ := slices.BinarySearchFunc(n.holdings, h.endsAt, byEnd)
-		n.holdings = without(n.holdings, at+slices.Index(n.holdings[at:], h))
-	}
-	n.used = n.used.Minus(h.size)
-	t.index.refresh(n)
-	t.dropIfEmpty(n)
-}
-
-// without moves the shorter side. A pool is one node with all the holdings, and the oldest mostly end first.
-func without(holdings []*holding, at int) []*holding {
-	if len(holdings) == 1 {
-		return nil
-	}
-	if at >= len(holdings)/2 {
-		return slices.Delete(holdings, at, at+1)
-	}
-	copy(holdings[1:], holdings[:at])
-	holdings[0] = nil
-	return holdings[1:]
+	return t.pack(parts, usable, t.index.in(anyRoom))
 }

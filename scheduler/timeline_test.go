@@ -38,18 +38,18 @@ func TestSeveralReservationsAgreeWithATableOfEveryInstant(t *testing.T) {
 				earliest++
 			}
 			d := demand{[]broker.Part{{Size: size, Count: 1}}, limit}
-			got := &reservation{nodes: line.fit(d)}
-			if got.nodes == nil {
+			got := &reservation{seats: line.fit(d)}
+			if got.seats == nil {
 				got = line.reserve(d, false)
 			} else {
-				allocation := &state.Allocation{Id: fmt.Sprint(job), NodeId: got.nodes[0].ID, TimeLimitMs: limit}
+				allocation := &state.Allocation{Id: fmt.Sprint(job), NodeId: got.seats[0].node.ID, TimeLimitMs: limit}
 				allocation.SetSize(size)
 				line.observe(allocation)
 			}
 			require.Equal(t, earliest, got.at, "seed %d, job %d", seed, job)
-			require.True(t, fitsAt(got.nodes[0], size, got.at, limit), "seed %d, job %d", seed, job)
+			require.True(t, fitsAt(got.seats[0].node, size, got.at, limit), "seed %d, job %d", seed, job)
 			for at := got.at; at < got.at+limit; at++ {
-				taken[got.nodes[0]][at] = taken[got.nodes[0]][at].Plus(size)
+				taken[got.seats[0].node][at] = taken[got.seats[0].node][at].Plus(size)
 			}
 		}
 	}

@@ -200,7 +200,7 @@ func builtIn(question broker.Question) (answers []broker.Answer) {
 			waited := float64(job.Waited(question.At)) / 1000
 			answers = append(answers, broker.Answer{Curve: curve.Curve{{X: -waited}, {X: settings.MaxAge.Seconds() - waited, Y: 1}}})
 		case "size":
-			answers = append(answers, broker.Answer{Curve: curve.Flat(max(0, 1-float64(job.Spec.Price())/settings.MaxSize))})
+			answers = append(answers, broker.Answer{Curve: curve.Flat(max(0, 1-float64(job.Spec.Price(resource.Vector{}))/settings.MaxSize))})
 		}
 	}
 	return answers

@@ -27,6 +27,13 @@ func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
 			return nil, Refuse(ErrInvalid, message.TimeLimitTooLong,
 				group.Name, Duration(group.TimeLimitMs), config.Name, Duration(most))
 		}
+		for _, asked := range group.Pooled {
+			if size, declared := amountOf(config.Pools, asked.Name); !declared {
+				return nil, Refuse(ErrInvalid, message.NoSuchPool, group.Name, asked.Name, config.Name)
+			} else if size > 0 && asked.Count > size { // An empty pool is one that an admin has closed for now.
+				return nil, Refuse(ErrInvalid, message.PoolTooSmall, group.Name, asked.Count, asked.Name, config.Name, size)
+			}
+		}
 	}
 	tenant := config.TenantOf(job)
 	// Format 1 refused less.

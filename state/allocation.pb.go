@@ -108,10 +108,17 @@ type Allocation struct {
 	NodeId             string    `protobuf:"bytes,14,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
 	NodeName           string    `protobuf:"bytes,15,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
 	// As the engine rounds them.
-	CpuMhz      int64     `protobuf:"varint,16,opt,name=cpu_mhz,json=cpuMhz,proto3" json:"cpu_mhz,omitempty"`
-	MemoryMb    int64     `protobuf:"varint,17,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
-	Named       []*Amount `protobuf:"bytes,30,rep,name=named,proto3" json:"named,omitempty"`
-	TimeLimitMs int64     `protobuf:"varint,18,opt,name=time_limit_ms,json=timeLimitMs,proto3" json:"time_limit_ms,omitempty"`
+	CpuMhz   int64     `protobuf:"varint,16,opt,name=cpu_mhz,json=cpuMhz,proto3" json:"cpu_mhz,omitempty"`
+	MemoryMb int64     `protobuf:"varint,17,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
+	Named    []*Amount `protobuf:"bytes,30,rep,name=named,proto3" json:"named,omitempty"`
+	Pooled   []*Amount `protobuf:"bytes,32,rep,name=pooled,proto3" json:"pooled,omitempty"`
+	// One for each of its group's requests.
+	Devices []*DeviceGrant `protobuf:"bytes,33,rep,name=devices,proto3" json:"devices,omitempty"`
+	// What named and pooled cost when it was placed.
+	NamedPrice int64 `protobuf:"varint,34,opt,name=named_price,json=namedPrice,proto3" json:"named_price,omitempty"`
+	// The speed of its node's cores, or 0 if that was not told.
+	CoreMhz     int64 `protobuf:"varint,35,opt,name=core_mhz,json=coreMhz,proto3" json:"core_mhz,omitempty"`
+	TimeLimitMs int64 `protobuf:"varint,18,opt,name=time_limit_ms,json=timeLimitMs,proto3" json:"time_limit_ms,omitempty"`
 	// Its learned run time when it was placed, or 0 if that was no less than its limit.
 	ExpectedMs int64   `protobuf:"varint,31,opt,name=expected_ms,json=expectedMs,proto3" json:"expected_ms,omitempty"`
 	Choice     *Choice `protobuf:"bytes,19,opt,name=choice,proto3" json:"choice,omitempty"`
@@ -294,6 +301,34 @@ func (x *Allocation) GetNamed() []*Amount {
 	return nil
 }
 
+func (x *Allocation) GetPooled() []*Amount {
+	if x != nil {
+		return x.Pooled
+	}
+	return nil
+}
+
+func (x *Allocation) GetDevices() []*DeviceGrant {
+	if x != nil {
+		return x.Devices
+	}
+	return nil
+}
+
+func (x *Allocation) GetNamedPrice() int64 {
+	if x != nil {
+		return x.NamedPrice
+	}
+	return 0
+}
+
+func (x *Allocation) GetCoreMhz() int64 {
+	if x != nil {
+		return x.CoreMhz
+	}
+	return 0
+}
+
 func (x *Allocation) GetTimeLimitMs() int64 {
 	if x != nil {
 		return x.TimeLimitMs
@@ -378,6 +413,77 @@ func (x *Allocation) GetStatus() *Status {
 	return nil
 }
 
+// DeviceGrant is the devices that an allocation holds for one task.
+type DeviceGrant struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Task  string                 `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	// Their model's name on the node.
+	Name  string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Count int64  `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	// Which they are, unless the engine chooses.
+	Ids           []string `protobuf:"bytes,4,rep,name=ids,proto3" json:"ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeviceGrant) Reset() {
+	*x = DeviceGrant{}
+	mi := &file_state_allocation_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeviceGrant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeviceGrant) ProtoMessage() {}
+
+func (x *DeviceGrant) ProtoReflect() protoreflect.Message {
+	mi := &file_state_allocation_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeviceGrant.ProtoReflect.Descriptor instead.
+func (*DeviceGrant) Descriptor() ([]byte, []int) {
+	return file_state_allocation_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *DeviceGrant) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *DeviceGrant) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DeviceGrant) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *DeviceGrant) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
 // Status is an allocator's latest word on an allocation.
 type Status struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -392,7 +498,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_state_allocation_proto_msgTypes[1]
+	mi := &file_state_allocation_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -404,7 +510,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_state_allocation_proto_msgTypes[1]
+	mi := &file_state_allocation_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -417,7 +523,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_state_allocation_proto_rawDescGZIP(), []int{1}
+	return file_state_allocation_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Status) GetState() Allocation_State {
@@ -466,7 +572,7 @@ type Status_Task struct {
 
 func (x *Status_Task) Reset() {
 	*x = Status_Task{}
-	mi := &file_state_allocation_proto_msgTypes[2]
+	mi := &file_state_allocation_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -478,7 +584,7 @@ func (x *Status_Task) String() string {
 func (*Status_Task) ProtoMessage() {}
 
 func (x *Status_Task) ProtoReflect() protoreflect.Message {
-	mi := &file_state_allocation_proto_msgTypes[2]
+	mi := &file_state_allocation_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -491,7 +597,7 @@ func (x *Status_Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status_Task.ProtoReflect.Descriptor instead.
 func (*Status_Task) Descriptor() ([]byte, []int) {
-	return file_state_allocation_proto_rawDescGZIP(), []int{1, 0}
+	return file_state_allocation_proto_rawDescGZIP(), []int{2, 0}
 }
 
 func (x *Status_Task) GetName() string {
@@ -554,7 +660,8 @@ var File_state_allocation_proto protoreflect.FileDescriptor
 
 const file_state_allocation_proto_rawDesc = "" +
 	"\n" +
-	"\x16state/allocation.proto\x12\x0eusher.state.v1\x1a\x0fstate/job.proto\x1a\x10state/spec.proto\"\xf4\b\n" +
+	"\x16state/allocation.proto\x12\x0eusher.state.v1\x1a\x0fstate/job.proto\x1a\x10state/spec.proto\"\x97\n" +
+	"\n" +
 	"\n" +
 	"Allocation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -578,7 +685,12 @@ const file_state_allocation_proto_rawDesc = "" +
 	"\tnode_name\x18\x0f \x01(\tR\bnodeName\x12\x17\n" +
 	"\acpu_mhz\x18\x10 \x01(\x03R\x06cpuMhz\x12\x1b\n" +
 	"\tmemory_mb\x18\x11 \x01(\x03R\bmemoryMb\x12,\n" +
-	"\x05named\x18\x1e \x03(\v2\x16.usher.state.v1.AmountR\x05named\x12\"\n" +
+	"\x05named\x18\x1e \x03(\v2\x16.usher.state.v1.AmountR\x05named\x12.\n" +
+	"\x06pooled\x18  \x03(\v2\x16.usher.state.v1.AmountR\x06pooled\x125\n" +
+	"\adevices\x18! \x03(\v2\x1b.usher.state.v1.DeviceGrantR\adevices\x12\x1f\n" +
+	"\vnamed_price\x18\" \x01(\x03R\n" +
+	"namedPrice\x12\x19\n" +
+	"\bcore_mhz\x18# \x01(\x03R\acoreMhz\x12\"\n" +
 	"\rtime_limit_ms\x18\x12 \x01(\x03R\vtimeLimitMs\x12\x1f\n" +
 	"\vexpected_ms\x18\x1f \x01(\x03R\n" +
 	"expectedMs\x12.\n" +
@@ -605,7 +717,12 @@ const file_state_allocation_proto_rawDesc = "" +
 	"\tTIMED_OUT\x10\x04\x12\v\n" +
 	"\aSTOPPED\x10\x05\x12\b\n" +
 	"\x04LOST\x10\x06\x12\r\n" +
-	"\tWITHDRAWN\x10\a\"\xb5\x03\n" +
+	"\tWITHDRAWN\x10\a\"]\n" +
+	"\vDeviceGrant\x12\x12\n" +
+	"\x04task\x18\x01 \x01(\tR\x04task\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x03R\x05count\x12\x10\n" +
+	"\x03ids\x18\x04 \x03(\tR\x03ids\"\xb5\x03\n" +
 	"\x06Status\x126\n" +
 	"\x05state\x18\x01 \x01(\x0e2 .usher.state.v1.Allocation.StateR\x05state\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x121\n" +
@@ -636,32 +753,35 @@ func file_state_allocation_proto_rawDescGZIP() []byte {
 }
 
 var file_state_allocation_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_state_allocation_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_state_allocation_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_state_allocation_proto_goTypes = []any{
 	(Allocation_State)(0), // 0: usher.state.v1.Allocation.State
 	(*Allocation)(nil),    // 1: usher.state.v1.Allocation
-	(*Status)(nil),        // 2: usher.state.v1.Status
-	(*Status_Task)(nil),   // 3: usher.state.v1.Status.Task
-	(*Owner)(nil),         // 4: usher.state.v1.Owner
-	(*Attempts)(nil),      // 5: usher.state.v1.Attempts
-	(*Amount)(nil),        // 6: usher.state.v1.Amount
-	(*Choice)(nil),        // 7: usher.state.v1.Choice
-	(*Pair)(nil),          // 8: usher.state.v1.Pair
+	(*DeviceGrant)(nil),   // 2: usher.state.v1.DeviceGrant
+	(*Status)(nil),        // 3: usher.state.v1.Status
+	(*Status_Task)(nil),   // 4: usher.state.v1.Status.Task
+	(*Owner)(nil),         // 5: usher.state.v1.Owner
+	(*Attempts)(nil),      // 6: usher.state.v1.Attempts
+	(*Amount)(nil),        // 7: usher.state.v1.Amount
+	(*Choice)(nil),        // 8: usher.state.v1.Choice
+	(*Pair)(nil),          // 9: usher.state.v1.Pair
 }
 var file_state_allocation_proto_depIdxs = []int32{
-	4, // 0: usher.state.v1.Allocation.owner:type_name -> usher.state.v1.Owner
-	5, // 1: usher.state.v1.Allocation.attempts:type_name -> usher.state.v1.Attempts
-	6, // 2: usher.state.v1.Allocation.named:type_name -> usher.state.v1.Amount
-	7, // 3: usher.state.v1.Allocation.choice:type_name -> usher.state.v1.Choice
-	2, // 4: usher.state.v1.Allocation.status:type_name -> usher.state.v1.Status
-	0, // 5: usher.state.v1.Status.state:type_name -> usher.state.v1.Allocation.State
-	3, // 6: usher.state.v1.Status.tasks:type_name -> usher.state.v1.Status.Task
-	8, // 7: usher.state.v1.Status.details:type_name -> usher.state.v1.Pair
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	5,  // 0: usher.state.v1.Allocation.owner:type_name -> usher.state.v1.Owner
+	6,  // 1: usher.state.v1.Allocation.attempts:type_name -> usher.state.v1.Attempts
+	7,  // 2: usher.state.v1.Allocation.named:type_name -> usher.state.v1.Amount
+	7,  // 3: usher.state.v1.Allocation.pooled:type_name -> usher.state.v1.Amount
+	2,  // 4: usher.state.v1.Allocation.devices:type_name -> usher.state.v1.DeviceGrant
+	8,  // 5: usher.state.v1.Allocation.choice:type_name -> usher.state.v1.Choice
+	3,  // 6: usher.state.v1.Allocation.status:type_name -> usher.state.v1.Status
+	0,  // 7: usher.state.v1.Status.state:type_name -> usher.state.v1.Allocation.State
+	4,  // 8: usher.state.v1.Status.tasks:type_name -> usher.state.v1.Status.Task
+	9,  // 9: usher.state.v1.Status.details:type_name -> usher.state.v1.Pair
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_state_allocation_proto_init() }
@@ -677,7 +797,7 @@ func file_state_allocation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_allocation_proto_rawDesc), len(file_state_allocation_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

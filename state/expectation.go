@@ -22,7 +22,7 @@ func (t Traits) Key() uint64 { return t.keys[RunTimes_WORK_SIZE_LIMIT] }
 // TraitsOf returns those of a job's group, given by its place. A gang's groups go together.
 func (c *QueueConfig) TraitsOf(job *Job, group int) Traits {
 	g := job.Spec.Groups[group]
-	size, limit := g.Size(), c.TimeLimit(g)
+	size, limit := g.Request(), c.TimeLimit(g)
 	if job.Spec.Gang {
 		_, size = job.Spec.Totals()
 		group, limit = 0, c.LongestTimeLimit(job.Spec)

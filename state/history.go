@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/usher/usher/state/resource"
 )
 
 // record notes a job that has just finished. Records are held encoded and
@@ -23,6 +25,8 @@ func (tx *transaction) record(job *Job) {
 		Outcome: job.Outcome, Failure: job.Failure, Choice: job.Choice, Usage: job.Usage,
 	}
 	count, size := job.Spec.Totals()
+	cores := size.Amount(resource.Cores)
+	size.CPU += cores * cmp.Or(job.Usage.GetCoreMhz(), resource.UsualCoreMHz)
 	record.Count = count
 	record.CpuMhz, record.MemoryMb, record.Named = stored(size)
 	encoded, err := record.MarshalVT()

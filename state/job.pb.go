@@ -534,7 +534,9 @@ type Usage struct {
 	PeakMemoryBytes int64 `protobuf:"varint,1,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
 	CpuTimeUs       int64 `protobuf:"varint,2,opt,name=cpu_time_us,json=cpuTimeUs,proto3" json:"cpu_time_us,omitempty"`
 	// What it said of the first that succeeded but lost something, such as a process that had to be killed.
-	Warning       string `protobuf:"bytes,3,opt,name=warning,proto3" json:"warning,omitempty"`
+	Warning string `protobuf:"bytes,3,opt,name=warning,proto3" json:"warning,omitempty"`
+	// The speed of a core on the node of the first to end, if that was told.
+	CoreMhz       int64 `protobuf:"varint,4,opt,name=core_mhz,json=coreMhz,proto3" json:"core_mhz,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -588,6 +590,13 @@ func (x *Usage) GetWarning() string {
 		return x.Warning
 	}
 	return ""
+}
+
+func (x *Usage) GetCoreMhz() int64 {
+	if x != nil {
+		return x.CoreMhz
+	}
+	return 0
 }
 
 // Owner is who a job belongs to, or who gives a command.
@@ -1401,9 +1410,10 @@ type Record struct {
 	Failure    *Failure    `protobuf:"bytes,17,opt,name=failure,proto3" json:"failure,omitempty"`
 	Choice     *Choice     `protobuf:"bytes,18,opt,name=choice,proto3" json:"choice,omitempty"`
 	// The order of submission.
-	Sequence      uint64    `protobuf:"varint,19,opt,name=sequence,proto3" json:"sequence,omitempty"`
-	Owner         string    `protobuf:"bytes,20,opt,name=owner,proto3" json:"owner,omitempty"`
-	Usage         *Usage    `protobuf:"bytes,21,opt,name=usage,proto3" json:"usage,omitempty"`
+	Sequence uint64 `protobuf:"varint,19,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Owner    string `protobuf:"bytes,20,opt,name=owner,proto3" json:"owner,omitempty"`
+	Usage    *Usage `protobuf:"bytes,21,opt,name=usage,proto3" json:"usage,omitempty"`
+	// Its cores are among these, and in cpu_mhz too.
 	Named         []*Amount `protobuf:"bytes,22,rep,name=named,proto3" json:"named,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1775,11 +1785,12 @@ const file_state_job_proto_rawDesc = "" +
 	"\x06FAILED\x10\x02\x12\r\n" +
 	"\tTIMED_OUT\x10\x03\x12\v\n" +
 	"\aSTOPPED\x10\x04\x12\v\n" +
-	"\aSKIPPED\x10\x05\"m\n" +
+	"\aSKIPPED\x10\x05\"\x88\x01\n" +
 	"\x05Usage\x12*\n" +
 	"\x11peak_memory_bytes\x18\x01 \x01(\x03R\x0fpeakMemoryBytes\x12\x1e\n" +
 	"\vcpu_time_us\x18\x02 \x01(\x03R\tcpuTimeUs\x12\x18\n" +
-	"\awarning\x18\x03 \x01(\tR\awarning\"a\n" +
+	"\awarning\x18\x03 \x01(\tR\awarning\x12\x19\n" +
+	"\bcore_mhz\x18\x04 \x01(\x03R\acoreMhz\"a\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x14\n" +

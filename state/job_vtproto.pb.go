@@ -185,6 +185,9 @@ func (this *Usage) EqualVT(that *Usage) bool {
 	if this.Warning != that.Warning {
 		return false
 	}
+	if this.CoreMhz != that.CoreMhz {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -1067,6 +1070,11 @@ func (m *Usage) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.CoreMhz != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.CoreMhz))
+		i--
+		dAtA[i] = 0x20
 	}
 	if len(m.Warning) > 0 {
 		i -= len(m.Warning)
@@ -2203,6 +2211,9 @@ func (m *Usage) SizeVT() (n int) {
 	l = len(m.Warning)
 	if l > 0 {
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if m.CoreMhz != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.CoreMhz))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -3658,6 +3669,25 @@ func (m *Usage) UnmarshalVT(dAtA []byte) error {
 			}
 			m.Warning = string(dAtA[iNdEx:postIndex])
 			iNdEx = postIndex
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field CoreMhz", wireType)
+			}
+			m.CoreMhz = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.CoreMhz |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -81,6 +81,18 @@ func (c *QueueConfig) LongestTimeLimit(spec *Spec) int64 {
 	return longest
 }
 
+// Price returns what the config states for a unit of a resource.
+func (c *QueueConfig) Price(name string) (price int64, stated bool) { return amountOf(c.Prices, name) }
+
+func amountOf(amounts []*Amount, name string) (int64, bool) {
+	for _, amount := range amounts {
+		if amount.Name == name {
+			return amount.Count, true
+		}
+	}
+	return 0, false
+}
+
 // sameTenancy reports whether both configs put every job under the same tenant.
 func (c *QueueConfig) sameTenancy(other *QueueConfig) bool {
 	sameName := func(a, b *TenantPolicy) bool { return a.Name == b.Name }
@@ -90,7 +102,7 @@ func (c *QueueConfig) sameTenancy(other *QueueConfig) bool {
 
 // Format returns the oldest format whose servers follow all of the config.
 func (c *QueueConfig) Format() uint32 {
-	if c.TenantOwnerKey != QueueConfig_NO_OWNER_KEY || c.FixedRunTimes {
+	if c.TenantOwnerKey != QueueConfig_NO_OWNER_KEY || c.FixedRunTimes || c.Pools != nil || c.Prices != nil {
 		return FormatOfOwners
 	}
 	return 1

@@ -375,6 +375,10 @@ type QueueConfig struct {
 	TenantDefaults *TenantPolicy `protobuf:"bytes,18,opt,name=tenant_defaults,json=tenantDefaults,proto3" json:"tenant_defaults,omitempty"`
 	// Set by learn_run_times = false: a job is expected to run to its time limit.
 	FixedRunTimes bool `protobuf:"varint,20,opt,name=fixed_run_times,json=fixedRunTimes,proto3" json:"fixed_run_times,omitempty"`
+	// Resources that belong to no node, such as licences. These two are sorted by name.
+	Pools []*Amount `protobuf:"bytes,21,rep,name=pools,proto3" json:"pools,omitempty"`
+	// What one unit costs, in MHz. 0 is stated, and makes it free.
+	Prices        []*Amount `protobuf:"bytes,22,rep,name=prices,proto3" json:"prices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -547,6 +551,20 @@ func (x *QueueConfig) GetFixedRunTimes() bool {
 		return x.FixedRunTimes
 	}
 	return false
+}
+
+func (x *QueueConfig) GetPools() []*Amount {
+	if x != nil {
+		return x.Pools
+	}
+	return nil
+}
+
+func (x *QueueConfig) GetPrices() []*Amount {
+	if x != nil {
+		return x.Prices
+	}
+	return nil
 }
 
 // Plugin names a plugin and holds the body of its block.
@@ -1070,7 +1088,7 @@ var File_state_queue_proto protoreflect.FileDescriptor
 
 const file_state_queue_proto_rawDesc = "" +
 	"\n" +
-	"\x11state/queue.proto\x12\x0eusher.state.v1\"\xbb\x02\n" +
+	"\x11state/queue.proto\x12\x0eusher.state.v1\x1a\x10state/spec.proto\"\xbb\x02\n" +
 	"\x05Queue\x123\n" +
 	"\x06config\x18\x01 \x01(\v2\x1b.usher.state.v1.QueueConfigR\x06config\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x16\n" +
@@ -1084,7 +1102,7 @@ const file_state_queue_proto_rawDesc = "" +
 	"\x05turns\x18\t \x01(\v2\x15.usher.state.v1.TurnsR\x05turns\"8\n" +
 	"\x05Turns\x12\x1b\n" +
 	"\tkept_head\x18\x01 \x01(\x04R\bkeptHead\x12\x12\n" +
-	"\x04owed\x18\x02 \x03(\x04R\x04owed\"\x87\b\n" +
+	"\x04owed\x18\x02 \x03(\x04R\x04owed\"\xe5\b\n" +
 	"\vQueueConfig\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12N\n" +
 	"\x10tenant_owner_key\x18\x13 \x01(\x0e2$.usher.state.v1.QueueConfig.OwnerKeyR\x0etenantOwnerKey\x12&\n" +
@@ -1107,7 +1125,9 @@ const file_state_queue_proto_rawDesc = "" +
 	"\aweights\x18\x10 \x03(\v2\x16.usher.state.v1.WeightR\aweights\x126\n" +
 	"\atenants\x18\x11 \x03(\v2\x1c.usher.state.v1.TenantPolicyR\atenants\x12E\n" +
 	"\x0ftenant_defaults\x18\x12 \x01(\v2\x1c.usher.state.v1.TenantPolicyR\x0etenantDefaults\x12&\n" +
-	"\x0ffixed_run_times\x18\x14 \x01(\bR\rfixedRunTimes\"/\n" +
+	"\x0ffixed_run_times\x18\x14 \x01(\bR\rfixedRunTimes\x12,\n" +
+	"\x05pools\x18\x15 \x03(\v2\x16.usher.state.v1.AmountR\x05pools\x12.\n" +
+	"\x06prices\x18\x16 \x03(\v2\x16.usher.state.v1.AmountR\x06prices\"/\n" +
 	"\bBackfill\x12\f\n" +
 	"\bSHORTEST\x10\x00\x12\f\n" +
 	"\bPRIORITY\x10\x01\x12\a\n" +
@@ -1194,6 +1214,7 @@ var file_state_queue_proto_goTypes = []any{
 	(*RunTimes)(nil),          // 10: usher.state.v1.RunTimes
 	(*Checkpoint)(nil),        // 11: usher.state.v1.Checkpoint
 	(*RunTimes_Kind)(nil),     // 12: usher.state.v1.RunTimes.Kind
+	(*Amount)(nil),            // 13: usher.state.v1.Amount
 }
 var file_state_queue_proto_depIdxs = []int32{
 	5,  // 0: usher.state.v1.Queue.config:type_name -> usher.state.v1.QueueConfig
@@ -1204,14 +1225,16 @@ var file_state_queue_proto_depIdxs = []int32{
 	7,  // 5: usher.state.v1.QueueConfig.weights:type_name -> usher.state.v1.Weight
 	8,  // 6: usher.state.v1.QueueConfig.tenants:type_name -> usher.state.v1.TenantPolicy
 	8,  // 7: usher.state.v1.QueueConfig.tenant_defaults:type_name -> usher.state.v1.TenantPolicy
-	6,  // 8: usher.state.v1.Weight.plugin:type_name -> usher.state.v1.Plugin
-	12, // 9: usher.state.v1.RunTimes.kinds:type_name -> usher.state.v1.RunTimes.Kind
-	2,  // 10: usher.state.v1.RunTimes.Kind.likeness:type_name -> usher.state.v1.RunTimes.Likeness
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	13, // 8: usher.state.v1.QueueConfig.pools:type_name -> usher.state.v1.Amount
+	13, // 9: usher.state.v1.QueueConfig.prices:type_name -> usher.state.v1.Amount
+	6,  // 10: usher.state.v1.Weight.plugin:type_name -> usher.state.v1.Plugin
+	12, // 11: usher.state.v1.RunTimes.kinds:type_name -> usher.state.v1.RunTimes.Kind
+	2,  // 12: usher.state.v1.RunTimes.Kind.likeness:type_name -> usher.state.v1.RunTimes.Likeness
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_state_queue_proto_init() }
@@ -1219,6 +1242,7 @@ func file_state_queue_proto_init() {
 	if File_state_queue_proto != nil {
 		return
 	}
+	file_state_spec_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -171,7 +171,7 @@ func (j *Job) succeed(before *Job, now int64) (unwanted func(*Allocation) bool) 
 		return nil
 	}
 	// Otherwise a small job could wait in place of a large one.
-	if ongoing && j.Spec.Price() <= before.Spec.Price() {
+	if ongoing && j.Spec.within(before.Spec) {
 		j.Sequence, j.WaitedMs = before.Sequence, before.Waited(now)
 	}
 

@@ -68,7 +68,7 @@ func (x RetryPolicy_Growth) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use RetryPolicy_Growth.Descriptor instead.
 func (RetryPolicy_Growth) EnumDescriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{5, 0}
+	return file_state_spec_proto_rawDescGZIP(), []int{6, 0}
 }
 
 // Payload says whether a dispatch brings one.
@@ -118,7 +118,7 @@ func (x Parameterized_Payload) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Parameterized_Payload.Descriptor instead.
 func (Parameterized_Payload) EnumDescriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{7, 0}
+	return file_state_spec_proto_rawDescGZIP(), []int{8, 0}
 }
 
 // Spec is a job as its author wrote it: the encoded jobspec, and the few facts
@@ -335,8 +335,13 @@ type Group struct {
 	// Unset means no attempts.
 	Restart    *RetryPolicy `protobuf:"bytes,8,opt,name=restart,proto3" json:"restart,omitempty"`
 	Reschedule *RetryPolicy `protobuf:"bytes,9,opt,name=reschedule,proto3" json:"reschedule,omitempty"`
-	// The other resources, by name.
-	Named         []*Amount `protobuf:"bytes,11,rep,name=named,proto3" json:"named,omitempty"`
+	// The other resources of a node, by name: its devices count here by type.
+	Named []*Amount `protobuf:"bytes,11,rep,name=named,proto3" json:"named,omitempty"`
+	// Whole cores, besides cpu_mhz.
+	Cores   int64            `protobuf:"varint,12,opt,name=cores,proto3" json:"cores,omitempty"`
+	Devices []*DeviceRequest `protobuf:"bytes,13,rep,name=devices,proto3" json:"devices,omitempty"`
+	// What it takes from the queue's pools.
+	Pooled        []*Amount `protobuf:"bytes,14,rep,name=pooled,proto3" json:"pooled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -441,6 +446,97 @@ func (x *Group) GetNamed() []*Amount {
 	return nil
 }
 
+func (x *Group) GetCores() int64 {
+	if x != nil {
+		return x.Cores
+	}
+	return 0
+}
+
+func (x *Group) GetDevices() []*DeviceRequest {
+	if x != nil {
+		return x.Devices
+	}
+	return nil
+}
+
+func (x *Group) GetPooled() []*Amount {
+	if x != nil {
+		return x.Pooled
+	}
+	return nil
+}
+
+// DeviceRequest is a task's device block. One model on the node must meet all of it.
+type DeviceRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Task  string                 `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	// "TYPE", "VENDOR/TYPE" or "VENDOR/TYPE/MODEL".
+	Name          string        `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Count         int64         `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	Constraints   []*Constraint `protobuf:"bytes,4,rep,name=constraints,proto3" json:"constraints,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeviceRequest) Reset() {
+	*x = DeviceRequest{}
+	mi := &file_state_spec_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeviceRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeviceRequest) ProtoMessage() {}
+
+func (x *DeviceRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_state_spec_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeviceRequest.ProtoReflect.Descriptor instead.
+func (*DeviceRequest) Descriptor() ([]byte, []int) {
+	return file_state_spec_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *DeviceRequest) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *DeviceRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DeviceRequest) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *DeviceRequest) GetConstraints() []*Constraint {
+	if x != nil {
+		return x.Constraints
+	}
+	return nil
+}
+
 // Amount is so much of a resource other than CPU and memory.
 type Amount struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -452,7 +548,7 @@ type Amount struct {
 
 func (x *Amount) Reset() {
 	*x = Amount{}
-	mi := &file_state_spec_proto_msgTypes[3]
+	mi := &file_state_spec_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +560,7 @@ func (x *Amount) String() string {
 func (*Amount) ProtoMessage() {}
 
 func (x *Amount) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[3]
+	mi := &file_state_spec_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +573,7 @@ func (x *Amount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Amount.ProtoReflect.Descriptor instead.
 func (*Amount) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{3}
+	return file_state_spec_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Amount) GetName() string {
@@ -506,7 +602,7 @@ type Constraint struct {
 
 func (x *Constraint) Reset() {
 	*x = Constraint{}
-	mi := &file_state_spec_proto_msgTypes[4]
+	mi := &file_state_spec_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +614,7 @@ func (x *Constraint) String() string {
 func (*Constraint) ProtoMessage() {}
 
 func (x *Constraint) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[4]
+	mi := &file_state_spec_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,7 +627,7 @@ func (x *Constraint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Constraint.ProtoReflect.Descriptor instead.
 func (*Constraint) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{4}
+	return file_state_spec_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Constraint) GetLeft() string {
@@ -573,7 +669,7 @@ type RetryPolicy struct {
 
 func (x *RetryPolicy) Reset() {
 	*x = RetryPolicy{}
-	mi := &file_state_spec_proto_msgTypes[5]
+	mi := &file_state_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -585,7 +681,7 @@ func (x *RetryPolicy) String() string {
 func (*RetryPolicy) ProtoMessage() {}
 
 func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[5]
+	mi := &file_state_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -598,7 +694,7 @@ func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryPolicy.ProtoReflect.Descriptor instead.
 func (*RetryPolicy) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{5}
+	return file_state_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RetryPolicy) GetAttempts() int32 {
@@ -662,7 +758,7 @@ type Dependency struct {
 
 func (x *Dependency) Reset() {
 	*x = Dependency{}
-	mi := &file_state_spec_proto_msgTypes[6]
+	mi := &file_state_spec_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -674,7 +770,7 @@ func (x *Dependency) String() string {
 func (*Dependency) ProtoMessage() {}
 
 func (x *Dependency) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[6]
+	mi := &file_state_spec_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -687,7 +783,7 @@ func (x *Dependency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dependency.ProtoReflect.Descriptor instead.
 func (*Dependency) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{6}
+	return file_state_spec_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Dependency) GetJobId() string {
@@ -716,7 +812,7 @@ type Parameterized struct {
 
 func (x *Parameterized) Reset() {
 	*x = Parameterized{}
-	mi := &file_state_spec_proto_msgTypes[7]
+	mi := &file_state_spec_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +824,7 @@ func (x *Parameterized) String() string {
 func (*Parameterized) ProtoMessage() {}
 
 func (x *Parameterized) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[7]
+	mi := &file_state_spec_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +837,7 @@ func (x *Parameterized) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parameterized.ProtoReflect.Descriptor instead.
 func (*Parameterized) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{7}
+	return file_state_spec_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Parameterized) GetPayload() Parameterized_Payload {
@@ -778,7 +874,7 @@ type Periodic struct {
 
 func (x *Periodic) Reset() {
 	*x = Periodic{}
-	mi := &file_state_spec_proto_msgTypes[8]
+	mi := &file_state_spec_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -790,7 +886,7 @@ func (x *Periodic) String() string {
 func (*Periodic) ProtoMessage() {}
 
 func (x *Periodic) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[8]
+	mi := &file_state_spec_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -803,7 +899,7 @@ func (x *Periodic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Periodic.ProtoReflect.Descriptor instead.
 func (*Periodic) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{8}
+	return file_state_spec_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Periodic) GetCrons() []string {
@@ -856,7 +952,7 @@ const file_state_spec_proto_rawDesc = "" +
 	"\x04gang\x18\a \x01(\bR\x04gang\".\n" +
 	"\x04Pair\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\x93\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\x92\x04\n" +
 	"\x05Group\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x17\n" +
@@ -869,8 +965,16 @@ const file_state_spec_proto_rawDesc = "" +
 	"\n" +
 	"reschedule\x18\t \x01(\v2\x1b.usher.state.v1.RetryPolicyR\n" +
 	"reschedule\x12,\n" +
-	"\x05named\x18\v \x03(\v2\x16.usher.state.v1.AmountR\x05namedJ\x04\b\n" +
-	"\x10\v\"2\n" +
+	"\x05named\x18\v \x03(\v2\x16.usher.state.v1.AmountR\x05named\x12\x14\n" +
+	"\x05cores\x18\f \x01(\x03R\x05cores\x127\n" +
+	"\adevices\x18\r \x03(\v2\x1d.usher.state.v1.DeviceRequestR\adevices\x12.\n" +
+	"\x06pooled\x18\x0e \x03(\v2\x16.usher.state.v1.AmountR\x06pooledJ\x04\b\n" +
+	"\x10\v\"\x8b\x01\n" +
+	"\rDeviceRequest\x12\x12\n" +
+	"\x04task\x18\x01 \x01(\tR\x04task\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x03R\x05count\x12<\n" +
+	"\vconstraints\x18\x04 \x03(\v2\x1a.usher.state.v1.ConstraintR\vconstraints\"2\n" +
 	"\x06Amount\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x03R\x05count\"R\n" +
@@ -925,37 +1029,41 @@ func file_state_spec_proto_rawDescGZIP() []byte {
 }
 
 var file_state_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_state_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_state_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_state_spec_proto_goTypes = []any{
 	(RetryPolicy_Growth)(0),    // 0: usher.state.v1.RetryPolicy.Growth
 	(Parameterized_Payload)(0), // 1: usher.state.v1.Parameterized.Payload
 	(*Spec)(nil),               // 2: usher.state.v1.Spec
 	(*Pair)(nil),               // 3: usher.state.v1.Pair
 	(*Group)(nil),              // 4: usher.state.v1.Group
-	(*Amount)(nil),             // 5: usher.state.v1.Amount
-	(*Constraint)(nil),         // 6: usher.state.v1.Constraint
-	(*RetryPolicy)(nil),        // 7: usher.state.v1.RetryPolicy
-	(*Dependency)(nil),         // 8: usher.state.v1.Dependency
-	(*Parameterized)(nil),      // 9: usher.state.v1.Parameterized
-	(*Periodic)(nil),           // 10: usher.state.v1.Periodic
+	(*DeviceRequest)(nil),      // 5: usher.state.v1.DeviceRequest
+	(*Amount)(nil),             // 6: usher.state.v1.Amount
+	(*Constraint)(nil),         // 7: usher.state.v1.Constraint
+	(*RetryPolicy)(nil),        // 8: usher.state.v1.RetryPolicy
+	(*Dependency)(nil),         // 9: usher.state.v1.Dependency
+	(*Parameterized)(nil),      // 10: usher.state.v1.Parameterized
+	(*Periodic)(nil),           // 11: usher.state.v1.Periodic
 }
 var file_state_spec_proto_depIdxs = []int32{
 	3,  // 0: usher.state.v1.Spec.meta:type_name -> usher.state.v1.Pair
 	4,  // 1: usher.state.v1.Spec.groups:type_name -> usher.state.v1.Group
-	8,  // 2: usher.state.v1.Spec.dependencies:type_name -> usher.state.v1.Dependency
-	9,  // 3: usher.state.v1.Spec.parameterized:type_name -> usher.state.v1.Parameterized
-	10, // 4: usher.state.v1.Spec.periodic:type_name -> usher.state.v1.Periodic
-	6,  // 5: usher.state.v1.Group.constraints:type_name -> usher.state.v1.Constraint
-	7,  // 6: usher.state.v1.Group.restart:type_name -> usher.state.v1.RetryPolicy
-	7,  // 7: usher.state.v1.Group.reschedule:type_name -> usher.state.v1.RetryPolicy
-	5,  // 8: usher.state.v1.Group.named:type_name -> usher.state.v1.Amount
-	0,  // 9: usher.state.v1.RetryPolicy.growth:type_name -> usher.state.v1.RetryPolicy.Growth
-	1,  // 10: usher.state.v1.Parameterized.payload:type_name -> usher.state.v1.Parameterized.Payload
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	9,  // 2: usher.state.v1.Spec.dependencies:type_name -> usher.state.v1.Dependency
+	10, // 3: usher.state.v1.Spec.parameterized:type_name -> usher.state.v1.Parameterized
+	11, // 4: usher.state.v1.Spec.periodic:type_name -> usher.state.v1.Periodic
+	7,  // 5: usher.state.v1.Group.constraints:type_name -> usher.state.v1.Constraint
+	8,  // 6: usher.state.v1.Group.restart:type_name -> usher.state.v1.RetryPolicy
+	8,  // 7: usher.state.v1.Group.reschedule:type_name -> usher.state.v1.RetryPolicy
+	6,  // 8: usher.state.v1.Group.named:type_name -> usher.state.v1.Amount
+	5,  // 9: usher.state.v1.Group.devices:type_name -> usher.state.v1.DeviceRequest
+	6,  // 10: usher.state.v1.Group.pooled:type_name -> usher.state.v1.Amount
+	7,  // 11: usher.state.v1.DeviceRequest.constraints:type_name -> usher.state.v1.Constraint
+	0,  // 12: usher.state.v1.RetryPolicy.growth:type_name -> usher.state.v1.RetryPolicy.Growth
+	1,  // 13: usher.state.v1.Parameterized.payload:type_name -> usher.state.v1.Parameterized.Payload
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_state_spec_proto_init() }
@@ -969,7 +1077,7 @@ func file_state_spec_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_spec_proto_rawDesc), len(file_state_spec_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

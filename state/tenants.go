@@ -51,7 +51,7 @@ func (t *Tenant) settled(config *QueueConfig, now int64) *Tenant {
 func (t *Tenant) Holding(config *QueueConfig, allocation *Allocation, now int64) *Tenant {
 	after := t.settled(config, now)
 	after.Queue, after.Name = allocation.Queue, allocation.Tenant
-	after.Holds += allocation.Size().Price()
+	after.Holds += allocation.Price()
 	after.Running++
 	return after
 }
@@ -61,12 +61,12 @@ func (tx *transaction) release(allocation *Allocation) {
 	config := tx.Queue(allocation.Queue).Config
 	before := tx.Tenant(allocation.Queue, allocation.Tenant)
 	after := before.settled(config, tx.now())
-	after.Holds -= allocation.Size().Price()
+	after.Holds -= allocation.Price()
 	after.Running--
 	if allocation.State() == Allocation_WITHDRAWN {
-		after.Used -= decayed(0, allocation.Size().Price(), tx.now()-allocation.PlacedAt, config.HalfLifeMs)
+		after.Used -= decayed(0, allocation.Price(), tx.now()-allocation.PlacedAt, config.HalfLifeMs)
 		// What is left of rounding would count as a whole share on an idle queue.
-		if after.Used < float64(allocation.Size().Price())*1e-6 {
+		if after.Used < float64(allocation.Price())*1e-6 {
 			after.Used = 0
 		}
 	}

@@ -57,7 +57,7 @@ func (tx *transaction) update(before *Allocation, update *UpdateAllocations_Upda
 		edited.Live--
 		tx.learn(edited, after)
 		if tx.header.Format >= FormatOfOwners {
-			edited.Usage = edited.Usage.with(after.Status)
+			edited.Usage = edited.Usage.with(after)
 		}
 		if after.StopReason == "" && after.State() != Allocation_SUCCEEDED {
 			tx.setBack(edited, progress, after, update.Retry)
@@ -67,8 +67,9 @@ func (tx *transaction) update(before *Allocation, update *UpdateAllocations_Upda
 }
 
 // with returns the usage once an allocation has ended. The receiver may be nil.
-func (u *Usage) with(status *Status) *Usage {
+func (u *Usage) with(allocation *Allocation) *Usage {
 	var memory, cpu int64
+	status := allocation.Status
 	for _, task := range status.Tasks {
 		memory, cpu = memory+task.PeakMemoryBytes, cpu+task.CpuTimeUs
 	}
@@ -76,10 +77,11 @@ func (u *Usage) with(status *Status) *Usage {
 	if status.State == Allocation_SUCCEEDED {
 		warning = cmp.Or(warning, status.Message)
 	}
-	if memory == 0 && cpu == 0 && warning == "" {
+	coreMHz := cmp.Or(u.GetCoreMhz(), allocation.CoreMhz)
+	if memory == 0 && cpu == 0 && warning == "" && coreMHz == 0 {
 		return u
 	}
-	return &Usage{PeakMemoryBytes: max(u.GetPeakMemoryBytes(), memory), CpuTimeUs: u.GetCpuTimeUs() + cpu, Warning: warning}
+	return &Usage{PeakMemoryBytes: max(u.GetPeakMemoryBytes(), memory), CpuTimeUs: u.GetCpuTimeUs() + cpu, Warning: warning, CoreMhz: coreMHz}
 }
 
 func (p *Progress) move(from, to Allocation_State) {

@@ -81,23 +81,6 @@ func (c *checker) within(owner any, field, path string) {
 	c.refuse(owner, field, !filepath.IsLocal("task/"+path), "must be a path within the allocation's folder")
 }
 
-func (c *checker) resources(r *nomad.Resources) {
-	if *r.Cores != 0 {
-		c.failf(r, "cores", "usher counts CPU in MHz and reserves no whole cores: set cpu instead")
-	} else {
-		c.between(r, "cpu", *r.CPU, 1, maxCPU)
-	}
-	c.between(r, "memory", *r.MemoryMB, 1, maxMemory)
-	if secrets := value(r.SecretsMB); secrets != 0 {
-		c.between(r, "secrets", secrets, 1, *r.MemoryMB)
-	}
-	if most := value(r.MemoryMaxMB); most != 0 && most != -1 {
-		c.between(r, "memory_max", most, *r.MemoryMB, maxMemory)
-	}
-	c.refuse(r, "disk", value(r.DiskMB) != 0, "a task cannot ask for disk: give its group an ephemeral_disk block")
-	c.refuse(r, "iops", value(r.IOPS) != 0, "no engine honours this: remove it")
-}
-
 func (c *checker) template(t *nomad.Template) {
 	c.refuse(t, "destination", *t.DestPath == "", "a template needs one")
 	c.within(t, "destination", *t.DestPath)

@@ -113,6 +113,8 @@ func dependenciesOf(meta map[string]string) (dependencies []*state.Dependency) {
 func groupOf(job *nomad.Job, g *nomad.TaskGroup) *state.Group {
 	group := &state.Group{Name: *g.Name, Count: int32(*g.Count)}
 	group.SetSize(GroupSize(g))
+	addHardware(group, g.Tasks)
+	group.Pooled = pooledBy(job, g)
 	limit := value(g.MaxRunDuration)
 	if text := cmp.Or(g.Meta[MetaTimeLimit], job.Meta[MetaTimeLimit]); limit == 0 && text != "" {
 		limit, _ = parseTimeLimit(text)
@@ -125,11 +127,7 @@ func groupOf(job *nomad.Job, g *nomad.TaskGroup) *state.Group {
 	for _, task := range g.Tasks {
 		constraints = append(constraints, task.Constraints...)
 	}
-	for _, k := range constraints {
-		if !isVoid(k) {
-			group.Constraints = append(group.Constraints, &state.Constraint{Left: k.LTarget, Operator: k.Operand, Right: k.RTarget})
-		}
-	}
+	group.Constraints = constraintsOf(constraints)
 	if p := restartPolicy(g); *p.Attempts > 0 {
 		group.Restart = &state.RetryPolicy{
 			Attempts:   int32(*p.Attempts),
@@ -149,6 +147,15 @@ func groupOf(job *nomad.Job, g *nomad.TaskGroup) *state.Group {
 		}
 	}
 	return group
+}
+
+func constraintsOf(written []*nomad.Constraint) (constraints []*state.Constraint) {
+	for _, k := range written {
+		if !isVoid(k) {
+			constraints = append(constraints, &state.Constraint{Left: k.LTarget, Operator: k.Operand, Right: k.RTarget})
+		}
+	}
+	return constraints
 }
 
 // milliseconds rounds up, so that a tiny limit does not become none.

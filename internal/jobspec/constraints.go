@@ -35,7 +35,7 @@ func (c *checker) placement(owner any, constraints []*nomad.Constraint, affiniti
 	}
 	for _, constraint := range constraints {
 		if !isVoid(constraint) {
-			c.constraint(constraint)
+			c.constraint(constraint, c.nodeTarget)
 			c.need(constraint, "constraint", needsNodes, "")
 		}
 	}
@@ -43,7 +43,7 @@ func (c *checker) placement(owner any, constraints []*nomad.Constraint, affiniti
 
 func isVoid(k *nomad.Constraint) bool { return k.Operand == "distinct_hosts" && k.RTarget == "false" }
 
-func (c *checker) constraint(k *nomad.Constraint) {
+func (c *checker) constraint(k *nomad.Constraint, target func(k *nomad.Constraint, field, text string)) {
 	switch {
 	case k.Operand == "distinct_hosts" || k.Operand == "distinct_property":
 		c.failf(k, "constraint", "usher does not support %s: remove it, or ask for more than half of a node's cpu or memory", k.Operand)
@@ -54,8 +54,8 @@ func (c *checker) constraint(k *nomad.Constraint) {
 	}
 	c.oneOf(k, "operator", k.Operand, operators...)
 	c.refuse(k, "attribute", k.LTarget == "", `a constraint needs one, such as "${node.class}"`)
-	c.target(k, "attribute", k.LTarget)
-	c.target(k, "value", k.RTarget)
+	target(k, "attribute", k.LTarget)
+	target(k, "value", k.RTarget)
 	switch unary := strings.HasPrefix(k.Operand, "is_"); {
 	case unary:
 		c.refuse(k, "value", k.RTarget != "", k.Operand+" takes none")
@@ -72,8 +72,8 @@ func (c *checker) constraint(k *nomad.Constraint) {
 	}
 }
 
-// target refuses a reference that no node could answer, which would leave the job waiting for ever.
-func (c *checker) target(k *nomad.Constraint, field, text string) {
+// nodeTarget refuses a reference that no node could answer, which would leave the job waiting for ever.
+func (c *checker) nodeTarget(k *nomad.Constraint, field, text string) {
 	known := strings.HasPrefix(text, "${attr.") || strings.HasPrefix(text, "${meta.") || slices.Contains(nodeTargets, text)
 	if strings.HasPrefix(text, "${") && !known {
 		c.failf(k, field, "%q is not ${attr.NAME}, ${meta.NAME} or one of %s%s", text, strings.Join(nodeTargets, ", "), hcltext.Suggest(text, nodeTargets))

@@ -61,9 +61,12 @@ func (c *Compiled) Check(allocatorName string, has *allocator.Capabilities) erro
 }
 
 var featureHints = map[string]string{
-	"multiple_tasks":   " (several tasks in a group)",
-	"template.full":    ` (a template with a source, owner, wait, script, or any action but {{ env "NAME" }})`,
-	"artifact.options": " (an artifact's options, headers, insecure or chown)",
+	"multiple_tasks":    " (several tasks in a group)",
+	"device.model":      " (a device's model)",
+	"device.constraint": " (a constraint in a device block)",
+	"device.ids":        " (a constraint on a device's ID)",
+	"template.full":     ` (a template with a source, owner, wait, script, or any action but {{ env "NAME" }})`,
+	"artifact.options":  " (an artifact's options, headers, insecure or chown)",
 }
 
 func (c *checker) need(owner any, field string, kind needKind, name string) {
@@ -111,6 +114,7 @@ func (c *checker) taskNeeds() {
 	c.uses(t, "schedule", t.Schedule != nil)
 	c.uses(t, "csi_plugin", t.CSIPluginConfig != nil)
 	c.uses(r, "network", len(r.Networks) > 0)
+	c.uses(r, "cores", *r.Cores != 0)
 	c.uses(r, "device", len(r.Devices) > 0)
 	c.uses(r, "numa", r.NUMA != nil)
 	c.uses(r, "memory_max", value(r.MemoryMaxMB) != 0)

@@ -21,6 +21,7 @@ const (
 	MetaAfter       = "usher_after"
 	MetaAfterAny    = "usher_after_any"
 	MetaTimeLimit   = "usher_time_limit"
+	MetaResources   = "usher_resources"
 	MetaMaxRunning  = "usher_max_running"
 	MetaSimDuration = "usher_sim_duration"
 	MetaSimExitCode = "usher_sim_exit_code"
@@ -45,6 +46,7 @@ var usherKeys = map[string]struct {
 	MetaAfterAny:    {inJob, errorOf(parseJobIDs)},
 	MetaMaxRunning:  {inJob, errorOf(parseMaxRunning)},
 	MetaTimeLimit:   {inGroup, errorOf(parseTimeLimit)},
+	MetaResources:   {inGroup, errorOf(parsePooled)},
 	MetaSimDuration: {inTask, checkSimDuration},
 	MetaSimExitCode: {inTask, checkSimExitCode},
 }

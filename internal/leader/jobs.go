@@ -60,6 +60,9 @@ func (s *Server) Compile(ctx context.Context, registration Registration) (comman
 	if err := compiled.Check(name, capabilities); err != nil {
 		return nil, nil, invalid(err)
 	}
+	if !capabilities.GetReportsDevices() {
+		compiled.LeaveDevicesUncounted()
+	}
 	view, caller := s.store.View(), Caller(ctx)
 	format, err := checkAccount(caller.OwnerOfUpdate(view.Job(compiled.Namespace, compiled.ID)), q.name, capabilities)
 	if err != nil {
@@ -69,7 +72,7 @@ func (s *Server) Compile(ctx context.Context, registration Registration) (comman
 		Namespace: compiled.Namespace, Id: compiled.ID, Spec: compiled.Spec, Held: registration.Held, CheckIndex: registration.CheckIndex,
 		Private: compiled.Private, Work: compiled.Work, Endings: view.Endings(compiled.Namespace, compiled.ID, compiled.Spec, caller.Reaches),
 	}
-	if register.Endings != nil {
+	if register.Endings != nil || compiled.Spec.AsksForMore() {
 		format = state.FormatOfOwners
 	}
 	return &state.Command{Format: format, RequestId: registration.RequestID, Action: &state.Command_RegisterJob{RegisterJob: register}}, compiled.Warnings, nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/scheduler"
+	"github.com/usher/usher/state"
 	"github.com/usher/usher/state/resource"
 )
 
@@ -68,6 +69,20 @@ func (t *nodeTable) update(report *allocator.Capacity, replace bool) *scheduler.
 		node := scheduler.Node{
 			ID: n.Id, Name: n.Name, Datacenter: n.Datacenter, Class: n.Class, Attributes: n.Attributes,
 			Total: resources(n.Total), Available: resources(n.Available), Largest: resources(n.Largest), Machine: resources(n.Machine),
+			CoreMHz: max(0, n.CoreMhz),
+		}
+		for name, most := range n.Largest.GetDevices() {
+			node.Largest = node.Largest.With(name, most)
+		}
+		for _, d := range n.Devices {
+			count, taken := d.Count, d.Taken
+			if len(d.Ids) > 0 {
+				count, taken = int64(len(d.Ids)), 0
+			}
+			// A plugin's slip must not pass for another resource.
+			if resource.IsModel(d.Name) && resource.TypeOf(d.Name) != "" && state.CheckName(d.Name) == nil && count > 0 {
+				node.AddDevices(scheduler.Device{Name: d.Name, IDs: d.Ids, Attributes: d.Attributes}, count, taken)
+			}
 		}
 		t.nodes[node.ID] = node
 		change.Nodes = append(change.Nodes, node)

@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/workload"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // orderWriter tells one session of an allocator what has been committed for it.
@@ -115,6 +116,13 @@ func (w *orderWriter) describe(allocation *state.Allocation, job *state.Job) *al
 		Id: allocation.Id, Namespace: allocation.Namespace, JobId: allocation.JobId, ParentId: allocation.ParentId,
 		Group: allocation.Group, Index: allocation.Index, NodeId: allocation.NodeId,
 		Resources: &allocator.Resources{CpuMhz: allocation.CpuMhz, MemoryMb: allocation.MemoryMb},
+	}
+	for _, grant := range allocation.Devices {
+		if described.Resources.Devices == nil {
+			described.Resources.Devices = map[string]int64{}
+		}
+		described.Resources.Devices[resource.TypeOf(grant.Name)] += grant.Count
+		described.Devices = append(described.Devices, &allocator.DeviceGrant{Task: grant.Task, Name: grant.Name, Count: grant.Count, Ids: grant.Ids})
 	}
 	if owner := allocation.Owner; owner != nil {
 		described.Owner = &allocator.Owner{Name: owner.Name, Account: owner.Account, Admin: owner.Admin}

@@ -35,8 +35,12 @@ type Job struct {
 	Meta      map[string]string
 	// Priority is the job's base priority.
 	Priority int
-	// Size is CPU MHz plus memory MB, over all of the job's allocations.
+	// Size is the price of all of the job's allocations: CPU, plus MemoryMB, plus what its Resources cost.
 	Size int64
+	// CPU, in MHz, and MemoryMB are sums over all allocations. Whole cores count at the fastest node's speed.
+	CPU, MemoryMB int64
+	// Resources has the sums of the rest by name, such as "gpu", "cores" or a licence.
+	Resources map[string]int64
 	// Count is the number of allocations.
 	Count int
 	// TimeLimit is 0 for a job without one.

@@ -34,6 +34,7 @@ func (e *jobEncoder) encode(jobs []Job, withMeta bool) []*weightspb.Job {
 		to.Id, to.Namespace, to.Tenant = from.ID, from.Namespace, from.Tenant
 		to.Priority, to.Size, to.Count = int32(from.Priority), from.Size, int64(from.Count)
 		to.TimeLimitMs, to.WaitedMs = from.TimeLimit.Milliseconds(), from.Waited.Milliseconds()
+		to.CpuMhz, to.MemoryMb, to.Resources = from.CPU, from.MemoryMB, from.Resources
 		to.ExpectedRunTimeMs = from.ExpectedRunTime.Milliseconds()
 		if to.Meta = nil; withMeta {
 			to.Meta = from.Meta
@@ -45,7 +46,7 @@ func (e *jobEncoder) encode(jobs []Job, withMeta bool) []*weightspb.Job {
 func decodeJob(job *weightspb.Job) Job {
 	return Job{
 		ID: job.Id, Namespace: job.Namespace, Tenant: job.Tenant, Meta: job.Meta,
-		Priority: int(job.Priority), Size: job.Size, Count: int(job.Count),
+		Priority: int(job.Priority), Size: job.Size, Count: int(job.Count), CPU: job.CpuMhz, MemoryMB: job.MemoryMb, Resources: job.Resources,
 		TimeLimit: milliseconds(job.TimeLimitMs), ExpectedRunTime: milliseconds(job.ExpectedRunTimeMs), Waited: milliseconds(job.WaitedMs),
 	}
 }

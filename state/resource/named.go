@@ -15,6 +15,16 @@ func (v Vector) With(name string, amount int64) Vector {
 	return v.Plus(Vector{named: named(appendEntry(nil, name, amount))})
 }
 
+// Amount returns how much there is of a named resource.
+func (v Vector) Amount(wanted string) int64 {
+	for name, amount := range v.Named() {
+		if name == wanted {
+			return amount
+		}
+	}
+	return 0
+}
+
 // Named yields the resources other than CPU and memory, by name.
 func (v Vector) Named() iter.Seq2[string, int64] {
 	return func(yield func(string, int64) bool) {
@@ -46,6 +56,28 @@ func (n named) first() (name string, amount int64, rest named) {
 	return name, int64(binary.BigEndian.Uint64([]byte(after[:8]))), named(after[8:])
 }
 
+func (n named) plus(other named) named {
+	if n == "" || other == "" {
+		return n + other
+	}
+	return n.mergeEntries(other, add)
+}
+
+func (n named) minus(other named) named {
+	if other == "" {
+		return n
+	}
+	return n.mergeEntries(other, subtract)
+}
+
+// bound is merge for a combination that makes of two equal amounts the same.
+func (n named) bound(other named, combine func(a, b int64) int64) named {
+	if n == other {
+		return n
+	}
+	return n.mergeEntries(other, combine)
+}
+
 func (n named) merge(other named, combine func(a, b int64) int64) named {
 	if len(n)+len(other) == 0 {
 		return ""
@@ -54,7 +86,7 @@ func (n named) merge(other named, combine func(a, b int64) int64) named {
 }
 
 func (n named) mergeEntries(other named, combine func(a, b int64) int64) named {
-	merged := make([]byte, 0, 64)
+	merged, left, right := make([]byte, 0, 256), n, other
 	for n != "" || other != "" {
 		name, a, rest := n.first()
 		otherName, b, otherRest := other.first()
@@ -67,6 +99,12 @@ func (n named) mergeEntries(other named, combine func(a, b int64) int64) named {
 			name, other, a = otherName, otherRest, 0
 		}
 		merged = appendEntry(merged, name, combine(a, b))
+	}
+	switch string(merged) { // Comparing allocates nothing, and a bound is mostly one of its operands.
+	case string(left):
+		return left
+	case string(right):
+		return right
 	}
 	return named(merged)
 }

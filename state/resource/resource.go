@@ -19,30 +19,48 @@ type Vector struct {
 // Nothing is less than any request, even an empty one.
 var Nothing = Vector{CPU: -1, Memory: -1}
 
-// Price is the size of a vector, by which jobs are compared and tenants charged. CPU and memory cost 1 each.
-func (v Vector) Price() int64 { return v.CPU + v.Memory }
+// maxPrice is where a price saturates, far above that of any cluster.
+const maxPrice = 1 << 60
+
+// Price is the size of a vector, by which jobs are compared and tenants charged.
+// CPU and memory cost 1 each, and the others what prices has under their names.
+func (v Vector) Price(prices Vector) int64 {
+	price := v.CPU + v.Memory
+	for name, amount := range v.Named() {
+		if each := prices.Amount(name); each > 0 {
+			price = min(price+min(amount, maxPrice/each)*each, maxPrice)
+		}
+	}
+	return price
+}
+
+// Compute returns the CPU and memory alone.
+func (v Vector) Compute() Vector { return Vector{CPU: v.CPU, Memory: v.Memory} }
+
+// Others returns all but the CPU and memory.
+func (v Vector) Others() Vector { return Vector{named: v.named} }
 
 // IsZero reports whether there is none of any resource.
 func (v Vector) IsZero() bool { return v == Vector{} }
 
 // Plus adds.
 func (v Vector) Plus(w Vector) Vector {
-	return Vector{v.CPU + w.CPU, v.Memory + w.Memory, v.named.merge(w.named, add)}
+	return Vector{v.CPU + w.CPU, v.Memory + w.Memory, v.named.plus(w.named)}
 }
 
 // Minus subtracts. What is left may be negative.
 func (v Vector) Minus(w Vector) Vector {
-	return Vector{v.CPU - w.CPU, v.Memory - w.Memory, v.named.merge(w.named, subtract)}
+	return Vector{v.CPU - w.CPU, v.Memory - w.Memory, v.named.minus(w.named)}
 }
 
 // Min takes the less of each resource.
 func (v Vector) Min(w Vector) Vector {
-	return Vector{min(v.CPU, w.CPU), min(v.Memory, w.Memory), v.named.merge(w.named, least)}
+	return Vector{min(v.CPU, w.CPU), min(v.Memory, w.Memory), v.named.bound(w.named, least)}
 }
 
 // Max takes the more of each resource.
 func (v Vector) Max(w Vector) Vector {
-	return Vector{max(v.CPU, w.CPU), max(v.Memory, w.Memory), v.named.merge(w.named, most)}
+	return Vector{max(v.CPU, w.CPU), max(v.Memory, w.Memory), v.named.bound(w.named, most)}
 }
 
 func add(a, b int64) int64      { return a + b }
@@ -57,6 +75,9 @@ func (v Vector) Zip(w Vector, combine func(a, b int64) int64) Vector {
 
 // Times multiplies.
 func (v Vector) Times(n int64) Vector {
+	if n == 1 {
+		return v
+	}
 	return v.Zip(Vector{}, func(a, _ int64) int64 { return a * n })
 }
 
@@ -94,7 +115,7 @@ func (v Vector) Distance(request Vector) (distance float64) {
 	return distance
 }
 
-// String leaves out the resources of which there is none.
+// String leaves out the resources of which there is none, and a model of device beside its type.
 func (v Vector) String() string {
 	var parts []string
 	if v.CPU != 0 || v.IsZero() {
@@ -104,7 +125,9 @@ func (v Vector) String() string {
 		parts = append(parts, fmt.Sprintf("%d MB", v.Memory))
 	}
 	for name, amount := range v.Named() {
-		parts = append(parts, fmt.Sprintf("%d %s", amount, name))
+		if !IsModel(name) || v.Amount(TypeOf(name)) == 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", amount, name))
+		}
 	}
 	return strings.Join(parts, " and ")
 }

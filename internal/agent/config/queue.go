@@ -118,6 +118,8 @@ func readQueue(name string, s *section) *state.QueueConfig {
 		}
 		q.Allocator = s.plugin(name)
 	})
+	readPools(q, s)
+	readPrices(q, s)
 	readWeights(q, s)
 	return q
 }

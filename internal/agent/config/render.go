@@ -40,6 +40,16 @@ func Render(q *state.QueueConfig) string {
 	if q.Allocator != nil {
 		w.block("allocator "+hcltext.Quote(q.Allocator.Name), func() { w.body(q.Allocator) })
 	}
+	for _, pool := range q.Pools {
+		w.block("resource "+hcltext.Quote(pool.Name), func() { w.set("count", pool.Count, true) })
+	}
+	if q.Prices != nil {
+		w.block("price", func() {
+			for _, price := range q.Prices {
+				w.set(price.Name, price.Count, true)
+			}
+		})
+	}
 	for _, weight := range q.Weights {
 		w.block("weight "+hcltext.Quote(weight.Name), func() {
 			w.set("plugin", hcltext.Quote(weight.Plugin.GetName()), cmp.Or(weight.Plugin.GetName(), weight.Name) != weight.Name)

@@ -3,12 +3,14 @@ package plugintest
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/internal/leader/scoring"
 	"github.com/usher/usher/internal/lib/hcltext"
 	"github.com/usher/usher/plugins/weights"
+	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
 
@@ -31,7 +33,7 @@ func jobsToTest(files []string, queue *state.QueueConfig, now time.Time) ([]weig
 			return nil, err
 		}
 		job := &state.Job{Namespace: compiled.Namespace, Id: compiled.ID, Spec: compiled.Spec}
-		jobs = append(jobs, scoring.Describe(queue, job, queue.LongestTimeLimit(job.Spec), 0, true))
+		jobs = append(jobs, scoring.Describe(queue, scheduler.Prices(queue, slices.Values([]*scheduler.Node{{}})), job, queue.LongestTimeLimit(job.Spec), 0, true))
 	}
 	return jobs, nil
 }

@@ -3,6 +3,7 @@ package scoring
 import (
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/usher/usher/plugins/weights"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // Score answers all that the scheduler must know before its next plan. now is
@@ -110,7 +112,7 @@ func (m *member) ask(ctx context.Context, question broker.Question, skew time.Du
 		for first := 0; first < len(question.Jobs); first += jobsAtOnce {
 			jobs, withMeta := described[:min(jobsAtOnce, len(question.Jobs)-first)], m.NeedsMeta()
 			for i := range jobs {
-				jobs[i] = Describe(question.Config, question.Jobs[first+i], question.Expected(first+i), question.At, withMeta)
+				jobs[i] = Describe(question.Config, question.Prices, question.Jobs[first+i], question.Expected(first+i), question.At, withMeta)
 			}
 			if !pass(m.AskJobs(ctx, instant, jobs)) {
 				return
@@ -120,13 +122,17 @@ func (m *member) ask(ctx context.Context, question broker.Question, skew time.Du
 }
 
 // Describe returns what a weight sees of a job at now, in queue time.
-func Describe(queue *state.QueueConfig, job *state.Job, expected, now int64, withMeta bool) weights.Job {
+func Describe(queue *state.QueueConfig, prices resource.Vector, job *state.Job, expected, now int64, withMeta bool) weights.Job {
 	count, size := job.Spec.Totals()
 	described := weights.Job{
 		ID: job.Id, Namespace: job.Namespace, Tenant: queue.TenantOf(job), Priority: int(queue.BasePriority(job)),
-		Size: size.Price(), Count: int(count),
+		Size: size.Price(prices), Count: int(count),
+		CPU: size.CPU + size.Amount(resource.Cores)*prices.Amount(resource.Cores), MemoryMB: size.Memory,
 		TimeLimit: state.Duration(queue.LongestTimeLimit(job.Spec)),
 		Waited:    state.Duration(job.Waited(now)),
+	}
+	if !size.Others().IsZero() {
+		described.Resources = maps.Collect(size.Named())
 	}
 	if expected != state.Never {
 		described.ExpectedRunTime = state.Duration(expected)

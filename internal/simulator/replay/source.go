@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/leader/scoring"
 	"github.com/usher/usher/plugins/weights"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // source answers for one plugin with one config. A timeless plugin is asked
@@ -92,7 +93,7 @@ func instant(at int64) weights.Instant {
 }
 
 func (s *source) describe(queue *state.QueueConfig, index int, job *state.Job, expected, at int64) weights.Job {
-	described := scoring.Describe(queue, job, expected, at, s.plugin.NeedsMeta())
+	described := scoring.Describe(queue, resource.Vector{}, job, expected, at, s.plugin.NeedsMeta())
 	described.ID = s.workload.Jobs[index].ID
 	return described
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/lib/hcltext"
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 const (
@@ -52,7 +53,7 @@ func newSpace(w *replay.Workload, start *state.QueueConfig, maxWait, baselineWai
 
 	var sizes, limits, runs []float64
 	for _, job := range w.Jobs {
-		sizes, runs = append(sizes, float64(job.Size.Price())), append(runs, max(1, float64(job.Run)/1000))
+		sizes, runs = append(sizes, float64(job.Size.Price(resource.Vector{}))), append(runs, max(1, float64(job.Run)/1000))
 		if job.Limit > 0 {
 			limits = append(limits, float64(job.Limit)/1000)
 		}

@@ -17,7 +17,7 @@ func configure(config weights.Config) (weights.Weight, error) {
 		return nil, err
 	}
 	if settings.MaxSize <= 0 {
-		return nil, config.Errorf("max_size", "It must be more than 0. A job's size is its CPU MHz plus its memory MB.")
+		return nil, config.Errorf("max_size", "It must be more than 0. A job's size is its CPU MHz plus its memory MB, plus the price of its GPUs.")
 	}
 	return weights.Flat(func(job weights.Job) float64 {
 		return 1 - float64(job.Size)/float64(settings.MaxSize)

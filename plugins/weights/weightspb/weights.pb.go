@@ -254,7 +254,7 @@ type Job struct {
 	Tenant    string                 `protobuf:"bytes,3,opt,name=tenant,proto3" json:"tenant,omitempty"`
 	Meta      map[string]string      `protobuf:"bytes,4,rep,name=meta,proto3" json:"meta,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Priority  int32                  `protobuf:"varint,5,opt,name=priority,proto3" json:"priority,omitempty"`
-	// CPU MHz plus memory MB, over all allocations.
+	// The price of all its allocations: CPU MHz, plus memory MB, plus what its other resources cost.
 	Size int64 `protobuf:"varint,6,opt,name=size,proto3" json:"size,omitempty"`
 	// The number of allocations.
 	Count int64 `protobuf:"varint,7,opt,name=count,proto3" json:"count,omitempty"`
@@ -264,8 +264,13 @@ type Job struct {
 	WaitedMs int64 `protobuf:"varint,9,opt,name=waited_ms,json=waitedMs,proto3" json:"waited_ms,omitempty"`
 	// Learned from like jobs, or else the time limit. 0 means that there is neither.
 	ExpectedRunTimeMs int64 `protobuf:"varint,10,opt,name=expected_run_time_ms,json=expectedRunTimeMs,proto3" json:"expected_run_time_ms,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Sums over all allocations. Whole cores count in cpu_mhz at the fastest node's speed, and among the resources too.
+	CpuMhz   int64 `protobuf:"varint,11,opt,name=cpu_mhz,json=cpuMhz,proto3" json:"cpu_mhz,omitempty"`
+	MemoryMb int64 `protobuf:"varint,12,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
+	// The rest by name, such as "gpu", "cores" or a licence.
+	Resources     map[string]int64 `protobuf:"bytes,13,rep,name=resources,proto3" json:"resources,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -366,6 +371,27 @@ func (x *Job) GetExpectedRunTimeMs() int64 {
 		return x.ExpectedRunTimeMs
 	}
 	return 0
+}
+
+func (x *Job) GetCpuMhz() int64 {
+	if x != nil {
+		return x.CpuMhz
+	}
+	return 0
+}
+
+func (x *Job) GetMemoryMb() int64 {
+	if x != nil {
+		return x.MemoryMb
+	}
+	return 0
+}
+
+func (x *Job) GetResources() map[string]int64 {
+	if x != nil {
+		return x.Resources
+	}
+	return nil
 }
 
 type Tenant struct {
@@ -650,7 +676,7 @@ const file_plugins_weights_weightspb_weights_proto_rawDesc = "" +
 	"\x19follows_expected_run_time\x18\x04 \x01(\bR\x16followsExpectedRunTime\"=\n" +
 	"\aInstant\x12\x19\n" +
 	"\bqueue_ms\x18\x01 \x01(\x03R\aqueueMs\x12\x17\n" +
-	"\awall_ms\x18\x02 \x01(\x03R\x06wallMs\"\xf1\x02\n" +
+	"\awall_ms\x18\x02 \x01(\x03R\x06wallMs\"\xa9\x04\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x16\n" +
@@ -662,10 +688,16 @@ const file_plugins_weights_weightspb_weights_proto_rawDesc = "" +
 	"\rtime_limit_ms\x18\b \x01(\x03R\vtimeLimitMs\x12\x1b\n" +
 	"\twaited_ms\x18\t \x01(\x03R\bwaitedMs\x12/\n" +
 	"\x14expected_run_time_ms\x18\n" +
-	" \x01(\x03R\x11expectedRunTimeMs\x1a7\n" +
+	" \x01(\x03R\x11expectedRunTimeMs\x12\x17\n" +
+	"\acpu_mhz\x18\v \x01(\x03R\x06cpuMhz\x12\x1b\n" +
+	"\tmemory_mb\x18\f \x01(\x03R\bmemoryMb\x12B\n" +
+	"\tresources\x18\r \x03(\v2$.usher.weights.v1.Job.ResourcesEntryR\tresources\x1a7\n" +
 	"\tMetaEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x1c\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +
+	"\x0eResourcesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x1c\n" +
 	"\x06Tenant\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"r\n" +
 	"\x10ScoreJobsRequest\x123\n" +
@@ -705,7 +737,7 @@ func file_plugins_weights_weightspb_weights_proto_rawDescGZIP() []byte {
 }
 
 var file_plugins_weights_weightspb_weights_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_plugins_weights_weightspb_weights_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_plugins_weights_weightspb_weights_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_plugins_weights_weightspb_weights_proto_goTypes = []any{
 	(Scope)(0),                  // 0: usher.weights.v1.Scope
 	(*ConfigureRequest)(nil),    // 1: usher.weights.v1.ConfigureRequest
@@ -718,28 +750,30 @@ var file_plugins_weights_weightspb_weights_proto_goTypes = []any{
 	(*ScoreResponse)(nil),       // 8: usher.weights.v1.ScoreResponse
 	(*Answer)(nil),              // 9: usher.weights.v1.Answer
 	nil,                         // 10: usher.weights.v1.Job.MetaEntry
-	(*base.Block)(nil),          // 11: usher.base.v1.Block
+	nil,                         // 11: usher.weights.v1.Job.ResourcesEntry
+	(*base.Block)(nil),          // 12: usher.base.v1.Block
 }
 var file_plugins_weights_weightspb_weights_proto_depIdxs = []int32{
-	11, // 0: usher.weights.v1.ConfigureRequest.config:type_name -> usher.base.v1.Block
+	12, // 0: usher.weights.v1.ConfigureRequest.config:type_name -> usher.base.v1.Block
 	0,  // 1: usher.weights.v1.ConfigureResponse.scope:type_name -> usher.weights.v1.Scope
 	10, // 2: usher.weights.v1.Job.meta:type_name -> usher.weights.v1.Job.MetaEntry
-	3,  // 3: usher.weights.v1.ScoreJobsRequest.instant:type_name -> usher.weights.v1.Instant
-	4,  // 4: usher.weights.v1.ScoreJobsRequest.jobs:type_name -> usher.weights.v1.Job
-	3,  // 5: usher.weights.v1.ScoreTenantsRequest.instant:type_name -> usher.weights.v1.Instant
-	5,  // 6: usher.weights.v1.ScoreTenantsRequest.tenants:type_name -> usher.weights.v1.Tenant
-	9,  // 7: usher.weights.v1.ScoreResponse.answers:type_name -> usher.weights.v1.Answer
-	1,  // 8: usher.weights.v1.Weight.Configure:input_type -> usher.weights.v1.ConfigureRequest
-	6,  // 9: usher.weights.v1.Weight.ScoreJobs:input_type -> usher.weights.v1.ScoreJobsRequest
-	7,  // 10: usher.weights.v1.Weight.ScoreTenants:input_type -> usher.weights.v1.ScoreTenantsRequest
-	2,  // 11: usher.weights.v1.Weight.Configure:output_type -> usher.weights.v1.ConfigureResponse
-	8,  // 12: usher.weights.v1.Weight.ScoreJobs:output_type -> usher.weights.v1.ScoreResponse
-	8,  // 13: usher.weights.v1.Weight.ScoreTenants:output_type -> usher.weights.v1.ScoreResponse
-	11, // [11:14] is the sub-list for method output_type
-	8,  // [8:11] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	11, // 3: usher.weights.v1.Job.resources:type_name -> usher.weights.v1.Job.ResourcesEntry
+	3,  // 4: usher.weights.v1.ScoreJobsRequest.instant:type_name -> usher.weights.v1.Instant
+	4,  // 5: usher.weights.v1.ScoreJobsRequest.jobs:type_name -> usher.weights.v1.Job
+	3,  // 6: usher.weights.v1.ScoreTenantsRequest.instant:type_name -> usher.weights.v1.Instant
+	5,  // 7: usher.weights.v1.ScoreTenantsRequest.tenants:type_name -> usher.weights.v1.Tenant
+	9,  // 8: usher.weights.v1.ScoreResponse.answers:type_name -> usher.weights.v1.Answer
+	1,  // 9: usher.weights.v1.Weight.Configure:input_type -> usher.weights.v1.ConfigureRequest
+	6,  // 10: usher.weights.v1.Weight.ScoreJobs:input_type -> usher.weights.v1.ScoreJobsRequest
+	7,  // 11: usher.weights.v1.Weight.ScoreTenants:input_type -> usher.weights.v1.ScoreTenantsRequest
+	2,  // 12: usher.weights.v1.Weight.Configure:output_type -> usher.weights.v1.ConfigureResponse
+	8,  // 13: usher.weights.v1.Weight.ScoreJobs:output_type -> usher.weights.v1.ScoreResponse
+	8,  // 14: usher.weights.v1.Weight.ScoreTenants:output_type -> usher.weights.v1.ScoreResponse
+	12, // [12:15] is the sub-list for method output_type
+	9,  // [9:12] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_plugins_weights_weightspb_weights_proto_init() }
@@ -753,7 +787,7 @@ func file_plugins_weights_weightspb_weights_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_weights_weightspb_weights_proto_rawDesc), len(file_plugins_weights_weightspb_weights_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

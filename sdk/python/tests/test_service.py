@@ -32,13 +32,14 @@ def test_a_weight_sees_every_field_of_the_request():
         "priority": 1,
         "size": 2,
         "count": 3,
+        "memory_mb": 4,
+        "resources": {"gpu": 5},
     }
-    request = pb.ScoreJobsRequest(instant={"wall_ms": 1500}, jobs=[pb.Job(**names, waited_ms=5)])
+    request = pb.ScoreJobsRequest(instant={"wall_ms": 1500}, jobs=[pb.Job(**names, waited_ms=5, cpu_mhz=6)])
     (answer,) = service.score_jobs(request).answers
     assert scope == pb.SCOPE_JOB
-    assert seen == [
-        (datetime.fromtimestamp(1.5, timezone.utc), Job(**names, waited=timedelta(milliseconds=5)))
-    ]
+    job = Job(**names, waited=timedelta(milliseconds=5), cpu=6)
+    assert seen == [(datetime.fromtimestamp(1.5, timezone.utc), job)]
     assert answer == pb.Answer(points=[-1, 0, 2, 1], reason="why", ask_again_ms=60_000)
 
 

@@ -81,6 +81,9 @@ def _job(job: pb.Job) -> Job:
         time_limit=job.time_limit_ms * _MILLISECOND or None,
         waited=job.waited_ms * _MILLISECOND,
         expected_run_time=job.expected_run_time_ms * _MILLISECOND or None,
+        cpu=job.cpu_mhz,
+        memory_mb=job.memory_mb,
+        resources=dict(job.resources),
     )
 
 

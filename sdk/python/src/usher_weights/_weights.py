@@ -19,7 +19,7 @@ class Job:
     meta: Mapping[str, str] = field(default_factory=dict)
     priority: int = 50
     size: int = 0
-    """CPU MHz plus memory MB, over all of the job's allocations."""
+    """The price of all of the job's allocations: cpu, plus memory_mb, plus what its resources cost."""
     count: int = 1
     """The number of allocations."""
     time_limit: timedelta | None = None
@@ -27,6 +27,11 @@ class Job:
     """Time spent eligible so far: not held, not waiting on another job."""
     expected_run_time: timedelta | None = None
     """Learned from like jobs, and the time limit until one has run. usher asks again when it changes."""
+    cpu: int = 0
+    """In MHz, over all allocations. Whole cores count at the fastest node's speed."""
+    memory_mb: int = 0
+    resources: Mapping[str, int] = field(default_factory=dict)
+    """The sums of the rest by name, such as "gpu", "cores" or a licence."""
 
 
 @dataclass(slots=True)

@@ -50,7 +50,7 @@ class Instant(_message.Message):
     def __init__(self, queue_ms: _Optional[int] = ..., wall_ms: _Optional[int] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ["count", "expected_run_time_ms", "id", "meta", "namespace", "priority", "size", "tenant", "time_limit_ms", "waited_ms"]
+    __slots__ = ["count", "cpu_mhz", "expected_run_time_ms", "id", "memory_mb", "meta", "namespace", "priority", "resources", "size", "tenant", "time_limit_ms", "waited_ms"]
     class MetaEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -58,27 +58,40 @@ class Job(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class ResourcesEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     COUNT_FIELD_NUMBER: _ClassVar[int]
+    CPU_MHZ_FIELD_NUMBER: _ClassVar[int]
     EXPECTED_RUN_TIME_MS_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_MB_FIELD_NUMBER: _ClassVar[int]
     META_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     PRIORITY_FIELD_NUMBER: _ClassVar[int]
+    RESOURCES_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
     TIME_LIMIT_MS_FIELD_NUMBER: _ClassVar[int]
     WAITED_MS_FIELD_NUMBER: _ClassVar[int]
     count: int
+    cpu_mhz: int
     expected_run_time_ms: int
     id: str
+    memory_mb: int
     meta: _containers.ScalarMap[str, str]
     namespace: str
     priority: int
+    resources: _containers.ScalarMap[str, int]
     size: int
     tenant: str
     time_limit_ms: int
     waited_ms: int
-    def __init__(self, id: _Optional[str] = ..., namespace: _Optional[str] = ..., tenant: _Optional[str] = ..., meta: _Optional[_Mapping[str, str]] = ..., priority: _Optional[int] = ..., size: _Optional[int] = ..., count: _Optional[int] = ..., time_limit_ms: _Optional[int] = ..., waited_ms: _Optional[int] = ..., expected_run_time_ms: _Optional[int] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., namespace: _Optional[str] = ..., tenant: _Optional[str] = ..., meta: _Optional[_Mapping[str, str]] = ..., priority: _Optional[int] = ..., size: _Optional[int] = ..., count: _Optional[int] = ..., time_limit_ms: _Optional[int] = ..., waited_ms: _Optional[int] = ..., expected_run_time_ms: _Optional[int] = ..., cpu_mhz: _Optional[int] = ..., memory_mb: _Optional[int] = ..., resources: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class ScoreJobsRequest(_message.Message):
     __slots__ = ["instant", "jobs"]

@@ -1,0 +1,141 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
+)
+
+// holding is a live allocation.
+type holding struct {
+	node *node
+	size resource.Vector
+	// endsAt is when its time limit runs out, or state.Never. If guess is set, it is when that allocation is expected to end.
+	endsAt int64
+	guess  *state.Allocation
+	// ids names its devices, if usher chose them.
+	ids    []string
+	pooled *holding
+}
+
+// holdingOf returns what a live allocation holds until a time.
+func (t *timeline) holdingOf(allocation *state.Allocation, endsAt int64, guess *state.Allocation) *holding {
+	h := &holding{node: t.node(allocation.NodeId), size: allocation.Size(), endsAt: endsAt, guess: guess}
+	for _, grant := range allocation.Devices {
+		h.ids = append(h.ids, grant.Ids...)
+	}
+	if h.ids != nil {
+		h.size = h.size.Compute().Plus(h.node.devicesAmong(h.ids))
+	}
+	return t.withPooled(h, state.VectorOf(allocation.Pooled))
+}
+
+func (t *timeline) withPooled(h *holding, pooled resource.Vector) *holding {
+	if !pooled.IsZero() {
+		h.pooled = &holding{node: t.pool, size: pooled, endsAt: h.endsAt, guess: h.guess}
+	}
+	return h
+}
+
+// observe takes in the latest row of an allocation.
+func (t *timeline) observe(allocation *state.Allocation) {
+	t.release(allocation.Id)
+	if !allocation.Live() {
+		return
+	}
+	var h *holding
+	if allocation.TimeLimitMs == 0 && allocation.ExpectedMs != 0 {
+		h = t.holdingOf(allocation, after(allocation.Since(), allocation.ExpectedRun(t.now)), allocation)
+		t.nextOutlived = min(t.nextOutlived, h.endsAt)
+	} else {
+		h = t.holdingOf(allocation, after(allocation.Since(), cmp.Or(allocation.TimeLimitMs, state.Never)), nil)
+	}
+	t.holdings[allocation.Id] = h
+	t.hold(h)
+}
+
+// extendGuesses gives a later end to the allocations that have outlived theirs.
+func (t *timeline) extendGuesses() {
+	if t.now < t.nextOutlived {
+		return
+	}
+	t.nextOutlived = state.Never
+	var outlived []*state.Allocation
+	for _, n := range t.nodes {
+		for _, h := range n.holdings {
+			if h.endsAt > t.now {
+				t.nextOutlived = min(t.nextOutlived, h.endsAt)
+				break
+			} else if h.guess != nil {
+				outlived = append(outlived, h.guess)
+			}
+		}
+	}
+	for _, allocation := range outlived {
+		t.observe(allocation)
+	}
+}
+
+func (t *timeline) release(id string) {
+	if h := t.holdings[id]; h != nil {
+		delete(t.holdings, id)
+		t.drop(h)
+	}
+}
+
+func (h *holding) holdsDevices() bool { return h.ids != nil || !h.size.Others().IsZero() }
+
+func byEnd(h *holding, endsAt int64) int { return cmp.Compare(h.endsAt, endsAt) }
+
+func (t *timeline) hold(h *holding) {
+	n := h.node
+	if h.endsAt == state.Never {
+		n.endless++
+	} else {
+		// After its equals, which for a new allocation is mostly at the end.
+		at, _ := slices.BinarySearchFunc(n.holdings, h.endsAt+1, byEnd)
+		n.holdings = slices.Insert(n.holdings, at, h)
+	}
+	if h.holdsDevices() && n != t.pool {
+		n.deviceHolders = append(n.deviceHolders, h)
+	}
+	if h.pooled != nil {
+		t.hold(h.pooled)
+	}
+	n.used = n.used.Plus(h.size)
+	t.index.refresh(n)
+}
+
+func (t *timeline) drop(h *holding) {
+	n := h.node
+	if h.endsAt == state.Never {
+		n.endless--
+	} else {
+		at, _ := slices.BinarySearchFunc(n.holdings, h.endsAt, byEnd)
+		n.holdings = without(n.holdings, at+slices.Index(n.holdings[at:], h))
+	}
+	if h.holdsDevices() && n != t.pool {
+		n.deviceHolders = without(n.deviceHolders, slices.Index(n.deviceHolders, h))
+	}
+	if h.pooled != nil {
+		t.drop(h.pooled)
+	}
+	n.used = n.used.Minus(h.size)
+	t.index.refresh(n)
+	t.dropIfEmpty(n)
+}
+
+// without moves the shorter side. A pool is one node with all the holdings, and the oldest mostly end first.
+func without(holdings []*holding, at int) []*holding {
+	if len(holdings) == 1 {
+		return nil
+	}
+	if at >= len(holdings)/2 {
+		return slices.Delete(holdings, at, at+1)
+	}
+	copy(holdings[1:], holdings[:at])
+	holdings[0] = nil
+	return holdings[1:]
+}

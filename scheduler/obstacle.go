@@ -1,0 +1,63 @@
+package scheduler
+
+import (
+	"fmt"
+
+	"github.com/usher/usher/broker"
+	"github.com/usher/usher/state/resource"
+)
+
+// obstacle is the broker's feasibility check. With no nodes at all, no job is singled out for them.
+func (t *timeline) obstacle(footprint *broker.Footprint) string {
+	for name, asked := range pooledBy(footprint.Parts).Named() {
+		if total := t.pool.Total.Amount(name); total < asked {
+			return fmt.Sprintf("it needs %d %s, and the queue has %d", asked, name, total)
+		}
+	}
+	if len(t.index.nodes) == 0 || t.fitAmong(t.index.nodes, footprint.Parts, whenEmpty) != nil {
+		return ""
+	}
+	for _, part := range footprint.Parts {
+		if why := t.whyNoNode(&part); why != "" && part.Count > 0 {
+			return why
+		}
+	}
+	return fmt.Sprintf("its gang of %d would not fit even if the nodes were empty", footprint.Members)
+}
+
+func (t *timeline) whyNoNode(part *broker.Part) string {
+	least := t.leastOf(part)
+	var closest *node
+	for _, n := range t.index.nodes {
+		if t.matcher.offer(n, part) == nil {
+			continue
+		}
+		if _, ok := t.seatOn(n, part, least, n.Total); ok {
+			return ""
+		}
+		if closest == nil || n.largest.Distance(least) < closest.largest.Distance(least) {
+			closest = n
+		}
+	}
+	switch {
+	case closest == nil:
+		return t.matcher.whyNoMatch(t.index.nodes, part)
+	case part.Extras == nil:
+		return fmt.Sprintf("it needs %v, and no node that it may use takes more than %v", least, closest.largest)
+	case closest.largest.Others().Holds(least.Others()) && !t.devicesFit(closest, part):
+		return fmt.Sprintf("it needs %v, and no node that it may use has so many of one model that suits it", least.Others())
+	}
+	asked, most := part.Size.With(resource.Cores, part.Extras.Cores), closest.largest
+	if part.Extras.Cores > 0 {
+		most = most.With(resource.Cores, most.CPU/closest.coreMHz())
+		if asked.CPU == 0 {
+			most.CPU = 0
+		}
+	}
+	return fmt.Sprintf("it needs %v, and no node that it may use takes more than %v", asked, most)
+}
+
+func (t *timeline) devicesFit(n *node, part *broker.Part) bool {
+	_, fit := t.matcher.offer(n, part).choose(resource.Vector{}, n.Total, func(int, *Device) {})
+	return fit
+}
