@@ -4,6 +4,7 @@ package scale
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -99,15 +100,22 @@ func leaderOf(servers []*server) (leader *server) {
 // control calls the engine of the cluster's leader, and waits for there to be one.
 func (s *server) control(method string, argument any) {
 	s.t.Helper()
-	var client *rpc.Client
-	s.await("the engine", func() bool { client, _ = rpc.Dial("unix", s.socket); return client != nil })
-	defer client.Close()
-	select {
-	case call := <-client.Go("Controls."+method, argument, new(struct{}), nil).Done:
-		require.NoError(s.t, call.Error)
-	case <-time.After(patience):
-		s.t.Fatalf("the engine did not finish %s %+v", method, argument)
-	}
+	s.await("the engine", func() bool {
+		client, err := rpc.Dial("unix", s.socket)
+		if err != nil {
+			return false
+		}
+		defer client.Close()
+		select {
+		case call := <-client.Go("Controls."+method, argument, new(struct{}), nil).Done:
+			_, refused := errors.AsType[rpc.ServerError](call.Error)
+			require.False(s.t, refused, call.Error)
+			return call.Error == nil // A killed server's engine may take a call just before it exits.
+		case <-time.After(patience):
+			s.t.Fatalf("the engine did not finish %s %+v", method, argument)
+			return false
+		}
+	})
 }
 
 func (s *server) turn(turnover Turnover) time.Duration {

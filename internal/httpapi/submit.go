@@ -29,7 +29,7 @@ type submission struct {
 	Submission skipped
 	Diff       bool
 	// Rest holds the job's own fields, if it comes without the outer key.
-	Rest map[string]jsontext.Value `json:",embed"`
+	Rest map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // This decoder has the option.
 }
 
 type skipped struct{}

@@ -100,13 +100,32 @@ func TestEveryFaultIsReportedAtItsLine(t *testing.T) {
 				delay_function = "exponential"
 				max_delay      = "1s"  #! at least delay
 			}`, ""),
+		"a pool's amount": jobText(`meta { usher_resources = "matlab=two" } #! such as "matlab=1"`, `meta { usher_resources = "gpu=1" } #! gpu belongs to nodes`, ""),
+		"a pool's name":   jobText(`meta { usher_resources = "a, a=2" } #! names a twice`, "", `meta { usher_resources = "a" } #! only in the meta of the job or a group`),
 		"task": jobText("", `task "../u" { #! holds no slash
 				driver = "raw_exec"
 				config {
 					comand = "x"           #! did you mean "command"?
 					args   = "-v"          #! a list of strings
 				}
-				resources { cores = 1 }    #! set cpu instead
+				resources {
+					cpu   = 100
+					cores = 1              #! cores or for cpu in MHz, not both
+					device "GPUs" {}       #! write "gpu"
+					device "/gpu" {}       #! is not a name such as
+					device "gpu" {
+						count = 0          #! count: must be from 1 to 1000
+						constraint {
+							attribute = "${device.attr.memory}"
+							operator  = ">="
+							value     = "16000" #! with its unit, such as "16 GiB"
+						}
+						constraint {
+							attribute = "${node.class}" #! is not ${device.attr.NAME}
+							value     = "a"
+						}
+					}
+				}
 			}
 			task "v" {
 				driver = "raw_exec"

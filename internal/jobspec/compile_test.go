@@ -43,6 +43,15 @@ func TestDefaults(t *testing.T) {
 	}}}, compiled.Spec)
 }
 
+func TestCoresAndPools(t *testing.T) {
+	const ofJob = `meta { usher_resources = " matlab , ansys = 4," }`
+	request := func(group string) string {
+		return compile(t, jobText(ofJob, group, "resources {\ncores = 3\ndevice \"gpu\" {}\n}")).Spec.Groups[0].Request().String()
+	}
+	require.Equal(t, "300 MB and 4 ansys and 3 cores and 1 gpu and 1 matlab", request(""))
+	require.Equal(t, "300 MB and 3 cores and 1 gpu and 2 matlab", request(`meta { usher_resources = "matlab=2" }`))
+}
+
 func TestEveryBlock(t *testing.T) {
 	compiled, err := parseFile(t, "testdata/blocks.nomad.hcl", Options{}).Compile()
 	require.NoError(t, err)
@@ -51,6 +60,10 @@ func TestEveryBlock(t *testing.T) {
 		Parameterized: &state.Parameterized{Payload: state.Parameterized_REQUIRED, MetaRequired: []string{"input"}, MetaOptional: []string{"format"}},
 		Groups: []*state.Group{{
 			Name: "main", CpuMhz: 550, MemoryMb: 600, Datacenters: []string{"eu-*", "us-1"},
+			Named: []*state.Amount{{Name: "gpu", Count: 2}},
+			Devices: []*state.DeviceRequest{{Task: "work", Name: "nvidia/gpu", Count: 2, Constraints: []*state.Constraint{
+				{Left: "${device.attr.memory}", Operator: ">=", Right: "2 GiB"},
+			}}},
 			Constraints: []*state.Constraint{
 				{Left: "${attr.kernel.version}", Operator: "version", Right: ">= 4.1"},
 				{Left: "${meta.features}", Operator: "set_contains", Right: "a,b"},
@@ -61,7 +74,7 @@ func TestEveryBlock(t *testing.T) {
 			Reschedule: &state.RetryPolicy{Attempts: 4, IntervalMs: 7_200_000, DelayMs: 10_000, Growth: state.RetryPolicy_FIBONACCI, MaxDelayMs: 300_000},
 		}},
 	}, compiled.Spec)
-	require.Regexp(t, `:\d+: affinity: .*\n.*: spread: .*\n.*: restart: `, strings.Join(compiled.Warnings, "\n"))
+	require.Regexp(t, `:\d+: affinity: .*\n.*: spread: .*\n.*: affinity: .*\n.*: restart: `, strings.Join(compiled.Warnings, "\n"))
 }
 
 func TestUsherMeta(t *testing.T) {

@@ -37,7 +37,7 @@ func parseJSON(text []byte) (*nomad.Job, error) {
 	var outer struct {
 		Job *nomad.Job
 		// The other keys of a registration are not the job's.
-		Rest jsontext.Value `json:",embed"`
+		Rest jsontext.Value `json:",embed"` //nolint:staticcheck // This decoder has the option.
 	}
 	if err := strictjson.UnmarshalForeign(text, &outer); err != nil || outer.Job != nil {
 		return outer.Job, err

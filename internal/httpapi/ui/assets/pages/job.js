@@ -121,7 +121,7 @@ export function jobPage(visit) {
  */
 function explanationOf(record, isPrivate) {
   const Summary = `this run ended at ${clock(record.FinishTime)}${record.Message && `: ${record.Message}`}`;
-  return { ...record, Summary, Status: "dead", Waiting: null, Result: record, FromHistory: false, Private: isPrivate };
+  return { ...record, Summary, Status: "dead", Waiting: null, Expectation: null, Result: record, FromHistory: false, Private: isPrivate };
 }
 
 /**

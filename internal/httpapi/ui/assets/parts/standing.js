@@ -33,7 +33,7 @@ export function standingStats({ Waiting: waiting, Placement: placement }) {
 
 /** @param {Waiting} waiting */
 function estimate({ EstimatedStart: latest, LikelyStart: likely, RankedAt, Assumes, LikelyAssumes, NoEstimate }) {
-  /** @type {(label: string, start: string, assumes: string) => HTMLElement} */
+  /** @type {(label: string, start: string, assumes: string) => ReturnType<typeof stat>} */
   const startsAt = (label, start, assumes) => {
     const wait = between(RankedAt, start);
     return stat(label, wait < 1e9 ? "Now" : `In ${duration(wait)}`, `${clock(start)}, ${assumes}`);
