@@ -15,6 +15,8 @@ type config struct {
 	CPU    *int64 `hcl:"cpu,optional"`
 	Memory *int64 `hcl:"memory,optional"`
 
+	Devices []deviceBlock `hcl:"device,block"`
+
 	WorkDir        string `hcl:"work_dir,optional"`
 	AbandonWorkDir string `hcl:"abandon_work_dir,optional"`
 
@@ -56,5 +58,5 @@ func readConfig(block base.Config) (config, error) {
 		}
 		c.Meta = c.MetaBlock.Values
 	}
-	return c, errors.Join(faults...)
+	return c, errors.Join(append(faults, checkDevices(block, c.Devices)...)...)
 }

@@ -30,10 +30,11 @@ func Serve() {
 }
 
 // New returns the allocator, for a program that serves it by itself.
-func New() allocator.Allocator { return new(local) }
+func New() allocator.Allocator { return &local{discovery: usualDiscovery} }
 
 type local struct {
-	config config
+	config    config
+	discovery discovery
 	// dir is nil until Run has found the queue's folder.
 	dir atomic.Pointer[workdir.Dir]
 }
@@ -47,17 +48,19 @@ func (l *local) Configure(_ context.Context, block base.Config) (*allocator.Capa
 		return nil, err
 	}
 	return &allocator.Capabilities{
-		Drivers:      []string{"raw_exec"},
-		Features:     features,
-		ChoosesNodes: true,
-		Gangs:        true,
-		ReadsTasks:   true,
-		Accounts:     l.config.accounts(),
+		Drivers:        []string{"raw_exec"},
+		Features:       features,
+		ChoosesNodes:   true,
+		Gangs:          true,
+		ReadsTasks:     true,
+		ReportsDevices: true,
+		Accounts:       l.config.accounts(),
 	}, nil
 }
 
 var features = []string{
 	"multiple_tasks", "lifecycle", "leader", "kill_signal", "kill_timeout", "logs", "memory_max", "template", "config.work_dir",
+	"cores", "device", "device.model", "device.constraint",
 }
 
 func (l *local) Run(ctx context.Context, session allocator.Session) error {
@@ -85,7 +88,7 @@ func (l *local) Run(ctx context.Context, session allocator.Session) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	return supervisor.Run(ctx, *l.dir.Load(), settings, l.config.assignAccounts(ctx, session))
+	return supervisor.Run(ctx, *l.dir.Load(), settings, l.config.assignAccounts(ctx, l.offerDevices(ctx, session)))
 }
 
 // open finds the queue's folder, and works out how tasks will run there.
@@ -95,7 +98,10 @@ func (l *local) open(handover *allocator.Handover) (supervisor.Settings, []byte,
 		return supervisor.Settings{}, nil, err
 	}
 	l.dir.Store(&home.dir)
-	settings := supervisor.Settings{MaxKillTimeout: l.config.MaxKillTimeout, ClaimsLost: home.claimsLost, Env: map[string]string{"PATH": defaultPath}}
+	settings := supervisor.Settings{
+		MaxKillTimeout: l.config.MaxKillTimeout, ClaimsLost: home.claimsLost,
+		Env: map[string]string{"PATH": defaultPath}, DeviceVariables: deviceVariables(l.config.Devices),
+	}
 	maps.Copy(settings.Env, l.config.TaskEnv)
 	if settings.Node, err = describeNode(l.config, handover); err != nil {
 		return settings, nil, err

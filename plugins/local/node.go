@@ -58,5 +58,7 @@ func describeNode(c config, handover *allocator.Handover) (*allocator.Node, erro
 	for key, value := range c.Meta {
 		attributes["meta."+key] = value
 	}
-	return &allocator.Node{Id: id, Name: host, Datacenter: c.Datacenter, Class: c.Class, Attributes: attributes, Total: total, Machine: machine}, nil
+	return &allocator.Node{
+		Id: id, Name: host, Datacenter: c.Datacenter, Class: c.Class, Attributes: attributes, Total: total, Machine: machine, CoreMhz: mhz,
+	}, nil
 }

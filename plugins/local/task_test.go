@@ -32,7 +32,7 @@ func TestEnvironmentHoldsNothingOfTheServers(t *testing.T) {
 			others = append(others, name)
 		}
 	}
-	require.Subset(t, []string{"HOME", "LOGNAME", "OWN", "PATH", "SITE", "TMPDIR", "USER"}, others)
+	require.Subset(t, []string{"CUDA_VISIBLE_DEVICES", "HOME", "LOGNAME", "OWN", "PATH", "SITE", "TMPDIR", "USER"}, others)
 	require.Contains(t, out, "PATH="+defaultPath+"\n")
 	require.Contains(t, out, "OWN=main on "+runtime.GOOS+" at lab\n")
 }

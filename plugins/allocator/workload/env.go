@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -15,7 +16,7 @@ import (
 
 // Place is where a task runs. Any part may be left out.
 type Place struct {
-	// Node supplies NOMAD_DC and names such as ${attr.kernel.name}.
+	// Node supplies NOMAD_DC, the MHz of a core, and names such as ${attr.kernel.name}.
 	Node *allocator.Node
 	// AllocDir, TaskDir and SecretsDir become NOMAD_ALLOC_DIR, NOMAD_TASK_DIR
 	// and NOMAD_SECRETS_DIR.
@@ -77,7 +78,7 @@ func NewEnv(allocation *allocator.Allocation, task *allocator.Task, place Place)
 			env.Vars[name] = value
 		}
 	}
-	env.setLimit("NOMAD_CPU_LIMIT", task.CpuMhz)
+	env.setLimit("NOMAD_CPU_LIMIT", task.CpuMhz+task.Cores*cmp.Or(place.Node.GetCoreMhz(), 1000))
 	env.setLimit("NOMAD_MEMORY_LIMIT", task.MemoryMb)
 	env.setLimit("NOMAD_MEMORY_MAX_LIMIT", task.MemoryMaxMb)
 	env.add(metaVars(task.Meta))

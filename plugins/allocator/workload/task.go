@@ -44,8 +44,12 @@ func (w *Workload) task(spec *nomad.Task) *allocator.Task {
 	task := &allocator.Task{
 		Name: spec.Name, JobName: w.JobName(), Region: value(w.Job.Region), Env: spec.Env, Meta: w.Meta(spec), User: spec.User,
 		CpuMhz: int64(value(resources.CPU)), MemoryMb: int64(value(resources.MemoryMB)), MemoryMaxMb: int64(value(resources.MemoryMaxMB)),
+		Cores:     int64(value(resources.Cores)),
 		Templates: templatesOf(spec.Templates), Hook: lifecycle.Hook, Sidecar: lifecycle.Sidecar, Leader: spec.Leader,
 		KillSignal: spec.KillSignal, KillTimeout: durationpb.New(*cmp.Or(spec.KillTimeout, new(5*time.Second))),
+	}
+	if task.Cores > 0 {
+		task.CpuMhz = 0
 	}
 	if logs.Canonicalize(); !*logs.Disabled {
 		task.LogFiles, task.LogFileMb = int32(max(*logs.MaxFiles, 1)), int64(*logs.MaxFileSizeMB)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"syscall"
+	"time"
 )
 
 // ID names a process in a way that a reused pid does not match.
@@ -71,11 +72,35 @@ func identify(pid int) ID {
 // KillAbandoned kills what a dead supervisor left running: the given
 // processes and their sessions, those whose mark is wanted, and the
 // descendants of all these.
-func KillAbandoned(leaders []ID, wanted func(mark uint64) bool) {
-	killFamilies(func(all map[int]process, candidate process) bool {
+func KillAbandoned(leaders []ID, wanted func(mark uint64) bool) Dying {
+	return dying(killFamilies(func(all map[int]process, candidate process) bool {
 		leader, ok := all[candidate.session]
 		return wanted(candidate.mark) || ok && slices.Contains(leaders, leader.id)
-	})
+	}))
+}
+
+// Dying is processes that have been killed and still have their files. One in a driver can stay so for long.
+type Dying []ID
+
+func dying(killed []process) (left Dying) {
+	for _, row := range killed {
+		if row.id.holdsFiles() {
+			left = append(left, row.id)
+		}
+	}
+	return left
+}
+
+func (id ID) holdsFiles() bool {
+	row, ok := readProcess(id.Pid)
+	return ok && row.id == id && !row.zombie
+}
+
+// Wait returns once none has a file open, however long that takes.
+func (d Dying) Wait() {
+	for pause := time.Millisecond; slices.ContainsFunc(d, ID.holdsFiles); pause = min(2*pause, time.Second) {
+		time.Sleep(pause)
+	}
 }
 
 // killFamilies kills the chosen processes and their descendants. It looks again

@@ -31,6 +31,8 @@ type Exit struct {
 	Killed     int
 	CPU        time.Duration
 	PeakMemory int64
+	// Dying is those of them that Wait gave up on.
+	Dying Dying
 }
 
 // Stop signals all the processes, and kills those that remain after a timeout.
@@ -85,7 +87,8 @@ func (p *Process) Wait(grace time.Duration) Exit {
 	<-p.exited
 	var exit Exit
 	if p.reaper.mayHaveLeftovers(p) {
-		exit.Killed = p.awaitLeftovers(grace)
+		killed := p.awaitLeftovers(grace)
+		exit.Killed, exit.Dying = len(killed), dying(killed)
 	}
 	p.reaper.mu.Lock()
 	defer p.reaper.mu.Unlock()
@@ -97,7 +100,7 @@ func (p *Process) Wait(grace time.Duration) Exit {
 	return exit
 }
 
-func (p *Process) awaitLeftovers(grace time.Duration) (killed int) {
+func (p *Process) awaitLeftovers(grace time.Duration) (killed []process) {
 	p.reaper.mu.Lock()
 	if p.deadline == nil {
 		p.deadline = time.AfterFunc(grace, p.Kill)
@@ -106,7 +109,7 @@ func (p *Process) awaitLeftovers(grace time.Duration) (killed int) {
 	for !closed(p.doomed) {
 		left := censusOf(processTable()).members(p)
 		if len(left) == 0 {
-			return 0
+			return nil
 		}
 		awaitGone(left, p.doomed)
 	}
@@ -116,7 +119,7 @@ func (p *Process) awaitLeftovers(grace time.Duration) (killed int) {
 	impatient := make(chan struct{})
 	defer time.AfterFunc(2*time.Second, func() { close(impatient) }).Stop()
 	awaitGone(left, impatient)
-	return len(slices.DeleteFunc(left, func(row process) bool { return row.zombie }))
+	return slices.DeleteFunc(left, func(row process) bool { return row.zombie })
 }
 
 // owns does not recognise a descendant that has both another mark and another session.

@@ -39,6 +39,8 @@ type Settings struct {
 	// Env is what every task's environment starts from.
 	Env            map[string]string `json:"env"`
 	MaxKillTimeout time.Duration     `json:"max_kill_timeout"`
+	// DeviceVariables has, by DeviceKind, the variable that lists a task's devices.
+	DeviceVariables map[string]string `json:"device_variables"`
 	// ClaimsLost says that an allocation of the handover may have started even
 	// though it has no claim.
 	ClaimsLost bool `json:"claims_lost"`

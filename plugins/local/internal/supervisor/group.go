@@ -34,6 +34,8 @@ type group struct {
 	as         RunAs
 	site       site
 	folder     string // Empty if it got no further than looking for one.
+	// unlockDevices is nil if it has taken none.
+	unlockDevices func()
 
 	// Each of these is nil when it cannot fire, or has.
 	stop, closing      <-chan struct{}
@@ -72,6 +74,9 @@ func (g *group) run(turn <-chan struct{}, next chan<- struct{}) {
 
 	g.decide(allocator.State_STATE_SUCCEEDED, "")
 	g.mentionLosses()
+	if g.unlockDevices != nil {
+		g.unlockDevices()
+	}
 	g.supervisor.end(g.claim, g.held, g.status(g.state))
 	for _, task := range g.tasks {
 		g.supervisor.shortcuts.remove(task.shortcut)
@@ -111,7 +116,11 @@ func (g *group) admit(fault error) {
 	case fault != nil:
 		g.decide(allocator.State_STATE_FAILED, fault.Error())
 	default:
-		return
+		err := g.takeDevices()
+		if err == nil {
+			return
+		}
+		g.decide(allocator.State_STATE_WITHDRAWN, err.Error())
 	}
 	g.ending, g.cutOff = true, true
 }
@@ -257,7 +266,7 @@ func (g *group) record() {
 	if !g.running(anyTask) {
 		return
 	}
-	record := workdir.Record{Status: g.status(allocator.State_STATE_RUNNING)}
+	record := workdir.Record{Status: g.status(allocator.State_STATE_RUNNING), Devices: g.allocation.GetDevices()}
 	for _, task := range g.tasks {
 		if task.process != nil {
 			record.Processes = append(record.Processes, task.process.ID)

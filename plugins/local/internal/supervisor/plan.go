@@ -115,10 +115,15 @@ func (p *taskPlan) readProcess(allocation *allocator.Allocation, spec *allocator
 	defaults := as.env()
 	defaults["TMPDIR"] = filepath.Join(p.shortcut, "tmp")
 	maps.Copy(defaults, settings.Env)
+	devices := deviceEnv(settings.DeviceVariables, allocation.GetDevices(), spec.Name)
+	maps.Copy(defaults, devices)
 	env := workload.NewEnv(allocation, spec, workload.Place{
 		Node: settings.Node, Defaults: defaults, AllocDir: filepath.Join(folder, sharedFolder),
 		TaskDir: filepath.Join(p.dir, "local"), SecretsDir: filepath.Join(p.dir, "secrets"),
 	})
+
+	// A value left over in a jobspec, or brought along from a shell, would name someone else's card.
+	maps.Copy(env.Vars, devices)
 
 	if spec.PayloadFile != "" {
 		p.files = append(p.files, file{filepath.Join(filepath.Base(p.dir), "local", spec.PayloadFile), allocation.Payload, 0o644})
@@ -127,6 +132,7 @@ func (p *taskPlan) readProcess(allocation *allocator.Allocation, spec *allocator
 	if err != nil {
 		return err
 	}
+	maps.Copy(env.Vars, devices) // A template may set variables too.
 	for _, template := range rendered {
 		name, ok := p.locate(template.Destination)
 		if !ok {

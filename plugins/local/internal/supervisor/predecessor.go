@@ -16,7 +16,7 @@ import (
 // and stops them, through this one. Both use the same claims.
 
 // succeed takes the predecessor's lock if that is free, and ends whatever
-// claims nobody holds. It needs s.mu, or that nothing else runs yet.
+// claims nobody holds. It needs s.mu.
 func (s *supervisor) succeed() error {
 	if s.succession != nil {
 		return nil

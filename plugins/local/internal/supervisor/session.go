@@ -27,7 +27,7 @@ type session struct {
 	live map[string]bool
 	// unknown has the running allocations that the leader does not know of, as
 	// after a restore. They take up room all the same.
-	unknown map[string]*allocator.Resources
+	unknown map[string]*holding
 	// inherited stops, by file name, the allocations that run under the supervisor from before an upgrade.
 	inherited map[string]func()
 	// turn is closed once the latest allocation has started, so that tasks
@@ -48,7 +48,7 @@ func (s *supervisor) Run(ctx context.Context, link allocator.Session) error {
 	defer end(nil)
 	current := &session{
 		settings: settings, outbox: allocator.NewOutbox(), end: end,
-		live: map[string]bool{}, unknown: map[string]*allocator.Resources{}, turn: make(chan struct{}),
+		live: map[string]bool{}, unknown: map[string]*holding{}, turn: make(chan struct{}),
 		inherited: map[string]func(){},
 	}
 	close(current.turn)
@@ -88,7 +88,7 @@ func (s *supervisor) attach(ctx context.Context, current *session, handover *all
 	s.memory.setQueueSize(current.settings.Node.GetTotal().GetMemoryMb() * megabyte)
 	for name, held := range s.held {
 		if !held.status.State.Final() {
-			current.unknown[name] = held.resources
+			current.unknown[name] = held
 		}
 	}
 	inherited, own := s.inherit(handover.GetLive())
@@ -151,6 +151,7 @@ func (s *supervisor) start(allocation *allocator.Allocation) error {
 		stop := make(chan struct{})
 		held := &holding{
 			resources: allocation.GetResources(),
+			devices:   allocation.GetDevices(),
 			status:    &allocator.Status{AllocationId: allocation.GetId()},
 			stop:      sync.OnceFunc(func() { close(stop) }),
 		}
@@ -293,9 +294,13 @@ func (c *session) settle(name string) {
 func (c *session) tellCapacity() {
 	node := proto.CloneOf(c.settings.Node)
 	node.Available = proto.CloneOf(node.Total)
-	for _, used := range c.unknown {
-		node.Available.CpuMhz = max(node.Available.CpuMhz-used.GetCpuMhz(), 0)
-		node.Available.MemoryMb = max(node.Available.MemoryMb-used.GetMemoryMb(), 0)
+	for _, held := range c.unknown {
+		node.Available.CpuMhz = max(node.Available.CpuMhz-held.resources.GetCpuMhz(), 0)
+		node.Available.MemoryMb = max(node.Available.MemoryMb-held.resources.GetMemoryMb(), 0)
+		// The plugin puts the machine's other devices in the place of these.
+		for _, grant := range held.devices {
+			node.Devices = append(node.Devices, &allocator.Device{Name: grant.Name, Ids: grant.Ids})
+		}
 	}
 	c.reconciled = true
 	c.outbox.Add(&allocator.Report{Capacity: &allocator.Capacity{Nodes: []*allocator.Node{node}}})

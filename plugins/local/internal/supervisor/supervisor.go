@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"sync"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/base"
@@ -44,6 +47,7 @@ type supervisor struct {
 // holding is a claimed allocation.
 type holding struct {
 	resources *allocator.Resources
+	devices   []*allocator.DeviceGrant
 	status    *allocator.Status // Replaced, never changed.
 	stop      func()
 }
@@ -65,6 +69,8 @@ func newSupervisor(dir workdir.Dir) (*supervisor, error) {
 		dir: dir, reaper: reaper, null: null, sites: sites, memory: newMemoryWatch(reaper), work: &workCount{finished: make(chan struct{})},
 		closing: make(chan struct{}), held: map[string]*holding{}, journal: dir.Journal(),
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if err := s.succeed(); err != nil {
 		return nil, err
 	}
@@ -82,18 +88,18 @@ func (s *supervisor) recover() error {
 	if err != nil || len(claims) == 0 {
 		return err
 	}
-	var leaders []proc.ID
-	marks := map[uint64]bool{}
+	// Those with devices go one by one, to learn whose the processes are that are slow to die.
+	dying, plain := map[*workdir.Claim]proc.Dying{}, maps.Clone(claims)
 	for claim, record := range claims {
-		leaders = append(leaders, record.Processes...)
-		for task := range maxTasks {
-			marks[s.firstMark(claim)+uint64(task)] = true
+		if len(record.Devices) > 0 {
+			dying[claim] = s.kill(map[*workdir.Claim]workdir.Record{claim: record})
+			delete(plain, claim)
 		}
 	}
-	proc.KillAbandoned(leaders, func(mark uint64) bool { return marks[mark] })
+	s.kill(plain)
 
 	for claim, record := range claims {
-		status := record.Status
+		status := proto.CloneOf(record.Status)
 		if !status.State.Final() {
 			status.State, status.Message = allocator.State_STATE_LOST, lostSupervisor
 		}
@@ -106,11 +112,25 @@ func (s *supervisor) recover() error {
 				site.tidy(site.folder(status.AllocationId), names, nil)
 			}
 		}
-		if err := claim.End(status); err != nil {
+		if len(dying[claim]) > 0 {
+			s.drain(claim, record, dying[claim], status)
+		} else if err := claim.End(status); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *supervisor) kill(claims map[*workdir.Claim]workdir.Record) proc.Dying {
+	var leaders []proc.ID
+	marks := map[uint64]bool{}
+	for claim, record := range claims {
+		leaders = append(leaders, record.Processes...)
+		for task := range maxTasks {
+			marks[s.firstMark(claim)+uint64(task)] = true
+		}
+	}
+	return proc.KillAbandoned(leaders, func(mark uint64) bool { return marks[mark] })
 }
 
 // firstMark is the mark of an allocation's first task, and the others follow

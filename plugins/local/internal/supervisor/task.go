@@ -87,10 +87,13 @@ func (t *task) spawn(g *group, mark uint64) error {
 		return fmt.Errorf("%q: %w", path, err)
 	}
 	t.process = process
-	exits, memory := g.exits, g.supervisor.memory
+	exits, memory, hasDevices := g.exits, g.supervisor.memory, len(g.allocation.GetDevices()) > 0
 	memory.add(process, t.memory)
 	go func() {
 		ended := process.Wait(t.killTimeout)
+		if hasDevices {
+			ended.Dying.Wait() // The outcome frees the devices for the next task.
+		}
 		exits <- exit{
 			task: t, Exit: ended, at: time.Now(), verdict: memory.remove(process),
 			logFault: errors.Join(outputs[0].finish(), outputs[1].finish()),

@@ -28,13 +28,16 @@ type Record struct {
 	Status *allocator.Status
 	// Processes are the tasks' first processes.
 	Processes []proc.ID
+	// Devices are those that its processes may hold.
+	Devices []*allocator.DeviceGrant
 }
 
 // line is a Record on disk, where it follows its claim's name and a space. A
 // claim gains a line for each change, and the last whole one counts.
 type line struct {
-	Status    json.RawMessage `json:"status"`
-	Processes []proc.ID       `json:"processes,omitempty"`
+	Status    json.RawMessage          `json:"status"`
+	Processes []proc.ID                `json:"processes,omitempty"`
+	Devices   []*allocator.DeviceGrant `json:"devices,omitempty"`
 }
 
 // Claim is the sole right to start an allocation.
@@ -66,7 +69,7 @@ func (c *Claim) Save(record Record) error {
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(line{Status: status, Processes: record.Processes})
+	text, err := json.Marshal(line{Status: status, Processes: record.Processes, Devices: record.Devices})
 	if err != nil {
 		return err
 	}
@@ -112,7 +115,7 @@ func parseRecord(content []byte, name string) Record {
 		status := new(allocator.Status)
 		if json.Unmarshal(text, &last) == nil &&
 			(protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(last.Status, status) == nil {
-			return Record{Status: status, Processes: last.Processes}
+			return Record{Status: status, Processes: last.Processes, Devices: last.Devices}
 		}
 	}
 	return Record{Status: new(allocator.Status)}
