@@ -10,6 +10,6 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	conformance.Run(t, func(t *testing.T) conformance.Engine {
 		t.Parallel()
-		return conformance.Engine{New: New}
+		return conformance.Engine{New: New, Config: listedCards}
 	})
 }

@@ -52,10 +52,10 @@ func checkDevices(block base.Config, devices []deviceBlock) (faults []error) {
 		for _, id := range d.IDs {
 			if !validID.MatchString(id) {
 				refuse(`%q is not an ID. Give each in quotes of its own, as in ["GPU-a", "GPU-b"].`, id)
-			} else if ids[kind+" "+id] {
-				refuse("ID %q is listed twice.", id)
+			} else if ids[id] {
+				refuse("ID %q is listed twice. It must be unique on the machine.", id)
 			}
-			ids[kind+" "+id] = true
+			ids[id] = true
 		}
 	}
 	if len(ids) > maxDevices {

@@ -41,6 +41,7 @@ var cases = []testCase{
 	{name: "DeposedLeader", run: deposedLeader},
 	{name: "LateLeader", run: lateLeader},
 	{name: "Restore", run: restore},
+	{name: "Devices", run: devices},
 }
 
 const (
@@ -108,6 +109,7 @@ func reportsCapacity(r *Rig) {
 			available.CpuMhz > total.CpuMhz || available.MemoryMb > total.MemoryMb {
 			r.t.Errorf("a node needs an ID, a total, and no more than that available: %v", node)
 		}
+		r.checkDevices(node)
 	}
 }
 

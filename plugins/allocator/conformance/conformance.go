@@ -68,15 +68,17 @@ func Run(t *testing.T, open func(t *testing.T) Engine) {
 }
 
 // place commits an allocation of one task, without ordering it.
-func (r *Rig) place(behavior Behavior) *allocator.Allocation {
+func (r *Rig) place(behavior Behavior) *allocator.Allocation { return r.Place(r.task(behavior)) }
+
+func (r *Rig) task(behavior Behavior) *nomad.Task {
 	if r.engine.Task != nil {
-		return r.Place(r.engine.Task(behavior))
+		return r.engine.Task(behavior)
 	}
 	seconds := strconv.FormatFloat(behavior.Lasts.Seconds(), 'f', -1, 64)
 	if behavior.ExitCode == 0 {
-		return r.Place(r.shell("exec sleep " + seconds)) // A shell that waits would ignore SIGINT.
+		return r.shell("exec sleep " + seconds) // A shell that waits would ignore SIGINT.
 	}
-	return r.Place(r.shell("sleep " + seconds + "; exit " + strconv.Itoa(behavior.ExitCode)))
+	return r.shell("sleep " + seconds + "; exit " + strconv.Itoa(behavior.ExitCode))
 }
 
 // shell makes a task that notes its own start and then runs a script, in which

@@ -39,11 +39,13 @@ func TestEachMissingGuardIsCaught(t *testing.T) {
 		{outlivesSession, "Adoption", "ended as STATE_LOST"},
 		{outlivesSession, "EndedInTheGap", "ended as STATE_LOST"},
 		{neverRetries, "ReportsOutcomes", "started 2 times, want 1"},
+		{listsEachID, "ReportsCapacity", "one for each of its count"},
+		{countsOthersOnly, "Devices", "waited .* for usher's own device"},
 	} {
 		t.Run(string(test.missing)+"/"+test.by, func(t *testing.T) {
 			t.Parallel()
 			engine := newModel(test.missing).engine()
-			if test.missing == heedsTimeLimit {
+			if test.missing == heedsTimeLimit || test.missing == countsOthersOnly {
 				engine.Patience = 3 * time.Second
 			}
 			at := slices.IndexFunc(cases, func(c testCase) bool { return c.name == test.by })

@@ -33,6 +33,8 @@ const (
 	heedsHandedStop     guard = "HeedsHandedStop"
 	outlivesSession     guard = "OutlivesSession"
 	neverRetries        guard = "NeverRetries"
+	countsOthersOnly    guard = "CountsOthersOnly"
+	listsEachID         guard = "ListsEachID"
 )
 
 // model is an engine in memory with its allocator, less one guard.
@@ -70,7 +72,7 @@ func (m *model) Configure(_ context.Context, config base.Config) (*allocator.Cap
 	if err := config.Decode(&struct{}{}); err != nil && m.has(checksConfig) {
 		return nil, err
 	}
-	return &allocator.Capabilities{Drivers: []string{"*"}}, nil
+	return &allocator.Capabilities{Drivers: []string{"*"}, ReportsDevices: true}, nil
 }
 
 func (*model) Logs(context.Context, *allocator.LogsRequest, io.Writer) error { return nil }
@@ -114,7 +116,17 @@ func (m *model) takeOver(handover *allocator.Handover, outbox *allocator.Outbox)
 		}
 	}
 	size := &allocator.Resources{CpuMhz: 1000, MemoryMb: 1000}
-	outbox.Add(&allocator.Report{Capacity: &allocator.Capacity{Nodes: []*allocator.Node{{Id: "pool", Total: size, Available: size}}}})
+	cards := &allocator.Device{Name: "acme/gpu", Count: 2}
+	if !m.has(listsEachID) {
+		cards.Ids = []string{"a", "a"}
+	}
+	for _, live := range handover.Live {
+		if !m.has(countsOthersOnly) {
+			cards.Taken += live.Allocation.Resources.Devices["gpu"]
+		}
+	}
+	node := &allocator.Node{Id: "pool", Total: size, Available: size, Devices: []*allocator.Device{cards}}
+	outbox.Add(&allocator.Report{Capacity: &allocator.Capacity{Nodes: []*allocator.Node{node}}})
 	return nil
 }
 

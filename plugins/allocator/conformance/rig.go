@@ -122,36 +122,34 @@ func (r *Rig) handover() *allocator.Handover {
 }
 
 // Place commits an allocation of a new job with these tasks, and orders nothing.
+// It goes on the first node, whose devices it is granted by name.
 // It may be changed until it is started or handed over.
 func (r *Rig) Place(tasks ...*nomad.Task) *allocator.Allocation {
 	r.t.Helper()
 	id := uuid.NewString()
 	job := nomad.NewBatchJob("job-"+id[:13], "job-"+id[:13], "global", 50)
 	job.AddDatacenter("*").AddTaskGroup(&nomad.TaskGroup{Name: new("group"), Tasks: tasks})
-	size := new(allocator.Resources)
 	for _, task := range tasks {
 		task.Resources = cmp.Or(task.Resources, &nomad.Resources{CPU: new(20), MemoryMB: new(32)})
 	}
 	job.Canonicalize()
-	for _, task := range tasks {
-		size.CpuMhz += int64(*task.Resources.CPU)
-		size.MemoryMb += int64(*task.Resources.MemoryMB)
-	}
 	encoded, err := json.Marshal(job)
 	if err != nil {
 		r.t.Fatalf("encoding a job: %v", err)
 	}
 	allocation := &allocator.Allocation{
-		Id: id, Namespace: "default", JobId: *job.ID, Group: "group", Resources: size, Job: encoded,
+		Id: id, Namespace: "default", JobId: *job.ID, Group: "group", Job: encoded,
 		StartBy: timestamppb.New(time.Now().Add(10 * time.Minute)),
 	}
+	var node *allocator.Node
 	if nodes := r.Nodes(); len(nodes) > 0 {
-		allocation.NodeId = nodes[0].Id
+		node, allocation.NodeId = nodes[0], nodes[0].Id
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.live[id] = &allocator.LiveAllocation{Allocation: allocation}
 	r.order = append(r.order, id)
+	r.measure(allocation, tasks, node)
 	return allocation
 }
 
