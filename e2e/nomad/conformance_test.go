@@ -16,7 +16,7 @@ func engine(agent *nomadagent.Agent, more string) conformance.Engine {
 }
 
 func TestConformance(t *testing.T) {
-	agent := nomadagent.Start(t, "")
+	agent := nomadagent.Start(t, withCards(t, newNotes(t)))
 	conformance.Run(t, func(t *testing.T) conformance.Engine {
 		t.Parallel()
 		return engine(agent, "")

@@ -18,7 +18,10 @@ import (
 	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
-func TestMain(m *testing.M) { testbinary.Main(m) }
+func TestMain(m *testing.M) {
+	serveDevicesIfAsked()
+	testbinary.Main(m)
+}
 
 // notes is a folder in which tasks leave their traces. It is their $1.
 type notes string

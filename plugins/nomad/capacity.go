@@ -15,6 +15,25 @@ import (
 type use struct {
 	job         jobRef
 	cpu, memory int64
+	// cores are whole ones, beyond cpu.
+	cores   int64
+	devices []instance
+}
+
+func (u *use) add(task *api.AllocatedTaskResources) {
+	u.memory += task.Memory.MemoryMB
+	if cores := len(task.Cpu.ReservedCores); cores > 0 {
+		u.cores += int64(cores)
+	} else {
+		u.cpu += task.Cpu.CpuShares
+	}
+	for _, held := range task.Devices {
+		if held != nil {
+			for _, id := range held.DeviceIDs {
+				u.devices = append(u.devices, instance{deviceName(held.Vendor, held.Type, held.Name), id})
+			}
+		}
+	}
 }
 
 // byAlloc holds values by a key, and then by the ID of a Nomad allocation.
@@ -36,20 +55,21 @@ func (m byAlloc[K, V]) remove(key K, id string) {
 // capacity follows the nodes of one pool, and what is used on each.
 type capacity struct {
 	pool string
-	// placedOn reports whether usher itself counts a job against a node.
-	placedOn func(job jobRef, node string) bool
+	// ours returns the allocation that usher counts a job as, if any.
+	ours func(jobRef) *allocator.Allocation
 
-	nodes    map[string]*allocator.Node // Those that take work.
-	volumes  map[string][]string        // The names of each one's host volumes.
-	uses     byAlloc[string, use]       // By node.
-	places   byAlloc[jobRef, string]    // The node of each use, by job.
+	nodes    map[string]*allocator.Node   // Those that take work.
+	volumes  map[string][]string          // The names of each one's host volumes.
+	healthy  map[string]map[instance]bool // Each one's devices that work.
+	uses     byAlloc[string, use]         // By node.
+	places   byAlloc[jobRef, string]      // The node of each use, by job.
 	dirty    map[string]bool
 	reported map[string]*allocator.Node
 }
 
-func newCapacity(pool string, placedOn func(jobRef, string) bool) *capacity {
+func newCapacity(pool string, ours func(jobRef) *allocator.Allocation) *capacity {
 	return &capacity{
-		pool: pool, placedOn: placedOn, nodes: map[string]*allocator.Node{}, volumes: map[string][]string{},
+		pool: pool, ours: ours, nodes: map[string]*allocator.Node{}, volumes: map[string][]string{}, healthy: map[string]map[instance]bool{},
 		uses: byAlloc[string, use]{}, places: byAlloc[jobRef, string]{}, dirty: map[string]bool{}, reported: map[string]*allocator.Node{},
 	}
 }
@@ -94,13 +114,16 @@ func (c *capacity) setNode(node *api.Node) {
 		attributes["meta."+key] = value
 	}
 	reserved := cmp.Or(node.ReservedResources, new(api.NodeReservedResources))
-	c.nodes[node.ID] = &allocator.Node{
+	offered := &allocator.Node{
 		Id: node.ID, Name: node.Name, Datacenter: node.Datacenter, Class: node.NodeClass, Attributes: attributes,
 		Total: &allocator.Resources{
 			CpuMhz:   max(node.NodeResources.Cpu.CpuShares-int64(reserved.Cpu.CpuShares), 0),
 			MemoryMb: max(node.NodeResources.Memory.MemoryMB-int64(reserved.Memory.MemoryMB), 0),
 		},
 	}
+	offered.CoreMhz = coreMHz(node, offered.Total.CpuMhz)
+	offered.Devices, c.healthy[node.ID] = devicesOf(node)
+	c.nodes[node.ID] = offered
 	c.volumes[node.ID] = slices.Collect(maps.Keys(node.HostVolumes))
 	c.dirty[node.ID] = true
 }
@@ -108,6 +131,7 @@ func (c *capacity) setNode(node *api.Node) {
 func (c *capacity) removeNode(id string) {
 	delete(c.nodes, id)
 	delete(c.volumes, id)
+	delete(c.healthy, id)
 	c.dirty[id] = true
 }
 
@@ -121,8 +145,7 @@ func (c *capacity) setAlloc(a *alloc) {
 	used := use{job: a.job()}
 	for _, task := range a.AllocatedResources.Tasks {
 		if task != nil {
-			used.cpu += task.Cpu.CpuShares
-			used.memory += task.Memory.MemoryMB
+			used.add(task)
 		}
 	}
 	c.uses.put(a.NodeID, a.ID, used)
@@ -142,14 +165,30 @@ func (c *capacity) removeJob(job jobRef) {
 	}
 }
 
-func (c *capacity) available(node *allocator.Node) *allocator.Resources {
-	room := proto.CloneOf(node.Total)
+// deductOthers takes off a node whatever is used there that usher does not count itself.
+func (c *capacity) deductOthers(node *allocator.Node) {
+	room, taken := proto.CloneOf(node.Total), map[string]int64{}
 	for _, used := range c.uses[node.Id] {
-		if !c.placedOn(used.job, node.Id) {
-			room.CpuMhz, room.MemoryMb = max(room.CpuMhz-used.cpu, 0), max(room.MemoryMb-used.memory, 0)
+		granted := map[string]int64{}
+		if ours := c.ours(used.job); ours.GetNodeId() == node.Id {
+			for _, grant := range ours.Devices {
+				granted[grant.Name] += grant.Count
+			}
+		} else {
+			room.CpuMhz, room.MemoryMb = max(room.CpuMhz-used.cpu-used.cores*node.CoreMhz, 0), max(room.MemoryMb-used.memory, 0)
+		}
+		for _, held := range used.devices {
+			if c.healthy[node.Id][held] {
+				if granted[held.group]--; granted[held.group] < 0 {
+					taken[held.group]++
+				}
+			}
 		}
 	}
-	return room
+	node.Available = room
+	for _, device := range node.Devices {
+		device.Taken = min(taken[device.Name], device.Count)
+	}
 }
 
 // changes returns what differs from the last call, or nil. usher's own
@@ -165,7 +204,7 @@ func (c *capacity) changes() *allocator.Capacity {
 			}
 			continue
 		}
-		if node.Available = c.available(node); !proto.Equal(node, last) {
+		if c.deductOthers(node); !proto.Equal(node, last) {
 			c.reported[id] = proto.CloneOf(node)
 			change.Nodes = append(change.Nodes, c.reported[id])
 		}

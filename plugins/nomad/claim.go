@@ -33,7 +33,7 @@ func (t *tracker) claim(ctx context.Context) error {
 	}
 	t.noteDisconnect(work.Group.Disconnect)
 
-	node, err := t.chooseNode(ctx, job)
+	node, err := t.chooseNode(ctx, job, narrowDevices(work.Group, t.allocation.GetDevices()))
 	if err == nil && node == "" {
 		return t.withdraw(ctx)
 	} else if err == nil {
@@ -154,11 +154,11 @@ func (e *engine) invalid(ctx context.Context, ref jobRef, job *api.Job, refusal 
 // chooseNode returns usher's choice, unless the job needs something that the
 // node lacks and usher cannot see, such as a volume or a free port. Then Nomad
 // is asked about other nodes. It returns "" if none will do.
-func (t *tracker) chooseNode(ctx context.Context, job *api.Job) (string, error) {
+func (t *tracker) chooseNode(ctx context.Context, job *api.Job, devicesCounted bool) (string, error) {
 	s, group, chosen := t.session, job.TaskGroups[0], t.allocation.GetNodeId()
 	nodes := []string{chosen}
 	s.mu.Lock()
-	certain := s.capacity.runs(chosen, group) && !needsMoreThanRoom(group)
+	certain := s.capacity.runs(chosen, group) && devicesCounted && !needsMoreThanRoom(group)
 	if !certain {
 		nodes = append(nodes, s.capacity.alternatives(chosen, group)...)
 	}

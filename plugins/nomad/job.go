@@ -166,6 +166,6 @@ func needsMoreThanRoom(group *api.TaskGroup) bool {
 	return len(group.Volumes) > 0 || len(group.Networks) > 0 || len(group.Services) > 0 ||
 		slices.ContainsFunc(group.Tasks, func(task *api.Task) bool {
 			return task.Vault != nil || len(task.Services) > 0 ||
-				task.Resources != nil && (len(task.Resources.Devices) > 0 || len(task.Resources.Networks) > 0)
+				task.Resources != nil && len(task.Resources.Networks) > 0
 		})
 }

@@ -31,7 +31,7 @@ func (n *nomad) Configure(_ context.Context, block base.Config) (*allocator.Capa
 		return nil, err
 	}
 	// Nomad places each job alone, so it could start a part of a gang.
-	return &allocator.Capabilities{Drivers: []string{"*"}, Features: []string{"*"}, ChoosesNodes: true}, nil
+	return &allocator.Capabilities{Drivers: []string{"*"}, Features: []string{"*"}, ChoosesNodes: true, ReportsDevices: true}, nil
 }
 
 func (n *nomad) Run(ctx context.Context, link allocator.Session) error {

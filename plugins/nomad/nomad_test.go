@@ -73,7 +73,9 @@ func TestCapacityChanges(t *testing.T) {
 		return &alloc{ID: job, JobID: job, NodeID: node, ClientStatus: status,
 			AllocatedResources: &api.AllocatedResources{Tasks: map[string]*api.AllocatedTaskResources{"t": task}}}
 	}
-	c := newCapacity("batch", func(job jobRef, node string) bool { return job.id == "ours" && node == "n1" })
+	c := newCapacity("batch", func(job jobRef) *allocator.Allocation {
+		return map[string]*allocator.Allocation{"ours": {NodeId: "n1"}}[job.id]
+	})
 	expect := func(want map[string]int64) {
 		t.Helper()
 		got, change := map[string]int64{}, c.changes()

@@ -61,9 +61,11 @@ func newSession(c config, engine *engine, link allocator.Session) *session {
 		doubt:  make(chan struct{}, 1), surveyed: make(chan struct{}),
 		trackers: map[string]*tracker{}, finished: map[string]finish{},
 	}
-	s.capacity = newCapacity(c.NodePool, func(job jobRef, node string) bool {
-		t := s.tracking(job)
-		return t != nil && t.allocation.GetNodeId() == node
+	s.capacity = newCapacity(c.NodePool, func(job jobRef) *allocator.Allocation {
+		if t := s.tracking(job); t != nil {
+			return t.allocation
+		}
+		return nil
 	})
 	return s
 }
