@@ -64,12 +64,16 @@ func TestHadoop(t *testing.T) {
 	t.Run("Failures", c.failures)
 }
 
-func startCluster(t testing.TB) cluster {
+func needHadoop(t testing.TB) {
 	if program := hadoop.Missing(); program != "" && os.Getenv("CI") == "true" {
 		t.Fatalf("Hadoop needs %s", program)
 	} else if program != "" {
 		t.Skipf("Hadoop needs %s", program)
 	}
+}
+
+func startCluster(t testing.TB) cluster {
+	needHadoop(t)
 	dir := testbinary.TempDir(t)
 	probePath := dir + "/probe"
 	output, err := exec.Command("go", "build", "-o", probePath, "../../plugins/internal/yarn/probe").CombinedOutput()

@@ -56,6 +56,7 @@ func launchContext(allocation *allocator.Allocation, task *allocator.Task) (*pro
 	s := &script{mark: rand.Text()}
 	root := s.later("root")
 	env := workload.NewEnv(allocation, task, workload.Place{
+		Node:       &allocator.Node{CoreMhz: allocation.GetResources().GetCpuMhz() / max(task.Cores, 1)}, // It is the only task.
 		AllocDir:   root + "/alloc",
 		TaskDir:    root + "/local",
 		SecretsDir: root + "/secrets",

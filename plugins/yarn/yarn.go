@@ -31,9 +31,10 @@ func (y *yarn) Configure(_ context.Context, block base.Config) (_ *allocator.Cap
 		return nil, err
 	}
 	return &allocator.Capabilities{
-		Drivers:    []string{"raw_exec"},
-		Features:   []string{"artifact", "artifact.options", "config.work_dir"},
-		ReadsTasks: true,
+		Drivers:        []string{"raw_exec"},
+		Features:       []string{"artifact", "artifact.options", "config.work_dir", "cores", "device"},
+		ReportsDevices: true,
+		ReadsTasks:     true,
 	}, nil
 }
 

@@ -13,6 +13,7 @@ import (
 const (
 	maxNodes      = 50_000
 	maxNodeVcores = 40_000
+	maxNodeGPUs   = 1024
 	maxNodeMB     = 1 << 30
 )
 
@@ -20,6 +21,7 @@ type block struct {
 	Nodes         int           `hcl:"nodes,optional"`
 	NodeCPU       int64         `hcl:"node_cpu,optional"`
 	NodeMemory    int64         `hcl:"node_memory,optional"`
+	NodeGPUs      int64         `hcl:"node_gpus,optional"`
 	WorkDir       string        `hcl:"work_dir,optional"`
 	Heartbeat     time.Duration `hcl:"heartbeat_interval,optional"`
 	MHzPerVcore   int64         `hcl:"mhz_per_vcore,optional"`
@@ -53,6 +55,7 @@ func readSettings(config base.Config) (settings, error) {
 	master := appmaster.Config{
 		Queue: sim.Queue, Heartbeat: b.Heartbeat, Brisk: b.Heartbeat / 10,
 		MHzPerVcore: b.MHzPerVcore, MinimumMB: b.MinimumMemory, StepMB: b.MinimumMemory,
+		CoreMHz: max(b.MHzPerVcore, 1000), // By default its vcores are far less than a core, so that small jobs stay small.
 	}
 	if err := master.Check(config, b.WorkDir); err != nil {
 		return settings{}, err
@@ -62,7 +65,8 @@ func readSettings(config base.Config) (settings, error) {
 	}
 	return settings{workDir: b.WorkDir, master: master, cluster: sim.Config{
 		Hardware: sim.Hardware{
-			Nodes: b.Nodes, NodeMB: b.NodeMemory, NodeVcores: int32(b.NodeCPU / b.MHzPerVcore), MinimumMB: b.MinimumMemory, CountsCPU: true,
+			Nodes: b.Nodes, NodeMB: b.NodeMemory, NodeVcores: int32(b.NodeCPU / b.MHzPerVcore), NodeGPUs: b.NodeGPUs,
+			MinimumMB: b.MinimumMemory, CountsCPU: true,
 		},
 		Seed:          b.Seed,
 		GrantInterval: time.Millisecond,
@@ -94,6 +98,7 @@ func (b block) check(config base.Config) error {
 	between("nodes", int64(b.Nodes), 1, maxNodes, "")
 	between("node_cpu", b.NodeCPU, b.MHzPerVcore, maxNodeVcores*b.MHzPerVcore, " MHz, given mhz_per_vcore")
 	between("node_memory", b.NodeMemory, b.MinimumMemory, maxNodeMB, " MB, given minimum_memory")
+	between("node_gpus", b.NodeGPUs, 0, maxNodeGPUs, "")
 	delay("grant_delay", b.GrantDelay)
 	share("slow_launches", b.SlowLaunches)
 	delay("launch_delay", b.LaunchDelay)

@@ -41,7 +41,7 @@ func (y *yarnsim) Configure(_ context.Context, block base.Config) (_ *allocator.
 		return nil, err
 	}
 	// Since nothing runs, any job will do.
-	return &allocator.Capabilities{Drivers: []string{"*"}, Features: []string{"*"}, ReadsTasks: true}, nil
+	return &allocator.Capabilities{Drivers: []string{"*"}, Features: []string{"*"}, ReadsTasks: true, ReportsDevices: true}, nil
 }
 
 func (y *yarnsim) Run(ctx context.Context, session allocator.Session) error {

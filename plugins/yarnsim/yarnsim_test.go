@@ -46,7 +46,7 @@ func task(duration, exitCode string) *nomad.Task {
 func TestConformance(t *testing.T) {
 	conformance.Run(t, func(t *testing.T) conformance.Engine {
 		t.Parallel()
-		return engine(t, "")
+		return engine(t, "node_gpus = 2")
 	})
 }
 
@@ -145,4 +145,26 @@ func BenchmarkShortTasks(b *testing.B) {
 		}
 	}
 	b.ReportMetric(float64(1000*b.N)/b.Elapsed().Seconds(), "tasks/s")
+}
+
+func TestGPUsAndCores(t *testing.T) {
+	t.Parallel()
+	r := conformance.NewRig(t, engine(t, "nodes = 3\nnode_gpus = 4"))
+	r.Lead()
+	pool := r.Nodes()[0]
+	require.Equal(t, "nvidia/gpu", pool.Devices[0].Name)
+	require.Equal(t, []int64{12, 4, 1000}, []int64{pool.Devices[0].Count, pool.Largest.Devices["gpu"], pool.CoreMhz})
+	run := func(gpus uint64) string {
+		task := task("1h", "")
+		task.Resources = &nomad.Resources{Cores: new(2), Devices: []*nomad.RequestedDevice{{Name: "gpu", Count: &gpus}}}
+		allocation := r.Place(task)
+		r.Start(allocation)
+		return allocation.Id
+	}
+	nodes := map[string]bool{}
+	for _, id := range []string{run(3), run(3), run(3)} {
+		nodes[r.Await(id, allocator.State_STATE_RUNNING).Details["node"]] = true
+	}
+	require.Len(t, nodes, 3)
+	require.Regexp(t, "needs .* and 5 GPUs, .* has .* and 4 GPUs", r.Await(run(5), allocator.State_STATE_WITHDRAWN).Message)
 }

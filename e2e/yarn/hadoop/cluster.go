@@ -25,6 +25,8 @@ type Options struct {
 	// Nodes is the number of NodeManagers, each with NodeMemoryMB.
 	Nodes        int
 	NodeMemoryMB int
+	// NodeGPUs is how many GPUs each one declares. With any, the scheduler counts them and vcores.
+	NodeGPUs int
 	// Properties are added to yarn-site.xml, and override what is there.
 	Properties map[string]string
 	// NodeProperties are added for the NodeManagers alone.
@@ -87,7 +89,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	}
 	c.ClientAddress, c.SchedulerAddress, c.WebAddress = addresses[0], addresses[1], addresses[2]
 	shared := managerProperties(c.options, addresses[:managerPorts])
-	if err := writeConf(c.ConfDir, shared, c.options.Properties); err != nil {
+	if err := writeConf(c.ConfDir, c.options.NodeGPUs, shared, c.options.Properties); err != nil {
 		return err
 	}
 	if err := errors.Join(c.compileLevelDB(ctx), c.startManager()); err != nil {
@@ -99,7 +101,7 @@ func (c *Cluster) start(ctx context.Context) error {
 			host = fmt.Sprint("127.0.0.", i+1)
 		}
 		own := nodeProperties(dir, host, c.options, addresses[managerPorts+nodePorts*i:])
-		if err := writeConf(dir, shared, own, c.options.Properties, c.options.NodeProperties); err != nil {
+		if err := writeConf(dir, c.options.NodeGPUs, shared, own, c.options.Properties, c.options.NodeProperties); err != nil {
 			return err
 		}
 		node, err := c.launchNode(i)

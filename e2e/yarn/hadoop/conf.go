@@ -99,15 +99,22 @@ const (
 )
 
 // writeConf fills a configuration folder. Later layers override earlier ones.
-func writeConf(dir string, layers ...map[string]string) error {
+func writeConf(dir string, gpus int, layers ...map[string]string) error {
 	site := map[string]string{}
 	for _, layer := range layers {
 		maps.Copy(site, layer)
 	}
+	scheduler, types, node := maps.Clone(schedulerProperties), map[string]string{}, map[string]string{}
+	if gpus > 0 {
+		scheduler["yarn.scheduler.capacity.resource-calculator"] = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
+		types["yarn.resource-types"], node["yarn.nodemanager.resource-type.yarn.io/gpu"] = "yarn.io/gpu", strconv.Itoa(gpus)
+	}
 	return errors.Join(
 		os.MkdirAll(dir, 0o755),
+		writeProperties(filepath.Join(dir, "resource-types.xml"), types),
+		writeProperties(filepath.Join(dir, "node-resources.xml"), node),
 		writeProperties(filepath.Join(dir, "yarn-site.xml"), site),
-		writeProperties(filepath.Join(dir, "capacity-scheduler.xml"), schedulerProperties),
+		writeProperties(filepath.Join(dir, "capacity-scheduler.xml"), scheduler),
 		os.WriteFile(filepath.Join(dir, "log4j.properties"), []byte(logging), 0o644),
 		os.WriteFile(filepath.Join(dir, "hadoop-metrics2.properties"), []byte(metrics), 0o644),
 	)

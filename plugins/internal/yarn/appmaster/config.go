@@ -18,6 +18,8 @@ type Config struct {
 	// After any news they come every Brisk, and slow down from there.
 	Heartbeat, Brisk time.Duration
 	MHzPerVcore      int64
+	// CoreMHz is what a job gets for each core that it asks for. It defaults to one vcore.
+	CoreMHz int64
 	// MinimumMB and StepMB are how the scheduler rounds, which it does not tell.
 	MinimumMB, StepMB int64
 	// Prepare says how to run an allocation.

@@ -1,43 +1,12 @@
 package appmaster
 
 import (
-	"fmt"
-	"math"
+	"cmp"
 	"time"
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/internal/yarn/protocol"
 )
-
-// size is an amount of what YARN allocates.
-type size struct {
-	memoryMB, vcores int64
-}
-
-func sizeOf(r *protocol.Resource) size {
-	return size{max(r.GetMemoryMb(), 0), int64(max(r.GetVcores(), 0))}
-}
-
-func (s size) resource() *protocol.Resource {
-	return &protocol.Resource{MemoryMb: s.memoryMB, Vcores: int32(s.vcores)}
-}
-
-func (s size) plus(o size) size    { return size{s.memoryMB + o.memoryMB, s.vcores + o.vcores} }
-func (s size) minus(o size) size   { return size{s.memoryMB - o.memoryMB, s.vcores - o.vcores} }
-func (s size) atMost(o size) size  { return size{min(s.memoryMB, o.memoryMB), min(s.vcores, o.vcores)} }
-func (s size) atLeast(o size) size { return size{max(s.memoryMB, o.memoryMB), max(s.vcores, o.vcores)} }
-func (s size) within(o size) bool  { return s.atMost(o) == s }
-func (s size) String() string      { return fmt.Sprintf("%d MB and %d vcores", s.memoryMB, s.vcores) }
-
-// sizeFor rounds as YARN will, so that tasks of nearly one size share an ask.
-func (c Config) sizeFor(r *allocator.Resources) size {
-	steps := func(amount, step int64) int64 { return (min(max(amount, 1), math.MaxInt32) + step - 1) / step }
-	return size{steps(max(r.GetMemoryMb(), c.MinimumMB), c.StepMB) * c.StepMB, steps(r.GetCpuMhz(), c.MHzPerVcore)}
-}
-
-func (c Config) resources(s size) *allocator.Resources {
-	return &allocator.Resources{CpuMhz: s.vcores * c.MHzPerVcore, MemoryMb: s.memoryMB}
-}
 
 // pool is what is known of the room on the cluster.
 type pool struct {
@@ -124,14 +93,21 @@ func (m *Master) showPool() {
 		return
 	}
 	m.shown = o
+	node := &allocator.Node{
+		Id:        "yarn",
+		Name:      "YARN queue " + m.config.Queue,
+		Total:     m.config.resources(o.total),
+		Available: m.config.resources(o.available),
+		Largest:   m.config.resources(o.largest),
+		CoreMhz:   cmp.Or(m.config.CoreMHz, m.config.MHzPerVcore),
+	}
+	// A scheduler that counts only memory would give one card to any number of containers.
+	if o.countsCPU && o.total.gpus > 0 {
+		node.Devices = []*allocator.Device{{Name: gpuName, Count: o.total.gpus, Taken: o.total.gpus - o.available.gpus}}
+		node.Largest.Devices = map[string]int64{gpuType: o.largest.gpus}
+	}
 	m.outbox.capacity = &allocator.Capacity{
-		Nodes: []*allocator.Node{{
-			Id:        "yarn",
-			Name:      "YARN queue " + m.config.Queue,
-			Total:     m.config.resources(o.total),
-			Available: m.config.resources(o.available),
-			Largest:   m.config.resources(o.largest),
-		}},
+		Nodes:   []*allocator.Node{node},
 		Minimum: m.config.resources(rounding.plus(size{memoryMB: m.config.MinimumMB})),
 		Step:    m.config.resources(rounding.plus(size{memoryMB: m.config.StepMB})),
 	}

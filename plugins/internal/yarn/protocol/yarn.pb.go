@@ -483,9 +483,11 @@ func (x *NodeID) GetPort() int32 {
 }
 
 type Resource struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	MemoryMb      int64                  `protobuf:"varint,1,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
-	Vcores        int32                  `protobuf:"varint,2,opt,name=vcores,proto3" json:"vcores,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	MemoryMb int64                  `protobuf:"varint,1,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
+	Vcores   int32                  `protobuf:"varint,2,opt,name=vcores,proto3" json:"vcores,omitempty"`
+	// Since Hadoop 2.10. YARN passes over a name that is not among its resource types.
+	Named         []*Resource_Named `protobuf:"bytes,3,rep,name=named,proto3" json:"named,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -532,6 +534,13 @@ func (x *Resource) GetVcores() int32 {
 		return x.Vcores
 	}
 	return 0
+}
+
+func (x *Resource) GetNamed() []*Resource_Named {
+	if x != nil {
+		return x.Named
+	}
+	return nil
 }
 
 type Priority struct {
@@ -2687,6 +2696,58 @@ func (x *RecordResponse) GetExitCode() int32 {
 	return 0
 }
 
+type Resource_Named struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Amount        int64                  `protobuf:"varint,2,opt,name=amount,proto3" json:"amount,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Resource_Named) Reset() {
+	*x = Resource_Named{}
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resource_Named) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resource_Named) ProtoMessage() {}
+
+func (x *Resource_Named) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resource_Named.ProtoReflect.Descriptor instead.
+func (*Resource_Named) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{4, 0}
+}
+
+func (x *Resource_Named) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Resource_Named) GetAmount() int64 {
+	if x != nil {
+		return x.Amount
+	}
+	return 0
+}
+
 type Failure_Exception struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Message       string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
@@ -2697,7 +2758,7 @@ type Failure_Exception struct {
 
 func (x *Failure_Exception) Reset() {
 	*x = Failure_Exception{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[46]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2709,7 +2770,7 @@ func (x *Failure_Exception) String() string {
 func (*Failure_Exception) ProtoMessage() {}
 
 func (x *Failure_Exception) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[46]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2756,7 +2817,7 @@ type SubmitRequest_Submission struct {
 
 func (x *SubmitRequest_Submission) Reset() {
 	*x = SubmitRequest_Submission{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[47]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2768,7 +2829,7 @@ func (x *SubmitRequest_Submission) String() string {
 func (*SubmitRequest_Submission) ProtoMessage() {}
 
 func (x *SubmitRequest_Submission) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[47]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2842,7 +2903,7 @@ type Preemption_Strict struct {
 
 func (x *Preemption_Strict) Reset() {
 	*x = Preemption_Strict{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[48]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2854,7 +2915,7 @@ func (x *Preemption_Strict) String() string {
 func (*Preemption_Strict) ProtoMessage() {}
 
 func (x *Preemption_Strict) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[48]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2886,7 +2947,7 @@ type Preemption_Negotiable struct {
 
 func (x *Preemption_Negotiable) Reset() {
 	*x = Preemption_Negotiable{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[49]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2898,7 +2959,7 @@ func (x *Preemption_Negotiable) String() string {
 func (*Preemption_Negotiable) ProtoMessage() {}
 
 func (x *Preemption_Negotiable) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[49]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2931,7 +2992,7 @@ type StartRequest_Start struct {
 
 func (x *StartRequest_Start) Reset() {
 	*x = StartRequest_Start{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[50]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2943,7 +3004,7 @@ func (x *StartRequest_Start) String() string {
 func (*StartRequest_Start) ProtoMessage() {}
 
 func (x *StartRequest_Start) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[50]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2990,10 +3051,14 @@ const file_plugins_internal_yarn_protocol_yarn_proto_rawDesc = "" +
 	"\x02id\x18\x03 \x01(\x03R\x02id\"0\n" +
 	"\x06NodeID\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
-	"\x04port\x18\x02 \x01(\x05R\x04port\"?\n" +
+	"\x04port\x18\x02 \x01(\x05R\x04port\"\xa6\x01\n" +
 	"\bResource\x12\x1b\n" +
 	"\tmemory_mb\x18\x01 \x01(\x03R\bmemoryMb\x12\x16\n" +
-	"\x06vcores\x18\x02 \x01(\x05R\x06vcores\"&\n" +
+	"\x06vcores\x18\x02 \x01(\x05R\x06vcores\x120\n" +
+	"\x05named\x18\x03 \x03(\v2\x1a.usher.yarn.Resource.NamedR\x05named\x1a3\n" +
+	"\x05Named\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06amount\x18\x02 \x01(\x03R\x06amount\"&\n" +
 	"\bPriority\x12\x1a\n" +
 	"\bpriority\x18\x01 \x01(\x05R\bpriority\"\x82\x01\n" +
 	"\x05Token\x12\x1e\n" +
@@ -3223,7 +3288,7 @@ func file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP() []byte {
 }
 
 var file_plugins_internal_yarn_protocol_yarn_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_plugins_internal_yarn_protocol_yarn_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
+var file_plugins_internal_yarn_protocol_yarn_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_plugins_internal_yarn_protocol_yarn_proto_goTypes = []any{
 	(NodeReport_State)(0),            // 0: usher.yarn.NodeReport.State
 	(LocalResource_Type)(0),          // 1: usher.yarn.LocalResource.Type
@@ -3274,84 +3339,86 @@ var file_plugins_internal_yarn_protocol_yarn_proto_goTypes = []any{
 	(*StatusResponse)(nil),           // 46: usher.yarn.StatusResponse
 	(*RecordRequest)(nil),            // 47: usher.yarn.RecordRequest
 	(*RecordResponse)(nil),           // 48: usher.yarn.RecordResponse
-	nil,                              // 49: usher.yarn.LaunchContext.ResourcesEntry
-	nil,                              // 50: usher.yarn.LaunchContext.EnvironmentEntry
-	(*Failure_Exception)(nil),        // 51: usher.yarn.Failure.Exception
-	(*SubmitRequest_Submission)(nil), // 52: usher.yarn.SubmitRequest.Submission
-	(*Preemption_Strict)(nil),        // 53: usher.yarn.Preemption.Strict
-	(*Preemption_Negotiable)(nil),    // 54: usher.yarn.Preemption.Negotiable
-	(*StartRequest_Start)(nil),       // 55: usher.yarn.StartRequest.Start
+	(*Resource_Named)(nil),           // 49: usher.yarn.Resource.Named
+	nil,                              // 50: usher.yarn.LaunchContext.ResourcesEntry
+	nil,                              // 51: usher.yarn.LaunchContext.EnvironmentEntry
+	(*Failure_Exception)(nil),        // 52: usher.yarn.Failure.Exception
+	(*SubmitRequest_Submission)(nil), // 53: usher.yarn.SubmitRequest.Submission
+	(*Preemption_Strict)(nil),        // 54: usher.yarn.Preemption.Strict
+	(*Preemption_Negotiable)(nil),    // 55: usher.yarn.Preemption.Negotiable
+	(*StartRequest_Start)(nil),       // 56: usher.yarn.StartRequest.Start
 }
 var file_plugins_internal_yarn_protocol_yarn_proto_depIdxs = []int32{
 	5,  // 0: usher.yarn.AttemptID.application:type_name -> usher.yarn.ApplicationID
 	6,  // 1: usher.yarn.ContainerID.attempt:type_name -> usher.yarn.AttemptID
-	8,  // 2: usher.yarn.NodeToken.node:type_name -> usher.yarn.NodeID
-	11, // 3: usher.yarn.NodeToken.token:type_name -> usher.yarn.Token
-	10, // 4: usher.yarn.Ask.priority:type_name -> usher.yarn.Priority
-	9,  // 5: usher.yarn.Ask.size:type_name -> usher.yarn.Resource
-	7,  // 6: usher.yarn.Container.id:type_name -> usher.yarn.ContainerID
-	8,  // 7: usher.yarn.Container.node:type_name -> usher.yarn.NodeID
-	9,  // 8: usher.yarn.Container.size:type_name -> usher.yarn.Resource
-	11, // 9: usher.yarn.Container.token:type_name -> usher.yarn.Token
-	7,  // 10: usher.yarn.ContainerStatus.id:type_name -> usher.yarn.ContainerID
-	7,  // 11: usher.yarn.ContainerReport.id:type_name -> usher.yarn.ContainerID
-	8,  // 12: usher.yarn.NodeReport.id:type_name -> usher.yarn.NodeID
-	9,  // 13: usher.yarn.NodeReport.capacity:type_name -> usher.yarn.Resource
-	0,  // 14: usher.yarn.NodeReport.state:type_name -> usher.yarn.NodeReport.State
-	18, // 15: usher.yarn.LocalResource.url:type_name -> usher.yarn.URL
-	1,  // 16: usher.yarn.LocalResource.type:type_name -> usher.yarn.LocalResource.Type
-	2,  // 17: usher.yarn.LocalResource.visibility:type_name -> usher.yarn.LocalResource.Visibility
-	49, // 18: usher.yarn.LaunchContext.resources:type_name -> usher.yarn.LaunchContext.ResourcesEntry
-	50, // 19: usher.yarn.LaunchContext.environment:type_name -> usher.yarn.LaunchContext.EnvironmentEntry
-	7,  // 20: usher.yarn.Failure.id:type_name -> usher.yarn.ContainerID
-	51, // 21: usher.yarn.Failure.exception:type_name -> usher.yarn.Failure.Exception
-	3,  // 22: usher.yarn.ApplicationReport.state:type_name -> usher.yarn.ApplicationReport.State
-	6,  // 23: usher.yarn.ApplicationReport.attempt:type_name -> usher.yarn.AttemptID
-	11, // 24: usher.yarn.ApplicationReport.token:type_name -> usher.yarn.Token
-	5,  // 25: usher.yarn.NewApplicationResponse.application:type_name -> usher.yarn.ApplicationID
-	52, // 26: usher.yarn.SubmitRequest.submission:type_name -> usher.yarn.SubmitRequest.Submission
-	5,  // 27: usher.yarn.ReportRequest.application:type_name -> usher.yarn.ApplicationID
-	22, // 28: usher.yarn.ReportResponse.report:type_name -> usher.yarn.ApplicationReport
-	5,  // 29: usher.yarn.KillRequest.application:type_name -> usher.yarn.ApplicationID
-	0,  // 30: usher.yarn.NodesRequest.states:type_name -> usher.yarn.NodeReport.State
-	17, // 31: usher.yarn.NodesResponse.nodes:type_name -> usher.yarn.NodeReport
-	6,  // 32: usher.yarn.ContainersRequest.attempt:type_name -> usher.yarn.AttemptID
-	16, // 33: usher.yarn.ContainersResponse.containers:type_name -> usher.yarn.ContainerReport
-	9,  // 34: usher.yarn.RegisterResponse.maximum:type_name -> usher.yarn.Resource
-	14, // 35: usher.yarn.RegisterResponse.containers:type_name -> usher.yarn.Container
-	12, // 36: usher.yarn.RegisterResponse.node_tokens:type_name -> usher.yarn.NodeToken
-	4,  // 37: usher.yarn.RegisterResponse.counted:type_name -> usher.yarn.RegisterResponse.Counted
-	13, // 38: usher.yarn.AllocateRequest.asks:type_name -> usher.yarn.Ask
-	7,  // 39: usher.yarn.AllocateRequest.releases:type_name -> usher.yarn.ContainerID
-	38, // 40: usher.yarn.AllocateRequest.blacklist:type_name -> usher.yarn.Blacklist
-	14, // 41: usher.yarn.AllocateResponse.granted:type_name -> usher.yarn.Container
-	15, // 42: usher.yarn.AllocateResponse.completed:type_name -> usher.yarn.ContainerStatus
-	9,  // 43: usher.yarn.AllocateResponse.headroom:type_name -> usher.yarn.Resource
-	17, // 44: usher.yarn.AllocateResponse.updated_nodes:type_name -> usher.yarn.NodeReport
-	40, // 45: usher.yarn.AllocateResponse.preemption:type_name -> usher.yarn.Preemption
-	12, // 46: usher.yarn.AllocateResponse.node_tokens:type_name -> usher.yarn.NodeToken
-	11, // 47: usher.yarn.AllocateResponse.token:type_name -> usher.yarn.Token
-	53, // 48: usher.yarn.Preemption.strict:type_name -> usher.yarn.Preemption.Strict
-	54, // 49: usher.yarn.Preemption.negotiable:type_name -> usher.yarn.Preemption.Negotiable
-	55, // 50: usher.yarn.StartRequest.starts:type_name -> usher.yarn.StartRequest.Start
-	21, // 51: usher.yarn.StartResponse.failures:type_name -> usher.yarn.Failure
-	7,  // 52: usher.yarn.StopRequest.ids:type_name -> usher.yarn.ContainerID
-	21, // 53: usher.yarn.StopResponse.failures:type_name -> usher.yarn.Failure
-	7,  // 54: usher.yarn.StatusRequest.ids:type_name -> usher.yarn.ContainerID
-	21, // 55: usher.yarn.StatusResponse.failures:type_name -> usher.yarn.Failure
-	7,  // 56: usher.yarn.RecordRequest.id:type_name -> usher.yarn.ContainerID
-	19, // 57: usher.yarn.LaunchContext.ResourcesEntry.value:type_name -> usher.yarn.LocalResource
-	5,  // 58: usher.yarn.SubmitRequest.Submission.application:type_name -> usher.yarn.ApplicationID
-	20, // 59: usher.yarn.SubmitRequest.Submission.master_container:type_name -> usher.yarn.LaunchContext
-	16, // 60: usher.yarn.Preemption.Strict.containers:type_name -> usher.yarn.ContainerReport
-	16, // 61: usher.yarn.Preemption.Negotiable.containers:type_name -> usher.yarn.ContainerReport
-	20, // 62: usher.yarn.StartRequest.Start.context:type_name -> usher.yarn.LaunchContext
-	11, // 63: usher.yarn.StartRequest.Start.token:type_name -> usher.yarn.Token
-	64, // [64:64] is the sub-list for method output_type
-	64, // [64:64] is the sub-list for method input_type
-	64, // [64:64] is the sub-list for extension type_name
-	64, // [64:64] is the sub-list for extension extendee
-	0,  // [0:64] is the sub-list for field type_name
+	49, // 2: usher.yarn.Resource.named:type_name -> usher.yarn.Resource.Named
+	8,  // 3: usher.yarn.NodeToken.node:type_name -> usher.yarn.NodeID
+	11, // 4: usher.yarn.NodeToken.token:type_name -> usher.yarn.Token
+	10, // 5: usher.yarn.Ask.priority:type_name -> usher.yarn.Priority
+	9,  // 6: usher.yarn.Ask.size:type_name -> usher.yarn.Resource
+	7,  // 7: usher.yarn.Container.id:type_name -> usher.yarn.ContainerID
+	8,  // 8: usher.yarn.Container.node:type_name -> usher.yarn.NodeID
+	9,  // 9: usher.yarn.Container.size:type_name -> usher.yarn.Resource
+	11, // 10: usher.yarn.Container.token:type_name -> usher.yarn.Token
+	7,  // 11: usher.yarn.ContainerStatus.id:type_name -> usher.yarn.ContainerID
+	7,  // 12: usher.yarn.ContainerReport.id:type_name -> usher.yarn.ContainerID
+	8,  // 13: usher.yarn.NodeReport.id:type_name -> usher.yarn.NodeID
+	9,  // 14: usher.yarn.NodeReport.capacity:type_name -> usher.yarn.Resource
+	0,  // 15: usher.yarn.NodeReport.state:type_name -> usher.yarn.NodeReport.State
+	18, // 16: usher.yarn.LocalResource.url:type_name -> usher.yarn.URL
+	1,  // 17: usher.yarn.LocalResource.type:type_name -> usher.yarn.LocalResource.Type
+	2,  // 18: usher.yarn.LocalResource.visibility:type_name -> usher.yarn.LocalResource.Visibility
+	50, // 19: usher.yarn.LaunchContext.resources:type_name -> usher.yarn.LaunchContext.ResourcesEntry
+	51, // 20: usher.yarn.LaunchContext.environment:type_name -> usher.yarn.LaunchContext.EnvironmentEntry
+	7,  // 21: usher.yarn.Failure.id:type_name -> usher.yarn.ContainerID
+	52, // 22: usher.yarn.Failure.exception:type_name -> usher.yarn.Failure.Exception
+	3,  // 23: usher.yarn.ApplicationReport.state:type_name -> usher.yarn.ApplicationReport.State
+	6,  // 24: usher.yarn.ApplicationReport.attempt:type_name -> usher.yarn.AttemptID
+	11, // 25: usher.yarn.ApplicationReport.token:type_name -> usher.yarn.Token
+	5,  // 26: usher.yarn.NewApplicationResponse.application:type_name -> usher.yarn.ApplicationID
+	53, // 27: usher.yarn.SubmitRequest.submission:type_name -> usher.yarn.SubmitRequest.Submission
+	5,  // 28: usher.yarn.ReportRequest.application:type_name -> usher.yarn.ApplicationID
+	22, // 29: usher.yarn.ReportResponse.report:type_name -> usher.yarn.ApplicationReport
+	5,  // 30: usher.yarn.KillRequest.application:type_name -> usher.yarn.ApplicationID
+	0,  // 31: usher.yarn.NodesRequest.states:type_name -> usher.yarn.NodeReport.State
+	17, // 32: usher.yarn.NodesResponse.nodes:type_name -> usher.yarn.NodeReport
+	6,  // 33: usher.yarn.ContainersRequest.attempt:type_name -> usher.yarn.AttemptID
+	16, // 34: usher.yarn.ContainersResponse.containers:type_name -> usher.yarn.ContainerReport
+	9,  // 35: usher.yarn.RegisterResponse.maximum:type_name -> usher.yarn.Resource
+	14, // 36: usher.yarn.RegisterResponse.containers:type_name -> usher.yarn.Container
+	12, // 37: usher.yarn.RegisterResponse.node_tokens:type_name -> usher.yarn.NodeToken
+	4,  // 38: usher.yarn.RegisterResponse.counted:type_name -> usher.yarn.RegisterResponse.Counted
+	13, // 39: usher.yarn.AllocateRequest.asks:type_name -> usher.yarn.Ask
+	7,  // 40: usher.yarn.AllocateRequest.releases:type_name -> usher.yarn.ContainerID
+	38, // 41: usher.yarn.AllocateRequest.blacklist:type_name -> usher.yarn.Blacklist
+	14, // 42: usher.yarn.AllocateResponse.granted:type_name -> usher.yarn.Container
+	15, // 43: usher.yarn.AllocateResponse.completed:type_name -> usher.yarn.ContainerStatus
+	9,  // 44: usher.yarn.AllocateResponse.headroom:type_name -> usher.yarn.Resource
+	17, // 45: usher.yarn.AllocateResponse.updated_nodes:type_name -> usher.yarn.NodeReport
+	40, // 46: usher.yarn.AllocateResponse.preemption:type_name -> usher.yarn.Preemption
+	12, // 47: usher.yarn.AllocateResponse.node_tokens:type_name -> usher.yarn.NodeToken
+	11, // 48: usher.yarn.AllocateResponse.token:type_name -> usher.yarn.Token
+	54, // 49: usher.yarn.Preemption.strict:type_name -> usher.yarn.Preemption.Strict
+	55, // 50: usher.yarn.Preemption.negotiable:type_name -> usher.yarn.Preemption.Negotiable
+	56, // 51: usher.yarn.StartRequest.starts:type_name -> usher.yarn.StartRequest.Start
+	21, // 52: usher.yarn.StartResponse.failures:type_name -> usher.yarn.Failure
+	7,  // 53: usher.yarn.StopRequest.ids:type_name -> usher.yarn.ContainerID
+	21, // 54: usher.yarn.StopResponse.failures:type_name -> usher.yarn.Failure
+	7,  // 55: usher.yarn.StatusRequest.ids:type_name -> usher.yarn.ContainerID
+	21, // 56: usher.yarn.StatusResponse.failures:type_name -> usher.yarn.Failure
+	7,  // 57: usher.yarn.RecordRequest.id:type_name -> usher.yarn.ContainerID
+	19, // 58: usher.yarn.LaunchContext.ResourcesEntry.value:type_name -> usher.yarn.LocalResource
+	5,  // 59: usher.yarn.SubmitRequest.Submission.application:type_name -> usher.yarn.ApplicationID
+	20, // 60: usher.yarn.SubmitRequest.Submission.master_container:type_name -> usher.yarn.LaunchContext
+	16, // 61: usher.yarn.Preemption.Strict.containers:type_name -> usher.yarn.ContainerReport
+	16, // 62: usher.yarn.Preemption.Negotiable.containers:type_name -> usher.yarn.ContainerReport
+	20, // 63: usher.yarn.StartRequest.Start.context:type_name -> usher.yarn.LaunchContext
+	11, // 64: usher.yarn.StartRequest.Start.token:type_name -> usher.yarn.Token
+	65, // [65:65] is the sub-list for method output_type
+	65, // [65:65] is the sub-list for method input_type
+	65, // [65:65] is the sub-list for extension type_name
+	65, // [65:65] is the sub-list for extension extendee
+	0,  // [0:65] is the sub-list for field type_name
 }
 
 func init() { file_plugins_internal_yarn_protocol_yarn_proto_init() }
@@ -3368,7 +3435,7 @@ func file_plugins_internal_yarn_protocol_yarn_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_internal_yarn_protocol_yarn_proto_rawDesc), len(file_plugins_internal_yarn_protocol_yarn_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   51,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -14,6 +14,7 @@ type ask struct {
 	RequestID int64
 	MB        int64
 	Vcores    int32
+	GPUs      int64 `json:",omitempty"`
 	Count     int32
 }
 
@@ -63,7 +64,7 @@ func (c *Cluster) allocate(a *application, request *protocol.AllocateRequest, ke
 			a.Last.ResponseId, request.ResponseId)
 	}
 	for _, asked := range request.Asks {
-		if size := asked.GetSize(); size.GetMemoryMb() > c.Config.NodeMB || size.GetVcores() > c.Config.NodeVcores {
+		if size := asked.GetSize(); size.GetMemoryMb() > c.Config.NodeMB || size.GetVcores() > c.Config.NodeVcores || size.GPUs() > c.Config.NodeGPUs {
 			return nil, exception(protocol.InvalidAsk, "Requested resource=<memory:%d, vCores:%d> is greater than the maximum allowed allocation",
 				size.GetMemoryMb(), size.GetVcores())
 		}
@@ -106,7 +107,7 @@ func (c *Cluster) store(a *application, asked *protocol.Ask) {
 	step := c.Config.MinimumMB
 	stored := a.ask(asked.RequestId)
 	stored.MB = min((max(asked.GetSize().GetMemoryMb(), 1)+step-1)/step*step, c.Config.NodeMB)
-	stored.Vcores, stored.Count = max(asked.GetSize().GetVcores(), 1), asked.Count
+	stored.Vcores, stored.GPUs, stored.Count = max(asked.GetSize().GetVcores(), 1), asked.GetSize().GPUs(), asked.Count
 	a.dropFilledAsks()
 }
 
@@ -132,7 +133,7 @@ func (c *Cluster) pull(a *application) *protocol.AllocateResponse {
 		NodeCount:  c.KnownNodes,
 	}
 	if a.Considered {
-		response.Headroom = &protocol.Resource{MemoryMb: c.FreeMB, Vcores: int32(c.FreeVcores)}
+		response.Headroom = protocol.NewResource(c.FreeMB, int32(c.FreeVcores), c.FreeGPUs)
 	}
 	for _, id := range a.Unpulled {
 		container := c.Containers[id]

@@ -25,9 +25,10 @@ type Hardware struct {
 	Nodes      int
 	NodeMB     int64
 	NodeVcores int32
+	NodeGPUs   int64 `json:",omitempty"`
 	// MinimumMB is the smallest container, and the step to which sizes are rounded.
 	MinimumMB int64
-	// CountsCPU is whether vcores limit what fits. Hadoop's default is no.
+	// CountsCPU is whether vcores and GPUs limit what fits. Hadoop's default is no.
 	CountsCPU bool
 }
 
@@ -70,9 +71,9 @@ type Cluster struct {
 	PassDue       bool
 	SweepDue      bool
 	Cursor        int
-	// KnownNodes counts the registered nodes, and FreeMB and FreeVcores their room.
-	KnownNodes         int32
-	FreeMB, FreeVcores int64
+	// KnownNodes counts the registered nodes, and the rest is their room.
+	KnownNodes                   int32
+	FreeMB, FreeVcores, FreeGPUs int64
 
 	Nodes      []node
 	Containers map[int64]*Container

@@ -108,7 +108,7 @@ func (c *Cluster) restartManager() {
 	for i := range c.Nodes {
 		c.Nodes[i].Known = false
 	}
-	c.KnownNodes, c.FreeMB, c.FreeVcores = 0, 0, 0
+	c.KnownNodes, c.FreeMB, c.FreeVcores, c.FreeGPUs = 0, 0, 0, 0
 	c.plan(c.Dice.upTo(restartTime), managerReturns, 0)
 }
 

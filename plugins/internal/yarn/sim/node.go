@@ -19,6 +19,7 @@ type node struct {
 	Epoch      int64   `json:",omitempty"`
 	UsedMB     int64   `json:",omitempty"`
 	UsedVcores int32   `json:",omitempty"`
+	UsedGPUs   int64   `json:",omitempty"`
 	Containers []int64 `json:",omitempty"`
 }
 
@@ -32,7 +33,7 @@ func nodeID(i int) *protocol.NodeID {
 }
 
 func (c *Cluster) nodeSize() *protocol.Resource {
-	return &protocol.Resource{MemoryMb: c.Config.NodeMB, Vcores: c.Config.NodeVcores}
+	return protocol.NewResource(c.Config.NodeMB, c.Config.NodeVcores, c.Config.NodeGPUs)
 }
 
 func (c *Cluster) nodeReport(i int) *protocol.NodeReport {
@@ -192,6 +193,7 @@ func (c *Cluster) countNode(i int, sign int32) {
 	c.KnownNodes += sign
 	c.FreeMB += int64(sign) * c.Config.NodeMB
 	c.FreeVcores += int64(sign * c.Config.NodeVcores)
+	c.FreeGPUs += int64(sign) * c.Config.NodeGPUs
 	for _, a := range c.Applications {
 		if a.Registered {
 			a.UpdatedNodes = append(a.UpdatedNodes, i)

@@ -34,6 +34,7 @@ type Container struct {
 	RequestID   int64
 	MB          int64
 	Vcores      int32
+	GPUs        int64 `json:",omitempty"`
 	GrantedAt   time.Time
 
 	// Held is whether the ResourceManager counts it as allocated.
@@ -108,7 +109,8 @@ func (c *Cluster) place(a *application, ask *ask) bool {
 	for range c.Nodes {
 		c.Cursor = (c.Cursor + 1) % len(c.Nodes)
 		n := &c.Nodes[c.Cursor]
-		if !n.Known || n.UsedMB+ask.MB > c.Config.NodeMB || c.Config.CountsCPU && n.UsedVcores+ask.Vcores > c.Config.NodeVcores {
+		if !n.Known || n.UsedMB+ask.MB > c.Config.NodeMB ||
+			c.Config.CountsCPU && (n.UsedVcores+ask.Vcores > c.Config.NodeVcores || n.UsedGPUs+ask.GPUs > c.Config.NodeGPUs) {
 			continue
 		}
 		if len(a.Blacklist) > 0 && slices.Contains(a.Blacklist, nodeID(c.Cursor).Host) {
@@ -122,6 +124,7 @@ func (c *Cluster) place(a *application, ask *ask) bool {
 			RequestID:   ask.RequestID,
 			MB:          ask.MB,
 			Vcores:      ask.Vcores,
+			GPUs:        ask.GPUs,
 			GrantedAt:   c.Now,
 		}
 		if n.Down {
@@ -143,19 +146,21 @@ func (c *Cluster) place(a *application, ask *ask) bool {
 
 func (c *Cluster) hold(container *Container) {
 	container.Held = true
-	c.charge(container.Node, container.MB, container.Vcores)
+	c.charge(container.Node, container.MB, container.Vcores, container.GPUs)
 }
 
 func (c *Cluster) free(container *Container) {
 	if container.Held {
 		container.Held = false
-		c.charge(container.Node, -container.MB, -container.Vcores)
+		c.charge(container.Node, -container.MB, -container.Vcores, -container.GPUs)
 	}
 }
 
-func (c *Cluster) charge(node int, mb int64, vcores int32) {
+func (c *Cluster) charge(node int, mb int64, vcores int32, gpus int64) {
 	c.Nodes[node].UsedMB += mb
 	c.Nodes[node].UsedVcores += vcores
+	c.Nodes[node].UsedGPUs += gpus
+	c.FreeGPUs -= gpus
 	c.FreeMB -= mb
 	c.FreeVcores -= int64(vcores)
 }
@@ -169,7 +174,7 @@ func (c *Cluster) complete(container *Container, exit int32, diagnostics string)
 		// The application never saw it, so it is owed another.
 		a.Unpulled = slices.Delete(a.Unpulled, i, i+1)
 		ask := a.ask(container.RequestID)
-		ask.MB, ask.Vcores, ask.Count = container.MB, container.Vcores, ask.Count+1
+		ask.MB, ask.Vcores, ask.GPUs, ask.Count = container.MB, container.Vcores, container.GPUs, ask.Count+1
 	}
 	if container.Process == Running {
 		c.plan(killDelay, processKilled, container.ID)
@@ -239,7 +244,7 @@ func (c *Cluster) describe(container *Container) *protocol.Container {
 	described := &protocol.Container{
 		Id:        c.containerID(container),
 		Node:      nodeID(container.Node),
-		Size:      &protocol.Resource{MemoryMb: container.MB, Vcores: container.Vcores},
+		Size:      protocol.NewResource(container.MB, container.Vcores, container.GPUs),
 		RequestId: container.RequestID,
 	}
 	// A container has no token before it is pulled, nor after it is recovered.

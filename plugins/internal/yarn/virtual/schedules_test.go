@@ -58,7 +58,7 @@ func newSchedule(seed uint64, seen map[string]int) *schedule {
 		NodeLossEvery: every(8 * time.Second), RestartEvery: every(10 * time.Second), PreemptionEvery: every(4 * time.Second),
 	}
 	s := &schedule{random: r, network: sim.NewNetwork(seed, faults), seen: seen, usher: newUsher(sim.Config{
-		Hardware: sim.Hardware{Nodes: 1 + r.IntN(4), NodeMB: 8192, NodeVcores: 8, MinimumMB: 1024},
+		Hardware: sim.Hardware{Nodes: 1 + r.IntN(4), NodeMB: 8192, NodeVcores: 8, MinimumMB: 1024, NodeGPUs: 8 * int64(seed%2), CountsCPU: seed%2 == 1},
 		Seed:     seed, Faults: faults, Expiry: 2 * time.Minute,
 	})}
 	s.config.Heartbeat, s.config.Brisk = 2*time.Second, 400*time.Millisecond
@@ -132,6 +132,9 @@ func (s *schedule) order(batch int) {
 	jobs := make([]*job, 1+r.IntN(5))
 	for i := range jobs {
 		j := &job{id: strconv.Itoa(batch*10 + i), memoryMB: 500 + 1000*r.Int64N(2), duration: s.upTo(8 * time.Second), exit: r.IntN(2) * 3}
+		if s.Cluster.Config.NodeGPUs > 0 {
+			j.gpus = r.Int64N(3)
+		}
 		switch r.IntN(10) {
 		case 0:
 			j.duration, j.limit = time.Hour, 1+s.upTo(5*time.Second)
@@ -208,6 +211,9 @@ func (s *schedule) audit() (faults []string) {
 				s.seen["outcomes that say "+strconv.Quote(cause)]++
 			}
 		}
+		if c := ran[j.id]; c != nil && c.GPUs != j.gpus {
+			faults = append(faults, fmt.Sprintf("size: task %s asked for %d GPUs and ran with %d", j.id, j.gpus, c.GPUs))
+		}
 		if j.outcomes != 1 || !truthful(j, ran[j.id]) {
 			faults = append(faults, fmt.Sprintf("outcome: %d of them, the last %v, for %+v", j.outcomes, j.status, ran[j.id]))
 		}
@@ -221,8 +227,8 @@ func (s *schedule) audit() (faults []string) {
 // first may have been on its way.
 func (s *schedule) excess(unused []*sim.Container, ran map[string]*sim.Container) int {
 	type excuse struct {
-		memoryMB    int64
-		from, until time.Time
+		memoryMB, gpus int64
+		from, until    time.Time
 	}
 	var excuses []excuse
 	for _, j := range s.jobs {
@@ -237,13 +243,13 @@ func (s *schedule) excess(unused []*sim.Container, ran map[string]*sim.Container
 		if i, _ := slices.BinarySearchFunc(s.applied, off, time.Time.Compare); i+1 < len(s.applied) {
 			until = s.applied[i+1]
 		}
-		excuses = append(excuses, excuse{(j.memoryMB + 1023) / 1024 * 1024, j.orderedAt, until})
+		excuses = append(excuses, excuse{(j.memoryMB + 1023) / 1024 * 1024, j.gpus, j.orderedAt, until})
 	}
 	slices.SortFunc(excuses, func(a, b excuse) int { return a.until.Compare(b.until) })
 
 	excess := 0
 	for _, c := range unused {
-		if i := slices.IndexFunc(excuses, func(e excuse) bool { return e.memoryMB == c.MB && !c.GrantedAt.After(e.until) }); i >= 0 {
+		if i := slices.IndexFunc(excuses, func(e excuse) bool { return e.memoryMB == c.MB && e.gpus == c.GPUs && !c.GrantedAt.After(e.until) }); i >= 0 {
 			excuses = slices.Delete(excuses, i, i+1)
 			s.seen["grants that raced a stop"]++
 		} else {

@@ -17,7 +17,7 @@ import (
 // job is one allocation: what was ordered, and what has been committed about it.
 type job struct {
 	id                       string
-	memoryMB                 int64
+	memoryMB, gpus           int64
 	duration, limit, timeout time.Duration
 	exit                     int
 	// retryOf names the job of which this is another try.
@@ -121,7 +121,7 @@ func (u *usher) start(jobs ...*job) {
 		j.allocation = &allocator.Allocation{
 			Id:        j.id,
 			JobId:     cmp.Or(j.retryOf, j.id),
-			Resources: &allocator.Resources{CpuMhz: 100, MemoryMb: cmp.Or(j.memoryMB, 1024)},
+			Resources: &allocator.Resources{CpuMhz: 100, MemoryMb: cmp.Or(j.memoryMB, 1024), Devices: map[string]int64{"gpu": j.gpus}},
 			TimeLimit: durationpb.New(j.limit),
 			StartBy:   timestamppb.New(u.Now.Add(cmp.Or(j.timeout, 5*time.Minute))),
 		}
