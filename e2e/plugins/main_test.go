@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package plugins_test runs weight plugins, good and bad, under real servers.
+// Package plugins_test runs plugins, good and bad, under real servers.
 package plugins_test
 
 import (

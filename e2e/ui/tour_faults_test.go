@@ -116,4 +116,3 @@ func TestALoadThatAnOutageCutShortIsMadeAgain(t *testing.T) {
 	b.see("h1", "late")
 	b.see("#pulse", "Live")
 }
-
