@@ -95,6 +95,7 @@ const holdCards = `
 	done
 	setsid sleep 600 &
 	echo $PPID >> starts
+	until [ -e submitted ]; do sleep 0.05; done
 	sleep 0.%d
 	kill $!`
 
@@ -121,8 +122,10 @@ queue "listed" {
 		s.submit(jobs[i], []string{"default", "listed"}[random.IntN(2)], "gpu", []uint64{0, 1, 1, 1, 2}[random.IntN(5)], fmt.Sprintf(holdCards, 2+random.IntN(7)))
 	}
 
+	require.NoError(t, os.WriteFile(filepath.Join(s.Dir, "submitted"), nil, 0o600))
+
 	servers, supervisors := 0, 0
-	for next := len(s.lines("starts")) + 1; next < len(jobs); next += 2 + random.IntN(5) {
+	for next := 1; next < len(jobs); next += 2 + random.IntN(5) {
 		testbinary.Wait(t, "more tasks to start", func() bool { return len(s.lines("starts")) >= next })
 		victims := 1 + random.IntN(3)
 		if starts := s.lines("starts"); victims&1 != 0 && s.killSupervisor(starts[len(starts)-1]) {
