@@ -26,6 +26,7 @@ type replayFlags struct {
 	cmd                   *cobra.Command
 	log                   trace.Options
 	procs, nodes, nodeCPU int
+	nodeGPUs              int
 	nodeMemory            cmdline.MegabytesFlag
 	pluginDir             string
 	squeeze               float64
@@ -38,6 +39,7 @@ func addReplayFlags(cmd *cobra.Command) *replayFlags {
 	flags.IntVar(&f.nodes, "nodes", 0, "Replay on `N` equal nodes; a job wider than one becomes a gang")
 	flags.IntVar(&f.nodeCPU, "node-cpu", 0, "Give each node `MHZ` of CPU; a log's processor is 1000")
 	flags.Var(&f.nodeMemory, "node-memory", "Give each node `SIZE` of memory, such as 64G; without it, memory holds no job back")
+	flags.IntVar(&f.nodeGPUs, "node-gpus", 0, "Give each node, or the pool of -procs, `N` GPUs; without it, the log's are ignored")
 	flags.StringVar(&f.log.Queue, "queue", "", "Use the queue `NAME`, where a config or a history has several")
 	flags.StringVar(&f.log.Tenant, "tenant", "", "Take tenants from the log's `COLUMN`, such as account")
 	flags.StringVar((*string)(&f.log.Dates), "dates", "", "Read dates such as 01/02/2030 in the `ORDER` dmy or mdy")
@@ -72,6 +74,8 @@ func (f *replayFlags) check() error {
 	switch {
 	case f.nodes > replay.MaxNodes || f.procs > most || f.nodeCPU > most:
 		return exit.Usagef("a cluster has at most %d nodes, and -procs and -node-cpu are at most %d", replay.MaxNodes, most)
+	case f.nodeGPUs > trace.MaxGPUs:
+		return exit.Usagef("-node-gpus is at most %d", trace.MaxGPUs)
 	case !(minLoad <= f.squeeze && f.squeeze <= maxLoad):
 		return exit.Usagef("-load must be from %v to %v: 1.25 is a quarter more than the log has", minLoad, maxLoad)
 	case f.nodeCPU == 0 && f.procs == 0 && (f.nodes > 0 || f.nodeMemory > 0):
@@ -79,7 +83,7 @@ func (f *replayFlags) check() error {
 	case !slices.Contains([]trace.DateOrder{"", trace.DayFirst, trace.MonthFirst}, f.log.Dates):
 		return exit.Usagef("-dates cannot be %q: give dmy or mdy", f.log.Dates)
 	}
-	return cmp.Or(cmdline.AtLeast(f.cmd, 1, "procs", "nodes", "node-cpu"), cmdline.Exclusive(f.cmd, "procs", "nodes", "node-cpu", "node-memory"))
+	return cmp.Or(cmdline.AtLeast(f.cmd, 1, "procs", "nodes", "node-cpu", "node-gpus"), cmdline.Exclusive(f.cmd, "procs", "nodes", "node-cpu", "node-memory"))
 }
 
 func (f *replayFlags) loadPolicy(file string) (replay.Policy, error) {
@@ -104,6 +108,7 @@ func (f *replayFlags) loadPolicy(file string) (replay.Policy, error) {
 }
 
 func (f *replayFlags) loadWorkload(file string) (*replay.Workload, error) {
+	f.log.GPUs = f.nodeGPUs > 0
 	log, err := f.readLog(file)
 	if err != nil {
 		return nil, err
@@ -112,7 +117,7 @@ func (f *replayFlags) loadWorkload(file string) (*replay.Workload, error) {
 	if f.nodeCPU > 0 {
 		cluster = replay.Cluster{Nodes: max(1, f.nodes), CPUMHz: int64(f.nodeCPU), MemoryMB: int64(f.nodeMemory)}
 	}
-	if cluster.CPUMHz == 0 {
+	if cluster.GPUs = int64(f.nodeGPUs); cluster.CPUMHz == 0 {
 		return nil, exit.Advise(fmt.Errorf("%s does not say how large the cluster is", fileio.Name(file)),
 			"Give -procs N, or -nodes N with -node-cpu MHZ and -node-memory SIZE.")
 	}

@@ -28,6 +28,7 @@ compares each config with first come, first served with backfill. It needs no se
 TRACE is Standard Workload Format, Slurm's sacct output or CSV, gzipped or not; "-" is standard input.`,
 		Example: `usher simulate -config queue.hcl jobs.swf.gz
 usher simulate -config now.hcl -config next.hcl -procs 512 -report report.html sacct.txt
+usher simulate -nodes 16 -node-cpu 64000 -node-gpus 8 sacct.txt
 usher queue history -csv | usher simulate -nodes 8 -node-cpu 16000 -node-memory 64G -`,
 		Args: cmdline.Arguments("TRACE"),
 	}

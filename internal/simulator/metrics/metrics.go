@@ -11,6 +11,7 @@ import (
 
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/internal/simulator/trace"
+	"github.com/usher/usher/state/resource"
 )
 
 // shortRunMs keeps jobs that end at once from ruling the mean slowdown.
@@ -25,6 +26,9 @@ type Stats struct {
 	Slowdown float64 `json:"mean_bounded_slowdown"`
 	// Utilization is the part of the cluster's CPU that the jobs used, from the first submission to the last end.
 	Utilization float64 `json:"utilization"`
+	// These are the same for the other resources, or nil where the cluster states none.
+	MemoryUtilization *float64 `json:"memory_utilization,omitempty"`
+	GPUUtilization    *float64 `json:"gpu_utilization,omitempty"`
 }
 
 // Group is the jobs of one tenant, or of one range of sizes.
@@ -41,6 +45,8 @@ type Summary struct {
 	// Tenants has the one with the most jobs first, and Sizes the smallest.
 	Tenants []Group `json:"tenants"`
 	Sizes   []Group `json:"sizes"`
+	// GPUs is like Sizes, by a job's number of them. It is nil for a cluster without any.
+	GPUs []Group `json:"gpus,omitempty"`
 }
 
 // Wait returns the seconds for which a job waited.
@@ -56,41 +62,65 @@ func Slowdown(job *trace.Job, outcome replay.Outcome) float64 {
 // Summarize measures the workload's jobs, leaving out the first skip.
 func Summarize(w *replay.Workload, outcomes []replay.Outcome, skip int) Summary {
 	var all gatherer
-	tenants, sizes := map[int]*gatherer{}, map[int]*gatherer{}
+	tenants, sizes, gpus := map[int]*gatherer{}, map[int]*gatherer{}, map[int]*gatherer{}
 	begin, end := w.Jobs[skip].Submit, w.Jobs[skip].Submit
 	for i := skip; i < len(outcomes); i++ {
 		job := &w.Jobs[i]
-		for _, g := range [...]*gatherer{&all, member(tenants, int(job.Tenant)), member(sizes, sizeClass(job))} {
+		for _, g := range [...]*gatherer{&all, member(tenants, int(job.Tenant)), member(sizes, sizeClass(job.Size.CPU, trace.ProcessorMHz))} {
 			g.add(job, outcomes[i])
+		}
+		if w.Cluster.GPUs > 0 {
+			member(gpus, sizeClass(job.Size.Amount(resource.GPU), 1)).add(job, outcomes[i])
 		}
 		end = max(end, outcomes[i].End)
 	}
-	capacity := float64(w.Cluster.TotalMHz()) * float64(max(1, end-begin))
+	var capacity work
+	capacity.add(w.Cluster.Total(), max(1, end-begin))
 	summary := Summary{Stats: all.stats(capacity), Refused: all.submitted - len(all.waits)}
 	summary.Tenants = groups(tenants, capacity, func(tenant int) string { return w.Tenants[tenant] }, func(a, b int) int {
 		return cmp.Or(tenants[b].submitted-tenants[a].submitted, cmp.Compare(w.Tenants[a], w.Tenants[b]))
 	})
-	summary.Sizes = groups(sizes, capacity, sizeName, cmp.Compare[int])
+	summary.Sizes, summary.GPUs = groups(sizes, capacity, sizeName, cmp.Compare[int]), groups(gpus, capacity, sizeName, cmp.Compare[int])
 	return summary
 }
 
-// sizeClass is 0 for up to one processor, 1 for up to two, 2 for up to four, and so on.
-func sizeClass(job *trace.Job) int {
-	return bits.Len64(uint64((job.Size.CPU - 1) / trace.ProcessorMHz))
+// sizeClass is 0 for none, 1 for up to one unit, 2 for up to two, 3 for up to four, and so on.
+func sizeClass(amount, unit int64) int {
+	if amount == 0 {
+		return 0
+	}
+	return 1 + bits.Len64(uint64((amount-1)/unit))
 }
 
 func sizeName(class int) string {
-	most := 1 << class
-	if class < 2 {
-		return strconv.Itoa(most)
+	if class < 3 {
+		return strconv.Itoa(class)
 	}
+	most := 1 << (class - 1)
 	return strconv.Itoa(most/2+1) + " to " + strconv.Itoa(most)
 }
 
 type gatherer struct {
-	submitted            int
-	waits                []float64
-	wait, slowdown, work float64
+	submitted      int
+	waits          []float64
+	wait, slowdown float64
+	work           work
+}
+
+// work is each resource's amount times the milliseconds for which it is held.
+type work [resources]float64
+
+func (w *work) add(size resource.Vector, ms int64) {
+	for r := range resources {
+		w[r] += float64(r.In(size) * float64(ms)) // The conversion forbids a fused multiply-add, which only some CPUs have.
+	}
+}
+
+func (w *work) partOf(capacity work, r Resource) *float64 {
+	if capacity[r] == 0 {
+		return nil
+	}
+	return new(w[r] / capacity[r])
 }
 
 func member(set map[int]*gatherer, key int) *gatherer {
@@ -105,23 +135,23 @@ func (g *gatherer) add(job *trace.Job, outcome replay.Outcome) {
 		g.waits = append(g.waits, Wait(job, outcome))
 		g.wait += Wait(job, outcome)
 		g.slowdown += Slowdown(job, outcome)
-		g.work += float64(float64(job.Size.CPU) * float64(outcome.Run)) // The conversion forbids a fused multiply-add, which only some CPUs have.
+		g.work.add(job.Size, outcome.Run)
 	}
 }
 
-func (g *gatherer) stats(capacity float64) Stats {
-	if len(g.waits) == 0 {
-		return Stats{}
+func (g *gatherer) stats(capacity work) Stats {
+	s := Stats{
+		Jobs: len(g.waits), Utilization: g.work[CPU] / capacity[CPU],
+		MemoryUtilization: g.work.partOf(capacity, Memory), GPUUtilization: g.work.partOf(capacity, GPUs),
 	}
-	slices.Sort(g.waits)
-	n := float64(len(g.waits))
-	return Stats{
-		Jobs: len(g.waits), MeanWait: g.wait / n, P95Wait: g.waits[int(math.Ceil(n*95/100))-1], MaxWait: g.waits[len(g.waits)-1],
-		Slowdown: g.slowdown / n, Utilization: g.work / capacity,
+	if n := float64(s.Jobs); n > 0 {
+		slices.Sort(g.waits)
+		s.MeanWait, s.P95Wait, s.MaxWait, s.Slowdown = g.wait/n, g.waits[int(math.Ceil(n*95/100))-1], g.waits[s.Jobs-1], g.slowdown/n
 	}
+	return s
 }
 
-func groups(set map[int]*gatherer, capacity float64, name func(int) string, order func(a, b int) int) []Group {
+func groups(set map[int]*gatherer, capacity work, name func(int) string, order func(a, b int) int) []Group {
 	var list []Group
 	for _, key := range slices.SortedFunc(maps.Keys(set), order) {
 		list = append(list, Group{name(key), set[key].stats(capacity)})

@@ -32,7 +32,7 @@ func TestSummarize(t *testing.T) {
 }
 
 func TestTimeline(t *testing.T) {
-	timeline := metrics.Period{End: 80_000, Steps: 2}.Timeline(workload, outcomes, []string{"bo"})
+	timeline := metrics.Period{End: 80_000, Steps: 2}.Timeline(workload, outcomes, metrics.CPU, []string{"bo"})
 	assert.InDeltaSlice(t, []float64{0.5, 0.5}, timeline.Waiting, 1e-9)
 	assert.InDeltaSlice(t, []float64{1, 0.5125}, timeline.Utilization, 1e-9)
 	assert.InDeltaSlice(t, []float64{0, 0.0125}, timeline.ByTenant[0], 1e-9)

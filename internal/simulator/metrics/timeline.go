@@ -16,17 +16,18 @@ type Period struct {
 type Timeline struct {
 	// Waiting counts the jobs in the queue.
 	Waiting []float64
-	// Utilization is the part of the cluster's CPU in use, and ByTenant that of the tenants asked for.
+	// Utilization is the part of one of the cluster's resources in use, and ByTenant that of the tenants asked for.
 	Utilization []float64
 	ByTenant    [][]float64
 }
 
 // Timeline follows a replay, and the named tenants in it, through the period.
-func (p Period) Timeline(w *replay.Workload, outcomes []replay.Outcome, tenants []string) Timeline {
+func (p Period) Timeline(w *replay.Workload, outcomes []replay.Outcome, of Resource, tenants []string) Timeline {
 	t := Timeline{Waiting: make([]float64, p.Steps), Utilization: make([]float64, p.Steps)}
 	for range tenants {
 		t.ByTenant = append(t.ByTenant, make([]float64, p.Steps))
 	}
+	total := of.In(w.Cluster.Total())
 	for i, outcome := range outcomes {
 		if !outcome.Ran() {
 			continue
@@ -34,7 +35,7 @@ func (p Period) Timeline(w *replay.Workload, outcomes []replay.Outcome, tenants 
 		job := &w.Jobs[i]
 		p.spread(t.Waiting, job.Submit, outcome.Start, 1)
 		// A job whose allocations ran in waves counts as running evenly.
-		held := float64(job.Size.CPU) / float64(w.Cluster.TotalMHz()) * float64(outcome.Run) / float64(outcome.End-outcome.Start)
+		held := of.In(job.Size) / total * float64(outcome.Run) / float64(outcome.End-outcome.Start)
 		p.spread(t.Utilization, outcome.Start, outcome.End, held)
 		if at := slices.Index(tenants, w.Tenants[job.Tenant]); at >= 0 {
 			p.spread(t.ByTenant[at], outcome.Start, outcome.End, held)

@@ -16,8 +16,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/internal/leader/scoring"
+	"github.com/usher/usher/internal/simulator/trace"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // batchLength is how many instants share one transaction. Finished jobs are collected after each.
@@ -27,7 +29,7 @@ const batchLength = 256
 // calls started, unless that is nil, as each job starts.
 func Run(ctx context.Context, workload *Workload, queue *state.QueueConfig, weights *Weights, started func()) (*Result, error) {
 	r := &replay{
-		Workload: workload, queue: withMetaTenancy(queue), started: started,
+		Workload: workload, queue: replayed(queue, workload.Cluster), started: started,
 		store: state.NewStore(nil), now: workload.Jobs[0].Submit,
 		outcomes: make([]Outcome, len(workload.Jobs)),
 	}
@@ -41,9 +43,14 @@ func Run(ctx context.Context, workload *Workload, queue *state.QueueConfig, weig
 	return &Result{Outcomes: r.outcomes, Warnings: r.warnings()}, nil
 }
 
-// withMetaTenancy spares a replay from creating a namespace for each tenant.
-func withMetaTenancy(queue *state.QueueConfig) *state.QueueConfig {
+// replayed returns the queue as a replay applies it.
+func replayed(queue *state.QueueConfig, cluster Cluster) *state.QueueConfig {
 	queue = proto.CloneOf(queue)
+	// The scheduler would price a GPU by its node's memory, even where that is boundless.
+	if _, stated := queue.Price(resource.GPU); !stated && cluster.GPUs > 0 {
+		queue.Prices = append(queue.Prices, &state.Amount{Name: resource.GPU, Count: cluster.Prices(queue).Amount(resource.GPU)})
+	}
+	// This spares a namespace for each tenant.
 	queue.TenantMetaKey, queue.TenantOwnerKey = cmp.Or(queue.TenantMetaKey, "tenant"), state.QueueConfig_NO_OWNER_KEY
 	return queue
 }
@@ -167,11 +174,20 @@ func specOf(w *Workload, queue *state.QueueConfig, index int) *state.Spec {
 		}
 	}
 	slices.SortFunc(meta, func(a, b *state.Pair) int { return strings.Compare(a.Key, b.Key) })
-	each := memberSize(job)
-	return &state.Spec{
-		Queue: queue.Name, Priority: int32(job.Priority), Meta: meta, Gang: job.Gang,
-		Groups: []*state.Group{{Name: "job", Count: job.Count, CpuMhz: each.CPU, MemoryMb: each.Memory, TimeLimitMs: job.Limit}},
+	return &state.Spec{Queue: queue.Name, Priority: int32(job.Priority), Meta: meta, Gang: job.Gang, Groups: groupsOf(job)}
+}
+
+func groupsOf(job *trace.Job) []*state.Group {
+	group := func(name string, count int64, size resource.Vector) *state.Group {
+		g := &state.Group{Name: name, Count: int32(count), TimeLimitMs: job.Limit}
+		g.SetSize(size)
+		return g
 	}
+	each, larger := members(job)
+	if larger == 0 {
+		return []*state.Group{group("job", int64(job.Count), each)}
+	}
+	return []*state.Group{group("larger", larger, each.With(resource.GPU, 1)), group("job", int64(job.Count)-larger, each)}
 }
 
 // indexOf returns a job's place in the workload, which is its ID in the state: a log's own IDs may repeat.
@@ -225,7 +241,7 @@ func (r *replay) endAllocations() error {
 	err := r.apply(&state.Command{Action: &state.Command_UpdateAllocations{UpdateAllocations: report}})
 	for _, allocations := range ended {
 		// A job of several placements is left to be collected.
-		if job := r.batch.View().JobOf(allocations[0]); job != nil && job.Finished() && int(job.Spec.Groups[0].Count) == len(allocations) {
+		if job := r.batch.View().JobOf(allocations[0]); job != nil && job.Finished() && int(r.Jobs[indexOf(job.Id)].Count) == len(allocations) {
 			r.batch.Discard(job, allocations)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 const columns = "id,tenant,submit,run,limit,cpus\n"
 
 func workloadOf(t testing.TB, cluster replay.Cluster, csv string) *replay.Workload {
-	log, err := trace.Read(strings.NewReader(csv), trace.Options{})
+	log, err := trace.Read(strings.NewReader(csv), trace.Options{GPUs: cluster.GPUs > 0})
 	require.NoError(t, err)
 	workload, err := replay.Fit(log, cluster)
 	require.NoError(t, err)
@@ -39,6 +39,8 @@ func schedule(workload *replay.Workload, result *replay.Result) string {
 
 func TestSchedules(t *testing.T) {
 	four, twoNodes := replay.Processors(4), replay.Cluster{Nodes: 2, CPUMHz: 2000, MemoryMB: 1024}
+	const withGPUs = "id,submit,run,limit,cpus,gpus\n"
+	gpuNodes := replay.Cluster{Nodes: 2, CPUMHz: 4000, GPUs: 4}
 	for name, c := range map[string]struct {
 		cluster                   replay.Cluster
 		queue, log, want, warning string
@@ -73,6 +75,18 @@ func TestSchedules(t *testing.T) {
 		},
 		"memory holds a job back": {
 			cluster: twoNodes, log: "id,submit,run,cpus,mem\na,0,10,1,1G\nb,0,10,1,1G\nc,0,10,1,1G\n", want: "a 0-10, b 0-10, c 10-20",
+		},
+		"GPUs hold back only the jobs that need them": {
+			cluster: gpuNodes, log: withGPUs + "a,0,10,10,1,3\nb,0,10,10,1,3\nc,0,10,10,1,2\nplain,1,99,99,1,0\n", want: "a 0-10, b 0-10, c 10-20, plain 1-100",
+		},
+		"a gang holds no more GPUs than its job has": {
+			cluster: gpuNodes, log: withGPUs + "gang,0,10,10,2,7\nlast,0,10,10,1,1\nlate,0,10,10,1,1\nhuge,0,10,10,1,9\n", want: "gang 0-10, last 0-10, late 10-20",
+		},
+		"even with fewer GPUs than members": {
+			cluster: gpuNodes, log: withGPUs + "gang,0,10,10,6,1\nfour,0,10,10,1,4\nthree,0,10,10,1,3\n", want: "gang 0-10, four 0-10, three 0-10",
+		},
+		"a gang fits by the GPUs that it has": {
+			cluster: replay.Cluster{Nodes: 1, CPUMHz: 4000, GPUs: 1}, log: "id,submit,run,cpu_mhz,count,gang,gpus\na,0,10,3000,3,true,1\nb,0,10,3000,3,true,2\n", want: "a 0-10",
 		},
 		"a count runs in waves": {cluster: four, log: "id,submit,run,cpu_mhz,count\na,0,10,10000,10\n", want: "a 0-30"},
 		"a refusal is told": {

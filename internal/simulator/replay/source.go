@@ -25,6 +25,7 @@ type source struct {
 	fault   error
 	scope   weights.Scope
 	follows bool
+	prices  resource.Vector
 
 	// plugin is nil once it has been asked ahead.
 	plugin   *pluginhost.Weight
@@ -56,7 +57,7 @@ func (s *source) open(ctx context.Context, queue *state.QueueConfig, weight *sta
 	if err := s.plugin.Ready(ctx); err != nil {
 		return err
 	}
-	s.scope, s.follows = s.plugin.Scope(), s.plugin.FollowsExpectedRunTime()
+	s.scope, s.follows, s.prices = s.plugin.Scope(), s.plugin.FollowsExpectedRunTime(), s.workload.Cluster.Prices(queue)
 	if !s.askAhead[weight.Plugin.GetName()] {
 		s.onSubmit = map[submission]broker.Answer{}
 		return nil
@@ -93,7 +94,7 @@ func instant(at int64) weights.Instant {
 }
 
 func (s *source) describe(queue *state.QueueConfig, index int, job *state.Job, expected, at int64) weights.Job {
-	described := scoring.Describe(queue, resource.Vector{}, job, expected, at, s.plugin.NeedsMeta())
+	described := scoring.Describe(queue, s.prices, job, expected, at, s.plugin.NeedsMeta())
 	described.ID = s.workload.Jobs[index].ID
 	return described
 }

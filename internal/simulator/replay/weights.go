@@ -88,7 +88,7 @@ func (w *Weights) source(queue *state.QueueConfig, plugin *state.Plugin) *source
 		TenantMetaKey: queue.TenantMetaKey, SharedTenant: queue.SharedTenant, FoldUnlisted: queue.FoldUnlisted,
 		Tenants: queue.Tenants, TenantDefaults: queue.TenantDefaults, MaxPriority: queue.MaxPriority,
 		DefaultTimeLimitMs: queue.DefaultTimeLimitMs, MaxTimeLimitMs: queue.MaxTimeLimitMs,
-		Weights: []*state.Weight{{Plugin: plugin}},
+		Prices: queue.Prices, Weights: []*state.Weight{{Plugin: plugin}},
 	})
 	w.mu.Lock()
 	defer w.mu.Unlock()

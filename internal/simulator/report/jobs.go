@@ -7,11 +7,12 @@ import (
 
 	"github.com/usher/usher/internal/lib/terminal"
 	"github.com/usher/usher/internal/simulator/metrics"
+	"github.com/usher/usher/state/resource"
 )
 
 var jobColumns = []string{
 	"config", "id", "tenant", "priority", "count", "cpu_mhz", "memory_mb", "gang", "time_limit_s", "submit_s",
-	"start_s", "finish_s", "run_s", "wait_s", "bounded_slowdown", "start_order", "route",
+	"start_s", "finish_s", "run_s", "wait_s", "bounded_slowdown", "start_order", "route", "gpus",
 }
 
 // WriteJobs writes CSV with a row for each job under each config, in the order of submission.
@@ -43,10 +44,11 @@ func (c *Comparison) jobRow(run *Run, index int) []string {
 		terminal.Cell(run.Name), terminal.Cell(job.ID), terminal.Cell(c.Workload.Tenants[job.Tenant]), whole(int64(job.Priority)),
 		whole(int64(job.Count)), whole(job.Size.CPU), whole(job.Size.Memory), strconv.FormatBool(job.Gang), limit, seconds(job.Submit),
 	}
+	gpus := whole(job.Size.Amount(resource.GPU))
 	if !outcome.Ran() {
-		return append(row, "", "", "", "", "", "", "refused")
+		return append(row, "", "", "", "", "", "", "refused", gpus)
 	}
 	return append(row,
 		seconds(outcome.Start), seconds(outcome.End), seconds(outcome.Run), seconds(outcome.Start-job.Submit),
-		strconv.FormatFloat(metrics.Slowdown(job, outcome), 'f', 4, 64), whole(int64(outcome.Turn)), routeName(outcome.Route))
+		strconv.FormatFloat(metrics.Slowdown(job, outcome), 'f', 4, 64), whole(int64(outcome.Turn)), routeName(outcome.Route), gpus)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/internal/simulator/metrics"
 	"github.com/usher/usher/internal/simulator/trace"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // These keep the page's size the same for any log.
@@ -39,16 +40,25 @@ type page struct {
 	Trace, Description, BaselineNote string
 	Warnings                         []string
 	Runs                             []pageRun
-	Sizes, Tenants                   barTable
-	Waiting, Utilization             chart
-	// Heaviest are the tenants that the charts of shares tell apart.
+	UsedHeads                        []string
+	Sizes, GPUs, Tenants             barTable
+	Waiting                          chart
+	Utilization                      []resourceChart
+	// Heaviest are the tenants that the charts of shares tell apart, by their use of Shared.
 	Heaviest []string
+	Shared   metrics.Resource
+}
+
+type resourceChart struct {
+	Of    metrics.Resource
+	Chart chart
 }
 
 type pageRun struct {
 	Run
 	// Change is the slowdown's, from the baseline's.
 	Change string
+	Used   []string
 	HCL    string
 	Shares chart
 	Worst  []worstJob
@@ -57,23 +67,28 @@ type pageRun struct {
 type worstJob struct {
 	ID, Tenant, Submitted, Processors, Limit, Route string
 	Ran, Waited, BaselineWaited                     float64
+	GPUs                                            int64
 }
 
 // WritePage writes one HTML page that loads nothing and runs no script.
 func (c *Comparison) WritePage(w io.Writer) error {
-	runs := c.runs()
+	runs, shared := c.runs(), metrics.CPU
+	if gpus := c.Baseline.GPUUtilization; gpus != nil && *gpus > 0 {
+		shared = metrics.GPUs
+	}
 	p := page{
 		Trace: c.Trace, Description: Describe(c.Workload), BaselineNote: baselineNote, Warnings: slices.Clone(c.Workload.Warnings),
 		Sizes:    newBarTable("Processors", runs, func(run Run) []metrics.Group { return run.Sizes }),
+		GPUs:     newBarTable("GPUs", runs, func(run Run) []metrics.Group { return run.GPUs }),
 		Tenants:  newBarTable("Tenant", runs, func(run Run) []metrics.Group { return run.Tenants[:min(barredTenants, len(run.Tenants))] }),
-		Heaviest: c.heaviestTenants(),
+		Heaviest: c.heaviestTenants(shared), Shared: shared, UsedHeads: c.usedHeads(),
 	}
 	period := c.period()
-	var waiting, utilization [][]float64
+	var waiting [][]float64
 	for i, run := range runs {
-		timeline := period.Timeline(c.Workload, run.Outcomes, p.Heaviest)
-		waiting, utilization = append(waiting, timeline.Waiting), append(utilization, timeline.Utilization)
-		shown := pageRun{Run: run, HCL: config.Render(run.Queue), Shares: shareChart(period, timeline), Worst: c.worst(run)}
+		timeline := period.Timeline(c.Workload, run.Outcomes, shared, p.Heaviest)
+		waiting = append(waiting, timeline.Waiting)
+		shown := pageRun{Run: run, Used: c.usedCells(run.Stats), HCL: config.Render(run.Queue), Shares: shareChart(period, timeline), Worst: c.worst(run)}
 		if i > 0 {
 			shown.Change = fmt.Sprintf("%+.1f%%", 100*(run.Slowdown/c.Baseline.Slowdown-1))
 		}
@@ -82,7 +97,14 @@ func (c *Comparison) WritePage(w io.Writer) error {
 		}
 		p.Runs = append(p.Runs, shown)
 	}
-	p.Waiting, p.Utilization = countChart(period, waiting), partChart(period, utilization)
+	p.Waiting = countChart(period, waiting)
+	for _, r := range metrics.Bounded(c.Workload.Cluster) {
+		var used [][]float64
+		for _, run := range runs {
+			used = append(used, period.Timeline(c.Workload, run.Outcomes, r, nil).Utilization)
+		}
+		p.Utilization = append(p.Utilization, resourceChart{r, partChart(period, used)})
+	}
 	return pageTemplate().Execute(w, p)
 }
 
@@ -96,8 +118,8 @@ func (c *Comparison) period() metrics.Period {
 	return period
 }
 
-func (c *Comparison) heaviestTenants() (names []string) {
-	byUse := slices.SortedStableFunc(slices.Values(c.Baseline.Tenants), func(a, b metrics.Group) int { return cmp.Compare(b.Utilization, a.Utilization) })
+func (c *Comparison) heaviestTenants(by metrics.Resource) (names []string) {
+	byUse := slices.SortedStableFunc(slices.Values(c.Baseline.Tenants), func(a, b metrics.Group) int { return cmp.Compare(b.Used(by), a.Used(by)) })
 	for _, tenant := range byUse[:min(bandedTenants, len(byUse))] {
 		names = append(names, tenant.Name)
 	}
@@ -122,7 +144,7 @@ func (c *Comparison) worst(run Run) (jobs []worstJob) {
 		jobs = append(jobs, worstJob{
 			ID: job.ID, Tenant: c.Workload.Tenants[job.Tenant], Submitted: moment(job.Submit, "2006-01-02 15:04"),
 			Processors: fmt.Sprint(float64(job.Size.CPU) / trace.ProcessorMHz), Limit: limit, Route: routeName(outcome.Route),
-			Ran: float64(outcome.Run) / 1000, Waited: wait(run, i), BaselineWaited: wait(c.Baseline, i),
+			Ran: float64(outcome.Run) / 1000, Waited: wait(run, i), BaselineWaited: wait(c.Baseline, i), GPUs: job.Size.Amount(resource.GPU),
 		})
 	}
 	return jobs

@@ -4,6 +4,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/usher/usher/internal/lib/terminal"
@@ -56,23 +57,51 @@ func (c *Comparison) JSON() any {
 
 // Describe says in a sentence or two what a replay is of.
 func Describe(w *replay.Workload) string {
-	cluster := terminal.Count(w.Cluster.CPUMHz/trace.ProcessorMHz, "processor")
-	if w.Cluster != replay.Processors(w.Cluster.CPUMHz/trace.ProcessorMHz) {
-		cluster = fmt.Sprintf("%s of %s MHz", terminal.Count(w.Cluster.Nodes, "node"), terminal.Number(w.Cluster.CPUMHz))
-	}
-	if w.Cluster.MemoryMB > 0 {
-		cluster += fmt.Sprintf(" and %s MB", terminal.Number(w.Cluster.MemoryMB))
-	}
 	present := map[int32]bool{}
 	for i := range w.Jobs {
 		present[w.Jobs[i].Tenant] = true
 	}
 	text := fmt.Sprintf("%s of %s, submitted over %s, on %s.", terminal.Count(len(w.Jobs), "job"), terminal.Count(len(present), "tenant"),
-		Seconds(float64(w.Jobs[len(w.Jobs)-1].Submit-w.Jobs[0].Submit)/1000), cluster)
+		Seconds(float64(w.Jobs[len(w.Jobs)-1].Submit-w.Jobs[0].Submit)/1000), describeCluster(w.Cluster))
 	if len(w.LeftOut) > 0 {
 		text += fmt.Sprintf(" Rows left out (%s).", trace.Reasons(w.LeftOut))
 	}
 	return text
+}
+
+func describeCluster(c replay.Cluster) string {
+	text := terminal.Count(c.CPUMHz/trace.ProcessorMHz, "processor")
+	if c.Nodes > 1 || c.MemoryMB > 0 || c.CPUMHz%trace.ProcessorMHz != 0 {
+		text = fmt.Sprintf("%s of %s MHz", terminal.Count(c.Nodes, "node"), terminal.Number(c.CPUMHz))
+	}
+	switch memory, gpus := terminal.Number(c.MemoryMB)+" MB", terminal.Count(c.GPUs, "GPU"); {
+	case c.MemoryMB > 0 && c.GPUs > 0:
+		return text + ", " + memory + " and " + gpus
+	case c.MemoryMB > 0:
+		return text + " and " + memory
+	case c.GPUs > 0:
+		return text + " and " + gpus
+	}
+	return text
+}
+
+// usedHeads names the columns of usedCells.
+func (c *Comparison) usedHeads() (heads []string) {
+	for _, r := range metrics.Bounded(c.Workload.Cluster) {
+		heads = append(heads, strings.ToUpper(r.String()[:1])+r.String()[1:]+" used")
+	}
+	if len(heads) == 1 {
+		return []string{"Utilization"}
+	}
+	return heads
+}
+
+// usedCells returns the utilization of each resource that the cluster bounds.
+func (c *Comparison) usedCells(s metrics.Stats) (cells []string) {
+	for _, r := range metrics.Bounded(c.Workload.Cluster) {
+		cells = append(cells, percent(s.Used(r)))
+	}
+	return cells
 }
 
 // Seconds words a wait.

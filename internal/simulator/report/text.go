@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/usher/usher/internal/lib/terminal"
 	"github.com/usher/usher/internal/simulator/metrics"
@@ -11,29 +12,36 @@ import (
 const baselineNote = "The baseline is first come, first served, with backfill."
 
 // statsTable returns a table whose rows are some labels and then statsCells.
-func statsTable(labels ...string) *terminal.Table {
-	return terminal.NewTable(append(labels, ">JOBS", ">MEAN WAIT", ">P95 WAIT", ">WORST WAIT", ">SLOWDOWN", ">UTILIZATION")...)
+func (c *Comparison) statsTable(labels ...string) *terminal.Table {
+	heads := append(labels, ">JOBS", ">MEAN WAIT", ">P95 WAIT", ">WORST WAIT", ">SLOWDOWN")
+	for _, head := range c.usedHeads() {
+		heads = append(heads, ">"+strings.ToUpper(head))
+	}
+	return terminal.NewTable(heads...)
 }
 
 // statsCells returns a row of a statsTable.
-func statsCells(s metrics.Stats, labels ...any) []any {
-	return append(labels, terminal.Number(s.Jobs), Seconds(s.MeanWait), Seconds(s.P95Wait), Seconds(s.MaxWait), slowdown(s.Slowdown), percent(s.Utilization))
+func (c *Comparison) statsCells(s metrics.Stats, labels ...any) []any {
+	cells := append(labels, terminal.Number(s.Jobs), Seconds(s.MeanWait), Seconds(s.P95Wait), Seconds(s.MaxWait), slowdown(s.Slowdown))
+	for _, cell := range c.usedCells(s) {
+		cells = append(cells, cell)
+	}
+	return cells
 }
 
 // WriteText prints the figures overall, by size, and for as many tenants as asked, the busiest first.
 func (c *Comparison) WriteText(w io.Writer, tenants int) error {
-	overall := statsTable("CONFIG")
+	overall := c.statsTable("CONFIG")
 	for _, run := range c.runs() {
-		overall.Row(statsCells(run.Stats, run.Name)...)
+		overall.Row(c.statsCells(run.Stats, run.Name)...)
 	}
 	tenants = min(tenants, len(c.Baseline.Tenants))
 	fmt.Fprintf(w, "%s\n%s\n", Describe(c.Workload), baselineNote)
-	for _, table := range []*terminal.Table{
-		overall,
-		c.accuracyTable(),
-		c.groupTable("PROCESSORS", func(run Run) []metrics.Group { return run.Sizes }),
-		c.groupTable("TENANT", func(run Run) []metrics.Group { return run.Tenants[:tenants] }),
-	} {
+	tables := []*terminal.Table{overall, c.accuracyTable(), c.groupTable("PROCESSORS", func(run Run) []metrics.Group { return run.Sizes })}
+	if c.Baseline.GPUs != nil {
+		tables = append(tables, c.groupTable("GPUS", func(run Run) []metrics.Group { return run.GPUs }))
+	}
+	for _, table := range append(tables, c.groupTable("TENANT", func(run Run) []metrics.Group { return run.Tenants[:tenants] })) {
 		fmt.Fprintln(w)
 		if err := table.Print(w); err != nil {
 			return err
@@ -65,10 +73,10 @@ func accuracyCells(run Run) []any {
 }
 
 func (c *Comparison) groupTable(title string, groupsOf func(Run) []metrics.Group) *terminal.Table {
-	table := statsTable(title, "CONFIG")
+	table := c.statsTable(title, "CONFIG")
 	for i, group := range groupsOf(c.Baseline) {
 		for _, run := range c.runs() {
-			table.Row(statsCells(groupsOf(run)[i].Stats, group.Name, run.Name)...)
+			table.Row(c.statsCells(groupsOf(run)[i].Stats, group.Name, run.Name)...)
 		}
 	}
 	return table

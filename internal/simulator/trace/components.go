@@ -33,7 +33,7 @@ func (b *builder) joinComponents() {
 		}
 		w.parts = append(w.parts, id[2])
 		first := &jobs[w.at]
-		first.Size = first.Size.Plus(job.Size).Min(resource.Vector{CPU: maxProcessors * ProcessorMHz, Memory: maxMemoryMB})
+		first.Size = first.Size.Plus(job.Size).Min(resource.Vector{CPU: maxProcessors * ProcessorMHz, Memory: maxMemoryMB}.With(resource.GPU, MaxGPUs))
 		if first.Run = max(first.Run, job.Run); job.Limit == 0 || first.Limit != 0 && job.Limit > first.Limit {
 			first.Limit = job.Limit
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 const sacctCommand = "sacct --allusers --allocations --duplicates --parsable2 --starttime=now-30days " +
-	"--format=JobID,User,Account,Partition,Submit,Start,Elapsed,Timelimit,AllocCPUS,NNodes,ReqMem,State"
+	"--format=JobID,User,Account,Partition,Submit,Start,Elapsed,Timelimit,AllocCPUS,NNodes,ReqMem,AllocTRES,State"
 
 // role is what a column tells.
 type role int
@@ -24,6 +24,7 @@ const (
 	colTRES
 	colMHz
 	colMemory
+	colGPUs
 	colNodes
 	colCount
 	colGang
@@ -47,6 +48,7 @@ var names = [roles][]string{
 	colTRES:       {"alloctres", "reqtres"},
 	colMHz:        {"cpumhz"},
 	colMemory:     {"memorymb", "memmb", "memory", "mem", "reqmem"},
+	colGPUs:       {"gpus", "ngpus", "numgpus", "numgpu", "gpucount", "gpunum", "allocgpus", "reqgpus", "allocatedgpus", "requestedgpus", "gpu"},
 	colNodes:      {"nnodes", "allocnodes", "reqnodes", "nodes"},
 	colCount:      {"count"},
 	colGang:       {"gang"},
@@ -177,8 +179,11 @@ func (h *header) missing() error {
 }
 
 // repeatedColumn returns an error if two columns that a replay reads have one name.
-func (h *header) repeatedColumn() error {
-	for _, columns := range h.columns {
+func (h *header) repeatedColumn(withGPUs bool) error {
+	for at, columns := range h.columns {
+		if !withGPUs && role(at) == colGPUs {
+			continue
+		}
 		// Asking sacct for a field twice prints the same twice.
 		if len(columns) > 1 && !h.sacct && simplify(columns[0].name) == simplify(columns[1].name) {
 			return fmt.Errorf("the header has two columns named %q: remove one", columns[0].name)

@@ -20,6 +20,8 @@ type Options struct {
 	Queue string
 	// Dates is the order of dates such as 01/02/2030, for a log in which none shows it.
 	Dates DateOrder
+	// GPUs makes them part of jobs' sizes. Without it, a log that has any brings a warning.
+	GPUs bool
 }
 
 // Read reads a log of any format, gzipped or not.

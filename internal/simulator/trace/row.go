@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/usher/usher/state/resource"
 )
 
 // row reads the values of one row of a table. It keeps the first fault, and reads on as if the cell were empty.
@@ -57,6 +59,9 @@ func (r *row) job() (job Job, reason string) {
 	}
 	if job.Size.CPU, job.Size.Memory = r.size(); job.Size.CPU <= 0 {
 		return job, noWidth
+	}
+	if r.options.GPUs {
+		job.Size = job.Size.With(resource.GPU, r.gpus())
 	}
 	return job, ""
 }

@@ -24,11 +24,12 @@ type tableReader struct {
 	// queues holds those that a history of usher's names.
 	queues map[string]bool
 	// clipped counts the tenants' names that sacct cut to fit their column.
-	clipped int
+	clipped      int
+	warnedOfGPUs bool
 }
 
 func newTableReader(text *textfile.Lines, log *builder, h *header, options Options) (rowReader, error) {
-	if err := h.repeatedColumn(); err != nil {
+	if err := h.repeatedColumn(options.GPUs); err != nil {
 		return nil, lineError{h.line, err}
 	}
 	r := &tableReader{header: h, text: text, log: log, options: options, queues: map[string]bool{}}
@@ -98,6 +99,7 @@ func (r *tableReader) take(one *reading) error {
 		r.log.LeftOut[one.reason]++
 		return nil
 	}
+	r.noteIgnoredGPUs(one.row)
 	return r.log.add(one.job, one.tenant(), one.metaPairs())
 }
 

@@ -16,6 +16,8 @@ const (
 	maxMemoryMB   = 1 << 40
 	// MaxCount bounds the allocations of one job.
 	MaxCount = 100_000
+	// MaxGPUs bounds those of one job.
+	MaxGPUs = 1_000_000
 )
 
 const (

@@ -225,7 +225,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add([]byte("submit;run;cpu_mhz;count;mem;gang\n13/1/30 1:00 PM;1-2:3;1,5K;3;4Gn;yes\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		log, err := trace.Read(bytes.NewReader(data), trace.Options{})
+		log, err := trace.Read(bytes.NewReader(data), trace.Options{GPUs: len(data)%2 == 0})
 		if err != nil {
 			return
 		}
