@@ -22,14 +22,14 @@ func TestGPUs(t *testing.T) {
 	needHadoop(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	defer cancel()
-	started, err := hadoop.Start(ctx, hadoop.Options{Dir: testbinary.TempDir(t), Nodes: 1, NodeMemoryMB: 4096, NodeGPUs: 3})
+	started, err := hadoop.Start(ctx, hadoop.Options{Dir: testbinary.TempDir(t), Nodes: 1, NodeMemoryMB: 4096, NodeGPUs: 4})
 	require.NoError(t, err)
 	t.Cleanup(started.Stop)
 	c := cluster{Cluster: started}
 	rig := c.lead(t)
 	pool := rig.Nodes()[0]
 	require.Len(t, pool.Devices, 1)
-	require.Equal(t, []int64{3, 3}, []int64{pool.Devices[0].Count, pool.Largest.Devices["gpu"]})
+	require.Equal(t, []int64{4, 3}, []int64{pool.Devices[0].Count, pool.Largest.Devices["gpu"]})
 
 	place := func(cores int, gpus uint64) *allocator.Allocation {
 		task := shell("exec sleep 600")
@@ -56,6 +56,7 @@ func TestGPUs(t *testing.T) {
 	expect(two, 1, 2)
 	expect(none, 2, 0)
 	require.Contains(t, rig.Await(tooMany.Id, withdrawn).Message, "and 3 GPUs")
+	testbinary.Wait(t, "the headroom to show the last card", func() bool { return rig.Nodes()[0].Devices[0].Taken == 0 })
 
 	// The next leader has to ask again for this one, which waits for cards.
 	all := place(1, 3)

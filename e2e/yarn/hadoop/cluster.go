@@ -25,7 +25,8 @@ type Options struct {
 	// Nodes is the number of NodeManagers, each with NodeMemoryMB.
 	Nodes        int
 	NodeMemoryMB int
-	// NodeGPUs is how many GPUs each one declares. With any, the scheduler counts them and vcores.
+	// NodeGPUs is how many GPUs each one declares, which is one more than a container may have.
+	// With any, the scheduler counts them and vcores.
 	NodeGPUs int
 	// Properties are added to yarn-site.xml, and override what is there.
 	Properties map[string]string

@@ -108,6 +108,7 @@ func writeConf(dir string, gpus int, layers ...map[string]string) error {
 	if gpus > 0 {
 		scheduler["yarn.scheduler.capacity.resource-calculator"] = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
 		types["yarn.resource-types"], node["yarn.nodemanager.resource-type.yarn.io/gpu"] = "yarn.io/gpu", strconv.Itoa(gpus)
+		types["yarn.resource-types.yarn.io/gpu.maximum-allocation"] = strconv.Itoa(max(gpus-1, 1))
 	}
 	return errors.Join(
 		os.MkdirAll(dir, 0o755),
