@@ -272,3 +272,36 @@ func BenchmarkEventBehindABlockedHead(b *testing.B) {
 	b.ReportMetric(float64(long.Microseconds()), "µs/event@1M")
 	b.ReportMetric(float64(long)/float64(short), "ratio")
 }
+
+// BenchmarkDecisionByResources sets jobs of CPU and memory beside the same with a GPU and two licences, on 1,000 full nodes.
+func BenchmarkDecisionByResources(b *testing.B) {
+	const turns, pools = 10, `
+		resource "matlab" { count = 1000000 }
+		resource "ansys" { count = 1000000 }`
+	busy := func(gpus int) (*world, []*state.Allocation) {
+		w := newWorld(b, formula+pools, gpuNodes("n", 1000, 8*gpus)...)
+		flood(w, 200_000, func(i int) *state.Spec {
+			group := &state.Group{Name: "main", Count: 1, CpuMhz: 8000, MemoryMb: 256 << (i / 128 % 4), TimeLimitMs: hour}
+			if gpus > 0 {
+				askForGPUs(group, "gpu", 1)
+				group.Pooled = []*state.Amount{{Name: "ansys", Count: 2}, {Name: "matlab", Count: 1}}
+			}
+			return specOf(fmt.Sprint("t", i%128), 50, group)
+		})
+		return w, w.decide()
+	}
+	plain, onPlain := busy(0)
+	rich, onRich := busy(1)
+	var two, five float64
+	for b.Loop() {
+		two, five = 0, 0
+		for range turns {
+			two += meanDecision(plain, &onPlain, 5000) / turns
+			five += meanDecision(rich, &onRich, 5000) / turns
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(two/1000, "µs/decision@2")
+	b.ReportMetric(five/1000, "µs/decision@5")
+	b.ReportMetric(five/two, "ratio")
+}

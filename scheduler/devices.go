@@ -129,7 +129,7 @@ func (t *timeline) grant(s seat, part *broker.Part) []*state.DeviceGrant {
 	if part.Extras == nil || part.Extras.Devices == nil {
 		return nil
 	}
-	grants, taken := make([]*state.DeviceGrant, len(part.Extras.Devices)), slices.Concat(s.heldIDs(), s.othersIDs)
+	grants, taken := make([]*state.DeviceGrant, len(part.Extras.Devices)), s.appendHeldIDs(append(make([]string, 0, 16), s.othersIDs...))
 	t.matcher.offer(s.node, part).choose(resource.Vector{}, s.size, func(i int, model *Device) {
 		grant := &state.DeviceGrant{Name: model.Name, Count: part.Extras.Devices[i].Count}
 		for _, id := range model.IDs {
@@ -142,7 +142,7 @@ func (t *timeline) grant(s seat, part *broker.Part) []*state.DeviceGrant {
 	return grants
 }
 
-func (n *node) heldIDs() (ids []string) {
+func (n *node) appendHeldIDs(ids []string) []string {
 	for _, h := range n.deviceHolders {
 		ids = append(ids, h.ids...)
 	}
@@ -176,7 +176,7 @@ func (n *node) keptForDevices(free resource.Vector) (kept resource.Vector) {
 
 // freedWithDevices is the least CPU and memory that will have come free by the time that the devices for a size have.
 func (n *node) freedWithDevices(size resource.Vector) (freed resource.Vector) {
-	for name, lacking := range n.free().Lacks(size).Named() {
+	for name, lacking := range n.free.Lacks(size).Named() {
 		if n.Available.Amount(name) != n.Total.Amount(name) { // Others' devices come with nothing that is known.
 			continue
 		}

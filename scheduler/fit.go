@@ -17,6 +17,8 @@ type seat struct {
 // room says how much of a node may be used.
 type room func(*node) resource.Vector
 
+func whenNow(n *node) resource.Vector { return n.free }
+
 // whenOurs is the room once usher's own allocations have ended.
 func whenOurs(n *node) resource.Vector { return n.Available }
 

@@ -22,12 +22,14 @@ type holding struct {
 
 // holdingOf returns what a live allocation holds until a time.
 func (t *timeline) holdingOf(allocation *state.Allocation, endsAt int64, guess *state.Allocation) *holding {
-	h := &holding{node: t.node(allocation.NodeId), size: allocation.Size(), endsAt: endsAt, guess: guess}
+	h := &holding{node: t.node(allocation.NodeId), size: resource.Vector{CPU: allocation.CpuMhz, Memory: allocation.MemoryMb}, endsAt: endsAt, guess: guess}
 	for _, grant := range allocation.Devices {
 		h.ids = append(h.ids, grant.Ids...)
 	}
-	if h.ids != nil {
-		h.size = h.size.Compute().Plus(h.node.devicesAmong(h.ids))
+	if h.ids == nil {
+		h.size = allocation.Size()
+	} else {
+		h.size = h.size.Plus(h.node.devicesAmong(h.ids))
 	}
 	return t.withPooled(h, state.VectorOf(allocation.Pooled))
 }
@@ -41,17 +43,26 @@ func (t *timeline) withPooled(h *holding, pooled resource.Vector) *holding {
 
 // observe takes in the latest row of an allocation.
 func (t *timeline) observe(allocation *state.Allocation) {
-	t.release(allocation.Id)
 	if !allocation.Live() {
+		t.release(allocation.Id)
 		return
 	}
-	var h *holding
+	var guess *state.Allocation
+	endsAt := after(allocation.Since(), cmp.Or(allocation.TimeLimitMs, state.Never))
 	if allocation.TimeLimitMs == 0 && allocation.ExpectedMs != 0 {
-		h = t.holdingOf(allocation, after(allocation.Since(), allocation.ExpectedRun(t.now)), allocation)
-		t.nextOutlived = min(t.nextOutlived, h.endsAt)
-	} else {
-		h = t.holdingOf(allocation, after(allocation.Since(), cmp.Or(allocation.TimeLimitMs, state.Never)), nil)
+		guess, endsAt = allocation, after(allocation.Since(), allocation.ExpectedRun(t.now))
+		t.nextOutlived = min(t.nextOutlived, endsAt)
 	}
+	// A later row has the same size, so only its end can move.
+	if h := t.holdings[allocation.Id]; h != nil {
+		for ; h != nil; h = h.pooled {
+			h.node.unschedule(h)
+			h.endsAt, h.guess = endsAt, guess
+			h.node.schedule(h)
+		}
+		return
+	}
+	h := t.holdingOf(allocation, endsAt, guess)
 	t.holdings[allocation.Id] = h
 	t.hold(h)
 }
@@ -89,8 +100,8 @@ func (h *holding) holdsDevices() bool { return h.ids != nil || !h.size.Others().
 
 func byEnd(h *holding, endsAt int64) int { return cmp.Compare(h.endsAt, endsAt) }
 
-func (t *timeline) hold(h *holding) {
-	n := h.node
+// schedule files a holding under its end.
+func (n *node) schedule(h *holding) {
 	if h.endsAt == state.Never {
 		n.endless++
 	} else {
@@ -98,31 +109,40 @@ func (t *timeline) hold(h *holding) {
 		at, _ := slices.BinarySearchFunc(n.holdings, h.endsAt+1, byEnd)
 		n.holdings = slices.Insert(n.holdings, at, h)
 	}
+}
+
+func (t *timeline) hold(h *holding) {
+	n := h.node
+	n.schedule(h)
 	if h.holdsDevices() && n != t.pool {
 		n.deviceHolders = append(n.deviceHolders, h)
 	}
 	if h.pooled != nil {
 		t.hold(h.pooled)
 	}
-	n.used = n.used.Plus(h.size)
+	n.free = n.free.Minus(h.size)
 	t.index.refresh(n)
 }
 
-func (t *timeline) drop(h *holding) {
-	n := h.node
+func (n *node) unschedule(h *holding) {
 	if h.endsAt == state.Never {
 		n.endless--
 	} else {
 		at, _ := slices.BinarySearchFunc(n.holdings, h.endsAt, byEnd)
 		n.holdings = without(n.holdings, at+slices.Index(n.holdings[at:], h))
 	}
+}
+
+func (t *timeline) drop(h *holding) {
+	n := h.node
+	n.unschedule(h)
 	if h.holdsDevices() && n != t.pool {
 		n.deviceHolders = without(n.deviceHolders, slices.Index(n.deviceHolders, h))
 	}
 	if h.pooled != nil {
 		t.drop(h.pooled)
 	}
-	n.used = n.used.Minus(h.size)
+	n.free = n.free.Plus(h.size)
 	t.index.refresh(n)
 	t.dropIfEmpty(n)
 }

@@ -23,7 +23,7 @@ const (
 // roomIn narrows some of a node's free room to a tier.
 func (n *node) roomIn(which tier, room resource.Vector) resource.Vector {
 	switch devices := n.hasDevices(); {
-	case which == plainRoom && devices, which == brokenRoom && (!devices || n.used.IsZero() && n.Available == n.Total):
+	case which == plainRoom && devices, which == brokenRoom && (!devices || n.free == n.Total):
 		return resource.Nothing
 	case which == spareRoom && devices:
 		return room.Compute().Minus(n.keptForDevices(room))
@@ -77,7 +77,7 @@ func (x *nodeIndex) refresh(n *node) {
 	if len(x.trees) == 1 && n.hasDevices() {
 		x.rebuild(int(tiers))
 	}
-	free := n.free()
+	free := n.free
 	for which, tree := range x.trees {
 		tree.set(n.slot, n.roomIn(tier(which), free))
 	}

@@ -53,7 +53,7 @@ func (m *Machine) Plan(s *Scheduler, queues []string, now int64) (plan *state.Pl
 	was, known := m.claims[name]
 	var is claim
 	for _, n := range s.timeline.nodes {
-		is.holds, is.held = is.holds.Plus(n.used), append(is.held, n.heldIDs()...)
+		is.holds, is.held = is.holds.Plus(n.used()), n.appendHeldIDs(is.held)
 	}
 	slices.Sort(is.held)
 	if own != nil {

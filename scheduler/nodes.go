@@ -50,8 +50,8 @@ type node struct {
 	*Node
 	// slot is its place in the index, or -1 if it takes no work.
 	slot int
-	// largest bounds a single allocation.
-	used, largest resource.Vector
+	// free is what is available and not held. largest bounds a single allocation.
+	free, largest resource.Vector
 	// holdings are those that have an end, sorted by it. endless counts the rest.
 	holdings []*holding
 	endless  int
@@ -87,7 +87,7 @@ func (t *timeline) update(capacity Capacity) (reshaped bool) {
 	for _, described := range capacity.Nodes {
 		n := t.node(described.ID)
 		changed := n.slot < 0 || !n.sameKind(&described)
-		if n.Node = &described; changed {
+		if n.describe(&described); changed {
 			n.reshape()
 			reshaped = true
 		}
@@ -108,13 +108,17 @@ func (t *timeline) update(capacity Capacity) (reshaped bool) {
 	return reshaped
 }
 
+func (n *node) describe(as *Node) { n.Node, n.free = as, as.Available.Minus(n.used()) }
+
+func (n *node) used() resource.Vector { return n.Available.Minus(n.free) }
+
 // reshape forgets what followed from the node's last description.
 func (n *node) reshape() {
 	n.offers, n.pricedBy, n.largest = nil, nil, n.Largest.Or(n.Total).Min(n.Total)
 	for _, h := range n.deviceHolders {
 		if h.ids != nil {
 			size := h.size.Compute().Plus(n.devicesAmong(h.ids))
-			n.used, h.size = n.used.Minus(h.size).Plus(size), size
+			n.free, h.size = n.free.Plus(h.size).Minus(size), size
 		}
 	}
 }
@@ -122,7 +126,7 @@ func (n *node) reshape() {
 // setPools reports whether the amounts that belong to no node have changed.
 func (t *timeline) setPools(config *state.QueueConfig) bool {
 	was, total := t.pool.Total, state.VectorOf(config.Pools)
-	t.pool.Node = &Node{Total: total, Available: total}
+	t.pool.describe(&Node{Total: total, Available: total})
 	return total != was
 }
 

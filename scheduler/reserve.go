@@ -111,7 +111,7 @@ func (t *timeline) soonestNode(part *broker.Part) (soonest int64, seats []seat) 
 		if len(n.holdings) == 0 || n.holdings[0].endsAt >= soonest || !n.largest.Holds(least) || t.matcher.offer(n, part) == nil {
 			continue
 		}
-		free := n.free()
+		free := n.free
 		for _, h := range n.holdings {
 			if h.endsAt >= soonest {
 				break
@@ -145,7 +145,14 @@ func (t *timeline) soonestNodes(d demand) (int64, []seat) {
 		if !t.poolHolds(d, t.pool.freeAt(at), at) {
 			return nil
 		}
-		return t.fitAmong(t.index.nodes, d.parts, func(n *node) resource.Vector { return n.throughout(n.freeAt(at), at, after(at, d.duration)) })
+		usable := func(n *node) resource.Vector { return n.throughout(n.freeAt(at), at, after(at, d.duration)) }
+		// What waits for a pool alone need not wait for a node too.
+		if !pooledBy(d.parts).IsZero() {
+			if seats := t.fitAmong(t.index.nodes, d.parts, func(n *node) resource.Vector { return usable(n).Min(n.free) }); seats != nil {
+				return seats
+			}
+		}
+		return t.fitAmong(t.index.nodes, d.parts, usable)
 	}
 	// Without reservations, room only grows.
 	if len(t.reservations) == 0 {
@@ -164,7 +171,7 @@ func (t *timeline) closestNodes(parts []broker.Part) []seat {
 	whole, nodes := t.sumOf(parts), slices.Clone(t.index.nodes)
 	distances := make([][2]float64, len(nodes))
 	for _, n := range nodes {
-		free, share := n.free(), whole.Min(n.Total)
+		free, share := n.free, whole.Min(n.Total)
 		distances[n.slot] = [2]float64{free.Others().Distance(share.Others()), free.Distance(share)}
 	}
 	slices.SortStableFunc(nodes, func(a, b *node) int { return slices.Compare(distances[a.slot][:], distances[b.slot][:]) })

@@ -224,6 +224,16 @@ func (l line) spec() *state.Spec {
 	if where := l.list("where"); len(where) > 0 {
 		group.Constraints = []*state.Constraint{{Left: "${" + where[0] + "}", Operator: where[1], Right: strings.Join(where[2:], ",")}}
 	}
+	if group.Cores = l.number("cores", 0); group.Cores > 0 {
+		group.CpuMhz = 0
+	}
+	if count := l.number("gpus", 0); count > 0 {
+		request := askForGPUs(group, cmp.Or(l.options["device"], "gpu"), count)
+		if least := l.options["gpu-memory"]; least != "" {
+			request.Constraints = []*state.Constraint{{Left: "${device.attr.memory}", Operator: ">=", Right: least}}
+		}
+	}
+	group.Pooled = state.Amounts(resource.Vector{}.With("matlab", l.number("matlab", 0)))
 	digest := fnv.New64()
 	_, _ = fmt.Fprint(digest, group.CpuMhz, group.MemoryMb, l.options["command"])
 
@@ -278,6 +288,12 @@ func (s *scenario) changeNodes(l line) {
 				node.Attributes[key] = value
 			}
 		}
+		node.CoreMHz = l.number("core", 0)
+		for _, cards := range l.list("gpus") {
+			fields := strings.Split(cards, ":")
+			count, _ := strconv.Atoi(fields[0])
+			addGPUs(&node, fields[1], count, fields[2])
+		}
 		s.nodes = append(s.nodes, node)
 		s.scheduler.SetCapacity(scheduler.Capacity{Nodes: []scheduler.Node{node}}, s.now)
 	}
@@ -309,6 +325,12 @@ func (s *scenario) start() {
 		}
 		if len(s.nodes) > 1 {
 			text += " on " + allocation.NodeId
+		}
+		if group := job.Spec.Groups[job.Spec.GroupIndex(allocation.Group)]; group.Cores > 0 && group.Devices == nil {
+			text += fmt.Sprintf(" with %d MHz", allocation.CpuMhz)
+		}
+		for _, grant := range allocation.Devices {
+			text += " with " + strings.Join(grant.Ids, " ")
 		}
 		if route := allocation.Choice.Route; route != state.Choice_HEAD {
 			text += " (" + strings.ToLower(route.String()) + ")"

@@ -72,7 +72,7 @@ type Standing struct {
 func (s *Scheduler) Snapshot(now int64) *Snapshot {
 	s.settle(now)
 	snapshot := &Snapshot{At: s.broker.Now(), Queue: s.queue, Outage: s.outage, order: s.broker.Snapshot(), rounding: s.timeline.rounding}
-	snapshot.refusals, snapshot.pooled = s.timeline.refusals.frozen(), s.timeline.pool.used
+	snapshot.refusals, snapshot.pooled = s.timeline.refusals.frozen(), s.timeline.pool.used()
 	snapshot.ranked = sync.OnceValue(snapshot.order.Rank)
 	if s.broker.Scored() {
 		for candidate := range s.broker.Ranked() {
@@ -83,7 +83,7 @@ func (s *Scheduler) Snapshot(now int64) *Snapshot {
 	}
 	snapshot.nodes = make([]NodeUse, len(s.timeline.index.nodes))
 	for i, n := range s.timeline.index.nodes {
-		snapshot.nodes[i] = NodeUse{n.Node, n.used}
+		snapshot.nodes[i] = NodeUse{n.Node, n.used()}
 	}
 	if head, ok := s.peekHead(); ok && len(s.timeline.index.nodes) > 0 {
 		snapshot.head = s.describeHead(head)
@@ -103,10 +103,10 @@ func (s *Scheduler) describeHead(head decision) *blockedHead {
 	needs := map[*Node]resource.Vector{}
 	var lack resource.Vector
 	for _, share := range reserved.shares {
-		needs[share.Node], lack = share.size, lack.Plus(share.free().Lacks(share.size))
+		needs[share.Node], lack = share.size, lack.Plus(share.free.Lacks(share.size))
 	}
 	described.reservations = []Reservation{{head.Job, needs, reserved.pooled, reserved.at}}
-	described.reason = fmt.Sprintf("waits for %v to come free", lack.Plus(s.timeline.pool.free().Lacks(reserved.pooled)))
+	described.reason = fmt.Sprintf("waits for %v to come free", lack.Plus(s.timeline.pool.free.Lacks(reserved.pooled)))
 	switch {
 	case lack.IsZero():
 	case len(needs) > 1:

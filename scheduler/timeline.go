@@ -47,11 +47,9 @@ func newTimeline(now int64) *timeline {
 // after adds a time limit to a time. Either may be state.Never.
 func after(at, timeLimit int64) int64 { return at + min(timeLimit, state.Never-at) }
 
-func (n *node) free() resource.Vector { return n.Available.Minus(n.used) }
-
 // freeAt returns what will be free and unreserved at a time, going by the time limits.
 func (n *node) freeAt(at int64) resource.Vector {
-	free := n.free()
+	free := n.free
 	for _, h := range n.holdings {
 		if h.endsAt > at {
 			break
@@ -80,7 +78,7 @@ func (n *node) throughout(room resource.Vector, from, until int64) resource.Vect
 
 // fits reports whether a demand can start now and delay no reservation.
 func (t *timeline) fits(d demand) bool {
-	return t.poolHolds(d, t.pool.free(), t.now) && t.pack(d.parts, t.usableFor(d), t.index.in(anyRoom)) != nil
+	return t.poolHolds(d, t.pool.free, t.now) && t.pack(d.parts, t.usableFor(d), t.index.in(anyRoom)) != nil
 }
 
 func (t *timeline) poolHolds(d demand, free resource.Vector, from int64) bool {
@@ -90,15 +88,15 @@ func (t *timeline) poolHolds(d demand, free resource.Vector, from int64) bool {
 
 func (t *timeline) usableFor(d demand) room {
 	if len(t.reservations) == 0 {
-		return (*node).free
+		return whenNow
 	}
 	until := after(t.now, d.duration)
-	return func(n *node) resource.Vector { return n.throughout(n.free(), t.now, until) }
+	return func(n *node) resource.Vector { return n.throughout(n.free, t.now, until) }
 }
 
 // fit returns a seat for each of a demand's allocations if it fits, or else nil.
 func (t *timeline) fit(d demand) []seat {
-	if !t.poolHolds(d, t.pool.free(), t.now) {
+	if !t.poolHolds(d, t.pool.free, t.now) {
 		return nil
 	}
 	usable := t.usableFor(d)
@@ -119,7 +117,7 @@ func (t *timeline) packTidily(parts []broker.Part, usable room) []seat {
 			first = brokenRoom
 		}
 		for which := first; which < tiers; which++ {
-			if chosen := t.pack(parts, func(n *node) resource.Vector { return usable(n).Min(n.roomIn(which, n.free())) }, t.index.in(which)); chosen != nil {
+			if chosen := t.pack(parts, func(n *node) resource.Vector { return usable(n).Min(n.roomIn(which, n.free)) }, t.index.in(which)); chosen != nil {
 				return chosen
 			}
 		}

@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -125,6 +126,21 @@ func nodeOf(id string, cpu, memory int64) scheduler.Node {
 	return scheduler.Node{ID: id, Name: id, Total: size, Available: size}
 }
 
+// addGPUs names the cards after their model: A100-0, A100-1 and so on.
+func addGPUs(node *scheduler.Node, model string, count int, memory string) {
+	device := scheduler.Device{Name: "nvidia/gpu/" + model, Attributes: map[string]string{"memory": memory}}
+	for i := range count {
+		device.IDs = append(device.IDs, fmt.Sprint(model, "-", i))
+	}
+	node.AddDevices(device, int64(count), 0)
+}
+
+func askForGPUs(group *state.Group, name string, count int64) *state.DeviceRequest {
+	group.SetSize(group.Size().With(resource.GPU, count))
+	group.Devices = append(group.Devices, &state.DeviceRequest{Task: "t", Name: name, Count: count})
+	return group.Devices[len(group.Devices)-1]
+}
+
 func (w *world) report(id string, status *state.Status) {
 	w.must(reportOf(scheduler.Conclude(w.store.View(), id, status, w.now)))
 }
@@ -200,7 +216,7 @@ func builtIn(question broker.Question) (answers []broker.Answer) {
 			waited := float64(job.Waited(question.At)) / 1000
 			answers = append(answers, broker.Answer{Curve: curve.Curve{{X: -waited}, {X: settings.MaxAge.Seconds() - waited, Y: 1}}})
 		case "size":
-			answers = append(answers, broker.Answer{Curve: curve.Flat(max(0, 1-float64(job.Spec.Price(resource.Vector{}))/settings.MaxSize))})
+			answers = append(answers, broker.Answer{Curve: curve.Flat(max(0, 1-float64(job.Spec.Price(question.Prices))/settings.MaxSize))})
 		}
 	}
 	return answers

@@ -3,16 +3,22 @@ package resource
 import (
 	"encoding/binary"
 	"iter"
-	"strings"
 )
 
-// named holds the other resources, sorted by name: each name, a NUL, and eight bytes of
+// named holds the other resources, sorted by name: two bytes of each name's length, the name, and eight bytes of
 // its amount, which is never 0. A string, unlike a slice or a map, keeps a Vector a value.
 type named string
 
-// With returns v with so much more of a named resource, such as "gpu". The name holds no NUL.
+// With returns v with so much more of a named resource, such as "gpu".
 func (v Vector) With(name string, amount int64) Vector {
-	return v.Plus(Vector{named: named(appendEntry(nil, name, amount))})
+	entry := appendEntry(make([]byte, 0, 64), name, amount)
+	for known := range v.Named() {
+		if known >= name {
+			return v.Plus(Vector{named: named(entry)})
+		}
+	}
+	v.named += named(entry)
+	return v
 }
 
 // Amount returns how much there is of a named resource.
@@ -44,16 +50,16 @@ func appendEntry(to []byte, name string, amount int64) []byte {
 	if amount == 0 {
 		return to
 	}
-	return binary.BigEndian.AppendUint64(append(append(to, name...), 0), uint64(amount))
+	return binary.BigEndian.AppendUint64(append(binary.BigEndian.AppendUint16(to, uint16(len(name))), name...), uint64(amount))
 }
 
 // first returns an empty name at the end.
 func (n named) first() (name string, amount int64, rest named) {
-	name, after, found := strings.Cut(string(n), "\x00")
-	if !found {
+	if n == "" {
 		return "", 0, ""
 	}
-	return name, int64(binary.BigEndian.Uint64([]byte(after[:8]))), named(after[8:])
+	end := 2 + int(n[0])<<8 + int(n[1])
+	return string(n[2:end]), int64(binary.BigEndian.Uint64([]byte(n[end : end+8]))), n[end+8:]
 }
 
 func (n named) plus(other named) named {
@@ -64,8 +70,11 @@ func (n named) plus(other named) named {
 }
 
 func (n named) minus(other named) named {
-	if other == "" {
+	switch other {
+	case "":
 		return n
+	case n:
+		return ""
 	}
 	return n.mergeEntries(other, subtract)
 }
