@@ -35,7 +35,7 @@ usher tune -config queue.hcl -max-wait 2d -procs 512 -out tuned.hcl sacct.txt`,
 	out := cmd.Flags().String("out", "", "Write the config to `FILE` (required)")
 	cmd.Flags().Var((*cmdline.DurationFlag)(&options.MaxWait), "max-wait", "Let no job wait longer than `DURATION`; 1.5 times the baseline's worst wait if not given")
 	cmd.Flags().Float64Var(&options.TenantBound, "tenant-bound", tuner.DefaultTenantBound,
-		"Let no tenant with many jobs fare more than `TIMES` worse than under the baseline; 0 for no bound")
+		"Let no tenant with many jobs fare more than `TIMES` worse than under the baseline; 0 for no bound. Unless given, it rises to what the starting config does, up to 3")
 	cmd.Flags().IntVar(&options.Trials, "trials", tuner.DefaultTrials, "Try `N` configs")
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "Start the search from the seed `N`")
 	input := addReplayFlags(cmd)
@@ -54,6 +54,7 @@ usher tune -config queue.hcl -max-wait 2d -procs 512 -out tuned.hcl sacct.txt`,
 			return err
 		}
 		start := policies[0]
+		options.Lenient = !cmd.Flags().Changed("tenant-bound")
 		result, err := tune(cmd, workload, start, options)
 		if err != nil {
 			return adviseOnPlugins(err)
@@ -99,8 +100,8 @@ func tune(cmd *cobra.Command, workload *replay.Workload, start replay.Policy, op
 
 func printTuning(cmd *cobra.Command, result *tuner.Result, options tuner.Options, out string) error {
 	bounds := "a worst wait of " + replays.Seconds(result.MaxWait)
-	if options.TenantBound > 0 {
-		bounds += fmt.Sprintf(" and a setback of %v", options.TenantBound)
+	if result.TenantBound > 0 {
+		bounds += fmt.Sprintf(" and a setback of %v", result.TenantBound)
 	}
 	console.Say(cmd, "Tried %s on the first two thirds, within %s.", terminal.Count(options.Trials, "config"), bounds)
 	console.Say(cmd, "A setback is how many times worse than under the baseline the hardest-hit tenant with many jobs fares.\n")

@@ -26,7 +26,7 @@ const (
 // Putting short jobs first is what lowers slowdown, and overdue_after bounds
 // the waits, so run times start out counting for more than age does.
 var weightRanges = map[string]struct{ low, high float64 }{
-	"age": {1, 20}, "usage": {8, 100}, "size": {2, 50}, "runtime": {20, 200}, "time_limit": {8, 100},
+	"age": {4, 50}, "usage": {6, 60}, "size": {6, 60}, "runtime": {15, 100}, "time_limit": {30, 200},
 }
 
 // space is the configs that the search chooses from. The ranges of sizes and
@@ -60,37 +60,44 @@ func newSpace(w *replay.Workload, start *state.QueueConfig, maxWait, baselineWai
 	}
 	// A bound far above any real wait says nothing of the scale.
 	patience := max(1, min(maxWait, 10*baselineWait))
-	s.add(patience/4, patience, func(q *state.QueueConfig, v float64) { q.OverdueAfterMs = roundSeconds(v).Milliseconds() })
-	s.add(1, 8, func(q *state.QueueConfig, v float64) {
-		if q.Backfill = state.QueueConfig_SHORTEST; v > 2 {
+	// An overdue job has yet to wait for room.
+	s.add(patience/3, patience*3/4, func(q *state.QueueConfig, v float64) { q.OverdueAfterMs = roundSeconds(v).Milliseconds() })
+	s.addSwitch(func(q *state.QueueConfig, usual bool) {
+		if q.Backfill = state.QueueConfig_SHORTEST; usual {
 			q.Backfill = state.QueueConfig_PRIORITY
 		}
 	})
-	s.addWeight("age", "age", patience/8, 2*patience, durationSetting("max_age"))
+	s.addSwitch(func(q *state.QueueConfig, usual bool) { q.FixedRunTimes = !usual })
+	s.addWeight("age", "age", patience/4, patience, durationSetting("max_age"))
 	if s.addWeight("usage", "usage", 0, 0, nil) {
-		s.add(2*hour, 14*day, func(q *state.QueueConfig, v float64) { q.HalfLifeMs = roundSeconds(v).Milliseconds() })
-		s.add(minute, 6*hour, func(q *state.QueueConfig, v float64) { q.LookaheadMs = roundSeconds(v).Milliseconds() })
+		s.add(2*day, 30*day, func(q *state.QueueConfig, v float64) { q.HalfLifeMs = roundSeconds(v).Milliseconds() })
+		s.add(2*minute, hour, func(q *state.QueueConfig, v float64) { q.LookaheadMs = roundSeconds(v).Milliseconds() })
 	}
 	if slices.Sort(sizes); sizes[0] < sizes[len(sizes)-1] {
-		s.addWeight("size", "size", quantile(sizes, 0.5), 2*quantile(sizes, 0.9), func(v float64) string { return fmt.Sprintf("max_size = %.0f", math.Ceil(roundNumber(v))) })
+		s.addWeight("size", "size", quantile(sizes, 0.95), 2*quantile(sizes, 1), func(v float64) string { return fmt.Sprintf("max_size = %.0f", math.Ceil(roundNumber(v))) })
 	}
 	slices.Sort(runs)
-	if at := len(s.base.Weights); s.addWeight("runtime", "runtime", quantile(runs, 0.05), quantile(runs, 0.35), durationSetting("shortest")) {
+	if at := len(s.base.Weights); s.addWeight("runtime", "runtime", quantile(runs, 0.02), quantile(runs, 0.15), durationSetting("shortest")) {
 		// Rounding must leave it above shortest.
-		low := max(quantile(runs, 0.75), 4*quantile(runs, 0.35))
-		s.add(low, max(low, 2*quantile(runs, 0.99)), func(q *state.QueueConfig, v float64) {
+		low := max(quantile(runs, 0.25), 4*quantile(runs, 0.15))
+		s.add(low, max(low, quantile(runs, 0.6)), func(q *state.QueueConfig, v float64) {
 			q.Weights[at].Plugin.Body += "\n" + durationSetting("longest")(v)
 		})
 	}
 	// A limit is a promise where an expectation is a guess, so it may earn points of its own.
 	if slices.Sort(limits); len(limits) > 0 && limits[0] < limits[len(limits)-1] {
-		s.addWeight("time_limit", "time_limit", quantile(limits, 0.5), 2*quantile(limits, 0.9), durationSetting("max_limit"))
+		s.addWeight("time_limit", "time_limit", quantile(limits, 0.75), 1.2*quantile(limits, 0.85), durationSetting("max_limit"))
 	}
 	return s
 }
 
 func (s *space) add(low, high float64, set func(*state.QueueConfig, float64)) {
 	s.knobs = append(s.knobs, knob{low, high, set})
+}
+
+// addSwitch adds a knob that few trials turn away from its usual side, unless those do better.
+func (s *space) addSwitch(set func(q *state.QueueConfig, usual bool)) {
+	s.add(1, 8, func(q *state.QueueConfig, v float64) { set(q, v > 1.3) })
 }
 
 // addOwnWeights searches near what the user chose, since a weight such as a deadline serves ends that slowdown does not show.

@@ -7,6 +7,7 @@ package tuner
 import (
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 	"time"
 
@@ -21,6 +22,8 @@ import (
 const (
 	DefaultTrials      = 64
 	DefaultTenantBound = 2
+	// MaxLenientBound is as far as a lenient bound on tenants gives way.
+	MaxLenientBound = 3
 	// defaultWaitBound is in multiples of the baseline's worst wait.
 	defaultWaitBound = 1.5
 )
@@ -36,8 +39,10 @@ type Options struct {
 	MaxWait time.Duration
 	// TenantBound is how many times worse than under the baseline a tenant with many jobs may fare. 0 is no bound.
 	TenantBound float64
-	Seed        uint64
-	Trials      int
+	// Lenient raises that bound to what the starting config does already. Some tenant pays for any order but arrival's.
+	Lenient bool
+	Seed    uint64
+	Trials  int
 	// Tried, if set, is called after each trial, on any goroutine.
 	Tried func()
 }
@@ -61,10 +66,11 @@ type Result struct {
 	Verdict Verdict `json:"verdict"`
 	// Queue is the config to use.
 	Queue *state.QueueConfig `json:"-"`
-	// MaxWait is the bound that was in force, in seconds.
-	MaxWait  float64 `json:"max_wait_bound_s"`
-	Baseline Scores  `json:"baseline"`
-	Start    Scores  `json:"start"`
+	// MaxWait, in seconds, and TenantBound are the bounds that were in force.
+	MaxWait     float64 `json:"max_wait_bound_s"`
+	TenantBound float64 `json:"tenant_bound"`
+	Baseline    Scores  `json:"baseline"`
+	Start       Scores  `json:"start"`
 	// Best is the best trial, whether or not it won.
 	Best Scores `json:"best"`
 }
@@ -95,6 +101,9 @@ func Tune(ctx context.Context, workload *replay.Workload, weights *replay.Weight
 	if options.MaxWait == 0 {
 		t.bounds.maxWait = defaultWaitBound * baseline.fitted.MaxWait
 	}
+	if setback := t.bounds.score(start.fitted, baseline.fitted).Setback; options.Lenient && setback > options.TenantBound {
+		t.bounds.tenant = min(math.Ceil(10*setback)/10, MaxLenientBound)
+	}
 	queue, err := t.search(ctx, baseline.fitted)
 	if err != nil {
 		return nil, err
@@ -104,7 +113,7 @@ func Tune(ctx context.Context, workload *replay.Workload, weights *replay.Weight
 		return nil, err
 	}
 	result := &Result{
-		Queue: options.Start, MaxWait: t.bounds.maxWait,
+		Queue: options.Start, MaxWait: t.bounds.maxWait, TenantBound: t.bounds.tenant,
 		Baseline: t.scores(baseline, baseline), Start: t.scores(start, baseline), Best: t.scores(best[0], baseline),
 	}
 	if result.Verdict = verdict(result.Start, result.Best); result.Verdict == Improved {

@@ -83,6 +83,15 @@ func TestTune(t *testing.T) {
 		o.MaxWait, o.Trials = time.Minute, 2
 		assert.Equal(t, tuner.OutOfBounds, tune(t, o).Verdict)
 	})
+	t.Run("a lenient bound on tenants gives way to the starting config", func(t *testing.T) {
+		o := options()
+		o.Start, o.TenantBound, o.Trials = config.DefaultQueue(), 1, 2
+		assert.False(t, tune(t, o).Start.Fitted.WithinBounds)
+		o.Lenient = true
+		again := tune(t, o)
+		assert.True(t, again.Start.Fitted.WithinBounds)
+		assert.InDelta(t, again.Start.Fitted.Setback, again.TenantBound, 0.1)
+	})
 	t.Run("the later part has no say in the search", func(t *testing.T) {
 		// Jobs that never meet leave nothing to gain there.
 		for i := len(workload.Jobs) * 2 / 3; i < len(workload.Jobs); i++ {
