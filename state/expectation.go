@@ -77,15 +77,18 @@ func (r *RunTimes) Expect(traits Traits) Expectation {
 	if closest == nil {
 		return Expectation{RunMs: traits.limit}
 	}
-	runs := closest.RunMs
-	if traits.limit == Never {
+	return closest.expect(traits.limit)
+}
+
+func (k *RunTimes_Kind) expect(limit int64) Expectation {
+	if limit == Never {
 		// Nothing else protects a head from this job, so the guess errs on the long side.
-		return Expectation{slices.Max(runs), runs, closest.Likeness}
+		return Expectation{slices.Max(k.RunMs), k.RunMs, k.Likeness}
 	}
 	// Run times spread over orders of magnitude, so the mean is geometric. A square root is exact on every processor.
-	runs = runs[:min(len(runs), runsAveraged)]
+	runs := k.RunMs[:min(len(k.RunMs), runsAveraged)]
 	mean := int64(math.Sqrt(float64(runs[0]) * float64(runs[len(runs)-1])))
-	return Expectation{min(mean, traits.limit), runs, closest.Likeness}
+	return Expectation{min(mean, limit), runs, k.Likeness}
 }
 
 func (r *RunTimes) kind(key uint64) *RunTimes_Kind {

@@ -60,7 +60,7 @@ func (tx *transaction) learn(job *Job, allocation *Allocation) {
 	if loosely {
 		after.Unsampled = 0
 	}
-	after.Kinds = before.kindsAfter(traits, ran, loosely)
+	after.Kinds = before.kindsAfter(traits, ran, whole, loosely)
 	if before == nil && tx.runTimeRows >= maxRunTimeRows {
 		tx.forgetIdlest()
 	}
@@ -88,13 +88,18 @@ func (a *Allocation) ranFor(now int64) int64 {
 }
 
 // kindsAfter returns the kinds once a run is known, with those of its traits in front. The receiver may be nil.
-func (r *RunTimes) kindsAfter(traits Traits, ran int64, loosely bool) []*RunTimes_Kind {
+func (r *RunTimes) kindsAfter(traits Traits, ran int64, whole, loosely bool) []*RunTimes_Kind {
 	kinds := make([]*RunTimes_Kind, 0, min(maxKinds, len(r.GetKinds())+len(traits.keys)))
 	for likeness, key := range traits.keys {
 		kind := r.kind(key)
-		if key != 0 && (loosely || key == traits.Key()) {
+		if key != 0 && (loosely || key == traits.Key()) && (whole || kind == nil || ran > kind.expect(traits.limit).RunMs) {
 			earlier := kind.GetRunMs()
-			kind = &RunTimes_Kind{Key: key, Likeness: RunTimes_Likeness(likeness), RunMs: slices.Concat([]int64{ran}, earlier[:min(len(earlier), runsKept-1)])}
+			runs := slices.Concat([]int64{ran}, earlier[:min(len(earlier), runsKept-1)])
+			// A try that was cut short must not push the longer run out of the mean, and so lower it.
+			if !whole && len(runs) > runsAveraged && runs[1] < runs[2] {
+				runs[1], runs[2] = runs[2], runs[1]
+			}
+			kind = &RunTimes_Kind{Key: key, Likeness: RunTimes_Likeness(likeness), RunMs: runs}
 		}
 		if kind != nil {
 			kinds = append(kinds, kind)

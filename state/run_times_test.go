@@ -64,6 +64,21 @@ func TestLooseKindsChangeSeldomWhileManyJobsWait(t *testing.T) {
 	})
 }
 
+func TestAFailureNeverLowersAnExpectation(t *testing.T) {
+	teach(t, func(run func(string, uint64, int64) *Job, tx *transaction) {
+		run("ada", 1, 10_000)
+		job := run("ada", 1, 100)
+		run("ada", 2, 90_000)
+		other := copyOf(run("ada", 2, 90_000))
+		other.Work = 3
+		require.EqualValues(t, 1000, tx.Expectation(job, 0).RunMs)
+
+		tx.learn(job, &Allocation{Queue: "q", Group: "g", StartedAt: tx.now() - 1600, Status: &Status{State: Allocation_FAILED}})
+		require.EqualValues(t, 4000, tx.Expectation(job, 0).RunMs)
+		require.EqualValues(t, 90_000, tx.Expectation(other, 0).RunMs, "a looser kind expects more already")
+	})
+}
+
 func TestTheEnginesTimesOutrankALateReport(t *testing.T) {
 	tasks := []*Status_Task{{StartTime: 5e9, FinishTime: 6e9}, {StartTime: 6e9, FinishTime: 8e9}, {}}
 	require.EqualValues(t, 3000, (&Allocation{PlacedAt: 1, Status: &Status{State: Allocation_SUCCEEDED, Tasks: tasks}}).ranFor(60_000))

@@ -49,7 +49,7 @@ func expectation(view *state.View, job *state.Job, now int64) *api.Expectation {
 	case view.Queue(job.Spec.Queue).GetConfig().GetFixedRunTimes():
 		e.Basis = "the queue does not learn run times, so a time limit stands in"
 	default:
-		e.Basis = "none of its owner's jobs has finished yet, so a time limit stands in"
+		e.Basis = "none of its owner's jobs has run to its end yet, so a time limit stands in"
 	}
 	if runMs != state.Never {
 		e.RunTime = state.Duration(runMs)
