@@ -26,7 +26,7 @@ func newConfigValidateCommand() *cobra.Command {
 		Use:   "validate FILE...",
 		Short: "Check config files, without a server",
 		Long: `Reads the files and directories as "usher agent" would, and launches each plugin to check its own
-block. It also warns of a queue that can starve a job, that backfills with no default time limit, or
+block. It also warns of a queue that can starve a job, that has nothing to backfill by, or
 whose permitted priorities outweigh its usage weight. Warnings leave the exit code at 0.`,
 		Example: "usher config validate /etc/usher/usher.hcl",
 		Args:    cmdline.Arguments("FILE..."),

@@ -33,7 +33,7 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 	flags.IntVar(&f.count, "count", 1, "Run `N` tasks")
 	flags.BoolVar(&f.gang, "gang", false, "Start all the tasks together or not at all")
 	flags.IntVar(&f.priority, "priority", 50, "The base priority, a `NUMBER` from 1 to 100")
-	flags.Var(&f.timeLimit, "time-limit", "Stop a task after this `DURATION`. A limit lets the job backfill")
+	flags.Var(&f.timeLimit, "time-limit", "Stop a task after this `DURATION`. A short limit helps the job to backfill")
 	flags.IntVar(&f.retries, "retries", 0, "Try a failed task again, up to `N` times")
 	flags.StringSliceVar(&f.after, "after", nil, "Wait until these `JOBS`, with commas between, have succeeded")
 	flags.StringSliceVar(&f.afterAny, "after-any", nil, "Wait until these `JOBS` have ended in any way")

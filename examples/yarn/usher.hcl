@@ -2,8 +2,9 @@
 data_dir = "/var/lib/usher"
 
 queue "default" {
-  tenant_by     = "meta.team"
-  overdue_after = "24h"
+  tenant_by = "meta.team"
+  backfill  = "priority"
+  half_life = "7d"
 
   allocator "yarn" {
     # Leave resource_managers out to read the cluster from HADOOP_CONF_DIR.
@@ -13,6 +14,10 @@ queue "default" {
     minimum_memory    = 1024 # the cluster's yarn.scheduler.minimum-allocation-mb
   }
 
-  weight "age" { weight = 10 }
-  weight "usage" { weight = 10 }
+  weight "age" {
+    weight  = 20
+    max_age = "3d"
+  }
+  weight "usage" { weight = 60 }
+  weight "runtime" { weight = 30 }
 }
