@@ -21,6 +21,10 @@ type Explanation struct {
 	Status string
 	// Summary is the answer in one sentence.
 	Summary string
+	// Requests has what each of its groups asks for, until it has been collected.
+	Requests []Request
+	// Holding is set while it has live allocations.
+	Holding *Holding
 	// Waiting is set while the job has something left to place.
 	Waiting *Waiting
 	// Expectation is set until it has ended, unless it is a parent.
@@ -31,6 +35,8 @@ type Explanation struct {
 	Result *JobResult
 	// FromHistory says that the job has been collected, and only its record is left.
 	FromHistory bool
+	// Record is set with FromHistory.
+	Record *Record `json:",omitempty"`
 }
 
 // Waiting is a waiting job's standing, and what holds it up.

@@ -20,7 +20,13 @@ type Record struct {
 	Count    int
 	CPU      int64
 	MemoryMB int64
-	Gang     bool
+	// Cores is CPU over the speed of a core where it ran, or over 1,000 MHz if that is not known.
+	Cores float64
+	// GPUs is a sum over the allocations too.
+	GPUs int64
+	// Named has the sums of other devices, by type, and of the queue's own resources.
+	Named map[string]int64 `json:",omitempty"`
+	Gang  bool
 	// TimeLimit is the longest of the groups' limits, or 0 for none.
 	TimeLimit  time.Duration
 	SubmitTime time.Time

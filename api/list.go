@@ -31,6 +31,8 @@ type ListOptions struct {
 	Tenant    string
 	User      string
 	Namespace string
+	// Node keeps what is of the node with that name or ID. Only QueueNodes and QueueAllocations take it.
+	Node string
 	// Filter is a go-bexpr expression over the entries' fields.
 	Filter string
 	// PerPage is the most entries to return, up to MaxPerPage. 0 means all.
@@ -54,7 +56,7 @@ type Page[Entry any] struct {
 }
 
 func (o ListOptions) params() url.Values {
-	values := params("node_pool", o.Queue, "tenant", o.Tenant, "user", o.User, "namespace", o.Namespace, "filter", o.Filter, "next_token", o.NextToken)
+	values := params("node_pool", o.Queue, "tenant", o.Tenant, "user", o.User, "namespace", o.Namespace, "node", o.Node, "filter", o.Filter, "next_token", o.NextToken)
 	if o.PerPage != 0 {
 		values.Set("per_page", strconv.Itoa(o.PerPage))
 	}

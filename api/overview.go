@@ -21,6 +21,8 @@ type Overview struct {
 	// Nodes counts those that take work, and Capacity is their sum.
 	Nodes    int
 	Capacity Capacity
+	// Pools are the queue's own resources, by name.
+	Pools []Pool
 	// Reservations is the room that is kept for jobs which do not fit yet.
 	Reservations []Reservation
 }
@@ -36,14 +38,10 @@ type Reservation struct {
 	Resources
 	NodeCount int
 	NodeNames []string
+	// Pooled is what it will take of the queue's own resources, by name.
+	Pooled map[string]int64 `json:",omitempty"`
 	// StartsBy is the latest start that running jobs' time limits allow. It is zero if they do not tell.
 	StartsBy time.Time `json:",omitzero"`
-}
-
-// Resources is an amount of CPU, in MHz, and of memory.
-type Resources struct {
-	CPU      int64
-	MemoryMB int64
 }
 
 // Capacity is how much there is of a node, or of several, and who has it.
@@ -65,6 +63,19 @@ type QueueNode struct {
 	Datacenter string
 	Class      string
 	Capacity
+	// Devices has its GPUs and other devices, by model.
+	Devices []Device `json:",omitempty"`
+	// Allocations counts the queue's live ones there.
+	Allocations int
+	// Jobs has the first 3 of their jobs that are within the token's reach.
+	Jobs []NodeJob `json:",omitempty"`
+}
+
+// NodeJob is a job, and how many live allocations it has on one node.
+type NodeJob struct {
+	ID          string
+	Namespace   string
+	Allocations int
 }
 
 // LiveAllocation is an allocation that holds resources.
@@ -78,6 +89,10 @@ type LiveAllocation struct {
 	Index     int
 	NodeName  string
 	Resources
+	// Devices has its GPUs and other devices, by model.
+	Devices []DeviceGrant `json:",omitempty"`
+	// Pooled is its part of the queue's own resources, by name.
+	Pooled map[string]int64 `json:",omitempty"`
 	// State is "starting", "running" or "stopping".
 	State string
 	// TimeLimit is 0 for none.
@@ -93,7 +108,7 @@ func (c *Client) Overview(ctx context.Context, queue string) (*Overview, error) 
 	return ask[Overview](ctx, c, http.MethodGet, "/v1/queue/overview", params("node_pool", queue), nil)
 }
 
-// QueueNodes lists the nodes that take a queue's work, with what it holds of each.
+// QueueNodes lists the nodes that take a queue's work, by name, with what it holds of each.
 func (c *Client) QueueNodes(ctx context.Context, options ListOptions) (*Page[QueueNode], error) {
 	return list[QueueNode](ctx, c, "/v1/queue/nodes", options.params())
 }

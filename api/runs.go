@@ -42,6 +42,10 @@ type RunAllocation struct {
 	Message  string
 	NodeName string
 	Resources
+	// Devices has its GPUs and other devices, by model.
+	Devices []DeviceGrant `json:",omitempty"`
+	// Pooled is its part of the queue's own resources, by name.
+	Pooled    map[string]int64 `json:",omitempty"`
 	PlaceTime time.Time
 	EndTime   time.Time `json:",omitzero"`
 	// Private says that the caller can read neither its logs nor its tasks' messages.

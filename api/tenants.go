@@ -9,7 +9,7 @@ import (
 // Tenant is what one tenant uses of one queue, and what it is allowed.
 type Tenant struct {
 	Name string
-	// Usage is size (MHz plus MB) times seconds, decayed by the queue's half-life.
+	// Usage is size (MHz, plus MB, plus the price of GPUs and the like) times seconds, decayed by the queue's half-life.
 	Usage float64
 	// Share is the tenant's part of all tenants' Usage, from 0 to 1.
 	Share float64

@@ -15,6 +15,7 @@ import (
 	"github.com/usher/usher/command/internal/console"
 	"github.com/usher/usher/command/internal/exit"
 	"github.com/usher/usher/command/job"
+	"github.com/usher/usher/command/node"
 	"github.com/usher/usher/command/operator"
 	"github.com/usher/usher/command/plugin"
 	"github.com/usher/usher/command/queue"
@@ -39,6 +40,7 @@ func newRootCommand() *cobra.Command {
 		job.NewRunCommand(),
 		job.NewCommand(),
 		queue.NewCommand(),
+		node.NewCommand(),
 		simulate.NewCommand(),
 		simulate.NewTuneCommand(),
 		queue.NewNamespaceCommand(),

@@ -69,13 +69,14 @@ func (v *View) JobOf(allocation *Allocation) *Job {
 	return nil
 }
 
-func (v *View) liveAllocationsOf(job *Job) iter.Seq[*Allocation] {
+// LiveAllocationsOf yields those of one job that hold resources.
+func (v *View) LiveAllocationsOf(job *Job) iter.Seq[*Allocation] {
 	return allocations.scan(v.txn, byLiveness, numbered(key(job.Spec.Queue), job.Serial))
 }
 
 // OldestLiveAllocation returns the first placed of a job's live allocations, or nil.
 func (v *View) OldestLiveAllocation(job *Job) *Allocation {
-	for allocation := range v.liveAllocationsOf(job) {
+	for allocation := range v.LiveAllocationsOf(job) {
 		return allocation
 	}
 	return nil
@@ -102,7 +103,7 @@ func (tx *transaction) putAllocation(before, after *Allocation) {
 // Those of an earlier version in another queue were stopped when it moved.
 func (tx *transaction) stopAllocations(job *Job, reason string, unwanted func(*Allocation) bool) {
 	var stopping []*Allocation
-	for allocation := range tx.liveAllocationsOf(job) {
+	for allocation := range tx.LiveAllocationsOf(job) {
 		if allocation.StopReason == "" && (unwanted == nil || unwanted(allocation)) {
 			stopping = append(stopping, allocation)
 		}

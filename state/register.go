@@ -79,7 +79,7 @@ func (tx *transaction) checkKeptLimits(before, job *Job, unwanted func(*Allocati
 	if len(asked) == 0 {
 		return nil
 	}
-	for allocation := range tx.liveAllocationsOf(before) {
+	for allocation := range tx.LiveAllocationsOf(before) {
 		group := asked[allocation.Group]
 		if group != nil && allocation.StopReason == "" && !unwanted(allocation) && allocation.TimeLimitMs != tx.Queue(allocation.Queue).Config.TimeLimit(group) {
 			return Refuse(ErrConflict, message.TimeLimitInForce, group.Name, job.Id)

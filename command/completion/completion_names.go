@@ -23,7 +23,7 @@ const (
 type namer func(ctx context.Context, client *api.Client, queue, prefix string) ([]string, error)
 
 var (
-	argumentNamers = map[string]namer{"JOB": jobNames, "QUEUE": queueNames}
+	argumentNamers = map[string]namer{"JOB": jobNames, "QUEUE": queueNames, "NODE": nodeNames}
 	flagNamers     = map[string]namer{"parent": jobNames, "queue": queueNames, "namespace": namespaceNames, "tenant": tenantNames, "reset": tenantNames}
 )
 
@@ -94,6 +94,14 @@ func tenantNames(ctx context.Context, client *api.Client, queue, _ string) (name
 	page, err := client.QueueTenants(ctx, api.ListOptions{Queue: queue})
 	for _, tenant := range remote.Value(page).Entries {
 		names = append(names, tenant.Name)
+	}
+	return names, err
+}
+
+func nodeNames(ctx context.Context, client *api.Client, queue, _ string) (names []string, err error) {
+	page, err := client.QueueNodes(ctx, api.ListOptions{Queue: queue})
+	for _, node := range remote.Value(page).Entries {
+		names = append(names, node.Name)
 	}
 	return names, err
 }

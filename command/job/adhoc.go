@@ -26,6 +26,7 @@ your environment; $NOMAD_ALLOC_INDEX tells the tasks of a -count apart.
 
 With -wait, the output of a single task takes the place of the ID.`,
 		Example: `usher run -wait -- echo hello
+usher run -gpus 2 -gpu-model a100 -cores 8 -memory 64G -- ./train.sh
 
 # A sweep of 100 tasks, and a job that follows it
 sweep=$(usher run -count 100 -time-limit 10m -- sh -c 'echo $NOMAD_ALLOC_INDEX')

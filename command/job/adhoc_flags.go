@@ -12,24 +12,24 @@ import (
 
 	"github.com/usher/usher/command/internal/cmdline"
 	"github.com/usher/usher/command/internal/exit"
+	"github.com/usher/usher/internal/jobspec"
 )
 
 // runFlags are the flags of `usher run` that take the place of a jobspec.
 type runFlags struct {
-	name, workDir, timeZone                   string
-	cpu, count, priority, retries, maxRunning int
-	memory                                    cmdline.MegabytesFlag
-	timeLimit                                 cmdline.DurationFlag
-	gang, prohibitOverlap                     bool
-	after, afterAny, crons, constraints       []string
-	env, meta                                 cmdline.PairsFlag
+	name, workDir, timeZone              string
+	count, priority, retries, maxRunning int
+	size                                 resourceFlags
+	timeLimit                            cmdline.DurationFlag
+	gang, prohibitOverlap                bool
+	after, afterAny, crons, constraints  []string
+	env, meta                            cmdline.PairsFlag
 }
 
 func addRunFlags(cmd *cobra.Command) *runFlags {
-	f, flags := &runFlags{memory: 300}, cmd.Flags()
+	f, flags := &runFlags{}, cmd.Flags()
 	flags.StringVar(&f.name, "name", "", "The job's `ID` (default: the command's name and a random suffix)")
-	flags.IntVar(&f.cpu, "cpu", 100, "CPU for each task, in `MHZ`")
-	flags.Var(&f.memory, "memory", "Memory for each task: `MB`, or a size such as 4G")
+	f.size.add(cmd)
 	flags.IntVar(&f.count, "count", 1, "Run `N` tasks")
 	flags.BoolVar(&f.gang, "gang", false, "Start all the tasks together or not at all")
 	flags.IntVar(&f.priority, "priority", 50, "The base priority, a `NUMBER` from 1 to 100")
@@ -41,7 +41,7 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 	flags.StringVar(&f.timeZone, "time-zone", "", "The `ZONE` of -cron (default UTC)")
 	flags.BoolVar(&f.prohibitOverlap, "prohibit-overlap", false, "Skip a launch of -cron while the last has not ended")
 	flags.IntVar(&f.maxRunning, "max-running", 0, "Let at most `N` launches of -cron run at once")
-	flags.StringArrayVar(&f.constraints, "constraint", nil, "A `RULE` for the node, such as node.class=gpu or 'attr.cpu.numcores >= 8'; repeatable")
+	flags.StringArrayVar(&f.constraints, "constraint", nil, "A `RULE` for the node, such as node.class=fast or 'attr.cpu.numcores >= 8'; repeatable")
 	flags.Var(&f.env, "env", "Set a variable, as `KEY=VALUE`, where ${NOMAD_ALLOC_INDEX} and the like are filled in; repeatable")
 	flags.Var(&f.meta, "meta", "Set one of the job's meta keys, as `KEY=VALUE`; repeatable")
 	flags.StringVar(&f.workDir, "work-dir", "", "Start the task in `DIR`, which must exist where it runs")
@@ -67,7 +67,10 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 			}
 		}
 	}
-	return cmp.Or(cmdline.AtLeast(cmd, 1, "cpu", "count", "priority", "max-running"), cmdline.AtLeast(cmd, 0, "retries"))
+	if _, set := f.meta[jobspec.MetaResources]; set && len(f.size.pooled) > 0 {
+		return exit.Usagef("-resource and -meta %s say the same thing: give one", jobspec.MetaResources)
+	}
+	return cmp.Or(cmdline.AtLeast(cmd, 1, "count", "priority", "max-running"), cmdline.AtLeast(cmd, 0, "retries"), f.size.check(cmd))
 }
 
 var constraintRule = regexp.MustCompile(`^\s*(?:\$\{)?([\w.-]+)\}?(?:\s*(==|!=|<=|>=|=|<|>)|\s+([a-z_]+)\b)\s*(.*?)\s*$`)

@@ -46,6 +46,9 @@ func (f *runFlags) job(argv []string) (*nomad.Job, error) {
 	if f.timeLimit > 0 {
 		job.SetMeta(jobspec.MetaTimeLimit, f.timeLimit.String())
 	}
+	if len(f.size.pooled) > 0 {
+		job.SetMeta(jobspec.MetaResources, f.size.pooled.String())
+	}
 	if f.gang {
 		job.SetMeta(jobspec.MetaGang, "true")
 	}
@@ -80,7 +83,7 @@ func (f *runFlags) task(argv []string) (*nomad.Task, error) {
 		Driver:    "raw_exec",
 		Config:    map[string]any{},
 		Env:       f.env,
-		Resources: &nomad.Resources{CPU: &f.cpu, MemoryMB: new(int(f.memory))},
+		Resources: f.size.resources(),
 	}
 	dir, err := filepath.Abs(f.workDir)
 	// Whoever types ./train.sh means the one here, not one in the task's empty directory.

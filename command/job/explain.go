@@ -47,6 +47,7 @@ func printExplanation(cmd *cobra.Command, e *api.Explanation) error {
 	facts.Row("Queue", e.Queue)
 	facts.Row("Tenant", e.Tenant)
 	facts.Row("Owner", e.Owner)
+	addAmounts(&facts, e)
 	if p := e.Placement; p != nil {
 		facts.Row("Started", fmt.Sprintf("%s, after waiting %s", terminal.Time(p.Time), terminal.Duration(p.Waited)))
 		facts.Row("Chosen as", describeRoute(p.Route))

@@ -17,7 +17,6 @@ import (
 	"github.com/usher/usher/command/internal/remote"
 	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/internal/lib/terminal"
-	"github.com/usher/usher/state/resource"
 )
 
 // jobStatus is all that is shown of one job.
@@ -105,16 +104,8 @@ func (s jobStatus) print(cmd *cobra.Command, result *api.JobResult) error {
 			tables = append(tables, details)
 		}
 	}
-	for i, table := range tables {
-		if i > 0 {
-			console.Say(cmd, "")
-		}
-		if err := table.Print(cmd.OutOrStdout()); err != nil {
-			return err
-		}
-	}
-	if len(s.Children) == 0 {
-		return nil
+	if err := console.PrintTables(cmd, tables...); err != nil || len(s.Children) == 0 {
+		return err
 	}
 	console.Say(cmd, "")
 	return printJobs(cmd, s.Children)
@@ -136,7 +127,7 @@ func (s jobStatus) facts(result *api.JobResult) *terminal.Table {
 	} else if s.Explanation.Waiting != nil {
 		facts.Row("Standing", s.Explanation.Summary)
 	}
-	facts.Row("Requested", describeRequest(job))
+	addAmounts(facts, s.Explanation)
 	addExpectation(facts, s.Explanation.Expectation)
 	if used := describeUsage(result); used != "" {
 		facts.Row("Used", used)
@@ -161,19 +152,6 @@ func (s jobStatus) groups() *terminal.Table {
 		table.Row(name, g.Queued, g.Starting, g.Running, g.Complete, g.Failed, g.Lost)
 	}
 	return table
-}
-
-// describeRequest gives the size of the largest group's allocations, to stand beside their peak.
-func describeRequest(job *nomad.Job) string {
-	var size resource.Vector
-	for _, group := range job.TaskGroups {
-		size = size.Max(jobspec.GroupSize(group))
-	}
-	request := size.String() + " for each allocation"
-	if len(job.TaskGroups) > 1 {
-		return "up to " + request
-	}
-	return request
 }
 
 // describeUsage is empty until an allocation has ended on an engine that measures it.

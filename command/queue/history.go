@@ -23,9 +23,10 @@ func newHistoryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history [QUEUE]",
 		Short: "List finished jobs, collected ones included",
-		Long: `The table ends with the latest to finish. The CSV is in order of submission, and is a log that
-"usher simulate" replays. In it, cpu_mhz and memory_mb are sums over the count, times are UTC, and
-text that a spreadsheet could take for a formula starts with an added apostrophe.`,
+		Long: `The table ends with the latest to finish. Amounts are sums over a job's count. The CSV is in order
+of submission, and is a log that "usher simulate" replays. In it, cores is cpu_mhz over the speed of
+a core, times are UTC, and text that a spreadsheet could take for a formula starts with an added
+apostrophe.`,
 		Example: `usher queue history -tenant research
 usher queue history -csv > jobs.csv`,
 		Args: cmdline.Arguments("[QUEUE]"),
@@ -84,14 +85,14 @@ func historyPages(client *api.Client, withFactors bool) func(context.Context, ap
 }
 
 func historyTable(records []api.Record) *terminal.Table {
-	table := terminal.NewTable("JOB", "QUEUE", "TENANT", ">CPU", ">MEMORY", ">WAITED", ">RAN", ">SCORE", "CHOSEN", "OUTCOME", "FINISHED", "OWNER")
+	table := terminal.NewTable("JOB", "QUEUE", "TENANT", ">CORES", ">GB", ">GPUS", ">WAITED", ">RAN", ">SCORE", "CHOSEN", "OUTCOME", "FINISHED", "OWNER")
 	for _, r := range records {
 		var waited, ran, score, route string
 		if p := r.Placement; p != nil {
 			waited, ran = terminal.Duration(p.Waited), terminal.Duration(r.FinishTime.Sub(r.StartTime))
 			score, route = scoretable.Points(p.AdjustedPriority), string(p.Route)
 		}
-		table.Row(r.ID, r.Queue, r.Tenant, r.CPU, r.MemoryMB, waited, ran, score, route,
+		table.Row(r.ID, r.Queue, r.Tenant, console.Decimal(r.Cores), console.GB(r.MemoryMB), r.GPUs, waited, ran, score, route,
 			console.StatusStyle(string(r.Outcome)).Of(r.Outcome), terminal.Time(r.FinishTime), r.Owner)
 	}
 	return table
@@ -99,7 +100,7 @@ func historyTable(records []api.Record) *terminal.Table {
 
 var historyColumns = []string{
 	"id", "namespace", "parent", "queue", "tenant", "priority", "count", "cpu_mhz", "memory_mb", "gang",
-	"time_limit_s", "submit", "start", "finish", "outcome", "exit_code", "route", "score", "owner",
+	"time_limit_s", "submit", "start", "finish", "outcome", "exit_code", "route", "score", "owner", "gpus", "cores",
 }
 
 func writeHistoryCSV(w io.Writer, records []api.Record) error {
@@ -121,6 +122,7 @@ func writeHistoryCSV(w io.Writer, records []api.Record) error {
 			strconv.Itoa(r.BasePriority), strconv.Itoa(r.Count), strconv.FormatInt(r.CPU, 10), strconv.FormatInt(r.MemoryMB, 10),
 			strconv.FormatBool(r.Gang), limit, csvTime(r.SubmitTime), csvTime(r.StartTime), csvTime(r.FinishTime),
 			string(r.Outcome), strconv.Itoa(r.ExitCode), route, score, terminal.Cell(r.Owner),
+			strconv.FormatInt(r.GPUs, 10), strconv.FormatFloat(r.Cores, 'f', -1, 64),
 		}); err != nil {
 			return err
 		}

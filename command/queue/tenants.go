@@ -17,8 +17,8 @@ func newTenantsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tenants [QUEUE]",
 		Short: "Show each tenant's usage, share and limits",
-		Long: `USAGE is size (MHz plus MB) times seconds, halved every half_life. SHARE is the tenant's part of all
-usage, and DUE the part that its SHARES entitle it to.`,
+		Long: `USAGE is size (MHz, plus MB, plus the price of GPUs and the like) times seconds, halved every
+half_life. SHARE is the tenant's part of all usage, and DUE the part that its SHARES entitle it to.`,
 		Example: `usher queue tenants
 usher queue tenants -reset research`,
 		Args: cmdline.Arguments("[QUEUE]"),

@@ -8,6 +8,7 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 
+	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/state"
 )
 
@@ -65,16 +66,19 @@ func allocationChecks(r *request) (any, error) {
 	return struct{}{}, err
 }
 
-// allocationStats knows only that an allocation that has ended consumes nothing.
+// allocationStats knows only that an allocation that has ended consumes nothing, and which devices a live one holds.
 func allocationStats(r *request) (any, error) {
 	_, row, err := r.readNamedAllocation()
 	if err != nil {
 		return nil, err
 	}
+	stats := &nomad.AllocResourceUsage{ResourceUsage: &nomad.ResourceUsage{MemoryStats: &nomad.MemoryStats{}, CpuStats: &nomad.CpuStats{}}}
 	if row.Live() {
-		return nil, refuse(http.StatusNotImplemented, "usher does not measure what tasks consume: ask the engine")
+		if stats.Tasks = convert.DeviceStats(row); len(stats.Tasks) == 0 {
+			return nil, refuse(http.StatusNotImplemented, "usher does not measure what tasks consume: ask the engine")
+		}
 	}
-	return &nomad.AllocResourceUsage{ResourceUsage: &nomad.ResourceUsage{MemoryStats: &nomad.MemoryStats{}, CpuStats: &nomad.CpuStats{}}}, nil
+	return stats, nil
 }
 
 // jobAllocations gives an empty list for an unknown job, as Nomad does.

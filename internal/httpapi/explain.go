@@ -24,6 +24,9 @@ func (s *standings) explainJob(r *request) (any, error) {
 		}
 	}
 	if job != nil {
+		if err := r.spend(int(job.Live) / 16); err != nil {
+			return nil, err
+		}
 		explanation := convert.Explanation(view, job, waiting, s.server.Now())
 		explanation.Private = !r.caller().Controls(view, job)
 		return explanation, nil

@@ -46,7 +46,7 @@ func (s *standings) queueOverview(r *request) (any, error) {
 	overview := &api.Overview{
 		RankedAt: ranking.AsOf.UTC(), Waiting: ranking.Len(), Front: []api.QueueJob{}, Long: ranking.Long(),
 		Outage: ranking.Outage, Nodes: len(ranking.Nodes()), Capacity: capacityOf(ranking.Reservations(), ranking.Nodes()...),
-		Reservations: r.reservations(ranking),
+		Pools: poolsOf(ranking), Reservations: r.reservations(ranking),
 	}
 	if overview.Long {
 		size = min(size, ranking.Leading())
@@ -55,30 +55,6 @@ func (s *standings) queueOverview(r *request) (any, error) {
 		overview.Front = append(overview.Front, *r.listedJob(ranking.Standing(i + 1)))
 	}
 	return overview, nil
-}
-
-func (s *standings) queueNodes(r *request) (any, error) {
-	from, err := r.numberedToken()
-	if err != nil {
-		return nil, err
-	}
-	ranking, err := s.overview(r)
-	if err != nil {
-		return nil, err
-	}
-	nodes := ranking.Nodes()
-	r.setTotal(len(nodes))
-	return listing[int]{
-		rows: func(yield func(int) bool) {
-			for i := int(from); i < len(nodes) && yield(i); i++ {
-			}
-		},
-		token: strconv.Itoa,
-		entry: func(i int) any {
-			n := nodes[i]
-			return &api.QueueNode{ID: convert.NodeID(r.queue(), n.ID), Name: n.Name, Datacenter: n.Datacenter, Class: n.Class, Capacity: capacityOf(ranking.Reservations(), n)}
-		},
-	}.page(r)
 }
 
 // queueAllocations pages by count, so one that ends between two requests may cause another to be missed.
@@ -91,6 +67,7 @@ func queueAllocations(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	onNode := r.namesNode()
 	type numbered struct {
 		number int64
 		*state.Allocation
@@ -105,7 +82,7 @@ func queueAllocations(r *request) (any, error) {
 			}
 		},
 		keep: func(row numbered) bool {
-			return r.admits(row.Tenant, row.Namespace) && r.admitsOwner(row.Owner) && r.seesAllocation(view, row.Allocation)
+			return onNode(row.NodeId, row.NodeName) && r.admits(row.Tenant, row.Namespace) && r.admitsOwner(row.Owner) && r.seesAllocation(view, row.Allocation)
 		},
 		token: func(row numbered) string { return strconv.FormatInt(row.number, 10) },
 		entry: func(row numbered) any {
@@ -119,7 +96,7 @@ func queueAllocations(r *request) (any, error) {
 func liveAllocation(row *state.Allocation) *api.LiveAllocation {
 	return &api.LiveAllocation{
 		ID: row.Id, JobID: row.JobId, Namespace: row.Namespace, Tenant: row.Tenant, Owner: row.Owner.GetName(), Group: row.Group, Index: int(row.Index),
-		NodeName: row.NodeName, Resources: convert.Resources(row.Size()), State: convert.AllocationState(row),
-		TimeLimit: state.Duration(row.TimeLimitMs), Placement: convert.Placement(row.Choice, row.CreateTime),
+		NodeName: row.NodeName, Resources: convert.Resources(row.Size(), row.CoreMhz), Devices: convert.Grants(row), Pooled: convert.Pooled(row.Pooled),
+		State: convert.AllocationState(row), TimeLimit: state.Duration(row.TimeLimitMs), Placement: convert.Placement(row.Choice, row.CreateTime),
 	}
 }

@@ -6,9 +6,7 @@ import (
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/leader"
-	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
-	"github.com/usher/usher/state/resource"
 )
 
 const maxReservedNodesNamed = 10
@@ -25,24 +23,12 @@ func (r *request) reservations(ranking *leader.Ranking) []api.Reservation {
 		if reserved.StartsAt != state.Never {
 			entry.StartsBy = ranking.WallTime(reserved.StartsAt).UTC()
 		}
-		var sum resource.Vector
 		for node, size := range reserved.Nodes {
-			sum, entry.NodeNames = sum.Plus(size), append(entry.NodeNames, node.Name)
+			entry.Resources, entry.NodeNames = convert.Add(entry.Resources, size, node.CoreMHz), append(entry.NodeNames, node.Name)
 		}
 		slices.Sort(entry.NodeNames)
-		entry.Resources, entry.NodeNames = convert.Resources(sum), entry.NodeNames[:min(len(entry.NodeNames), maxReservedNodesNamed)]
+		entry.Pooled, entry.NodeNames = convert.Amounts(reserved.Pooled), entry.NodeNames[:min(len(entry.NodeNames), maxReservedNodesNamed)]
 		listed = append(listed, entry)
 	}
 	return listed
-}
-
-func capacityOf(reservations []scheduler.Reservation, nodes ...scheduler.NodeUse) api.Capacity {
-	var total, available, used, reserved resource.Vector
-	for _, n := range nodes {
-		total, available, used = total.Plus(n.Total), available.Plus(n.Available), used.Plus(n.Used)
-		for _, reservation := range reservations {
-			reserved = reserved.Plus(reservation.Nodes[n.Node])
-		}
-	}
-	return api.Capacity{Total: convert.Resources(total), Available: convert.Resources(available), Used: convert.Resources(used), Reserved: convert.Resources(reserved)}
 }

@@ -678,6 +678,7 @@ paths:
       summary: List a queue's nodes, with what it holds of each
       x-role: read
       parameters:
+        - $ref: "#/components/parameters/node"
         - $ref: "#/components/parameters/node_pool"
         - $ref: "#/components/parameters/per_page"
         - $ref: "#/components/parameters/next_token"
@@ -686,7 +687,7 @@ paths:
         - $ref: "#/components/parameters/wait"
       responses:
         "200":
-          description: The nodes.
+          description: The nodes, by name.
           headers:
             X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
             X-Nomad-NextToken: {$ref: "#/components/headers/X-Nomad-NextToken"}
@@ -701,6 +702,7 @@ paths:
       summary: List a queue's live allocations
       x-role: read
       parameters:
+        - $ref: "#/components/parameters/node"
         - $ref: "#/components/parameters/user"
         - $ref: "#/components/parameters/node_pool"
         - $ref: "#/components/parameters/tenant"
@@ -1404,6 +1406,7 @@ components:
     node_pool: {name: node_pool, in: query, schema: {type: string}, description: "The queue. The default is `default`."}
     tenant: {name: tenant, in: query, schema: {type: string}, description: "Only this tenant."}
     user: {name: user, in: query, schema: {type: string}, description: "Only what belongs to this owner."}
+    node: {name: node, in: query, schema: {type: string}, description: "Only what is of the node with this name or ID."}
     prefix: {name: prefix, in: query, schema: {type: string}, description: "Only IDs or names that start with this."}
     per_page: {name: per_page, in: query, schema: {type: integer, minimum: 0, maximum: 100000}, description: "The default is all."}
     next_token: {name: next_token, in: query, schema: {type: string}, description: "The X-Nomad-NextToken of the page before."}

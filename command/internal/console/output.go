@@ -69,6 +69,19 @@ func (l *JSONList) End() error {
 	return l.Flush()
 }
 
+// PrintTables puts an empty line between them.
+func PrintTables(cmd *cobra.Command, tables ...*terminal.Table) error {
+	for i, table := range tables {
+		if i > 0 {
+			Say(cmd, "")
+		}
+		if err := table.Print(cmd.OutOrStdout()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Say prints a line on standard output. Its arguments print as text, whatever they hold.
 func Say(cmd *cobra.Command, format string, args ...any) {
 	terminal.Printf(cmd.OutOrStdout(), format+"\n", args...)

@@ -128,9 +128,11 @@ func (c *Specs) Allocation(row *state.Allocation) *nomad.Allocation {
 	allocation.AllocatedResources = &nomad.AllocatedResources{Tasks: map[string]*nomad.AllocatedTaskResources{}}
 	for _, task := range allocation.Job.LookupTaskGroup(row.Group).Tasks {
 		if asked := task.Resources; asked != nil && asked.CPU != nil && asked.MemoryMB != nil {
+			asked = taskResources(row, *asked)
 			resources[task.Name] = asked
 			allocation.AllocatedResources.Tasks[task.Name] = &nomad.AllocatedTaskResources{
 				Cpu: nomad.AllocatedCpuResources{CpuShares: int64(*asked.CPU)}, Memory: nomad.AllocatedMemoryResources{MemoryMB: int64(*asked.MemoryMB)},
+				Devices: taskDevices(row, task.Name),
 			}
 		}
 	}

@@ -14,7 +14,7 @@ func Explanation(view *state.View, job *state.Job, waiting *api.Waiting, now int
 	if queue := view.Queue(job.Spec.Queue); queue != nil {
 		e.Tenant = queue.Config.TenantOf(job)
 	}
-	e.Expectation = expectation(view, job, now)
+	e.Requests, e.Holding, e.Expectation = requests(job.Spec), holding(view, job), expectation(view, job, now)
 	switch {
 	case job.Finished():
 		e.Result = ResultOfJob(job)
@@ -44,7 +44,7 @@ func ExplanationOfRecord(row *state.Record, index uint64) *api.Explanation {
 	result := ResultOfRecord(row, index)
 	return &api.Explanation{
 		ID: row.JobId, Namespace: row.Namespace, Queue: row.Queue, Tenant: row.Tenant, Owner: row.Owner, Status: state.StatusDead,
-		Summary: summarizeResult(result), Placement: Placement(row.Choice, row.StartTime), Result: result, FromHistory: true,
+		Summary: summarizeResult(result), Placement: Placement(row.Choice, row.StartTime), Result: result, FromHistory: true, Record: Record(row),
 	}
 }
 

@@ -1,12 +1,13 @@
 package convert
 
 import (
+	"cmp"
+	"math"
 	"strings"
 
 	"github.com/google/uuid"
 	nomad "github.com/hashicorp/nomad/api"
 
-	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state/resource"
 )
@@ -22,12 +23,14 @@ func NodeID(queue, id string) string {
 // Node has no HTTPAddr, so that clients ask usher for logs and not the node.
 // What others hold of it counts as reserved.
 func Node(row leader.Node) *nomad.Node {
+	cores := uint16(min(math.MaxUint16, row.Total.CPU/cmp.Or(row.CoreMHz, resource.UsualCoreMHz)))
 	n := &nomad.Node{
 		ID: NodeID(row.Queue, row.ID), Name: row.Name, Datacenter: row.Datacenter, NodeClass: row.Class, NodePool: row.Queue,
 		Status: nomad.NodeStatusReady, SchedulingEligibility: nomad.NodeSchedulingEligible,
 		Attributes: map[string]string{}, Meta: map[string]string{}, Drivers: map[string]*nomad.DriverInfo{},
 		NodeResources: &nomad.NodeResources{
-			Cpu: nomad.NodeCpuResources{CpuShares: row.Total.CPU}, Memory: nomad.NodeMemoryResources{MemoryMB: row.Total.Memory},
+			Cpu: nomad.NodeCpuResources{CpuShares: row.Total.CPU, TotalCpuCores: cores}, Memory: nomad.NodeMemoryResources{MemoryMB: row.Total.Memory},
+			Devices: nodeDevices(&row.Node),
 		},
 		ReservedResources: &nomad.NodeReservedResources{
 			Cpu:    nomad.NodeReservedCpuResources{CpuShares: uint64(max(0, row.Total.CPU-row.Available.CPU))},
@@ -62,6 +65,3 @@ func NodeStub(n *nomad.Node, withResources bool) *nomad.NodeListStub {
 	}
 	return stub
 }
-
-// Resources is a vector as the API shows it.
-func Resources(v resource.Vector) api.Resources { return api.Resources{CPU: v.CPU, MemoryMB: v.Memory} }

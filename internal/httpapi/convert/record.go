@@ -6,6 +6,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 var outcomes = map[state.Job_Outcome]api.Outcome{
@@ -18,10 +19,13 @@ var outcomes = map[state.Job_Outcome]api.Outcome{
 
 // Record is an entry of the history.
 func Record(row *state.Record) *api.Record {
+	size := row.Size()
+	sum := Resources(size, row.Usage.GetCoreMhz())
 	return &api.Record{
 		ID: row.JobId, Namespace: row.Namespace, ParentID: row.ParentId, Queue: row.Queue, Tenant: row.Tenant, Owner: row.Owner, BasePriority: int(row.Priority),
 		PeakMemoryBytes: row.Usage.GetPeakMemoryBytes(), CPUTime: cpuTime(row.Usage),
 		Count: int(row.Count), CPU: row.CpuMhz, MemoryMB: row.MemoryMb, Gang: row.Gang, TimeLimit: state.Duration(row.TimeLimitMs),
+		Cores: sum.Cores, GPUs: sum.GPUs, Named: Amounts(size, resource.Cores, resource.GPU),
 		SubmitTime: WallTime(row.SubmitTime), StartTime: WallTime(row.StartTime), FinishTime: WallTime(row.FinishTime),
 		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: cmp.Or(row.Failure.GetMessage(), row.Usage.GetWarning()),
 		Placement: Placement(row.Choice, row.StartTime),

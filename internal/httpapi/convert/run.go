@@ -131,7 +131,7 @@ func (c *Specs) RunAllocation(t Try) *api.RunAllocation {
 	a := &api.RunAllocation{
 		ID: t.Id, Group: t.Group, Index: int(t.Index), Try: int(t.Attempts.GetPlacements()) + 1, Earlier: t.earlier,
 		State: AllocationState(t.Allocation), Message: cmp.Or(t.StopReason, t.Status.GetMessage()), NodeName: t.NodeName,
-		Resources: Resources(t.Size()), PlaceTime: WallTime(t.CreateTime),
+		Resources: Resources(t.Size(), t.CoreMhz), Devices: Grants(t.Allocation), Pooled: Pooled(t.Pooled), PlaceTime: WallTime(t.CreateTime),
 		Private: !c.Caller.OpensAllocation(c.View, t.Allocation), Tasks: []api.RunTask{},
 	}
 	if !t.Live() {

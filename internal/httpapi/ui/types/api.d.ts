@@ -65,8 +65,48 @@ interface Placement extends Score {
 }
 
 interface Resources {
-  CPU: number;
+  Cores: number;
   MemoryMB: number;
+  GPUs: number;
+}
+
+type Named = Record<string, number>;
+
+interface Fill {
+  Total: number;
+  Available?: number;
+  Used: number;
+  Reserved: number;
+}
+
+interface Device extends Fill {
+  Name: string;
+  MemoryMB: number;
+}
+
+interface Pool extends Fill {
+  Name: string;
+}
+
+interface DeviceGrant {
+  Name: string;
+  Count: number;
+  IDs: string[] | null;
+}
+
+interface Held extends Resources {
+  Devices?: DeviceGrant[];
+  Pooled?: Named;
+}
+
+interface GroupRequest {
+  Group: string;
+  Count: number;
+  CPU: number;
+  Cores: number;
+  MemoryMB: number;
+  Devices?: { Name: string; Count: number; Constraints?: string[] }[];
+  Pooled?: Named;
 }
 
 interface Capacity {
@@ -76,7 +116,7 @@ interface Capacity {
   Reserved: Resources;
 }
 
-interface Reservation extends JobName, Resources {
+interface Reservation extends JobName, Held {
   Tenant: string;
   NodeCount: number;
   NodeNames: string[];
@@ -91,6 +131,7 @@ interface Overview {
   Outage: string;
   Nodes: number;
   Capacity: Capacity;
+  Pools: Pool[];
   Reservations: Reservation[];
 }
 
@@ -99,9 +140,12 @@ interface QueueNode extends Capacity {
   Name: string;
   Datacenter: string;
   Class: string;
+  Devices?: Device[];
+  Allocations: number;
+  Jobs?: (JobName & { Allocations: number })[];
 }
 
-interface LiveAllocation extends Resources {
+interface LiveAllocation extends Held {
   ID: string;
   JobID: string;
   Namespace: string;
@@ -123,6 +167,7 @@ interface Usage {
 
 interface JobRecord extends JobName, Usage, Resources {
   Number?: number;
+  Named?: Named;
   Queue: string;
   Owner: string;
   Count: number;
@@ -200,6 +245,8 @@ interface Explanation extends JobName {
   Tenant: string;
   Status: string;
   Summary: string;
+  Requests: GroupRequest[] | null;
+  Holding: Held | null;
   Waiting: Waiting | null;
   Expectation: Expectation | null;
   Placement: Placement | null;
@@ -220,7 +267,7 @@ interface Run {
   NextLaunch?: string;
 }
 
-interface RunAllocation {
+interface RunAllocation extends Held {
   ID: string;
   Group: string;
   Index: number;

@@ -24,7 +24,6 @@ interface Task {
   Name: string;
   Driver: string;
   Config: Record<string, unknown> | null;
-  Resources: Partial<Resources> | null;
 }
 
 interface Periodic {

@@ -1,6 +1,7 @@
 // Numbers and times as people read them.
 
 const upToOneDecimal = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const upToTwoDecimals = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const twoDecimals = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2, signDisplay: "negative" });
 
 /** @param {number} value */
@@ -27,9 +28,11 @@ export function percent(part) {
   return `${number(part < 0.1 ? part * 100 : Math.round(part * 100))}%`;
 }
 
-/** @param {number} mhz */
-export function cpu(mhz) {
-  return mhz < 1000 ? `${mhz} MHz` : `${number(mhz / 1000)} GHz`;
+/** @param {number} count */
+export function cores(count) {
+  if (count > 0 && count < 0.005) return "<0.01 cores";
+  const text = count < 10 ? upToTwoDecimals.format(count) : number(count);
+  return `${text} core${text === "1" ? "" : "s"}`;
 }
 
 /** @param {number} mb */

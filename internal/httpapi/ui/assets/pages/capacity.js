@@ -2,9 +2,11 @@
 
 import { list } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { between, clock, cpu, duration, memory, number } from "../lib/format.js";
+import { between, clock, counted, duration, memory, number } from "../lib/format.js";
+import { jobLink } from "../lib/links.js";
+import { amounts } from "../parts/amounts.js";
 import { card, empty, heading, stat } from "../parts/layout.js";
-import { capacityStats, meter } from "../parts/meter.js";
+import { capacityMeter, capacityStats, meter } from "../parts/meter.js";
 import { loadOverview, standstill } from "../parts/queue.js";
 import { jobCell, jobKey, pager, pageSize, table, tenantColumn } from "../parts/table.js";
 
@@ -39,6 +41,7 @@ export function capacityPage(visit) {
         capacityStats(overview.Capacity),
       ),
       overview.Reservations.length > 0 && reservationCard(overview),
+      overview.Pools.length > 0 && poolCard(overview.Pools),
       card(
         "Nodes",
         key,
@@ -56,9 +59,36 @@ function nodeTable(nodes) {
   const tags = (node) => [node.Datacenter, node.Class].map((text) => text && h("span.tag", {}, text));
   return table(nodes, (node) => node.ID, [
     { name: "Node", kind: "main", cell: (node) => [h("span.name", { title: node.ID }, node.Name), tags(node)] },
-    { name: "CPU", kind: "graphic", cell: (node) => meter(node, "CPU") },
-    { name: "Memory", kind: "graphic", cell: (node) => meter(node, "MemoryMB") },
+    { name: "Cores", kind: "graphic", cell: (node) => capacityMeter(node, "Cores") },
+    { name: "Memory", kind: "graphic", cell: (node) => capacityMeter(node, "MemoryMB") },
+    nodes.some((node) => node.Devices) && { name: "Devices", kind: "graphic", cell: (node) => node.Devices?.map(deviceMeter) },
+    { name: "Running", kind: "badges", cell: work },
   ]);
+}
+
+/** @param {Device} device */
+function deviceMeter(device) {
+  return [h("div.small.amounts", {}, device.Name, device.MemoryMB > 0 && `, ${memory(device.MemoryMB)} each`), meter(device)];
+}
+
+/** @param {QueueNode} node */
+function work({ Jobs = [], Allocations }) {
+  const unnamed = Jobs.reduce((left, job) => left - job.Allocations, Allocations);
+  const links = Jobs.map((job) => [
+    h("a.name.quiet", { href: jobLink(job), title: job.ID }, job.ID),
+    job.Allocations > 1 && h("span.faint", {}, ` ×${number(job.Allocations)}`),
+    " ",
+  ]);
+  return [links, unnamed > 0 && h("span.faint", {}, Jobs.length > 0 ? `and ${number(unnamed)} more` : counted(unnamed, "allocation"))];
+}
+
+/** @param {Pool[]} pools */
+function poolCard(pools) {
+  const rows = table(pools, (pool) => pool.Name, [
+    { name: "Resource", kind: "main", cell: (pool) => h("span.name", { title: pool.Name }, pool.Name) },
+    { name: "In use", kind: "graphic", cell: (pool) => meter(pool) },
+  ]);
+  return card("The queue's own resources", null, h("div", { id: "pools" }, rows));
 }
 
 /** @param {Overview} overview */
@@ -74,7 +104,7 @@ function reservationCard({ Reservations, RankedAt }) {
   const rows = table(Reservations, jobKey, [
     { name: "For", kind: "main", cell: (r) => jobCell(r) },
     tenantColumn,
-    { name: "Amount", cell: (r) => `${cpu(r.CPU)}, ${memory(r.MemoryMB)}` },
+    { name: "Amount", cell: (r) => amounts(r, r.Pooled) },
     { name: "Where", kind: "badges", cell: where },
     { name: "Until", kind: "prose", cell: until },
   ]);

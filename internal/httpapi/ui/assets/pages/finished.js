@@ -4,6 +4,7 @@ import { list } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { between, clock, duration } from "../lib/format.js";
 import { isLimited } from "../lib/session.js";
+import { amounts } from "../parts/amounts.js";
 import { badge, empty } from "../parts/layout.js";
 import { loadOverview, queueList, scopeOf } from "../parts/queue.js";
 import { ownerColumn, pager, pageSize, recordCell, table, tenantColumn } from "../parts/table.js";
@@ -60,6 +61,7 @@ function recordTable(records) {
     { name: "Outcome", kind: "bare", cell: (record) => badge(record.Outcome) },
     ownerColumn,
     tenantColumn,
+    { name: "Asked for", cell: (record) => amounts(record, record.Named) },
     { name: "Waited", kind: "number", cell: ({ Placement }) => (Placement ? duration(Placement.Waited) : "–") },
     { name: "Ran", kind: "number", cell: ({ StartTime, FinishTime }) => (StartTime ? duration(between(StartTime, FinishTime)) : "–") },
     { name: "Ended", kind: "number", cell: (record) => clock(record.FinishTime) },

@@ -121,7 +121,8 @@ export function jobPage(visit) {
  */
 function explanationOf(record, isPrivate) {
   const Summary = `this run ended at ${clock(record.FinishTime)}${record.Message && `: ${record.Message}`}`;
-  return { ...record, Summary, Status: "dead", Waiting: null, Expectation: null, Result: record, FromHistory: false, Private: isPrivate };
+  const ended = { Status: "dead", Requests: null, Holding: null, Waiting: null, Expectation: null };
+  return { ...record, ...ended, Summary, Result: record, FromHistory: false, Private: isPrivate };
 }
 
 /**

@@ -1,8 +1,9 @@
 // The allocations that hold the queue's resources.
 
 import { list } from "../lib/api.js";
-import { between, cpu, duration, memory } from "../lib/format.js";
+import { between, duration } from "../lib/format.js";
 import { isLimited } from "../lib/session.js";
+import { amounts } from "../parts/amounts.js";
 import { jobControls } from "../parts/controls.js";
 import { badge, empty } from "../parts/layout.js";
 import { loadOverview, queueList, scopeOf } from "../parts/queue.js";
@@ -57,7 +58,7 @@ function allocationTable(visit, allocations, now) {
     tenantColumn,
     { name: "Score at start", kind: "graphic", cell: (a) => bar(a.Placement) },
     { name: "Node", cell: (a) => a.NodeName },
-    { name: "Holds", kind: "number", cell: (a) => `${cpu(a.CPU)}, ${memory(a.MemoryMB)}` },
+    { name: "Holds", cell: (a) => amounts(a, a.Pooled) },
     { name: "Time", kind: "number", cell: elapsed },
     visit.caller().MayControl && { name: "Actions", kind: "actions", cell: (a) => jobControls(visit, { ...a, ID: a.JobID }, ["stop"]) },
   ]);

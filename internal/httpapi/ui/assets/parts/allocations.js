@@ -4,6 +4,7 @@ import { serverNow } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { between, clock, duration, number } from "../lib/format.js";
 import { here } from "../lib/links.js";
+import { holding } from "./amounts.js";
 import { badge, card, empty } from "./layout.js";
 import { pager, table } from "./table.js";
 
@@ -43,6 +44,7 @@ export function allocationsCard(visit, { run, next }, chosen) {
     { name: "Allocation", kind: "main", cell: name },
     { name: "State", kind: "bare", cell: (a) => badge(a.State) },
     { name: "Node", cell: (a) => a.NodeName },
+    { name: "Given", cell: holding },
     { name: "Placed", kind: "number", cell: (a) => clock(a.PlaceTime) },
     { name: "Time", kind: "number", cell: (a) => duration(between(a.PlaceTime, a.EndTime ?? serverNow())) },
     { name: "Message", kind: "prose", cell: (a) => a.Message && h("span.clamp.faint", { title: a.Message }, a.Message) },

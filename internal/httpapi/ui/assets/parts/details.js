@@ -2,8 +2,9 @@
 
 import { shellLine } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
-import { between, bytes, clock, cpu, duration, memory, number } from "../lib/format.js";
+import { between, bytes, clock, duration, number } from "../lib/format.js";
 import { jobLink, link } from "../lib/links.js";
+import { amounts, holding, request } from "./amounts.js";
 import { card, facts } from "./layout.js";
 
 const tasksShown = 20;
@@ -21,25 +22,28 @@ export function isParent(job) {
  */
 export function detailsCard(e, run, job, used) {
   const [queue, record] = [{ queue: e.Queue }, run.Record];
-  const tasks = job?.TaskGroups.flatMap((group) => group.Tasks.map((task) => ({ count: group.Count, task }))) ?? [];
-  const commands = tasks.slice(0, tasksShown).map(({ task }) => {
+  const tasks = job?.TaskGroups.flatMap((group) => group.Tasks) ?? [];
+  const commands = tasks.slice(0, tasksShown).map((task) => {
     const line = commandOf(task);
     return line && h("div", {}, tasks.length > 1 && h("span.faint", {}, `${task.Name}: `), h("code.command", {}, line));
   });
-  const requests = tasks.slice(0, tasksShown).map(({ count, task: { Name, Driver, Resources } }) => {
-    const size = `${Driver}, ${cpu(Resources?.CPU ?? 0)}, ${memory(Resources?.MemoryMB ?? 0)}`;
-    return h("div", {}, `${number(count)} × ${Name} `, h("span.faint", {}, size));
+  const groups = e.Requests ?? [];
+  const requests = groups.slice(0, tasksShown).map((r) => {
+    const drivers = new Set(job?.TaskGroups.find((group) => group.Name === r.Group)?.Tasks.map((task) => task.Driver));
+    return h("div", {}, `${number(r.Count)} × ${r.Group} `, h("span.faint", {}, `${[...drivers].join(", ")}, `, request(r)));
   });
-  const more = tasks.length > tasksShown && h("div.faint", {}, `and ${number(tasks.length - tasksShown)} more`);
+  /** @param {number} count */
+  const beyond = (count) => count > tasksShown && h("div.faint", {}, `and ${number(count - tasksShown)} more`);
   const hidden = e.Private && h("span.faint", {}, "Only its owner and admins can see it.");
   const meta = Object.entries(job?.Meta ?? {}).map(([key, value]) => h("div", {}, h("span.faint", {}, `${key} = `), value));
   const submitted = record?.SubmitTime ?? (job && job.SubmitTime / 1e6);
   const rows = facts([
     ["Owner", e.Owner && h("a", { href: link(record ? "finished" : e.Waiting ? "" : "running", { ...queue, user: e.Owner }) }, e.Owner)],
-    ["Command", commands.some(Boolean) ? commands : hidden],
+    ["Command", commands.some(Boolean) ? [commands, beyond(tasks.length)] : hidden],
     ["Schedule", job?.Periodic && schedule(job.Periodic)],
     ["Next launch", run.NextLaunch && clock(run.NextLaunch)],
-    ["Requested", job ? [requests, more] : record && `${cpu(record.CPU)}, ${memory(record.MemoryMB)}${record.Count > 1 ? " in all" : ""}`],
+    ["Requested", job ? [requests, beyond(groups.length)] : record && [amounts(record, record.Named), record.Count > 1 && " in all"]],
+    ["Holds", !record && e.Holding && holding(e.Holding)],
     ["Expected to run", !record && e.Expectation && expectation(e.Expectation)],
     ...usage(record ?? used),
     ["Submitted", submitted ? clock(submitted) : null],

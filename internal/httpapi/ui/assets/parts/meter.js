@@ -1,21 +1,20 @@
-// How full a node or a queue is.
+// How full a node, a queue or one of its resources is.
 
 import { h } from "../lib/dom.js";
-import { cpu, memory, percent } from "../lib/format.js";
+import { cores, counted, memory, number, percent } from "../lib/format.js";
 import { stat } from "./layout.js";
 
-const units = { CPU: cpu, MemoryMB: memory };
+const units = { Cores: cores, MemoryMB: memory, GPUs: (/** @type {number} */ count) => counted(count, "GPU") };
 
 /**
- * @param {Capacity} capacity
- * @param {keyof Resources} resource
+ * @param {Fill} fill
+ * @param {(amount: number) => string} unit
  */
-export function meter(capacity, resource) {
-  const [used, total, unit] = [capacity.Used[resource], capacity.Total[resource], units[resource]];
-  const others = Math.max(0, total - capacity.Available[resource]);
+export function meter({ Total: total, Available: available = total, Used: used, Reserved: reserved }, unit = number) {
+  const others = Math.max(0, total - available);
   /** @param {number} amount */
-  const style = (amount) => ({ width: `${(100 * amount) / (total || 1)}%` });
-  const [free, reserved] = [Math.max(0, total - others - used), capacity.Reserved[resource]];
+  const style = (amount) => ({ width: `${(100 * amount) / (Math.max(total, used) || 1)}%` });
+  const free = Math.max(0, available - used);
   const label = [
     `${unit(used)} of ${unit(total)}`,
     others > 0 && `others hold ${unit(others)}`,
@@ -33,9 +32,21 @@ export function meter(capacity, resource) {
   ];
 }
 
+/**
+ * @param {Capacity} capacity
+ * @param {keyof typeof units} of
+ */
+export function capacityMeter({ Total, Available, Used, Reserved }, of) {
+  return meter({ Total: Total[of], Available: Available[of], Used: Used[of], Reserved: Reserved[of] }, units[of]);
+}
+
 /** @param {Capacity} capacity */
 export function capacityStats(capacity) {
-  /** @param {keyof Resources} resource */
-  const part = (resource) => (capacity.Total[resource] > 0 ? percent(capacity.Used[resource] / capacity.Total[resource]) : "–");
-  return [stat("CPU in use", part("CPU"), meter(capacity, "CPU")), stat("Memory in use", part("MemoryMB"), meter(capacity, "MemoryMB"))];
+  /**
+   * @param {string} name
+   * @param {keyof typeof units} of
+   */
+  const inUse = (name, of) =>
+    stat(`${name} in use`, capacity.Total[of] > 0 ? percent(capacity.Used[of] / capacity.Total[of]) : "–", capacityMeter(capacity, of));
+  return [inUse("Cores", "Cores"), inUse("Memory", "MemoryMB"), capacity.Total.GPUs > 0 && inUse("GPUs", "GPUs")];
 }
