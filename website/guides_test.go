@@ -25,6 +25,7 @@ var typed = map[string][]string{
 	manual.Content + "guides/getting-started.md":   nil,
 	manual.Content + "guides/configure-weights.md": nil,
 	manual.Content + "guides/choose-weights.md":    nil,
+	manual.Content + "guides/share-gpus.md":        nil,
 	manual.Content + "guides/run-a-cluster.md":     nil,
 	manual.Content + "guides/submit-many-jobs.md":  {"usher agent -dev"},
 	manual.Content + "guides/back-up.md":           {"usher agent -dev"},

@@ -127,7 +127,7 @@ func TestAJobsPageSaysWhatItIs(t *testing.T) {
 	l.see(".command", `done; echo '\''it is'\'' done'`)
 	l.openGate("end")
 	l.see(".facts", "Ended")
-	assert.Regexp(t, `Owner\w+.*Requested1 × task raw_exec, 50 MHz, 50 MBPeak memory[\d.]+ [KM]B.*CPU time[\d.]+s`, l.texts(".facts")[0])
+	assert.Regexp(t, `Owner\w+.*Requested1 × group raw_exec, 50 MHz, 50 MBPeak memory[\d.]+ [KM]B.*CPU time[\d.]+s`, l.texts(".facts")[0])
 	l.inspect("job-done")
 
 	nightly := once("nightly", 1, "true")

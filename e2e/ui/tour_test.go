@@ -200,7 +200,7 @@ func (v tour) otherPages() {
 	v.see("tbody tr", "donesucceeded")
 	v.inspect("finished")
 	v.press("gc")
-	v.see("tbody tr", "1 GHz of 1 GHz")
+	v.see("tbody tr", "1,000 MB of 1,000 MB")
 	v.inspect("capacity")
 	v.press("gs")
 	v.see(".heading", "3 of 3 voters are alive")

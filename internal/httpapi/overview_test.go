@@ -35,7 +35,8 @@ func TestAnOverviewHasTheFrontOfTheQueueAndItsRoom(t *testing.T) {
 	overview := must(r.usher.Overview(t.Context(), ""))
 	require.Len(t, overview.Front, 2)
 	assert.Equal(t, []string{"first", "second", "held"}, []string{overview.Front[0].ID, overview.Front[1].ID, overview.Front[1].Cause})
-	whole, used := api.Resources{CPU: 100, MemoryMB: 100}, api.Resources{CPU: 100, MemoryMB: 50}
+	cores := overview.Capacity.Total.Cores // By the machine's speed.
+	whole, used := api.Resources{CPU: 100, Cores: cores, MemoryMB: 100}, api.Resources{CPU: 100, Cores: cores, MemoryMB: 50}
 	assert.Equal(t, api.Capacity{Total: whole, Available: whole, Used: used, Reserved: used}, overview.Capacity)
 	nodes := must(r.usher.QueueNodes(t.Context(), api.ListOptions{})).Entries
 	require.Len(t, nodes, overview.Nodes)

@@ -818,7 +818,7 @@ paths:
       x-role: read
       responses:
         "200":
-          description: All zero. A live allocation gets a 501.
+          description: All zero. A live allocation gets a 501, unless it has devices with known IDs, which Tasks then names.
           content: {application/json: {schema: {$ref: "#/components/schemas/nomad.AllocResourceUsage"}}}
         default: {$ref: "#/components/responses/Error"}
 
@@ -1538,6 +1538,31 @@ components:
         Available: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Available is what the engine's other users leave for the queue, Used included."}
         Used: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Used is what the queue's live allocations hold."}
         Reserved: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Reserved is what waiting jobs will take of it. Some of that may still be Used."}
+    Device:
+      type: object
+      description: "Device is one model of a node's devices. Its amounts mean what those of a Capacity do."
+      properties:
+        Name: {type: string, description: "Name is \"VENDOR/TYPE/MODEL\", or \"VENDOR/TYPE\"."}
+        MemoryMB: {type: integer, format: int64, description: "MemoryMB is that of each, or 0 if it is not known."}
+        IDs: {type: array, nullable: true, items: {type: string}, description: "IDs is empty where the engine chooses among them."}
+        Total: {type: integer, format: int64}
+        Available: {type: integer, format: int64}
+        Used: {type: integer, format: int64}
+        Reserved: {type: integer, format: int64}
+    DeviceGrant:
+      type: object
+      description: "DeviceGrant is devices of one model that are held."
+      properties:
+        Name: {type: string, description: "Name is that of the node's Device."}
+        Count: {type: integer, format: int64}
+        IDs: {type: array, nullable: true, items: {type: string}, description: "IDs is empty where the engine chooses them."}
+    DeviceRequest:
+      type: object
+      description: "DeviceRequest is one device block."
+      properties:
+        Name: {type: string, description: "Name is \"TYPE\", \"VENDOR/TYPE\" or \"VENDOR/TYPE/MODEL\"."}
+        Count: {type: integer, format: int64}
+        Constraints: {type: array, nullable: true, items: {type: string}, description: "Constraints are in words."}
     Dispatch:
       type: object
       description: "Dispatch asks for one child of a parameterized job. Every field may be left out."
@@ -1596,11 +1621,14 @@ components:
         Private: {type: boolean, description: "Private says that the job is another's: the caller can neither change it nor read what it runs."}
         Status: {type: string, description: "Status is \"pending\", \"running\" or \"dead\"."}
         Summary: {type: string, description: "Summary is the answer in one sentence."}
+        Requests: {type: array, nullable: true, items: {$ref: "#/components/schemas/Request"}, description: "Requests has what each of its groups asks for, until it has been collected."}
+        Holding: {allOf: [{$ref: "#/components/schemas/Holding"}], nullable: true, description: "Holding is set while it has live allocations."}
         Waiting: {allOf: [{$ref: "#/components/schemas/Waiting"}], nullable: true, description: "Waiting is set while the job has something left to place."}
         Expectation: {allOf: [{$ref: "#/components/schemas/Expectation"}], nullable: true, description: "Expectation is set until it has ended, unless it is a parent."}
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is set once it has started."}
         Result: {allOf: [{$ref: "#/components/schemas/JobResult"}], nullable: true, description: "Result is set once it has ended."}
         FromHistory: {type: boolean, description: "FromHistory says that the job has been collected, and only its record is left."}
+        Record: {allOf: [{$ref: "#/components/schemas/Record"}], nullable: true, description: "Record is set with FromHistory."}
     Factor:
       type: object
       description: "Factor is one weight's part in a job's adjusted priority."
@@ -1616,6 +1644,17 @@ components:
       properties:
         Count: {type: integer, format: int64}
         IDs: {type: array, nullable: true, items: {type: string}, description: "IDs are the first 10 of those that the token may know of."}
+    Holding:
+      type: object
+      description: "Holding is the sum of a job's live allocations."
+      properties:
+        Allocations: {type: integer, format: int64}
+        CPU: {type: integer, format: int64, description: "CPU is in MHz."}
+        MemoryMB: {type: integer, format: int64}
+        Cores: {type: number, description: "Cores is CPU over the speed of a core on its node, which is 1,000 MHz if the allocator does not tell."}
+        GPUs: {type: integer, format: int64}
+        Devices: {type: array, nullable: true, items: {$ref: "#/components/schemas/DeviceGrant"}, description: "Devices has an entry for each model, with its first 16 IDs."}
+        Pooled: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}, description: "Pooled is what they hold of the queue's own resources, by name."}
     InstalledPlugin:
       type: object
       description: "InstalledPlugin is a built-in plugin, or an executable in plugin_dir."
@@ -1681,8 +1720,12 @@ components:
         Group: {type: string}
         Index: {type: integer, format: int64}
         NodeName: {type: string}
-        CPU: {type: integer, format: int64}
+        CPU: {type: integer, format: int64, description: "CPU is in MHz."}
         MemoryMB: {type: integer, format: int64}
+        Cores: {type: number, description: "Cores is CPU over the speed of a core on its node, which is 1,000 MHz if the allocator does not tell."}
+        GPUs: {type: integer, format: int64}
+        Devices: {type: array, nullable: true, items: {$ref: "#/components/schemas/DeviceGrant"}, description: "Devices has its GPUs and other devices, by model."}
+        Pooled: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}, description: "Pooled is its part of the queue's own resources, by name."}
         State: {type: string, description: "State is \"starting\", \"running\" or \"stopping\"."}
         TimeLimit: {type: integer, format: int64, x-unit: nanoseconds, description: "TimeLimit is 0 for none."}
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is how its job stood when this allocation was placed."}
@@ -1707,6 +1750,13 @@ components:
         To: {type: integer, format: int64}
         FromPriority: {type: number}
         ToPriority: {type: number}
+    NodeJob:
+      type: object
+      description: "NodeJob is a job, and how many live allocations it has on one node."
+      properties:
+        ID: {type: string}
+        Namespace: {type: string}
+        Allocations: {type: integer, format: int64}
     Overview:
       type: object
       description: "Overview is a queue at one instant. It costs the server the same however many jobs wait, so it is the thing to poll."
@@ -1718,6 +1768,7 @@ components:
         Outage: {type: string, description: "Outage says why the allocator can take no work, if it cannot."}
         Nodes: {type: integer, format: int64, description: "Nodes counts those that take work, and Capacity is their sum."}
         Capacity: {$ref: "#/components/schemas/Capacity"}
+        Pools: {type: array, nullable: true, items: {$ref: "#/components/schemas/Pool"}, description: "Pools are the queue's own resources, by name."}
         Reservations: {type: array, nullable: true, items: {$ref: "#/components/schemas/Reservation"}, description: "Reservations is the room that is kept for jobs which do not fit yet."}
     Placement:
       type: object
@@ -1729,6 +1780,14 @@ components:
         AdjustedPriority: {type: number}
         Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}}
         Waited: {type: integer, format: int64, x-unit: nanoseconds}
+    Pool:
+      type: object
+      description: "Pool is one of a queue's own resources, such as licences."
+      properties:
+        Name: {type: string}
+        Total: {type: integer, format: int64}
+        Used: {type: integer, format: int64, description: "Used is above Total if that was lowered."}
+        Reserved: {type: integer, format: int64, description: "Reserved is what waiting jobs will take. Some of that may still be Used."}
     Preview:
       type: object
       description: "Preview is how a queue would stand under other weights."
@@ -1810,6 +1869,9 @@ components:
         Available: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Available is what the engine's other users leave for the queue, Used included."}
         Used: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Used is what the queue's live allocations hold."}
         Reserved: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Reserved is what waiting jobs will take of it. Some of that may still be Used."}
+        Devices: {type: array, nullable: true, items: {$ref: "#/components/schemas/Device"}, description: "Devices has its GPUs and other devices, by model."}
+        Allocations: {type: integer, format: int64, description: "Allocations counts the queue's live ones there."}
+        Jobs: {type: array, nullable: true, items: {$ref: "#/components/schemas/NodeJob"}, description: "Jobs has the first 3 of their jobs that are within the token's reach."}
     Record:
       type: object
       description: "Record is what is kept of a finished job. It outlives the job's collection."
@@ -1825,6 +1887,9 @@ components:
         Count: {type: integer, format: int64, description: "Count is the number of allocations asked for; CPU (MHz) and MemoryMB are sums over them."}
         CPU: {type: integer, format: int64}
         MemoryMB: {type: integer, format: int64}
+        Cores: {type: number, description: "Cores is CPU over the speed of a core where it ran, or over 1,000 MHz if that is not known."}
+        GPUs: {type: integer, format: int64, description: "GPUs is a sum over the allocations too."}
+        Named: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}, description: "Named has the sums of other devices, by type, and of the queue's own resources."}
         Gang: {type: boolean}
         TimeLimit: {type: integer, format: int64, x-unit: nanoseconds, description: "TimeLimit is the longest of the groups' limits, or 0 for none."}
         SubmitTime: {type: string, format: date-time}
@@ -1836,6 +1901,17 @@ components:
         PeakMemoryBytes: {type: integer, format: int64, description: "PeakMemoryBytes is that of the allocation that took most, and CPUTime the sum over all that have ended. Both are 0 where the engine does not tell."}
         CPUTime: {type: integer, format: int64, x-unit: nanoseconds}
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is nil if the job never started."}
+    Request:
+      type: object
+      description: "Request is what each allocation of one task group asks for."
+      properties:
+        Group: {type: string}
+        Count: {type: integer, format: int64}
+        CPU: {type: integer, format: int64, description: "CPU is in MHz."}
+        Cores: {type: integer, format: int64, description: "Cores are whole ones, besides CPU."}
+        MemoryMB: {type: integer, format: int64}
+        Devices: {type: array, nullable: true, items: {$ref: "#/components/schemas/DeviceRequest"}}
+        Pooled: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}, description: "Pooled is what it takes of the queue's own resources, by name."}
     Reservation:
       type: object
       description: "Reservation is room that is kept for a job. Another may use it only if that is not expected to delay the job."
@@ -1844,17 +1920,22 @@ components:
         Namespace: {type: string}
         Owner: {type: string}
         Tenant: {type: string}
-        CPU: {type: integer, format: int64}
+        CPU: {type: integer, format: int64, description: "CPU is in MHz."}
         MemoryMB: {type: integer, format: int64}
+        Cores: {type: number, description: "Cores is CPU over the speed of a core on its node, which is 1,000 MHz if the allocator does not tell."}
+        GPUs: {type: integer, format: int64}
         NodeCount: {type: integer, format: int64}
         NodeNames: {type: array, nullable: true, items: {type: string}}
+        Pooled: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}, description: "Pooled is what it will take of the queue's own resources, by name."}
         StartsBy: {type: string, format: date-time, description: "StartsBy is the latest start that running jobs' time limits allow. It is zero if they do not tell."}
     Resources:
       type: object
-      description: "Resources is an amount of CPU, in MHz, and of memory."
+      description: "Resources is an amount of what nodes have."
       properties:
-        CPU: {type: integer, format: int64}
+        CPU: {type: integer, format: int64, description: "CPU is in MHz."}
         MemoryMB: {type: integer, format: int64}
+        Cores: {type: number, description: "Cores is CPU over the speed of a core on its node, which is 1,000 MHz if the allocator does not tell."}
+        GPUs: {type: integer, format: int64}
     Run:
       type: object
       description: "Run is one run of a job. A job that is submitted again under its name has another."
@@ -1879,8 +1960,12 @@ components:
         State: {type: string, description: "State is \"starting\", \"running\", \"stopping\", \"succeeded\", \"failed\", \"timed-out\", \"stopped\", \"lost\" or \"withdrawn\"."}
         Message: {type: string}
         NodeName: {type: string}
-        CPU: {type: integer, format: int64}
+        CPU: {type: integer, format: int64, description: "CPU is in MHz."}
         MemoryMB: {type: integer, format: int64}
+        Cores: {type: number, description: "Cores is CPU over the speed of a core on its node, which is 1,000 MHz if the allocator does not tell."}
+        GPUs: {type: integer, format: int64}
+        Devices: {type: array, nullable: true, items: {$ref: "#/components/schemas/DeviceGrant"}, description: "Devices has its GPUs and other devices, by model."}
+        Pooled: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}, description: "Pooled is its part of the queue's own resources, by name."}
         PlaceTime: {type: string, format: date-time}
         EndTime: {type: string, format: date-time}
         Private: {type: boolean, description: "Private says that the caller can read neither its logs nor its tasks' messages."}
@@ -1970,7 +2055,7 @@ components:
       description: "Tenant is what one tenant uses of one queue, and what it is allowed."
       properties:
         Name: {type: string}
-        Usage: {type: number, description: "Usage is size (MHz plus MB) times seconds, decayed by the queue's half-life."}
+        Usage: {type: number, description: "Usage is size (MHz, plus MB, plus the price of GPUs and the like) times seconds, decayed by the queue's half-life."}
         Share: {type: number, description: "Share is the tenant's part of all tenants' Usage, from 0 to 1."}
         Queued: {type: integer, format: int64, description: "Queued counts jobs with something left to place, and Running live allocations."}
         Running: {type: integer, format: int64}

@@ -22,19 +22,25 @@ const (
 )
 
 // act plays the story on one queue, and returns how long B's job waited.
-func (t theatre) act(ctx context.Context, title, queue string) (time.Duration, error) {
+func (t theatre) act(ctx context.Context, a act) (time.Duration, error) {
+	queue := a.queue
 	ctx, cancel := context.WithTimeout(ctx, actLimit)
 	defer cancel()
 	if err := t.letRead(ctx); err != nil {
 		return 0, err
 	}
-	t.say("\n%s\n", terminal.Bold.Of(title))
+	t.say("\n%s\n", terminal.Bold.Of(a.title))
 
+	if background := t.story.background; background != nil {
+		if err := t.submit(ctx, queue, background(queue+"-cpu")); err != nil {
+			return 0, err
+		}
+	}
 	if err := t.flood(ctx, queue); err != nil {
 		return 0, fmt.Errorf("filling the machine: %w", err)
 	}
 	quick := queue + "-b"
-	if err := t.submit(ctx, queue, quick, "B", quickSeconds); err != nil {
+	if err := t.submit(ctx, queue, t.story.job(quick, "B", quickSeconds)); err != nil {
 		return 0, err
 	}
 	submitted := time.Now()
@@ -61,7 +67,7 @@ func (t theatre) flood(ctx context.Context, queue string) error {
 		return err
 	}
 	for i := range floodJobs {
-		if err := t.submit(ctx, queue, fmt.Sprintf("%s-a%02d", queue, i+1), "A", floodSeconds); err != nil {
+		if err := t.submit(ctx, queue, t.story.job(fmt.Sprintf("%s-a%02d", queue, i+1), "A", floodSeconds)); err != nil {
 			return err
 		}
 	}
@@ -79,8 +85,7 @@ func (t theatre) flood(ctx context.Context, queue string) error {
 	}
 }
 
-func (t theatre) submit(ctx context.Context, queue, id, department, seconds string) error {
-	job := newJob(id, department, slotMHz, slotMB, "sleep", seconds)
+func (t theatre) submit(ctx context.Context, queue string, job *nomad.Job) error {
 	job.NodePool = &queue
 	_, _, err := t.client.Nomad().Jobs().Register(job, new(nomad.WriteOptions).WithContext(ctx))
 	return err
@@ -111,9 +116,9 @@ func (t theatre) showScores(ctx context.Context, queue, quick string) error {
 			continue // The weights have yet to answer.
 		}
 		if behind := len(jobs) - 1 - at; behind > 0 {
-			t.say("   %s has used nothing, so its job overtakes %d of %s's.\n", department("B"), behind, department("A"))
+			t.say("   %s, so %s's job overtakes %d of %s's.\n", t.story.ahead, department("B"), behind, department("A"))
 		} else {
-			t.say("   The scores are equal, so %s's job queues behind %d of %s's.\n", department("B"), at, department("A"))
+			t.say("   %s, so %s's job queues behind %d of %s's.\n", t.story.behind, department("B"), at, department("A"))
 		}
 		table.Indent = "   "
 		return table.Print(t.out)

@@ -1,4 +1,4 @@
-// Package demo tells the story of two departments, on a real server that runs
+// Package demo tells stories of two departments, on a real server that runs
 // real processes. Every number that it shows is read back from that server.
 // It can also keep such a server busy, for a look at the dashboard.
 package demo
@@ -32,27 +32,27 @@ var departmentStyles = map[string]terminal.Style{"A": terminal.Cyan, "B": termin
 type theatre struct {
 	client *api.Client
 	out    io.Writer
+	story  Story
 }
 
-// Run plays the story. It leaves no file or process behind, also when ctx ends early.
-func Run(ctx context.Context, out io.Writer) (err error) {
-	server, err := startServer(storyQueues())
+// Run plays a story. It leaves no file or process behind, also when ctx ends early.
+func Run(ctx context.Context, out io.Writer, story Story) (err error) {
+	server, err := startServer(story.queues())
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, server.close()) }()
 
-	t := theatre{server.client, out}
-	t.say("%s\n", terminal.Bold.Of("Two departments share one machine"))
-	t.say("It has room for %d jobs at once. Department %s floods it with %d jobs of %ss,", slots, department("A"), floodJobs, floodSeconds)
-	t.say("then department %s submits one quick job. How long does %s wait?", department("B"), department("B"))
+	t := theatre{server.client, out, story}
+	t.say("%s\n", terminal.Bold.Of(story.title))
+	t.say(story.premise, department("A"), department("B"))
 	t.say("%s", terminal.Faint.Of("These are real processes, queued by a real server at "+server.client.Address()+"."))
 
-	without, err := t.act(ctx, "1. Without weights: first come, first served", unweightedQueue)
+	without, err := t.act(ctx, story.acts[0])
 	if err != nil {
 		return err
 	}
-	with, err := t.act(ctx, "2. With weights: the same jobs, scored by age, size and each department's usage", weightedQueue)
+	with, err := t.act(ctx, story.acts[1])
 	if err != nil {
 		return err
 	}
@@ -66,14 +66,15 @@ func (t theatre) conclude(without, with time.Duration) error {
 	}
 	t.say("\n%s\n", terminal.Bold.Of("How long B waited"))
 	waits := terminal.Table{Indent: "   "}
-	waits.Row("without weights", seconds(without), terminal.Red.Of(bar(without)))
-	waits.Row("with weights", seconds(with), terminal.Green.Of(bar(with)))
+	waits.Row(t.story.acts[0].label, seconds(without), terminal.Red.Of(bar(without)))
+	waits.Row(t.story.acts[1].label, seconds(with), terminal.Green.Of(bar(with)))
 	if err := waits.Print(t.out); err != nil {
 		return err
 	}
 	t.say("\n%s\n", terminal.Bold.Of("Your turn"))
 	next := terminal.Table{Indent: "   "}
 	next.Row("usher demo -ui", terminal.Faint.Of("watch a busy queue in your browser"))
+	next.Row("usher demo -gpus", terminal.Faint.Of("see why GPUs are charged for"))
 	next.Row("usher agent -dev", terminal.Faint.Of("start a server"))
 	next.Row("usher run -wait -- echo hello", terminal.Faint.Of("in another terminal, run a job"))
 	next.Row("usher queue jobs", terminal.Faint.Of("see who is next, and why"))

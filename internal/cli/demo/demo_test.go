@@ -36,20 +36,32 @@ func assertNothingLeft(t *testing.T, dir string) {
 	assert.Empty(t, left)
 }
 
+func waited(t *testing.T, output, label string) float64 {
+	match := regexp.MustCompile(label + ` +([\d.]+)s`).FindStringSubmatch(output)
+	require.NotNil(t, match, label)
+	seconds, err := strconv.ParseFloat(match[1], 64)
+	require.NoError(t, err)
+	return seconds
+}
+
+func TestChargingForGPUsLetsBOvertake(t *testing.T) {
+	t.Parallel()
+	demo, dir := startDemo(t, "-gpus")
+	require.Zero(t, demo.Wait())
+	output := demo.Output()
+
+	assert.Less(t, waited(t, output, "GPUs charged"), waited(t, output, "GPUs free"))
+	assert.Regexp(t, `(?s)queues behind \d+ of A's.*As usher comes`, output)
+	assertNothingLeft(t, dir)
+}
+
 func TestWeightsLetBOvertake(t *testing.T) {
 	t.Parallel()
 	demo, dir := startDemo(t)
 	require.Zero(t, demo.Wait())
 	output := demo.Output()
 
-	waited := func(label string) float64 {
-		match := regexp.MustCompile(label + ` +([\d.]+)s`).FindStringSubmatch(output)
-		require.NotNil(t, match, label)
-		seconds, err := strconv.ParseFloat(match[1], 64)
-		require.NoError(t, err)
-		return seconds
-	}
-	assert.Less(t, waited("with weights"), waited("without weights"))
+	assert.Less(t, waited(t, output, "with weights"), waited(t, output, "without weights"))
 	assert.Regexp(t, `queues behind \d+ of A's`, output)
 	assert.Regexp(t, `(?s)with a score of 10\.00\..*with a score of 2\d\.\d\d\.`, output)
 	assert.NotContains(t, output, "\x1b")

@@ -13,3 +13,8 @@ func newJob(id, department string, mhz, mb int, command string, args ...string) 
 	group.ReschedulePolicy = &nomad.ReschedulePolicy{Attempts: new(0), Unlimited: new(false)}
 	return nomad.NewBatchJob(id, id, "", 10).SetMeta("department", department).AddTaskGroup(group)
 }
+
+func withGPUs(job *nomad.Job, count uint64) *nomad.Job {
+	job.TaskGroups[0].Tasks[0].Resources.Devices = []*nomad.RequestedDevice{{Name: "gpu", Count: &count}}
+	return job
+}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
@@ -58,7 +59,7 @@ func RunDashboard(ctx context.Context, out io.Writer) (err error) {
 	}
 	defer func() { err = errors.Join(err, server.close()) }()
 
-	t, address := theatre{server.client, out}, server.client.Address()
+	t, address := theatre{client: server.client, out: out}, server.client.Address()
 	t.say("Four departments share one machine, and take turns at flooding it.\n")
 	t.say("   %s\n", terminal.Bold.Of(address+ui.Path))
 	t.say("The jobs are real processes, which only sleep. To join in from another terminal:\n")
@@ -112,6 +113,9 @@ func (h habit) job(number int) *nomad.Job {
 	id := fmt.Sprintf("%s-%d", h.names[rand.N(len(h.names))], number)
 	size := 1 + rand.N(h.slots)
 	job := newJob(id, h.department, size*slotMHz, size*slotMB*(1+rand.N(2)), "sh", "-c", pretend, "sh", strconv.Itoa(seconds), exitCode)
+	if strings.HasPrefix(id, "train") || strings.HasPrefix(id, "render") {
+		withGPUs(job, uint64(1+size/3))
+	}
 	// With time limits there are estimates and backfill.
 	job.SetMeta("usher_time_limit", fmt.Sprintf("%ds", seconds+10))
 	switch number % 7 {

@@ -8,6 +8,8 @@ queue "default" {
   allocator "local" {
     cpu    = 16000
     memory = 32768
+
+    device "nvidia/gpu/Pretend" { ids = ["GPU-a", "GPU-b", "GPU-c", "GPU-d"] }
   }
 
   weight "age" {

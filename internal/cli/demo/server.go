@@ -14,41 +14,6 @@ import (
 	"github.com/usher/usher/internal/agent/config"
 )
 
-// Each act has a queue of its own, so that neither inherits the other's usage.
-const (
-	unweightedQueue = "unweighted"
-	weightedQueue   = "weighted"
-)
-
-const queueTemplate = `
-queue %q {
-  tenant_by = "meta.department"
-
-  allocator "local" {
-    cpu    = %d
-    memory = %d
-  }
-  %s
-}
-`
-
-const weights = `
-  weight "age" {
-    weight  = 10
-    max_age = "1m"
-  }
-  weight "usage" { weight = 10 }
-  weight "runtime" {
-    weight   = 10
-    shortest = "100ms"
-    longest  = "1m"
-  }`
-
-func storyQueues() string {
-	return fmt.Sprintf(queueTemplate, unweightedQueue, slots*slotMHz, slots*slotMB, "") +
-		fmt.Sprintf(queueTemplate, weightedQueue, slots*slotMHz, slots*slotMB, weights)
-}
-
 // server is a throwaway server on free loopback ports.
 type server struct {
 	dir    string

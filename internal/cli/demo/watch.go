@@ -19,12 +19,14 @@ type scene struct{ running, waiting string }
 
 func (t theatre) look(ctx context.Context, queue string) (scene, error) {
 	var s scene
-	tenants, err := t.client.QueueTenants(ctx, api.ListOptions{Queue: queue})
+	live, err := t.client.QueueAllocations(ctx, api.ListOptions{Queue: queue})
 	if err != nil {
 		return s, err
 	}
-	for _, tenant := range tenants.Entries {
-		s.running += strings.Repeat(tenant.Name, tenant.Running)
+	for _, allocation := range live.Entries {
+		if t.story.fillsSlot(allocation) {
+			s.running += allocation.Tenant
+		}
 	}
 	jobs, err := t.client.QueueJobs(ctx, api.ListOptions{Queue: queue})
 	if err != nil {

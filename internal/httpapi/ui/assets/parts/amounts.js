@@ -34,7 +34,12 @@ function listed(parts) {
  * @param {Named | undefined} others
  */
 export function amounts(r, others) {
-  return listed([r.Cores > 0 && cores(r.Cores), r.MemoryMB > 0 && memory(r.MemoryMB), r.GPUs > 0 && named("gpu", r.GPUs), ...eachNamed(others)]);
+  return listed([
+    r.Cores > 0 && cores(r.Cores),
+    r.MemoryMB > 0 && memory(r.MemoryMB),
+    r.GPUs > 0 && named("gpu", r.GPUs),
+    ...eachNamed(others),
+  ]);
 }
 
 /** @param {Held} held */
@@ -53,5 +58,11 @@ export function holding(held) {
  */
 export function request(r) {
   const devices = (r.Devices ?? []).map((d) => named(d.Name, d.Count) + (d.Constraints ? ` (${d.Constraints.join(", ")})` : ""));
-  return listed([r.CPU > 0 && `${number(r.CPU)} MHz`, r.Cores > 0 && cores(r.Cores), memory(r.MemoryMB), ...devices, ...eachNamed(r.Pooled)]);
+  return listed([
+    r.CPU > 0 && `${number(r.CPU)} MHz`,
+    r.Cores > 0 && cores(r.Cores),
+    memory(r.MemoryMB),
+    ...devices,
+    ...eachNamed(r.Pooled),
+  ]);
 }
