@@ -23,11 +23,10 @@ func TestNomadsCLIPrintsDevicesAndCores(t *testing.T) {
   }
 }`)
 	server.MustRun("run", "-name", "train", "-gpus", "1", "-cores", "1", "--", "sleep", "600")
-	var id string
 	testbinary.Wait(t, "the job to run", func() bool {
-		id = strings.TrimSpace(mustCLI(t, server.Address(), "", `job allocs -t {{range.}}{{if(eq(.ClientStatus)("running"))}}{{.ID}}{{end}}{{end}} train`))
-		return id != ""
+		return strings.Contains(mustCLI(t, server.Address(), "", "job allocs train"), "running")
 	})
+	id := strings.TrimSpace(mustCLI(t, server.Address(), "", "job allocs -t {{range.}}{{.ID}}{{end}} train"))
 	allocation := mustCLI(t, server.Address(), "", "alloc status "+id)
 	assert.Regexp(t, `nvidia/gpu/A100\[GPU-a\] +held`, allocation)
 	assert.NotContains(t, allocation, "GPU-b")

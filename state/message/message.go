@@ -9,7 +9,7 @@ const (
 	NoSuchQueueForJob     = "job %q picks its queue with node_pool: %v"
 	TimeLimitTooLong      = "group %q has a time limit of %v, above the max_time_limit of queue %q, %v: ask for less time, or pick another queue"
 	NoSuchPool            = "group %q asks for %q, which queue %q does not declare: correct the name, or have an admin add a resource block (\"usher node status\" lists those that there are)"
-	PoolTooSmall          = "group %q asks for %d %s, and queue %q has only %d"
+	PoolTooSmall          = "group %q asks for %d %s, and queue %q has only %d: ask for less, or have an admin raise its count"
 	BadTenantName         = "choose another tenant: the tenant's name %v"
 	MaxQueued             = "tenant %q has reached its max_queued of %d in queue %q: submit again once some of its jobs have started"
 	MaxWaitingJobs        = "the cluster has reached its max_waiting_jobs of %d: submit again once some have started"

@@ -31,10 +31,13 @@ func (t theatre) act(ctx context.Context, a act) (time.Duration, error) {
 	}
 	t.say("\n%s\n", terminal.Bold.Of(a.title))
 
-	if background := t.story.background; background != nil {
-		if err := t.submit(ctx, queue, background(queue+"-cpu")); err != nil {
+	if t.story.background != nil {
+		id := queue + "-cpu"
+		if err := t.start(ctx, queue, t.story.background(id)); err != nil {
 			return 0, err
 		}
+		//nolint:errcheck // It ends with the server at the latest.
+		defer t.client.Nomad().Jobs().Deregister(id, false, new(nomad.WriteOptions).WithContext(ctx))
 	}
 	if err := t.flood(ctx, queue); err != nil {
 		return 0, fmt.Errorf("filling the machine: %w", err)
@@ -89,6 +92,21 @@ func (t theatre) submit(ctx context.Context, queue string, job *nomad.Job) error
 	job.NodePool = &queue
 	_, _, err := t.client.Nomad().Jobs().Register(job, new(nomad.WriteOptions).WithContext(ctx))
 	return err
+}
+
+// start submits a job, and waits until it is placed.
+func (t theatre) start(ctx context.Context, queue string, job *nomad.Job) error {
+	if err := t.submit(ctx, queue, job); err != nil {
+		return err
+	}
+	for {
+		if e, err := t.client.Explain(ctx, *job.ID); err != nil || e.Placement != nil {
+			return err
+		}
+		if !ctxtime.Sleep(ctx, glance/5) {
+			return ctx.Err()
+		}
+	}
 }
 
 // showScores prints the top of the queue and B's job, as `usher queue jobs` does.

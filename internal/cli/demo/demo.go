@@ -74,7 +74,7 @@ func (t theatre) conclude(without, with time.Duration) error {
 	t.say("\n%s\n", terminal.Bold.Of("Your turn"))
 	next := terminal.Table{Indent: "   "}
 	next.Row("usher demo -ui", terminal.Faint.Of("watch a busy queue in your browser"))
-	next.Row("usher demo -gpus", terminal.Faint.Of("see why GPUs are charged for"))
+	next.Row(t.story.next[0], terminal.Faint.Of(t.story.next[1]))
 	next.Row("usher agent -dev", terminal.Faint.Of("start a server"))
 	next.Row("usher run -wait -- echo hello", terminal.Faint.Of("in another terminal, run a job"))
 	next.Row("usher queue jobs", terminal.Faint.Of("see who is next, and why"))

@@ -24,6 +24,8 @@ type Story struct {
 	background func(id string) *nomad.Job
 	// ahead and behind say why B's job stands where it does.
 	ahead, behind string
+	// next is a command to try afterwards, and what for.
+	next [2]string
 }
 
 type act struct {
@@ -46,6 +48,7 @@ var Weights = Story{
 	fillsSlot: func(api.LiveAllocation) bool { return true },
 	ahead:     "B has used nothing",
 	behind:    "The scores are equal",
+	next:      [2]string{"usher demo -gpus", "see why GPUs are charged for"},
 }
 
 const weights = `
@@ -79,6 +82,7 @@ var GPUs = Story{
 	background: func(id string) *nomad.Job { return newJob(id, "B", 2*slotMHz, slotMB, "sleep", "600") },
 	ahead:      "A's cards cost more than B's CPU",
 	behind:     "Only CPU and memory count",
+	next:       [2]string{"usher demo", "see what weights do for a quick job"},
 }
 
 const queueTemplate = `
