@@ -38,7 +38,7 @@ func TestCardsAndLicencesAreOnEveryPage(t *testing.T) {
 	l.visit("running")
 	l.see("tbody tr", holds)
 	l.submit(ask("next", 3))
-	l.see(".stat", "2 GPUs of 3 GPUs · 1 GPU free · 3 GPUs reserved")
+	l.see(".stat", "GPUs in use67%2 of 3 · 1 free · 3 reserved")
 	l.inspect("gpus-running")
 
 	l.visit("capacity")

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,11 +17,15 @@ import (
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/agent/agenttest"
 	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/state"
 )
 
 func TestMain(m *testing.M) {
 	pluginhost.ServeBuiltin()
+	if filepath.Base(os.Args[0]) == fleetPlugin {
+		allocator.Serve(new(fleet))
+	}
 	os.Exit(m.Run())
 }
 

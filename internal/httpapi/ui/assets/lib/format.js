@@ -29,9 +29,14 @@ export function percent(part) {
 }
 
 /** @param {number} count */
+export function fraction(count) {
+  if (count > 0 && count < 0.005) return "<0.01";
+  return count < 10 ? upToTwoDecimals.format(count) : number(count);
+}
+
+/** @param {number} count */
 export function cores(count) {
-  if (count > 0 && count < 0.005) return "<0.01 cores";
-  const text = count < 10 ? upToTwoDecimals.format(count) : number(count);
+  const text = fraction(count);
   return `${text} core${text === "1" ? "" : "s"}`;
 }
 

@@ -1,10 +1,10 @@
 // How full a node, a queue or one of its resources is.
 
 import { h } from "../lib/dom.js";
-import { cores, counted, memory, number, percent } from "../lib/format.js";
+import { fraction, memory, number, percent } from "../lib/format.js";
 import { stat } from "./layout.js";
 
-const units = { Cores: cores, MemoryMB: memory, GPUs: (/** @type {number} */ count) => counted(count, "GPU") };
+const units = { Cores: fraction, MemoryMB: memory, GPUs: number };
 
 /**
  * @param {Fill} fill
@@ -21,6 +21,7 @@ export function meter({ Total: total, Available: available = total, Used: used, 
     free > 0 && `${unit(free)} free`,
     reserved > 0 && `${unit(reserved)} reserved`,
   ];
+  const terms = label.filter(Boolean).map((text, i) => [i > 0 && " · ", h("span.amount", {}, text)]);
   const parts = Object.entries({ used, reserved: Math.min(free, reserved), others });
   return [
     h(
@@ -28,7 +29,7 @@ export function meter({ Total: total, Available: available = total, Used: used, 
       {},
       parts.map(([name, amount]) => h(`span.${name}`, { style: style(amount) })),
     ),
-    h("div.faint.small.amounts", {}, label.filter(Boolean).join(" · ")),
+    h("div.faint.small.amounts", {}, terms),
   ];
 }
 
