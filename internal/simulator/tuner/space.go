@@ -13,7 +13,6 @@ import (
 	"github.com/usher/usher/internal/lib/hcltext"
 	"github.com/usher/usher/internal/simulator/replay"
 	"github.com/usher/usher/state"
-	"github.com/usher/usher/state/resource"
 )
 
 const (
@@ -51,9 +50,10 @@ func newSpace(w *replay.Workload, start *state.QueueConfig, maxWait, baselineWai
 	})
 	s.addOwnWeights()
 
+	prices := w.Cluster.Prices(start)
 	var sizes, limits, runs []float64
 	for _, job := range w.Jobs {
-		sizes, runs = append(sizes, float64(job.Size.Price(resource.Vector{}))), append(runs, max(1, float64(job.Run)/1000))
+		sizes, runs = append(sizes, float64(job.Size.Price(prices))), append(runs, max(1, float64(job.Run)/1000))
 		if job.Limit > 0 {
 			limits = append(limits, float64(job.Limit)/1000)
 		}
