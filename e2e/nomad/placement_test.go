@@ -90,7 +90,7 @@ func TestPlacement(t *testing.T) {
 			Params: map[string]string{"resources": "true"}, Filter: fmt.Sprintf("JobID contains %q", allocation.ID),
 		})
 		require.NoError(t, err)
-		require.EqualValues(t, theirs[0].AllocatedResources.Tasks["main"].Memory.MemoryMB, *allocation.Resources.MemoryMB)
+		require.EqualValues(t, theirs[0].AllocatedResources.Tasks["main"].Memory.MemoryMB, allocation.AllocatedResources.Tasks["main"].Memory.MemoryMB)
 	})
 
 	t.Run("FailureAndLogsReachTheAPI", func(t *testing.T) {
