@@ -48,9 +48,8 @@ func (tx *transaction) learn(job *Job, allocation *Allocation) {
 		return
 	}
 	before, traits := tx.runTimesOf(config, job), config.TraitsOf(job, group)
-	// A try that was cut short shows only that the work takes at least so long.
-	whole := allocation.State() == Allocation_SUCCEEDED || allocation.State() == Allocation_TIMED_OUT
-	if !whole && ran <= before.Expect(traits).RunMs {
+	end := allocation.State()
+	if !end.showsWholeRun(RunTimes_WORK_SIZE_LIMIT) && ran <= before.Expect(traits).RunMs {
 		return
 	}
 	after := copyOf(before)
@@ -60,11 +59,17 @@ func (tx *transaction) learn(job *Job, allocation *Allocation) {
 	if loosely {
 		after.Unsampled = 0
 	}
-	after.Kinds = before.kindsAfter(traits, ran, whole, loosely)
+	after.Kinds = before.kindsAfter(traits, ran, end, loosely)
 	if before == nil && tx.runTimeRows >= maxRunTimeRows {
 		tx.forgetIdlest()
 	}
 	tx.putRunTimes(before, after)
+}
+
+// showsWholeRun reports whether a try that ended so shows how long like jobs run, and not just the least.
+// One that ran into its limit does so only for jobs that have the same limit.
+func (s Allocation_State) showsWholeRun(likeness RunTimes_Likeness) bool {
+	return s == Allocation_SUCCEEDED || s == Allocation_TIMED_OUT && likeness != RunTimes_WORK && likeness != RunTimes_OWNER
 }
 
 // ranFor returns 0 for an allocation that is not known to have started.
@@ -81,17 +86,17 @@ func (a *Allocation) ranFor(now int64) int64 {
 		return 0
 	case last >= first:
 		return max(1, (last-first)/1e6)
-	case a.StartedAt != 0 || state == Allocation_SUCCEEDED:
+	case a.StartedAt != 0 || state == Allocation_SUCCEEDED || state == Allocation_TIMED_OUT:
 		return max(1, now-a.Since())
 	}
 	return 0
 }
 
 // kindsAfter returns the kinds once a run is known, with those of its traits in front. The receiver may be nil.
-func (r *RunTimes) kindsAfter(traits Traits, ran int64, whole, loosely bool) []*RunTimes_Kind {
+func (r *RunTimes) kindsAfter(traits Traits, ran int64, end Allocation_State, loosely bool) []*RunTimes_Kind {
 	kinds := make([]*RunTimes_Kind, 0, min(maxKinds, len(r.GetKinds())+len(traits.keys)))
 	for likeness, key := range traits.keys {
-		kind := r.kind(key)
+		kind, whole := r.kind(key), end.showsWholeRun(RunTimes_Likeness(likeness))
 		if key != 0 && (loosely || key == traits.Key()) && (whole || kind == nil || ran > kind.expect(traits.limit).RunMs) {
 			earlier := kind.GetRunMs()
 			runs := slices.Concat([]int64{ran}, earlier[:min(len(earlier), runsKept-1)])

@@ -79,6 +79,21 @@ func TestAFailureNeverLowersAnExpectation(t *testing.T) {
 	})
 }
 
+func TestATimeoutLowersNoExpectationOfJobsWithOtherLimits(t *testing.T) {
+	teach(t, func(run func(string, uint64, int64) *Job, tx *transaction) {
+		run("ada", 1, 90_000)
+		long := run("ada", 1, 90_000)
+		trial := copyOf(long)
+		trial.Spec = &Spec{Queue: "q", Groups: []*Group{{Name: "g", TimeLimitMs: 100}}}
+		tx.learn(trial, &Allocation{Queue: "q", Group: "g", PlacedAt: tx.now() - 100, Status: &Status{State: Allocation_TIMED_OUT}})
+		require.EqualValues(t, 100, tx.runTimesOf(tx.Queue("q").Config, trial).Kinds[0].RunMs[0])
+
+		longer := copyOf(long)
+		longer.Spec = &Spec{Queue: "q", Groups: []*Group{{Name: "g", TimeLimitMs: 2e9}}}
+		require.EqualValues(t, 90_000, tx.Expectation(longer, 0).RunMs)
+	})
+}
+
 func TestTheEnginesTimesOutrankALateReport(t *testing.T) {
 	tasks := []*Status_Task{{StartTime: 5e9, FinishTime: 6e9}, {StartTime: 6e9, FinishTime: 8e9}, {}}
 	require.EqualValues(t, 3000, (&Allocation{PlacedAt: 1, Status: &Status{State: Allocation_SUCCEEDED, Tasks: tasks}}).ranFor(60_000))
