@@ -20,7 +20,7 @@ linters:
           files: ["${config-path}/state/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/usher/usher/state/
+            - github.com/usher/usher/state
           deny:
             - { pkg: github.com/usher/usher, desc: "state imports only what lies beneath it" }
         broker:

@@ -42,7 +42,7 @@ func TestSeveralReservationsAgreeWithATableOfEveryInstant(t *testing.T) {
 			if got.seats == nil {
 				got = line.reserve(d, false)
 			} else {
-				allocation := &state.Allocation{Id: fmt.Sprint(job), NodeId: got.seats[0].node.ID, TimeLimitMs: limit}
+				allocation := &state.Allocation{Id: fmt.Sprint(job), NodeId: got.seats[0].ID, TimeLimitMs: limit}
 				allocation.SetSize(size)
 				line.observe(allocation)
 			}
