@@ -20,16 +20,16 @@ type discovery struct {
 	find func() string
 	// patience is how long nvidia-smi may take. It can need seconds to wake each card.
 	patience time.Duration
+	// headStart is how long the first capacity waits for it. Sent without the cards,
+	// that would let other work take the room that was reserved for a GPU job.
+	headStart time.Duration
 	// After a fault the pauses double from retry. None is longer than interval.
 	retry, interval time.Duration
 }
 
-var usualDiscovery = discovery{find: findNvidiaSMI, patience: 30 * time.Second, retry: time.Second, interval: time.Minute}
+var usualDiscovery = discovery{find: findNvidiaSMI, patience: 30 * time.Second, headStart: 5 * time.Second, retry: time.Second, interval: time.Minute}
 
 const (
-	// headStart lets a prompt nvidia-smi put its cards in the first capacity.
-	headStart = 200 * time.Millisecond
-
 	faultAttribute = "attr.nvidia.error"
 	faultMetric    = "gpu_discovery_failing"
 )
@@ -54,7 +54,7 @@ func (l *local) offerDevices(ctx context.Context, session allocator.Session) all
 	v := &inventory{commit: session.Report, listed: l.config.listedDevices()}
 	session.Report = v.report
 	if !l.config.listsNvidia() {
-		first, looked := context.WithTimeout(ctx, headStart)
+		first, looked := context.WithTimeout(ctx, l.discovery.headStart)
 		go v.watch(ctx, l.discovery, looked)
 		<-first.Done()
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/local/internal/proc"
 )
 
 const nvidiaGPU = "nvidia/gpu"
@@ -35,7 +36,7 @@ func queryNvidia(ctx context.Context, program string) ([]*allocator.Device, erro
 	var stdout, stderr cappedBuffer
 	command := exec.CommandContext(ctx, program, "--query-gpu=index,uuid,name,memory.total", "--format=csv,noheader,nounits")
 	command.Stdout, command.Stderr, command.WaitDelay = &stdout, &stderr, time.Second
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.SysProcAttr = proc.Dependent()
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	failure := command.Run()
 

@@ -58,7 +58,7 @@ func standIn(t *testing.T, config string, patience time.Duration) (*rig, func(sc
 	dispatcher, err := filepath.Abs("testdata/nvidia-smi")
 	require.NoError(t, err)
 	require.NoError(t, os.Symlink(dispatcher, program))
-	quick := discovery{patience: patience, retry: 20 * time.Millisecond, interval: 100 * time.Millisecond, find: func() string {
+	quick := discovery{patience: patience, headStart: 3 * time.Second, retry: 20 * time.Millisecond, interval: 100 * time.Millisecond, find: func() string {
 		if absent(program + ".sh") {
 			return ""
 		}
@@ -95,6 +95,13 @@ func TestDiscoveryFollowsTheDriver(t *testing.T) {
 	r.awaitDevices(bothCards, "")
 	install(`printf 'GPU is lost\n1, GPU-b, T4, 10\n'; exit 15`)
 	r.awaitDevices("nvidia/gpu/T4 1 [GPU-b] 10 MiB", `nvidia-smi failed (exit status 15) and printed "GPU is lost"`)
+}
+
+func TestTheFirstCapacityWaitsForASlowDiscovery(t *testing.T) {
+	r, install := standIn(t, "", time.Minute)
+	install("sleep 0.4; " + twoCards)
+	r.Lead()
+	require.Equal(t, bothCards, summary(r.Nodes()[0].Devices))
 }
 
 func TestWorkGoesOnWhileDiscoveryHangs(t *testing.T) {

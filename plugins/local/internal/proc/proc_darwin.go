@@ -21,6 +21,9 @@ func Executable() (string, error) { return os.Executable() }
 // SetName does nothing: macOS shows the executable's name.
 func SetName(string) {}
 
+// Dependent gives a child a process group of its own. macOS cannot end it with this process.
+func Dependent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
 // inheritOrphans does nothing: on macOS, orphans always go to launchd.
 func inheritOrphans() error { return nil }
 

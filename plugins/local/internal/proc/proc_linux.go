@@ -27,6 +27,11 @@ func Executable() (string, error) { return "/proc/self/exe", nil }
 // SetName sets the short name that ps and top show for this process.
 func SetName(name string) { _ = os.WriteFile("/proc/self/comm", []byte(name), 0) }
 
+// Dependent gives a child a process group of its own, and ends it with this process.
+func Dependent() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
 func inheritOrphans() error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("becoming a subreaper: %w", err)
