@@ -65,6 +65,8 @@ type QueueNode struct {
 	Capacity
 	// Devices has its GPUs and other devices, by model.
 	Devices []Device `json:",omitempty"`
+	// DeviceFault says why some of its devices may be missing.
+	DeviceFault string `json:",omitempty"`
 	// Allocations counts the queue's live ones there.
 	Allocations int
 	// Jobs has the first 3 of their jobs that are within the token's reach.

@@ -68,6 +68,9 @@ func (m *matcher) whyNoMatch(nodes []*node, part *broker.Part) string {
 		for i, c := range request.Constraints {
 			why += []string{" with ", " and "}[min(i, 1)] + describeConstraint(c)
 		}
+		if at := slices.IndexFunc(nodes, func(n *node) bool { return n.DeviceFault() != "" }); at >= 0 {
+			why += fmt.Sprintf("; on %s, %s", nodes[at].Name, nodes[at].DeviceFault())
+		}
 		return why
 	}
 	return "no node meets all of its constraints and datacenters at once"

@@ -29,6 +29,9 @@ type Node struct {
 	Devices []Device
 }
 
+// DeviceFault says why the allocator may not have found all of the node's devices, or is empty.
+func (n *Node) DeviceFault() string { return n.Attributes["attr.nvidia.error"] }
+
 func (n *Node) coreMHz() int64 { return cmp.Or(n.CoreMHz, resource.UsualCoreMHz) }
 
 // Rounding is how an engine sizes allocations: raised to the minimum, then up to a multiple of the step.

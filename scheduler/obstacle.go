@@ -46,6 +46,8 @@ func (t *timeline) whyNoNode(part *broker.Part) string {
 		return fmt.Sprintf("it needs %v, and no node that it may use takes more than %v", least, closest.largest)
 	case closest.largest.Others().Holds(least.Others()) && !t.devicesFit(closest, part):
 		return fmt.Sprintf("it needs %v, and no node that it may use has so many of one model that suits it", least.Others())
+	case !closest.largest.Others().Holds(least.Others()):
+		return fmt.Sprintf("it needs %v, and no node that it may use takes more than %v", least.Others(), closest.largest.Others())
 	}
 	asked, most := part.Size.With(resource.Cores, part.Extras.Cores), closest.largest
 	if part.Extras.Cores > 0 {

@@ -38,6 +38,9 @@ func showNode(cmd *cobra.Command, client *api.Client, list *remote.ListFlags, op
 	facts.Row("Datacenter", node.Datacenter)
 	facts.Row("Class", node.Class)
 	facts.Row("Running", terminal.Count(node.Allocations, "allocation"))
+	if node.DeviceFault != "" {
+		facts.Row("Fault", node.DeviceFault)
+	}
 	tables := []*terminal.Table{facts, amountTable(node)}
 	if len(page.Entries) > 0 {
 		tables = append(tables, allocationTable(page.Entries))

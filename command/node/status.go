@@ -65,6 +65,11 @@ func listNodes(cmd *cobra.Command, client *api.Client, list *remote.ListFlags, o
 	default:
 		console.Note(cmd, "The queue's allocator has reported no nodes.")
 	}
+	for _, n := range page.Entries {
+		if n.DeviceFault != "" {
+			console.Note(cmd, "Devices may be missing on %s: %s.", n.Name, n.DeviceFault)
+		}
+	}
 	if overview.Outage != "" {
 		console.Note(cmd, "Nothing can start: %s.", overview.Outage)
 	}

@@ -45,7 +45,7 @@ func (s *standings) queueNodes(r *request) (any, error) {
 			n, reservations := nodes[i], ranking.Reservations()
 			return &api.QueueNode{
 				ID: convert.NodeID(r.queue(), n.ID), Name: n.Name, Datacenter: n.Datacenter, Class: n.Class, Capacity: capacityOf(reservations, n),
-				Devices: convert.Devices(n, reservedOn(n, reservations)), Allocations: work[i].allocations, Jobs: work[i].jobs,
+				Devices: convert.Devices(n, reservedOn(n, reservations)), DeviceFault: n.DeviceFault(), Allocations: work[i].allocations, Jobs: work[i].jobs,
 			}
 		},
 	}.page(r)

@@ -1870,6 +1870,7 @@ components:
         Used: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Used is what the queue's live allocations hold."}
         Reserved: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Reserved is what waiting jobs will take of it. Some of that may still be Used."}
         Devices: {type: array, nullable: true, items: {$ref: "#/components/schemas/Device"}, description: "Devices has its GPUs and other devices, by model."}
+        DeviceFault: {type: string, description: "DeviceFault says why some of its devices may be missing."}
         Allocations: {type: integer, format: int64, description: "Allocations counts the queue's live ones there."}
         Jobs: {type: array, nullable: true, items: {$ref: "#/components/schemas/NodeJob"}, description: "Jobs has the first 3 of their jobs that are within the token's reach."}
     Record:

@@ -141,6 +141,7 @@ interface QueueNode extends Capacity {
   Datacenter: string;
   Class: string;
   Devices?: Device[];
+  DeviceFault?: string;
   Allocations: number;
   Jobs?: (JobName & { Allocations: number })[];
 }

@@ -62,6 +62,7 @@ function nodeTable(nodes) {
     { name: "Cores", kind: "graphic", cell: (node) => capacityMeter(node, "Cores") },
     { name: "Memory", kind: "graphic", cell: (node) => capacityMeter(node, "MemoryMB") },
     nodes.some((node) => node.Devices) && { name: "Devices", kind: "graphic", cell: (node) => node.Devices?.map(deviceMeter) },
+    nodes.some((node) => node.DeviceFault) && { name: "Fault", cell: (node) => node.DeviceFault },
     { name: "Running", kind: "badges", cell: work },
   ]);
 }
