@@ -270,11 +270,11 @@ func logOffsetsOutlastDeletedFiles(t *testing.T, r *rig) {
 	}
 	testbinary.Wait(t, "the reader to be told of deleted files", func() bool { return read(0).start >= 1<<20 })
 
-	// Resuming may repeat a few lines, and skips none.
+	// Resuming skips nothing. It repeats what the two deleted files lacked of being full.
 	resumed := read((lines - 10) * width).String()
 	require.True(t, strings.HasSuffix(resumed, fmt.Sprintf("%07d\n", lines-1)))
 	require.GreaterOrEqual(t, len(resumed), 10*width)
-	require.Less(t, len(resumed), 100_000)
+	require.LessOrEqual(t, len(resumed), 10*width+2*64<<10)
 }
 
 func serviceJobsTakeRoom(t *testing.T, r *rig) {

@@ -165,7 +165,7 @@ func (r *logReader) files(ctx context.Context) ([]logFile, error) {
 }
 
 // startOf is the position of a file whose forerunners Nomad has deleted. It takes
-// them to have been full. One may have ended a line short, and then a reader who
+// them to have been full. One may have ended up to 64 KiB short, and then a reader who
 // resumes gets a little again, but misses nothing.
 func (r *logReader) startOf(file logFile) int64 { return int64(file.number) * r.fileSize }
 

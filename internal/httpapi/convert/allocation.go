@@ -130,8 +130,12 @@ func (c *Specs) Allocation(row *state.Allocation) *nomad.Allocation {
 		if asked := task.Resources; asked != nil && asked.CPU != nil && asked.MemoryMB != nil {
 			asked = taskResources(row, *asked)
 			resources[task.Name] = asked
+			memory := *asked.MemoryMB
+			if asked.SecretsMB != nil {
+				memory += *asked.SecretsMB
+			}
 			allocation.AllocatedResources.Tasks[task.Name] = &nomad.AllocatedTaskResources{
-				Cpu: nomad.AllocatedCpuResources{CpuShares: int64(*asked.CPU)}, Memory: nomad.AllocatedMemoryResources{MemoryMB: int64(*asked.MemoryMB)},
+				Cpu: nomad.AllocatedCpuResources{CpuShares: int64(*asked.CPU)}, Memory: nomad.AllocatedMemoryResources{MemoryMB: int64(memory)},
 				Devices: taskDevices(row, task.Name),
 			}
 		}
