@@ -92,12 +92,17 @@ func (c *checker) reschedule(p *nomad.ReschedulePolicy) {
 	c.refuse(p, "max_delay", slices.Index(growthWords, *p.DelayFunction) > 0 && *p.MaxDelay < *p.Delay, "must be at least delay when the delay grows")
 }
 
+// TaskSize is the CPU and memory that a task holds. Nomad counts its secrets as memory.
+func TaskSize(r *nomad.Resources) resource.Vector {
+	return resource.Vector{CPU: int64(*r.CPU), Memory: int64(*r.MemoryMB + value(r.SecretsMB))}
+}
+
 // GroupSize is the most that a group's tasks hold at one time, as Nomad adds it up.
 func GroupSize(g *nomad.TaskGroup) resource.Vector {
 	tasks := slices.Concat(g.Tasks, proxies(g))
 	var before, during, after resource.Vector
 	for _, t := range tasks {
-		switch size := (resource.Vector{CPU: int64(*t.Resources.CPU), Memory: int64(*t.Resources.MemoryMB + value(t.Resources.SecretsMB))}); {
+		switch size := TaskSize(t.Resources); {
 		case isMain(t) || t.Lifecycle.Hook == nomad.TaskLifecycleHookPoststart:
 			during = during.Plus(size)
 		case t.Lifecycle.Hook == nomad.TaskLifecycleHookPoststop:

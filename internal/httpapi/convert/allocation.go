@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/state"
 )
 
@@ -130,12 +131,9 @@ func (c *Specs) Allocation(row *state.Allocation) *nomad.Allocation {
 		if asked := task.Resources; asked != nil && asked.CPU != nil && asked.MemoryMB != nil {
 			asked = taskResources(row, *asked)
 			resources[task.Name] = asked
-			memory := *asked.MemoryMB
-			if asked.SecretsMB != nil {
-				memory += *asked.SecretsMB
-			}
+			size := jobspec.TaskSize(asked)
 			allocation.AllocatedResources.Tasks[task.Name] = &nomad.AllocatedTaskResources{
-				Cpu: nomad.AllocatedCpuResources{CpuShares: int64(*asked.CPU)}, Memory: nomad.AllocatedMemoryResources{MemoryMB: int64(memory)},
+				Cpu: nomad.AllocatedCpuResources{CpuShares: size.CPU}, Memory: nomad.AllocatedMemoryResources{MemoryMB: size.Memory},
 				Devices: taskDevices(row, task.Name),
 			}
 		}
