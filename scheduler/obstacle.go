@@ -39,21 +39,23 @@ func (t *timeline) whyNoNode(part *broker.Part) string {
 			closest = n
 		}
 	}
-	switch {
-	case closest == nil:
+	if closest == nil {
 		return t.matcher.whyNoMatch(t.index.nodes, part)
-	case part.Extras == nil:
-		return fmt.Sprintf("it needs %v, and no node that it may use takes more than %v", least, closest.largest)
-	case closest.largest.Others().Holds(least.Others()) && !t.devicesFit(closest, part):
-		return fmt.Sprintf("it needs %v, and no node that it may use has so many of one model that suits it", least.Others())
-	case !closest.largest.Others().Holds(least.Others()):
-		return fmt.Sprintf("it needs %v, and no node that it may use takes more than %v", least.Others(), closest.largest.Others())
 	}
-	asked, most := part.Size.With(resource.Cores, part.Extras.Cores), closest.largest
-	if part.Extras.Cores > 0 {
-		most = most.With(resource.Cores, most.CPU/closest.coreMHz())
-		if asked.CPU == 0 {
-			most.CPU = 0
+	asked, most := least, closest.largest
+	switch {
+	case part.Extras == nil:
+	case !most.Others().Holds(least.Others()):
+		asked, most = least.Others(), most.Others()
+	case !t.devicesFit(closest, part):
+		return fmt.Sprintf("it needs %v, and no node that it may use has so many of one model that suits it", least.Others())
+	default:
+		asked = part.Size.With(resource.Cores, part.Extras.Cores)
+		if part.Extras.Cores > 0 {
+			most = most.With(resource.Cores, most.CPU/closest.coreMHz())
+			if asked.CPU == 0 {
+				most.CPU = 0
+			}
 		}
 	}
 	return fmt.Sprintf("it needs %v, and no node that it may use takes more than %v", asked, most)
