@@ -533,7 +533,9 @@ type LiveAllocation struct {
 	Status *Status `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
 	// Whether it is to be stopped. If so, it must not be started, and
 	// it may come without its job or tasks.
-	Stop          bool `protobuf:"varint,3,opt,name=stop,proto3" json:"stop,omitempty"`
+	Stop bool `protobuf:"varint,3,opt,name=stop,proto3" json:"stop,omitempty"`
+	// Set if the stop is a preemption, as in Order.grace.
+	Grace         *durationpb.Duration `protobuf:"bytes,4,opt,name=grace,proto3" json:"grace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -589,6 +591,13 @@ func (x *LiveAllocation) GetStop() bool {
 	return false
 }
 
+func (x *LiveAllocation) GetGrace() *durationpb.Duration {
+	if x != nil {
+		return x.Grace
+	}
+	return nil
+}
+
 // Allocation is one instance of a task group.
 type Allocation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -619,7 +628,11 @@ type Allocation struct {
 	// What to run, for an allocator that reads tasks. It then gets no job.
 	Tasks []*Task `protobuf:"bytes,15,rep,name=tasks,proto3" json:"tasks,omitempty"`
 	// One for each device block of its tasks, in their order.
-	Devices       []*DeviceGrant `protobuf:"bytes,16,rep,name=devices,proto3" json:"devices,omitempty"`
+	Devices []*DeviceGrant `protobuf:"bytes,16,rep,name=devices,proto3" json:"devices,omitempty"`
+	// Set if its queue preempts: the grace that a preemption would give, for an engine that must know at the start.
+	Grace *durationpb.Duration `protobuf:"bytes,17,opt,name=grace,proto3" json:"grace,omitempty"`
+	// How many earlier tries at this index were preempted.
+	Preemptions   int32 `protobuf:"varint,18,opt,name=preemptions,proto3" json:"preemptions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -766,6 +779,20 @@ func (x *Allocation) GetDevices() []*DeviceGrant {
 	return nil
 }
 
+func (x *Allocation) GetGrace() *durationpb.Duration {
+	if x != nil {
+		return x.Grace
+	}
+	return nil
+}
+
+func (x *Allocation) GetPreemptions() int32 {
+	if x != nil {
+		return x.Preemptions
+	}
+	return 0
+}
+
 // DeviceGrant is what usher has chosen for one device block.
 type DeviceGrant struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -905,7 +932,9 @@ type Order struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Start []*Allocation          `protobuf:"bytes,1,rep,name=start,proto3" json:"start,omitempty"`
 	// IDs to stop. One that has not started is withdrawn.
-	Stop          []string `protobuf:"bytes,2,rep,name=stop,proto3" json:"stop,omitempty"`
+	Stop []string `protobuf:"bytes,2,rep,name=stop,proto3" json:"stop,omitempty"`
+	// For those of them that are preempted: the time from the kill_signal to SIGKILL, in place of the kill_timeout.
+	Grace         map[string]*durationpb.Duration `protobuf:"bytes,3,rep,name=grace,proto3" json:"grace,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -950,6 +979,13 @@ func (x *Order) GetStart() []*Allocation {
 func (x *Order) GetStop() []string {
 	if x != nil {
 		return x.Stop
+	}
+	return nil
+}
+
+func (x *Order) GetGrace() map[string]*durationpb.Duration {
+	if x != nil {
+		return x.Grace
 	}
 	return nil
 }
@@ -1697,13 +1733,14 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\x04live\x18\x05 \x03(\v2\".usher.allocator.v1.LiveAllocationR\x04live\x12B\n" +
 	"\x0fclaim_retention\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x0eclaimRetention\x12>\n" +
 	"\rlog_retention\x18\a \x01(\v2\x19.google.protobuf.DurationR\flogRetention\x12(\n" +
-	"\x10default_work_dir\x18\b \x01(\tR\x0edefaultWorkDir\"\x98\x01\n" +
+	"\x10default_work_dir\x18\b \x01(\tR\x0edefaultWorkDir\"\xc9\x01\n" +
 	"\x0eLiveAllocation\x12>\n" +
 	"\n" +
 	"allocation\x18\x01 \x01(\v2\x1e.usher.allocator.v1.AllocationR\n" +
 	"allocation\x122\n" +
 	"\x06status\x18\x02 \x01(\v2\x1a.usher.allocator.v1.StatusR\x06status\x12\x12\n" +
-	"\x04stop\x18\x03 \x01(\bR\x04stop\"\xc1\x05\n" +
+	"\x04stop\x18\x03 \x01(\bR\x04stop\x12/\n" +
+	"\x05grace\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x05grace\"\x94\x06\n" +
 	"\n" +
 	"Allocation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -1723,7 +1760,9 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\apayload\x18\r \x01(\fR\apayload\x12/\n" +
 	"\x05owner\x18\x0e \x01(\v2\x19.usher.allocator.v1.OwnerR\x05owner\x12.\n" +
 	"\x05tasks\x18\x0f \x03(\v2\x18.usher.allocator.v1.TaskR\x05tasks\x129\n" +
-	"\adevices\x18\x10 \x03(\v2\x1f.usher.allocator.v1.DeviceGrantR\adevices\x1a?\n" +
+	"\adevices\x18\x10 \x03(\v2\x1f.usher.allocator.v1.DeviceGrantR\adevices\x12/\n" +
+	"\x05grace\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\x05grace\x12 \n" +
+	"\vpreemptions\x18\x12 \x01(\x05R\vpreemptions\x1a?\n" +
 	"\x11DispatchMetaEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"]\n" +
@@ -1738,10 +1777,15 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\adevices\x18\x03 \x03(\v2*.usher.allocator.v1.Resources.DevicesEntryR\adevices\x1a:\n" +
 	"\fDevicesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"Q\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xe2\x01\n" +
 	"\x05Order\x124\n" +
 	"\x05start\x18\x01 \x03(\v2\x1e.usher.allocator.v1.AllocationR\x05start\x12\x12\n" +
-	"\x04stop\x18\x02 \x03(\tR\x04stop\"\x8c\x02\n" +
+	"\x04stop\x18\x02 \x03(\tR\x04stop\x12:\n" +
+	"\x05grace\x18\x03 \x03(\v2$.usher.allocator.v1.Order.GraceEntryR\x05grace\x1aS\n" +
+	"\n" +
+	"GraceEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
+	"\x05value\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05value:\x028\x01\"\x8c\x02\n" +
 	"\x06Report\x126\n" +
 	"\bstatuses\x18\x01 \x03(\v2\x1a.usher.allocator.v1.StatusR\bstatuses\x12#\n" +
 	"\n" +
@@ -1857,7 +1901,7 @@ func file_plugins_allocator_allocator_proto_rawDescGZIP() []byte {
 }
 
 var file_plugins_allocator_allocator_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_plugins_allocator_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_plugins_allocator_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_plugins_allocator_allocator_proto_goTypes = []any{
 	(Accounts)(0),                 // 0: usher.allocator.v1.Accounts
 	(State)(0),                    // 1: usher.allocator.v1.State
@@ -1881,57 +1925,62 @@ var file_plugins_allocator_allocator_proto_goTypes = []any{
 	(*LogsRequest)(nil),           // 19: usher.allocator.v1.LogsRequest
 	nil,                           // 20: usher.allocator.v1.Allocation.DispatchMetaEntry
 	nil,                           // 21: usher.allocator.v1.Resources.DevicesEntry
-	nil,                           // 22: usher.allocator.v1.Node.AttributesEntry
-	nil,                           // 23: usher.allocator.v1.Device.AttributesEntry
-	nil,                           // 24: usher.allocator.v1.Status.DetailsEntry
-	nil,                           // 25: usher.allocator.v1.LogsRequest.DetailsEntry
-	(*durationpb.Duration)(nil),   // 26: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
-	(*Task)(nil),                  // 28: usher.allocator.v1.Task
+	nil,                           // 22: usher.allocator.v1.Order.GraceEntry
+	nil,                           // 23: usher.allocator.v1.Node.AttributesEntry
+	nil,                           // 24: usher.allocator.v1.Device.AttributesEntry
+	nil,                           // 25: usher.allocator.v1.Status.DetailsEntry
+	nil,                           // 26: usher.allocator.v1.LogsRequest.DetailsEntry
+	(*durationpb.Duration)(nil),   // 27: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
+	(*Task)(nil),                  // 29: usher.allocator.v1.Task
 }
 var file_plugins_allocator_allocator_proto_depIdxs = []int32{
 	0,  // 0: usher.allocator.v1.Capabilities.accounts:type_name -> usher.allocator.v1.Accounts
 	5,  // 1: usher.allocator.v1.Handover.fence:type_name -> usher.allocator.v1.Fence
 	7,  // 2: usher.allocator.v1.Handover.live:type_name -> usher.allocator.v1.LiveAllocation
-	26, // 3: usher.allocator.v1.Handover.claim_retention:type_name -> google.protobuf.Duration
-	26, // 4: usher.allocator.v1.Handover.log_retention:type_name -> google.protobuf.Duration
+	27, // 3: usher.allocator.v1.Handover.claim_retention:type_name -> google.protobuf.Duration
+	27, // 4: usher.allocator.v1.Handover.log_retention:type_name -> google.protobuf.Duration
 	8,  // 5: usher.allocator.v1.LiveAllocation.allocation:type_name -> usher.allocator.v1.Allocation
 	16, // 6: usher.allocator.v1.LiveAllocation.status:type_name -> usher.allocator.v1.Status
-	10, // 7: usher.allocator.v1.Allocation.resources:type_name -> usher.allocator.v1.Resources
-	26, // 8: usher.allocator.v1.Allocation.time_limit:type_name -> google.protobuf.Duration
-	27, // 9: usher.allocator.v1.Allocation.start_by:type_name -> google.protobuf.Timestamp
-	20, // 10: usher.allocator.v1.Allocation.dispatch_meta:type_name -> usher.allocator.v1.Allocation.DispatchMetaEntry
-	4,  // 11: usher.allocator.v1.Allocation.owner:type_name -> usher.allocator.v1.Owner
-	28, // 12: usher.allocator.v1.Allocation.tasks:type_name -> usher.allocator.v1.Task
-	9,  // 13: usher.allocator.v1.Allocation.devices:type_name -> usher.allocator.v1.DeviceGrant
-	21, // 14: usher.allocator.v1.Resources.devices:type_name -> usher.allocator.v1.Resources.DevicesEntry
-	8,  // 15: usher.allocator.v1.Order.start:type_name -> usher.allocator.v1.Allocation
-	16, // 16: usher.allocator.v1.Report.statuses:type_name -> usher.allocator.v1.Status
-	13, // 17: usher.allocator.v1.Report.capacity:type_name -> usher.allocator.v1.Capacity
-	18, // 18: usher.allocator.v1.Report.metrics:type_name -> usher.allocator.v1.Metric
-	14, // 19: usher.allocator.v1.Capacity.nodes:type_name -> usher.allocator.v1.Node
-	10, // 20: usher.allocator.v1.Capacity.minimum:type_name -> usher.allocator.v1.Resources
-	10, // 21: usher.allocator.v1.Capacity.step:type_name -> usher.allocator.v1.Resources
-	22, // 22: usher.allocator.v1.Node.attributes:type_name -> usher.allocator.v1.Node.AttributesEntry
-	10, // 23: usher.allocator.v1.Node.total:type_name -> usher.allocator.v1.Resources
-	10, // 24: usher.allocator.v1.Node.available:type_name -> usher.allocator.v1.Resources
-	10, // 25: usher.allocator.v1.Node.largest:type_name -> usher.allocator.v1.Resources
-	10, // 26: usher.allocator.v1.Node.machine:type_name -> usher.allocator.v1.Resources
-	15, // 27: usher.allocator.v1.Node.devices:type_name -> usher.allocator.v1.Device
-	23, // 28: usher.allocator.v1.Device.attributes:type_name -> usher.allocator.v1.Device.AttributesEntry
-	1,  // 29: usher.allocator.v1.Status.state:type_name -> usher.allocator.v1.State
-	17, // 30: usher.allocator.v1.Status.tasks:type_name -> usher.allocator.v1.TaskStatus
-	24, // 31: usher.allocator.v1.Status.details:type_name -> usher.allocator.v1.Status.DetailsEntry
-	27, // 32: usher.allocator.v1.TaskStatus.started_at:type_name -> google.protobuf.Timestamp
-	27, // 33: usher.allocator.v1.TaskStatus.finished_at:type_name -> google.protobuf.Timestamp
-	26, // 34: usher.allocator.v1.TaskStatus.cpu_time:type_name -> google.protobuf.Duration
-	2,  // 35: usher.allocator.v1.Metric.kind:type_name -> usher.allocator.v1.Metric.Kind
-	25, // 36: usher.allocator.v1.LogsRequest.details:type_name -> usher.allocator.v1.LogsRequest.DetailsEntry
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	27, // 7: usher.allocator.v1.LiveAllocation.grace:type_name -> google.protobuf.Duration
+	10, // 8: usher.allocator.v1.Allocation.resources:type_name -> usher.allocator.v1.Resources
+	27, // 9: usher.allocator.v1.Allocation.time_limit:type_name -> google.protobuf.Duration
+	28, // 10: usher.allocator.v1.Allocation.start_by:type_name -> google.protobuf.Timestamp
+	20, // 11: usher.allocator.v1.Allocation.dispatch_meta:type_name -> usher.allocator.v1.Allocation.DispatchMetaEntry
+	4,  // 12: usher.allocator.v1.Allocation.owner:type_name -> usher.allocator.v1.Owner
+	29, // 13: usher.allocator.v1.Allocation.tasks:type_name -> usher.allocator.v1.Task
+	9,  // 14: usher.allocator.v1.Allocation.devices:type_name -> usher.allocator.v1.DeviceGrant
+	27, // 15: usher.allocator.v1.Allocation.grace:type_name -> google.protobuf.Duration
+	21, // 16: usher.allocator.v1.Resources.devices:type_name -> usher.allocator.v1.Resources.DevicesEntry
+	8,  // 17: usher.allocator.v1.Order.start:type_name -> usher.allocator.v1.Allocation
+	22, // 18: usher.allocator.v1.Order.grace:type_name -> usher.allocator.v1.Order.GraceEntry
+	16, // 19: usher.allocator.v1.Report.statuses:type_name -> usher.allocator.v1.Status
+	13, // 20: usher.allocator.v1.Report.capacity:type_name -> usher.allocator.v1.Capacity
+	18, // 21: usher.allocator.v1.Report.metrics:type_name -> usher.allocator.v1.Metric
+	14, // 22: usher.allocator.v1.Capacity.nodes:type_name -> usher.allocator.v1.Node
+	10, // 23: usher.allocator.v1.Capacity.minimum:type_name -> usher.allocator.v1.Resources
+	10, // 24: usher.allocator.v1.Capacity.step:type_name -> usher.allocator.v1.Resources
+	23, // 25: usher.allocator.v1.Node.attributes:type_name -> usher.allocator.v1.Node.AttributesEntry
+	10, // 26: usher.allocator.v1.Node.total:type_name -> usher.allocator.v1.Resources
+	10, // 27: usher.allocator.v1.Node.available:type_name -> usher.allocator.v1.Resources
+	10, // 28: usher.allocator.v1.Node.largest:type_name -> usher.allocator.v1.Resources
+	10, // 29: usher.allocator.v1.Node.machine:type_name -> usher.allocator.v1.Resources
+	15, // 30: usher.allocator.v1.Node.devices:type_name -> usher.allocator.v1.Device
+	24, // 31: usher.allocator.v1.Device.attributes:type_name -> usher.allocator.v1.Device.AttributesEntry
+	1,  // 32: usher.allocator.v1.Status.state:type_name -> usher.allocator.v1.State
+	17, // 33: usher.allocator.v1.Status.tasks:type_name -> usher.allocator.v1.TaskStatus
+	25, // 34: usher.allocator.v1.Status.details:type_name -> usher.allocator.v1.Status.DetailsEntry
+	28, // 35: usher.allocator.v1.TaskStatus.started_at:type_name -> google.protobuf.Timestamp
+	28, // 36: usher.allocator.v1.TaskStatus.finished_at:type_name -> google.protobuf.Timestamp
+	27, // 37: usher.allocator.v1.TaskStatus.cpu_time:type_name -> google.protobuf.Duration
+	2,  // 38: usher.allocator.v1.Metric.kind:type_name -> usher.allocator.v1.Metric.Kind
+	26, // 39: usher.allocator.v1.LogsRequest.details:type_name -> usher.allocator.v1.LogsRequest.DetailsEntry
+	27, // 40: usher.allocator.v1.Order.GraceEntry.value:type_name -> google.protobuf.Duration
+	41, // [41:41] is the sub-list for method output_type
+	41, // [41:41] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_plugins_allocator_allocator_proto_init() }
@@ -1947,7 +1996,7 @@ func file_plugins_allocator_allocator_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_allocator_allocator_proto_rawDesc), len(file_plugins_allocator_allocator_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -81,6 +81,7 @@ func NewEnv(allocation *allocator.Allocation, task *allocator.Task, place Place)
 	env.setLimit("NOMAD_CPU_LIMIT", task.CpuMhz+task.Cores*cmp.Or(place.Node.GetCoreMhz(), 1000))
 	env.setLimit("NOMAD_MEMORY_LIMIT", task.MemoryMb)
 	env.setLimit("NOMAD_MEMORY_MAX_LIMIT", task.MemoryMaxMb)
+	env.setLimit("USHER_PREEMPTIONS", int64(allocation.GetPreemptions()))
 	env.add(metaVars(task.Meta))
 	env.add(task.Env)
 	return env
