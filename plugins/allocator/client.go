@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/usher/usher/plugins/base"
 )
@@ -91,10 +92,21 @@ func sendOrders(ctx context.Context, orders <-chan *Order, send func(*RunRequest
 				send(&RunRequest{Kind: &RunRequest_Order{Order: &Order{Start: start}}})
 			}
 			for _, stop := range batches(order.GetStop(), func(id string) int { return len(id) }) {
-				send(&RunRequest{Kind: &RunRequest_Order{Order: &Order{Stop: stop}}})
+				send(&RunRequest{Kind: &RunRequest_Order{Order: stopsOf(order, stop)}})
 			}
 		}
 	}
+}
+
+// stopsOf returns an order for some of another's stops, each with its grace.
+func stopsOf(order *Order, ids []string) *Order {
+	part := &Order{Stop: ids, Grace: map[string]*durationpb.Duration{}}
+	for _, id := range ids {
+		if grace := order.Grace[id]; grace != nil {
+			part.Grace[id] = grace
+		}
+	}
+	return part
 }
 
 // batches cuts items into runs of at most batchBytes, or of one item.

@@ -60,7 +60,11 @@ type Task struct {
 	LogFiles  int32 `protobuf:"varint,22,opt,name=log_files,json=logFiles,proto3" json:"log_files,omitempty"`
 	LogFileMb int64 `protobuf:"varint,23,opt,name=log_file_mb,json=logFileMb,proto3" json:"log_file_mb,omitempty"`
 	// Set if it asked for whole cores, and then cpu_mhz is 0.
-	Cores         int64 `protobuf:"varint,24,opt,name=cores,proto3" json:"cores,omitempty"`
+	Cores int64 `protobuf:"varint,24,opt,name=cores,proto3" json:"cores,omitempty"`
+	// Variables to set as they are, before env: their values hold no references.
+	LiteralEnv map[string]string `protobuf:"bytes,50,rep,name=literal_env,json=literalEnv,proto3" json:"literal_env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Set only for an allocator with the feature "streams".
+	Streams       *Streams `protobuf:"bytes,51,opt,name=streams,proto3" json:"streams,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -263,6 +267,20 @@ func (x *Task) GetCores() int64 {
 	return 0
 }
 
+func (x *Task) GetLiteralEnv() map[string]string {
+	if x != nil {
+		return x.LiteralEnv
+	}
+	return nil
+}
+
+func (x *Task) GetStreams() *Streams {
+	if x != nil {
+		return x.Streams
+	}
+	return nil
+}
+
 // Template is a file to write before the task starts.
 type Template struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -444,11 +462,91 @@ func (x *Artifact) GetInsecure() bool {
 	return false
 }
 
+// Streams names the files that are a task's standard streams, to be opened with the task's own
+// rights. An empty name leaves that stream as it is, and a relative one starts from the task's work_dir.
+type Streams struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// This one may hold references, unless it starts with a slash.
+	Stdin  string `protobuf:"bytes,1,opt,name=stdin,proto3" json:"stdin,omitempty"`
+	Stdout string `protobuf:"bytes,2,opt,name=stdout,proto3" json:"stdout,omitempty"`
+	Stderr string `protobuf:"bytes,3,opt,name=stderr,proto3" json:"stderr,omitempty"`
+	// Whether to add to the file, in place of emptying it first.
+	KeepStdout    bool `protobuf:"varint,4,opt,name=keep_stdout,json=keepStdout,proto3" json:"keep_stdout,omitempty"`
+	KeepStderr    bool `protobuf:"varint,5,opt,name=keep_stderr,json=keepStderr,proto3" json:"keep_stderr,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Streams) Reset() {
+	*x = Streams{}
+	mi := &file_plugins_allocator_task_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Streams) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Streams) ProtoMessage() {}
+
+func (x *Streams) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_allocator_task_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Streams.ProtoReflect.Descriptor instead.
+func (*Streams) Descriptor() ([]byte, []int) {
+	return file_plugins_allocator_task_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Streams) GetStdin() string {
+	if x != nil {
+		return x.Stdin
+	}
+	return ""
+}
+
+func (x *Streams) GetStdout() string {
+	if x != nil {
+		return x.Stdout
+	}
+	return ""
+}
+
+func (x *Streams) GetStderr() string {
+	if x != nil {
+		return x.Stderr
+	}
+	return ""
+}
+
+func (x *Streams) GetKeepStdout() bool {
+	if x != nil {
+		return x.KeepStdout
+	}
+	return false
+}
+
+func (x *Streams) GetKeepStderr() bool {
+	if x != nil {
+		return x.KeepStderr
+	}
+	return false
+}
+
 var File_plugins_allocator_task_proto protoreflect.FileDescriptor
 
 const file_plugins_allocator_task_proto_rawDesc = "" +
 	"\n" +
-	"\x1cplugins/allocator/task.proto\x12\x12usher.allocator.v1\x1a\x1egoogle/protobuf/duration.proto\"\x8b\a\n" +
+	"\x1cplugins/allocator/task.proto\x12\x12usher.allocator.v1\x1a\x1egoogle/protobuf/duration.proto\"\xcc\b\n" +
 	"\x04Task\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05fault\x18\x02 \x01(\tR\x05fault\x12\x19\n" +
@@ -475,11 +573,17 @@ const file_plugins_allocator_task_proto_rawDesc = "" +
 	"\fkill_timeout\x18\x15 \x01(\v2\x19.google.protobuf.DurationR\vkillTimeout\x12\x1b\n" +
 	"\tlog_files\x18\x16 \x01(\x05R\blogFiles\x12\x1e\n" +
 	"\vlog_file_mb\x18\x17 \x01(\x03R\tlogFileMb\x12\x14\n" +
-	"\x05cores\x18\x18 \x01(\x03R\x05cores\x1a6\n" +
+	"\x05cores\x18\x18 \x01(\x03R\x05cores\x12I\n" +
+	"\vliteral_env\x182 \x03(\v2(.usher.allocator.v1.Task.LiteralEnvEntryR\n" +
+	"literalEnv\x125\n" +
+	"\astreams\x183 \x01(\v2\x1b.usher.allocator.v1.StreamsR\astreams\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
 	"\tMetaEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a=\n" +
+	"\x0fLiteralEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd0\x01\n" +
 	"\bTemplate\x12 \n" +
@@ -502,7 +606,15 @@ const file_plugins_allocator_task_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B2Z0github.com/usher/usher/plugins/allocatorb\x06proto3"
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x91\x01\n" +
+	"\aStreams\x12\x14\n" +
+	"\x05stdin\x18\x01 \x01(\tR\x05stdin\x12\x16\n" +
+	"\x06stdout\x18\x02 \x01(\tR\x06stdout\x12\x16\n" +
+	"\x06stderr\x18\x03 \x01(\tR\x06stderr\x12\x1f\n" +
+	"\vkeep_stdout\x18\x04 \x01(\bR\n" +
+	"keepStdout\x12\x1f\n" +
+	"\vkeep_stderr\x18\x05 \x01(\bR\n" +
+	"keepStderrB2Z0github.com/usher/usher/plugins/allocatorb\x06proto3"
 
 var (
 	file_plugins_allocator_task_proto_rawDescOnce sync.Once
@@ -516,30 +628,34 @@ func file_plugins_allocator_task_proto_rawDescGZIP() []byte {
 	return file_plugins_allocator_task_proto_rawDescData
 }
 
-var file_plugins_allocator_task_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_plugins_allocator_task_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_plugins_allocator_task_proto_goTypes = []any{
 	(*Task)(nil),                // 0: usher.allocator.v1.Task
 	(*Template)(nil),            // 1: usher.allocator.v1.Template
 	(*Artifact)(nil),            // 2: usher.allocator.v1.Artifact
-	nil,                         // 3: usher.allocator.v1.Task.EnvEntry
-	nil,                         // 4: usher.allocator.v1.Task.MetaEntry
-	nil,                         // 5: usher.allocator.v1.Artifact.OptionsEntry
-	nil,                         // 6: usher.allocator.v1.Artifact.HeadersEntry
-	(*durationpb.Duration)(nil), // 7: google.protobuf.Duration
+	(*Streams)(nil),             // 3: usher.allocator.v1.Streams
+	nil,                         // 4: usher.allocator.v1.Task.EnvEntry
+	nil,                         // 5: usher.allocator.v1.Task.MetaEntry
+	nil,                         // 6: usher.allocator.v1.Task.LiteralEnvEntry
+	nil,                         // 7: usher.allocator.v1.Artifact.OptionsEntry
+	nil,                         // 8: usher.allocator.v1.Artifact.HeadersEntry
+	(*durationpb.Duration)(nil), // 9: google.protobuf.Duration
 }
 var file_plugins_allocator_task_proto_depIdxs = []int32{
-	3, // 0: usher.allocator.v1.Task.env:type_name -> usher.allocator.v1.Task.EnvEntry
-	4, // 1: usher.allocator.v1.Task.meta:type_name -> usher.allocator.v1.Task.MetaEntry
+	4, // 0: usher.allocator.v1.Task.env:type_name -> usher.allocator.v1.Task.EnvEntry
+	5, // 1: usher.allocator.v1.Task.meta:type_name -> usher.allocator.v1.Task.MetaEntry
 	1, // 2: usher.allocator.v1.Task.templates:type_name -> usher.allocator.v1.Template
 	2, // 3: usher.allocator.v1.Task.artifacts:type_name -> usher.allocator.v1.Artifact
-	7, // 4: usher.allocator.v1.Task.kill_timeout:type_name -> google.protobuf.Duration
-	5, // 5: usher.allocator.v1.Artifact.options:type_name -> usher.allocator.v1.Artifact.OptionsEntry
-	6, // 6: usher.allocator.v1.Artifact.headers:type_name -> usher.allocator.v1.Artifact.HeadersEntry
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	9, // 4: usher.allocator.v1.Task.kill_timeout:type_name -> google.protobuf.Duration
+	6, // 5: usher.allocator.v1.Task.literal_env:type_name -> usher.allocator.v1.Task.LiteralEnvEntry
+	3, // 6: usher.allocator.v1.Task.streams:type_name -> usher.allocator.v1.Streams
+	7, // 7: usher.allocator.v1.Artifact.options:type_name -> usher.allocator.v1.Artifact.OptionsEntry
+	8, // 8: usher.allocator.v1.Artifact.headers:type_name -> usher.allocator.v1.Artifact.HeadersEntry
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_plugins_allocator_task_proto_init() }
@@ -553,7 +669,7 @@ func file_plugins_allocator_task_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_allocator_task_proto_rawDesc), len(file_plugins_allocator_task_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

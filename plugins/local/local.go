@@ -60,7 +60,7 @@ func (l *local) Configure(_ context.Context, block base.Config) (*allocator.Capa
 
 var features = []string{
 	"multiple_tasks", "lifecycle", "leader", "kill_signal", "kill_timeout", "logs", "memory_max", "template", "config.work_dir",
-	"cores", "device", "device.model", "device.constraint",
+	"cores", "device", "device.model", "device.constraint", "streams", "time_limit.update",
 }
 
 func (l *local) Run(ctx context.Context, session allocator.Session) error {

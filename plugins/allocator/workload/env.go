@@ -83,6 +83,7 @@ func NewEnv(allocation *allocator.Allocation, task *allocator.Task, place Place)
 	env.setLimit("NOMAD_MEMORY_MAX_LIMIT", task.MemoryMaxMb)
 	env.setLimit("USHER_PREEMPTIONS", int64(allocation.GetPreemptions()))
 	env.add(metaVars(task.Meta))
+	maps.Copy(env.Vars, task.LiteralEnv)
 	env.add(task.Env)
 	return env
 }

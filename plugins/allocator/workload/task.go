@@ -34,7 +34,7 @@ func Tasks(allocation *allocator.Allocation) ([]*allocator.Task, error) {
 func (w *Workload) Tasks() []*allocator.Task {
 	tasks := make([]*allocator.Task, len(w.Group.Tasks))
 	for i, spec := range w.Group.Tasks {
-		tasks[i] = w.task(spec)
+		tasks[i] = w.task(w.forIndex(spec))
 	}
 	return tasks
 }
@@ -42,12 +42,14 @@ func (w *Workload) Tasks() []*allocator.Task {
 func (w *Workload) task(spec *nomad.Task) *allocator.Task {
 	resources, lifecycle, logs := value(spec.Resources), value(spec.Lifecycle), value(spec.LogConfig)
 	task := &allocator.Task{
-		Name: spec.Name, JobName: w.JobName(), Region: value(w.Job.Region), Env: spec.Env, Meta: w.Meta(spec), User: spec.User,
+		Name: spec.Name, JobName: w.JobName(), Region: value(w.Job.Region), Meta: w.Meta(spec), User: spec.User,
 		CpuMhz: int64(value(resources.CPU)), MemoryMb: int64(value(resources.MemoryMB)), MemoryMaxMb: int64(value(resources.MemoryMaxMB)),
 		Cores:     int64(value(resources.Cores)),
 		Templates: templatesOf(spec.Templates), Hook: lifecycle.Hook, Sidecar: lifecycle.Sidecar, Leader: spec.Leader,
 		KillSignal: spec.KillSignal, KillTimeout: durationpb.New(*cmp.Or(spec.KillTimeout, new(5*time.Second))),
 	}
+	task.Env, task.LiteralEnv = splitEnv(spec)
+	task.Streams = w.streams(task.Meta)
 	if task.Cores > 0 {
 		task.CpuMhz = 0
 	}

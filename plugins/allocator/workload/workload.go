@@ -41,7 +41,11 @@ func Decode(allocation *allocator.Allocation) (*Workload, error) {
 		if len(group.Tasks) == 0 || slices.Contains(group.Tasks, nil) {
 			return nil, fmt.Errorf("group %q of job %q has no task", allocation.GetGroup(), allocation.GetJobId())
 		}
-		return &Workload{Allocation: allocation, Job: job, Group: group}, nil
+		w := &Workload{Allocation: allocation, Job: job, Group: group}
+		for i, task := range group.Tasks {
+			group.Tasks[i] = w.forIndex(task)
+		}
+		return w, nil
 	}
 	return nil, fmt.Errorf("job %q has no group %q", allocation.GetJobId(), allocation.GetGroup())
 }

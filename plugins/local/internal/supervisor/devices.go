@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/local/internal/proc"
 	"github.com/usher/usher/plugins/local/internal/workdir"
@@ -101,7 +103,7 @@ func (g *group) takeDevices() (err error) {
 // their devices, since the outcome frees those for the next task. It needs s.mu.
 func (s *supervisor) drain(claim *workdir.Claim, record workdir.Record, dying proc.Dying, outcome *allocator.Status) {
 	unlock, _ := s.lockDevices(record.Devices)
-	held := &holding{devices: record.Devices, status: record.Status, stop: func() {}}
+	held := &holding{devices: record.Devices, status: record.Status, stop: func(*durationpb.Duration) {}}
 	s.held[claim.Name()] = held
 	go func() {
 		dying.Wait()

@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/local/internal/workdir"
 )
@@ -41,6 +43,13 @@ type group struct {
 	stop, closing      <-chan struct{}
 	limit, grace, news <-chan time.Time
 	exits              chan exit
+	// stopGrace is that of a preemption. It is set before stop closes.
+	stopGrace *durationpb.Duration
+	// killBy is when that grace ends.
+	killBy time.Time
+	// timeLimit counts from began.
+	began     time.Time
+	timeLimit time.Duration
 
 	// state and message are the first cause of an end other than success.
 	state   allocator.State
@@ -56,8 +65,8 @@ func (g *group) run(turn <-chan struct{}, next chan<- struct{}) {
 
 	<-turn
 	g.admit(err)
-	if !g.ending && g.allocation.GetTimeLimit() != nil {
-		g.limit = time.After(g.allocation.GetTimeLimit().AsDuration())
+	if g.began = time.Now(); !g.ending && g.allocation.GetTimeLimit() != nil {
+		g.setLimit(g.allocation.GetTimeLimit())
 	}
 	g.launch(prestart)
 	if !g.running(essential) {
@@ -84,6 +93,20 @@ func (g *group) run(turn <-chan struct{}, next chan<- struct{}) {
 	if g.folder != "" {
 		g.site.tidy(g.folder, taskNames(g.tasks), g.as.User)
 	}
+}
+
+func (g *group) setLimit(limit *durationpb.Duration) {
+	g.timeLimit = limit.AsDuration()
+	g.limit = time.After(time.Until(g.began.Add(g.timeLimit)))
+}
+
+// takeStop gives a preempted task the whole of its grace, and lets nothing outlast that.
+func (g *group) takeStop() {
+	wait := poststopGrace
+	if g.stopGrace != nil {
+		wait, g.killBy = g.stopGrace.AsDuration(), time.Now().Add(g.stopGrace.AsDuration())
+	}
+	g.stop, g.grace = nil, time.After(wait)
 }
 
 // prepare settles whom the tasks run as, and where, and writes their files.
@@ -197,7 +220,7 @@ func (g *group) await(chosen func(*task) bool) {
 		case exit := <-g.exits:
 			g.exited(exit)
 		case <-g.stop:
-			g.stop, g.grace = nil, time.After(poststopGrace)
+			g.takeStop()
 			if g.running(func(t *task) bool { return essential(t) && t.phase != poststop }) {
 				g.decide(allocator.State_STATE_STOPPED, "stopped")
 			}
@@ -205,7 +228,9 @@ func (g *group) await(chosen func(*task) bool) {
 		case <-g.grace:
 			g.cut(allocator.State_STATE_STOPPED, "stopped")
 		case <-g.limit:
-			g.cut(allocator.State_STATE_TIMED_OUT, fmt.Sprintf("ran past its time limit of %s", g.allocation.GetTimeLimit().AsDuration()))
+			g.cut(allocator.State_STATE_TIMED_OUT, fmt.Sprintf("ran past its time limit of %s", g.timeLimit))
+		case limit := <-g.held.limits:
+			g.setLimit(limit)
 		case <-g.closing:
 			g.closing = nil
 			g.cut(allocator.State_STATE_LOST, "its supervisor was told to end")
@@ -256,7 +281,7 @@ func (g *group) running(chosen func(*task) bool) bool {
 func (g *group) signal(chosen func(*task) bool) {
 	for _, task := range g.tasks {
 		if chosen(task) {
-			task.stop()
+			task.stop(g.killBy)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/workload"
@@ -45,6 +46,7 @@ type taskPlan struct {
 	env      []string
 	path     string // Its PATH.
 	files    []file
+	streams  *allocator.Streams // Nil for most.
 
 	phase           phase
 	sidecar, leader bool
@@ -146,6 +148,9 @@ func (p *taskPlan) readProcess(allocation *allocator.Allocation, spec *allocator
 	}
 	if p.command.WorkDir = cmp.Or(p.command.WorkDir, p.dir); !filepath.IsAbs(p.command.WorkDir) {
 		return fmt.Errorf("config: work_dir %q must be an absolute path", p.command.WorkDir)
+	}
+	if p.streams = proto.CloneOf(spec.Streams); p.streams != nil && !filepath.IsAbs(p.streams.Stdin) {
+		p.streams.Stdin = env.Interpolate(p.streams.Stdin)
 	}
 	p.env, p.path = env.List(), env.Vars["PATH"]
 	p.makeCommandExecutable()

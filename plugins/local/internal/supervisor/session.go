@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/internal/ctxtime"
@@ -102,11 +102,12 @@ func (s *supervisor) attach(ctx context.Context, current *session, handover *all
 		var err error
 		switch {
 		case current.settings.ClaimsLost || live.GetStatus().GetState() != allocator.State_STATE_PENDING:
-			err = s.resolve(allocation.GetId(), live.GetStop(), func(claim *workdir.Claim) {
+			s.held[workdir.FileName(allocation.GetId())].setLimit(allocation.GetTimeLimit())
+			err = s.resolve(allocation.GetId(), live.GetStop(), live.GetGrace(), func(claim *workdir.Claim) {
 				s.bury(claim, allocation.GetId(), allocator.State_STATE_LOST, "the machine restarted, or its work_dir was lost")
 			})
 		case live.GetStop():
-			err = s.stop(allocation.GetId())
+			err = s.stop(allocation.GetId(), live.GetGrace())
 		default:
 			err = s.start(allocation)
 		}
@@ -139,26 +140,34 @@ func (s *supervisor) carryOut(current *session, order *allocator.Order) error {
 		}
 	}
 	for _, id := range order.GetStop() {
-		if err := s.stop(id); err != nil {
+		if err := s.stop(id, order.GetGrace()[id]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// start is also how an allocation that runs gets a new time limit.
 func (s *supervisor) start(allocation *allocator.Allocation) error {
-	return s.resolve(allocation.GetId(), false, func(claim *workdir.Claim) {
+	s.held[workdir.FileName(allocation.GetId())].setLimit(allocation.GetTimeLimit())
+	return s.resolve(allocation.GetId(), false, nil, func(claim *workdir.Claim) {
 		stop := make(chan struct{})
 		held := &holding{
 			resources: allocation.GetResources(),
 			devices:   allocation.GetDevices(),
 			status:    &allocator.Status{AllocationId: allocation.GetId()},
-			stop:      sync.OnceFunc(func() { close(stop) }),
+			limits:    make(chan *durationpb.Duration, 1),
 		}
 		s.held[claim.Name()] = held
 		g := &group{
 			supervisor: s, settings: s.session.settings, allocation: allocation, claim: claim, held: held,
 			stop: stop, closing: s.closing,
+		}
+		held.stop = func(grace *durationpb.Duration) {
+			if !closed(stop) {
+				g.stopGrace = grace
+				close(stop)
+			}
 		}
 		turn, next := s.session.turn, make(chan struct{})
 		s.session.turn = next
@@ -169,8 +178,8 @@ func (s *supervisor) start(allocation *allocator.Allocation) error {
 	})
 }
 
-func (s *supervisor) stop(id string) error {
-	return s.resolve(id, true, func(claim *workdir.Claim) {
+func (s *supervisor) stop(id string, grace *durationpb.Duration) error {
+	return s.resolve(id, true, grace, func(claim *workdir.Claim) {
 		s.bury(claim, id, allocator.State_STATE_WITHDRAWN, stoppedEarly)
 	})
 }
@@ -187,7 +196,7 @@ func (s *supervisor) bury(claim *workdir.Claim, id string, state allocator.State
 // resolve is the one way to a claim, for the current session, with s.mu held.
 // If the ID has been claimed before, it reports what became of it. Otherwise it
 // calls won, which must see to it that s.work.done is called.
-func (s *supervisor) resolve(id string, stop bool, won func(*workdir.Claim)) error {
+func (s *supervisor) resolve(id string, stop bool, grace *durationpb.Duration, won func(*workdir.Claim)) error {
 	name := workdir.FileName(id)
 	s.session.live[name] = true
 	if stopInherited := s.session.inherited[name]; stopInherited != nil {
@@ -200,7 +209,7 @@ func (s *supervisor) resolve(id string, stop bool, won func(*workdir.Claim)) err
 		s.session.settle(name)
 		s.session.tell(held.status)
 		if stop {
-			held.stop()
+			held.stop(grace)
 		}
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/base"
@@ -49,7 +50,22 @@ type holding struct {
 	resources *allocator.Resources
 	devices   []*allocator.DeviceGrant
 	status    *allocator.Status // Replaced, never changed.
-	stop      func()
+	// stop takes the grace of a preemption, or nil. Only the first call counts.
+	stop func(grace *durationpb.Duration)
+	// limits takes a new time limit. It is nil if there are no tasks to hold to one.
+	limits chan *durationpb.Duration
+}
+
+// setLimit replaces a limit that the group has yet to take. It needs supervisor.mu.
+func (h *holding) setLimit(limit *durationpb.Duration) {
+	if h == nil || h.limits == nil || limit == nil {
+		return
+	}
+	select {
+	case <-h.limits:
+	default:
+	}
+	h.limits <- limit
 }
 
 func newSupervisor(dir workdir.Dir) (*supervisor, error) {

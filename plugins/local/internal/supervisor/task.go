@@ -43,6 +43,8 @@ type exit struct {
 	logFault error
 	// verdict says why it was killed for its memory, if it was.
 	verdict string
+	// startFault says why its redirector did not become the command.
+	startFault string
 }
 
 // start arranges for the task's exit to arrive on g.exits, unless it fails.
@@ -76,26 +78,35 @@ func (t *task) spawn(g *group, mark uint64) error {
 		}
 		defer stdio[1+i].Close()
 	}
-	process, err := g.supervisor.reaper.Start(proc.Spec{
+	spec := proc.Spec{
 		Path: path, Argv: append([]string{t.command.Path}, t.command.Args...), Env: t.env,
 		Dir: t.command.WorkDir, Stdio: stdio, User: g.as.User, Mark: mark,
-	})
+	}
+	var faults *os.File
+	if t.streams != nil {
+		if faults, err = redirect(&spec, t.streams); err != nil {
+			return err
+		}
+		defer spec.Stdio[0].Close()
+	}
+	process, err := g.supervisor.reaper.Start(spec)
 	if err != nil {
+		faults.Close()
 		if closed := g.supervisor.reaper.CanEnter(g.as.User, t.command.WorkDir); closed != nil {
 			return fmt.Errorf("work_dir %q: %w", t.command.WorkDir, closed)
 		}
 		return fmt.Errorf("%q: %w", path, err)
 	}
 	t.process = process
-	exits, memory, hasDevices := g.exits, g.supervisor.memory, len(g.allocation.GetDevices()) > 0
+	exits, memory, killTimeout, hasDevices := g.exits, g.supervisor.memory, t.killTimeout, len(g.allocation.GetDevices()) > 0
 	memory.add(process, t.memory)
 	go func() {
-		ended := process.Wait(t.killTimeout)
+		ended := process.Wait(killTimeout)
 		if hasDevices {
 			ended.Dying.Wait() // The outcome frees the devices for the next task.
 		}
 		exits <- exit{
-			task: t, Exit: ended, at: time.Now(), verdict: memory.remove(process),
+			task: t, Exit: ended, at: time.Now(), verdict: memory.remove(process), startFault: readFault(faults),
 			logFault: errors.Join(outputs[0].finish(), outputs[1].finish()),
 		}
 	}()
@@ -127,9 +138,12 @@ func (t *task) findCommand(g *group) (string, error) {
 	return "", fmt.Errorf("%w: %q is neither in the task's folder nor on its PATH (%s)", errNotFound, name, t.path)
 }
 
-// stop sends the kill_signal, and SIGKILL after the kill_timeout.
-func (t *task) stop() {
+// stop sends the kill_signal, and SIGKILL at killBy or, if that is zero, after the kill_timeout.
+func (t *task) stop(killBy time.Time) {
 	if t.process != nil && !t.stopping {
+		if !killBy.IsZero() {
+			t.killTimeout = time.Until(killBy).Round(time.Millisecond)
+		}
 		t.stopping, t.excused = true, t.process.Stop(t.killSignal, t.killTimeout)
 	}
 }
@@ -146,6 +160,8 @@ func (t *task) finish(exit exit) {
 	}
 	killed := t.signal == int32(syscall.SIGKILL)
 	switch {
+	case exit.startFault != "":
+		t.message = "could not start: " + exit.startFault
 	case exit.verdict != "" && (killed || exit.Killed > 0):
 		t.signal, t.exitCode, t.message = int32(syscall.SIGKILL), 128+int32(syscall.SIGKILL), exit.verdict
 	case exit.Killed == 1 && !killed:
