@@ -38,6 +38,7 @@ func newRootCommand() *cobra.Command {
 		agent.NewDemoCommand(),
 		agent.NewCommand(),
 		job.NewRunCommand(),
+		job.NewSubmitCommand(),
 		job.NewCommand(),
 		queue.NewCommand(),
 		node.NewCommand(),

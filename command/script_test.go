@@ -25,6 +25,7 @@ import (
 //	exits CODE ARG...        runs usher, which must exit with CODE
 //	eventually REGEXP ARG... runs usher until its standard output matches
 //	capture NAME             keeps the last standard output in $NAME
+//	write FILE TEXT          writes TEXT, with Go's escapes, to FILE
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:   "testdata/script",
@@ -43,6 +44,11 @@ func TestScripts(t *testing.T) {
 				expectExit(ts, code, args[1:])
 			},
 			"eventually": eventually,
+			"write": func(ts *testscript.TestScript, _ bool, args []string) {
+				text, err := strconv.Unquote(`"` + args[1] + `"`)
+				ts.Check(err)
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(text), 0o644))
+			},
 			"capture": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
 			},

@@ -22,67 +22,88 @@ func NewRunCommand() *cobra.Command {
 		Short: "Queue a command, without a jobspec",
 		Long: `Prints the job's ID. The arguments reach the process as they are, with no shell between, and a
 bare name is looked up on the task's PATH. The task starts in a directory of its own, with none of
-your environment; $NOMAD_ALLOC_INDEX tells the tasks of a -count apart.
+your environment; "usher submit" is for a script that needs both.
 
 With -wait, the output of a single task takes the place of the ID.`,
 		Example: `usher run -wait -- echo hello
 usher run -gpus 2 -gpu-model a100 -cores 8 -memory 64G -- ./train.sh
+usher run -each-line files.txt -work-dir . -- gzip {}
 
 # A sweep of 100 tasks, and a job that follows it
-sweep=$(usher run -count 100 -time-limit 10m -- sh -c 'echo $NOMAD_ALLOC_INDEX')
+sweep=$(usher run -array 1-100%10 -time-limit 10m -- sh -c 'echo $USHER_INDEX')
 usher run -after "$sweep" -memory 4G -work-dir . -- python3 report.py
 
 usher run -name nightly -cron "30 2 * * *" -time-zone Europe/Berlin -- /opt/etl/load`,
 		Args:        cmdline.Arguments("COMMAND..."),
 		Annotations: map[string]string{cmdline.TakesCommandLine: "true"},
 	}
-	flags := remote.AddFlags(cmd).WithNamespace(cmd).WithQueue(cmd)
-	next := addSubmitFlags(cmd)
-	shape := addRunFlags(cmd)
-	tenant := cmd.Flags().String("tenant", "", "Charge the job to the tenant `NAME`, however the queue tells tenants apart")
-	hold := cmd.Flags().Bool("hold", false, "Submit the job held, until usher job release")
-	output := cmd.Flags().Bool("output", false, "Print the job as JSON, and submit nothing")
-
+	a := newAdhoc(cmd, false)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := errors.Join(shape.check(cmd), cmdline.Exclusive(cmd, "wait", "cron", "output")); err != nil {
+		if err := a.check(cmd); err != nil {
 			return err
 		}
-		job, err := shape.job(args)
+		job, err := a.shape.commandJob(cmd, args)
 		if err != nil {
 			return err
 		}
-		if flags.Queue != "" {
-			job.NodePool = &flags.Queue
-		}
-		if *tenant != "" {
-			if err := assignTenant(cmd.Context(), flags, job, *tenant); err != nil {
-				return err
-			}
-		}
-		if flags.Namespace != "" {
-			job.Namespace = &flags.Namespace
-		}
-		if *output {
-			return printJob(cmd, job)
-		}
-		return flags.RunE(func(client *api.Client, _ []string) error {
-			request := &nomad.JobRegisterRequest{Job: job, EnforceIndex: true}
-			if shape.name != "" {
-				if request.JobModifyIndex, err = claimName(cmd.Context(), client, shape.name); err != nil {
-					return err
-				}
-			}
-			submitted, err := register(cmd, client, request, *hold)
-			if err != nil {
-				return err
-			}
-			if next.wait && shape.count == 1 {
-				return attach(cmd, client, *job.ID, submitted)
-			}
-			return next.submitted(cmd, client, *job.ID)
-		})(cmd, args)
+		return a.send(cmd, job)
 	}
 	return cmd
+}
+
+// adhoc is what `usher run` and `usher submit` share: their flags, and sending the job.
+type adhoc struct {
+	server                 *remote.Flags
+	next                   *submitFlags
+	shape                  *runFlags
+	tenant                 string
+	hold, output, isScript bool
+}
+
+func newAdhoc(cmd *cobra.Command, isScript bool) *adhoc {
+	a := &adhoc{server: remote.AddFlags(cmd).WithNamespace(cmd).WithQueue(cmd), next: addSubmitFlags(cmd), shape: addRunFlags(cmd, isScript), isScript: isScript}
+	cmd.Flags().StringVar(&a.tenant, "tenant", "", "Charge the job to the tenant `NAME`, however the queue tells tenants apart")
+	cmd.Flags().BoolVar(&a.hold, "hold", false, "Submit the job held, until usher job release")
+	cmd.Flags().BoolVar(&a.output, "output", false, "Print the job as JSON, and submit nothing")
+	return a
+}
+
+func (a *adhoc) check(cmd *cobra.Command) error {
+	return errors.Join(a.shape.check(cmd), cmdline.Exclusive(cmd, "wait", "cron", "output"))
+}
+
+func (a *adhoc) send(cmd *cobra.Command, job *nomad.Job) error {
+	flags, shape := a.server, a.shape
+	if flags.Queue != "" {
+		job.NodePool = &flags.Queue
+	}
+	if a.tenant != "" {
+		if err := assignTenant(cmd.Context(), flags, job, a.tenant); err != nil {
+			return err
+		}
+	}
+	if flags.Namespace != "" {
+		job.Namespace = &flags.Namespace
+	}
+	if a.output {
+		return printJob(cmd, job)
+	}
+	return flags.RunE(func(client *api.Client, _ []string) (err error) {
+		request := &nomad.JobRegisterRequest{Job: job, EnforceIndex: true}
+		if *job.ID == shape.name {
+			if request.JobModifyIndex, err = claimName(cmd.Context(), client, shape.name); err != nil {
+				return err
+			}
+		}
+		submitted, err := register(cmd, client, request, a.hold)
+		if err != nil {
+			return err
+		}
+		if a.next.wait && !a.isScript && !shape.tasks.isArray() && shape.streams.toLog() {
+			return attach(cmd, client, *job.ID, submitted)
+		}
+		return a.next.submitted(cmd, client, *job.ID)
+	})(cmd, nil)
 }
 
 func printJob(cmd *cobra.Command, job *nomad.Job) error {

@@ -16,26 +16,47 @@ import (
 	"unicode/utf8"
 
 	nomad "github.com/hashicorp/nomad/api"
+	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/command/internal/exit"
 	"github.com/usher/usher/internal/jobspec"
 )
 
-// job returns the job that runs argv.
-func (f *runFlags) job(argv []string) (*nomad.Job, error) {
-	task, err := f.task(argv)
-	if err != nil {
+// commandJob returns the job that runs argv.
+func (f *runFlags) commandJob(cmd *cobra.Command, argv []string) (*nomad.Job, error) {
+	id := cmp.Or(f.name, jobName(filepath.Base(argv[0]))+"-"+randomSuffix())
+	argv = slices.Clone(argv)
+	// Whoever types ./train.sh means the one here, not one in the task's empty directory.
+	if f.image == "" && strings.Contains(argv[0], "/") && !filepath.IsAbs(argv[0]) {
+		dir, err := f.dir()
+		if err != nil {
+			return nil, err
+		}
+		if _, err := os.Stat(filepath.Join(dir, argv[0])); err == nil {
+			argv[0] = filepath.Join(dir, argv[0])
+		}
+	}
+	if text := strings.Join(argv, " "); !utf8.ValidString(text) && f.tasks.lines != nil {
+		return nil, exit.Usagef("%q is not valid UTF-8, which the command of -each-line must be", text)
+	} else if !utf8.ValidString(text) {
+		argv = throughShell(argv)
+	}
+	return f.jobOf(new(nomad.Task), f.tasks.withLine(cmd, literals(argv)), id)
+}
+
+// jobOf fills in a task, whose argv may hold references, and returns its job.
+func (f *runFlags) jobOf(task *nomad.Task, argv []string, id string) (*nomad.Job, error) {
+	if err := f.fillTask(task, argv); err != nil {
 		return nil, err
 	}
-	id := cmp.Or(f.name, newJobID(argv[0]))
 	job := &nomad.Job{ID: &id, Name: &id, Type: new(nomad.JobTypeBatch), Priority: &f.priority, Meta: maps.Clone(f.meta)}
 	job.TaskGroups = []*nomad.TaskGroup{{
 		Name:             new("main"),
-		Count:            &f.count,
 		Tasks:            []*nomad.Task{task},
 		RestartPolicy:    &nomad.RestartPolicy{Attempts: new(0), Mode: new("fail")},
 		ReschedulePolicy: f.reschedulePolicy(),
 	}}
+	f.tasks.applyTo(job.TaskGroups[0])
 	for _, rule := range f.constraints {
 		constraint, err := parseConstraint(rule)
 		if err != nil {
@@ -52,11 +73,16 @@ func (f *runFlags) job(argv []string) (*nomad.Job, error) {
 	if f.gang {
 		job.SetMeta(jobspec.MetaGang, "true")
 	}
-	if len(f.after) > 0 {
-		job.SetMeta(jobspec.MetaAfter, strings.Join(f.after, ","))
+	for key, ids := range map[string][]string{jobspec.MetaAfter: f.after, jobspec.MetaAfterAny: f.afterAny, jobspec.MetaAfterFailure: f.afterFailure} {
+		if len(ids) > 0 {
+			job.SetMeta(key, strings.Join(ids, ","))
+		}
 	}
-	if len(f.afterAny) > 0 {
-		job.SetMeta(jobspec.MetaAfterAny, strings.Join(f.afterAny, ","))
+	if !f.begin.IsZero() {
+		job.SetMeta(jobspec.MetaBegin, f.begin.Format(time.RFC3339Nano))
+	}
+	if f.notify != "" {
+		job.SetMeta(jobspec.MetaNotify, f.notify).SetMeta(jobspec.MetaNotifyOn, f.notifyOn)
 	}
 	if f.maxRunning > 0 {
 		job.SetMeta(jobspec.MetaMaxRunning, strconv.Itoa(f.maxRunning))
@@ -76,40 +102,44 @@ func (f *runFlags) reschedulePolicy() *nomad.ReschedulePolicy {
 	return policy
 }
 
-func (f *runFlags) task(argv []string) (*nomad.Task, error) {
-	argv = slices.Clone(argv)
-	task := &nomad.Task{
-		Name:      "main",
-		Driver:    "raw_exec",
-		Config:    map[string]any{},
-		Env:       f.env,
-		Resources: f.size.resources(),
+func (f *runFlags) fillTask(task *nomad.Task, argv []string) error {
+	task.Name, task.Driver, task.Resources = "main", "raw_exec", f.size.resources()
+	task.Config = map[string]any{"command": argv[0]}
+	if len(argv) > 1 {
+		task.Config["args"] = argv[1:]
 	}
-	dir, err := filepath.Abs(f.workDir)
-	// Whoever types ./train.sh means the one here, not one in the task's empty directory.
-	relative := strings.Contains(argv[0], "/") && !filepath.IsAbs(argv[0])
-	if err != nil && (relative || f.workDir != "") {
-		return nil, exit.Advise(err, "Change to a directory that exists.")
+	if f.image != "" {
+		task.Driver, task.Config["image"] = "docker", literal(f.image)
+	}
+	f.env.applyTo(task)
+	if f.workDir+f.streams.out+f.streams.err+f.streams.in == "" {
+		return nil
+	}
+	dir, err := f.dir()
+	if err != nil {
+		return err
 	}
 	if f.workDir != "" {
 		task.Config["work_dir"] = literal(dir)
 	}
-	if relative {
-		if _, err := os.Stat(filepath.Join(dir, argv[0])); err == nil {
-			argv[0] = filepath.Join(dir, argv[0])
-		}
+	return f.streams.applyTo(task, dir)
+}
+
+// dir returns the folder that relative names start from.
+func (f *runFlags) dir() (string, error) {
+	dir, err := filepath.Abs(f.workDir)
+	if err == nil && !utf8.ValidString(dir) {
+		err = fmt.Errorf("the name of the folder %q is not valid UTF-8", dir)
 	}
-	if !utf8.ValidString(strings.Join(argv, " ")) {
-		argv = throughShell(argv)
+	return dir, exit.Advise(err, "Change to another directory, or give -work-dir.")
+}
+
+func literals(words []string) []string {
+	escaped := make([]string, len(words))
+	for i, word := range words {
+		escaped[i] = literal(word)
 	}
-	for i, arg := range argv {
-		argv[i] = literal(arg)
-	}
-	task.Config["command"] = argv[0]
-	if len(argv) > 1 {
-		task.Config["args"] = argv[1:]
-	}
-	return task, nil
+	return escaped
 }
 
 // literal keeps the allocator from filling in what looks like a ${reference}.
@@ -141,10 +171,15 @@ func throughShell(argv []string) []string {
 
 var notInJobID = regexp.MustCompile(`[^\w.]+`)
 
-func newJobID(command string) string {
-	name := strings.Trim(notInJobID.ReplaceAllString(filepath.Base(command), "-"), "-.")
-	// 48 bits make a clash unlikely among a million jobs, and the server refuses one.
+// jobName returns what of a text can start a job's ID.
+func jobName(text string) string {
+	name := strings.Trim(notInJobID.ReplaceAllString(text, "-"), "-.")
+	return cmp.Or(name[:min(len(name), 24)], "job")
+}
+
+// randomSuffix has 48 bits, which make a clash unlikely among a million jobs. The server refuses one.
+func randomSuffix() string {
 	var suffix [6]byte
 	rand.Read(suffix[:])
-	return cmp.Or(name[:min(len(name), 24)], "job") + "-" + hex.EncodeToString(suffix[:])
+	return hex.EncodeToString(suffix[:])
 }

@@ -1,5 +1,5 @@
-// Package job is `usher job`, and `usher run`, which makes an ad hoc job of a
-// command line.
+// Package job is `usher job`, and `usher run` and `usher submit`, which make
+// an ad hoc job of a command line or a script.
 package job
 
 import (

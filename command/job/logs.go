@@ -18,7 +18,8 @@ func newLogsCommand() *cobra.Command {
 		Use:   "logs JOB",
 		Short: "Print a task's output",
 		Long: `Shows the latest try of the task. A file or a pipe gets the output byte for byte; a terminal gets
-escape sequences as text. If log rotation has dropped any of it, standard error says how much.`,
+escape sequences as text. If log rotation has dropped any of it, standard error says how much.
+Output that goes to a file is read from there, so that must be on this machine.`,
 		Example: `usher job logs train
 usher job logs -f -tail train
 usher job logs -stderr -index 17 sweep`,
@@ -26,7 +27,7 @@ usher job logs -stderr -index 17 sweep`,
 	}
 	flags := remote.AddFlags(cmd).WithNamespace(cmd)
 	var choice taskChoice
-	cmd.Flags().IntVar(&choice.index, "index", 0, "Which of a count's tasks, as a `NUMBER` from 0")
+	cmd.Flags().IntVar(&choice.index, "index", 0, "Which of an array's tasks, as the `NUMBER` in its $USHER_INDEX (default: the first)")
 	cmd.Flags().StringVar(&choice.group, "group", "", "The group's `NAME`, if the job has several")
 	cmd.Flags().StringVar(&choice.task, "task", "", "The task's `NAME`, if the group has several")
 	follow := cmd.Flags().Bool("f", false, "Wait for the task to start, and follow its output until it ends")
@@ -68,7 +69,12 @@ usher job logs -stderr -index 17 sweep`,
 			log.stream = "stderr"
 		}
 		out := terminal.Filter(cmd.OutOrStdout())
-		if *tail || cmd.Flags().Changed("n") {
+		if !*tail && !cmd.Flags().Changed("n") {
+			*lines = -1
+		}
+		if name := choice.file(job, log.stream); name != "" {
+			return log.copyFile(out, name, *lines, *follow)
+		} else if *lines >= 0 {
 			return log.tail(out, *lines, *follow)
 		}
 		return log.copy(out, *follow)

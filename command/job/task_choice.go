@@ -17,13 +17,15 @@ import (
 	"github.com/usher/usher/command/internal/console"
 	"github.com/usher/usher/command/internal/exit"
 	"github.com/usher/usher/command/internal/remote"
+	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/internal/lib/terminal"
 )
 
 // taskChoice picks one task of one index of one group.
 type taskChoice struct {
 	group, task string
-	index       int
+	// index is as users know it, and position its place in the group's count.
+	index, position int
 	// submitted is the raft index of the job's latest spec.
 	submitted uint64
 }
@@ -39,7 +41,7 @@ func (c *taskChoice) resolve(cmd *cobra.Command, job *nomad.Job) error {
 			// Unless it is named, a helper with a lifecycle yields to the main task.
 			named := task.Name == c.task || c.task == "" && task.Lifecycle == nil
 			if named && cmp.Or(c.group, remote.Value(group.Name)) == remote.Value(group.Name) {
-				matches[flags] = taskChoice{remote.Value(group.Name), task.Name, c.index, remote.Value(job.JobModifyIndex)}
+				matches[flags] = taskChoice{remote.Value(group.Name), task.Name, c.index, c.index, remote.Value(job.JobModifyIndex)}
 			}
 		}
 	}
@@ -50,12 +52,18 @@ func (c *taskChoice) resolve(cmd *cobra.Command, job *nomad.Job) error {
 		return exit.Advise(fmt.Errorf("job %q has several tasks", *job.ID), "Choose one of:\n  %s", strings.Join(names, "\n  "))
 	}
 	*c = matches[names[0]]
-	count := remote.Value(job.LookupTaskGroup(c.group).Count)
-	if c.index >= count {
+	group := job.LookupTaskGroup(c.group)
+	count, indices := remote.Value(group.Count), jobspec.IndicesOf(job, group)
+	if !cmd.Flags().Changed("index") {
+		c.index = indices.At(0)
+	}
+	if c.position = indices.Position(c.index); c.position < 0 {
+		return exit.Advise(fmt.Errorf("group %q has no index %d", c.group, c.index), "Its indices are %.200s.", indices)
+	} else if c.position >= count {
 		return exit.Advise(fmt.Errorf("group %q has a count of %d, so there is no index %d", c.group, count, c.index), "Indexes start at 0.")
 	}
 	if count > 1 && !cmd.Flags().Changed("index") {
-		console.Note(cmd, "This is task 0 of %s; -index picks another.", terminal.Number(count))
+		console.Note(cmd, "This is task %d of %s; -index picks another.", c.index, terminal.Number(count))
 	}
 	return nil
 }
@@ -97,7 +105,7 @@ func (c *taskChoice) allocation(cmd *cobra.Command, client *api.Client, jobID, s
 
 // latest returns the chosen task's last allocation, or nil if it has none.
 func (c *taskChoice) latest(ctx context.Context, client *api.Client, jobID string, thisRunOnly bool) (latest *nomad.AllocationListStub, err error) {
-	suffix := "[" + strconv.Itoa(c.index) + "]"
+	suffix := "[" + strconv.Itoa(c.position) + "]"
 	allocations, err := listAllocations(ctx, client, jobID, api.ListOptions{Filter: fmt.Sprintf("Name contains %q", suffix)})
 	if err != nil {
 		return nil, err

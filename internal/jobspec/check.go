@@ -26,6 +26,7 @@ type checker struct {
 
 	faults, warnings hcltext.Faults
 	needs            []need
+	hasStreams       bool
 }
 
 func newChecker(f *File) *checker {

@@ -29,6 +29,7 @@ func (c *checker) group() {
 	c.meta(g, g.Meta, inGroup)
 	c.placement(g, g.Constraints, g.Affinities, g.Spreads)
 	c.groupNeeds()
+	c.array()
 
 	if len(g.Tasks) == 0 || len(g.Tasks) > maxTasks {
 		c.failf(g, "task", "a group has 1 to %d tasks, not %d", maxTasks, len(g.Tasks))

@@ -38,7 +38,8 @@ func (c *checker) task() {
 			c.failf(t, "env."+name, "no process can be given this: a name is not empty and holds no =, and neither it nor its value holds a NUL")
 		}
 	}
-	c.meta(t, t.Meta, inTask)
+	c.meta(t, t.Meta, onlyInTask)
+	c.hasStreams = c.hasStreams || t.Meta[MetaStdin]+t.Meta[MetaStdout]+t.Meta[MetaStderr] != ""
 	c.placement(t, t.Constraints, t.Affinities, nil)
 	c.resources(t.Resources)
 	if t.RestartPolicy != c.g.RestartPolicy && !reflect.DeepEqual(t.RestartPolicy, c.g.RestartPolicy) {

@@ -172,7 +172,7 @@ func digest(job *nomad.Job, group *nomad.TaskGroup) uint64 {
 	maps.Copy(g.Meta, group.Meta)
 	maps.DeleteFunc(g.Meta, func(key, _ string) bool {
 		rule, own := usherKeys[key]
-		return own && rule.deepest != inTask
+		return own && rule.deepest < inTask && key != MetaArray
 	})
 
 	e := newEncoder()

@@ -55,7 +55,9 @@ func CheckPriority(priority int) error {
 func checkMetaSize(meta map[string]string) error {
 	size := 0
 	for key, text := range meta {
-		size += len(key) + len(text)
+		if key != MetaLines { // No task gets more than one of them.
+			size += len(key) + len(text)
+		}
 	}
 	if size > maxMetaBytes || len(meta) > maxMetaKeys {
 		return fmt.Errorf("has %d keys and %d bytes, and the limits are %d and %d", len(meta), size, maxMetaKeys, maxMetaBytes)

@@ -16,15 +16,26 @@ import (
 
 // The meta keys for what Nomad's jobspec has no word for.
 const (
-	MetaGang        = "usher_gang"
-	MetaShared      = "usher_shared"
-	MetaAfter       = "usher_after"
-	MetaAfterAny    = "usher_after_any"
-	MetaTimeLimit   = "usher_time_limit"
-	MetaResources   = "usher_resources"
-	MetaMaxRunning  = "usher_max_running"
-	MetaSimDuration = "usher_sim_duration"
-	MetaSimExitCode = "usher_sim_exit_code"
+	MetaGang         = "usher_gang"
+	MetaShared       = "usher_shared"
+	MetaAfter        = "usher_after"
+	MetaAfterAny     = "usher_after_any"
+	MetaTimeLimit    = "usher_time_limit"
+	MetaResources    = "usher_resources"
+	MetaMaxRunning   = "usher_max_running"
+	MetaAfterFailure = "usher_after_failure"
+	MetaBegin        = "usher_begin"
+	MetaNotify       = "usher_notify"
+	MetaNotifyOn     = "usher_notify_on"
+	MetaArray        = "usher_array"
+	MetaThrottle     = "usher_throttle"
+	MetaLines        = "usher_lines"
+	MetaLiteralEnv   = "usher_literal_env"
+	MetaStdin        = "usher_stdin"
+	MetaStdout       = "usher_stdout"
+	MetaStderr       = "usher_stderr"
+	MetaSimDuration  = "usher_sim_duration"
+	MetaSimExitCode  = "usher_sim_exit_code"
 )
 
 // level is how deep in a job some meta stands. That of a dispatch counts as a task's.
@@ -34,6 +45,8 @@ const (
 	inJob level = iota
 	inGroup
 	inTask
+	// onlyInTask is for keys that neither the job, a group nor a dispatch can set.
+	onlyInTask
 )
 
 var usherKeys = map[string]struct {
@@ -47,6 +60,12 @@ var usherKeys = map[string]struct {
 	MetaMaxRunning:  {inJob, errorOf(parseMaxRunning)},
 	MetaTimeLimit:   {inGroup, errorOf(parseTimeLimit)},
 	MetaResources:   {inGroup, errorOf(parsePooled)},
+	MetaArray:       {inGroup, errorOf(ParseIndices)},
+	MetaLines:       {onlyInTask, checkLines},
+	MetaLiteralEnv:  {onlyInTask, func(string) error { return nil }},
+	MetaStdin:       {onlyInTask, checkFileName},
+	MetaStdout:      {onlyInTask, checkFileName},
+	MetaStderr:      {onlyInTask, checkFileName},
 	MetaSimDuration: {inTask, checkSimDuration},
 	MetaSimExitCode: {inTask, checkSimExitCode},
 }
@@ -69,7 +88,9 @@ func checkMetaKey(key string, at level) error {
 	switch rule, known := usherKeys[key]; {
 	case !known:
 		return errors.New("keys that start with usher_ are reserved: " + hcltext.NotOneOf(key, slices.Sorted(maps.Keys(usherKeys))...))
-	case at <= rule.deepest:
+	case rule.deepest == onlyInTask && at != onlyInTask:
+		return errors.New("this key counts only in a task's own meta")
+	case min(at, inTask) <= rule.deepest:
 		return nil
 	case rule.deepest == inGroup:
 		return errors.New("this key counts only in the meta of the job or a group")

@@ -57,7 +57,7 @@ func (s *Server) Compile(ctx context.Context, registration Registration) (comman
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := compiled.Check(name, capabilities); err != nil {
+	if err := errors.Join(compiled.Check(name, capabilities), compiled.CheckStreams(name, capabilities)); err != nil {
 		return nil, nil, invalid(err)
 	}
 	if !capabilities.GetReportsDevices() {
