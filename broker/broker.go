@@ -133,6 +133,10 @@ func (b *Broker) update(e *entry, job *state.Job) {
 		e.rescore()
 	case old.base != c.base || old.tenant != c.tenant || old.group == c.group && old.shape.TimeLimit != c.shape.TimeLimit:
 		e.rescore()
+	case job.BeginsAt != 0 && old.readyAt == job.BeginsAt && c.readyAt != job.BeginsAt:
+		// Its age counts from now, which no earlier answer could know.
+		c.answers = nil
+		e.rescore()
 	case b.expected(old.kind) != b.expected(c.kind):
 		b.markDue(e, b.following())
 	}

@@ -154,7 +154,7 @@ func (s *Snapshot) cause(c *card, tenant tenantView) Cause {
 	case s.obstacles[footprint] != "":
 		return SetAside
 	case c.readyAt > s.now:
-		return BackOff
+		return c.delayedBy(s.now)
 	case int64(footprint.Members) > tenant.offers:
 		return TenantLimit
 	case c.job.Live == 0 && s.fullFamilies[c.family] > 0:
@@ -174,6 +174,8 @@ func (s *Snapshot) Obstacle(p Place) (Cause, string) {
 		return cause, describeDependencies(c.job.Awaiting)
 	case SetAside:
 		return cause, "set aside: " + s.obstacles[c.shape.Footprint]
+	case Throttle, Begin:
+		return cause, c.describeDelay(s.now)
 	case BackOff:
 		return cause, describeBackOff(c, s.now)
 	case TenantLimit:
@@ -193,6 +195,8 @@ func describeDependencies(awaiting []*state.Dependency) string {
 	verb := "succeed"
 	if awaiting[0].AnyOutcome {
 		verb = "end"
+	} else if awaiting[0].OnFailure {
+		verb = "fail"
 	}
 	text := fmt.Sprintf("waits for job %q to %s", awaiting[0].JobId, verb)
 	if len(awaiting) > 1 {

@@ -149,6 +149,8 @@ func (s *scenario) do(l line) {
 		s.store = state.NewStore(nil)
 		require.NoError(s.t, s.store.Restore(&snapshot))
 		s.elect()
+	case "outcomes":
+		s.showOutcomes(l.words[0])
 	case "plugin":
 		if s.down[l.words[0]] = l.has("down"); l.has("up") {
 			s.scheduler.Reask(l.words[0])
@@ -169,11 +171,11 @@ func (s *scenario) command(l line, name string) {
 	command := &state.Command{}
 	switch l.verb {
 	case "submit":
-		command = register(name, l.spec())
+		command = register(name, l.withTurns(l.spec()))
 		command.GetRegisterJob().Held, command.GetRegisterJob().Work = l.has("held"), uint64(l.number("work", 0))
 	case "dispatch":
 		parent, _, _ := strings.Cut(name, "/")
-		dispatch := &state.Dispatch{IdempotencyToken: l.options["token"], Payload: []byte(l.options["payload"])}
+		dispatch := &state.Dispatch{IdempotencyToken: l.options["token"], Payload: []byte(l.options["payload"]), Batch: l.options["batch"]}
 		for _, key := range l.list("meta") {
 			dispatch.Meta = append(dispatch.Meta, &state.Pair{Key: key, Value: "x"})
 		}
@@ -187,6 +189,10 @@ func (s *scenario) command(l line, name string) {
 	case "stop", "purge":
 		command = stop(name, l.verb == "purge")
 		command.GetStopJobs().OnlyWaiting = l.has("if-waiting")
+	case "retry", "stop-index", "update":
+		if command = s.change(l, name); command == nil {
+			return
+		}
 	case "hold", "release":
 		command = hold(name, l.verb == "hold")
 	case "priority":

@@ -102,7 +102,7 @@ func (v *View) expiredJobs(bounds *Collect, now int64) iter.Seq[*Job] {
 			if job.FinishedAt > now-bounds.ThresholdMs {
 				return
 			}
-			if !v.stillNeeded(job) && !yield(job) {
+			if !v.stillNeeded(job) && !v.awaitsRetry(job, now-bounds.ThresholdMs) && !yield(job) {
 				return
 			}
 		}

@@ -103,6 +103,10 @@ type Command struct {
 	//	*Command_StopJobs
 	//	*Command_HoldJob
 	//	*Command_SetPriority
+	//	*Command_RetryJobs
+	//	*Command_StopIndexes
+	//	*Command_AmendJob
+	//	*Command_AcknowledgeNotifications
 	//	*Command_Plan
 	//	*Command_UpdateAllocations
 	//	*Command_ApplyQueue
@@ -261,6 +265,42 @@ func (x *Command) GetSetPriority() *SetPriority {
 	return nil
 }
 
+func (x *Command) GetRetryJobs() *RetryJobs {
+	if x != nil {
+		if x, ok := x.Action.(*Command_RetryJobs); ok {
+			return x.RetryJobs
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetStopIndexes() *StopIndexes {
+	if x != nil {
+		if x, ok := x.Action.(*Command_StopIndexes); ok {
+			return x.StopIndexes
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetAmendJob() *AmendJob {
+	if x != nil {
+		if x, ok := x.Action.(*Command_AmendJob); ok {
+			return x.AmendJob
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetAcknowledgeNotifications() *AcknowledgeNotifications {
+	if x != nil {
+		if x, ok := x.Action.(*Command_AcknowledgeNotifications); ok {
+			return x.AcknowledgeNotifications
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetPlan() *Plan {
 	if x != nil {
 		if x, ok := x.Action.(*Command_Plan); ok {
@@ -406,6 +446,22 @@ type Command_SetPriority struct {
 	SetPriority *SetPriority `protobuf:"bytes,15,opt,name=set_priority,json=setPriority,proto3,oneof"`
 }
 
+type Command_RetryJobs struct {
+	RetryJobs *RetryJobs `protobuf:"bytes,50,opt,name=retry_jobs,json=retryJobs,proto3,oneof"`
+}
+
+type Command_StopIndexes struct {
+	StopIndexes *StopIndexes `protobuf:"bytes,51,opt,name=stop_indexes,json=stopIndexes,proto3,oneof"`
+}
+
+type Command_AmendJob struct {
+	AmendJob *AmendJob `protobuf:"bytes,52,opt,name=amend_job,json=amendJob,proto3,oneof"`
+}
+
+type Command_AcknowledgeNotifications struct {
+	AcknowledgeNotifications *AcknowledgeNotifications `protobuf:"bytes,53,opt,name=acknowledge_notifications,json=acknowledgeNotifications,proto3,oneof"`
+}
+
 type Command_Plan struct {
 	Plan *Plan `protobuf:"bytes,16,opt,name=plan,proto3,oneof"`
 }
@@ -469,6 +525,14 @@ func (*Command_StopJobs) isCommand_Action() {}
 func (*Command_HoldJob) isCommand_Action() {}
 
 func (*Command_SetPriority) isCommand_Action() {}
+
+func (*Command_RetryJobs) isCommand_Action() {}
+
+func (*Command_StopIndexes) isCommand_Action() {}
+
+func (*Command_AmendJob) isCommand_Action() {}
+
+func (*Command_AcknowledgeNotifications) isCommand_Action() {}
 
 func (*Command_Plan) isCommand_Action() {}
 
@@ -575,8 +639,11 @@ type Result struct {
 	Version  uint64   `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
 	Warnings []string `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// How many things the command changed: jobs stopped, placements accepted, rows collected.
-	Count         int32        `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
-	Batch         *BatchResult `protobuf:"bytes,7,opt,name=batch,proto3" json:"batch,omitempty"`
+	Count int32        `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
+	Batch *BatchResult `protobuf:"bytes,7,opt,name=batch,proto3" json:"batch,omitempty"`
+	// Of a retry: how many indexes it queued, and how many skipped jobs it put back.
+	Indexes       int64 `protobuf:"varint,50,opt,name=indexes,proto3" json:"indexes,omitempty"`
+	Revived       int32 `protobuf:"varint,51,opt,name=revived,proto3" json:"revived,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -658,6 +725,20 @@ func (x *Result) GetBatch() *BatchResult {
 		return x.Batch
 	}
 	return nil
+}
+
+func (x *Result) GetIndexes() int64 {
+	if x != nil {
+		return x.Indexes
+	}
+	return 0
+}
+
+func (x *Result) GetRevived() int32 {
+	if x != nil {
+		return x.Revived
+	}
+	return 0
 }
 
 // BatchResult is what became of each child of a batch. A receipt keeps it, so it is laid out to be small.
@@ -1277,6 +1358,255 @@ func (x *SetPriority) GetPriority() int32 {
 	return 0
 }
 
+// RetryJobs queues again what of each job failed, timed out or was stopped, and revives the jobs that were skipped for it.
+type RetryJobs struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Jobs          []*JobKey              `protobuf:"bytes,1,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetryJobs) Reset() {
+	*x = RetryJobs{}
+	mi := &file_state_command_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetryJobs) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetryJobs) ProtoMessage() {}
+
+func (x *RetryJobs) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetryJobs.ProtoReflect.Descriptor instead.
+func (*RetryJobs) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *RetryJobs) GetJobs() []*JobKey {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+// StopIndexes stops some of a group's indexes, running or not.
+type StopIndexes struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   *JobKey                `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// Must equal the job's spec index, since an update could give the positions another meaning.
+	CheckIndex uint64 `protobuf:"varint,2,opt,name=check_index,json=checkIndex,proto3" json:"check_index,omitempty"`
+	Group      string `protobuf:"bytes,3,opt,name=group,proto3" json:"group,omitempty"`
+	// A bit for each index, lowest first.
+	Bitmap        []byte `protobuf:"bytes,4,opt,name=bitmap,proto3" json:"bitmap,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StopIndexes) Reset() {
+	*x = StopIndexes{}
+	mi := &file_state_command_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StopIndexes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StopIndexes) ProtoMessage() {}
+
+func (x *StopIndexes) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StopIndexes.ProtoReflect.Descriptor instead.
+func (*StopIndexes) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *StopIndexes) GetJob() *JobKey {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *StopIndexes) GetCheckIndex() uint64 {
+	if x != nil {
+		return x.CheckIndex
+	}
+	return 0
+}
+
+func (x *StopIndexes) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *StopIndexes) GetBitmap() []byte {
+	if x != nil {
+		return x.Bitmap
+	}
+	return nil
+}
+
+// AmendJob changes a job's limits, throttles, sizes or priority, and nothing of what it runs.
+type AmendJob struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   *JobKey                `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// Must equal the job's spec index.
+	CheckIndex uint64 `protobuf:"varint,2,opt,name=check_index,json=checkIndex,proto3" json:"check_index,omitempty"`
+	// Unset, and 0, leave these as they are.
+	Spec     *Spec `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
+	Priority int32 `protobuf:"varint,4,opt,name=priority,proto3" json:"priority,omitempty"`
+	// Whether live allocations take the spec's time limits too.
+	MovesLimits   bool `protobuf:"varint,5,opt,name=moves_limits,json=movesLimits,proto3" json:"moves_limits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AmendJob) Reset() {
+	*x = AmendJob{}
+	mi := &file_state_command_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AmendJob) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AmendJob) ProtoMessage() {}
+
+func (x *AmendJob) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AmendJob.ProtoReflect.Descriptor instead.
+func (*AmendJob) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *AmendJob) GetJob() *JobKey {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *AmendJob) GetCheckIndex() uint64 {
+	if x != nil {
+		return x.CheckIndex
+	}
+	return 0
+}
+
+func (x *AmendJob) GetSpec() *Spec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+func (x *AmendJob) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *AmendJob) GetMovesLimits() bool {
+	if x != nil {
+		return x.MovesLimits
+	}
+	return false
+}
+
+// AcknowledgeNotifications removes notifications that were delivered, or given up on.
+type AcknowledgeNotifications struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Receiver      string                 `protobuf:"bytes,1,opt,name=receiver,proto3" json:"receiver,omitempty"`
+	Sequences     []uint64               `protobuf:"varint,2,rep,packed,name=sequences,proto3" json:"sequences,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AcknowledgeNotifications) Reset() {
+	*x = AcknowledgeNotifications{}
+	mi := &file_state_command_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AcknowledgeNotifications) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AcknowledgeNotifications) ProtoMessage() {}
+
+func (x *AcknowledgeNotifications) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AcknowledgeNotifications.ProtoReflect.Descriptor instead.
+func (*AcknowledgeNotifications) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *AcknowledgeNotifications) GetReceiver() string {
+	if x != nil {
+		return x.Receiver
+	}
+	return ""
+}
+
+func (x *AcknowledgeNotifications) GetSequences() []uint64 {
+	if x != nil {
+		return x.Sequences
+	}
+	return nil
+}
+
 // Plan is a run of one queue's decisions. Each is accepted or rejected alone.
 type Plan struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -1290,7 +1620,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_state_command_proto_msgTypes[12]
+	mi := &file_state_command_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1302,7 +1632,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[12]
+	mi := &file_state_command_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1315,7 +1645,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{12}
+	return file_state_command_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Plan) GetQueue() string {
@@ -1351,7 +1681,7 @@ type UpdateAllocations struct {
 
 func (x *UpdateAllocations) Reset() {
 	*x = UpdateAllocations{}
-	mi := &file_state_command_proto_msgTypes[13]
+	mi := &file_state_command_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1363,7 +1693,7 @@ func (x *UpdateAllocations) String() string {
 func (*UpdateAllocations) ProtoMessage() {}
 
 func (x *UpdateAllocations) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[13]
+	mi := &file_state_command_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1376,7 +1706,7 @@ func (x *UpdateAllocations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateAllocations.ProtoReflect.Descriptor instead.
 func (*UpdateAllocations) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{13}
+	return file_state_command_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *UpdateAllocations) GetQueue() string {
@@ -1414,7 +1744,7 @@ type ApplyQueue struct {
 
 func (x *ApplyQueue) Reset() {
 	*x = ApplyQueue{}
-	mi := &file_state_command_proto_msgTypes[14]
+	mi := &file_state_command_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1426,7 +1756,7 @@ func (x *ApplyQueue) String() string {
 func (*ApplyQueue) ProtoMessage() {}
 
 func (x *ApplyQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[14]
+	mi := &file_state_command_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1439,7 +1769,7 @@ func (x *ApplyQueue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyQueue.ProtoReflect.Descriptor instead.
 func (*ApplyQueue) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{14}
+	return file_state_command_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ApplyQueue) GetConfig() *QueueConfig {
@@ -1480,7 +1810,7 @@ type DeleteQueue struct {
 
 func (x *DeleteQueue) Reset() {
 	*x = DeleteQueue{}
-	mi := &file_state_command_proto_msgTypes[15]
+	mi := &file_state_command_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1492,7 +1822,7 @@ func (x *DeleteQueue) String() string {
 func (*DeleteQueue) ProtoMessage() {}
 
 func (x *DeleteQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[15]
+	mi := &file_state_command_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1505,7 +1835,7 @@ func (x *DeleteQueue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteQueue.ProtoReflect.Descriptor instead.
 func (*DeleteQueue) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{15}
+	return file_state_command_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DeleteQueue) GetQueue() string {
@@ -1526,7 +1856,7 @@ type PauseQueue struct {
 
 func (x *PauseQueue) Reset() {
 	*x = PauseQueue{}
-	mi := &file_state_command_proto_msgTypes[16]
+	mi := &file_state_command_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1538,7 +1868,7 @@ func (x *PauseQueue) String() string {
 func (*PauseQueue) ProtoMessage() {}
 
 func (x *PauseQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[16]
+	mi := &file_state_command_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1551,7 +1881,7 @@ func (x *PauseQueue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseQueue.ProtoReflect.Descriptor instead.
 func (*PauseQueue) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{16}
+	return file_state_command_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PauseQueue) GetQueue() string {
@@ -1579,7 +1909,7 @@ type ResetUsage struct {
 
 func (x *ResetUsage) Reset() {
 	*x = ResetUsage{}
-	mi := &file_state_command_proto_msgTypes[17]
+	mi := &file_state_command_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1591,7 +1921,7 @@ func (x *ResetUsage) String() string {
 func (*ResetUsage) ProtoMessage() {}
 
 func (x *ResetUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[17]
+	mi := &file_state_command_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1604,7 +1934,7 @@ func (x *ResetUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetUsage.ProtoReflect.Descriptor instead.
 func (*ResetUsage) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{17}
+	return file_state_command_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ResetUsage) GetQueue() string {
@@ -1631,7 +1961,7 @@ type ApplyNamespace struct {
 
 func (x *ApplyNamespace) Reset() {
 	*x = ApplyNamespace{}
-	mi := &file_state_command_proto_msgTypes[18]
+	mi := &file_state_command_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1643,7 +1973,7 @@ func (x *ApplyNamespace) String() string {
 func (*ApplyNamespace) ProtoMessage() {}
 
 func (x *ApplyNamespace) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[18]
+	mi := &file_state_command_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1656,7 +1986,7 @@ func (x *ApplyNamespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyNamespace.ProtoReflect.Descriptor instead.
 func (*ApplyNamespace) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{18}
+	return file_state_command_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ApplyNamespace) GetNamespace() *Namespace {
@@ -1676,7 +2006,7 @@ type DeleteNamespace struct {
 
 func (x *DeleteNamespace) Reset() {
 	*x = DeleteNamespace{}
-	mi := &file_state_command_proto_msgTypes[19]
+	mi := &file_state_command_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1688,7 +2018,7 @@ func (x *DeleteNamespace) String() string {
 func (*DeleteNamespace) ProtoMessage() {}
 
 func (x *DeleteNamespace) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[19]
+	mi := &file_state_command_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1701,7 +2031,7 @@ func (x *DeleteNamespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteNamespace.ProtoReflect.Descriptor instead.
 func (*DeleteNamespace) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{19}
+	return file_state_command_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *DeleteNamespace) GetName() string {
@@ -1725,7 +2055,7 @@ type Collect struct {
 
 func (x *Collect) Reset() {
 	*x = Collect{}
-	mi := &file_state_command_proto_msgTypes[20]
+	mi := &file_state_command_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1737,7 +2067,7 @@ func (x *Collect) String() string {
 func (*Collect) ProtoMessage() {}
 
 func (x *Collect) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[20]
+	mi := &file_state_command_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1750,7 +2080,7 @@ func (x *Collect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collect.ProtoReflect.Descriptor instead.
 func (*Collect) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{20}
+	return file_state_command_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Collect) GetThresholdMs() int64 {
@@ -1785,7 +2115,7 @@ type SetIdentity struct {
 
 func (x *SetIdentity) Reset() {
 	*x = SetIdentity{}
-	mi := &file_state_command_proto_msgTypes[21]
+	mi := &file_state_command_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1797,7 +2127,7 @@ func (x *SetIdentity) String() string {
 func (*SetIdentity) ProtoMessage() {}
 
 func (x *SetIdentity) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[21]
+	mi := &file_state_command_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1810,7 +2140,7 @@ func (x *SetIdentity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetIdentity.ProtoReflect.Descriptor instead.
 func (*SetIdentity) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{21}
+	return file_state_command_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SetIdentity) GetClusterId() string {
@@ -1839,7 +2169,7 @@ type CreateToken struct {
 
 func (x *CreateToken) Reset() {
 	*x = CreateToken{}
-	mi := &file_state_command_proto_msgTypes[22]
+	mi := &file_state_command_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1851,7 +2181,7 @@ func (x *CreateToken) String() string {
 func (*CreateToken) ProtoMessage() {}
 
 func (x *CreateToken) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[22]
+	mi := &file_state_command_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1864,7 +2194,7 @@ func (x *CreateToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateToken.ProtoReflect.Descriptor instead.
 func (*CreateToken) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{22}
+	return file_state_command_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CreateToken) GetToken() *Token {
@@ -1891,7 +2221,7 @@ type RevokeToken struct {
 
 func (x *RevokeToken) Reset() {
 	*x = RevokeToken{}
-	mi := &file_state_command_proto_msgTypes[23]
+	mi := &file_state_command_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1903,7 +2233,7 @@ func (x *RevokeToken) String() string {
 func (*RevokeToken) ProtoMessage() {}
 
 func (x *RevokeToken) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[23]
+	mi := &file_state_command_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1916,7 +2246,7 @@ func (x *RevokeToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeToken.ProtoReflect.Descriptor instead.
 func (*RevokeToken) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{23}
+	return file_state_command_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RevokeToken) GetId() string {
@@ -1939,7 +2269,7 @@ type BatchResult_Remark struct {
 
 func (x *BatchResult_Remark) Reset() {
 	*x = BatchResult_Remark{}
-	mi := &file_state_command_proto_msgTypes[24]
+	mi := &file_state_command_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1951,7 +2281,7 @@ func (x *BatchResult_Remark) String() string {
 func (*BatchResult_Remark) ProtoMessage() {}
 
 func (x *BatchResult_Remark) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[24]
+	mi := &file_state_command_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1998,7 +2328,7 @@ type Plan_Placement struct {
 
 func (x *Plan_Placement) Reset() {
 	*x = Plan_Placement{}
-	mi := &file_state_command_proto_msgTypes[25]
+	mi := &file_state_command_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2010,7 +2340,7 @@ func (x *Plan_Placement) String() string {
 func (*Plan_Placement) ProtoMessage() {}
 
 func (x *Plan_Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[25]
+	mi := &file_state_command_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2023,7 +2353,7 @@ func (x *Plan_Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan_Placement.ProtoReflect.Descriptor instead.
 func (*Plan_Placement) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{12, 0}
+	return file_state_command_proto_rawDescGZIP(), []int{16, 0}
 }
 
 func (x *Plan_Placement) GetAllocations() []*Allocation {
@@ -2046,7 +2376,7 @@ type UpdateAllocations_Update struct {
 
 func (x *UpdateAllocations_Update) Reset() {
 	*x = UpdateAllocations_Update{}
-	mi := &file_state_command_proto_msgTypes[26]
+	mi := &file_state_command_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2058,7 +2388,7 @@ func (x *UpdateAllocations_Update) String() string {
 func (*UpdateAllocations_Update) ProtoMessage() {}
 
 func (x *UpdateAllocations_Update) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[26]
+	mi := &file_state_command_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2071,7 +2401,7 @@ func (x *UpdateAllocations_Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateAllocations_Update.ProtoReflect.Descriptor instead.
 func (*UpdateAllocations_Update) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{13, 0}
+	return file_state_command_proto_rawDescGZIP(), []int{17, 0}
 }
 
 func (x *UpdateAllocations_Update) GetAllocationId() string {
@@ -2099,7 +2429,7 @@ var File_state_command_proto protoreflect.FileDescriptor
 
 const file_state_command_proto_rawDesc = "" +
 	"\n" +
-	"\x13state/command.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x10state/spec.proto\x1a\x11state/token.proto\"\xdf\v\n" +
+	"\x13state/command.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x10state/spec.proto\x1a\x11state/token.proto\"\xff\r\n" +
 	"\aCommand\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1b\n" +
 	"\tissued_at\x18\x02 \x01(\x03R\bissuedAt\x12\x1d\n" +
@@ -2117,7 +2447,12 @@ const file_state_command_proto_rawDesc = "" +
 	"\x0flaunch_periodic\x18\f \x01(\v2\x1e.usher.state.v1.LaunchPeriodicH\x00R\x0elaunchPeriodic\x127\n" +
 	"\tstop_jobs\x18\r \x01(\v2\x18.usher.state.v1.StopJobsH\x00R\bstopJobs\x124\n" +
 	"\bhold_job\x18\x0e \x01(\v2\x17.usher.state.v1.HoldJobH\x00R\aholdJob\x12@\n" +
-	"\fset_priority\x18\x0f \x01(\v2\x1b.usher.state.v1.SetPriorityH\x00R\vsetPriority\x12*\n" +
+	"\fset_priority\x18\x0f \x01(\v2\x1b.usher.state.v1.SetPriorityH\x00R\vsetPriority\x12:\n" +
+	"\n" +
+	"retry_jobs\x182 \x01(\v2\x19.usher.state.v1.RetryJobsH\x00R\tretryJobs\x12@\n" +
+	"\fstop_indexes\x183 \x01(\v2\x1b.usher.state.v1.StopIndexesH\x00R\vstopIndexes\x127\n" +
+	"\tamend_job\x184 \x01(\v2\x18.usher.state.v1.AmendJobH\x00R\bamendJob\x12g\n" +
+	"\x19acknowledge_notifications\x185 \x01(\v2(.usher.state.v1.AcknowledgeNotificationsH\x00R\x18acknowledgeNotifications\x12*\n" +
 	"\x04plan\x18\x10 \x01(\v2\x14.usher.state.v1.PlanH\x00R\x04plan\x12R\n" +
 	"\x12update_allocations\x18\x11 \x01(\v2!.usher.state.v1.UpdateAllocationsH\x00R\x11updateAllocations\x12=\n" +
 	"\vapply_queue\x18\x12 \x01(\v2\x1a.usher.state.v1.ApplyQueueH\x00R\n" +
@@ -2140,7 +2475,7 @@ const file_state_command_proto_rawDesc = "" +
 	"maxTenants\x12(\n" +
 	"\x10max_waiting_jobs\x18\x02 \x01(\x05R\x0emaxWaitingJobs\x12&\n" +
 	"\x0fmax_parent_jobs\x18\x03 \x01(\x05R\rmaxParentJobs\x12%\n" +
-	"\x0fmax_job_data_mb\x18\x04 \x01(\x05R\fmaxJobDataMb\"\xd9\x01\n" +
+	"\x0fmax_job_data_mb\x18\x04 \x01(\x05R\fmaxJobDataMb\"\x8d\x02\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12#\n" +
@@ -2148,7 +2483,9 @@ const file_state_command_proto_rawDesc = "" +
 	"\aversion\x18\x04 \x01(\x04R\aversion\x12\x1a\n" +
 	"\bwarnings\x18\x05 \x03(\tR\bwarnings\x12\x14\n" +
 	"\x05count\x18\x06 \x01(\x05R\x05count\x121\n" +
-	"\x05batch\x18\a \x01(\v2\x1b.usher.state.v1.BatchResultR\x05batch\"\x80\x02\n" +
+	"\x05batch\x18\a \x01(\v2\x1b.usher.state.v1.BatchResultR\x05batch\x12\x18\n" +
+	"\aindexes\x182 \x01(\x03R\aindexes\x12\x18\n" +
+	"\arevived\x183 \x01(\x05R\arevived\"\x80\x02\n" +
 	"\vBatchResult\x12\x17\n" +
 	"\ajob_ids\x18\x01 \x03(\tR\x06jobIds\x12%\n" +
 	"\x0eevaluation_ids\x18\x02 \x03(\tR\revaluationIds\x12<\n" +
@@ -2198,7 +2535,25 @@ const file_state_command_proto_rawDesc = "" +
 	"\x04held\x18\x02 \x01(\bR\x04held\"S\n" +
 	"\vSetPriority\x12(\n" +
 	"\x03job\x18\x01 \x01(\v2\x16.usher.state.v1.JobKeyR\x03job\x12\x1a\n" +
-	"\bpriority\x18\x02 \x01(\x05R\bpriority\"\xd4\x01\n" +
+	"\bpriority\x18\x02 \x01(\x05R\bpriority\"7\n" +
+	"\tRetryJobs\x12*\n" +
+	"\x04jobs\x18\x01 \x03(\v2\x16.usher.state.v1.JobKeyR\x04jobs\"\x86\x01\n" +
+	"\vStopIndexes\x12(\n" +
+	"\x03job\x18\x01 \x01(\v2\x16.usher.state.v1.JobKeyR\x03job\x12\x1f\n" +
+	"\vcheck_index\x18\x02 \x01(\x04R\n" +
+	"checkIndex\x12\x14\n" +
+	"\x05group\x18\x03 \x01(\tR\x05group\x12\x16\n" +
+	"\x06bitmap\x18\x04 \x01(\fR\x06bitmap\"\xbe\x01\n" +
+	"\bAmendJob\x12(\n" +
+	"\x03job\x18\x01 \x01(\v2\x16.usher.state.v1.JobKeyR\x03job\x12\x1f\n" +
+	"\vcheck_index\x18\x02 \x01(\x04R\n" +
+	"checkIndex\x12(\n" +
+	"\x04spec\x18\x03 \x01(\v2\x14.usher.state.v1.SpecR\x04spec\x12\x1a\n" +
+	"\bpriority\x18\x04 \x01(\x05R\bpriority\x12!\n" +
+	"\fmoves_limits\x18\x05 \x01(\bR\vmovesLimits\"T\n" +
+	"\x18AcknowledgeNotifications\x12\x1a\n" +
+	"\breceiver\x18\x01 \x01(\tR\breceiver\x12\x1c\n" +
+	"\tsequences\x18\x02 \x03(\x04R\tsequences\"\xd4\x01\n" +
 	"\x04Plan\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12>\n" +
 	"\n" +
@@ -2275,7 +2630,7 @@ func file_state_command_proto_rawDescGZIP() []byte {
 }
 
 var file_state_command_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_state_command_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_state_command_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_state_command_proto_goTypes = []any{
 	(Refusal)(0),                     // 0: usher.state.v1.Refusal
 	(*Command)(nil),                  // 1: usher.state.v1.Command
@@ -2290,35 +2645,39 @@ var file_state_command_proto_goTypes = []any{
 	(*StopJobs)(nil),                 // 10: usher.state.v1.StopJobs
 	(*HoldJob)(nil),                  // 11: usher.state.v1.HoldJob
 	(*SetPriority)(nil),              // 12: usher.state.v1.SetPriority
-	(*Plan)(nil),                     // 13: usher.state.v1.Plan
-	(*UpdateAllocations)(nil),        // 14: usher.state.v1.UpdateAllocations
-	(*ApplyQueue)(nil),               // 15: usher.state.v1.ApplyQueue
-	(*DeleteQueue)(nil),              // 16: usher.state.v1.DeleteQueue
-	(*PauseQueue)(nil),               // 17: usher.state.v1.PauseQueue
-	(*ResetUsage)(nil),               // 18: usher.state.v1.ResetUsage
-	(*ApplyNamespace)(nil),           // 19: usher.state.v1.ApplyNamespace
-	(*DeleteNamespace)(nil),          // 20: usher.state.v1.DeleteNamespace
-	(*Collect)(nil),                  // 21: usher.state.v1.Collect
-	(*SetIdentity)(nil),              // 22: usher.state.v1.SetIdentity
-	(*CreateToken)(nil),              // 23: usher.state.v1.CreateToken
-	(*RevokeToken)(nil),              // 24: usher.state.v1.RevokeToken
-	(*BatchResult_Remark)(nil),       // 25: usher.state.v1.BatchResult.Remark
-	(*Plan_Placement)(nil),           // 26: usher.state.v1.Plan.Placement
-	(*UpdateAllocations_Update)(nil), // 27: usher.state.v1.UpdateAllocations.Update
-	(*Owner)(nil),                    // 28: usher.state.v1.Owner
-	(*Spec)(nil),                     // 29: usher.state.v1.Spec
-	(*Ending)(nil),                   // 30: usher.state.v1.Ending
-	(*Dispatch)(nil),                 // 31: usher.state.v1.Dispatch
-	(*Turns)(nil),                    // 32: usher.state.v1.Turns
-	(*QueueConfig)(nil),              // 33: usher.state.v1.QueueConfig
-	(*Namespace)(nil),                // 34: usher.state.v1.Namespace
-	(*Token)(nil),                    // 35: usher.state.v1.Token
-	(*Allocation)(nil),               // 36: usher.state.v1.Allocation
-	(*Status)(nil),                   // 37: usher.state.v1.Status
-	(*Retry)(nil),                    // 38: usher.state.v1.Retry
+	(*RetryJobs)(nil),                // 13: usher.state.v1.RetryJobs
+	(*StopIndexes)(nil),              // 14: usher.state.v1.StopIndexes
+	(*AmendJob)(nil),                 // 15: usher.state.v1.AmendJob
+	(*AcknowledgeNotifications)(nil), // 16: usher.state.v1.AcknowledgeNotifications
+	(*Plan)(nil),                     // 17: usher.state.v1.Plan
+	(*UpdateAllocations)(nil),        // 18: usher.state.v1.UpdateAllocations
+	(*ApplyQueue)(nil),               // 19: usher.state.v1.ApplyQueue
+	(*DeleteQueue)(nil),              // 20: usher.state.v1.DeleteQueue
+	(*PauseQueue)(nil),               // 21: usher.state.v1.PauseQueue
+	(*ResetUsage)(nil),               // 22: usher.state.v1.ResetUsage
+	(*ApplyNamespace)(nil),           // 23: usher.state.v1.ApplyNamespace
+	(*DeleteNamespace)(nil),          // 24: usher.state.v1.DeleteNamespace
+	(*Collect)(nil),                  // 25: usher.state.v1.Collect
+	(*SetIdentity)(nil),              // 26: usher.state.v1.SetIdentity
+	(*CreateToken)(nil),              // 27: usher.state.v1.CreateToken
+	(*RevokeToken)(nil),              // 28: usher.state.v1.RevokeToken
+	(*BatchResult_Remark)(nil),       // 29: usher.state.v1.BatchResult.Remark
+	(*Plan_Placement)(nil),           // 30: usher.state.v1.Plan.Placement
+	(*UpdateAllocations_Update)(nil), // 31: usher.state.v1.UpdateAllocations.Update
+	(*Owner)(nil),                    // 32: usher.state.v1.Owner
+	(*Spec)(nil),                     // 33: usher.state.v1.Spec
+	(*Ending)(nil),                   // 34: usher.state.v1.Ending
+	(*Dispatch)(nil),                 // 35: usher.state.v1.Dispatch
+	(*Turns)(nil),                    // 36: usher.state.v1.Turns
+	(*QueueConfig)(nil),              // 37: usher.state.v1.QueueConfig
+	(*Namespace)(nil),                // 38: usher.state.v1.Namespace
+	(*Token)(nil),                    // 39: usher.state.v1.Token
+	(*Allocation)(nil),               // 40: usher.state.v1.Allocation
+	(*Status)(nil),                   // 41: usher.state.v1.Status
+	(*Retry)(nil),                    // 42: usher.state.v1.Retry
 }
 var file_state_command_proto_depIdxs = []int32{
-	28, // 0: usher.state.v1.Command.caller:type_name -> usher.state.v1.Owner
+	32, // 0: usher.state.v1.Command.caller:type_name -> usher.state.v1.Owner
 	2,  // 1: usher.state.v1.Command.limits:type_name -> usher.state.v1.Limits
 	5,  // 2: usher.state.v1.Command.register_job:type_name -> usher.state.v1.RegisterJob
 	6,  // 3: usher.state.v1.Command.dispatch_job:type_name -> usher.state.v1.DispatchJob
@@ -2326,43 +2685,51 @@ var file_state_command_proto_depIdxs = []int32{
 	10, // 5: usher.state.v1.Command.stop_jobs:type_name -> usher.state.v1.StopJobs
 	11, // 6: usher.state.v1.Command.hold_job:type_name -> usher.state.v1.HoldJob
 	12, // 7: usher.state.v1.Command.set_priority:type_name -> usher.state.v1.SetPriority
-	13, // 8: usher.state.v1.Command.plan:type_name -> usher.state.v1.Plan
-	14, // 9: usher.state.v1.Command.update_allocations:type_name -> usher.state.v1.UpdateAllocations
-	15, // 10: usher.state.v1.Command.apply_queue:type_name -> usher.state.v1.ApplyQueue
-	16, // 11: usher.state.v1.Command.delete_queue:type_name -> usher.state.v1.DeleteQueue
-	17, // 12: usher.state.v1.Command.pause_queue:type_name -> usher.state.v1.PauseQueue
-	18, // 13: usher.state.v1.Command.reset_usage:type_name -> usher.state.v1.ResetUsage
-	19, // 14: usher.state.v1.Command.apply_namespace:type_name -> usher.state.v1.ApplyNamespace
-	20, // 15: usher.state.v1.Command.delete_namespace:type_name -> usher.state.v1.DeleteNamespace
-	21, // 16: usher.state.v1.Command.collect:type_name -> usher.state.v1.Collect
-	22, // 17: usher.state.v1.Command.set_identity:type_name -> usher.state.v1.SetIdentity
-	23, // 18: usher.state.v1.Command.create_token:type_name -> usher.state.v1.CreateToken
-	24, // 19: usher.state.v1.Command.revoke_token:type_name -> usher.state.v1.RevokeToken
-	7,  // 20: usher.state.v1.Command.dispatch_batch:type_name -> usher.state.v1.DispatchBatch
-	4,  // 21: usher.state.v1.Result.batch:type_name -> usher.state.v1.BatchResult
-	25, // 22: usher.state.v1.BatchResult.remarks:type_name -> usher.state.v1.BatchResult.Remark
-	29, // 23: usher.state.v1.RegisterJob.spec:type_name -> usher.state.v1.Spec
-	30, // 24: usher.state.v1.RegisterJob.endings:type_name -> usher.state.v1.Ending
-	31, // 25: usher.state.v1.DispatchJob.dispatch:type_name -> usher.state.v1.Dispatch
-	6,  // 26: usher.state.v1.DispatchBatch.children:type_name -> usher.state.v1.DispatchJob
-	9,  // 27: usher.state.v1.StopJobs.jobs:type_name -> usher.state.v1.JobKey
-	9,  // 28: usher.state.v1.HoldJob.job:type_name -> usher.state.v1.JobKey
-	9,  // 29: usher.state.v1.SetPriority.job:type_name -> usher.state.v1.JobKey
-	26, // 30: usher.state.v1.Plan.placements:type_name -> usher.state.v1.Plan.Placement
-	32, // 31: usher.state.v1.Plan.turns:type_name -> usher.state.v1.Turns
-	27, // 32: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
-	33, // 33: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
-	34, // 34: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
-	35, // 35: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
-	0,  // 36: usher.state.v1.BatchResult.Remark.refusal:type_name -> usher.state.v1.Refusal
-	36, // 37: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
-	37, // 38: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
-	38, // 39: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
-	40, // [40:40] is the sub-list for method output_type
-	40, // [40:40] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	13, // 8: usher.state.v1.Command.retry_jobs:type_name -> usher.state.v1.RetryJobs
+	14, // 9: usher.state.v1.Command.stop_indexes:type_name -> usher.state.v1.StopIndexes
+	15, // 10: usher.state.v1.Command.amend_job:type_name -> usher.state.v1.AmendJob
+	16, // 11: usher.state.v1.Command.acknowledge_notifications:type_name -> usher.state.v1.AcknowledgeNotifications
+	17, // 12: usher.state.v1.Command.plan:type_name -> usher.state.v1.Plan
+	18, // 13: usher.state.v1.Command.update_allocations:type_name -> usher.state.v1.UpdateAllocations
+	19, // 14: usher.state.v1.Command.apply_queue:type_name -> usher.state.v1.ApplyQueue
+	20, // 15: usher.state.v1.Command.delete_queue:type_name -> usher.state.v1.DeleteQueue
+	21, // 16: usher.state.v1.Command.pause_queue:type_name -> usher.state.v1.PauseQueue
+	22, // 17: usher.state.v1.Command.reset_usage:type_name -> usher.state.v1.ResetUsage
+	23, // 18: usher.state.v1.Command.apply_namespace:type_name -> usher.state.v1.ApplyNamespace
+	24, // 19: usher.state.v1.Command.delete_namespace:type_name -> usher.state.v1.DeleteNamespace
+	25, // 20: usher.state.v1.Command.collect:type_name -> usher.state.v1.Collect
+	26, // 21: usher.state.v1.Command.set_identity:type_name -> usher.state.v1.SetIdentity
+	27, // 22: usher.state.v1.Command.create_token:type_name -> usher.state.v1.CreateToken
+	28, // 23: usher.state.v1.Command.revoke_token:type_name -> usher.state.v1.RevokeToken
+	7,  // 24: usher.state.v1.Command.dispatch_batch:type_name -> usher.state.v1.DispatchBatch
+	4,  // 25: usher.state.v1.Result.batch:type_name -> usher.state.v1.BatchResult
+	29, // 26: usher.state.v1.BatchResult.remarks:type_name -> usher.state.v1.BatchResult.Remark
+	33, // 27: usher.state.v1.RegisterJob.spec:type_name -> usher.state.v1.Spec
+	34, // 28: usher.state.v1.RegisterJob.endings:type_name -> usher.state.v1.Ending
+	35, // 29: usher.state.v1.DispatchJob.dispatch:type_name -> usher.state.v1.Dispatch
+	6,  // 30: usher.state.v1.DispatchBatch.children:type_name -> usher.state.v1.DispatchJob
+	9,  // 31: usher.state.v1.StopJobs.jobs:type_name -> usher.state.v1.JobKey
+	9,  // 32: usher.state.v1.HoldJob.job:type_name -> usher.state.v1.JobKey
+	9,  // 33: usher.state.v1.SetPriority.job:type_name -> usher.state.v1.JobKey
+	9,  // 34: usher.state.v1.RetryJobs.jobs:type_name -> usher.state.v1.JobKey
+	9,  // 35: usher.state.v1.StopIndexes.job:type_name -> usher.state.v1.JobKey
+	9,  // 36: usher.state.v1.AmendJob.job:type_name -> usher.state.v1.JobKey
+	33, // 37: usher.state.v1.AmendJob.spec:type_name -> usher.state.v1.Spec
+	30, // 38: usher.state.v1.Plan.placements:type_name -> usher.state.v1.Plan.Placement
+	36, // 39: usher.state.v1.Plan.turns:type_name -> usher.state.v1.Turns
+	31, // 40: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
+	37, // 41: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
+	38, // 42: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
+	39, // 43: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
+	0,  // 44: usher.state.v1.BatchResult.Remark.refusal:type_name -> usher.state.v1.Refusal
+	40, // 45: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
+	41, // 46: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
+	42, // 47: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
+	48, // [48:48] is the sub-list for method output_type
+	48, // [48:48] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_state_command_proto_init() }
@@ -2383,6 +2750,10 @@ func file_state_command_proto_init() {
 		(*Command_StopJobs)(nil),
 		(*Command_HoldJob)(nil),
 		(*Command_SetPriority)(nil),
+		(*Command_RetryJobs)(nil),
+		(*Command_StopIndexes)(nil),
+		(*Command_AmendJob)(nil),
+		(*Command_AcknowledgeNotifications)(nil),
 		(*Command_Plan)(nil),
 		(*Command_UpdateAllocations)(nil),
 		(*Command_ApplyQueue)(nil),
@@ -2398,16 +2769,16 @@ func file_state_command_proto_init() {
 		(*Command_DispatchBatch)(nil),
 	}
 	file_state_command_proto_msgTypes[4].OneofWrappers = []any{}
-	file_state_command_proto_msgTypes[13].OneofWrappers = []any{}
-	file_state_command_proto_msgTypes[14].OneofWrappers = []any{}
-	file_state_command_proto_msgTypes[22].OneofWrappers = []any{}
+	file_state_command_proto_msgTypes[17].OneofWrappers = []any{}
+	file_state_command_proto_msgTypes[18].OneofWrappers = []any{}
+	file_state_command_proto_msgTypes[26].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_command_proto_rawDesc), len(file_state_command_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   27,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -19,7 +19,7 @@ func (c *Command_StopJobs) apply(tx *transaction) (*Result, error) {
 			continue
 		case !request.OnlyWaiting || job.Status() == StatusPending:
 			job = tx.stop(job)
-		case job.Queued() && tx.header.Format >= FormatOfOwners:
+		case job.HasMore() && tx.header.Format >= FormatOfOwners:
 			job = tx.curtail(job)
 		default:
 			continue
@@ -38,6 +38,7 @@ func (tx *transaction) stop(before *Job) *Job {
 	after := before.edit(tx.now())
 	after.Stopped, after.SpecIndex = true, tx.header.Index
 	tx.evaluate(after, Evaluation_STOP)
+	tx.markRunningStopped(after)
 	tx.stopAllocations(before, message.JobStopped, nil)
 	tx.putJob(before, after)
 	return after

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,10 +12,13 @@ import (
 // awaitDependencies checks a job's dependencies, and notes in the job those that have not ended.
 func (tx *transaction) awaitDependencies(before, job *Job, endings []*Ending) error {
 	var gone map[string]Job_Outcome
+	var watched *Ending
 	for _, dependency := range job.Spec.Dependencies {
 		other := tx.Job(job.Namespace, dependency.JobId)
-		outcome := other.GetOutcome()
-		if other == nil {
+		outcome, batch := other.GetOutcome(), tx.ChildBatch(job.Namespace, dependency.JobId)
+		if batch != nil {
+			outcome = batch.Outcome()
+		} else if other == nil {
 			if gone == nil {
 				gone = outcomesOf(endings)
 			}
@@ -23,7 +27,9 @@ func (tx *transaction) awaitDependencies(before, job *Job, endings []*Ending) er
 		switch {
 		case dependency.JobId == job.Id:
 			return Refuse(ErrInvalid, message.WaitsForItself, job.Id)
-		case other == nil && outcome == Job_UNFINISHED:
+		case batch != nil && job.IsParent():
+			return Refuse(ErrInvalid, message.ParentFollowsBatch, job.Id, batch.Id)
+		case other == nil && batch == nil && outcome == Job_UNFINISHED:
 			return Refuse(ErrInvalid, message.NoSuchDependency, job.Id, dependency.JobId, job.Namespace)
 		case other != nil && other.IsParent():
 			return Refuse(ErrInvalid, message.WaitsForParent, job.Id, other.Id)
@@ -31,10 +37,13 @@ func (tx *transaction) awaitDependencies(before, job *Job, endings []*Ending) er
 			// Its children do the waiting.
 		case outcome == Job_UNFINISHED:
 			job.Awaiting = append(job.Awaiting, dependency)
-		default:
+		case !dependency.OnFailure:
 			job.noteEnded(dependency, outcome)
+		case watched == nil || outcome != Job_SUCCEEDED:
+			watched = &Ending{JobId: dependency.JobId, Outcome: outcome}
 		}
 	}
+	job.noteWatched(watched)
 	// Nothing can be waiting for a job that is new.
 	if before != nil {
 		if path := tx.cycleThrough(job); path != nil {
@@ -63,7 +72,7 @@ func (tx *transaction) cycleThrough(job *Job) []string {
 			}
 			reachedFrom[dependency.JobId] = frontier[0].Id
 			if dependency.JobId != job.Id {
-				frontier = append(frontier, tx.Job(job.Namespace, dependency.JobId))
+				frontier = append(frontier, tx.awaited(job.Namespace, dependency.JobId))
 				continue
 			}
 			path := []string{job.Id}
@@ -78,26 +87,55 @@ func (tx *transaction) cycleThrough(job *Job) []string {
 	return nil
 }
 
+// awaited returns a job or, for a batch, a stand-in that waits for whatever its members may.
+func (tx *transaction) awaited(namespace, id string) *Job {
+	if batch := tx.ChildBatch(namespace, id); batch != nil {
+		return &Job{Id: id, Awaiting: tx.Job(namespace, batch.ParentId).GetSpec().GetDependencies()}
+	}
+	return cmp.Or(tx.Job(namespace, id), &Job{Id: id})
+}
+
 // afterDependency returns job as it is once a job that it awaits has ended.
 func (tx *transaction) afterDependency(job, ended *Job) *Job {
 	after := job.edit(tx.now())
 	after.Awaiting = slices.Grow([]*Dependency(nil), len(job.Awaiting)-1)
+	var watched *Ending
 	for _, dependency := range job.Awaiting {
-		if dependency.JobId == ended.Id {
-			after.noteEnded(dependency, ended.Outcome)
-		} else {
+		switch {
+		case dependency.JobId != ended.Id:
 			after.Awaiting = append(after.Awaiting, dependency)
+		case dependency.OnFailure:
+			watched = &Ending{JobId: ended.Id, Outcome: ended.Outcome}
+		default:
+			after.noteEnded(dependency, ended.Outcome)
 		}
 	}
-	if after.Eligible() {
+	if after.noteWatched(watched); after.Eligible() {
 		tx.evaluate(after, Evaluation_DEPENDENCY)
 	}
 	return after
 }
 
 func (j *Job) noteEnded(dependency *Dependency, outcome Job_Outcome) {
-	if !dependency.AnyOutcome && outcome != Job_SUCCEEDED && j.Failure.GetOutcome() != Job_SKIPPED {
-		j.Failure = &Failure{Outcome: Job_SKIPPED, Message: fmt.Sprintf(message.Skipped, dependency.JobId, outcome.Phrase())}
+	if !dependency.AnyOutcome && outcome != Job_SUCCEEDED {
+		j.skip(fmt.Sprintf(message.Skipped, dependency.JobId, outcome.Phrase()))
+	}
+}
+
+// noteWatched takes the end, if there is one, of a job whose failure this one is for.
+func (j *Job) noteWatched(ended *Ending) {
+	switch {
+	case ended == nil:
+	case ended.Outcome != Job_SUCCEEDED:
+		j.Awaiting = slices.DeleteFunc(j.Awaiting, (*Dependency).GetOnFailure)
+	case !slices.ContainsFunc(j.Awaiting, (*Dependency).GetOnFailure):
+		j.skip(fmt.Sprintf(message.NoFailure, ended.JobId))
+	}
+}
+
+func (j *Job) skip(why string) {
+	if j.Failure.GetOutcome() != Job_SKIPPED {
+		j.Failure = &Failure{Outcome: Job_SKIPPED, Message: why}
 	}
 }
 

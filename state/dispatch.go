@@ -57,7 +57,12 @@ func (tx *transaction) dispatch(parent *Job, request *DispatchJob) (*Result, err
 	if !strings.HasPrefix(request.Id, parent.Id+"/") {
 		return nil, Refuse(ErrInvalid, message.BadChildID, request.Id)
 	}
-	tx.interner.sharePairs(request.Dispatch.GetMeta())
+	if request.Dispatch.GetBatch() != "" && tx.header.Format < FormatOfOwners {
+		request.Dispatch.Batch = "" // Older servers would keep no count of it.
+	} else if err := tx.checkBatch(child); err != nil {
+		return nil, err
+	}
+	tx.interner.shareDispatch(request.Dispatch)
 	child.Priority = cmp.Or(request.Priority, child.Priority)
 	return tx.submitChild(parent, child, Evaluation_REGISTER)
 }

@@ -7,7 +7,7 @@ import "slices"
 func (v *View) Endings(namespace, id string, spec *Spec, reaches func(namespace, queue, tenant string) bool) []*Ending {
 	gone := map[string]bool{}
 	for _, dependency := range spec.Dependencies {
-		if v.Job(namespace, dependency.JobId) == nil {
+		if v.Job(namespace, dependency.JobId) == nil && v.ChildBatch(namespace, dependency.JobId) == nil {
 			gone[dependency.JobId] = true
 		}
 	}
@@ -34,7 +34,9 @@ func (v *View) Endings(namespace, id string, spec *Spec, reaches func(namespace,
 			strict[dependency.JobId] = !dependency.AnyOutcome
 		}
 		for _, met := range before.Spec.Dependencies {
-			if !met.AnyOutcome || !strict[met.JobId] {
+			if met.OnFailure {
+				found(met.JobId, Job_FAILED)
+			} else if !met.AnyOutcome || !strict[met.JobId] {
 				found(met.JobId, Job_SUCCEEDED)
 			}
 		}

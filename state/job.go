@@ -70,11 +70,10 @@ func (j *Job) abandoned() bool {
 
 // Unplaced returns how many allocations of a group, given by its place, are still to be placed.
 func (j *Job) Unplaced(group int) int32 {
-	if j.abandoned() || j.IsParent() {
+	if j.abandoned() || j.IsParent() || j.Progress[group].Gate != Progress_OPEN {
 		return 0
 	}
-	progress := j.Progress[group]
-	return j.Spec.Groups[group].Count - progress.Next + int32(len(progress.Retries))
+	return j.Left(group)
 }
 
 // Queued reports whether the job has something left to place. It is false for nil.
@@ -127,7 +126,7 @@ func (j *Job) finish(now int64) {
 		j.Outcome = Job_STOPPED
 	case j.Failure != nil:
 		j.Outcome = j.Failure.Outcome
-	case j.Curtailed:
+	case j.Curtailed || j.hasStoppedIndexes():
 		j.Outcome = Job_STOPPED
 	default:
 		j.Outcome = Job_SUCCEEDED

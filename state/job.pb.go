@@ -81,6 +81,62 @@ func (Job_Outcome) EnumDescriptor() ([]byte, []int) {
 	return file_state_job_proto_rawDescGZIP(), []int{0, 0}
 }
 
+// Gate says whether a stage may be placed. Of those that apply, the highest counts.
+type Progress_Gate int32
+
+const (
+	Progress_OPEN Progress_Gate = 0
+	// It was for a failure that has not happened, or follows a stage that was.
+	Progress_NOT_NEEDED Progress_Gate = 1
+	// A stage that it follows did not succeed.
+	Progress_SKIPPED Progress_Gate = 2
+	// It is not skipped until all that it follows have ended, or a stage that tidies up after it could start too soon.
+	Progress_WAITING Progress_Gate = 3
+)
+
+// Enum value maps for Progress_Gate.
+var (
+	Progress_Gate_name = map[int32]string{
+		0: "OPEN",
+		1: "NOT_NEEDED",
+		2: "SKIPPED",
+		3: "WAITING",
+	}
+	Progress_Gate_value = map[string]int32{
+		"OPEN":       0,
+		"NOT_NEEDED": 1,
+		"SKIPPED":    2,
+		"WAITING":    3,
+	}
+)
+
+func (x Progress_Gate) Enum() *Progress_Gate {
+	p := new(Progress_Gate)
+	*p = x
+	return p
+}
+
+func (x Progress_Gate) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Progress_Gate) Descriptor() protoreflect.EnumDescriptor {
+	return file_state_job_proto_enumTypes[1].Descriptor()
+}
+
+func (Progress_Gate) Type() protoreflect.EnumType {
+	return &file_state_job_proto_enumTypes[1]
+}
+
+func (x Progress_Gate) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Progress_Gate.Descriptor instead.
+func (Progress_Gate) EnumDescriptor() ([]byte, []int) {
+	return file_state_job_proto_rawDescGZIP(), []int{6, 0}
+}
+
 // Trigger is what changed.
 type Evaluation_Trigger int32
 
@@ -124,11 +180,11 @@ func (x Evaluation_Trigger) String() string {
 }
 
 func (Evaluation_Trigger) Descriptor() protoreflect.EnumDescriptor {
-	return file_state_job_proto_enumTypes[1].Descriptor()
+	return file_state_job_proto_enumTypes[2].Descriptor()
 }
 
 func (Evaluation_Trigger) Type() protoreflect.EnumType {
-	return &file_state_job_proto_enumTypes[1]
+	return &file_state_job_proto_enumTypes[2]
 }
 
 func (x Evaluation_Trigger) Number() protoreflect.EnumNumber {
@@ -137,7 +193,7 @@ func (x Evaluation_Trigger) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Evaluation_Trigger.Descriptor instead.
 func (Evaluation_Trigger) EnumDescriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{10, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{12, 0}
 }
 
 // Route is how the job came to be next.
@@ -174,11 +230,11 @@ func (x Choice_Route) String() string {
 }
 
 func (Choice_Route) Descriptor() protoreflect.EnumDescriptor {
-	return file_state_job_proto_enumTypes[2].Descriptor()
+	return file_state_job_proto_enumTypes[3].Descriptor()
 }
 
 func (Choice_Route) Type() protoreflect.EnumType {
-	return &file_state_job_proto_enumTypes[2]
+	return &file_state_job_proto_enumTypes[3]
 }
 
 func (x Choice_Route) Number() protoreflect.EnumNumber {
@@ -187,7 +243,7 @@ func (x Choice_Route) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Choice_Route.Descriptor instead.
 func (Choice_Route) EnumDescriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{11, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{13, 0}
 }
 
 // Job is a job's one row: its spec, progress, and latest evaluation.
@@ -247,7 +303,9 @@ type Job struct {
 	PlacedLimitMs int64  `protobuf:"varint,33,opt,name=placed_limit_ms,json=placedLimitMs,proto3" json:"placed_limit_ms,omitempty"`
 	Usage         *Usage `protobuf:"bytes,34,opt,name=usage,proto3" json:"usage,omitempty"`
 	// A hash of its name and commands, which is the same for runs of the same work; 0 for a child, or if unknown.
-	Work          uint64 `protobuf:"fixed64,35,opt,name=work,proto3" json:"work,omitempty"`
+	Work uint64 `protobuf:"fixed64,35,opt,name=work,proto3" json:"work,omitempty"`
+	// The spec's begin_time in queue time, if that was still to come at submission.
+	BeginsAt      int64 `protobuf:"varint,50,opt,name=begins_at,json=beginsAt,proto3" json:"begins_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -527,6 +585,13 @@ func (x *Job) GetWork() uint64 {
 	return 0
 }
 
+func (x *Job) GetBeginsAt() int64 {
+	if x != nil {
+		return x.BeginsAt
+	}
+	return 0
+}
+
 // Usage is what the allocations of a job that have ended used, as far as their engine told.
 type Usage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -731,8 +796,10 @@ type Dispatch struct {
 	Meta             []*Pair `protobuf:"bytes,1,rep,name=meta,proto3" json:"meta,omitempty"`
 	Payload          []byte  `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
 	IdempotencyToken string  `protobuf:"bytes,3,opt,name=idempotency_token,json=idempotencyToken,proto3" json:"idempotency_token,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The name of the batch that it came in, if any.
+	Batch         string `protobuf:"bytes,50,opt,name=batch,proto3" json:"batch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Dispatch) Reset() {
@@ -786,6 +853,132 @@ func (x *Dispatch) GetIdempotencyToken() string {
 	return ""
 }
 
+func (x *Dispatch) GetBatch() string {
+	if x != nil {
+		return x.Batch
+	}
+	return ""
+}
+
+// ChildBatch counts children that were dispatched together, so that they can be followed and retried as one.
+type ChildBatch struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Id        string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	ParentId  string                 `protobuf:"bytes,3,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
+	Owner     *Owner                 `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
+	// That of its first job.
+	Sequence     uint64 `protobuf:"varint,5,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Total        int32  `protobuf:"varint,6,opt,name=total,proto3" json:"total,omitempty"`
+	Unfinished   int32  `protobuf:"varint,7,opt,name=unfinished,proto3" json:"unfinished,omitempty"`
+	Unsuccessful int32  `protobuf:"varint,8,opt,name=unsuccessful,proto3" json:"unsuccessful,omitempty"`
+	// Those that have not been collected. The batch goes with the last.
+	Members       int32 `protobuf:"varint,9,opt,name=members,proto3" json:"members,omitempty"`
+	FinishedAt    int64 `protobuf:"varint,10,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChildBatch) Reset() {
+	*x = ChildBatch{}
+	mi := &file_state_job_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChildBatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChildBatch) ProtoMessage() {}
+
+func (x *ChildBatch) ProtoReflect() protoreflect.Message {
+	mi := &file_state_job_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChildBatch.ProtoReflect.Descriptor instead.
+func (*ChildBatch) Descriptor() ([]byte, []int) {
+	return file_state_job_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ChildBatch) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ChildBatch) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ChildBatch) GetParentId() string {
+	if x != nil {
+		return x.ParentId
+	}
+	return ""
+}
+
+func (x *ChildBatch) GetOwner() *Owner {
+	if x != nil {
+		return x.Owner
+	}
+	return nil
+}
+
+func (x *ChildBatch) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+func (x *ChildBatch) GetTotal() int32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *ChildBatch) GetUnfinished() int32 {
+	if x != nil {
+		return x.Unfinished
+	}
+	return 0
+}
+
+func (x *ChildBatch) GetUnsuccessful() int32 {
+	if x != nil {
+		return x.Unsuccessful
+	}
+	return 0
+}
+
+func (x *ChildBatch) GetMembers() int32 {
+	if x != nil {
+		return x.Members
+	}
+	return 0
+}
+
+func (x *ChildBatch) GetFinishedAt() int64 {
+	if x != nil {
+		return x.FinishedAt
+	}
+	return 0
+}
+
 // Progress counts a group's allocations.
 type Progress struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -797,17 +990,20 @@ type Progress struct {
 	Running   int32    `protobuf:"varint,4,opt,name=running,proto3" json:"running,omitempty"`
 	Succeeded int32    `protobuf:"varint,5,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
 	// These two count tries, retried or not.
-	Failed int32 `protobuf:"varint,6,opt,name=failed,proto3" json:"failed,omitempty"`
-	Lost   int32 `protobuf:"varint,7,opt,name=lost,proto3" json:"lost,omitempty"`
+	Failed int32         `protobuf:"varint,6,opt,name=failed,proto3" json:"failed,omitempty"`
+	Lost   int32         `protobuf:"varint,7,opt,name=lost,proto3" json:"lost,omitempty"`
+	Gate   Progress_Gate `protobuf:"varint,51,opt,name=gate,proto3,enum=usher.state.v1.Progress_Gate" json:"gate,omitempty"`
 	// The group's first allocation to fail for good.
-	Failure       *Failure `protobuf:"bytes,8,opt,name=failure,proto3" json:"failure,omitempty"`
+	Failure *Failure `protobuf:"bytes,8,opt,name=failure,proto3" json:"failure,omitempty"`
+	// Unset while no index has a mark.
+	Marks         *Marks `protobuf:"bytes,50,opt,name=marks,proto3" json:"marks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_state_job_proto_msgTypes[5]
+	mi := &file_state_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +1015,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[5]
+	mi := &file_state_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +1028,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{5}
+	return file_state_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Progress) GetNext() int32 {
@@ -884,11 +1080,96 @@ func (x *Progress) GetLost() int32 {
 	return 0
 }
 
+func (x *Progress) GetGate() Progress_Gate {
+	if x != nil {
+		return x.Gate
+	}
+	return Progress_OPEN
+}
+
 func (x *Progress) GetFailure() *Failure {
 	if x != nil {
 		return x.Failure
 	}
 	return nil
+}
+
+func (x *Progress) GetMarks() *Marks {
+	if x != nil {
+		return x.Marks
+	}
+	return nil
+}
+
+// Marks says which of a group's indexes have ended for good without success, and why, and which a retry
+// has yet to place. It takes a byte an index at most, and nothing for a stretch where all is well.
+type Marks struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Pages   []*Marks_Page          `protobuf:"bytes,1,rep,name=pages,proto3" json:"pages,omitempty"`
+	Reasons []*Marks_Reason        `protobuf:"bytes,2,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// How many indexes wait for a retry, and how many from Progress.next on were stopped before their turn.
+	Again         int32 `protobuf:"varint,3,opt,name=again,proto3" json:"again,omitempty"`
+	Ahead         int32 `protobuf:"varint,4,opt,name=ahead,proto3" json:"ahead,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Marks) Reset() {
+	*x = Marks{}
+	mi := &file_state_job_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Marks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Marks) ProtoMessage() {}
+
+func (x *Marks) ProtoReflect() protoreflect.Message {
+	mi := &file_state_job_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Marks.ProtoReflect.Descriptor instead.
+func (*Marks) Descriptor() ([]byte, []int) {
+	return file_state_job_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Marks) GetPages() []*Marks_Page {
+	if x != nil {
+		return x.Pages
+	}
+	return nil
+}
+
+func (x *Marks) GetReasons() []*Marks_Reason {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
+}
+
+func (x *Marks) GetAgain() int32 {
+	if x != nil {
+		return x.Again
+	}
+	return 0
+}
+
+func (x *Marks) GetAhead() int32 {
+	if x != nil {
+		return x.Ahead
+	}
+	return 0
 }
 
 // Retry is an index that waits to be placed again.
@@ -905,7 +1186,7 @@ type Retry struct {
 
 func (x *Retry) Reset() {
 	*x = Retry{}
-	mi := &file_state_job_proto_msgTypes[6]
+	mi := &file_state_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -917,7 +1198,7 @@ func (x *Retry) String() string {
 func (*Retry) ProtoMessage() {}
 
 func (x *Retry) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[6]
+	mi := &file_state_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -930,7 +1211,7 @@ func (x *Retry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Retry.ProtoReflect.Descriptor instead.
 func (*Retry) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{6}
+	return file_state_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Retry) GetIndex() int32 {
@@ -983,7 +1264,7 @@ type Attempts struct {
 
 func (x *Attempts) Reset() {
 	*x = Attempts{}
-	mi := &file_state_job_proto_msgTypes[7]
+	mi := &file_state_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -995,7 +1276,7 @@ func (x *Attempts) String() string {
 func (*Attempts) ProtoMessage() {}
 
 func (x *Attempts) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[7]
+	mi := &file_state_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1008,7 +1289,7 @@ func (x *Attempts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempts.ProtoReflect.Descriptor instead.
 func (*Attempts) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{7}
+	return file_state_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Attempts) GetPlacements() int32 {
@@ -1046,14 +1327,16 @@ type Failure struct {
 	ExitCode int32                  `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
 	Message  string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	// The group that failed, if one did.
-	Group         string `protobuf:"bytes,4,opt,name=group,proto3" json:"group,omitempty"`
+	Group string `protobuf:"bytes,4,opt,name=group,proto3" json:"group,omitempty"`
+	// The job was held when it was skipped, and will be again if it is revived.
+	Held          bool `protobuf:"varint,50,opt,name=held,proto3" json:"held,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_state_job_proto_msgTypes[8]
+	mi := &file_state_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1065,7 +1348,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[8]
+	mi := &file_state_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1078,7 +1361,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{8}
+	return file_state_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Failure) GetOutcome() Job_Outcome {
@@ -1109,6 +1392,13 @@ func (x *Failure) GetGroup() string {
 	return ""
 }
 
+func (x *Failure) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
+}
+
 // Children counts a parent's children.
 type Children struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1127,7 +1417,7 @@ type Children struct {
 
 func (x *Children) Reset() {
 	*x = Children{}
-	mi := &file_state_job_proto_msgTypes[9]
+	mi := &file_state_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1429,7 @@ func (x *Children) String() string {
 func (*Children) ProtoMessage() {}
 
 func (x *Children) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[9]
+	mi := &file_state_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1442,7 @@ func (x *Children) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Children.ProtoReflect.Descriptor instead.
 func (*Children) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{9}
+	return file_state_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Children) GetPending() int64 {
@@ -1217,7 +1507,7 @@ type Evaluation struct {
 
 func (x *Evaluation) Reset() {
 	*x = Evaluation{}
-	mi := &file_state_job_proto_msgTypes[10]
+	mi := &file_state_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1229,7 +1519,7 @@ func (x *Evaluation) String() string {
 func (*Evaluation) ProtoMessage() {}
 
 func (x *Evaluation) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[10]
+	mi := &file_state_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1242,7 +1532,7 @@ func (x *Evaluation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evaluation.ProtoReflect.Descriptor instead.
 func (*Evaluation) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{10}
+	return file_state_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Evaluation) GetId() string {
@@ -1322,7 +1612,7 @@ type Choice struct {
 
 func (x *Choice) Reset() {
 	*x = Choice{}
-	mi := &file_state_job_proto_msgTypes[11]
+	mi := &file_state_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1334,7 +1624,7 @@ func (x *Choice) String() string {
 func (*Choice) ProtoMessage() {}
 
 func (x *Choice) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[11]
+	mi := &file_state_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1347,7 +1637,7 @@ func (x *Choice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Choice.ProtoReflect.Descriptor instead.
 func (*Choice) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{11}
+	return file_state_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Choice) GetRoute() Choice_Route {
@@ -1421,7 +1711,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_state_job_proto_msgTypes[12]
+	mi := &file_state_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1433,7 +1723,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[12]
+	mi := &file_state_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1446,7 +1736,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{12}
+	return file_state_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Record) GetNamespace() string {
@@ -1603,6 +1893,110 @@ func (x *Record) GetNamed() []*Amount {
 	return nil
 }
 
+type Marks_Page struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	First         int32                  `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
+	Marks         []byte                 `protobuf:"bytes,2,opt,name=marks,proto3" json:"marks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Marks_Page) Reset() {
+	*x = Marks_Page{}
+	mi := &file_state_job_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Marks_Page) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Marks_Page) ProtoMessage() {}
+
+func (x *Marks_Page) ProtoReflect() protoreflect.Message {
+	mi := &file_state_job_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Marks_Page.ProtoReflect.Descriptor instead.
+func (*Marks_Page) Descriptor() ([]byte, []int) {
+	return file_state_job_proto_rawDescGZIP(), []int{7, 0}
+}
+
+func (x *Marks_Page) GetFirst() int32 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *Marks_Page) GetMarks() []byte {
+	if x != nil {
+		return x.Marks
+	}
+	return nil
+}
+
+type Marks_Reason struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Failure       *Failure               `protobuf:"bytes,1,opt,name=failure,proto3" json:"failure,omitempty"`
+	Count         int32                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Marks_Reason) Reset() {
+	*x = Marks_Reason{}
+	mi := &file_state_job_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Marks_Reason) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Marks_Reason) ProtoMessage() {}
+
+func (x *Marks_Reason) ProtoReflect() protoreflect.Message {
+	mi := &file_state_job_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Marks_Reason.ProtoReflect.Descriptor instead.
+func (*Marks_Reason) Descriptor() ([]byte, []int) {
+	return file_state_job_proto_rawDescGZIP(), []int{7, 1}
+}
+
+func (x *Marks_Reason) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
+func (x *Marks_Reason) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 // Window counts the attempts of one interval.
 type Attempts_Window struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1616,7 +2010,7 @@ type Attempts_Window struct {
 
 func (x *Attempts_Window) Reset() {
 	*x = Attempts_Window{}
-	mi := &file_state_job_proto_msgTypes[13]
+	mi := &file_state_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1628,7 +2022,7 @@ func (x *Attempts_Window) String() string {
 func (*Attempts_Window) ProtoMessage() {}
 
 func (x *Attempts_Window) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[13]
+	mi := &file_state_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1641,7 +2035,7 @@ func (x *Attempts_Window) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempts_Window.ProtoReflect.Descriptor instead.
 func (*Attempts_Window) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{7, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *Attempts_Window) GetUsed() int32 {
@@ -1672,7 +2066,7 @@ type Choice_Term struct {
 
 func (x *Choice_Term) Reset() {
 	*x = Choice_Term{}
-	mi := &file_state_job_proto_msgTypes[14]
+	mi := &file_state_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1684,7 +2078,7 @@ func (x *Choice_Term) String() string {
 func (*Choice_Term) ProtoMessage() {}
 
 func (x *Choice_Term) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[14]
+	mi := &file_state_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1697,7 +2091,7 @@ func (x *Choice_Term) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Choice_Term.ProtoReflect.Descriptor instead.
 func (*Choice_Term) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{11, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{13, 0}
 }
 
 func (x *Choice_Term) GetName() string {
@@ -1732,8 +2126,7 @@ var File_state_job_proto protoreflect.FileDescriptor
 
 const file_state_job_proto_rawDesc = "" +
 	"\n" +
-	"\x0fstate/job.proto\x12\x0eusher.state.v1\x1a\x10state/spec.proto\"\xe9\n" +
-	"\n" +
+	"\x0fstate/job.proto\x12\x0eusher.state.v1\x1a\x10state/spec.proto\"\x86\v\n" +
 	"\x03Job\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1b\n" +
@@ -1776,7 +2169,8 @@ const file_state_job_proto_rawDesc = "" +
 	"\x11first_submit_time\x18  \x01(\x03R\x0ffirstSubmitTime\x12&\n" +
 	"\x0fplaced_limit_ms\x18! \x01(\x03R\rplacedLimitMs\x12+\n" +
 	"\x05usage\x18\" \x01(\v2\x15.usher.state.v1.UsageR\x05usage\x12\x12\n" +
-	"\x04work\x18# \x01(\x06R\x04work\"]\n" +
+	"\x04work\x18# \x01(\x06R\x04work\x12\x1b\n" +
+	"\tbegins_at\x182 \x01(\x03R\bbeginsAt\"]\n" +
 	"\aOutcome\x12\x0e\n" +
 	"\n" +
 	"UNFINISHED\x10\x00\x12\r\n" +
@@ -1798,11 +2192,28 @@ const file_state_job_proto_rawDesc = "" +
 	"\x05admin\x18\x04 \x01(\bR\x05admin\"V\n" +
 	"\x06Ending\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\tR\x05jobId\x125\n" +
-	"\aoutcome\x18\x02 \x01(\x0e2\x1b.usher.state.v1.Job.OutcomeR\aoutcome\"{\n" +
+	"\aoutcome\x18\x02 \x01(\x0e2\x1b.usher.state.v1.Job.OutcomeR\aoutcome\"\x91\x01\n" +
 	"\bDispatch\x12(\n" +
 	"\x04meta\x18\x01 \x03(\v2\x14.usher.state.v1.PairR\x04meta\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12+\n" +
-	"\x11idempotency_token\x18\x03 \x01(\tR\x10idempotencyToken\"\x82\x02\n" +
+	"\x11idempotency_token\x18\x03 \x01(\tR\x10idempotencyToken\x12\x14\n" +
+	"\x05batch\x182 \x01(\tR\x05batch\"\xb5\x02\n" +
+	"\n" +
+	"ChildBatch\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1b\n" +
+	"\tparent_id\x18\x03 \x01(\tR\bparentId\x12+\n" +
+	"\x05owner\x18\x04 \x01(\v2\x15.usher.state.v1.OwnerR\x05owner\x12\x1a\n" +
+	"\bsequence\x18\x05 \x01(\x04R\bsequence\x12\x14\n" +
+	"\x05total\x18\x06 \x01(\x05R\x05total\x12\x1e\n" +
+	"\n" +
+	"unfinished\x18\a \x01(\x05R\n" +
+	"unfinished\x12\"\n" +
+	"\funsuccessful\x18\b \x01(\x05R\funsuccessful\x12\x18\n" +
+	"\amembers\x18\t \x01(\x05R\amembers\x12\x1f\n" +
+	"\vfinished_at\x18\n" +
+	" \x01(\x03R\n" +
+	"finishedAt\"\x9e\x03\n" +
 	"\bProgress\x12\x12\n" +
 	"\x04next\x18\x01 \x01(\x05R\x04next\x12/\n" +
 	"\aretries\x18\x02 \x03(\v2\x15.usher.state.v1.RetryR\aretries\x12\x1a\n" +
@@ -1811,7 +2222,26 @@ const file_state_job_proto_rawDesc = "" +
 	"\tsucceeded\x18\x05 \x01(\x05R\tsucceeded\x12\x16\n" +
 	"\x06failed\x18\x06 \x01(\x05R\x06failed\x12\x12\n" +
 	"\x04lost\x18\a \x01(\x05R\x04lost\x121\n" +
-	"\afailure\x18\b \x01(\v2\x17.usher.state.v1.FailureR\afailure\"\xb7\x01\n" +
+	"\x04gate\x183 \x01(\x0e2\x1d.usher.state.v1.Progress.GateR\x04gate\x121\n" +
+	"\afailure\x18\b \x01(\v2\x17.usher.state.v1.FailureR\afailure\x12+\n" +
+	"\x05marks\x182 \x01(\v2\x15.usher.state.v1.MarksR\x05marks\":\n" +
+	"\x04Gate\x12\b\n" +
+	"\x04OPEN\x10\x00\x12\x0e\n" +
+	"\n" +
+	"NOT_NEEDED\x10\x01\x12\v\n" +
+	"\aSKIPPED\x10\x02\x12\v\n" +
+	"\aWAITING\x10\x03\"\xa4\x02\n" +
+	"\x05Marks\x120\n" +
+	"\x05pages\x18\x01 \x03(\v2\x1a.usher.state.v1.Marks.PageR\x05pages\x126\n" +
+	"\areasons\x18\x02 \x03(\v2\x1c.usher.state.v1.Marks.ReasonR\areasons\x12\x14\n" +
+	"\x05again\x18\x03 \x01(\x05R\x05again\x12\x14\n" +
+	"\x05ahead\x18\x04 \x01(\x05R\x05ahead\x1a2\n" +
+	"\x04Page\x12\x14\n" +
+	"\x05first\x18\x01 \x01(\x05R\x05first\x12\x14\n" +
+	"\x05marks\x18\x02 \x01(\fR\x05marks\x1aQ\n" +
+	"\x06Reason\x121\n" +
+	"\afailure\x18\x01 \x01(\v2\x17.usher.state.v1.FailureR\afailure\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x05R\x05count\"\xb7\x01\n" +
 	"\x05Retry\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x05R\x05index\x12\x19\n" +
 	"\bready_at\x18\x02 \x01(\x03R\areadyAt\x124\n" +
@@ -1828,12 +2258,13 @@ const file_state_job_proto_rawDesc = "" +
 	"\x06Window\x12\x12\n" +
 	"\x04used\x18\x01 \x01(\x05R\x04used\x12\x1d\n" +
 	"\n" +
-	"elapsed_ms\x18\x02 \x01(\x03R\telapsedMs\"\x8d\x01\n" +
+	"elapsed_ms\x18\x02 \x01(\x03R\telapsedMs\"\xa1\x01\n" +
 	"\aFailure\x125\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x1b.usher.state.v1.Job.OutcomeR\aoutcome\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x14\n" +
-	"\x05group\x18\x04 \x01(\tR\x05group\"\xbf\x01\n" +
+	"\x05group\x18\x04 \x01(\tR\x05group\x12\x12\n" +
+	"\x04held\x182 \x01(\bR\x04held\"\xbf\x01\n" +
 	"\bChildren\x12\x18\n" +
 	"\apending\x18\x01 \x01(\x03R\apending\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\x03R\arunning\x12\x12\n" +
@@ -1919,67 +2350,78 @@ func file_state_job_proto_rawDescGZIP() []byte {
 	return file_state_job_proto_rawDescData
 }
 
-var file_state_job_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_state_job_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_state_job_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_state_job_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_state_job_proto_goTypes = []any{
 	(Job_Outcome)(0),        // 0: usher.state.v1.Job.Outcome
-	(Evaluation_Trigger)(0), // 1: usher.state.v1.Evaluation.Trigger
-	(Choice_Route)(0),       // 2: usher.state.v1.Choice.Route
-	(*Job)(nil),             // 3: usher.state.v1.Job
-	(*Usage)(nil),           // 4: usher.state.v1.Usage
-	(*Owner)(nil),           // 5: usher.state.v1.Owner
-	(*Ending)(nil),          // 6: usher.state.v1.Ending
-	(*Dispatch)(nil),        // 7: usher.state.v1.Dispatch
-	(*Progress)(nil),        // 8: usher.state.v1.Progress
-	(*Retry)(nil),           // 9: usher.state.v1.Retry
-	(*Attempts)(nil),        // 10: usher.state.v1.Attempts
-	(*Failure)(nil),         // 11: usher.state.v1.Failure
-	(*Children)(nil),        // 12: usher.state.v1.Children
-	(*Evaluation)(nil),      // 13: usher.state.v1.Evaluation
-	(*Choice)(nil),          // 14: usher.state.v1.Choice
-	(*Record)(nil),          // 15: usher.state.v1.Record
-	(*Attempts_Window)(nil), // 16: usher.state.v1.Attempts.Window
-	(*Choice_Term)(nil),     // 17: usher.state.v1.Choice.Term
-	(*Spec)(nil),            // 18: usher.state.v1.Spec
-	(*Dependency)(nil),      // 19: usher.state.v1.Dependency
-	(*Pair)(nil),            // 20: usher.state.v1.Pair
-	(*Amount)(nil),          // 21: usher.state.v1.Amount
+	(Progress_Gate)(0),      // 1: usher.state.v1.Progress.Gate
+	(Evaluation_Trigger)(0), // 2: usher.state.v1.Evaluation.Trigger
+	(Choice_Route)(0),       // 3: usher.state.v1.Choice.Route
+	(*Job)(nil),             // 4: usher.state.v1.Job
+	(*Usage)(nil),           // 5: usher.state.v1.Usage
+	(*Owner)(nil),           // 6: usher.state.v1.Owner
+	(*Ending)(nil),          // 7: usher.state.v1.Ending
+	(*Dispatch)(nil),        // 8: usher.state.v1.Dispatch
+	(*ChildBatch)(nil),      // 9: usher.state.v1.ChildBatch
+	(*Progress)(nil),        // 10: usher.state.v1.Progress
+	(*Marks)(nil),           // 11: usher.state.v1.Marks
+	(*Retry)(nil),           // 12: usher.state.v1.Retry
+	(*Attempts)(nil),        // 13: usher.state.v1.Attempts
+	(*Failure)(nil),         // 14: usher.state.v1.Failure
+	(*Children)(nil),        // 15: usher.state.v1.Children
+	(*Evaluation)(nil),      // 16: usher.state.v1.Evaluation
+	(*Choice)(nil),          // 17: usher.state.v1.Choice
+	(*Record)(nil),          // 18: usher.state.v1.Record
+	(*Marks_Page)(nil),      // 19: usher.state.v1.Marks.Page
+	(*Marks_Reason)(nil),    // 20: usher.state.v1.Marks.Reason
+	(*Attempts_Window)(nil), // 21: usher.state.v1.Attempts.Window
+	(*Choice_Term)(nil),     // 22: usher.state.v1.Choice.Term
+	(*Spec)(nil),            // 23: usher.state.v1.Spec
+	(*Dependency)(nil),      // 24: usher.state.v1.Dependency
+	(*Pair)(nil),            // 25: usher.state.v1.Pair
+	(*Amount)(nil),          // 26: usher.state.v1.Amount
 }
 var file_state_job_proto_depIdxs = []int32{
-	18, // 0: usher.state.v1.Job.spec:type_name -> usher.state.v1.Spec
-	5,  // 1: usher.state.v1.Job.owner:type_name -> usher.state.v1.Owner
-	7,  // 2: usher.state.v1.Job.dispatch:type_name -> usher.state.v1.Dispatch
+	23, // 0: usher.state.v1.Job.spec:type_name -> usher.state.v1.Spec
+	6,  // 1: usher.state.v1.Job.owner:type_name -> usher.state.v1.Owner
+	8,  // 2: usher.state.v1.Job.dispatch:type_name -> usher.state.v1.Dispatch
 	0,  // 3: usher.state.v1.Job.outcome:type_name -> usher.state.v1.Job.Outcome
-	19, // 4: usher.state.v1.Job.awaiting:type_name -> usher.state.v1.Dependency
-	8,  // 5: usher.state.v1.Job.progress:type_name -> usher.state.v1.Progress
-	9,  // 6: usher.state.v1.Job.regroup:type_name -> usher.state.v1.Retry
-	13, // 7: usher.state.v1.Job.evaluation:type_name -> usher.state.v1.Evaluation
-	14, // 8: usher.state.v1.Job.choice:type_name -> usher.state.v1.Choice
-	11, // 9: usher.state.v1.Job.failure:type_name -> usher.state.v1.Failure
-	12, // 10: usher.state.v1.Job.children:type_name -> usher.state.v1.Children
-	4,  // 11: usher.state.v1.Job.usage:type_name -> usher.state.v1.Usage
+	24, // 4: usher.state.v1.Job.awaiting:type_name -> usher.state.v1.Dependency
+	10, // 5: usher.state.v1.Job.progress:type_name -> usher.state.v1.Progress
+	12, // 6: usher.state.v1.Job.regroup:type_name -> usher.state.v1.Retry
+	16, // 7: usher.state.v1.Job.evaluation:type_name -> usher.state.v1.Evaluation
+	17, // 8: usher.state.v1.Job.choice:type_name -> usher.state.v1.Choice
+	14, // 9: usher.state.v1.Job.failure:type_name -> usher.state.v1.Failure
+	15, // 10: usher.state.v1.Job.children:type_name -> usher.state.v1.Children
+	5,  // 11: usher.state.v1.Job.usage:type_name -> usher.state.v1.Usage
 	0,  // 12: usher.state.v1.Ending.outcome:type_name -> usher.state.v1.Job.Outcome
-	20, // 13: usher.state.v1.Dispatch.meta:type_name -> usher.state.v1.Pair
-	9,  // 14: usher.state.v1.Progress.retries:type_name -> usher.state.v1.Retry
-	11, // 15: usher.state.v1.Progress.failure:type_name -> usher.state.v1.Failure
-	10, // 16: usher.state.v1.Retry.attempts:type_name -> usher.state.v1.Attempts
-	16, // 17: usher.state.v1.Attempts.restarts:type_name -> usher.state.v1.Attempts.Window
-	16, // 18: usher.state.v1.Attempts.reschedules:type_name -> usher.state.v1.Attempts.Window
-	0,  // 19: usher.state.v1.Failure.outcome:type_name -> usher.state.v1.Job.Outcome
-	6,  // 20: usher.state.v1.Children.endings:type_name -> usher.state.v1.Ending
-	1,  // 21: usher.state.v1.Evaluation.trigger:type_name -> usher.state.v1.Evaluation.Trigger
-	2,  // 22: usher.state.v1.Choice.route:type_name -> usher.state.v1.Choice.Route
-	17, // 23: usher.state.v1.Choice.terms:type_name -> usher.state.v1.Choice.Term
-	0,  // 24: usher.state.v1.Record.outcome:type_name -> usher.state.v1.Job.Outcome
-	11, // 25: usher.state.v1.Record.failure:type_name -> usher.state.v1.Failure
-	14, // 26: usher.state.v1.Record.choice:type_name -> usher.state.v1.Choice
-	4,  // 27: usher.state.v1.Record.usage:type_name -> usher.state.v1.Usage
-	21, // 28: usher.state.v1.Record.named:type_name -> usher.state.v1.Amount
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	25, // 13: usher.state.v1.Dispatch.meta:type_name -> usher.state.v1.Pair
+	6,  // 14: usher.state.v1.ChildBatch.owner:type_name -> usher.state.v1.Owner
+	12, // 15: usher.state.v1.Progress.retries:type_name -> usher.state.v1.Retry
+	1,  // 16: usher.state.v1.Progress.gate:type_name -> usher.state.v1.Progress.Gate
+	14, // 17: usher.state.v1.Progress.failure:type_name -> usher.state.v1.Failure
+	11, // 18: usher.state.v1.Progress.marks:type_name -> usher.state.v1.Marks
+	19, // 19: usher.state.v1.Marks.pages:type_name -> usher.state.v1.Marks.Page
+	20, // 20: usher.state.v1.Marks.reasons:type_name -> usher.state.v1.Marks.Reason
+	13, // 21: usher.state.v1.Retry.attempts:type_name -> usher.state.v1.Attempts
+	21, // 22: usher.state.v1.Attempts.restarts:type_name -> usher.state.v1.Attempts.Window
+	21, // 23: usher.state.v1.Attempts.reschedules:type_name -> usher.state.v1.Attempts.Window
+	0,  // 24: usher.state.v1.Failure.outcome:type_name -> usher.state.v1.Job.Outcome
+	7,  // 25: usher.state.v1.Children.endings:type_name -> usher.state.v1.Ending
+	2,  // 26: usher.state.v1.Evaluation.trigger:type_name -> usher.state.v1.Evaluation.Trigger
+	3,  // 27: usher.state.v1.Choice.route:type_name -> usher.state.v1.Choice.Route
+	22, // 28: usher.state.v1.Choice.terms:type_name -> usher.state.v1.Choice.Term
+	0,  // 29: usher.state.v1.Record.outcome:type_name -> usher.state.v1.Job.Outcome
+	14, // 30: usher.state.v1.Record.failure:type_name -> usher.state.v1.Failure
+	17, // 31: usher.state.v1.Record.choice:type_name -> usher.state.v1.Choice
+	5,  // 32: usher.state.v1.Record.usage:type_name -> usher.state.v1.Usage
+	26, // 33: usher.state.v1.Record.named:type_name -> usher.state.v1.Amount
+	14, // 34: usher.state.v1.Marks.Reason.failure:type_name -> usher.state.v1.Failure
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_state_job_proto_init() }
@@ -1993,8 +2435,8 @@ func file_state_job_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_job_proto_rawDesc), len(file_state_job_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   15,
+			NumEnums:      4,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

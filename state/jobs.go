@@ -17,6 +17,8 @@ const (
 	byParenthood = "parents"
 	// byPrerequisite holds parents by the jobs that their children are to wait for.
 	byPrerequisite = "prerequisites"
+	// bySkip holds skipped jobs by those that they were to follow, whose retry may revive them.
+	bySkip = "skipped"
 )
 
 var jobs = table[Job]{
@@ -35,16 +37,26 @@ var jobs = table[Job]{
 			}
 			return one(key(j.Namespace, j.Id))
 		},
-		byPrerequisite: func(j *Job) (keys [][]byte) {
+		byPrerequisite: func(j *Job) [][]byte {
 			if !j.IsParent() || j.Finished() {
 				return nil
 			}
-			for _, dependency := range j.Spec.Dependencies {
-				keys = append(keys, key(j.Namespace, dependency.JobId, j.Id))
+			return j.dependencyKeys()
+		},
+		bySkip: func(j *Job) [][]byte {
+			if j.Outcome != Job_SKIPPED || j.Stopped {
+				return nil
 			}
-			return keys
+			return j.dependencyKeys()
 		},
 	},
+}
+
+func (j *Job) dependencyKeys() (keys [][]byte) {
+	for _, dependency := range j.Spec.Dependencies {
+		keys = append(keys, key(j.Namespace, dependency.JobId, j.Id))
+	}
+	return keys
 }
 
 // Job returns a job, or nil.
@@ -136,9 +148,11 @@ func (tx *transaction) writeJob(before, after *Job, ended []*Job) []*Job {
 		jobs.remove(tx.txn, before)
 	} else {
 		after.ModifyIndex = tx.header.Index
-		if !after.Finished() && after.over() {
+		if tx.openStages(before, after); !after.Finished() && after.over() {
+			tx.rememberHold(after)
 			after.finish(tx.now())
 			tx.record(after)
+			tx.notifyOfEnd(after)
 			ended = append(ended, after)
 		}
 		jobs.put(tx.txn, after)
@@ -150,7 +164,7 @@ func (tx *transaction) writeJob(before, after *Job, ended []*Job) []*Job {
 	tx.dependents.note(before, after)
 	tx.countInTenant(before, after)
 	tx.countInParent(before, after)
-	return ended
+	return tx.countInBatch(before, after, ended)
 }
 
 func (tx *transaction) countInTenant(before, after *Job) {

@@ -20,13 +20,18 @@ func (j *Job) NextGroup(now int64) (group int, readyAt int64) {
 		if j.Spec.Gang && j.Live > 0 {
 			return i, Never // What is left of the last try must end first.
 		}
-		if progress.Next == j.Spec.Groups[i].Count {
+		if progress.Next == j.Spec.Groups[i].Count && progress.Marks.GetAgain() == 0 {
 			at = progress.Retries[0].ReadyAt
+		}
+		if j.Throttled(i) {
+			at = Never
+		} else if j.BeginsAt > now {
+			at = max(at, j.BeginsAt)
 		}
 		if at <= now {
 			return i, at
 		}
-		if at < readyAt {
+		if at < readyAt || group < 0 {
 			group, readyAt = i, at
 		}
 	}
@@ -47,6 +52,8 @@ func (j *Job) NextAllocation(group int, now int64) *Allocation {
 	if len(progress.Retries) > 0 && progress.Retries[0].ReadyAt <= now {
 		retry := progress.Retries[0]
 		next.Index, next.Attempts, next.PreviousAllocation = retry.Index, retry.Attempts, retry.PreviousAllocation
+	} else if progress.Marks.GetAgain() > 0 {
+		next.Index = progress.Marks.firstRetried()
 	} else if progress.Next < spec.Count {
 		next.Index, next.Attempts = progress.Next, j.Regroup.GetAttempts()
 	} else {
@@ -61,7 +68,7 @@ func (j *Job) NextAllocation(group int, now int64) *Allocation {
 // it, and the FSM checks and applies plans with it, so the two cannot differ.
 func (j *Job) Placed(allocation *Allocation, now int64) *Job {
 	group := j.Spec.GroupIndex(allocation.Group)
-	if group < 0 || !j.Eligible() || allocation.JobSerial != j.Serial || allocation.JobVersion != j.Version {
+	if group < 0 || !j.Eligible() || j.Progress[group].Gate != Progress_OPEN || allocation.JobSerial != j.Serial || allocation.JobVersion != j.Version {
 		return nil
 	}
 	after := j.edit(now)
@@ -76,8 +83,11 @@ func (j *Job) Placed(allocation *Allocation, now int64) *Job {
 		progress.Retries = progress.Retries[1:]
 	case retry > 0:
 		progress.Retries = slices.Delete(slices.Clone(progress.Retries), retry, retry+1)
+	case progress.Marks.IsRetried(allocation.Index) && sameTry(nil):
+		progress.unmark(allocation.Index)
 	case allocation.Index == progress.Next && progress.Next < j.Spec.Groups[group].Count && sameTry(j.Regroup.GetAttempts()):
 		progress.Next++
+		progress.skipMarked()
 	default:
 		return nil
 	}

@@ -26,6 +26,9 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 	if err := checkKind(before, request.Spec); err != nil {
 		return nil, err
 	}
+	if tx.ChildBatch(request.Namespace, request.Id) != nil {
+		return nil, Refuse(ErrConflict, message.BatchTaken, request.Id)
+	}
 
 	job := tx.newJob(request.Namespace, request.Id, "", request.Spec)
 	job.Owner = tx.caller.OwnerOfUpdate(before)
@@ -122,6 +125,10 @@ func (tx *transaction) newJob(namespace, id, parent string, spec *Spec) *Job {
 		job.Children = &Children{LaunchTime: tx.wall}
 		return job
 	}
+	if spec.BeginTime > tx.wall {
+		job.BeginsAt = tx.now() + (spec.BeginTime-tx.wall+1e6-1)/1e6
+		job.WaitedAt = job.BeginsAt // It earns no age until then.
+	}
 	for range spec.Groups {
 		job.Progress = append(job.Progress, untouched)
 	}
@@ -209,7 +216,8 @@ func (j *Job) succeed(before *Job, now int64) (unwanted func(*Allocation) bool) 
 
 func (p *Progress) cutTo(count int32) *Progress {
 	after := copyOf(p)
-	after.Next = min(p.Next, count)
+	after.cutMarks(count)
+	after.Next = min(after.Next, count)
 	after.Retries = slices.DeleteFunc(slices.Clone(p.Retries), func(r *Retry) bool { return r.Index >= count })
 	return after
 }

@@ -109,6 +109,10 @@ func (l *loader) add(frame *Frame) error {
 		tokens.put(l.txn, item.Token)
 	case *Frame_Job:
 		return l.addJob(item.Job, int(frame.SharedSpec))
+	case *Frame_ChildBatch:
+		childBatches.put(l.txn, item.ChildBatch)
+	case *Frame_Notification:
+		l.putNotification(item.Notification)
 	case *Frame_Allocation:
 		item.Allocation.Owner = l.interner.sharedOwner(item.Allocation.Owner)
 		allocations.put(l.txn, item.Allocation)

@@ -36,7 +36,7 @@ func (r *recent[K, V]) first(key K, value V) V {
 func (c *interner) share(job *Job) {
 	job.Namespace = c.names.first(job.Namespace, job.Namespace)
 	job.Owner = c.sharedOwner(job.Owner)
-	c.sharePairs(job.Dispatch.GetMeta())
+	c.shareDispatch(job.Dispatch)
 	if job.ParentId != "" { // Its spec is shared whole.
 		job.ParentId = c.names.first(job.ParentId, job.ParentId)
 		return
@@ -49,6 +49,12 @@ func (c *interner) share(job *Job) {
 	c.sharePairs(spec.Meta)
 	for i, group := range spec.Groups {
 		spec.Groups[i] = c.sharedGroup(group)
+	}
+}
+
+func (c *interner) shareDispatch(dispatch *Dispatch) {
+	if c.sharePairs(dispatch.GetMeta()); dispatch.GetBatch() != "" {
+		dispatch.Batch = c.names.first(dispatch.Batch, dispatch.Batch)
 	}
 }
 

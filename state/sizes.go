@@ -79,6 +79,15 @@ func (s *Spec) within(other *Spec) bool {
 	return size.Price(resource.Vector{}) <= bound.Price(resource.Vector{}) && bound.Others().Holds(size.Others())
 }
 
+// Format returns the oldest format whose servers follow all of the spec.
+func (s *Spec) Format() uint32 {
+	if s.AsksForMore() || s.BeginTime != 0 || s.Notify != nil || slices.ContainsFunc(s.Dependencies, (*Dependency).GetOnFailure) ||
+		slices.ContainsFunc(s.Groups, func(g *Group) bool { return g.Array != "" || g.Throttle != 0 || g.After != nil }) {
+		return FormatOfOwners
+	}
+	return 1
+}
+
 // AsksForMore reports whether the spec asks for anything but CPU in MHz and memory.
 func (s *Spec) AsksForMore() bool {
 	return slices.ContainsFunc(s.Groups, func(g *Group) bool { return g.Cores != 0 || g.Named != nil || g.Pooled != nil })

@@ -43,6 +43,12 @@ func (v *View) Save(to io.Writer) error {
 	for row := range jobs.all(v.txn) {
 		out.write(jobFrame(row, shared))
 	}
+	for row := range childBatches.all(v.txn) {
+		out.write(&Frame{Item: &Frame_ChildBatch{row}})
+	}
+	for row := range notifications.all(v.txn) {
+		out.write(&Frame{Item: &Frame_Notification{row}})
+	}
 	for row := range allocations.all(v.txn) {
 		out.write(&Frame{Item: &Frame_Allocation{row}})
 	}

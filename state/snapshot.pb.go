@@ -266,6 +266,8 @@ type Frame struct {
 	//	*Frame_Checkpoint
 	//	*Frame_Tenant
 	//	*Frame_Job
+	//	*Frame_ChildBatch
+	//	*Frame_Notification
 	//	*Frame_Allocation
 	//	*Frame_Evaluation
 	//	*Frame_Record
@@ -371,6 +373,24 @@ func (x *Frame) GetJob() *Job {
 	return nil
 }
 
+func (x *Frame) GetChildBatch() *ChildBatch {
+	if x != nil {
+		if x, ok := x.Item.(*Frame_ChildBatch); ok {
+			return x.ChildBatch
+		}
+	}
+	return nil
+}
+
+func (x *Frame) GetNotification() *Notification {
+	if x != nil {
+		if x, ok := x.Item.(*Frame_Notification); ok {
+			return x.Notification
+		}
+	}
+	return nil
+}
+
 func (x *Frame) GetAllocation() *Allocation {
 	if x != nil {
 		if x, ok := x.Item.(*Frame_Allocation); ok {
@@ -469,6 +489,14 @@ type Frame_Job struct {
 	Job *Job `protobuf:"bytes,6,opt,name=job,proto3,oneof"`
 }
 
+type Frame_ChildBatch struct {
+	ChildBatch *ChildBatch `protobuf:"bytes,50,opt,name=child_batch,json=childBatch,proto3,oneof"`
+}
+
+type Frame_Notification struct {
+	Notification *Notification `protobuf:"bytes,51,opt,name=notification,proto3,oneof"`
+}
+
 type Frame_Allocation struct {
 	Allocation *Allocation `protobuf:"bytes,7,opt,name=allocation,proto3,oneof"`
 }
@@ -511,6 +539,10 @@ func (*Frame_Tenant) isFrame_Item() {}
 
 func (*Frame_Job) isFrame_Item() {}
 
+func (*Frame_ChildBatch) isFrame_Item() {}
+
+func (*Frame_Notification) isFrame_Item() {}
+
 func (*Frame_Allocation) isFrame_Item() {}
 
 func (*Frame_Evaluation) isFrame_Item() {}
@@ -529,7 +561,7 @@ var File_state_snapshot_proto protoreflect.FileDescriptor
 
 const file_state_snapshot_proto_rawDesc = "" +
 	"\n" +
-	"\x14state/snapshot.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x13state/command.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x11state/token.proto\"\xcd\x03\n" +
+	"\x14state/snapshot.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x13state/command.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x18state/notification.proto\x1a\x11state/queue.proto\x1a\x11state/token.proto\"\xcd\x03\n" +
 	"\x06Header\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1d\n" +
 	"\n" +
@@ -555,7 +587,7 @@ const file_state_snapshot_proto_rawDesc = "" +
 	"\tissued_at\x18\x02 \x01(\x03R\bissuedAt\x12.\n" +
 	"\x06result\x18\x03 \x01(\v2\x16.usher.state.v1.ResultR\x06result\x121\n" +
 	"\arefusal\x18\x04 \x01(\x0e2\x17.usher.state.v1.RefusalR\arefusal\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\tR\amessage\"\xb6\x05\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"\xb9\x06\n" +
 	"\x05Frame\x120\n" +
 	"\x06header\x18\x01 \x01(\v2\x16.usher.state.v1.HeaderH\x00R\x06header\x129\n" +
 	"\tnamespace\x18\x02 \x01(\v2\x19.usher.state.v1.NamespaceH\x00R\tnamespace\x12-\n" +
@@ -564,7 +596,10 @@ const file_state_snapshot_proto_rawDesc = "" +
 	"checkpoint\x18\x04 \x01(\v2\x1a.usher.state.v1.CheckpointH\x00R\n" +
 	"checkpoint\x120\n" +
 	"\x06tenant\x18\x05 \x01(\v2\x16.usher.state.v1.TenantH\x00R\x06tenant\x12'\n" +
-	"\x03job\x18\x06 \x01(\v2\x13.usher.state.v1.JobH\x00R\x03job\x12<\n" +
+	"\x03job\x18\x06 \x01(\v2\x13.usher.state.v1.JobH\x00R\x03job\x12=\n" +
+	"\vchild_batch\x182 \x01(\v2\x1a.usher.state.v1.ChildBatchH\x00R\n" +
+	"childBatch\x12B\n" +
+	"\fnotification\x183 \x01(\v2\x1c.usher.state.v1.NotificationH\x00R\fnotification\x12<\n" +
 	"\n" +
 	"allocation\x18\a \x01(\v2\x1a.usher.state.v1.AllocationH\x00R\n" +
 	"allocation\x12<\n" +
@@ -595,20 +630,22 @@ func file_state_snapshot_proto_rawDescGZIP() []byte {
 
 var file_state_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_state_snapshot_proto_goTypes = []any{
-	(*Header)(nil),     // 0: usher.state.v1.Header
-	(*Receipt)(nil),    // 1: usher.state.v1.Receipt
-	(*Frame)(nil),      // 2: usher.state.v1.Frame
-	(*Result)(nil),     // 3: usher.state.v1.Result
-	(Refusal)(0),       // 4: usher.state.v1.Refusal
-	(*Namespace)(nil),  // 5: usher.state.v1.Namespace
-	(*Queue)(nil),      // 6: usher.state.v1.Queue
-	(*Checkpoint)(nil), // 7: usher.state.v1.Checkpoint
-	(*Tenant)(nil),     // 8: usher.state.v1.Tenant
-	(*Job)(nil),        // 9: usher.state.v1.Job
-	(*Allocation)(nil), // 10: usher.state.v1.Allocation
-	(*Evaluation)(nil), // 11: usher.state.v1.Evaluation
-	(*Token)(nil),      // 12: usher.state.v1.Token
-	(*RunTimes)(nil),   // 13: usher.state.v1.RunTimes
+	(*Header)(nil),       // 0: usher.state.v1.Header
+	(*Receipt)(nil),      // 1: usher.state.v1.Receipt
+	(*Frame)(nil),        // 2: usher.state.v1.Frame
+	(*Result)(nil),       // 3: usher.state.v1.Result
+	(Refusal)(0),         // 4: usher.state.v1.Refusal
+	(*Namespace)(nil),    // 5: usher.state.v1.Namespace
+	(*Queue)(nil),        // 6: usher.state.v1.Queue
+	(*Checkpoint)(nil),   // 7: usher.state.v1.Checkpoint
+	(*Tenant)(nil),       // 8: usher.state.v1.Tenant
+	(*Job)(nil),          // 9: usher.state.v1.Job
+	(*ChildBatch)(nil),   // 10: usher.state.v1.ChildBatch
+	(*Notification)(nil), // 11: usher.state.v1.Notification
+	(*Allocation)(nil),   // 12: usher.state.v1.Allocation
+	(*Evaluation)(nil),   // 13: usher.state.v1.Evaluation
+	(*Token)(nil),        // 14: usher.state.v1.Token
+	(*RunTimes)(nil),     // 15: usher.state.v1.RunTimes
 }
 var file_state_snapshot_proto_depIdxs = []int32{
 	3,  // 0: usher.state.v1.Receipt.result:type_name -> usher.state.v1.Result
@@ -619,16 +656,18 @@ var file_state_snapshot_proto_depIdxs = []int32{
 	7,  // 5: usher.state.v1.Frame.checkpoint:type_name -> usher.state.v1.Checkpoint
 	8,  // 6: usher.state.v1.Frame.tenant:type_name -> usher.state.v1.Tenant
 	9,  // 7: usher.state.v1.Frame.job:type_name -> usher.state.v1.Job
-	10, // 8: usher.state.v1.Frame.allocation:type_name -> usher.state.v1.Allocation
-	11, // 9: usher.state.v1.Frame.evaluation:type_name -> usher.state.v1.Evaluation
-	1,  // 10: usher.state.v1.Frame.receipt:type_name -> usher.state.v1.Receipt
-	12, // 11: usher.state.v1.Frame.token:type_name -> usher.state.v1.Token
-	13, // 12: usher.state.v1.Frame.run_times:type_name -> usher.state.v1.RunTimes
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	10, // 8: usher.state.v1.Frame.child_batch:type_name -> usher.state.v1.ChildBatch
+	11, // 9: usher.state.v1.Frame.notification:type_name -> usher.state.v1.Notification
+	12, // 10: usher.state.v1.Frame.allocation:type_name -> usher.state.v1.Allocation
+	13, // 11: usher.state.v1.Frame.evaluation:type_name -> usher.state.v1.Evaluation
+	1,  // 12: usher.state.v1.Frame.receipt:type_name -> usher.state.v1.Receipt
+	14, // 13: usher.state.v1.Frame.token:type_name -> usher.state.v1.Token
+	15, // 14: usher.state.v1.Frame.run_times:type_name -> usher.state.v1.RunTimes
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_state_snapshot_proto_init() }
@@ -640,6 +679,7 @@ func file_state_snapshot_proto_init() {
 	file_state_command_proto_init()
 	file_state_job_proto_init()
 	file_state_namespace_proto_init()
+	file_state_notification_proto_init()
 	file_state_queue_proto_init()
 	file_state_token_proto_init()
 	file_state_snapshot_proto_msgTypes[2].OneofWrappers = []any{
@@ -649,6 +689,8 @@ func file_state_snapshot_proto_init() {
 		(*Frame_Checkpoint)(nil),
 		(*Frame_Tenant)(nil),
 		(*Frame_Job)(nil),
+		(*Frame_ChildBatch)(nil),
+		(*Frame_Notification)(nil),
 		(*Frame_Allocation)(nil),
 		(*Frame_Evaluation)(nil),
 		(*Frame_Record)(nil),

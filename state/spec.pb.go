@@ -68,7 +68,7 @@ func (x RetryPolicy_Growth) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use RetryPolicy_Growth.Descriptor instead.
 func (RetryPolicy_Growth) EnumDescriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{6, 0}
+	return file_state_spec_proto_rawDescGZIP(), []int{8, 0}
 }
 
 // Payload says whether a dispatch brings one.
@@ -118,7 +118,7 @@ func (x Parameterized_Payload) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Parameterized_Payload.Descriptor instead.
 func (Parameterized_Payload) EnumDescriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{8, 0}
+	return file_state_spec_proto_rawDescGZIP(), []int{10, 0}
 }
 
 // Spec is a job as its author wrote it: the encoded jobspec, and the few facts
@@ -145,7 +145,10 @@ type Spec struct {
 	MaxRunning int32 `protobuf:"varint,11,opt,name=max_running,json=maxRunning,proto3" json:"max_running,omitempty"`
 	Priority   int32 `protobuf:"varint,4,opt,name=priority,proto3" json:"priority,omitempty"`
 	// Whether all allocations are placed together or not at all.
-	Gang          bool `protobuf:"varint,7,opt,name=gang,proto3" json:"gang,omitempty"`
+	Gang bool `protobuf:"varint,7,opt,name=gang,proto3" json:"gang,omitempty"`
+	// Nothing of it starts before this; 0 for at once.
+	BeginTime     int64   `protobuf:"varint,50,opt,name=begin_time,json=beginTime,proto3" json:"begin_time,omitempty"`
+	Notify        *Notify `protobuf:"bytes,51,opt,name=notify,proto3" json:"notify,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -264,6 +267,73 @@ func (x *Spec) GetGang() bool {
 	return false
 }
 
+func (x *Spec) GetBeginTime() int64 {
+	if x != nil {
+		return x.BeginTime
+	}
+	return 0
+}
+
+func (x *Spec) GetNotify() *Notify {
+	if x != nil {
+		return x.Notify
+	}
+	return nil
+}
+
+// Notify names the receiver to tell of a job's end.
+type Notify struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Receiver      string                 `protobuf:"bytes,1,opt,name=receiver,proto3" json:"receiver,omitempty"`
+	OnlyFailure   bool                   `protobuf:"varint,2,opt,name=only_failure,json=onlyFailure,proto3" json:"only_failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Notify) Reset() {
+	*x = Notify{}
+	mi := &file_state_spec_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Notify) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Notify) ProtoMessage() {}
+
+func (x *Notify) ProtoReflect() protoreflect.Message {
+	mi := &file_state_spec_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Notify.ProtoReflect.Descriptor instead.
+func (*Notify) Descriptor() ([]byte, []int) {
+	return file_state_spec_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Notify) GetReceiver() string {
+	if x != nil {
+		return x.Receiver
+	}
+	return ""
+}
+
+func (x *Notify) GetOnlyFailure() bool {
+	if x != nil {
+		return x.OnlyFailure
+	}
+	return false
+}
+
 // Pair is a key and its value. Stored messages hold no maps, whose encoding
 // has no fixed order and whose memory would dwarf a job's.
 type Pair struct {
@@ -276,7 +346,7 @@ type Pair struct {
 
 func (x *Pair) Reset() {
 	*x = Pair{}
-	mi := &file_state_spec_proto_msgTypes[1]
+	mi := &file_state_spec_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -288,7 +358,7 @@ func (x *Pair) String() string {
 func (*Pair) ProtoMessage() {}
 
 func (x *Pair) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[1]
+	mi := &file_state_spec_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -301,7 +371,7 @@ func (x *Pair) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pair.ProtoReflect.Descriptor instead.
 func (*Pair) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{1}
+	return file_state_spec_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Pair) GetKey() string {
@@ -341,14 +411,20 @@ type Group struct {
 	Cores   int64            `protobuf:"varint,12,opt,name=cores,proto3" json:"cores,omitempty"`
 	Devices []*DeviceRequest `protobuf:"bytes,13,rep,name=devices,proto3" json:"devices,omitempty"`
 	// What it takes from the queue's pools.
-	Pooled        []*Amount `protobuf:"bytes,14,rep,name=pooled,proto3" json:"pooled,omitempty"`
+	Pooled []*Amount `protobuf:"bytes,14,rep,name=pooled,proto3" json:"pooled,omitempty"`
+	// What users call its indexes, such as "1-100,200", if not 0, 1, 2 and so on. State never reads it.
+	Array string `protobuf:"bytes,50,opt,name=array,proto3" json:"array,omitempty"`
+	// The most of its allocations that may be live at once; 0 means any number.
+	Throttle int32 `protobuf:"varint,51,opt,name=throttle,proto3" json:"throttle,omitempty"`
+	// The groups that it follows, which makes it a stage of a pipeline. They form no cycle.
+	After         []*StageDependency `protobuf:"bytes,52,rep,name=after,proto3" json:"after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_state_spec_proto_msgTypes[2]
+	mi := &file_state_spec_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -360,7 +436,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[2]
+	mi := &file_state_spec_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -373,7 +449,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{2}
+	return file_state_spec_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Group) GetName() string {
@@ -467,6 +543,88 @@ func (x *Group) GetPooled() []*Amount {
 	return nil
 }
 
+func (x *Group) GetArray() string {
+	if x != nil {
+		return x.Array
+	}
+	return ""
+}
+
+func (x *Group) GetThrottle() int32 {
+	if x != nil {
+		return x.Throttle
+	}
+	return 0
+}
+
+func (x *Group) GetAfter() []*StageDependency {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+// StageDependency is a Dependency on a group of the same job, given by its place.
+type StageDependency struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Group         int32                  `protobuf:"varint,1,opt,name=group,proto3" json:"group,omitempty"`
+	AnyOutcome    bool                   `protobuf:"varint,2,opt,name=any_outcome,json=anyOutcome,proto3" json:"any_outcome,omitempty"`
+	OnFailure     bool                   `protobuf:"varint,3,opt,name=on_failure,json=onFailure,proto3" json:"on_failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StageDependency) Reset() {
+	*x = StageDependency{}
+	mi := &file_state_spec_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StageDependency) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StageDependency) ProtoMessage() {}
+
+func (x *StageDependency) ProtoReflect() protoreflect.Message {
+	mi := &file_state_spec_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StageDependency.ProtoReflect.Descriptor instead.
+func (*StageDependency) Descriptor() ([]byte, []int) {
+	return file_state_spec_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *StageDependency) GetGroup() int32 {
+	if x != nil {
+		return x.Group
+	}
+	return 0
+}
+
+func (x *StageDependency) GetAnyOutcome() bool {
+	if x != nil {
+		return x.AnyOutcome
+	}
+	return false
+}
+
+func (x *StageDependency) GetOnFailure() bool {
+	if x != nil {
+		return x.OnFailure
+	}
+	return false
+}
+
 // DeviceRequest is a task's device block. One model on the node must meet all of it.
 type DeviceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -481,7 +639,7 @@ type DeviceRequest struct {
 
 func (x *DeviceRequest) Reset() {
 	*x = DeviceRequest{}
-	mi := &file_state_spec_proto_msgTypes[3]
+	mi := &file_state_spec_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -493,7 +651,7 @@ func (x *DeviceRequest) String() string {
 func (*DeviceRequest) ProtoMessage() {}
 
 func (x *DeviceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[3]
+	mi := &file_state_spec_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -506,7 +664,7 @@ func (x *DeviceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceRequest.ProtoReflect.Descriptor instead.
 func (*DeviceRequest) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{3}
+	return file_state_spec_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *DeviceRequest) GetTask() string {
@@ -548,7 +706,7 @@ type Amount struct {
 
 func (x *Amount) Reset() {
 	*x = Amount{}
-	mi := &file_state_spec_proto_msgTypes[4]
+	mi := &file_state_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +718,7 @@ func (x *Amount) String() string {
 func (*Amount) ProtoMessage() {}
 
 func (x *Amount) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[4]
+	mi := &file_state_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +731,7 @@ func (x *Amount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Amount.ProtoReflect.Descriptor instead.
 func (*Amount) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{4}
+	return file_state_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Amount) GetName() string {
@@ -602,7 +760,7 @@ type Constraint struct {
 
 func (x *Constraint) Reset() {
 	*x = Constraint{}
-	mi := &file_state_spec_proto_msgTypes[5]
+	mi := &file_state_spec_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +772,7 @@ func (x *Constraint) String() string {
 func (*Constraint) ProtoMessage() {}
 
 func (x *Constraint) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[5]
+	mi := &file_state_spec_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +785,7 @@ func (x *Constraint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Constraint.ProtoReflect.Descriptor instead.
 func (*Constraint) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{5}
+	return file_state_spec_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Constraint) GetLeft() string {
@@ -669,7 +827,7 @@ type RetryPolicy struct {
 
 func (x *RetryPolicy) Reset() {
 	*x = RetryPolicy{}
-	mi := &file_state_spec_proto_msgTypes[6]
+	mi := &file_state_spec_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -681,7 +839,7 @@ func (x *RetryPolicy) String() string {
 func (*RetryPolicy) ProtoMessage() {}
 
 func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[6]
+	mi := &file_state_spec_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -694,7 +852,7 @@ func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryPolicy.ProtoReflect.Descriptor instead.
 func (*RetryPolicy) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{6}
+	return file_state_spec_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RetryPolicy) GetAttempts() int32 {
@@ -751,14 +909,16 @@ type Dependency struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	JobId string                 `protobuf:"bytes,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	// Whether any end will do. Otherwise the job must succeed.
-	AnyOutcome    bool `protobuf:"varint,2,opt,name=any_outcome,json=anyOutcome,proto3" json:"any_outcome,omitempty"`
+	AnyOutcome bool `protobuf:"varint,2,opt,name=any_outcome,json=anyOutcome,proto3" json:"any_outcome,omitempty"`
+	// Of the dependencies that have this, one must end without success, and then the rest do not count.
+	OnFailure     bool `protobuf:"varint,50,opt,name=on_failure,json=onFailure,proto3" json:"on_failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Dependency) Reset() {
 	*x = Dependency{}
-	mi := &file_state_spec_proto_msgTypes[7]
+	mi := &file_state_spec_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -770,7 +930,7 @@ func (x *Dependency) String() string {
 func (*Dependency) ProtoMessage() {}
 
 func (x *Dependency) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[7]
+	mi := &file_state_spec_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -783,7 +943,7 @@ func (x *Dependency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dependency.ProtoReflect.Descriptor instead.
 func (*Dependency) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{7}
+	return file_state_spec_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Dependency) GetJobId() string {
@@ -800,6 +960,13 @@ func (x *Dependency) GetAnyOutcome() bool {
 	return false
 }
 
+func (x *Dependency) GetOnFailure() bool {
+	if x != nil {
+		return x.OnFailure
+	}
+	return false
+}
+
 // Parameterized says what a dispatch must and may bring.
 type Parameterized struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -812,7 +979,7 @@ type Parameterized struct {
 
 func (x *Parameterized) Reset() {
 	*x = Parameterized{}
-	mi := &file_state_spec_proto_msgTypes[8]
+	mi := &file_state_spec_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +991,7 @@ func (x *Parameterized) String() string {
 func (*Parameterized) ProtoMessage() {}
 
 func (x *Parameterized) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[8]
+	mi := &file_state_spec_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +1004,7 @@ func (x *Parameterized) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parameterized.ProtoReflect.Descriptor instead.
 func (*Parameterized) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{8}
+	return file_state_spec_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Parameterized) GetPayload() Parameterized_Payload {
@@ -874,7 +1041,7 @@ type Periodic struct {
 
 func (x *Periodic) Reset() {
 	*x = Periodic{}
-	mi := &file_state_spec_proto_msgTypes[9]
+	mi := &file_state_spec_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -886,7 +1053,7 @@ func (x *Periodic) String() string {
 func (*Periodic) ProtoMessage() {}
 
 func (x *Periodic) ProtoReflect() protoreflect.Message {
-	mi := &file_state_spec_proto_msgTypes[9]
+	mi := &file_state_spec_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -899,7 +1066,7 @@ func (x *Periodic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Periodic.ProtoReflect.Descriptor instead.
 func (*Periodic) Descriptor() ([]byte, []int) {
-	return file_state_spec_proto_rawDescGZIP(), []int{9}
+	return file_state_spec_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Periodic) GetCrons() []string {
@@ -934,7 +1101,7 @@ var File_state_spec_proto protoreflect.FileDescriptor
 
 const file_state_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x10state/spec.proto\x12\x0eusher.state.v1\"\xc7\x03\n" +
+	"\x10state/spec.proto\x12\x0eusher.state.v1\"\x96\x04\n" +
 	"\x04Spec\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\fR\x06source\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -949,10 +1116,16 @@ const file_state_spec_proto_rawDesc = "" +
 	"\vmax_running\x18\v \x01(\x05R\n" +
 	"maxRunning\x12\x1a\n" +
 	"\bpriority\x18\x04 \x01(\x05R\bpriority\x12\x12\n" +
-	"\x04gang\x18\a \x01(\bR\x04gang\".\n" +
+	"\x04gang\x18\a \x01(\bR\x04gang\x12\x1d\n" +
+	"\n" +
+	"begin_time\x182 \x01(\x03R\tbeginTime\x12.\n" +
+	"\x06notify\x183 \x01(\v2\x16.usher.state.v1.NotifyR\x06notify\"G\n" +
+	"\x06Notify\x12\x1a\n" +
+	"\breceiver\x18\x01 \x01(\tR\breceiver\x12!\n" +
+	"\fonly_failure\x18\x02 \x01(\bR\vonlyFailure\".\n" +
 	"\x04Pair\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\x92\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xfb\x04\n" +
 	"\x05Group\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x17\n" +
@@ -968,8 +1141,17 @@ const file_state_spec_proto_rawDesc = "" +
 	"\x05named\x18\v \x03(\v2\x16.usher.state.v1.AmountR\x05named\x12\x14\n" +
 	"\x05cores\x18\f \x01(\x03R\x05cores\x127\n" +
 	"\adevices\x18\r \x03(\v2\x1d.usher.state.v1.DeviceRequestR\adevices\x12.\n" +
-	"\x06pooled\x18\x0e \x03(\v2\x16.usher.state.v1.AmountR\x06pooledJ\x04\b\n" +
-	"\x10\v\"\x8b\x01\n" +
+	"\x06pooled\x18\x0e \x03(\v2\x16.usher.state.v1.AmountR\x06pooled\x12\x14\n" +
+	"\x05array\x182 \x01(\tR\x05array\x12\x1a\n" +
+	"\bthrottle\x183 \x01(\x05R\bthrottle\x125\n" +
+	"\x05after\x184 \x03(\v2\x1f.usher.state.v1.StageDependencyR\x05afterJ\x04\b\n" +
+	"\x10\v\"g\n" +
+	"\x0fStageDependency\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\x05R\x05group\x12\x1f\n" +
+	"\vany_outcome\x18\x02 \x01(\bR\n" +
+	"anyOutcome\x12\x1d\n" +
+	"\n" +
+	"on_failure\x18\x03 \x01(\bR\tonFailure\"\x8b\x01\n" +
 	"\rDeviceRequest\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -996,12 +1178,14 @@ const file_state_spec_proto_rawDesc = "" +
 	"\x06Growth\x12\f\n" +
 	"\bCONSTANT\x10\x00\x12\x0f\n" +
 	"\vEXPONENTIAL\x10\x01\x12\r\n" +
-	"\tFIBONACCI\x10\x02\"D\n" +
+	"\tFIBONACCI\x10\x02\"c\n" +
 	"\n" +
 	"Dependency\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\tR\x05jobId\x12\x1f\n" +
 	"\vany_outcome\x18\x02 \x01(\bR\n" +
-	"anyOutcome\"\xd0\x01\n" +
+	"anyOutcome\x12\x1d\n" +
+	"\n" +
+	"on_failure\x182 \x01(\bR\tonFailure\"\xd0\x01\n" +
 	"\rParameterized\x12?\n" +
 	"\apayload\x18\x01 \x01(\x0e2%.usher.state.v1.Parameterized.PayloadR\apayload\x12#\n" +
 	"\rmeta_required\x18\x02 \x03(\tR\fmetaRequired\x12#\n" +
@@ -1029,41 +1213,45 @@ func file_state_spec_proto_rawDescGZIP() []byte {
 }
 
 var file_state_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_state_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_state_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_state_spec_proto_goTypes = []any{
 	(RetryPolicy_Growth)(0),    // 0: usher.state.v1.RetryPolicy.Growth
 	(Parameterized_Payload)(0), // 1: usher.state.v1.Parameterized.Payload
 	(*Spec)(nil),               // 2: usher.state.v1.Spec
-	(*Pair)(nil),               // 3: usher.state.v1.Pair
-	(*Group)(nil),              // 4: usher.state.v1.Group
-	(*DeviceRequest)(nil),      // 5: usher.state.v1.DeviceRequest
-	(*Amount)(nil),             // 6: usher.state.v1.Amount
-	(*Constraint)(nil),         // 7: usher.state.v1.Constraint
-	(*RetryPolicy)(nil),        // 8: usher.state.v1.RetryPolicy
-	(*Dependency)(nil),         // 9: usher.state.v1.Dependency
-	(*Parameterized)(nil),      // 10: usher.state.v1.Parameterized
-	(*Periodic)(nil),           // 11: usher.state.v1.Periodic
+	(*Notify)(nil),             // 3: usher.state.v1.Notify
+	(*Pair)(nil),               // 4: usher.state.v1.Pair
+	(*Group)(nil),              // 5: usher.state.v1.Group
+	(*StageDependency)(nil),    // 6: usher.state.v1.StageDependency
+	(*DeviceRequest)(nil),      // 7: usher.state.v1.DeviceRequest
+	(*Amount)(nil),             // 8: usher.state.v1.Amount
+	(*Constraint)(nil),         // 9: usher.state.v1.Constraint
+	(*RetryPolicy)(nil),        // 10: usher.state.v1.RetryPolicy
+	(*Dependency)(nil),         // 11: usher.state.v1.Dependency
+	(*Parameterized)(nil),      // 12: usher.state.v1.Parameterized
+	(*Periodic)(nil),           // 13: usher.state.v1.Periodic
 }
 var file_state_spec_proto_depIdxs = []int32{
-	3,  // 0: usher.state.v1.Spec.meta:type_name -> usher.state.v1.Pair
-	4,  // 1: usher.state.v1.Spec.groups:type_name -> usher.state.v1.Group
-	9,  // 2: usher.state.v1.Spec.dependencies:type_name -> usher.state.v1.Dependency
-	10, // 3: usher.state.v1.Spec.parameterized:type_name -> usher.state.v1.Parameterized
-	11, // 4: usher.state.v1.Spec.periodic:type_name -> usher.state.v1.Periodic
-	7,  // 5: usher.state.v1.Group.constraints:type_name -> usher.state.v1.Constraint
-	8,  // 6: usher.state.v1.Group.restart:type_name -> usher.state.v1.RetryPolicy
-	8,  // 7: usher.state.v1.Group.reschedule:type_name -> usher.state.v1.RetryPolicy
-	6,  // 8: usher.state.v1.Group.named:type_name -> usher.state.v1.Amount
-	5,  // 9: usher.state.v1.Group.devices:type_name -> usher.state.v1.DeviceRequest
-	6,  // 10: usher.state.v1.Group.pooled:type_name -> usher.state.v1.Amount
-	7,  // 11: usher.state.v1.DeviceRequest.constraints:type_name -> usher.state.v1.Constraint
-	0,  // 12: usher.state.v1.RetryPolicy.growth:type_name -> usher.state.v1.RetryPolicy.Growth
-	1,  // 13: usher.state.v1.Parameterized.payload:type_name -> usher.state.v1.Parameterized.Payload
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	4,  // 0: usher.state.v1.Spec.meta:type_name -> usher.state.v1.Pair
+	5,  // 1: usher.state.v1.Spec.groups:type_name -> usher.state.v1.Group
+	11, // 2: usher.state.v1.Spec.dependencies:type_name -> usher.state.v1.Dependency
+	12, // 3: usher.state.v1.Spec.parameterized:type_name -> usher.state.v1.Parameterized
+	13, // 4: usher.state.v1.Spec.periodic:type_name -> usher.state.v1.Periodic
+	3,  // 5: usher.state.v1.Spec.notify:type_name -> usher.state.v1.Notify
+	9,  // 6: usher.state.v1.Group.constraints:type_name -> usher.state.v1.Constraint
+	10, // 7: usher.state.v1.Group.restart:type_name -> usher.state.v1.RetryPolicy
+	10, // 8: usher.state.v1.Group.reschedule:type_name -> usher.state.v1.RetryPolicy
+	8,  // 9: usher.state.v1.Group.named:type_name -> usher.state.v1.Amount
+	7,  // 10: usher.state.v1.Group.devices:type_name -> usher.state.v1.DeviceRequest
+	8,  // 11: usher.state.v1.Group.pooled:type_name -> usher.state.v1.Amount
+	6,  // 12: usher.state.v1.Group.after:type_name -> usher.state.v1.StageDependency
+	9,  // 13: usher.state.v1.DeviceRequest.constraints:type_name -> usher.state.v1.Constraint
+	0,  // 14: usher.state.v1.RetryPolicy.growth:type_name -> usher.state.v1.RetryPolicy.Growth
+	1,  // 15: usher.state.v1.Parameterized.payload:type_name -> usher.state.v1.Parameterized.Payload
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_state_spec_proto_init() }
@@ -1077,7 +1265,7 @@ func file_state_spec_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_spec_proto_rawDesc), len(file_state_spec_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -24,14 +24,18 @@ type Store struct {
 	subscribers map[*func(*Changes)]struct{}
 }
 
-// lookups are derived from the jobs. Only commands use them, so they are changed in place.
+// lookups are derived from the tables. Only commands use them, so they are changed in place.
 type lookups struct {
 	idempotency idempotency
 	dependents  dependents
 	specUsers   specUsers
+	// unacknowledged counts the notifications of each receiver.
+	unacknowledged map[string]int32
 }
 
-func newLookups() *lookups { return &lookups{specUsers: specUsers{}} }
+func newLookups() *lookups {
+	return &lookups{specUsers: specUsers{}, unacknowledged: map[string]int32{}}
+}
 
 // View is the state at one instant. It never changes and costs nothing to hold.
 type View struct {
@@ -64,6 +68,8 @@ type Changes struct {
 	RunTimes    []Change[RunTimes]
 	Jobs        []Change[Job]
 	Allocations []Change[Allocation]
+	// Notified says that a notification was queued.
+	Notified bool
 	// Restored says that a snapshot replaced everything. No rows are listed.
 	Restored bool
 }
@@ -83,6 +89,7 @@ func newEmptyStore() *Store {
 	for _, table := range []*memdb.TableSchema{
 		namespaces.schema(), queues.schema(), checkpoints.schema(), tenants.schema(), runTimes.schema(),
 		jobs.schema(), allocations.schema(), evaluations.schema(), tokens.schema(),
+		childBatches.schema(), notifications.schema(),
 	} {
 		schema.Tables[table.Name] = table
 	}

@@ -62,6 +62,7 @@ func (tx *transaction) update(before *Allocation, update *UpdateAllocations_Upda
 		if after.StopReason == "" && after.State() != Allocation_SUCCEEDED {
 			tx.setBack(edited, progress, after, update.Retry)
 		}
+		tx.markEnd(edited, progress, after, update.Retry)
 	}
 	tx.putJob(job, edited)
 }

@@ -109,7 +109,7 @@ func readFollowers(r *request) (any, error) {
 			return nil, err
 		}
 		for _, dependency := range other.Awaiting {
-			if !dependency.AnyOutcome {
+			if !dependency.AnyOutcome && !dependency.OnFailure {
 				followers[dependency.JobId] = append(followers[dependency.JobId], other)
 			}
 		}

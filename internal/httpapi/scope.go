@@ -95,6 +95,8 @@ var causeInWords = map[broker.Cause]string{
 	scheduler.JobsAhead: "other jobs are ahead",
 	broker.Held:         "held",
 	broker.Dependency:   "waits for other jobs to end",
+	broker.Throttle:     "as many of its tasks run as it allows",
+	broker.Begin:        "waits for its time to begin",
 	broker.BackOff:      "waits to be tried again",
 	broker.TenantLimit:  "its tenant is at a limit",
 	broker.ParentLimit:  "its parent is at a limit",

@@ -166,9 +166,11 @@ func (c *checker) job() {
 		total += min(*c.g.Count, MaxCount)
 		c.group()
 	}
+	c.pipeline()
 	c.g = nil
 	if gang, _ := parseBool(cmp.Or(j.Meta[MetaGang], "false")); gang {
 		c.need(j, "meta."+MetaGang, needsGangs, "")
+		c.refuse(j, "meta."+MetaGang, slices.ContainsFunc(j.TaskGroups, c.startsInTurn), "a gang starts all at once, so it can have neither stages nor "+MetaThrottle)
 		if total > maxGang {
 			c.failf(j, "meta."+MetaGang, "a gang has at most %d allocations, not %d", maxGang, total)
 		}
@@ -187,12 +189,14 @@ func (c *checker) meta(owner any, meta map[string]string, at level) {
 // parent checks what makes a job a parent, and what relates it to other jobs.
 func (c *checker) parent() {
 	j := c.j
-	for _, key := range []string{MetaAfter, MetaAfterAny} {
+	for _, key := range afterKeys {
 		ids, _ := parseJobIDs(j.Meta[key])
 		if slices.Contains(ids, *j.ID) {
 			c.failf(j, "meta."+key, "a job cannot wait for itself: name another job")
 		}
 	}
+	c.contradictions(j, j.Meta)
+	c.refuse(j, "meta."+MetaNotifyOn, j.Meta[MetaNotifyOn] != "" && j.Meta[MetaNotify] == "", "say whom to tell, with "+MetaNotify)
 	if j.Periodic != nil || j.ParameterizedJob != nil {
 		c.parentDependencies(j)
 	}

@@ -85,8 +85,16 @@ func specOf(job *nomad.Job) *state.Spec {
 	if text, set := job.Meta[MetaMaxRunning]; set {
 		spec.MaxRunning, _ = parseMaxRunning(text)
 	}
+	if text, set := job.Meta[MetaBegin]; set {
+		begin, _ := parseBegin(text)
+		spec.BeginTime = begin.UnixNano()
+	}
+	if receiver := job.Meta[MetaNotify]; receiver != "" {
+		spec.Notify = &state.Notify{Receiver: receiver, OnlyFailure: job.Meta[MetaNotifyOn] == "failure"}
+	}
 	for i, group := range job.TaskGroups {
 		spec.Groups[i], spec.Digests[i] = groupOf(job, group), digest(job, group)
+		spec.Groups[i].After = stageDependenciesOf(job, group)
 	}
 	if p := job.ParameterizedJob; p != nil {
 		spec.Parameterized = Parameters(p)
@@ -99,11 +107,11 @@ func specOf(job *nomad.Job) *state.Spec {
 
 // dependenciesOf lists each job once. One that is in both keys must succeed.
 func dependenciesOf(meta map[string]string) (dependencies []*state.Dependency) {
-	for _, key := range []string{MetaAfter, MetaAfterAny} {
+	for _, key := range afterKeys {
 		ids, _ := parseJobIDs(meta[key])
 		for _, id := range ids {
 			if !slices.ContainsFunc(dependencies, func(d *state.Dependency) bool { return d.JobId == id }) {
-				dependencies = append(dependencies, &state.Dependency{JobId: id, AnyOutcome: key == MetaAfterAny})
+				dependencies = append(dependencies, &state.Dependency{JobId: id, AnyOutcome: key == MetaAfterAny, OnFailure: key == MetaAfterFailure})
 			}
 		}
 	}
@@ -115,6 +123,10 @@ func groupOf(job *nomad.Job, g *nomad.TaskGroup) *state.Group {
 	group.SetSize(GroupSize(g))
 	addHardware(group, g.Tasks)
 	group.Pooled = pooledBy(job, g)
+	group.Array = IndicesOf(job, g).String()
+	if text := cmp.Or(g.Meta[MetaThrottle], job.Meta[MetaThrottle]); text != "" {
+		group.Throttle, _ = parseMaxRunning(text)
+	}
 	limit := value(g.MaxRunDuration)
 	if text := cmp.Or(g.Meta[MetaTimeLimit], job.Meta[MetaTimeLimit]); limit == 0 && text != "" {
 		limit, _ = parseTimeLimit(text)

@@ -53,21 +53,26 @@ var usherKeys = map[string]struct {
 	deepest level
 	check   func(string) error
 }{
-	MetaGang:        {inJob, errorOf(parseBool)},
-	MetaShared:      {inJob, errorOf(parseBool)},
-	MetaAfter:       {inJob, errorOf(parseJobIDs)},
-	MetaAfterAny:    {inJob, errorOf(parseJobIDs)},
-	MetaMaxRunning:  {inJob, errorOf(parseMaxRunning)},
-	MetaTimeLimit:   {inGroup, errorOf(parseTimeLimit)},
-	MetaResources:   {inGroup, errorOf(parsePooled)},
-	MetaArray:       {inGroup, errorOf(ParseIndices)},
-	MetaLines:       {onlyInTask, checkLines},
-	MetaLiteralEnv:  {onlyInTask, func(string) error { return nil }},
-	MetaStdin:       {onlyInTask, checkFileName},
-	MetaStdout:      {onlyInTask, checkFileName},
-	MetaStderr:      {onlyInTask, checkFileName},
-	MetaSimDuration: {inTask, checkSimDuration},
-	MetaSimExitCode: {inTask, checkSimExitCode},
+	MetaGang:         {inJob, errorOf(parseBool)},
+	MetaShared:       {inJob, errorOf(parseBool)},
+	MetaAfter:        {inGroup, errorOf(parseJobIDs)},
+	MetaAfterAny:     {inGroup, errorOf(parseJobIDs)},
+	MetaAfterFailure: {inGroup, errorOf(parseJobIDs)},
+	MetaBegin:        {inJob, errorOf(parseBegin)},
+	MetaNotify:       {inJob, state.CheckName},
+	MetaNotifyOn:     {inJob, checkNotifyOn},
+	MetaThrottle:     {inGroup, errorOf(parseMaxRunning)},
+	MetaMaxRunning:   {inJob, errorOf(parseMaxRunning)},
+	MetaTimeLimit:    {inGroup, errorOf(parseTimeLimit)},
+	MetaResources:    {inGroup, errorOf(parsePooled)},
+	MetaArray:        {inGroup, errorOf(ParseIndices)},
+	MetaLines:        {onlyInTask, checkLines},
+	MetaLiteralEnv:   {onlyInTask, func(string) error { return nil }},
+	MetaStdin:        {onlyInTask, checkFileName},
+	MetaStdout:       {onlyInTask, checkFileName},
+	MetaStderr:       {onlyInTask, checkFileName},
+	MetaSimDuration:  {inTask, checkSimDuration},
+	MetaSimExitCode:  {inTask, checkSimExitCode},
 }
 
 func errorOf[T any](parse func(string) (T, error)) func(string) error {
@@ -105,7 +110,8 @@ func checkMetaEntry(key, text string, at level) error {
 	if strings.ContainsRune(text, 0) {
 		return errors.New("the value holds a NUL, which no process can be given")
 	}
-	if rule, known := usherKeys[key]; known {
+	// A group names other groups, whose names are freer than IDs.
+	if rule, known := usherKeys[key]; known && (at != inGroup || !slices.Contains(afterKeys, key)) {
 		return rule.check(text)
 	}
 	return nil
@@ -151,6 +157,21 @@ func parseTimeLimit(text string) (time.Duration, error) {
 		err = errors.New("must be longer than 0: leave it out for the queue's default")
 	}
 	return limit, err
+}
+
+func parseBegin(text string) (time.Time, error) {
+	begin, err := time.Parse(time.RFC3339, text)
+	if err != nil || begin.Year() < 1970 || begin.Year() > 2200 {
+		return begin, fmt.Errorf(`%.40q is not a time with its zone, up to the year 2200, such as "2030-01-15T22:30:00+01:00"`, text)
+	}
+	return begin, nil
+}
+
+func checkNotifyOn(text string) error {
+	if text != "end" && text != "failure" {
+		return errors.New(hcltext.NotOneOf(text, "end", "failure"))
+	}
+	return nil
 }
 
 // checkSimDuration allows no days, since it is an allocator that reads the text.

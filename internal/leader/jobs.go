@@ -72,7 +72,7 @@ func (s *Server) Compile(ctx context.Context, registration Registration) (comman
 		Namespace: compiled.Namespace, Id: compiled.ID, Spec: compiled.Spec, Held: registration.Held, CheckIndex: registration.CheckIndex,
 		Private: compiled.Private, Work: compiled.Work, Endings: view.Endings(compiled.Namespace, compiled.ID, compiled.Spec, caller.Reaches),
 	}
-	if register.Endings != nil || compiled.Spec.AsksForMore() {
+	if register.Endings != nil || compiled.Spec.Format() == state.FormatOfOwners {
 		format = state.FormatOfOwners
 	}
 	return &state.Command{Format: format, RequestId: registration.RequestID, Action: &state.Command_RegisterJob{RegisterJob: register}}, compiled.Warnings, nil

@@ -38,7 +38,7 @@ func (s *Server) StopSelected(ctx context.Context, selection Selection) (stopped
 	for job := range selection.in(view, caller) {
 		if !caller.Controls(view, job) {
 			stopped.Denied++
-		} else if selection.Running || job.Queued() || job.Live == 0 {
+		} else if selection.Running || job.HasMore() || job.Live == 0 {
 			keys = append(keys, &state.JobKey{Namespace: job.Namespace, Id: job.Id})
 		}
 	}

@@ -54,6 +54,12 @@ func (c Caller) authorize(v *state.View, command *state.Command) error {
 		return c.mayControl(v, action.HoldJob.Job)
 	case *state.Command_SetPriority:
 		return c.mayControl(v, action.SetPriority.Job)
+	case *state.Command_RetryJobs:
+		return c.mayControl(v, action.RetryJobs.Jobs...)
+	case *state.Command_StopIndexes:
+		return c.mayControl(v, action.StopIndexes.Job)
+	case *state.Command_AmendJob:
+		return c.mayControl(v, action.AmendJob.Job)
 	case *state.Command_StopJobs:
 		if action.StopJobs.OnlyWaiting {
 			return nil // It passes over the jobs of others.

@@ -41,12 +41,29 @@ const (
 
 // Dependencies.
 const (
-	WaitsForItself   = "job %q cannot wait for itself: name another job"
-	NoSuchDependency = "job %q is to wait for job %q, which is neither in namespace %q nor in its history: submit that first"
-	WaitsForParent   = "job %q cannot wait for %q, which is parameterized or periodic and never ends: name one of its children"
-	Cycle            = "the dependencies form a cycle: %s; remove one of them"
-	LongCycle        = "%s, and so on through %d more jobs, until %s"
-	Skipped          = "it was to follow job %q, which %s"
+	WaitsForItself     = "job %q cannot wait for itself: name another job"
+	NoSuchDependency   = "job %q is to wait for job %q, which is neither in namespace %q nor in its history: submit that first"
+	WaitsForParent     = "job %q cannot wait for %q, which is parameterized or periodic and never ends: name one of its children, or a batch of them"
+	Cycle              = "the dependencies form a cycle: %s; remove one of them"
+	LongCycle          = "%s, and so on through %d more jobs, until %s"
+	Skipped            = "it was to follow job %q, which %s"
+	NoFailure          = "it was to follow a failure of job %q, which succeeded"
+	ParentFollowsBatch = "job %q only launches others, so it cannot follow batch %q: have a plain job follow that, and name that one here"
+)
+
+// Retries, amendments and single indexes.
+const (
+	NothingToRetry   = "nothing of job %q has failed, timed out or been stopped, so there is nothing to retry"
+	StillStopping    = "job %q has tasks that are still stopping: retry it once they have ended"
+	StillSkipped     = "job %q cannot start, since %s: retry that one, which revives this one too"
+	RetryOfParent    = "job %q only launches others: name one of its children, or a batch of them"
+	RetryOfOlderJob  = "job %q ran under a version of usher that did not record which of its indexes failed: submit it again"
+	NotRevived       = "job %q stays skipped: %v"
+	ChangedMeanwhile = "job %q has been changed meanwhile: try again"
+	SizeInForce      = "the size of group %q cannot change while it runs: hold job %q and let what runs end, or stop it, update it and retry it"
+	NoIndexesToStop  = "job %q is a gang or only launches others, so it has no index that could stop alone: stop all of it"
+	IndexStopped     = "its index was stopped"
+	BatchTaken       = "the ID %q is taken by a job or by another's batch: choose another"
 )
 
 // Children. Those about payloads and meta follow the words "the job".
