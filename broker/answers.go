@@ -90,9 +90,7 @@ func (b *Broker) answerTenant(t *tenant, weight int, answer Answer, askedAt int6
 	} else if kept.curve == nil {
 		kept.reason = answer.Reason
 	}
-	if t.touch(); b.formula[weight].scope == PerRunTime {
-		t.repoint()
-	}
+	b.reshape(t, b.formula[weight].scope == PerRunTime)
 	kept.renewAt = answer.renewAt(askedAt)
 	b.tenantsDueAt = min(b.tenantsDueAt, kept.renewAt)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // Broker holds the waiting jobs of one queue, in order.
@@ -20,19 +21,25 @@ type Broker struct {
 	out        map[uint64]*Evaluation
 	footprints map[string]*Footprint
 	families   map[state.JobID]*family
-	owners     map[ownerKey]*owner
+	learners   map[ownerKey]*learner
 	// tenants is sorted by name.
 	tenants       []*tenant
 	tenantsByName map[string]*tenant
-	freeNumbers   []int32
+	// levels goes by their numbers, and has nil for those that are free.
+	root        level
+	levels      []*level
+	levelsByKey map[state.TenantKey]*level
+	freeNumbers []int32
+	// rising says that some tenant's points may grow with its share.
+	rising bool
 	// shelf has the classes of all tenants.
 	shelf       *shelf
 	classSerial uint64
 	// spareFrontier is the room that the last search grew.
 	spareFrontier frontier
 
-	tenantTree   tenantTree
-	usage        usage
+	limits       limits
+	retelling    retelling
 	ledger       ledger
 	timers       timers
 	patterns     patterns
@@ -41,21 +48,25 @@ type Broker struct {
 	inquiry
 }
 
-// A FeasibilityCheck says why an empty cluster could not hold a footprint, or "" if it could.
-type FeasibilityCheck func(*Footprint) string
+// A FeasibilityCheck returns the most that a footprint would hold, as the Size of a state.Load, and
+// why an empty cluster could not hold it, or "" if it could.
+type FeasibilityCheck func(*Footprint) (size resource.Vector, obstacle string)
 
 // New returns a broker with no jobs. Every weight counts as PerJob until SetScope says otherwise.
 func New(config *state.QueueConfig, feasibility FeasibilityCheck, now int64) *Broker {
 	b := &Broker{
 		feasibility:   feasibility,
 		now:           now,
+		limits:        limits{dueAt: state.Never},
 		entries:       map[uint64]*entry{},
 		out:           map[uint64]*Evaluation{},
 		footprints:    map[string]*Footprint{},
 		families:      map[state.JobID]*family{},
-		owners:        map[ownerKey]*owner{},
+		learners:      map[ownerKey]*learner{},
 		followers:     followers{names: map[string]bool{}},
 		tenantsByName: map[string]*tenant{},
+		levelsByKey:   map[state.TenantKey]*level{},
+		retelling:     retelling{levels: map[*level]struct{}{}},
 	}
 	b.Configure(config)
 	return b
@@ -67,6 +78,7 @@ func (b *Broker) Len() int { return len(b.entries) }
 // Advance moves the broker's time, at which all its other methods act, on to now.
 func (b *Broker) Advance(now int64) {
 	b.now = max(b.now, now)
+	b.limits.advance(b.now)
 	for len(b.timers) > 0 && b.timers[0].wakeAt <= b.now {
 		e := heap.Pop(&b.timers).(*entry)
 		b.update(e, e.job)
@@ -109,8 +121,11 @@ func (b *Broker) RemoveJob(job *state.Job) {
 func (b *Broker) update(e *entry, job *state.Job) {
 	old := e.card
 	c := *old
-	c.job, c.base, c.tenant = job, b.config.BasePriority(job), b.tenantNamed(b.config.TenantOf(job))
-	c.tenant.entries++
+	c.job, c.base = job, b.config.BasePriority(job)
+	if key := (state.TenantKey{Name: b.config.TenantOf(job), Part: state.Tenant_OWNER, Owner: job.Owner.GetName()}); c.owner == nil || c.owner.key != key {
+		c.owner = b.levelAt(key)
+	}
+	c.owner.entries++
 	group, readyAt := job.NextGroup(b.now)
 	c.group, c.shape = int32(group), b.shapeOf(job, group, old)
 	c.kind = b.kindOf(&c)
@@ -131,7 +146,7 @@ func (b *Broker) update(e *entry, job *state.Job) {
 			c.pausedAt = state.Never
 		}
 		e.rescore()
-	case old.base != c.base || old.tenant != c.tenant || old.group == c.group && old.shape.TimeLimit != c.shape.TimeLimit:
+	case old.base != c.base || old.owner != c.owner || old.group == c.group && old.shape.TimeLimit != c.shape.TimeLimit:
 		e.rescore()
 	case job.BeginsAt != 0 && old.readyAt == job.BeginsAt && c.readyAt != job.BeginsAt:
 		// Its age counts from now, which no earlier answer could know.
@@ -233,8 +248,8 @@ func (b *Broker) shrink() {
 func (b *Broker) leave(c *card) {
 	b.leaveShape(c.shape)
 	b.leaveKind(c.kind)
-	c.tenant.entries--
-	b.dropIfIdle(c.tenant)
+	c.owner.entries--
+	b.dropIfIdle(c.owner)
 }
 
 // WakeAt returns when time alone will next give the broker something to do, or state.Never.
@@ -242,7 +257,11 @@ func (b *Broker) WakeAt() int64 {
 	if len(b.unscored) > 0 || len(b.due) > 0 || b.tenantsUnscored {
 		return b.now
 	}
-	wakeAt := b.tenantsDueAt
+	b.review()
+	wakeAt := min(b.tenantsDueAt, b.limits.dueAt)
+	if len(b.retelling.levels) > 0 {
+		wakeAt = min(wakeAt, max(b.now, b.retelling.nextAt))
+	}
 	if len(b.timers) > 0 {
 		wakeAt = min(wakeAt, b.timers[0].wakeAt)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/plugins/weights/curve"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // The order itself is held to a naive model in the scheduler's tests. These are
@@ -18,7 +19,7 @@ func newBroker(weights ...string) *broker.Broker {
 	for _, name := range weights {
 		config.Weights = append(config.Weights, &state.Weight{Name: name, Weight: 10, Plugin: &state.Plugin{Name: name}})
 	}
-	return broker.New(config, func(*broker.Footprint) string { return "" }, 0)
+	return broker.New(config, func(*broker.Footprint) (resource.Vector, string) { return resource.Vector{}, "" }, 0)
 }
 
 func job(serial, version uint64, evaluation string) *state.Job {

@@ -4,7 +4,7 @@ import "slices"
 
 // classKey holds, with the shape, all that can take many jobs out of the running at once.
 type classKey struct {
-	tenant *tenant
+	owner *level
 	// family is nil unless a parent's max_running applies.
 	family *family
 	kind   *kind
@@ -21,31 +21,50 @@ type class struct {
 	sweep  sweep
 	seat   int
 	spot   spot
+	// passes has one for each limit above it, the lowest first.
+	passes []*pass
+	// unbacked says that its jobs cannot be preempted, and no guarantee allows that.
+	unbacked bool
 }
 
-// open reports whether its jobs could start, given room.
+// feasible reports whether its jobs could start, given room on the nodes and under their tenants' caps.
+func (c *class) feasible() bool {
+	return c.shape.Footprint.obstacle == "" && !c.family.full() && !c.unbacked
+}
+
+// open reports whether its jobs could start, given room, unless a limit above it is shut.
 func (c *class) open() bool {
-	footprint := c.shape.Footprint
-	// A tenant with no room at all is passed over whole, which spares touching its every class.
-	return footprint.obstacle == "" && !c.family.full() && (footprint.Members == 1 || footprint.Members <= c.tenant.room())
+	return c.feasible() && !slices.ContainsFunc(c.passes, func(p *pass) bool { return p.stands != open || p.yieldsTo != nil })
+}
+
+// passAt returns nil if the class is not below the limit.
+func (c *class) passAt(m *limit) *pass {
+	for _, p := range c.passes {
+		if p.limit == m {
+			return p
+		}
+	}
+	return nil
 }
 
 // crowds reports whether starting one of its jobs would close other.
 func (c *class) crowds(other *class) bool {
-	return c.tenant == other.tenant && c.shape.Footprint.Members+other.shape.Footprint.Members > c.tenant.room() ||
-		c.family == other.family && c.family.room() < 2
+	return c.family == other.family && c.family.room() < 2 || slices.ContainsFunc(c.passes, func(p *pass) bool {
+		theirs := other.passAt(p.limit)
+		return theirs != nil && p.crowds(theirs.gate)
+	})
 }
 
 func (c *class) touch() {
-	c.tenant.classes.touch(c.seat)
-	c.tenant.shelf.touch(c)
+	c.owner.classes.touch(c.seat)
+	c.owner.shelf.touch(c)
 	c.broker.shelf.touch(c)
-	c.tenant.touch()
+	c.owner.touch()
 }
 
 // repoint follows a change to its expected run time, or to what the weights make of that.
 func (c *class) repoint() {
-	c.points = c.broker.formula.runTimePoints(c.tenant.answers, c.broker.expected(c.kind))
+	c.points = c.broker.formula.runTimePoints(c.owner.tenant.answers, c.broker.expected(c.kind))
 	c.touch()
 }
 
@@ -60,7 +79,7 @@ func (c *class) play(f formula, now int64) result {
 
 // enter puts a job in the running, or notes a change in one that is.
 func (b *Broker) enter(e *entry) {
-	key := classKey{tenant: e.tenant, kind: e.kind}
+	key := classKey{owner: e.owner, kind: e.kind}
 	if e.family.binds(e.job) {
 		key.family = e.family
 	}
@@ -75,16 +94,14 @@ func (b *Broker) enter(e *entry) {
 		asks := demandOf(e.shape, b.expected(e.kind))
 		b.classSerial++
 		c = &class{classKey: key, broker: b, shape: e.shape, spot: spotOf(asks, b.classSerial)}
-		b.shelf, c.tenant.shelf = b.shelf.with(c, asks), c.tenant.shelf.with(c, asks)
-		c.points = b.formula.runTimePoints(c.tenant.answers, asks.expected)
+		b.shelf, c.owner.shelf = b.shelf.with(c, asks), c.owner.shelf.with(c, asks)
+		c.points = b.formula.runTimePoints(c.owner.tenant.answers, asks.expected)
 		c.shape.classes[key], c.kind.classes = c, append(c.kind.classes, c)
-		c.tenant.classes.add(c)
+		c.owner.classes.add(c)
 		if c.family != nil {
 			c.family.classes[c] = struct{}{}
 		}
-		if c.shape.Footprint.Members > 1 {
-			c.tenant.gangs[c] = struct{}{}
-		}
+		b.passGates(c)
 	}
 	e.class = c
 	c.jobs.add(e)
@@ -105,9 +122,9 @@ func (b *Broker) withdraw(e *entry) {
 	}
 	delete(c.shape.classes, c.classKey)
 	c.kind.classes = slices.DeleteFunc(c.kind.classes, func(other *class) bool { return other == c })
-	c.tenant.classes.remove(c.seat)
-	b.shelf, c.tenant.shelf = b.shelf.without(c), c.tenant.shelf.without(c)
-	delete(c.tenant.gangs, c)
+	c.owner.classes.remove(c.seat)
+	b.shelf, c.owner.shelf = b.shelf.without(c), c.owner.shelf.without(c)
+	c.leaveGates()
 	if c.family != nil {
 		delete(c.family.classes, c)
 	}

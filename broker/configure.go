@@ -35,6 +35,7 @@ func (b *Broker) Configure(config *state.QueueConfig) {
 		next[i].Weight = w
 	}
 	b.config = config
+	b.replant()
 	var kept weightSet
 	for i := range next {
 		if from[i] >= 0 {
@@ -84,13 +85,12 @@ func (b *Broker) reformulate(next formula, from []int, refile func(*entry)) {
 			b.jobWeights |= 1 << i
 		}
 	}
+	b.rising = false
 	for _, t := range b.tenants {
 		t.answers = rearranged(t.answers, from, tenantAnswer{renewAt: state.Never})
 		t.unscored, t.due = t.unscored.rearranged(from, true), t.due.rearranged(from, false)
-		t.configure(b.config)
-		t.repoint()
+		b.reshape(t, true)
 	}
-	b.rebase()
 	b.tenantsUnscored, b.tenantsDueAt = true, b.now
 	for e := range b.inOrder {
 		e.unscored, e.due, e.renewing = e.unscored.rearranged(from, true), e.due.rearranged(from, false), e.renewing.rearranged(from, false)

@@ -10,7 +10,7 @@ import (
 // have it, it is replaced, never changed.
 type card struct {
 	job    *state.Job
-	tenant *tenant
+	owner  *level
 	family *family
 	shape  *Shape
 	kind   *kind

@@ -21,53 +21,52 @@ type Search struct {
 
 // Fitting yields the candidates that a search wants, best first.
 //
-// The broker's own shelf ranks a branch as if its best job had the best possible tenant.
-// Where that flatters too many, the tenants' shelves take over: they are exact, but all must be asked.
+// The broker's own shelf ranks a branch as if its best job had the best possible owner.
+// Where that flatters too many, the owners' shelves take over: they are exact, but all must be asked.
 func (b *Broker) Fitting(search Search) iter.Seq[Candidate] {
 	return func(yield func(Candidate) bool) {
-		s := &searcher{Broker: b, Search: search, total: b.instant().total}
+		b.review()
+		s := &searcher{Broker: b, Search: search}
 		if b.shelf == nil || !s.mayWant(b.shelf, nil) {
 			return
 		}
 		// A search begun while this one yields finds no spare frontier, and makes its own.
 		s.open, b.spareFrontier = b.spareFrontier, nil
 		defer func() { clear(s.open); b.spareFrontier = s.open[:0] }()
-		s.mostPoints = b.mostTenantPoints(s.total)
+		s.mostPoints = b.mostOwnerPoints()
 		s.consider(b.shelf, nil)
-		if s.run(yield, 16+len(b.tenants)) {
+		if s.run(yield, 16+len(b.levels)/2) {
 			return
 		}
 		s.open, s.repeats = s.open[:0], s.yielded
-		for _, t := range b.tenants {
-			if t.shelf != nil && b.fields(t) {
-				s.consider(t.shelf, t)
-			}
+		for l := range b.fielding {
+			s.consider(l.shelf, l)
 		}
 		s.run(yield, math.MaxInt)
 	}
 }
 
-// tenantsWorthAsking is how many tenants cost less to ask than a loose bound on their points would.
-const tenantsWorthAsking = 32
+// ownersWorthAsking is how many cost less to ask than a loose bound on their points would.
+const ownersWorthAsking = 32
 
-// mostTenantPoints is no less than the points of any tenant that has a class.
-func (b *Broker) mostTenantPoints(totalUsage float64) int64 {
-	if len(b.tenants) > tenantsWorthAsking {
-		return b.formula.mostTenantPoints()
-	}
-	most := int64(math.MinInt64)
-	for _, t := range b.tenants {
-		if t.shelf != nil {
-			most = max(most, b.pointsOf(t, totalUsage))
+// mostOwnerPoints is no less than the points of any owner that has a candidate.
+func (b *Broker) mostOwnerPoints() int64 {
+	switch {
+	case len(b.levels) <= 2*ownersWorthAsking:
+		most := int64(-highest)
+		for l := range b.fielding {
+			most = max(most, b.pointsOf(l))
 		}
+		return most
+	case b.rising: // Each level may then add some.
+		return highest
 	}
-	return most
+	return b.formula.mostTenantPoints()
 }
 
 type searcher struct {
 	*Broker
 	Search
-	total      float64
 	mostPoints int64
 	open       frontier
 	bound      [1]Part
@@ -85,8 +84,8 @@ func (s *searcher) run(yield func(Candidate) bool, classes int) bool {
 		}
 		at := s.open.pop()
 		if at.shelf != nil {
-			s.consider(at.shelf.sides[0], at.tenant)
-			s.consider(at.shelf.sides[1], at.tenant)
+			s.consider(at.shelf.sides[0], at.owner)
+			s.consider(at.shelf.sides[1], at.owner)
 			continue
 		}
 		candidate, _ := at.class.jobs.players[follow(s.Broker, &s.open, at, &at.class.jobs)].candidate()
@@ -100,7 +99,7 @@ func (s *searcher) run(yield func(Candidate) bool, classes int) bool {
 }
 
 // consider puts a node on the frontier if anything below it may be wanted. owner is nil on the broker's own shelf.
-func (s *searcher) consider(node *shelf, owner *tenant) {
+func (s *searcher) consider(node *shelf, owner *level) {
 	if node == nil || !s.mayWant(node, owner) {
 		return
 	}
@@ -108,21 +107,21 @@ func (s *searcher) consider(node *shelf, owner *tenant) {
 	if best == nil {
 		return
 	}
-	at := branch{tenant: owner, shelf: node, points: s.mostPoints}
+	at := branch{owner: owner, shelf: node, points: s.mostPoints}
 	if s.ShortestFirst {
 		at.expected = node.least.expected
 	}
 	if node.isLeaf() {
-		at.tenant, at.shelf, at.class, at.node = node.class.tenant, nil, node.class, 1
+		at.owner, at.shelf, at.class, at.node = node.class.owner, nil, node.class, 1
 	}
-	if at.tenant != nil {
-		at.points = s.pointsOf(at.tenant, s.total)
+	if at.owner != nil {
+		at.points = s.pointsOf(at.owner)
 	}
 	at.rank = s.rankOf(best, at.points)
 	s.open.push(at)
 }
 
-func (s *searcher) mayWant(node *shelf, owner *tenant) bool {
+func (s *searcher) mayWant(node *shelf, owner *level) bool {
 	spared, least := s.Spared.entry, &node.least
 	s.bound[0] = least.part()
 	if c := node.class; node.isLeaf() {
@@ -131,11 +130,21 @@ func (s *searcher) mayWant(node *shelf, owner *tenant) bool {
 			return false
 		}
 		s.classes++
-		return s.fields(c.tenant) && (spared == nil || !c.crowds(spared.class))
+		return fields(c.owner) && (spared == nil || !c.crowds(spared.class))
 	}
-	if spared != nil && spared.tenant == owner && node.least.members+spared.shape.Footprint.Members > owner.room() {
+	if spared != nil && spared.class.crowdedByAll(owner, least.members) {
 		return false
 	}
 	return s.Fits(s.bound[:], least.timeLimit, least.expected) ||
 		least.unlimited && least.timeLimit != state.Never && s.Fits(s.bound[:], state.Never, least.expected)
+}
+
+// crowdedByAll reports whether any placement of an owner's, of so many allocations or more, would leave the class no room under a max_running.
+func (c *class) crowdedByAll(owner *level, members int32) bool {
+	for l := owner; l != nil; l = l.parent {
+		if p := c.passAt(l.limit); p != nil && l.limit.caps[0].Kind == state.CapRunning && int64(members)+p.needs[0] > l.limit.room[0] {
+			return true
+		}
+	}
+	return false
 }

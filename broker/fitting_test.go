@@ -12,6 +12,7 @@ import (
 
 	"github.com/usher/usher/plugins/weights/curve"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
 // variedJobs is a broker whose jobs nearly all differ in shape, with scores that cross.
@@ -26,7 +27,7 @@ func newVariedJobs(tenantWeight float64) *variedJobs {
 		TenantMetaKey: "team", MaxPriority: 100, HalfLifeMs: 1e9,
 		Weights: []*state.Weight{{Name: "job", Weight: 30}, {Name: "tenant", Weight: tenantWeight}, {Name: "run time", Weight: 20}},
 	}
-	v := &variedJobs{Broker: New(config, func(*Footprint) string { return "" }, 0), random: rand.New(rand.NewPCG(1, 0))}
+	v := &variedJobs{Broker: New(config, func(*Footprint) (resource.Vector, string) { return resource.Vector{}, "" }, 0), random: rand.New(rand.NewPCG(1, 0))}
 	v.SetScope("tenant", PerTenant)
 	v.SetScope("run time", PerRunTime)
 	return v
@@ -54,7 +55,7 @@ func (v *variedJobs) add(jobs int) {
 
 // learn changes what is expected of all of one tenant's jobs.
 func (v *variedJobs) learn() {
-	o := v.owners[ownerKey{tenant: fmt.Sprint(v.random.IntN(5))}]
+	o := v.learners[ownerKey{tenant: fmt.Sprint(v.random.IntN(5))}]
 	row := new(state.RunTimes)
 	for _, key := range slices.Sorted(maps.Keys(o.kinds)) {
 		row.Kinds = append(row.Kinds, &state.RunTimes_Kind{Key: key, RunMs: []int64{1 + v.random.Int64N(400)}})

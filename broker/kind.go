@@ -9,17 +9,17 @@ import (
 // kind is the waiting jobs that share one expected run time. They hold no copy
 // of it, so a change costs a visit to each of its classes, and none to a job.
 type kind struct {
-	traits state.Traits
-	owner  *owner
-	tenant *tenant
+	traits  state.Traits
+	learner *learner
+	owner   *level
 	// number is its place among the broker's expectations.
 	number  int32
 	entries int
 	classes []*class
 }
 
-// owner is one owner's part of a tenant.
-type owner struct {
+// learner is what is known of the run times of one owner in one tenant.
+type learner struct {
 	ownerKey
 	row   *state.RunTimes
 	kinds map[uint64]*kind
@@ -44,11 +44,11 @@ func (x *expectations) open(runMs int64) (number int32) {
 
 func (b *Broker) expected(k *kind) int64 { return b.expectations.runMs[k.number] }
 
-func (b *Broker) ownerNamed(key ownerKey) *owner {
-	o := b.owners[key]
+func (b *Broker) learnerNamed(key ownerKey) *learner {
+	o := b.learners[key]
 	if o == nil {
-		o = &owner{ownerKey: key, kinds: map[uint64]*kind{}}
-		b.owners[key] = o
+		o = &learner{ownerKey: key, kinds: map[uint64]*kind{}}
+		b.learners[key] = o
 	}
 	return o
 }
@@ -56,10 +56,10 @@ func (b *Broker) ownerNamed(key ownerKey) *owner {
 // kindOf returns the kind of a card's next placement, and counts the job in it.
 func (b *Broker) kindOf(c *card) *kind {
 	traits := b.config.TraitsOf(c.job, int(c.group))
-	o := b.ownerNamed(ownerKey{c.tenant.name, c.job.Owner.GetName()})
+	o := b.learnerNamed(ownerKey{c.owner.key.Name, c.job.Owner.GetName()})
 	k := o.kinds[traits.Key()]
 	if k == nil {
-		k = &kind{traits: traits, owner: o, tenant: c.tenant, number: b.expectations.open(o.row.Expect(traits).RunMs)}
+		k = &kind{traits: traits, learner: o, owner: c.owner, number: b.expectations.open(o.row.Expect(traits).RunMs)}
 		o.kinds[traits.Key()] = k
 	}
 	k.entries++
@@ -69,20 +69,20 @@ func (b *Broker) kindOf(c *card) *kind {
 func (b *Broker) leaveKind(k *kind) {
 	if k.entries--; k.entries == 0 {
 		b.expectations.free = append(b.expectations.free, k.number)
-		delete(k.owner.kinds, k.traits.Key())
-		b.dropIfUnknown(k.owner)
+		delete(k.learner.kinds, k.traits.Key())
+		b.dropIfUnknown(k.learner)
 	}
 }
 
-func (b *Broker) dropIfUnknown(o *owner) {
+func (b *Broker) dropIfUnknown(o *learner) {
 	if o.row == nil && len(o.kinds) == 0 {
-		delete(b.owners, o.ownerKey)
+		delete(b.learners, o.ownerKey)
 	}
 }
 
 // UpdateRunTimes takes in what has been learned of an owner's jobs, or nil once that is gone.
 func (b *Broker) UpdateRunTimes(tenant, name string, row *state.RunTimes) {
-	o := b.ownerNamed(ownerKey{tenant, name})
+	o := b.learnerNamed(ownerKey{tenant, name})
 	before := o.row
 	o.row = row
 	defer b.dropIfUnknown(o)
@@ -119,14 +119,14 @@ func (b *Broker) renewExpectation(k *kind) {
 	if k == nil {
 		return
 	}
-	runMs := k.owner.row.Expect(k.traits).RunMs
+	runMs := k.learner.row.Expect(k.traits).RunMs
 	if runMs == b.expected(k) {
 		return
 	}
 	b.expectations.runMs[k.number] = runMs
 	for _, c := range k.classes {
 		b.shelf.reexpect(c, runMs)
-		c.tenant.shelf.reexpect(c, runMs)
+		c.owner.shelf.reexpect(c, runMs)
 		c.repoint()
 		b.outdate(c)
 	}

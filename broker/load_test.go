@@ -30,11 +30,11 @@ func newFlooded() *flooded {
 		config.Weights = append(config.Weights, &state.Weight{Name: name, Weight: 10, Plugin: &state.Plugin{Name: name}})
 	}
 	f := new(flooded)
-	f.Broker = New(config, func(footprint *Footprint) string {
+	f.Broker = New(config, func(footprint *Footprint) (resource.Vector, string) {
 		if f.judgments++; footprint.Parts[0].Size.CPU > 0 {
-			return ""
+			return resource.Vector{}, ""
 		}
-		return f.obstacle
+		return resource.Vector{}, f.obstacle
 	}, 0)
 	f.SetScope("usage", PerTenant)
 	return f
@@ -150,7 +150,7 @@ func TestCountedPositionsAgreeWithScoringEveryCard(t *testing.T) {
 			}
 			f.take(job)
 		}
-		f.UpdateTenant("t0", &state.Tenant{Running: random.Int32N(3), Used: random.Float64(), UsedAt: f.now})
+		f.UpdateTenant(state.TenantKey{Name: "t0"}, &state.Tenant{Running: random.Int32N(3), Used: random.Float64(), UsedAt: f.now})
 		f.obstacle = []string{"", "too small"}[random.IntN(2)]
 		f.RecheckFeasibility()
 		f.Advance(f.now + []int64{0, 1, 1, 1000, day * 100}[random.IntN(5)])

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/usher/usher/state"
 )
@@ -23,55 +24,21 @@ func (e *entry) candidate() (Candidate, bool) {
 	if e == nil {
 		return Candidate{}, false
 	}
-	return Candidate{Job: e.job, Tenant: e.tenant.name, Group: int(e.group), Shape: e.shape, Expected: e.class.broker.expected(e.kind), entry: e}, true
+	return Candidate{Job: e.job, Tenant: e.owner.key.Name, Group: int(e.group), Shape: e.shape, Expected: e.class.broker.expected(e.kind), entry: e}, true
 }
 
-// Crowds reports whether starting c would leave other no room under their
-// tenant's max_running or their parent's.
+// Crowds reports whether starting c would leave other no room under a
+// cap of their tenants, or their parent's max_running.
 func (c Candidate) Crowds(other Candidate) bool { return c.entry.class.crowds(other.entry.class) }
 
-func (b *Broker) winnerOf(t *tenant) result {
-	if t.room() <= 0 {
-		return bye
-	}
-	winner := t.classes.winner(b.formula, b.now)
-	_, from := b.savesFor(t)
-	if from <= b.now {
-		return bye
-	}
-	winner.expires = min(winner.expires, from)
-	return winner
-}
-
-// savesFor returns the gang for which a tenant lets the room under its
-// max_running gather, and from when, or else state.Never. Without that, smaller
-// jobs could take each place as it came free, and the gang never be a candidate.
-func (b *Broker) savesFor(t *tenant) (gang *entry, from int64) {
-	if t.maxRunning == 0 || b.config.OverdueAfterMs == 0 {
-		return nil, state.Never
-	}
-	for c := range t.gangs {
-		footprint := c.shape.Footprint
-		if footprint.Members <= t.room() || footprint.Members > t.maxRunning || footprint.obstacle != "" || c.family.full() {
-			continue
-		}
-		if oldest := c.jobs.winner(b.formula, b.now).oldest; gang == nil || oldest.olderThan(gang) {
-			gang = oldest
+// fields reports whether the limits at and above a level let any of its jobs be a candidate.
+func fields(l *level) bool {
+	for ; l != nil; l = l.parent {
+		if l.limit != nil && l.limit.shut {
+			return false
 		}
 	}
-	if gang == nil {
-		return nil, state.Never
-	}
-	if other := t.classes.winner(b.formula, b.now).oldest; other != nil && other.olderThan(gang) {
-		return nil, state.Never
-	}
-	return gang, gang.origin + b.config.OverdueAfterMs
-}
-
-// fields reports whether a tenant's limit lets any of its jobs be a candidate.
-func (b *Broker) fields(t *tenant) bool {
-	_, from := b.savesFor(t)
-	return t.room() > 0 && from > b.now
+	return true
 }
 
 // rank is a job's place in the order.
@@ -88,13 +55,10 @@ func (b *Broker) rankOf(e *entry, tenantPoints int64) rank {
 	return rank{e.line.at(b.now) + e.class.points + tenantPoints, e.sequence}
 }
 
-func (b *Broker) pointsOf(t *tenant, totalUsage float64) int64 {
-	return b.formula.tenantPoints(t.answers, b.shareOf(t, totalUsage))
-}
-
 // Lookup returns the job of that serial, if it is a candidate.
 func (b *Broker) Lookup(serial uint64) (Candidate, bool) {
-	if e := b.entries[serial]; e != nil && e.class != nil && e.class.open() && b.fields(e.tenant) {
+	b.review()
+	if e := b.entries[serial]; e != nil && e.class != nil && e.class.open() && fields(e.owner) {
 		return e.candidate()
 	}
 	return Candidate{}, false
@@ -102,30 +66,44 @@ func (b *Broker) Lookup(serial uint64) (Candidate, bool) {
 
 // Score returns a candidate's score.
 func (b *Broker) Score(candidate Candidate) Score {
-	t := candidate.entry.tenant
-	return b.formula.score(candidate.entry.card, t.answers, b.shareOf(t, b.instant().total), candidate.Expected, b.now)
+	b.review()
+	steps := make([]step, 0, 4)
+	for l := candidate.entry.owner; l.parent != nil; l = l.parent {
+		steps = append(steps, b.stepOf(l))
+	}
+	slices.Reverse(steps)
+	return b.formula.score(candidate.entry.card, steps, candidate.Expected, b.now)
 }
 
 // Ranked yields all candidates, best first. The cost follows how many are taken.
 func (b *Broker) Ranked() iter.Seq[Candidate] {
-	total := b.instant().total
 	var start frontier
-	for _, t := range b.tenants {
-		if e := b.winnerOf(t).best; e != nil {
-			points := b.pointsOf(t, total)
-			start.push(branch{rank: b.rankOf(e, points), points: points, tenant: t, node: 1})
+	for l := range b.fielding {
+		if e := l.classes.winner(b.formula, b.now).best; e != nil {
+			points := b.pointsOf(l)
+			start.push(branch{rank: b.rankOf(e, points), points: points, owner: l, node: 1})
 		}
 	}
 	return b.descend(start)
 }
 
-// branch is a node of a shelf, or else of a class's tree, or else of a tenant's.
+// fielding yields the owners that have a class, and no shut limit above them.
+func (b *Broker) fielding(yield func(*level) bool) {
+	b.review()
+	for _, l := range b.levels {
+		if l != nil && l.shelf != nil && fields(l) && !yield(l) {
+			return
+		}
+	}
+}
+
+// branch is a node of a shelf, or else of a class's tree, or else of an owner's.
 type branch struct {
 	// expected comes before rank, and is 0 where it has no say.
 	expected int64
 	rank     rank
 	points   int64
-	tenant   *tenant
+	owner    *level
 	shelf    *shelf
 	class    *class
 	node     int
@@ -137,8 +115,8 @@ func (b *Broker) descend(open frontier) iter.Seq[Candidate] {
 		for len(open) > 0 {
 			at := open.pop()
 			if at.class == nil {
-				seat := follow(b, &open, at, &at.tenant.classes)
-				at.class, at.node = at.tenant.classes.players[seat], 1
+				seat := follow(b, &open, at, &at.owner.classes)
+				at.class, at.node = at.owner.classes.players[seat], 1
 			}
 			candidate, _ := at.class.jobs.players[follow(b, &open, at, &at.class.jobs)].candidate()
 			if !yield(candidate) {

@@ -37,6 +37,9 @@ func (b *Broker) Postponed(name string, limit int) (Question, bool) {
 	}
 	rest := max(0, len(p.tenants)-limit)
 	q.Tenants, p.tenants = slices.Clone(p.tenants[rest:]), p.tenants[:rest]
+	for _, name := range q.Tenants {
+		q.BudgetsLeft = append(q.BudgetsLeft, b.budgetLeft(name))
+	}
 	if len(p.jobs) == 0 {
 		p.jobs = nil
 	}

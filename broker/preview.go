@@ -42,12 +42,8 @@ func (s *Snapshot) reweighed(multipliers map[string]float64) *Snapshot {
 			trial.formula[i].Weight = &state.Weight{Name: w.Name, Plugin: w.Plugin, Weight: multiplier}
 		}
 	}
-	trial.tenants = slices.Clone(s.tenants)
-	for i, view := range s.tenants {
-		if view.answers != nil {
-			trial.tenants[i].points = trial.formula.tenantPoints(view.answers, view.share)
-		}
-	}
+	trial.levels = slices.Clone(s.levels)
+	trial.sumPoints()
 	return &trial
 }
 

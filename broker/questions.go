@@ -19,6 +19,8 @@ type Question struct {
 	At      int64
 	Jobs    []*state.Job
 	Tenants []string
+	// BudgetsLeft has, for each of the Tenants, the hours of each resource that it may still commit; nil for one with no budget above it.
+	BudgetsLeft []map[string]float64
 
 	urgent   bool
 	revision int
@@ -79,6 +81,7 @@ func (b *Broker) Unscored() []Question {
 // Stale returns the questions that renew known curves. Decisions need not wait for them.
 func (b *Broker) Stale() []Question {
 	b.follow()
+	b.retellBudgets()
 	entries := b.due
 	b.due = nil
 	questions := b.askJobs(entries, func(e *entry) weightSet { return e.due })
@@ -174,7 +177,7 @@ func (b *Broker) askTenants(wanted func(*tenant) *weightSet) (questions []Questi
 		q := b.question(w)
 		for _, t := range b.tenants {
 			if set := wanted(t); w.scope != PerJob && set.has(i) {
-				q.Tenants = append(q.Tenants, t.name)
+				q.Tenants, q.BudgetsLeft = append(q.Tenants, t.name), append(q.BudgetsLeft, b.budgetLeft(t.name))
 				*set &^= 1 << i
 			}
 		}

@@ -1,9 +1,6 @@
 package broker
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 // before is the order of a listing: the candidates first, then the rest.
 func (p Place) before(other Place) bool {
@@ -25,28 +22,27 @@ type sheet struct {
 	*summary
 	cards   *[pageSize]*card
 	elapsed int64
-	tenants []tenantView
-	states  []gateState
+	levels  []levelView
+	states  []lotState
 }
 
-// gateState is a gate at a snapshot's instant.
-type gateState struct {
-	// needs is the room that its tenant must offer, and points are those of its expected run time.
-	needs, points int64
-	// idle says that it could not start even with no max_running in its way.
-	idle bool
+// lotState is a lot at a snapshot's instant.
+type lotState struct {
+	// points are those of its expected run time.
+	points int64
+	// idle says that it could not start even if all that runs had ended.
+	blocked, idle bool
 }
 
 func (s *Snapshot) sheets(yield func(*sheet) bool) {
-	at := sheet{tenants: s.tenants}
+	at := sheet{levels: s.levels}
 	for _, p := range s.pages {
 		at.summary, at.cards = p.summarize(s.formula, s.now), &p.cards
-		at.elapsed, at.states = s.now-at.from, append(at.states[:0], gateState{})
-		for _, g := range at.gates[1:] {
-			is := gateState{needs: int64(g.footprint.Members), points: s.runTimePoints(g.kind), idle: g.stalled || s.obstacles[g.footprint] != ""}
-			if is.idle || s.fullFamilies[g.family] > 0 {
-				is.needs = math.MaxInt64
-			}
+		at.elapsed, at.states = s.now-at.from, append(at.states[:0], lotState{})
+		for _, g := range at.lots[1:] {
+			barrier := s.barrier(g.classID)
+			is := lotState{points: s.runTimePoints(g.kind), idle: g.stalled || s.obstacles[g.shape.Footprint] != "" || barrier != nil && barrier.stuck}
+			is.blocked = is.idle || barrier != nil || s.families[g.family].full
 			at.states = append(at.states, is)
 		}
 		if !yield(&at) {
@@ -57,15 +53,15 @@ func (s *Snapshot) sheets(yield func(*sheet) bool) {
 
 // place leaves out the card.
 func (s *sheet) place(r *row) Place {
-	t, g := &s.tenants[r.tenant], &s.states[r.gate]
-	return Place{rank: rank{r.value + r.slope*s.elapsed + t.points + g.points, r.sequence}, blocked: g.needs > t.offers}
+	t, g := &s.levels[r.owner], &s.states[r.lot]
+	return Place{rank: rank{r.value + r.slope*s.elapsed + t.points + g.points, r.sequence}, blocked: g.blocked}
 }
 
 // places yields every waiting job, in no order.
 func (s *Snapshot) places(yield func(Place) bool) {
 	for sheet := range s.sheets {
 		for slot := range sheet.rows {
-			if r := &sheet.rows[slot]; r.gate != 0 {
+			if r := &sheet.rows[slot]; r.lot != 0 {
 				p := sheet.place(r)
 				if p.card = sheet.cards[slot]; !yield(p) {
 					return
@@ -80,11 +76,11 @@ func (s *Snapshot) Rank() []Place {
 	return sorted(slices.AppendSeq(make([]Place, 0, s.size), s.places))
 }
 
-// Ahead returns, by score, the jobs that outrank one and that only room or a max_running holds back. It gives up past a limit.
+// Ahead returns, by score, the jobs that outrank one and that only a lack of room, on the nodes or under a cap, holds back. It gives up past a limit.
 func (s *Snapshot) Ahead(of Place, limit int) (ahead []Place, ok bool) {
 	for sheet := range s.sheets {
 		for slot := range sheet.rows {
-			if r := &sheet.rows[slot]; r.gate != 0 && !sheet.states[r.gate].idle {
+			if r := &sheet.rows[slot]; r.lot != 0 && !sheet.states[r.lot].idle {
 				if p := sheet.place(r); p.rank.before(of.rank) {
 					ahead = append(ahead, Place{card: sheet.cards[slot], rank: p.rank})
 				}
@@ -112,7 +108,7 @@ func (s *Snapshot) Locate(serial uint64) (place Place, position int) {
 func (s *Snapshot) countAhead(of Place) (ahead int) {
 	for sheet := range s.sheets {
 		for slot := range sheet.rows {
-			if r := &sheet.rows[slot]; r.gate != 0 {
+			if r := &sheet.rows[slot]; r.lot != 0 {
 				ahead += beats(sheet.place(r), of)
 			}
 		}

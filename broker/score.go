@@ -81,7 +81,7 @@ func (f formula) jobLine(c *card, now int64) line {
 	return sum
 }
 
-// tenantPoints returns the part of a score that all of a tenant's jobs have in common.
+// tenantPoints returns what the weights that go by shares make of one.
 func (f formula) tenantPoints(answers []tenantAnswer, share float64) (sum int64) {
 	for i := range f {
 		if f[i].scope == PerTenant {
@@ -111,18 +111,23 @@ func (f formula) mostTenantPoints() (sum int64) {
 	return sum
 }
 
-// steepest returns the most that a tenant's points can change for each unit of its share.
-func (f formula) steepest(answers []tenantAnswer) (sum float64) {
+// slopes returns the range of the rates at which a tenant's points change over shares from 0 to 1.
+func (f formula) slopes(answers []tenantAnswer) (sum slopes) {
 	for i := range f {
-		if f[i].scope != PerTenant {
+		c := answers[i].curve
+		if f[i].scope != PerTenant || len(c) < 2 {
 			continue
 		}
-		var most float64
-		for c, j := answers[i].curve, 1; j < len(c); j++ {
-			// A step counts as a slope so steep that no ceiling holds across any change.
-			most = max(most, math.Abs(c[j].Y-c[j-1].Y)/max(c[j].X-c[j-1].X, 1e-30))
+		var own slopes
+		if c[0].X <= 0 && c[len(c)-1].X >= 1 { // Otherwise it is flat somewhere.
+			own = slopes{math.Inf(1), math.Inf(-1)}
 		}
-		sum += math.Abs(f[i].Weight.Weight) * most * scale
+		for j := 1; j < len(c); j++ {
+			// A step counts as a slope so steep that no ceiling holds across any change.
+			slope := f[i].Weight.Weight * scale * (c[j].Y - c[j-1].Y) / max(c[j].X-c[j-1].X, 1e-30)
+			own = slopes{min(own.least, slope), max(own.most, slope)}
+		}
+		sum = slopes{sum.least + own.least, sum.most + own.most}
 	}
 	return sum
 }
@@ -135,6 +140,8 @@ type Term struct {
 	Reason string
 	// Assumed marks a factor that stands in for a missing answer.
 	Assumed bool
+	// Levels shows how a factor that goes by shares comes about, if more than the top of the tenant tree has a say.
+	Levels []Level
 }
 
 // Score is a job's adjusted priority, with its arithmetic.
@@ -144,13 +151,18 @@ type Score struct {
 	Total float64
 }
 
-func (f formula) score(c *card, tenant []tenantAnswer, share float64, expected, now int64) Score {
+// score is given the steps from the top of the tenant tree down to the owner.
+func (f formula) score(c *card, steps []step, expected, now int64) Score {
+	tenant := steps[len(steps)-1].answers
 	score := Score{Base: c.base, Terms: make([]Term, len(f))}
 	for i, w := range f {
 		term := Term{Name: w.Name, Weight: w.Weight.Weight}
 		if w.scope != PerJob {
-			x := [...]float64{PerTenant: share, PerRunTime: float64(expected) / 1000}[w.scope]
-			term.Factor, term.Reason, term.Assumed = tenant[i].factor(term.Weight, x), tenant[i].reason, tenant[i].curve == nil
+			if term.Reason, term.Assumed = tenant[i].reason, tenant[i].curve == nil; w.scope == PerTenant {
+				term.Factor, term.Levels = tenantFactor(steps, i, term.Weight)
+			} else {
+				term.Factor = tenant[i].factor(term.Weight, float64(expected)/1000)
+			}
 		} else {
 			answer := c.answer(i)
 			// A weight of 0 hides its factor, so that is read off at a weight of 1.
@@ -163,6 +175,10 @@ func (f formula) score(c *card, tenant []tenantAnswer, share float64, expected, 
 		}
 		score.Terms[i] = term
 	}
-	score.Total = float64(f.jobLine(c, now).value+f.tenantPoints(tenant, share)+f.runTimePoints(tenant, expected)) / scale
+	total := f.jobLine(c, now).value + f.runTimePoints(tenant, expected)
+	for _, s := range steps {
+		total += f.stepPoints(s)
+	}
+	score.Total = float64(total) / scale
 	return score
 }

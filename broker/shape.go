@@ -18,7 +18,9 @@ type Footprint struct {
 	Members int32
 
 	key    string
-	shapes map[int64]*Shape // By time limit.
+	shapes map[terms]*Shape
+	// size is the most that it holds against a quota.
+	size resource.Vector
 	// obstacle says why an empty cluster could not hold it.
 	obstacle string
 }
@@ -42,14 +44,25 @@ type Extras struct {
 	Pooled  resource.Vector
 }
 
-// Shape is a footprint and a time limit, which is all that backfill asks about a job.
+// Shape is a footprint and its terms, which is all that backfill and caps ask about a job.
 type Shape struct {
 	Footprint *Footprint
-	// TimeLimit is in milliseconds, or state.Never.
-	TimeLimit int64
+	terms
 
 	entries int
 	classes map[classKey]*class
+}
+
+type terms struct {
+	// TimeLimit is in milliseconds, or state.Never.
+	TimeLimit int64
+	// Pinned says that it cannot be preempted.
+	Pinned bool
+}
+
+// Load returns the most that a placement puts on its tenants' caps.
+func (s *Shape) Load() state.Load {
+	return state.Load{Allocations: s.Footprint.Members, Size: s.Footprint.size, TimeLimitMs: s.TimeLimit, Pinned: s.Pinned}
 }
 
 // shapeOf returns the shape of a job's next placement, and counts the job in it. old is its last card.
@@ -60,7 +73,7 @@ func (b *Broker) shapeOf(job *state.Job, group int, old *card) *Shape {
 	} else {
 		limit = b.config.TimeLimit(job.Spec.Groups[group])
 	}
-	limit = cmp.Or(limit, state.Never)
+	asked := terms{cmp.Or(limit, state.Never), b.config.Pins(job)}
 
 	var footprint *Footprint
 	switch {
@@ -75,10 +88,10 @@ func (b *Broker) shapeOf(job *state.Job, group int, old *card) *Shape {
 	default:
 		footprint = b.footprintOf([]Part{PartOf(job.Spec.Groups[group], 1)})
 	}
-	shape := footprint.shapes[limit]
+	shape := footprint.shapes[asked]
 	if shape == nil {
-		shape = &Shape{Footprint: footprint, TimeLimit: limit, classes: map[classKey]*class{}}
-		footprint.shapes[limit] = shape
+		shape = &Shape{Footprint: footprint, terms: asked, classes: map[classKey]*class{}}
+		footprint.shapes[asked] = shape
 	}
 	shape.entries++
 	return shape
@@ -93,11 +106,11 @@ func (b *Broker) footprintOf(parts []Part) *Footprint {
 	if footprint := b.footprints[string(key)]; footprint != nil {
 		return footprint
 	}
-	footprint := &Footprint{Parts: append([]Part(nil), parts...), key: string(key), shapes: map[int64]*Shape{}}
+	footprint := &Footprint{Parts: append([]Part(nil), parts...), key: string(key), shapes: map[terms]*Shape{}}
 	for _, part := range parts {
 		footprint.Members += part.Count
 	}
-	footprint.obstacle = b.feasibility(footprint)
+	footprint.size, footprint.obstacle = b.feasibility(footprint)
 	b.footprints[footprint.key] = footprint
 	return footprint
 }
@@ -139,7 +152,7 @@ func (b *Broker) leaveShape(shape *Shape) {
 		return
 	}
 	footprint := shape.Footprint
-	if delete(footprint.shapes, shape.TimeLimit); len(footprint.shapes) == 0 {
+	if delete(footprint.shapes, shape.terms); len(footprint.shapes) == 0 {
 		delete(b.footprints, footprint.key)
 	}
 }
@@ -147,13 +160,14 @@ func (b *Broker) leaveShape(shape *Shape) {
 // RecheckFeasibility checks every footprint again, after the nodes have changed.
 func (b *Broker) RecheckFeasibility() {
 	for _, footprint := range b.footprints {
-		was := footprint.obstacle
-		if footprint.obstacle = b.feasibility(footprint); (was == "") == (footprint.obstacle == "") {
+		size, was := footprint.size, footprint.obstacle
+		if footprint.size, footprint.obstacle = b.feasibility(footprint); (was == "") == (footprint.obstacle == "") && size == footprint.size {
 			continue
 		}
 		for _, shape := range footprint.shapes {
 			for _, class := range shape.classes {
-				class.touch()
+				class.leaveGates()
+				b.passGates(class)
 			}
 		}
 	}

@@ -19,6 +19,10 @@ const (
 	BackOff     Cause = "back-off"
 	TenantLimit Cause = "tenant-limit"
 	ParentLimit Cause = "parent-limit"
+	Quota       Cause = "quota"
+	Budget      Cause = "budget"
+	// Guarantee holds back a job that cannot be preempted.
+	Guarantee Cause = "guarantee"
 )
 
 // Snapshot is the broker at one instant. Taking it costs nothing for each job,
@@ -28,56 +32,72 @@ type Snapshot struct {
 	formula formula
 	pages   []*page
 	size    int
-	// tenants goes by their numbers.
-	tenants []tenantView
+	// levels goes by their numbers.
+	levels []levelView
 	// expected goes by the kinds' numbers.
 	expected  []int64
 	obstacles map[*Footprint]string
-	// fullFamilies holds their limits.
-	fullFamilies map[*family]int32
+	barriers  map[classID]*barrier
+	// families has those with a limit.
+	families map[*family]familyView
 }
 
-type tenantView struct {
-	answers []tenantAnswer
-	share   float64
-	points  int64
-	// offers is its room, or -1 while it saves that.
-	offers           int64
-	room, maxRunning int32
-	// savingFor is the overdue gang that its other jobs wait for, if there is one.
-	savingFor *state.Job
+type levelView struct {
+	step
+	// parent is -1 at the top. An owner's points are the sum from there down.
+	parent int32
+	points int64
+}
+
+type familyView struct {
+	limit int32
+	full  bool
 }
 
 // Snapshot returns the broker as it is now.
 func (b *Broker) Snapshot() *Snapshot {
+	b.review()
 	s := &Snapshot{
 		now: b.now, formula: b.formula, pages: b.ledger.snapshot(), size: len(b.entries), expected: slices.Clone(b.expectations.runMs),
-		tenants: make([]tenantView, len(b.tenants)+len(b.freeNumbers)), obstacles: map[*Footprint]string{},
-		fullFamilies: map[*family]int32{},
+		levels: make([]levelView, len(b.levels)), obstacles: map[*Footprint]string{}, barriers: b.barriers(),
+		families: map[*family]familyView{},
 	}
-	total := b.instant().total
-	for _, t := range b.tenants {
-		if t.entries == 0 {
+	for _, owner := range b.levels {
+		if owner == nil || owner.entries == 0 {
 			continue
 		}
-		view := tenantView{answers: t.answers, share: b.shareOf(t, total), room: t.room(), maxRunning: t.maxRunning}
-		view.points, view.offers = b.formula.tenantPoints(t.answers, view.share), int64(view.room)
-		if gang, from := b.savesFor(t); from <= b.now {
-			view.savingFor, view.offers = gang.job, -1
+		for l := owner; l != &b.root && s.levels[l.number].key.Name == ""; l = l.parent {
+			if s.levels[l.number] = (levelView{step: b.stepOf(l), parent: l.parent.number}); l.parent == &b.root {
+				s.levels[l.number].parent = -1
+			}
 		}
-		s.tenants[t.number] = view
 	}
+	s.sumPoints()
 	for _, footprint := range b.footprints {
 		if footprint.obstacle != "" {
 			s.obstacles[footprint] = footprint.obstacle
 		}
 	}
 	for _, f := range b.families {
-		if f.full() {
-			s.fullFamilies[f] = f.limit
+		if f.limit > 0 {
+			s.families[f] = familyView{f.limit, f.full()}
 		}
 	}
 	return s
+}
+
+// sumPoints gives each owner its points under the snapshot's formula.
+func (s *Snapshot) sumPoints() {
+	for i := range s.levels {
+		owner := &s.levels[i]
+		if owner.key.Part != state.Tenant_OWNER {
+			continue
+		}
+		owner.points = 0
+		for at := int32(i); at >= 0; at = s.levels[at].parent {
+			owner.points += s.formula.stepPoints(s.levels[at].step)
+		}
+	}
 }
 
 // Len returns how many jobs wait.
@@ -95,7 +115,7 @@ type Place struct {
 func (p Place) Job() *state.Job { return p.card.job }
 
 // Tenant returns the name of the job's tenant.
-func (p Place) Tenant() string { return p.card.tenant.name }
+func (p Place) Tenant() string { return p.card.owner.key.Name }
 
 // Blocked reports whether something other than its score keeps the job from starting.
 func (p Place) Blocked() bool { return p.blocked }
@@ -104,12 +124,11 @@ func (p Place) Blocked() bool { return p.blocked }
 func (s *Snapshot) PlaceOf(candidate Candidate) Place { return s.place(candidate.entry.card) }
 
 func (s *Snapshot) place(c *card) Place {
-	tenant := s.tenants[c.tenant.number]
-	return Place{c, rank{s.formula.jobLine(c, s.now).value + tenant.points + s.runTimePoints(c.kind), c.job.Sequence}, s.cause(c, tenant) != ""}
+	return Place{c, rank{s.formula.jobLine(c, s.now).value + s.levels[c.owner.number].points + s.runTimePoints(c.kind), c.job.Sequence}, s.cause(c) != ""}
 }
 
 func (s *Snapshot) runTimePoints(k *kind) int64 {
-	answers := s.tenants[k.tenant.number].answers
+	answers := s.levels[k.owner.number].answers
 	if answers == nil { // A summary may still name a kind that is gone.
 		return 0
 	}
@@ -119,13 +138,19 @@ func (s *Snapshot) runTimePoints(k *kind) int64 {
 // Expected returns how long a job's next placement is expected to run, or state.Never.
 func (s *Snapshot) Expected(p Place) int64 { return s.expected[p.card.kind.number] }
 
-// Members returns how many allocations the job's next placement has.
-func (p Place) Members() int32 { return p.card.shape.Footprint.Members }
+// Load returns that of the job's next placement, without its size, which depends on the nodes.
+func (p Place) Load() state.Load {
+	return state.Load{Allocations: p.card.shape.Footprint.Members, TimeLimitMs: p.card.shape.TimeLimit, Pinned: p.card.shape.Pinned}
+}
 
 // Score returns a job's score.
 func (s *Snapshot) Score(p Place) Score {
-	tenant := s.tenants[p.card.tenant.number]
-	return s.formula.score(p.card, tenant.answers, tenant.share, s.Expected(p), s.now)
+	var steps []step
+	for at := p.card.owner.number; at >= 0; at = s.levels[at].parent {
+		steps = append(steps, s.levels[at].step)
+	}
+	slices.Reverse(steps)
+	return s.formula.score(p.card, steps, s.Expected(p), s.now)
 }
 
 // Demand returns what the job's next placement needs, and its time limit or state.Never.
@@ -145,8 +170,26 @@ func (p Place) Placements() (count int32) {
 	return count
 }
 
-func (s *Snapshot) cause(c *card, tenant tenantView) Cause {
-	switch footprint := c.shape.Footprint; {
+// barrier returns the cap that holds back a class, or nil.
+func (s *Snapshot) barrier(id classID) *barrier {
+	if len(s.barriers) == 0 {
+		return nil
+	}
+	if s.families[id.family].limit == 0 {
+		id.family = nil
+	}
+	return s.barriers[id]
+}
+
+func (c *card) classID() classID {
+	if c.job.Live > 0 { // It is free of its parent's limit.
+		return classID{c.kind, c.shape, nil}
+	}
+	return classID{c.kind, c.shape, c.family}
+}
+
+func (s *Snapshot) cause(c *card) Cause {
+	switch footprint, barrier := c.shape.Footprint, s.barrier(c.classID()); {
 	case c.job.Held:
 		return Held
 	case len(c.job.Awaiting) > 0:
@@ -155,9 +198,9 @@ func (s *Snapshot) cause(c *card, tenant tenantView) Cause {
 		return SetAside
 	case c.readyAt > s.now:
 		return c.delayedBy(s.now)
-	case int64(footprint.Members) > tenant.offers:
-		return TenantLimit
-	case c.job.Live == 0 && s.fullFamilies[c.family] > 0:
+	case barrier != nil:
+		return barrier.cause()
+	case c.job.Live == 0 && s.families[c.family].full:
 		return ParentLimit
 	}
 	return ""
@@ -165,8 +208,8 @@ func (s *Snapshot) cause(c *card, tenant tenantView) Cause {
 
 // Obstacle says what keeps a blocked job from starting.
 func (s *Snapshot) Obstacle(p Place) (Cause, string) {
-	c, tenant := p.card, s.tenants[p.card.tenant.number]
-	cause := s.cause(c, tenant)
+	c := p.card
+	cause := s.cause(c)
 	switch cause {
 	case Held:
 		return cause, "held until it is released"
@@ -178,15 +221,10 @@ func (s *Snapshot) Obstacle(p Place) (Cause, string) {
 		return cause, c.describeDelay(s.now)
 	case BackOff:
 		return cause, describeBackOff(c, s.now)
-	case TenantLimit:
-		if members := c.shape.Footprint.Members; members <= tenant.room {
-			return cause, fmt.Sprintf("tenant %q saves the room under its max_running of %d for overdue gang %q", c.tenant.name, tenant.maxRunning, tenant.savingFor.Id)
-		} else if members > 1 {
-			return cause, fmt.Sprintf("a gang of %d would take tenant %q over its max_running of %d", members, c.tenant.name, tenant.maxRunning)
-		}
-		return cause, fmt.Sprintf("tenant %q is at its max_running of %d", c.tenant.name, tenant.maxRunning)
+	case TenantLimit, Quota, Budget, Guarantee:
+		return cause, s.barrier(c.classID()).describe(c)
 	case ParentLimit:
-		return cause, fmt.Sprintf("parent %q is at its usher_max_running of %d", c.job.ParentId, s.fullFamilies[c.family])
+		return cause, fmt.Sprintf("parent %q is at its usher_max_running of %d", c.job.ParentId, s.families[c.family].limit)
 	}
 	return "", ""
 }

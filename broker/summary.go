@@ -17,23 +17,20 @@ type summary struct {
 	from, until int64
 	rows        [pageSize]row
 	serials     [pageSize]uint64
-	// gates[0] marks an empty slot.
-	gates []gate
+	// lots[0] marks an empty slot.
+	lots []lot
 }
 
 // row has a job's line as a value at its summary's first instant, and a slope.
 type row struct {
 	value, slope int64
 	sequence     uint64
-	tenant, gate int32
+	owner, lot   int32
 }
 
-// gate is what changes a job's place with no change to its card, but for its tenant.
-type gate struct {
-	kind      *kind
-	footprint *Footprint
-	// family is nil once the job runs, which frees it of its parent's limit.
-	family *family
+// lot is what changes a job's place with no change to its card, but for its owner's points.
+type lot struct {
+	classID
 	// stalled says that it is held, awaits another job, or backs off.
 	stalled bool
 }
@@ -63,18 +60,18 @@ func (p *page) summarize(f formula, now int64) *summary {
 		return s
 	}
 	s, slots := p.inherited.Swap(nil), p.changed
-	// Gates that no row has any more are let go by starting afresh.
-	if s.holds(f, now) && len(s.gates) <= pageSize {
+	// Lots that no row has any more are let go by starting afresh.
+	if s.holds(f, now) && len(s.lots) <= pageSize {
 		s = new(*s)
-		s.gates = slices.Clone(s.gates)
+		s.lots = slices.Clone(s.lots)
 	} else {
-		s = &summary{formula: f, from: now, until: state.Never, gates: make([]gate, 1)}
+		s = &summary{formula: f, from: now, until: state.Never, lots: make([]lot, 1)}
 		for i := range slots {
 			slots[i] = ^uint64(0)
 		}
 	}
-	known := make(map[gate]int32, len(s.gates))
-	for i, k := range s.gates {
+	known := make(map[lot]int32, len(s.lots))
+	for i, k := range s.lots {
 		known[k] = int32(i)
 	}
 	s.rebase(now)
@@ -92,7 +89,7 @@ func (s *summary) rebase(now int64) {
 	s.from = now
 }
 
-func (s *summary) write(slot int, c *card, known map[gate]int32) {
+func (s *summary) write(slot int, c *card, known map[lot]int32) {
 	if c == nil {
 		s.rows[slot], s.serials[slot] = row{}, 0
 		return
@@ -101,16 +98,13 @@ func (s *summary) write(slot int, c *card, known map[gate]int32) {
 	if c.pausedAt != state.Never {
 		line.slope, line.until = 0, state.Never
 	}
-	k := gate{kind: c.kind, footprint: c.shape.Footprint, stalled: c.job.Held || len(c.job.Awaiting) > 0}
-	if c.job.Live == 0 {
-		k.family = c.family
-	}
+	k := lot{c.classID(), c.job.Held || len(c.job.Awaiting) > 0}
 	if c.readyAt > s.from {
 		k.stalled, line.until = true, min(line.until, c.readyAt)
 	}
 	if known[k] == 0 {
-		known[k], s.gates = int32(len(s.gates)), append(s.gates, k)
+		known[k], s.lots = int32(len(s.lots)), append(s.lots, k)
 	}
 	s.until = min(s.until, line.until)
-	s.rows[slot], s.serials[slot] = row{line.value, line.slope, c.job.Sequence, c.tenant.number, known[k]}, c.job.Serial
+	s.rows[slot], s.serials[slot] = row{line.value, line.slope, c.job.Sequence, c.owner.number, known[k]}, c.job.Serial
 }

@@ -6,90 +6,102 @@ import "math"
 // most: when one tenant has all the usage, its share is 1 to the last bit.
 const fewTenants = 8
 
-// usage keeps the sum over all tenants without visiting them.
+// usage keeps the sum over some siblings without visiting them.
 //
-// While a tenant's row stays as it is, its usage moves from what it was at a
-// base time towards a level: past × d + level × (1 − d), where d is the decay
-// since then. d is the same for all tenants, so the sum has that form too.
+// While a level's row stays as it is, its usage moves from what it was at a
+// base time towards a steady one: past × d + steady × (1 − d), where d is the decay
+// since then. d is the same for all, so the sum has that form too.
 type usage struct {
-	baseAt      int64
-	past, level float64
+	baseAt       int64
+	past, steady float64
 	// edits and peak tell when rounding may have built up in the sums.
 	edits int
 	peak  float64
-	// latest is void unless known is set.
-	latest instant
-	known  bool
+	// These two are as of summedAt, and void unless known is set.
+	total, faded float64
+	summedAt     int64
+	known        bool
 }
 
-// instant is a time and the total usage then. A tenant's share is its past
-// times the instant's, plus its level times the instant's.
+// instant is a time, and how some siblings stand then. The share of one is its past
+// times the instant's, plus its steady usage times the instant's.
 type instant struct {
-	time               int64
-	total, past, level float64
+	time         int64
+	past, steady float64
+	// least is the smallest share among those that have a candidate. At the top of the tree it is 0.
+	least float64
 }
 
 // faded returns 1 − d.
-func (b *Broker) faded() float64 {
-	return -math.Expm1(-math.Ln2 * float64(b.now-b.usage.baseAt) / float64(b.config.HalfLifeMs))
+func (b *Broker) faded(u *usage) float64 {
+	return -math.Expm1(-math.Ln2 * float64(b.now-u.baseAt) / float64(b.config.HalfLifeMs))
 }
 
-func (b *Broker) usageOf(t *tenant) float64 { return t.row.Usage(b.config, b.now) / t.shares }
+func (b *Broker) usageOf(l *level) float64 { return l.row.Usage(b.config, b.now) / l.shares }
 
-// recount takes in a change to a tenant's usage.
-func (b *Broker) recount(t *tenant) {
-	u := &b.usage
-	if u.edits++; u.edits > 4*len(b.tenants)+64 || b.now-u.baseAt > b.config.HalfLifeMs {
-		b.rebase()
+// recount takes in a change to a level's usage.
+func (b *Broker) recount(l *level) {
+	if l.parent.onlyChild() != nil {
 		return
 	}
-	u.past, u.level, u.known = u.past-t.past, u.level-t.level, false
-	faded := b.faded()
-	t.level = t.row.Level(b.config) / t.shares
-	t.past = (b.usageOf(t) - t.level*faded) / (1 - faded)
-	u.past, u.level = u.past+t.past, u.level+t.level
+	s := &l.parent.children
+	u := &s.usage
+	if u.edits++; u.edits > 4*len(s.sorted)+64 || b.now-u.baseAt > b.config.HalfLifeMs {
+		b.rebase(s)
+		return
+	}
+	u.past, u.steady, u.known = u.past-l.past, u.steady-l.steady, false
+	faded := b.faded(u)
+	l.steady = l.row.SteadyUsage(b.config) / l.shares
+	l.past = (b.usageOf(l) - l.steady*faded) / (1 - faded)
+	u.past, u.steady = u.past+l.past, u.steady+l.steady
 }
 
-// rebase adds everything up afresh, in the order of the tenants' names.
-func (b *Broker) rebase() {
+// rebase adds everything up afresh.
+func (b *Broker) rebase(s *siblings) {
 	u := usage{baseAt: b.now}
-	for _, t := range b.tenants {
-		t.past, t.level = b.usageOf(t), t.row.Level(b.config)/t.shares
-		u.past, u.level = u.past+t.past, u.level+t.level
+	for _, l := range s.sorted {
+		l.past, l.steady = b.usageOf(l), l.row.SteadyUsage(b.config)/l.shares
+		u.past, u.steady = u.past+l.past, u.steady+l.steady
 	}
 	u.peak = u.past
-	b.usage = u
-	b.tenantTree.touchAll()
+	s.usage, s.ready = u, false
+	s.tree.touchAll()
 }
 
-func (b *Broker) instant() instant {
-	u := &b.usage
-	if u.known && u.latest.time == b.now {
-		return u.latest
+// sum brings the total up to now.
+func (b *Broker) sum(s *siblings) {
+	u := &s.usage
+	if u.known && u.summedAt == b.now {
+		return
 	}
-	faded := b.faded()
-	total := u.past*(1-faded) + u.level*faded
+	faded := b.faded(u)
+	total := u.past*(1-faded) + u.steady*faded
 	// What is left once a far larger amount has been taken away is mostly rounding.
 	if u.peak = max(u.peak, total); total < u.peak/1024 || faded > 0.5 {
-		b.rebase()
+		b.rebase(s)
 		faded, total = 0, u.past
 	}
-	if len(b.tenants) <= fewTenants {
+	if len(s.sorted) <= fewTenants {
 		total = 0
-		for _, t := range b.tenants {
-			total += b.usageOf(t)
+		for _, l := range s.sorted {
+			total += b.usageOf(l)
 		}
 	}
-	u.latest, u.known = instant{time: b.now, total: total}, true
-	if total > 0 {
-		u.latest.past, u.latest.level = (1-faded)/total, faded/total
-	}
-	return u.latest
+	u.total, u.faded, u.summedAt, u.known = total, faded, b.now, true
 }
 
-func (b *Broker) shareOf(t *tenant, total float64) float64 {
-	if total <= 0 {
+func (u *usage) share(used float64) float64 {
+	if u.total <= 0 {
 		return 0
 	}
-	return b.usageOf(t) / total
+	return used / u.total
+}
+
+// pace bounds, for all the time to come, the part of the way to its steady value that a share moves in a millisecond.
+func (b *Broker) pace(u *usage) float64 {
+	if u.steady <= 0 {
+		return 0
+	}
+	return math.Ln2 / float64(b.config.HalfLifeMs) * min(max(1, u.steady/u.total), highest)
 }

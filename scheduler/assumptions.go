@@ -11,19 +11,19 @@ import (
 type assumptions struct {
 	// jobs and tenants hold the last committed rows, until a newer one is observed.
 	jobs    map[uint64]*state.Job
-	tenants map[string]*state.Tenant
+	tenants map[state.TenantKey]*state.Tenant
 	// allocations holds those that have not been observed.
 	allocations map[string]*broker.Evaluation
 	evaluations []*broker.Evaluation
 }
 
 func newAssumptions() assumptions {
-	return assumptions{jobs: map[uint64]*state.Job{}, tenants: map[string]*state.Tenant{}, allocations: map[string]*broker.Evaluation{}}
+	return assumptions{jobs: map[uint64]*state.Job{}, tenants: map[state.TenantKey]*state.Tenant{}, allocations: map[string]*broker.Evaluation{}}
 }
 
-func (a *assumptions) confirmJob(serial uint64)    { delete(a.jobs, serial) }
-func (a *assumptions) confirmTenant(name string)   { delete(a.tenants, name) }
-func (a *assumptions) confirmAllocation(id string) { delete(a.allocations, id) }
+func (a *assumptions) confirmJob(serial uint64)          { delete(a.jobs, serial) }
+func (a *assumptions) confirmTenant(key state.TenantKey) { delete(a.tenants, key) }
+func (a *assumptions) confirmAllocation(id string)       { delete(a.allocations, id) }
 
 // assume makes the effects of placing one allocation, and returns its job as that leaves it.
 func (s *Scheduler) assume(job *state.Job, allocation *state.Allocation, evaluation *broker.Evaluation) *state.Job {
@@ -32,14 +32,15 @@ func (s *Scheduler) assume(job *state.Job, allocation *state.Allocation, evaluat
 		a.jobs[job.Serial] = job
 		a.evaluations = append(a.evaluations, evaluation)
 	}
-	tenant := s.broker.Tenant(allocation.Tenant)
-	if _, ok := a.tenants[allocation.Tenant]; !ok {
-		a.tenants[allocation.Tenant] = tenant
+	for key := range s.queue.Config.Upwards(allocation.OwnerKey()) {
+		row := s.broker.TenantRow(key)
+		if _, ok := a.tenants[key]; !ok {
+			a.tenants[key] = row
+		}
+		s.broker.UpdateTenant(key, row.Holding(s.queue.Config, key, allocation, now))
 	}
 	a.allocations[allocation.Id] = evaluation
-
 	s.timeline.observe(allocation)
-	s.broker.UpdateTenant(allocation.Tenant, tenant.Holding(s.queue.Config, allocation, now))
 	return job.Placed(allocation, now)
 }
 
@@ -53,8 +54,8 @@ func (s *Scheduler) settle(now int64) {
 	if s.overdueWentLast = s.queue.OverdueWentLast; len(a.evaluations) == 0 {
 		return
 	}
-	for name, tenant := range a.tenants {
-		s.broker.UpdateTenant(name, tenant)
+	for key, tenant := range a.tenants {
+		s.broker.UpdateTenant(key, tenant)
 	}
 	for _, job := range a.jobs {
 		s.broker.UpdateJob(job)

@@ -66,8 +66,12 @@ func turnover(w *world, running []*state.Allocation) ([]*state.Allocation, time.
 
 // busyWorld has a full node, and tenants that all have usage.
 func busyWorld(b *testing.B, jobs, tenants int) (*world, []*state.Allocation) {
+	return busyWorldWith(b, formula, jobs, tenants)
+}
+
+func busyWorldWith(b *testing.B, queue string, jobs, tenants int) (*world, []*state.Allocation) {
 	random := rand.New(rand.NewPCG(1, 0))
-	w := newWorld(b, formula, nodeOf("n", 1000*int64(tenants), 1<<40))
+	w := newWorld(b, queue, nodeOf("n", 1000*int64(tenants), 1<<40))
 	flood(w, jobs, func(i int) *state.Spec {
 		return specOf(fmt.Sprint("t", i%tenants), 50, &state.Group{Name: "main", Count: 1, CpuMhz: 1000, MemoryMb: 256 << random.IntN(4), TimeLimitMs: hour})
 	})
@@ -141,6 +145,36 @@ func BenchmarkDecisionByTenants(b *testing.B) {
 	b.ReportMetric(few/1000, "µs/decision@100")
 	b.ReportMetric(many/1000, "µs/decision@10k")
 	b.ReportMetric(many/few, "ratio")
+}
+
+// BenchmarkDecisionInATree sets 10,000 teams, ten to a parent in four levels, beside the same teams with no parents.
+func BenchmarkDecisionInATree(b *testing.B) {
+	const turns, teams = 10, 10_000
+	var tree func(prefix string) string
+	tree = func(prefix string) (blocks string) {
+		for digit := range 10 {
+			if name := fmt.Sprint(prefix, digit); len(name) < 4 {
+				blocks += fmt.Sprintf("tenant \"d%s\" {\n%s}\n", name, tree(name))
+			} else {
+				blocks += fmt.Sprintf("tenant \"t%s\" {}\n", cmp.Or(strings.TrimLeft(name, "0"), "0"))
+			}
+		}
+		return blocks
+	}
+	flat, onFlat := busyWorld(b, 1_000_000, teams)
+	nested, onNested := busyWorldWith(b, formula+tree(""), 1_000_000, teams)
+	var without, with float64
+	for b.Loop() {
+		without, with = 0, 0
+		for range turns {
+			without += meanDecision(flat, &onFlat, 5000) / turns
+			with += meanDecision(nested, &onNested, 5000) / turns
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(without/1000, "µs/decision@flat")
+	b.ReportMetric(with/1000, "µs/decision@tree")
+	b.ReportMetric(with/without, "ratio")
 }
 
 // BenchmarkNewWeights times the pause in a queue's decisions when a weight changes, beside a new leader's.

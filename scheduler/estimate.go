@@ -39,7 +39,7 @@ func (s *Snapshot) turns(target broker.Place) (turns []broker.Place, ok bool) {
 }
 
 // estimate puts the turns on the timeline, in order, until the last finds a place there.
-// One that a max_running holds back is passed over until that has room, as in a decision.
+// One that a max_running or a quota holds back is passed over until that has room, as in a decision.
 func (s *Snapshot) estimate(f *forecast, turns []broker.Place) Estimate {
 	runs, unknown := "every job runs to its time limit", "it depends on jobs that have no time limit, or on room that others hold"
 	if f.likely {
@@ -80,7 +80,7 @@ func (s *Snapshot) estimate(f *forecast, turns []broker.Place) Estimate {
 			if left[turn]--; left[turn] == 0 {
 				heap.Pop(&f.ready)
 			}
-			f.start(next.Job(), next.Tenant(), d, seats)
+			f.start(next.Job(), next.Tenant(), next.Load().Pinned, d, seats)
 			steps += len(seats)
 		case next.Job() != target.Job() && mayPass(next, d):
 			return Estimate{f.now, "as backfill, if no other job takes the gap and " + runs}

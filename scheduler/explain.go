@@ -21,7 +21,7 @@ func (s *Snapshot) Explain(view *state.View, job *state.Job) *Explanation {
 		return nil
 	}
 	e := &Explanation{Standing: s.standing(target, position)}
-	limited := (e.Cause == broker.TenantLimit || e.Cause == broker.ParentLimit) && !s.Queue.Paused && s.Outage == ""
+	limited := (e.Cause == broker.TenantLimit || e.Cause == broker.Quota || e.Cause == broker.ParentLimit) && !s.Queue.Paused && s.Outage == ""
 	if inLine := (e.Cause == Room || e.Cause == JobsAhead) && s.head != nil; !inLine && !limited {
 		none := Estimate{state.Never, "it is not in the running until that changes"}
 		e.Latest, e.Likely = none, none

@@ -20,7 +20,8 @@ type forecast struct {
 
 // forecast takes what runs from a view.
 func (s *Snapshot) forecast(view *state.View, likely bool) *forecast {
-	f := &forecast{timeline: newTimeline(s.At), limits: newLimits(view, s.Queue.Config), likely: likely}
+	f := &forecast{timeline: newTimeline(s.At), likely: likely}
+	f.limits = newLimits(view, s.Queue.Config, f.quotaSize)
 	capacity := Capacity{Rounding: &s.rounding}
 	for _, n := range s.nodes {
 		capacity.Nodes = append(capacity.Nodes, *n.Node)
@@ -34,23 +35,24 @@ func (s *Snapshot) forecast(view *state.View, likely bool) *forecast {
 			duration = view.ExpectedRun(a, s.At)
 		}
 		f.holdings[a.Id] = f.holdingOf(a, after(a.Since(), duration), nil)
-		f.run(f.holdings[a.Id], f.claimantOf(&state.Job{Serial: a.JobSerial, Namespace: a.Namespace, ParentId: a.ParentId}, a.Tenant))
+		f.run(f.holdings[a.Id], f.claimantOf(&state.Job{Serial: a.JobSerial, Namespace: a.Namespace, ParentId: a.ParentId}, a.Tenant), a.Load())
 	}
 	return f
 }
 
-func (f *forecast) start(job *state.Job, tenant string, d demand, seats []seat) {
+func (f *forecast) start(job *state.Job, tenant string, pinned bool, d demand, seats []seat) {
 	pooled := pooledBy(d.parts)
 	for _, s := range seats {
-		f.run(f.withPooled(&holding{node: s.node, size: s.size, endsAt: after(f.now, d.duration)}, pooled), f.claimantOf(job, tenant))
+		load := state.Load{Allocations: 1, Size: state.InCores(s.size, s.CoreMHz).Plus(pooled), Pinned: pinned}
+		f.run(f.withPooled(&holding{node: s.node, size: s.size, endsAt: after(f.now, d.duration)}, pooled), f.claimantOf(job, tenant), load)
 		pooled = resource.Vector{} // They all end together, so the first holds it for all.
 	}
 }
 
-func (f *forecast) run(h *holding, c *claimant) {
+func (f *forecast) run(h *holding, c *claimant, load state.Load) {
 	f.hold(h)
-	f.count(c, +1)
-	heap.Push(&f.ending, ending{h, c})
+	f.count(c, load, +1)
+	heap.Push(&f.ending, ending{h, c, load})
 }
 
 // advance moves time on to the next end that is known, if there is one.
@@ -62,7 +64,7 @@ func (f *forecast) advance() bool {
 	for len(f.ending) > 0 && f.ending[0].endsAt <= f.now {
 		ended := heap.Pop(&f.ending).(ending)
 		f.drop(ended.holding)
-		f.count(ended.claimant, -1)
+		f.count(ended.claimant, ended.load, -1)
 	}
 	return true
 }
@@ -84,7 +86,7 @@ func (s *Snapshot) Unplaceable(view *state.View, job *state.Job) []int32 {
 			if seats == nil {
 				break
 			}
-			f.start(job, "", one, seats)
+			f.start(job, "", false, one, seats)
 		}
 	}
 	return left
@@ -93,6 +95,7 @@ func (s *Snapshot) Unplaceable(view *state.View, job *state.Job) []int32 {
 type ending struct {
 	*holding
 	claimant *claimant
+	load     state.Load
 }
 
 // endings is a heap, soonest end first.

@@ -2,45 +2,73 @@ package scheduler
 
 import (
 	"container/heap"
-	"math"
+	"slices"
 
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
 
-// limit is a tenant's max_running or a parent's, in a forecast.
+// limit is one of a tenant's caps, or a parent's max_running, in a forecast. Budgets are left out.
 type limit struct {
-	room int32
-	// parked holds the turns that wait for it.
+	state.Cap
+	room int64
+	// parked holds the turns that wait for it, and needs what each takes.
 	parked turnHeap
+	needs  map[int]int64
 }
+
+func limitOf(c state.Cap) *limit { return &limit{Cap: c, room: c.Most, needs: map[int]int64{}} }
 
 // claimant is a job that has allocations in a forecast, or is to get some.
 type claimant struct {
-	tenant, parent *limit
-	live           int32
+	// limits ends with parent, unless that is nil.
+	limits []*limit
+	parent *limit
+	live   int32
+}
+
+// need counts jobs under a parent's limit.
+func (c *claimant) need(of *limit, load state.Load) int64 {
+	if of == c.parent {
+		return int64(max(0, 1-c.live))
+	}
+	return of.Need(load)
 }
 
 // limits counts what runs in a forecast, and holds turns back as the broker would.
 type limits struct {
 	view      *state.View
 	config    *state.QueueConfig
-	tenants   map[string]*limit
+	sizeOf    func([]broker.Part) resource.Vector
+	tenants   map[string][]*limit
 	parents   map[state.JobID]*limit
 	claimants map[uint64]*claimant
 	// ready holds the turns that are not parked.
 	ready turnHeap
 }
 
-func newLimits(view *state.View, config *state.QueueConfig) limits {
-	return limits{view: view, config: config, tenants: map[string]*limit{}, parents: map[state.JobID]*limit{}, claimants: map[uint64]*claimant{}}
+func newLimits(view *state.View, config *state.QueueConfig, sizeOf func([]broker.Part) resource.Vector) limits {
+	return limits{view: view, config: config, sizeOf: sizeOf, tenants: map[string][]*limit{}, parents: map[state.JobID]*limit{}, claimants: map[uint64]*claimant{}}
 }
 
-func limitOf(most int32) *limit {
-	if most == 0 {
-		most = math.MaxInt32
+// limitsOf returns a tenant's own, and those of the tenants above it.
+func (l *limits) limitsOf(tenant string) []*limit {
+	found, known := l.tenants[tenant]
+	if known {
+		return found
 	}
-	return &limit{room: most}
+	policy := l.config.Policy(tenant)
+	for c := range l.config.Caps(policy) {
+		if c.Kind != state.CapBudget && c.Kind != state.CapGuarantee {
+			found = append(found, limitOf(c))
+		}
+	}
+	if policy.GetParent() != "" {
+		found = append(found, l.limitsOf(policy.Parent)...)
+	}
+	l.tenants[tenant] = slices.Clip(found)
+	return l.tenants[tenant]
 }
 
 // claimantOf needs only a job's serial, namespace and parent.
@@ -48,44 +76,55 @@ func (l *limits) claimantOf(job *state.Job, tenant string) *claimant {
 	if c := l.claimants[job.Serial]; c != nil {
 		return c
 	}
-	if l.tenants[tenant] == nil {
-		l.tenants[tenant] = limitOf(l.config.Policy(tenant).GetMaxRunning())
+	c, parent := &claimant{limits: l.limitsOf(tenant)}, state.JobID{Namespace: job.Namespace, ID: job.ParentId}
+	if most := l.view.Job(parent.Namespace, parent.ID).GetSpec().GetMaxRunning(); most > 0 {
+		if l.parents[parent] == nil {
+			l.parents[parent] = limitOf(state.Cap{Most: int64(most)})
+		}
+		c.parent, c.limits = l.parents[parent], append(c.limits, l.parents[parent])
 	}
-	parent := state.JobID{Namespace: job.Namespace, ID: job.ParentId}
-	if l.parents[parent] == nil {
-		l.parents[parent] = limitOf(l.view.Job(parent.Namespace, parent.ID).GetSpec().GetMaxRunning())
-	}
-	l.claimants[job.Serial] = &claimant{tenant: l.tenants[tenant], parent: l.parents[parent]}
-	return l.claimants[job.Serial]
+	l.claimants[job.Serial] = c
+	return c
 }
 
-// count notes that one of a job's allocations starts or, with -1, ends. A parent's limit counts jobs.
-func (l *limits) count(c *claimant, change int32) {
-	c.tenant.room -= change
-	if c.live == 0 || c.live+change == 0 {
-		c.parent.room -= change
+// count notes that one of a job's allocations starts or, with -1, ends.
+func (l *limits) count(c *claimant, load state.Load, change int32) {
+	c.live += min(0, change)
+	for _, m := range c.limits {
+		m.room -= int64(change) * c.need(m, load)
+		l.unpark(m)
 	}
-	c.live += change
-	l.unpark(c.tenant)
-	l.unpark(c.parent)
+	c.live += max(0, change)
+}
+
+// turnOf returns a job's claimant, and the load of its next placement.
+func (l *limits) turnOf(place broker.Place) (*claimant, state.Load) {
+	c, load := l.claimantOf(place.Job(), place.Tenant()), place.Load()
+	if parts, _ := place.Demand(); c.limits != nil {
+		load.Size = l.sizeOf(parts)
+	}
+	return c, load
 }
 
 // binding returns the limit that keeps a job from its next placement, or nil.
 func (l *limits) binding(place broker.Place) *limit {
-	switch c := l.claimantOf(place.Job(), place.Tenant()); {
-	case place.Members() > c.tenant.room:
-		return c.tenant
-	case c.live == 0 && c.parent.room <= 0:
-		return c.parent
+	c, load := l.turnOf(place)
+	for _, m := range c.limits {
+		if c.need(m, load) > max(0, m.room) {
+			return m
+		}
 	}
 	return nil
 }
 
 // crowds is broker.Candidate.Crowds in the forecast.
 func (l *limits) crowds(place, other broker.Place) bool {
-	a, b := l.claimantOf(place.Job(), place.Tenant()), l.claimantOf(other.Job(), other.Tenant())
-	return a.tenant == b.tenant && place.Members()+other.Members() > a.tenant.room ||
-		a.parent == b.parent && a.live+b.live == 0 && a.parent.room < 2
+	a, load := l.turnOf(place)
+	b, otherLoad := l.turnOf(other)
+	return slices.ContainsFunc(a.limits, func(m *limit) bool {
+		mine, theirs := a.need(m, load), b.need(m, otherLoad)
+		return mine > 0 && theirs > 0 && mine+theirs > m.room && slices.Contains(b.limits, m)
+	})
 }
 
 // park sets the first ready turn aside, if a limit binds it.
@@ -94,19 +133,19 @@ func (l *limits) park(turn int, place broker.Place) bool {
 	if bound == nil {
 		return false
 	}
+	c, load := l.turnOf(place)
 	heap.Pop(&l.ready)
 	heap.Push(&bound.parked, turn)
-	// Its other limit may have woken it, and must now wake the next.
-	if c := l.claimantOf(place.Job(), place.Tenant()); bound == c.tenant {
-		l.unpark(c.parent)
-	} else {
-		l.unpark(c.tenant)
+	bound.needs[turn] = c.need(bound, load)
+	// Another of its limits may have woken it, and must now wake the next.
+	for _, m := range c.limits {
+		l.unpark(m)
 	}
 	return true
 }
 
 func (l *limits) unpark(from *limit) {
-	if from.room > 0 && len(from.parked) > 0 {
+	if len(from.parked) > 0 && from.needs[from.parked[0]] <= from.room {
 		heap.Push(&l.ready, heap.Pop(&from.parked))
 	}
 }

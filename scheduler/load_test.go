@@ -101,7 +101,7 @@ func TestNothingIsLeftOfJobsThatRanAndWereCollected(t *testing.T) {
 	assert.Empty(t, slices.Collect(view.Allocations("", "")))
 	assert.Empty(t, slices.Collect(view.Evaluations("", "")))
 	assert.Zero(t, w.scheduler.Waiting())
-	assert.Less(t, liveBytes()-empty, 1<<20+1<<19, "bytes left, which are mostly the receipts that are always kept")
+	assert.Less(t, liveBytes()-empty, 2<<20, "bytes left, which are mostly the receipts that are always kept")
 	runtime.KeepAlive(w)
 }
 

@@ -105,7 +105,7 @@ func (t *timeline) update(capacity Capacity) (reshaped bool) {
 			t.slowestCore = min(t.slowestCore, n.coreMHz())
 		}
 		if len(t.index.nodes) == 0 {
-			t.slowestCore = 0
+			t.slowestCore = resource.UsualCoreMHz
 		}
 	}
 	return reshaped

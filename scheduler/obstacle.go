@@ -4,10 +4,25 @@ import (
 	"fmt"
 
 	"github.com/usher/usher/broker"
+	"github.com/usher/usher/state"
 	"github.com/usher/usher/state/resource"
 )
 
-// obstacle is the broker's feasibility check. With no nodes at all, no job is singled out for them.
+// check is the broker's feasibility check.
+func (t *timeline) check(footprint *broker.Footprint) (resource.Vector, string) {
+	return t.quotaSize(footprint.Parts), t.obstacle(footprint)
+}
+
+// quotaSize is the most that the parts hold against a quota, which is on the slowest cores.
+func (t *timeline) quotaSize(parts []broker.Part) resource.Vector {
+	sum := pooledBy(parts)
+	for i := range parts {
+		sum = sum.Plus(state.InCores(t.leastOf(&parts[i]), t.slowestCore).Times(int64(parts[i].Count)))
+	}
+	return sum
+}
+
+// obstacle says why an empty cluster could not hold a footprint. With no nodes at all, no job is singled out for them.
 func (t *timeline) obstacle(footprint *broker.Footprint) string {
 	for name, asked := range pooledBy(footprint.Parts).Named() {
 		if total := t.pool.Total.Amount(name); total < asked {

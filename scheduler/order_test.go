@@ -46,6 +46,11 @@ func answerWave(question broker.Question, job *state.Job) (answer broker.Answer)
 
 // naiveOrder is the model: it scores every job from the state alone, and sorts them.
 func naiveOrder(view *state.View, now int64) (order []*state.Job, scores map[*state.Job]int64) {
+	return naiveOrderWith(view, now, nil)
+}
+
+// naiveOrderWith takes the usage weight's points from usage, unless that is nil.
+func naiveOrderWith(view *state.View, now int64, usage func(job *state.Job, weight float64) int64) (order []*state.Job, scores map[*state.Job]int64) {
 	config := view.Queue(queueName).Config
 	var total float64
 	for tenant := range view.Tenants(queueName) {
@@ -54,8 +59,8 @@ func naiveOrder(view *state.View, now int64) (order []*state.Job, scores map[*st
 	scores = map[*state.Job]int64{}
 	for job := range view.Jobs(state.AllNamespaces, "", state.JobID{}) {
 		name := config.TenantOf(job)
-		tenant, limit := view.Tenant(queueName, name), config.Policy(name).GetMaxRunning()
-		if _, readyAt := job.NextGroup(now); !job.Eligible() || readyAt > now || limit > 0 && tenant.Running >= limit {
+		tenant := view.Tenant(queueName, name)
+		if !isCandidate(view, job, now) {
 			continue
 		}
 		score := int64(config.BasePriority(job)) * 1e12
@@ -73,6 +78,10 @@ func naiveOrder(view *state.View, now int64) (order []*state.Job, scores map[*st
 				times, factors := wave(job)
 				score += along(times, factors, weight.Weight, now)
 			case "usage":
+				if usage != nil {
+					score += usage(job, weight.Weight)
+					continue
+				}
 				share := 0.0
 				if total > 0 {
 					share = tenant.Usage(config, now) / config.Shares(name) / total
@@ -86,6 +95,20 @@ func naiveOrder(view *state.View, now int64) (order []*state.Job, scores map[*st
 		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(a.Sequence, b.Sequence))
 	})
 	return order, scores
+}
+
+// isCandidate knows of no cap but max_running.
+func isCandidate(view *state.View, job *state.Job, now int64) bool {
+	if _, readyAt := job.NextGroup(now); !job.Eligible() || readyAt > now {
+		return false
+	}
+	config := view.Queue(queueName).Config
+	for policy, key := range config.Lineage(config.TenantOf(job)) {
+		if limit := policy.GetMaxRunning(); limit > 0 && view.TenantRow(queueName, key).GetRunning() >= limit {
+			return false
+		}
+	}
+	return true
 }
 
 // fixed and along are the manual's definition of a score: twelve decimals, and a slope for each millisecond.

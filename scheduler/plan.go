@@ -116,7 +116,7 @@ func (s *Scheduler) place(d decision) *state.Plan_Placement {
 		}
 		for range part.Count {
 			allocation := job.NextAllocation(group, now)
-			allocation.Tenant, allocation.Choice = d.Tenant, choice
+			allocation.Tenant, allocation.Owner, allocation.Choice, allocation.Pinned = d.Tenant, job.Owner, choice, d.Shape.Pinned
 			s.seatAllocation(allocation, d.seats[len(placement.Allocations)], job.Spec.Groups[group], &part)
 			allocation.TimeLimitMs = s.queue.Config.TimeLimit(job.Spec.Groups[group])
 			if d.Expected < d.Shape.TimeLimit {

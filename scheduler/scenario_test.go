@@ -1,7 +1,6 @@
 package scheduler_test
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"hash/fnv"
@@ -144,18 +143,14 @@ func (s *scenario) do(l line) {
 	case "commit":
 		s.printf("%d of %d placements accepted", s.must(commitOf(s.inFlight)).Count, len(s.inFlight.Placements))
 	case "failover":
-		var snapshot bytes.Buffer
-		require.NoError(s.t, s.store.View().Save(&snapshot))
-		s.store = state.NewStore(nil)
-		require.NoError(s.t, s.store.Restore(&snapshot))
-		s.elect()
+		s.failOver()
 	case "outcomes":
 		s.showOutcomes(l.words[0])
 	case "plugin":
 		if s.down[l.words[0]] = l.has("down"); l.has("up") {
 			s.scheduler.Reask(l.words[0])
 		}
-	case "list", "explain", "expect", "status", "tenants", "history":
+	case "list", "explain", "expect", "status", "tenants", "history", "ledger", "levels":
 		s.show(l)
 	default:
 		if len(l.words) == 0 {
@@ -171,7 +166,7 @@ func (s *scenario) command(l line, name string) {
 	command := &state.Command{}
 	switch l.verb {
 	case "submit":
-		command = register(name, l.withTurns(l.spec()))
+		command = as(l.options["owner"], register(name, l.withTurns(l.spec())))
 		command.GetRegisterJob().Held, command.GetRegisterJob().Work = l.has("held"), uint64(l.number("work", 0))
 	case "dispatch":
 		parent, _, _ := strings.Cut(name, "/")
@@ -201,6 +196,8 @@ func (s *scenario) command(l line, name string) {
 		command.Action = &state.Command_PauseQueue{PauseQueue: &state.PauseQueue{Queue: queueName, Paused: l.verb == "pause"}}
 	case "reset":
 		command.Action = &state.Command_ResetUsage{ResetUsage: &state.ResetUsage{Queue: queueName, Tenant: name}}
+	case "grant":
+		command = grant(name, cmp.Or(l.options["of"], resource.Cores), float64(l.number("hours", 0)))
 	case "collect":
 		command.Action = &state.Command_Collect{Collect: &state.Collect{
 			ThresholdMs: l.duration(l.options["after"]), HistoryAgeMs: 30 * 24 * hour, HistorySize: int32(l.number("keep", 100)),
@@ -244,6 +241,9 @@ func (l line) spec() *state.Spec {
 	_, _ = fmt.Fprint(digest, group.CpuMhz, group.MemoryMb, l.options["command"])
 
 	spec := specOf(l.options["team"], int32(l.number("priority", 50)), group)
+	if l.has("pinned") {
+		spec.Meta = append(spec.Meta, &state.Pair{Key: state.MetaPreemptible, Value: "false"})
+	}
 	spec.Digests = []uint64{digest.Sum64()}
 	spec.Gang, spec.MaxRunning = l.has("gang"), int32(l.number("max-running", 0))
 	if cpu := l.number("and-cpu", 0); cpu > 0 {
@@ -376,6 +376,15 @@ func (s *scenario) show(l line) {
 	case "tenants":
 		for tenant := range view.Tenants(queueName) {
 			s.printf("%s: usage %.0f, %d running, %d queued", tenant.Name, tenant.Usage(snapshot.Queue.Config, s.now), tenant.Running, tenant.Queued)
+		}
+	case "ledger":
+		for _, line := range ledgerOf(view, s.now) {
+			s.printf("%v %s: %g core-hours, %g GPU-hours, %d jobs", line.day, strings.TrimSuffix(line.tenant+"/"+line.owner, "/"),
+				state.BudgetHours(resource.Cores, line.millicoreMs), state.BudgetHours(resource.GPU, line.gpuMs), line.jobs)
+		}
+	case "levels":
+		for _, level := range snapshot.Explain(view, view.Job(state.DefaultNamespace, l.words[0])).Score.Terms[0].Levels {
+			s.printf("%s: share %.2f, excess %.2f, factor %.2f", cmp.Or(level.Owner, level.Name), level.Share, level.Excess, level.Factor)
 		}
 	case "history":
 		for _, record := range view.History(state.HistoryQuery{}) {

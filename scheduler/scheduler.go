@@ -38,12 +38,12 @@ const loadStep = 1024
 func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler) bool) *Scheduler {
 	s := &Scheduler{queue: queue, timeline: newTimeline(now), overdueWentLast: queue.OverdueWentLast, recorded: queue.Turns, assumed: newAssumptions()}
 	s.keptHead, s.owed = queue.Turns.GetKeptHead(), slices.Clone(queue.Turns.GetOwed())
-	s.broker = broker.New(queue.Config, s.timeline.obstacle, now)
+	s.broker = broker.New(queue.Config, s.timeline.check, now)
 	s.timeline.setPools(queue.Config)
 	s.reprice()
 	name := queue.Config.Name
-	for tenant := range view.Tenants(name) {
-		s.broker.UpdateTenant(tenant.Name, tenant)
+	for tenant := range view.TenantRows(name) {
+		s.broker.UpdateTenant(tenant.Key(), tenant)
 	}
 	for row := range view.RunTimes(name) {
 		s.broker.UpdateRunTimes(row.Tenant, row.Owner, row)
@@ -93,8 +93,8 @@ func (s *Scheduler) Observe(changes *state.Changes, now int64) {
 	}
 	for _, change := range changes.Tenants {
 		if row := latest(change); row.Queue == name {
-			s.assumed.confirmTenant(row.Name)
-			s.broker.UpdateTenant(row.Name, change.After)
+			s.assumed.confirmTenant(row.Key())
+			s.broker.UpdateTenant(row.Key(), change.After)
 		}
 	}
 	for _, change := range changes.RunTimes {
@@ -155,6 +155,9 @@ func (s *Scheduler) SetCapacity(capacity Capacity, now int64) {
 // SetOutage says why the allocator can take no work, or with "" that it can. Nothing is placed meanwhile.
 func (s *Scheduler) SetOutage(reason string) { s.outage = reason }
 
+// SetSkew says how many milliseconds wall time, by which budgets renew, is ahead of queue time.
+func (s *Scheduler) SetSkew(skew int64) { s.broker.SetSkew(skew) }
+
 // SetScope says what a weight is to be asked about. Until then it is asked about jobs.
 func (s *Scheduler) SetScope(weight string, scope broker.Scope) { s.broker.SetScope(weight, scope) }
 
@@ -186,5 +189,5 @@ func (s *Scheduler) Answer(question broker.Question, answers []broker.Answer) {
 // Reask makes all of a weight's answers stale, as when its plugin is back.
 func (s *Scheduler) Reask(weight string) { s.broker.Reask(weight) }
 
-// WakeAt returns when a back-off or the avoidance of a node ends, or a question falls due, or state.Never.
+// WakeAt returns when a back-off, a budget's period or the avoidance of a node ends, or a question falls due, or state.Never.
 func (s *Scheduler) WakeAt() int64 { return min(s.broker.WakeAt(), s.timeline.refusals.nextEnd()) }

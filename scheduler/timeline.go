@@ -41,7 +41,7 @@ type booking struct {
 }
 
 func newTimeline(now int64) *timeline {
-	return &timeline{now: now, nodes: map[string]*node{}, pool: &node{Node: new(Node), slot: -1}, holdings: map[string]*holding{}}
+	return &timeline{now: now, slowestCore: resource.UsualCoreMHz, nodes: map[string]*node{}, pool: &node{Node: new(Node), slot: -1}, holdings: map[string]*holding{}}
 }
 
 // after adds a time limit to a time. Either may be state.Never.

@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/usher/usher/plugins/weights/curve"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 	"github.com/usher/usher/state/resource"
 )
 
@@ -46,7 +48,7 @@ type world struct {
 }
 
 func newWorld(t testing.TB, queueBody string, nodes ...scheduler.Node) *world {
-	w := &world{t: t, now: epoch, store: state.NewStore(nil), nodes: nodes, down: map[string]bool{}, cancel: func() {}}
+	w := &world{t: t, now: epoch, store: state.NewStore(access.Guard), nodes: nodes, down: map[string]bool{}, cancel: func() {}}
 	w.configure(queueBody)
 	w.elect()
 	return w
@@ -97,6 +99,27 @@ func (w *world) must(command *state.Command) *state.Result {
 
 func register(id string, spec *state.Spec) *state.Command {
 	return &state.Command{Action: &state.Command_RegisterJob{RegisterJob: &state.RegisterJob{Namespace: state.DefaultNamespace, Id: id, Spec: spec}}}
+}
+
+func as(owner string, command *state.Command) *state.Command {
+	if owner != "" {
+		command.Caller = &state.Owner{Name: owner, Admin: true}
+	}
+	return command
+}
+
+func grant(tenant, name string, hours float64) *state.Command {
+	amounts := []*state.Amount{{Name: name, Count: state.BudgetUnits(name, hours)}}
+	return &state.Command{Action: &state.Command_GrantBudget{GrantBudget: &state.GrantBudget{Queue: queueName, Tenant: tenant, Amounts: amounts}}}
+}
+
+// failOver goes on from a snapshot, with a new leader.
+func (w *world) failOver() {
+	var snapshot bytes.Buffer
+	require.NoError(w.t, w.store.View().Save(&snapshot))
+	w.store = state.NewStore(access.Guard)
+	require.NoError(w.t, w.store.Restore(&snapshot))
+	w.elect()
 }
 
 func jobKey(id string) *state.JobKey { return &state.JobKey{Namespace: state.DefaultNamespace, Id: id} }

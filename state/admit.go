@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,12 +41,10 @@ func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
 	if err := CheckName(tenant); err != nil && (tx.header.Format >= FormatOfOwners || len(tenant) > MaxNameBytes || strings.ContainsRune(tenant, 0)) {
 		return nil, Refuse(ErrInvalid, message.BadTenantName, err)
 	}
-	counted := before.Queued() && before.Spec.Queue == config.Name && config.TenantOf(before) == tenant
-	if most := config.Policy(tenant).GetMaxQueued(); most > 0 && job.Queued() && !counted && tx.queuedBy(config.Name, tenant) >= most {
-		return nil, Refuse(ErrLimit, message.MaxQueued,
-			tenant, most, config.Name)
-	}
 	if job.Queued() {
+		if err := cmp.Or(tx.checkMaxQueued(config, tenant, before), config.checkQuotas(tenant, job.Spec, tx.limits.GetCoreMhz())); err != nil {
+			return nil, err
+		}
 		if err := tx.checkLimits(before, config.Name, tenant); err != nil {
 			return nil, err
 		}
@@ -54,7 +53,21 @@ func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
 		return nil, err
 	}
 	warnings = tx.boundPriority(job)
-	return slices.Concat(warnings, priorityWarning(config, job), tenantWarning(config, job)), nil
+	return slices.Concat(warnings, priorityWarning(config, job), tenantWarning(config, job), tx.capWarnings(config, tenant, job)), nil
+}
+
+// checkMaxQueued passes over the levels at which the job's earlier version counts already.
+func (tx *transaction) checkMaxQueued(config *QueueConfig, tenant string, before *Job) error {
+	for policy, at := range config.Lineage(tenant) {
+		most := policy.GetMaxQueued()
+		if most == 0 || before.Queued() && before.Spec.Queue == config.Name && config.Within(config.TenantOf(before), at.Name) {
+			continue
+		}
+		if tx.queuedAt(config, at) >= most {
+			return Refuse(ErrLimit, message.MaxQueued, at.Name, most, config.Name)
+		}
+	}
+	return nil
 }
 
 // checkLimits refuses a job that would be one too many for the cluster, or bring one tenant too many.

@@ -21,6 +21,63 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// StopCause is why usher has ordered an allocation to stop.
+type StopCause int32
+
+const (
+	// It is wanted, or was stopped in format 1.
+	StopCause_STOP_NONE        StopCause = 0
+	StopCause_STOP_JOB_STOPPED StopCause = 1
+	StopCause_STOP_JOB_UPDATED StopCause = 2
+	StopCause_STOP_GANG_FAILED StopCause = 3
+	StopCause_STOP_PREEMPTED   StopCause = 4
+)
+
+// Enum value maps for StopCause.
+var (
+	StopCause_name = map[int32]string{
+		0: "STOP_NONE",
+		1: "STOP_JOB_STOPPED",
+		2: "STOP_JOB_UPDATED",
+		3: "STOP_GANG_FAILED",
+		4: "STOP_PREEMPTED",
+	}
+	StopCause_value = map[string]int32{
+		"STOP_NONE":        0,
+		"STOP_JOB_STOPPED": 1,
+		"STOP_JOB_UPDATED": 2,
+		"STOP_GANG_FAILED": 3,
+		"STOP_PREEMPTED":   4,
+	}
+)
+
+func (x StopCause) Enum() *StopCause {
+	p := new(StopCause)
+	*p = x
+	return p
+}
+
+func (x StopCause) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (StopCause) Descriptor() protoreflect.EnumDescriptor {
+	return file_state_allocation_proto_enumTypes[0].Descriptor()
+}
+
+func (StopCause) Type() protoreflect.EnumType {
+	return &file_state_allocation_proto_enumTypes[0]
+}
+
+func (x StopCause) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use StopCause.Descriptor instead.
+func (StopCause) EnumDescriptor() ([]byte, []int) {
+	return file_state_allocation_proto_rawDescGZIP(), []int{0}
+}
+
 // State is where an allocation stands. From SUCCEEDED on, it is final.
 type Allocation_State int32
 
@@ -70,11 +127,11 @@ func (x Allocation_State) String() string {
 }
 
 func (Allocation_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_state_allocation_proto_enumTypes[0].Descriptor()
+	return file_state_allocation_proto_enumTypes[1].Descriptor()
 }
 
 func (Allocation_State) Type() protoreflect.EnumType {
-	return &file_state_allocation_proto_enumTypes[0]
+	return &file_state_allocation_proto_enumTypes[1]
 }
 
 func (x Allocation_State) Number() protoreflect.EnumNumber {
@@ -132,8 +189,22 @@ type Allocation struct {
 	CreateIndex uint64 `protobuf:"varint,25,opt,name=create_index,json=createIndex,proto3" json:"create_index,omitempty"`
 	ModifyIndex uint64 `protobuf:"varint,26,opt,name=modify_index,json=modifyIndex,proto3" json:"modify_index,omitempty"`
 	// Why usher wants it stopped; empty while it is wanted.
-	StopReason    string  `protobuf:"bytes,27,opt,name=stop_reason,json=stopReason,proto3" json:"stop_reason,omitempty"`
-	Status        *Status `protobuf:"bytes,28,opt,name=status,proto3" json:"status,omitempty"`
+	StopReason string    `protobuf:"bytes,27,opt,name=stop_reason,json=stopReason,proto3" json:"stop_reason,omitempty"`
+	Status     *Status   `protobuf:"bytes,28,opt,name=status,proto3" json:"status,omitempty"`
+	StopCause  StopCause `protobuf:"varint,36,opt,name=stop_cause,json=stopCause,proto3,enum=usher.state.v1.StopCause" json:"stop_cause,omitempty"`
+	// Set once it has been preempted.
+	Eviction *Eviction `protobuf:"bytes,37,opt,name=eviction,proto3" json:"eviction,omitempty"`
+	// Set while it waits for others to leave its node. Its allocator has not heard of it.
+	Nomination *Nomination `protobuf:"bytes,38,opt,name=nomination,proto3" json:"nomination,omitempty"`
+	// How long it held its resources, once it has ended.
+	HeldMs int64 `protobuf:"varint,39,opt,name=held_ms,json=heldMs,proto3" json:"held_ms,omitempty"`
+	// Whether it is its job's first, and whether its owner has a row that counts it.
+	First    bool `protobuf:"varint,40,opt,name=first,proto3" json:"first,omitempty"`
+	Itemized bool `protobuf:"varint,41,opt,name=itemized,proto3" json:"itemized,omitempty"`
+	// These three are its job's, when it was placed.
+	Gang          bool `protobuf:"varint,42,opt,name=gang,proto3" json:"gang,omitempty"`
+	Pinned        bool `protobuf:"varint,43,opt,name=pinned,proto3" json:"pinned,omitempty"`
+	Expedited     bool `protobuf:"varint,44,opt,name=expedited,proto3" json:"expedited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -413,6 +484,124 @@ func (x *Allocation) GetStatus() *Status {
 	return nil
 }
 
+func (x *Allocation) GetStopCause() StopCause {
+	if x != nil {
+		return x.StopCause
+	}
+	return StopCause_STOP_NONE
+}
+
+func (x *Allocation) GetEviction() *Eviction {
+	if x != nil {
+		return x.Eviction
+	}
+	return nil
+}
+
+func (x *Allocation) GetNomination() *Nomination {
+	if x != nil {
+		return x.Nomination
+	}
+	return nil
+}
+
+func (x *Allocation) GetHeldMs() int64 {
+	if x != nil {
+		return x.HeldMs
+	}
+	return 0
+}
+
+func (x *Allocation) GetFirst() bool {
+	if x != nil {
+		return x.First
+	}
+	return false
+}
+
+func (x *Allocation) GetItemized() bool {
+	if x != nil {
+		return x.Itemized
+	}
+	return false
+}
+
+func (x *Allocation) GetGang() bool {
+	if x != nil {
+		return x.Gang
+	}
+	return false
+}
+
+func (x *Allocation) GetPinned() bool {
+	if x != nil {
+		return x.Pinned
+	}
+	return false
+}
+
+func (x *Allocation) GetExpedited() bool {
+	if x != nil {
+		return x.Expedited
+	}
+	return false
+}
+
+// Nomination is a claim on room that is still being vacated.
+type Nomination struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those on its node, or with its licences, that were evicted or about to end.
+	Leaving []string `protobuf:"bytes,1,rep,name=leaving,proto3" json:"leaving,omitempty"`
+	// When the last of them is due to have gone.
+	DueAt         int64 `protobuf:"varint,2,opt,name=due_at,json=dueAt,proto3" json:"due_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Nomination) Reset() {
+	*x = Nomination{}
+	mi := &file_state_allocation_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Nomination) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Nomination) ProtoMessage() {}
+
+func (x *Nomination) ProtoReflect() protoreflect.Message {
+	mi := &file_state_allocation_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Nomination.ProtoReflect.Descriptor instead.
+func (*Nomination) Descriptor() ([]byte, []int) {
+	return file_state_allocation_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Nomination) GetLeaving() []string {
+	if x != nil {
+		return x.Leaving
+	}
+	return nil
+}
+
+func (x *Nomination) GetDueAt() int64 {
+	if x != nil {
+		return x.DueAt
+	}
+	return 0
+}
+
 // DeviceGrant is the devices that an allocation holds for one task.
 type DeviceGrant struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -428,7 +617,7 @@ type DeviceGrant struct {
 
 func (x *DeviceGrant) Reset() {
 	*x = DeviceGrant{}
-	mi := &file_state_allocation_proto_msgTypes[1]
+	mi := &file_state_allocation_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -440,7 +629,7 @@ func (x *DeviceGrant) String() string {
 func (*DeviceGrant) ProtoMessage() {}
 
 func (x *DeviceGrant) ProtoReflect() protoreflect.Message {
-	mi := &file_state_allocation_proto_msgTypes[1]
+	mi := &file_state_allocation_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -453,7 +642,7 @@ func (x *DeviceGrant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceGrant.ProtoReflect.Descriptor instead.
 func (*DeviceGrant) Descriptor() ([]byte, []int) {
-	return file_state_allocation_proto_rawDescGZIP(), []int{1}
+	return file_state_allocation_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *DeviceGrant) GetTask() string {
@@ -498,7 +687,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_state_allocation_proto_msgTypes[2]
+	mi := &file_state_allocation_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -510,7 +699,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_state_allocation_proto_msgTypes[2]
+	mi := &file_state_allocation_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -523,7 +712,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_state_allocation_proto_rawDescGZIP(), []int{2}
+	return file_state_allocation_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Status) GetState() Allocation_State {
@@ -572,7 +761,7 @@ type Status_Task struct {
 
 func (x *Status_Task) Reset() {
 	*x = Status_Task{}
-	mi := &file_state_allocation_proto_msgTypes[3]
+	mi := &file_state_allocation_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +773,7 @@ func (x *Status_Task) String() string {
 func (*Status_Task) ProtoMessage() {}
 
 func (x *Status_Task) ProtoReflect() protoreflect.Message {
-	mi := &file_state_allocation_proto_msgTypes[3]
+	mi := &file_state_allocation_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +786,7 @@ func (x *Status_Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status_Task.ProtoReflect.Descriptor instead.
 func (*Status_Task) Descriptor() ([]byte, []int) {
-	return file_state_allocation_proto_rawDescGZIP(), []int{2, 0}
+	return file_state_allocation_proto_rawDescGZIP(), []int{3, 0}
 }
 
 func (x *Status_Task) GetName() string {
@@ -660,8 +849,7 @@ var File_state_allocation_proto protoreflect.FileDescriptor
 
 const file_state_allocation_proto_rawDesc = "" +
 	"\n" +
-	"\x16state/allocation.proto\x12\x0eusher.state.v1\x1a\x0fstate/job.proto\x1a\x10state/spec.proto\"\x97\n" +
-	"\n" +
+	"\x16state/allocation.proto\x12\x0eusher.state.v1\x1a\x0fstate/job.proto\x1a\x10state/spec.proto\"\xd8\f\n" +
 	"\n" +
 	"Allocation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -707,7 +895,19 @@ const file_state_allocation_proto_rawDesc = "" +
 	"\fmodify_index\x18\x1a \x01(\x04R\vmodifyIndex\x12\x1f\n" +
 	"\vstop_reason\x18\x1b \x01(\tR\n" +
 	"stopReason\x12.\n" +
-	"\x06status\x18\x1c \x01(\v2\x16.usher.state.v1.StatusR\x06status\"q\n" +
+	"\x06status\x18\x1c \x01(\v2\x16.usher.state.v1.StatusR\x06status\x128\n" +
+	"\n" +
+	"stop_cause\x18$ \x01(\x0e2\x19.usher.state.v1.StopCauseR\tstopCause\x124\n" +
+	"\beviction\x18% \x01(\v2\x18.usher.state.v1.EvictionR\beviction\x12:\n" +
+	"\n" +
+	"nomination\x18& \x01(\v2\x1a.usher.state.v1.NominationR\n" +
+	"nomination\x12\x17\n" +
+	"\aheld_ms\x18' \x01(\x03R\x06heldMs\x12\x14\n" +
+	"\x05first\x18( \x01(\bR\x05first\x12\x1a\n" +
+	"\bitemized\x18) \x01(\bR\bitemized\x12\x12\n" +
+	"\x04gang\x18* \x01(\bR\x04gang\x12\x16\n" +
+	"\x06pinned\x18+ \x01(\bR\x06pinned\x12\x1c\n" +
+	"\texpedited\x18, \x01(\bR\texpedited\"q\n" +
 	"\x05State\x12\v\n" +
 	"\aPENDING\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\r\n" +
@@ -717,7 +917,11 @@ const file_state_allocation_proto_rawDesc = "" +
 	"\tTIMED_OUT\x10\x04\x12\v\n" +
 	"\aSTOPPED\x10\x05\x12\b\n" +
 	"\x04LOST\x10\x06\x12\r\n" +
-	"\tWITHDRAWN\x10\a\"]\n" +
+	"\tWITHDRAWN\x10\a\"=\n" +
+	"\n" +
+	"Nomination\x12\x18\n" +
+	"\aleaving\x18\x01 \x03(\tR\aleaving\x12\x15\n" +
+	"\x06due_at\x18\x02 \x01(\x03R\x05dueAt\"]\n" +
 	"\vDeviceGrant\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -738,7 +942,13 @@ const file_state_allocation_proto_rawDesc = "" +
 	"\x06signal\x18\x05 \x01(\x05R\x06signal\x12\x18\n" +
 	"\amessage\x18\x06 \x01(\tR\amessage\x12*\n" +
 	"\x11peak_memory_bytes\x18\a \x01(\x03R\x0fpeakMemoryBytes\x12\x1e\n" +
-	"\vcpu_time_us\x18\b \x01(\x03R\tcpuTimeUsB&Z$github.com/usher/usher/stateb\x06proto3"
+	"\vcpu_time_us\x18\b \x01(\x03R\tcpuTimeUs*p\n" +
+	"\tStopCause\x12\r\n" +
+	"\tSTOP_NONE\x10\x00\x12\x14\n" +
+	"\x10STOP_JOB_STOPPED\x10\x01\x12\x14\n" +
+	"\x10STOP_JOB_UPDATED\x10\x02\x12\x14\n" +
+	"\x10STOP_GANG_FAILED\x10\x03\x12\x12\n" +
+	"\x0eSTOP_PREEMPTED\x10\x04B&Z$github.com/usher/usher/stateb\x06proto3"
 
 var (
 	file_state_allocation_proto_rawDescOnce sync.Once
@@ -752,36 +962,42 @@ func file_state_allocation_proto_rawDescGZIP() []byte {
 	return file_state_allocation_proto_rawDescData
 }
 
-var file_state_allocation_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_state_allocation_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_state_allocation_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_state_allocation_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_state_allocation_proto_goTypes = []any{
-	(Allocation_State)(0), // 0: usher.state.v1.Allocation.State
-	(*Allocation)(nil),    // 1: usher.state.v1.Allocation
-	(*DeviceGrant)(nil),   // 2: usher.state.v1.DeviceGrant
-	(*Status)(nil),        // 3: usher.state.v1.Status
-	(*Status_Task)(nil),   // 4: usher.state.v1.Status.Task
-	(*Owner)(nil),         // 5: usher.state.v1.Owner
-	(*Attempts)(nil),      // 6: usher.state.v1.Attempts
-	(*Amount)(nil),        // 7: usher.state.v1.Amount
-	(*Choice)(nil),        // 8: usher.state.v1.Choice
-	(*Pair)(nil),          // 9: usher.state.v1.Pair
+	(StopCause)(0),        // 0: usher.state.v1.StopCause
+	(Allocation_State)(0), // 1: usher.state.v1.Allocation.State
+	(*Allocation)(nil),    // 2: usher.state.v1.Allocation
+	(*Nomination)(nil),    // 3: usher.state.v1.Nomination
+	(*DeviceGrant)(nil),   // 4: usher.state.v1.DeviceGrant
+	(*Status)(nil),        // 5: usher.state.v1.Status
+	(*Status_Task)(nil),   // 6: usher.state.v1.Status.Task
+	(*Owner)(nil),         // 7: usher.state.v1.Owner
+	(*Attempts)(nil),      // 8: usher.state.v1.Attempts
+	(*Amount)(nil),        // 9: usher.state.v1.Amount
+	(*Choice)(nil),        // 10: usher.state.v1.Choice
+	(*Eviction)(nil),      // 11: usher.state.v1.Eviction
+	(*Pair)(nil),          // 12: usher.state.v1.Pair
 }
 var file_state_allocation_proto_depIdxs = []int32{
-	5,  // 0: usher.state.v1.Allocation.owner:type_name -> usher.state.v1.Owner
-	6,  // 1: usher.state.v1.Allocation.attempts:type_name -> usher.state.v1.Attempts
-	7,  // 2: usher.state.v1.Allocation.named:type_name -> usher.state.v1.Amount
-	7,  // 3: usher.state.v1.Allocation.pooled:type_name -> usher.state.v1.Amount
-	2,  // 4: usher.state.v1.Allocation.devices:type_name -> usher.state.v1.DeviceGrant
-	8,  // 5: usher.state.v1.Allocation.choice:type_name -> usher.state.v1.Choice
-	3,  // 6: usher.state.v1.Allocation.status:type_name -> usher.state.v1.Status
-	0,  // 7: usher.state.v1.Status.state:type_name -> usher.state.v1.Allocation.State
-	4,  // 8: usher.state.v1.Status.tasks:type_name -> usher.state.v1.Status.Task
-	9,  // 9: usher.state.v1.Status.details:type_name -> usher.state.v1.Pair
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	7,  // 0: usher.state.v1.Allocation.owner:type_name -> usher.state.v1.Owner
+	8,  // 1: usher.state.v1.Allocation.attempts:type_name -> usher.state.v1.Attempts
+	9,  // 2: usher.state.v1.Allocation.named:type_name -> usher.state.v1.Amount
+	9,  // 3: usher.state.v1.Allocation.pooled:type_name -> usher.state.v1.Amount
+	4,  // 4: usher.state.v1.Allocation.devices:type_name -> usher.state.v1.DeviceGrant
+	10, // 5: usher.state.v1.Allocation.choice:type_name -> usher.state.v1.Choice
+	5,  // 6: usher.state.v1.Allocation.status:type_name -> usher.state.v1.Status
+	0,  // 7: usher.state.v1.Allocation.stop_cause:type_name -> usher.state.v1.StopCause
+	11, // 8: usher.state.v1.Allocation.eviction:type_name -> usher.state.v1.Eviction
+	3,  // 9: usher.state.v1.Allocation.nomination:type_name -> usher.state.v1.Nomination
+	1,  // 10: usher.state.v1.Status.state:type_name -> usher.state.v1.Allocation.State
+	6,  // 11: usher.state.v1.Status.tasks:type_name -> usher.state.v1.Status.Task
+	12, // 12: usher.state.v1.Status.details:type_name -> usher.state.v1.Pair
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_state_allocation_proto_init() }
@@ -796,8 +1012,8 @@ func file_state_allocation_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_allocation_proto_rawDesc), len(file_state_allocation_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   4,
+			NumEnums:      2,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -25,6 +25,11 @@ func (c *Command_AmendJob) apply(tx *transaction) (*Result, error) {
 	} else if request.Priority == 0 {
 		after.Priority, warnings = before.Priority, nil
 	}
+	if request.MovesLimits {
+		if err := tx.checkLongerLimits(after); err != nil {
+			return nil, err
+		}
+	}
 	// The new version voids a plan that was made for the old size.
 	after.Version, after.SpecIndex = before.Version+1, tx.header.Index
 	if !after.Spec.within(before.Spec) && after.Queued() {
@@ -75,6 +80,7 @@ func (tx *transaction) moveLimits(job *Job) {
 			after.ExpectedMs = 0
 		}
 		tx.putAllocation(before, after)
+		tx.recommit(before, after)
 		if job.PlacedLimitMs >= 0 {
 			job.PlacedLimitMs = max(job.PlacedLimitMs, limits[i])
 		}

@@ -123,8 +123,10 @@ func (v *View) expiredEvaluations(bounds *Collect, now int64) iter.Seq[*Evaluati
 func (v *View) forgottenTenants(now int64) iter.Seq[*Tenant] {
 	return func(yield func(*Tenant) bool) {
 		for queue := range v.Queues() {
-			for tenant := range v.Tenants(queue.Config.Name) {
-				if tenant.Queued == 0 && tenant.Running == 0 && tenant.Usage(queue.Config, now) < negligibleUsage && !yield(tenant) {
+			for tenant := range v.TenantRows(queue.Config.Name) {
+				// What a budget has spent or been granted does not decay.
+				idle := tenant.Queued == 0 && tenant.Running == 0 && !tenant.Balance.budgeted()
+				if idle && tenant.Usage(queue.Config, now) < negligibleUsage && !yield(tenant) {
 					return
 				}
 			}

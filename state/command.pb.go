@@ -120,6 +120,10 @@ type Command struct {
 	//	*Command_CreateToken
 	//	*Command_RevokeToken
 	//	*Command_DispatchBatch
+	//	*Command_GrantBudget
+	//	*Command_ExpediteJob
+	//	*Command_StartDrain
+	//	*Command_CancelDrain
 	Action        isCommand_Action `protobuf_oneof:"action"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -418,6 +422,42 @@ func (x *Command) GetDispatchBatch() *DispatchBatch {
 	return nil
 }
 
+func (x *Command) GetGrantBudget() *GrantBudget {
+	if x != nil {
+		if x, ok := x.Action.(*Command_GrantBudget); ok {
+			return x.GrantBudget
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetExpediteJob() *ExpediteJob {
+	if x != nil {
+		if x, ok := x.Action.(*Command_ExpediteJob); ok {
+			return x.ExpediteJob
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetStartDrain() *StartDrain {
+	if x != nil {
+		if x, ok := x.Action.(*Command_StartDrain); ok {
+			return x.StartDrain
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetCancelDrain() *CancelDrain {
+	if x != nil {
+		if x, ok := x.Action.(*Command_CancelDrain); ok {
+			return x.CancelDrain
+		}
+	}
+	return nil
+}
+
 type isCommand_Action interface {
 	isCommand_Action()
 }
@@ -514,6 +554,22 @@ type Command_DispatchBatch struct {
 	DispatchBatch *DispatchBatch `protobuf:"bytes,28,opt,name=dispatch_batch,json=dispatchBatch,proto3,oneof"`
 }
 
+type Command_GrantBudget struct {
+	GrantBudget *GrantBudget `protobuf:"bytes,29,opt,name=grant_budget,json=grantBudget,proto3,oneof"`
+}
+
+type Command_ExpediteJob struct {
+	ExpediteJob *ExpediteJob `protobuf:"bytes,30,opt,name=expedite_job,json=expediteJob,proto3,oneof"`
+}
+
+type Command_StartDrain struct {
+	StartDrain *StartDrain `protobuf:"bytes,31,opt,name=start_drain,json=startDrain,proto3,oneof"`
+}
+
+type Command_CancelDrain struct {
+	CancelDrain *CancelDrain `protobuf:"bytes,32,opt,name=cancel_drain,json=cancelDrain,proto3,oneof"`
+}
+
 func (*Command_RegisterJob) isCommand_Action() {}
 
 func (*Command_DispatchJob) isCommand_Action() {}
@@ -560,6 +616,14 @@ func (*Command_RevokeToken) isCommand_Action() {}
 
 func (*Command_DispatchBatch) isCommand_Action() {}
 
+func (*Command_GrantBudget) isCommand_Action() {}
+
+func (*Command_ExpediteJob) isCommand_Action() {}
+
+func (*Command_StartDrain) isCommand_Action() {}
+
+func (*Command_CancelDrain) isCommand_Action() {}
+
 // Limits are the leader's bounds on all queues together. 0 is no limit.
 type Limits struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -567,8 +631,10 @@ type Limits struct {
 	MaxWaitingJobs int32                  `protobuf:"varint,2,opt,name=max_waiting_jobs,json=maxWaitingJobs,proto3" json:"max_waiting_jobs,omitempty"`
 	MaxParentJobs  int32                  `protobuf:"varint,3,opt,name=max_parent_jobs,json=maxParentJobs,proto3" json:"max_parent_jobs,omitempty"`
 	MaxJobDataMb   int32                  `protobuf:"varint,4,opt,name=max_job_data_mb,json=maxJobDataMb,proto3" json:"max_job_data_mb,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The fastest core of any node, by which MHz are held against a quota of cores. 0 if none is known.
+	CoreMhz       int64 `protobuf:"varint,5,opt,name=core_mhz,json=coreMhz,proto3" json:"core_mhz,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Limits) Reset() {
@@ -625,6 +691,13 @@ func (x *Limits) GetMaxParentJobs() int32 {
 func (x *Limits) GetMaxJobDataMb() int32 {
 	if x != nil {
 		return x.MaxJobDataMb
+	}
+	return 0
+}
+
+func (x *Limits) GetCoreMhz() int64 {
+	if x != nil {
+		return x.CoreMhz
 	}
 	return 0
 }
@@ -1613,7 +1686,12 @@ type Plan struct {
 	Queue      string                 `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
 	Placements []*Plan_Placement      `protobuf:"bytes,2,rep,name=placements,proto3" json:"placements,omitempty"`
 	// Set if they have changed.
-	Turns         *Turns `protobuf:"bytes,3,opt,name=turns,proto3" json:"turns,omitempty"`
+	Turns *Turns `protobuf:"bytes,3,opt,name=turns,proto3" json:"turns,omitempty"`
+	// Nominated allocations whose room has come free, and those whose room will not.
+	Cleared   []string `protobuf:"bytes,4,rep,name=cleared,proto3" json:"cleared,omitempty"`
+	Withdrawn []string `protobuf:"bytes,5,rep,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	// What a drain's deadline evicts.
+	Drained       []*Plan_Victim `protobuf:"bytes,6,rep,name=drained,proto3" json:"drained,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1665,6 +1743,27 @@ func (x *Plan) GetPlacements() []*Plan_Placement {
 func (x *Plan) GetTurns() *Turns {
 	if x != nil {
 		return x.Turns
+	}
+	return nil
+}
+
+func (x *Plan) GetCleared() []string {
+	if x != nil {
+		return x.Cleared
+	}
+	return nil
+}
+
+func (x *Plan) GetWithdrawn() []string {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return nil
+}
+
+func (x *Plan) GetDrained() []*Plan_Victim {
+	if x != nil {
+		return x.Drained
 	}
 	return nil
 }
@@ -1951,6 +2050,262 @@ func (x *ResetUsage) GetTenant() string {
 	return ""
 }
 
+// GrantBudget adds to a tenant's budget for the current period.
+type GrantBudget struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Queue  string                 `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	Tenant string                 `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	// In the budget's units. A negative amount takes back an earlier grant.
+	Amounts       []*Amount `protobuf:"bytes,3,rep,name=amounts,proto3" json:"amounts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GrantBudget) Reset() {
+	*x = GrantBudget{}
+	mi := &file_state_command_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GrantBudget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GrantBudget) ProtoMessage() {}
+
+func (x *GrantBudget) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GrantBudget.ProtoReflect.Descriptor instead.
+func (*GrantBudget) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *GrantBudget) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *GrantBudget) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *GrantBudget) GetAmounts() []*Amount {
+	if x != nil {
+		return x.Amounts
+	}
+	return nil
+}
+
+// ExpediteJob makes a waiting job the head, or returns it to its place.
+type ExpediteJob struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           *JobKey                `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Expedited     bool                   `protobuf:"varint,2,opt,name=expedited,proto3" json:"expedited,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExpediteJob) Reset() {
+	*x = ExpediteJob{}
+	mi := &file_state_command_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExpediteJob) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExpediteJob) ProtoMessage() {}
+
+func (x *ExpediteJob) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExpediteJob.ProtoReflect.Descriptor instead.
+func (*ExpediteJob) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ExpediteJob) GetJob() *JobKey {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *ExpediteJob) GetExpedited() bool {
+	if x != nil {
+		return x.Expedited
+	}
+	return false
+}
+
+// StartDrain adds a drain to a queue. The result's version is its ID.
+type StartDrain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Queue string                 `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	Node  string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// 0 is now.
+	StartTime int64 `protobuf:"varint,3,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	// 0 is until it is cancelled.
+	DurationMs int64 `protobuf:"varint,4,opt,name=duration_ms,json=durationMs,proto3" json:"duration_ms,omitempty"`
+	// How long after its start what still runs is preempted.
+	DeadlineMs    *int64 `protobuf:"varint,5,opt,name=deadline_ms,json=deadlineMs,proto3,oneof" json:"deadline_ms,omitempty"`
+	Reason        string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StartDrain) Reset() {
+	*x = StartDrain{}
+	mi := &file_state_command_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StartDrain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StartDrain) ProtoMessage() {}
+
+func (x *StartDrain) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StartDrain.ProtoReflect.Descriptor instead.
+func (*StartDrain) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *StartDrain) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *StartDrain) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *StartDrain) GetStartTime() int64 {
+	if x != nil {
+		return x.StartTime
+	}
+	return 0
+}
+
+func (x *StartDrain) GetDurationMs() int64 {
+	if x != nil {
+		return x.DurationMs
+	}
+	return 0
+}
+
+func (x *StartDrain) GetDeadlineMs() int64 {
+	if x != nil && x.DeadlineMs != nil {
+		return *x.DeadlineMs
+	}
+	return 0
+}
+
+func (x *StartDrain) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// CancelDrain removes one of a queue's drains.
+type CancelDrain struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Queue         string                 `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	Id            uint64                 `protobuf:"varint,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CancelDrain) Reset() {
+	*x = CancelDrain{}
+	mi := &file_state_command_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CancelDrain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CancelDrain) ProtoMessage() {}
+
+func (x *CancelDrain) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CancelDrain.ProtoReflect.Descriptor instead.
+func (*CancelDrain) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *CancelDrain) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *CancelDrain) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
 // ApplyNamespace creates or updates a namespace.
 type ApplyNamespace struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1961,7 +2316,7 @@ type ApplyNamespace struct {
 
 func (x *ApplyNamespace) Reset() {
 	*x = ApplyNamespace{}
-	mi := &file_state_command_proto_msgTypes[22]
+	mi := &file_state_command_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1973,7 +2328,7 @@ func (x *ApplyNamespace) String() string {
 func (*ApplyNamespace) ProtoMessage() {}
 
 func (x *ApplyNamespace) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[22]
+	mi := &file_state_command_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1986,7 +2341,7 @@ func (x *ApplyNamespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyNamespace.ProtoReflect.Descriptor instead.
 func (*ApplyNamespace) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{22}
+	return file_state_command_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ApplyNamespace) GetNamespace() *Namespace {
@@ -2006,7 +2361,7 @@ type DeleteNamespace struct {
 
 func (x *DeleteNamespace) Reset() {
 	*x = DeleteNamespace{}
-	mi := &file_state_command_proto_msgTypes[23]
+	mi := &file_state_command_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2018,7 +2373,7 @@ func (x *DeleteNamespace) String() string {
 func (*DeleteNamespace) ProtoMessage() {}
 
 func (x *DeleteNamespace) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[23]
+	mi := &file_state_command_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2031,7 +2386,7 @@ func (x *DeleteNamespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteNamespace.ProtoReflect.Descriptor instead.
 func (*DeleteNamespace) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{23}
+	return file_state_command_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *DeleteNamespace) GetName() string {
@@ -2055,7 +2410,7 @@ type Collect struct {
 
 func (x *Collect) Reset() {
 	*x = Collect{}
-	mi := &file_state_command_proto_msgTypes[24]
+	mi := &file_state_command_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2067,7 +2422,7 @@ func (x *Collect) String() string {
 func (*Collect) ProtoMessage() {}
 
 func (x *Collect) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[24]
+	mi := &file_state_command_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2080,7 +2435,7 @@ func (x *Collect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collect.ProtoReflect.Descriptor instead.
 func (*Collect) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{24}
+	return file_state_command_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Collect) GetThresholdMs() int64 {
@@ -2115,7 +2470,7 @@ type SetIdentity struct {
 
 func (x *SetIdentity) Reset() {
 	*x = SetIdentity{}
-	mi := &file_state_command_proto_msgTypes[25]
+	mi := &file_state_command_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2127,7 +2482,7 @@ func (x *SetIdentity) String() string {
 func (*SetIdentity) ProtoMessage() {}
 
 func (x *SetIdentity) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[25]
+	mi := &file_state_command_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2140,7 +2495,7 @@ func (x *SetIdentity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetIdentity.ProtoReflect.Descriptor instead.
 func (*SetIdentity) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{25}
+	return file_state_command_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *SetIdentity) GetClusterId() string {
@@ -2169,7 +2524,7 @@ type CreateToken struct {
 
 func (x *CreateToken) Reset() {
 	*x = CreateToken{}
-	mi := &file_state_command_proto_msgTypes[26]
+	mi := &file_state_command_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2181,7 +2536,7 @@ func (x *CreateToken) String() string {
 func (*CreateToken) ProtoMessage() {}
 
 func (x *CreateToken) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[26]
+	mi := &file_state_command_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2194,7 +2549,7 @@ func (x *CreateToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateToken.ProtoReflect.Descriptor instead.
 func (*CreateToken) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{26}
+	return file_state_command_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CreateToken) GetToken() *Token {
@@ -2221,7 +2576,7 @@ type RevokeToken struct {
 
 func (x *RevokeToken) Reset() {
 	*x = RevokeToken{}
-	mi := &file_state_command_proto_msgTypes[27]
+	mi := &file_state_command_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2233,7 +2588,7 @@ func (x *RevokeToken) String() string {
 func (*RevokeToken) ProtoMessage() {}
 
 func (x *RevokeToken) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[27]
+	mi := &file_state_command_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2246,7 +2601,7 @@ func (x *RevokeToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeToken.ProtoReflect.Descriptor instead.
 func (*RevokeToken) Descriptor() ([]byte, []int) {
-	return file_state_command_proto_rawDescGZIP(), []int{27}
+	return file_state_command_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RevokeToken) GetId() string {
@@ -2269,7 +2624,7 @@ type BatchResult_Remark struct {
 
 func (x *BatchResult_Remark) Reset() {
 	*x = BatchResult_Remark{}
-	mi := &file_state_command_proto_msgTypes[28]
+	mi := &file_state_command_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2281,7 +2636,7 @@ func (x *BatchResult_Remark) String() string {
 func (*BatchResult_Remark) ProtoMessage() {}
 
 func (x *BatchResult_Remark) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[28]
+	mi := &file_state_command_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2318,17 +2673,18 @@ func (x *BatchResult_Remark) GetMessage() string {
 	return ""
 }
 
-// Placement is one allocation, or a whole gang.
+// Placement is one allocation, or a whole gang, with the evictions that make room for it.
 type Plan_Placement struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Allocations   []*Allocation          `protobuf:"bytes,1,rep,name=allocations,proto3" json:"allocations,omitempty"`
+	Victims       []*Plan_Victim         `protobuf:"bytes,2,rep,name=victims,proto3" json:"victims,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Plan_Placement) Reset() {
 	*x = Plan_Placement{}
-	mi := &file_state_command_proto_msgTypes[29]
+	mi := &file_state_command_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2340,7 +2696,7 @@ func (x *Plan_Placement) String() string {
 func (*Plan_Placement) ProtoMessage() {}
 
 func (x *Plan_Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[29]
+	mi := &file_state_command_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2363,6 +2719,66 @@ func (x *Plan_Placement) GetAllocations() []*Allocation {
 	return nil
 }
 
+func (x *Plan_Placement) GetVictims() []*Plan_Victim {
+	if x != nil {
+		return x.Victims
+	}
+	return nil
+}
+
+// Victim is an allocation to evict.
+type Plan_Victim struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AllocationId  string                 `protobuf:"bytes,1,opt,name=allocation_id,json=allocationId,proto3" json:"allocation_id,omitempty"`
+	Eviction      *Eviction              `protobuf:"bytes,2,opt,name=eviction,proto3" json:"eviction,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Plan_Victim) Reset() {
+	*x = Plan_Victim{}
+	mi := &file_state_command_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Plan_Victim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Plan_Victim) ProtoMessage() {}
+
+func (x *Plan_Victim) ProtoReflect() protoreflect.Message {
+	mi := &file_state_command_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Plan_Victim.ProtoReflect.Descriptor instead.
+func (*Plan_Victim) Descriptor() ([]byte, []int) {
+	return file_state_command_proto_rawDescGZIP(), []int{16, 1}
+}
+
+func (x *Plan_Victim) GetAllocationId() string {
+	if x != nil {
+		return x.AllocationId
+	}
+	return ""
+}
+
+func (x *Plan_Victim) GetEviction() *Eviction {
+	if x != nil {
+		return x.Eviction
+	}
+	return nil
+}
+
 // Update is the news of one allocation.
 type UpdateAllocations_Update struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -2376,7 +2792,7 @@ type UpdateAllocations_Update struct {
 
 func (x *UpdateAllocations_Update) Reset() {
 	*x = UpdateAllocations_Update{}
-	mi := &file_state_command_proto_msgTypes[30]
+	mi := &file_state_command_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2388,7 +2804,7 @@ func (x *UpdateAllocations_Update) String() string {
 func (*UpdateAllocations_Update) ProtoMessage() {}
 
 func (x *UpdateAllocations_Update) ProtoReflect() protoreflect.Message {
-	mi := &file_state_command_proto_msgTypes[30]
+	mi := &file_state_command_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2429,7 +2845,7 @@ var File_state_command_proto protoreflect.FileDescriptor
 
 const file_state_command_proto_rawDesc = "" +
 	"\n" +
-	"\x13state/command.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x10state/spec.proto\x1a\x11state/token.proto\"\xff\r\n" +
+	"\x13state/command.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x11state/queue.proto\x1a\x10state/spec.proto\x1a\x11state/token.proto\"\x84\x10\n" +
 	"\aCommand\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1b\n" +
 	"\tissued_at\x18\x02 \x01(\x03R\bissuedAt\x12\x1d\n" +
@@ -2468,14 +2884,20 @@ const file_state_command_proto_rawDesc = "" +
 	"\fset_identity\x18\x19 \x01(\v2\x1b.usher.state.v1.SetIdentityH\x00R\vsetIdentity\x12@\n" +
 	"\fcreate_token\x18\x1a \x01(\v2\x1b.usher.state.v1.CreateTokenH\x00R\vcreateToken\x12@\n" +
 	"\frevoke_token\x18\x1b \x01(\v2\x1b.usher.state.v1.RevokeTokenH\x00R\vrevokeToken\x12F\n" +
-	"\x0edispatch_batch\x18\x1c \x01(\v2\x1d.usher.state.v1.DispatchBatchH\x00R\rdispatchBatchB\b\n" +
-	"\x06action\"\xa2\x01\n" +
+	"\x0edispatch_batch\x18\x1c \x01(\v2\x1d.usher.state.v1.DispatchBatchH\x00R\rdispatchBatch\x12@\n" +
+	"\fgrant_budget\x18\x1d \x01(\v2\x1b.usher.state.v1.GrantBudgetH\x00R\vgrantBudget\x12@\n" +
+	"\fexpedite_job\x18\x1e \x01(\v2\x1b.usher.state.v1.ExpediteJobH\x00R\vexpediteJob\x12=\n" +
+	"\vstart_drain\x18\x1f \x01(\v2\x1a.usher.state.v1.StartDrainH\x00R\n" +
+	"startDrain\x12@\n" +
+	"\fcancel_drain\x18  \x01(\v2\x1b.usher.state.v1.CancelDrainH\x00R\vcancelDrainB\b\n" +
+	"\x06action\"\xbd\x01\n" +
 	"\x06Limits\x12\x1f\n" +
 	"\vmax_tenants\x18\x01 \x01(\x05R\n" +
 	"maxTenants\x12(\n" +
 	"\x10max_waiting_jobs\x18\x02 \x01(\x05R\x0emaxWaitingJobs\x12&\n" +
 	"\x0fmax_parent_jobs\x18\x03 \x01(\x05R\rmaxParentJobs\x12%\n" +
-	"\x0fmax_job_data_mb\x18\x04 \x01(\x05R\fmaxJobDataMb\"\x8d\x02\n" +
+	"\x0fmax_job_data_mb\x18\x04 \x01(\x05R\fmaxJobDataMb\x12\x19\n" +
+	"\bcore_mhz\x18\x05 \x01(\x03R\acoreMhz\"\x8d\x02\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12#\n" +
@@ -2553,15 +2975,22 @@ const file_state_command_proto_rawDesc = "" +
 	"\fmoves_limits\x18\x05 \x01(\bR\vmovesLimits\"T\n" +
 	"\x18AcknowledgeNotifications\x12\x1a\n" +
 	"\breceiver\x18\x01 \x01(\tR\breceiver\x12\x1c\n" +
-	"\tsequences\x18\x02 \x03(\x04R\tsequences\"\xd4\x01\n" +
+	"\tsequences\x18\x02 \x03(\x04R\tsequences\"\xe0\x03\n" +
 	"\x04Plan\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12>\n" +
 	"\n" +
 	"placements\x18\x02 \x03(\v2\x1e.usher.state.v1.Plan.PlacementR\n" +
 	"placements\x12+\n" +
-	"\x05turns\x18\x03 \x01(\v2\x15.usher.state.v1.TurnsR\x05turns\x1aI\n" +
+	"\x05turns\x18\x03 \x01(\v2\x15.usher.state.v1.TurnsR\x05turns\x12\x18\n" +
+	"\acleared\x18\x04 \x03(\tR\acleared\x12\x1c\n" +
+	"\twithdrawn\x18\x05 \x03(\tR\twithdrawn\x125\n" +
+	"\adrained\x18\x06 \x03(\v2\x1b.usher.state.v1.Plan.VictimR\adrained\x1a\x80\x01\n" +
 	"\tPlacement\x12<\n" +
-	"\vallocations\x18\x01 \x03(\v2\x1a.usher.state.v1.AllocationR\vallocations\"\xae\x02\n" +
+	"\vallocations\x18\x01 \x03(\v2\x1a.usher.state.v1.AllocationR\vallocations\x125\n" +
+	"\avictims\x18\x02 \x03(\v2\x1b.usher.state.v1.Plan.VictimR\avictims\x1ac\n" +
+	"\x06Victim\x12#\n" +
+	"\rallocation_id\x18\x01 \x01(\tR\fallocationId\x124\n" +
+	"\beviction\x18\x02 \x01(\v2\x18.usher.state.v1.EvictionR\beviction\"\xae\x02\n" +
 	"\x11UpdateAllocations\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12B\n" +
 	"\aupdates\x18\x02 \x03(\v2(.usher.state.v1.UpdateAllocations.UpdateR\aupdates\x12#\n" +
@@ -2589,7 +3018,29 @@ const file_state_command_proto_rawDesc = "" +
 	"\n" +
 	"ResetUsage\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x16\n" +
-	"\x06tenant\x18\x02 \x01(\tR\x06tenant\"I\n" +
+	"\x06tenant\x18\x02 \x01(\tR\x06tenant\"m\n" +
+	"\vGrantBudget\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x16\n" +
+	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x120\n" +
+	"\aamounts\x18\x03 \x03(\v2\x16.usher.state.v1.AmountR\aamounts\"U\n" +
+	"\vExpediteJob\x12(\n" +
+	"\x03job\x18\x01 \x01(\v2\x16.usher.state.v1.JobKeyR\x03job\x12\x1c\n" +
+	"\texpedited\x18\x02 \x01(\bR\texpedited\"\xc4\x01\n" +
+	"\n" +
+	"StartDrain\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1d\n" +
+	"\n" +
+	"start_time\x18\x03 \x01(\x03R\tstartTime\x12\x1f\n" +
+	"\vduration_ms\x18\x04 \x01(\x03R\n" +
+	"durationMs\x12$\n" +
+	"\vdeadline_ms\x18\x05 \x01(\x03H\x00R\n" +
+	"deadlineMs\x88\x01\x01\x12\x16\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reasonB\x0e\n" +
+	"\f_deadline_ms\"3\n" +
+	"\vCancelDrain\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\x04R\x02id\"I\n" +
 	"\x0eApplyNamespace\x127\n" +
 	"\tnamespace\x18\x01 \x01(\v2\x19.usher.state.v1.NamespaceR\tnamespace\"%\n" +
 	"\x0fDeleteNamespace\x12\x12\n" +
@@ -2630,7 +3081,7 @@ func file_state_command_proto_rawDescGZIP() []byte {
 }
 
 var file_state_command_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_state_command_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_state_command_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_state_command_proto_goTypes = []any{
 	(Refusal)(0),                     // 0: usher.state.v1.Refusal
 	(*Command)(nil),                  // 1: usher.state.v1.Command
@@ -2655,29 +3106,36 @@ var file_state_command_proto_goTypes = []any{
 	(*DeleteQueue)(nil),              // 20: usher.state.v1.DeleteQueue
 	(*PauseQueue)(nil),               // 21: usher.state.v1.PauseQueue
 	(*ResetUsage)(nil),               // 22: usher.state.v1.ResetUsage
-	(*ApplyNamespace)(nil),           // 23: usher.state.v1.ApplyNamespace
-	(*DeleteNamespace)(nil),          // 24: usher.state.v1.DeleteNamespace
-	(*Collect)(nil),                  // 25: usher.state.v1.Collect
-	(*SetIdentity)(nil),              // 26: usher.state.v1.SetIdentity
-	(*CreateToken)(nil),              // 27: usher.state.v1.CreateToken
-	(*RevokeToken)(nil),              // 28: usher.state.v1.RevokeToken
-	(*BatchResult_Remark)(nil),       // 29: usher.state.v1.BatchResult.Remark
-	(*Plan_Placement)(nil),           // 30: usher.state.v1.Plan.Placement
-	(*UpdateAllocations_Update)(nil), // 31: usher.state.v1.UpdateAllocations.Update
-	(*Owner)(nil),                    // 32: usher.state.v1.Owner
-	(*Spec)(nil),                     // 33: usher.state.v1.Spec
-	(*Ending)(nil),                   // 34: usher.state.v1.Ending
-	(*Dispatch)(nil),                 // 35: usher.state.v1.Dispatch
-	(*Turns)(nil),                    // 36: usher.state.v1.Turns
-	(*QueueConfig)(nil),              // 37: usher.state.v1.QueueConfig
-	(*Namespace)(nil),                // 38: usher.state.v1.Namespace
-	(*Token)(nil),                    // 39: usher.state.v1.Token
-	(*Allocation)(nil),               // 40: usher.state.v1.Allocation
-	(*Status)(nil),                   // 41: usher.state.v1.Status
-	(*Retry)(nil),                    // 42: usher.state.v1.Retry
+	(*GrantBudget)(nil),              // 23: usher.state.v1.GrantBudget
+	(*ExpediteJob)(nil),              // 24: usher.state.v1.ExpediteJob
+	(*StartDrain)(nil),               // 25: usher.state.v1.StartDrain
+	(*CancelDrain)(nil),              // 26: usher.state.v1.CancelDrain
+	(*ApplyNamespace)(nil),           // 27: usher.state.v1.ApplyNamespace
+	(*DeleteNamespace)(nil),          // 28: usher.state.v1.DeleteNamespace
+	(*Collect)(nil),                  // 29: usher.state.v1.Collect
+	(*SetIdentity)(nil),              // 30: usher.state.v1.SetIdentity
+	(*CreateToken)(nil),              // 31: usher.state.v1.CreateToken
+	(*RevokeToken)(nil),              // 32: usher.state.v1.RevokeToken
+	(*BatchResult_Remark)(nil),       // 33: usher.state.v1.BatchResult.Remark
+	(*Plan_Placement)(nil),           // 34: usher.state.v1.Plan.Placement
+	(*Plan_Victim)(nil),              // 35: usher.state.v1.Plan.Victim
+	(*UpdateAllocations_Update)(nil), // 36: usher.state.v1.UpdateAllocations.Update
+	(*Owner)(nil),                    // 37: usher.state.v1.Owner
+	(*Spec)(nil),                     // 38: usher.state.v1.Spec
+	(*Ending)(nil),                   // 39: usher.state.v1.Ending
+	(*Dispatch)(nil),                 // 40: usher.state.v1.Dispatch
+	(*Turns)(nil),                    // 41: usher.state.v1.Turns
+	(*QueueConfig)(nil),              // 42: usher.state.v1.QueueConfig
+	(*Amount)(nil),                   // 43: usher.state.v1.Amount
+	(*Namespace)(nil),                // 44: usher.state.v1.Namespace
+	(*Token)(nil),                    // 45: usher.state.v1.Token
+	(*Allocation)(nil),               // 46: usher.state.v1.Allocation
+	(*Eviction)(nil),                 // 47: usher.state.v1.Eviction
+	(*Status)(nil),                   // 48: usher.state.v1.Status
+	(*Retry)(nil),                    // 49: usher.state.v1.Retry
 }
 var file_state_command_proto_depIdxs = []int32{
-	32, // 0: usher.state.v1.Command.caller:type_name -> usher.state.v1.Owner
+	37, // 0: usher.state.v1.Command.caller:type_name -> usher.state.v1.Owner
 	2,  // 1: usher.state.v1.Command.limits:type_name -> usher.state.v1.Limits
 	5,  // 2: usher.state.v1.Command.register_job:type_name -> usher.state.v1.RegisterJob
 	6,  // 3: usher.state.v1.Command.dispatch_job:type_name -> usher.state.v1.DispatchJob
@@ -2695,41 +3153,50 @@ var file_state_command_proto_depIdxs = []int32{
 	20, // 15: usher.state.v1.Command.delete_queue:type_name -> usher.state.v1.DeleteQueue
 	21, // 16: usher.state.v1.Command.pause_queue:type_name -> usher.state.v1.PauseQueue
 	22, // 17: usher.state.v1.Command.reset_usage:type_name -> usher.state.v1.ResetUsage
-	23, // 18: usher.state.v1.Command.apply_namespace:type_name -> usher.state.v1.ApplyNamespace
-	24, // 19: usher.state.v1.Command.delete_namespace:type_name -> usher.state.v1.DeleteNamespace
-	25, // 20: usher.state.v1.Command.collect:type_name -> usher.state.v1.Collect
-	26, // 21: usher.state.v1.Command.set_identity:type_name -> usher.state.v1.SetIdentity
-	27, // 22: usher.state.v1.Command.create_token:type_name -> usher.state.v1.CreateToken
-	28, // 23: usher.state.v1.Command.revoke_token:type_name -> usher.state.v1.RevokeToken
+	27, // 18: usher.state.v1.Command.apply_namespace:type_name -> usher.state.v1.ApplyNamespace
+	28, // 19: usher.state.v1.Command.delete_namespace:type_name -> usher.state.v1.DeleteNamespace
+	29, // 20: usher.state.v1.Command.collect:type_name -> usher.state.v1.Collect
+	30, // 21: usher.state.v1.Command.set_identity:type_name -> usher.state.v1.SetIdentity
+	31, // 22: usher.state.v1.Command.create_token:type_name -> usher.state.v1.CreateToken
+	32, // 23: usher.state.v1.Command.revoke_token:type_name -> usher.state.v1.RevokeToken
 	7,  // 24: usher.state.v1.Command.dispatch_batch:type_name -> usher.state.v1.DispatchBatch
-	4,  // 25: usher.state.v1.Result.batch:type_name -> usher.state.v1.BatchResult
-	29, // 26: usher.state.v1.BatchResult.remarks:type_name -> usher.state.v1.BatchResult.Remark
-	33, // 27: usher.state.v1.RegisterJob.spec:type_name -> usher.state.v1.Spec
-	34, // 28: usher.state.v1.RegisterJob.endings:type_name -> usher.state.v1.Ending
-	35, // 29: usher.state.v1.DispatchJob.dispatch:type_name -> usher.state.v1.Dispatch
-	6,  // 30: usher.state.v1.DispatchBatch.children:type_name -> usher.state.v1.DispatchJob
-	9,  // 31: usher.state.v1.StopJobs.jobs:type_name -> usher.state.v1.JobKey
-	9,  // 32: usher.state.v1.HoldJob.job:type_name -> usher.state.v1.JobKey
-	9,  // 33: usher.state.v1.SetPriority.job:type_name -> usher.state.v1.JobKey
-	9,  // 34: usher.state.v1.RetryJobs.jobs:type_name -> usher.state.v1.JobKey
-	9,  // 35: usher.state.v1.StopIndexes.job:type_name -> usher.state.v1.JobKey
-	9,  // 36: usher.state.v1.AmendJob.job:type_name -> usher.state.v1.JobKey
-	33, // 37: usher.state.v1.AmendJob.spec:type_name -> usher.state.v1.Spec
-	30, // 38: usher.state.v1.Plan.placements:type_name -> usher.state.v1.Plan.Placement
-	36, // 39: usher.state.v1.Plan.turns:type_name -> usher.state.v1.Turns
-	31, // 40: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
-	37, // 41: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
-	38, // 42: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
-	39, // 43: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
-	0,  // 44: usher.state.v1.BatchResult.Remark.refusal:type_name -> usher.state.v1.Refusal
-	40, // 45: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
-	41, // 46: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
-	42, // 47: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
-	48, // [48:48] is the sub-list for method output_type
-	48, // [48:48] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	23, // 25: usher.state.v1.Command.grant_budget:type_name -> usher.state.v1.GrantBudget
+	24, // 26: usher.state.v1.Command.expedite_job:type_name -> usher.state.v1.ExpediteJob
+	25, // 27: usher.state.v1.Command.start_drain:type_name -> usher.state.v1.StartDrain
+	26, // 28: usher.state.v1.Command.cancel_drain:type_name -> usher.state.v1.CancelDrain
+	4,  // 29: usher.state.v1.Result.batch:type_name -> usher.state.v1.BatchResult
+	33, // 30: usher.state.v1.BatchResult.remarks:type_name -> usher.state.v1.BatchResult.Remark
+	38, // 31: usher.state.v1.RegisterJob.spec:type_name -> usher.state.v1.Spec
+	39, // 32: usher.state.v1.RegisterJob.endings:type_name -> usher.state.v1.Ending
+	40, // 33: usher.state.v1.DispatchJob.dispatch:type_name -> usher.state.v1.Dispatch
+	6,  // 34: usher.state.v1.DispatchBatch.children:type_name -> usher.state.v1.DispatchJob
+	9,  // 35: usher.state.v1.StopJobs.jobs:type_name -> usher.state.v1.JobKey
+	9,  // 36: usher.state.v1.HoldJob.job:type_name -> usher.state.v1.JobKey
+	9,  // 37: usher.state.v1.SetPriority.job:type_name -> usher.state.v1.JobKey
+	9,  // 38: usher.state.v1.RetryJobs.jobs:type_name -> usher.state.v1.JobKey
+	9,  // 39: usher.state.v1.StopIndexes.job:type_name -> usher.state.v1.JobKey
+	9,  // 40: usher.state.v1.AmendJob.job:type_name -> usher.state.v1.JobKey
+	38, // 41: usher.state.v1.AmendJob.spec:type_name -> usher.state.v1.Spec
+	34, // 42: usher.state.v1.Plan.placements:type_name -> usher.state.v1.Plan.Placement
+	41, // 43: usher.state.v1.Plan.turns:type_name -> usher.state.v1.Turns
+	35, // 44: usher.state.v1.Plan.drained:type_name -> usher.state.v1.Plan.Victim
+	36, // 45: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
+	42, // 46: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
+	43, // 47: usher.state.v1.GrantBudget.amounts:type_name -> usher.state.v1.Amount
+	9,  // 48: usher.state.v1.ExpediteJob.job:type_name -> usher.state.v1.JobKey
+	44, // 49: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
+	45, // 50: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
+	0,  // 51: usher.state.v1.BatchResult.Remark.refusal:type_name -> usher.state.v1.Refusal
+	46, // 52: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
+	35, // 53: usher.state.v1.Plan.Placement.victims:type_name -> usher.state.v1.Plan.Victim
+	47, // 54: usher.state.v1.Plan.Victim.eviction:type_name -> usher.state.v1.Eviction
+	48, // 55: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
+	49, // 56: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
+	57, // [57:57] is the sub-list for method output_type
+	57, // [57:57] is the sub-list for method input_type
+	57, // [57:57] is the sub-list for extension type_name
+	57, // [57:57] is the sub-list for extension extendee
+	0,  // [0:57] is the sub-list for field type_name
 }
 
 func init() { file_state_command_proto_init() }
@@ -2767,18 +3234,23 @@ func file_state_command_proto_init() {
 		(*Command_CreateToken)(nil),
 		(*Command_RevokeToken)(nil),
 		(*Command_DispatchBatch)(nil),
+		(*Command_GrantBudget)(nil),
+		(*Command_ExpediteJob)(nil),
+		(*Command_StartDrain)(nil),
+		(*Command_CancelDrain)(nil),
 	}
 	file_state_command_proto_msgTypes[4].OneofWrappers = []any{}
 	file_state_command_proto_msgTypes[17].OneofWrappers = []any{}
 	file_state_command_proto_msgTypes[18].OneofWrappers = []any{}
-	file_state_command_proto_msgTypes[26].OneofWrappers = []any{}
+	file_state_command_proto_msgTypes[24].OneofWrappers = []any{}
+	file_state_command_proto_msgTypes[30].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_command_proto_rawDesc), len(file_state_command_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   31,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

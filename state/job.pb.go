@@ -81,6 +81,59 @@ func (Job_Outcome) EnumDescriptor() ([]byte, []int) {
 	return file_state_job_proto_rawDescGZIP(), []int{0, 0}
 }
 
+// Rule is what gave the right.
+type Eviction_Rule int32
+
+const (
+	Eviction_GUARANTEE Eviction_Rule = 0
+	Eviction_PRIORITY  Eviction_Rule = 1
+	Eviction_EXPEDITE  Eviction_Rule = 2
+	Eviction_DRAIN     Eviction_Rule = 3
+)
+
+// Enum value maps for Eviction_Rule.
+var (
+	Eviction_Rule_name = map[int32]string{
+		0: "GUARANTEE",
+		1: "PRIORITY",
+		2: "EXPEDITE",
+		3: "DRAIN",
+	}
+	Eviction_Rule_value = map[string]int32{
+		"GUARANTEE": 0,
+		"PRIORITY":  1,
+		"EXPEDITE":  2,
+		"DRAIN":     3,
+	}
+)
+
+func (x Eviction_Rule) Enum() *Eviction_Rule {
+	p := new(Eviction_Rule)
+	*p = x
+	return p
+}
+
+func (x Eviction_Rule) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Eviction_Rule) Descriptor() protoreflect.EnumDescriptor {
+	return file_state_job_proto_enumTypes[1].Descriptor()
+}
+
+func (Eviction_Rule) Type() protoreflect.EnumType {
+	return &file_state_job_proto_enumTypes[1]
+}
+
+func (x Eviction_Rule) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Eviction_Rule.Descriptor instead.
+func (Eviction_Rule) EnumDescriptor() ([]byte, []int) {
+	return file_state_job_proto_rawDescGZIP(), []int{2, 0}
+}
+
 // Gate says whether a stage may be placed. Of those that apply, the highest counts.
 type Progress_Gate int32
 
@@ -121,11 +174,11 @@ func (x Progress_Gate) String() string {
 }
 
 func (Progress_Gate) Descriptor() protoreflect.EnumDescriptor {
-	return file_state_job_proto_enumTypes[1].Descriptor()
+	return file_state_job_proto_enumTypes[2].Descriptor()
 }
 
 func (Progress_Gate) Type() protoreflect.EnumType {
-	return &file_state_job_proto_enumTypes[1]
+	return &file_state_job_proto_enumTypes[2]
 }
 
 func (x Progress_Gate) Number() protoreflect.EnumNumber {
@@ -134,7 +187,7 @@ func (x Progress_Gate) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Progress_Gate.Descriptor instead.
 func (Progress_Gate) EnumDescriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{6, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{8, 0}
 }
 
 // Trigger is what changed.
@@ -180,11 +233,11 @@ func (x Evaluation_Trigger) String() string {
 }
 
 func (Evaluation_Trigger) Descriptor() protoreflect.EnumDescriptor {
-	return file_state_job_proto_enumTypes[2].Descriptor()
+	return file_state_job_proto_enumTypes[3].Descriptor()
 }
 
 func (Evaluation_Trigger) Type() protoreflect.EnumType {
-	return &file_state_job_proto_enumTypes[2]
+	return &file_state_job_proto_enumTypes[3]
 }
 
 func (x Evaluation_Trigger) Number() protoreflect.EnumNumber {
@@ -193,7 +246,7 @@ func (x Evaluation_Trigger) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Evaluation_Trigger.Descriptor instead.
 func (Evaluation_Trigger) EnumDescriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{12, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{14, 0}
 }
 
 // Route is how the job came to be next.
@@ -203,6 +256,9 @@ const (
 	Choice_HEAD     Choice_Route = 0
 	Choice_OVERDUE  Choice_Route = 1
 	Choice_BACKFILL Choice_Route = 2
+	// It was within its tenant's guarantee.
+	Choice_GUARANTEE Choice_Route = 3
+	Choice_EXPEDITED Choice_Route = 4
 )
 
 // Enum value maps for Choice_Route.
@@ -211,11 +267,15 @@ var (
 		0: "HEAD",
 		1: "OVERDUE",
 		2: "BACKFILL",
+		3: "GUARANTEE",
+		4: "EXPEDITED",
 	}
 	Choice_Route_value = map[string]int32{
-		"HEAD":     0,
-		"OVERDUE":  1,
-		"BACKFILL": 2,
+		"HEAD":      0,
+		"OVERDUE":   1,
+		"BACKFILL":  2,
+		"GUARANTEE": 3,
+		"EXPEDITED": 4,
 	}
 )
 
@@ -230,11 +290,11 @@ func (x Choice_Route) String() string {
 }
 
 func (Choice_Route) Descriptor() protoreflect.EnumDescriptor {
-	return file_state_job_proto_enumTypes[3].Descriptor()
+	return file_state_job_proto_enumTypes[4].Descriptor()
 }
 
 func (Choice_Route) Type() protoreflect.EnumType {
-	return &file_state_job_proto_enumTypes[3]
+	return &file_state_job_proto_enumTypes[4]
 }
 
 func (x Choice_Route) Number() protoreflect.EnumNumber {
@@ -243,7 +303,7 @@ func (x Choice_Route) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Choice_Route.Descriptor instead.
 func (Choice_Route) EnumDescriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{13, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{15, 0}
 }
 
 // Job is a job's one row: its spec, progress, and latest evaluation.
@@ -305,7 +365,10 @@ type Job struct {
 	// A hash of its name and commands, which is the same for runs of the same work; 0 for a child, or if unknown.
 	Work uint64 `protobuf:"fixed64,35,opt,name=work,proto3" json:"work,omitempty"`
 	// The spec's begin_time in queue time, if that was still to come at submission.
-	BeginsAt      int64 `protobuf:"varint,50,opt,name=begins_at,json=beginsAt,proto3" json:"begins_at,omitempty"`
+	BeginsAt int64 `protobuf:"varint,50,opt,name=begins_at,json=beginsAt,proto3" json:"begins_at,omitempty"`
+	// The entry by which an admin put it first; 0 if none has.
+	ExpediteIndex uint64     `protobuf:"varint,36,opt,name=expedite_index,json=expediteIndex,proto3" json:"expedite_index,omitempty"`
+	Preempted     *Preempted `protobuf:"bytes,37,opt,name=preempted,proto3" json:"preempted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -592,6 +655,20 @@ func (x *Job) GetBeginsAt() int64 {
 	return 0
 }
 
+func (x *Job) GetExpediteIndex() uint64 {
+	if x != nil {
+		return x.ExpediteIndex
+	}
+	return 0
+}
+
+func (x *Job) GetPreempted() *Preempted {
+	if x != nil {
+		return x.Preempted
+	}
+	return nil
+}
+
 // Usage is what the allocations of a job that have ended used, as far as their engine told.
 type Usage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -664,6 +741,145 @@ func (x *Usage) GetCoreMhz() int64 {
 	return 0
 }
 
+// Eviction says who preempted an allocation, and by which rule.
+type Eviction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Rule  Eviction_Rule          `protobuf:"varint,1,opt,name=rule,proto3,enum=usher.state.v1.Eviction_Rule" json:"rule,omitempty"`
+	// The job that took its room, and that one's tenant; empty for a drain.
+	Namespace     string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	JobId         string `protobuf:"bytes,3,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	Tenant        string `protobuf:"bytes,4,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	EvictedAt     int64  `protobuf:"varint,5,opt,name=evicted_at,json=evictedAt,proto3" json:"evicted_at,omitempty"`
+	GraceMs       int64  `protobuf:"varint,6,opt,name=grace_ms,json=graceMs,proto3" json:"grace_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Eviction) Reset() {
+	*x = Eviction{}
+	mi := &file_state_job_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Eviction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Eviction) ProtoMessage() {}
+
+func (x *Eviction) ProtoReflect() protoreflect.Message {
+	mi := &file_state_job_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Eviction.ProtoReflect.Descriptor instead.
+func (*Eviction) Descriptor() ([]byte, []int) {
+	return file_state_job_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Eviction) GetRule() Eviction_Rule {
+	if x != nil {
+		return x.Rule
+	}
+	return Eviction_GUARANTEE
+}
+
+func (x *Eviction) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *Eviction) GetJobId() string {
+	if x != nil {
+		return x.JobId
+	}
+	return ""
+}
+
+func (x *Eviction) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *Eviction) GetEvictedAt() int64 {
+	if x != nil {
+		return x.EvictedAt
+	}
+	return 0
+}
+
+func (x *Eviction) GetGraceMs() int64 {
+	if x != nil {
+		return x.GraceMs
+	}
+	return 0
+}
+
+// Preempted sums up a job's evictions.
+type Preempted struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Count         int32                  `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	Last          *Eviction              `protobuf:"bytes,2,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Preempted) Reset() {
+	*x = Preempted{}
+	mi := &file_state_job_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Preempted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Preempted) ProtoMessage() {}
+
+func (x *Preempted) ProtoReflect() protoreflect.Message {
+	mi := &file_state_job_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Preempted.ProtoReflect.Descriptor instead.
+func (*Preempted) Descriptor() ([]byte, []int) {
+	return file_state_job_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Preempted) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Preempted) GetLast() *Eviction {
+	if x != nil {
+		return x.Last
+	}
+	return nil
+}
+
 // Owner is who a job belongs to, or who gives a command.
 type Owner struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -680,7 +896,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_state_job_proto_msgTypes[2]
+	mi := &file_state_job_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -692,7 +908,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[2]
+	mi := &file_state_job_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -705,7 +921,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{2}
+	return file_state_job_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Owner) GetName() string {
@@ -747,7 +963,7 @@ type Ending struct {
 
 func (x *Ending) Reset() {
 	*x = Ending{}
-	mi := &file_state_job_proto_msgTypes[3]
+	mi := &file_state_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -759,7 +975,7 @@ func (x *Ending) String() string {
 func (*Ending) ProtoMessage() {}
 
 func (x *Ending) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[3]
+	mi := &file_state_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -772,7 +988,7 @@ func (x *Ending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ending.ProtoReflect.Descriptor instead.
 func (*Ending) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{3}
+	return file_state_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Ending) GetJobId() string {
@@ -804,7 +1020,7 @@ type Dispatch struct {
 
 func (x *Dispatch) Reset() {
 	*x = Dispatch{}
-	mi := &file_state_job_proto_msgTypes[4]
+	mi := &file_state_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -816,7 +1032,7 @@ func (x *Dispatch) String() string {
 func (*Dispatch) ProtoMessage() {}
 
 func (x *Dispatch) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[4]
+	mi := &file_state_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -829,7 +1045,7 @@ func (x *Dispatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dispatch.ProtoReflect.Descriptor instead.
 func (*Dispatch) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{4}
+	return file_state_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Dispatch) GetMeta() []*Pair {
@@ -881,7 +1097,7 @@ type ChildBatch struct {
 
 func (x *ChildBatch) Reset() {
 	*x = ChildBatch{}
-	mi := &file_state_job_proto_msgTypes[5]
+	mi := &file_state_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -893,7 +1109,7 @@ func (x *ChildBatch) String() string {
 func (*ChildBatch) ProtoMessage() {}
 
 func (x *ChildBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[5]
+	mi := &file_state_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -906,7 +1122,7 @@ func (x *ChildBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildBatch.ProtoReflect.Descriptor instead.
 func (*ChildBatch) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{5}
+	return file_state_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ChildBatch) GetNamespace() string {
@@ -1003,7 +1219,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_state_job_proto_msgTypes[6]
+	mi := &file_state_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1015,7 +1231,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[6]
+	mi := &file_state_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1028,7 +1244,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{6}
+	return file_state_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Progress) GetNext() int32 {
@@ -1116,7 +1332,7 @@ type Marks struct {
 
 func (x *Marks) Reset() {
 	*x = Marks{}
-	mi := &file_state_job_proto_msgTypes[7]
+	mi := &file_state_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1128,7 +1344,7 @@ func (x *Marks) String() string {
 func (*Marks) ProtoMessage() {}
 
 func (x *Marks) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[7]
+	mi := &file_state_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1141,7 +1357,7 @@ func (x *Marks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Marks.ProtoReflect.Descriptor instead.
 func (*Marks) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{7}
+	return file_state_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Marks) GetPages() []*Marks_Page {
@@ -1186,7 +1402,7 @@ type Retry struct {
 
 func (x *Retry) Reset() {
 	*x = Retry{}
-	mi := &file_state_job_proto_msgTypes[8]
+	mi := &file_state_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1414,7 @@ func (x *Retry) String() string {
 func (*Retry) ProtoMessage() {}
 
 func (x *Retry) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[8]
+	mi := &file_state_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1211,7 +1427,7 @@ func (x *Retry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Retry.ProtoReflect.Descriptor instead.
 func (*Retry) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{8}
+	return file_state_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Retry) GetIndex() int32 {
@@ -1257,14 +1473,16 @@ type Attempts struct {
 	Restarts    *Attempts_Window `protobuf:"bytes,2,opt,name=restarts,proto3" json:"restarts,omitempty"`
 	Reschedules *Attempts_Window `protobuf:"bytes,3,opt,name=reschedules,proto3" json:"reschedules,omitempty"`
 	// Withdrawals and losses in a row. They spend no attempt, but lengthen the back-off.
-	Setbacks      int32 `protobuf:"varint,4,opt,name=setbacks,proto3" json:"setbacks,omitempty"`
+	Setbacks int32 `protobuf:"varint,4,opt,name=setbacks,proto3" json:"setbacks,omitempty"`
+	// How many of the placements were preempted, which spends nothing.
+	Preemptions   int32 `protobuf:"varint,5,opt,name=preemptions,proto3" json:"preemptions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Attempts) Reset() {
 	*x = Attempts{}
-	mi := &file_state_job_proto_msgTypes[9]
+	mi := &file_state_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1276,7 +1494,7 @@ func (x *Attempts) String() string {
 func (*Attempts) ProtoMessage() {}
 
 func (x *Attempts) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[9]
+	mi := &file_state_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1289,7 +1507,7 @@ func (x *Attempts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempts.ProtoReflect.Descriptor instead.
 func (*Attempts) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{9}
+	return file_state_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Attempts) GetPlacements() int32 {
@@ -1320,6 +1538,13 @@ func (x *Attempts) GetSetbacks() int32 {
 	return 0
 }
 
+func (x *Attempts) GetPreemptions() int32 {
+	if x != nil {
+		return x.Preemptions
+	}
+	return 0
+}
+
 // Failure says why a job cannot succeed.
 type Failure struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -1336,7 +1561,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_state_job_proto_msgTypes[10]
+	mi := &file_state_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +1573,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[10]
+	mi := &file_state_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +1586,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{10}
+	return file_state_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Failure) GetOutcome() Job_Outcome {
@@ -1417,7 +1642,7 @@ type Children struct {
 
 func (x *Children) Reset() {
 	*x = Children{}
-	mi := &file_state_job_proto_msgTypes[11]
+	mi := &file_state_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1429,7 +1654,7 @@ func (x *Children) String() string {
 func (*Children) ProtoMessage() {}
 
 func (x *Children) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[11]
+	mi := &file_state_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1442,7 +1667,7 @@ func (x *Children) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Children.ProtoReflect.Descriptor instead.
 func (*Children) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{11}
+	return file_state_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Children) GetPending() int64 {
@@ -1507,7 +1732,7 @@ type Evaluation struct {
 
 func (x *Evaluation) Reset() {
 	*x = Evaluation{}
-	mi := &file_state_job_proto_msgTypes[12]
+	mi := &file_state_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1519,7 +1744,7 @@ func (x *Evaluation) String() string {
 func (*Evaluation) ProtoMessage() {}
 
 func (x *Evaluation) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[12]
+	mi := &file_state_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1532,7 +1757,7 @@ func (x *Evaluation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evaluation.ProtoReflect.Descriptor instead.
 func (*Evaluation) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{12}
+	return file_state_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Evaluation) GetId() string {
@@ -1612,7 +1837,7 @@ type Choice struct {
 
 func (x *Choice) Reset() {
 	*x = Choice{}
-	mi := &file_state_job_proto_msgTypes[13]
+	mi := &file_state_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1624,7 +1849,7 @@ func (x *Choice) String() string {
 func (*Choice) ProtoMessage() {}
 
 func (x *Choice) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[13]
+	mi := &file_state_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1637,7 +1862,7 @@ func (x *Choice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Choice.ProtoReflect.Descriptor instead.
 func (*Choice) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{13}
+	return file_state_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Choice) GetRoute() Choice_Route {
@@ -1704,14 +1929,15 @@ type Record struct {
 	Owner    string `protobuf:"bytes,20,opt,name=owner,proto3" json:"owner,omitempty"`
 	Usage    *Usage `protobuf:"bytes,21,opt,name=usage,proto3" json:"usage,omitempty"`
 	// Its cores are among these, and in cpu_mhz too.
-	Named         []*Amount `protobuf:"bytes,22,rep,name=named,proto3" json:"named,omitempty"`
+	Named         []*Amount  `protobuf:"bytes,22,rep,name=named,proto3" json:"named,omitempty"`
+	Preempted     *Preempted `protobuf:"bytes,23,opt,name=preempted,proto3" json:"preempted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_state_job_proto_msgTypes[14]
+	mi := &file_state_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1723,7 +1949,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[14]
+	mi := &file_state_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1736,7 +1962,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{14}
+	return file_state_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Record) GetNamespace() string {
@@ -1893,6 +2119,13 @@ func (x *Record) GetNamed() []*Amount {
 	return nil
 }
 
+func (x *Record) GetPreempted() *Preempted {
+	if x != nil {
+		return x.Preempted
+	}
+	return nil
+}
+
 type Marks_Page struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	First         int32                  `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
@@ -1903,7 +2136,7 @@ type Marks_Page struct {
 
 func (x *Marks_Page) Reset() {
 	*x = Marks_Page{}
-	mi := &file_state_job_proto_msgTypes[15]
+	mi := &file_state_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1915,7 +2148,7 @@ func (x *Marks_Page) String() string {
 func (*Marks_Page) ProtoMessage() {}
 
 func (x *Marks_Page) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[15]
+	mi := &file_state_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1928,7 +2161,7 @@ func (x *Marks_Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Marks_Page.ProtoReflect.Descriptor instead.
 func (*Marks_Page) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{7, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *Marks_Page) GetFirst() int32 {
@@ -1955,7 +2188,7 @@ type Marks_Reason struct {
 
 func (x *Marks_Reason) Reset() {
 	*x = Marks_Reason{}
-	mi := &file_state_job_proto_msgTypes[16]
+	mi := &file_state_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1967,7 +2200,7 @@ func (x *Marks_Reason) String() string {
 func (*Marks_Reason) ProtoMessage() {}
 
 func (x *Marks_Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[16]
+	mi := &file_state_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1980,7 +2213,7 @@ func (x *Marks_Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Marks_Reason.ProtoReflect.Descriptor instead.
 func (*Marks_Reason) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{7, 1}
+	return file_state_job_proto_rawDescGZIP(), []int{9, 1}
 }
 
 func (x *Marks_Reason) GetFailure() *Failure {
@@ -2010,7 +2243,7 @@ type Attempts_Window struct {
 
 func (x *Attempts_Window) Reset() {
 	*x = Attempts_Window{}
-	mi := &file_state_job_proto_msgTypes[17]
+	mi := &file_state_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2022,7 +2255,7 @@ func (x *Attempts_Window) String() string {
 func (*Attempts_Window) ProtoMessage() {}
 
 func (x *Attempts_Window) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[17]
+	mi := &file_state_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2035,7 +2268,7 @@ func (x *Attempts_Window) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempts_Window.ProtoReflect.Descriptor instead.
 func (*Attempts_Window) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{9, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{11, 0}
 }
 
 func (x *Attempts_Window) GetUsed() int32 {
@@ -2066,7 +2299,7 @@ type Choice_Term struct {
 
 func (x *Choice_Term) Reset() {
 	*x = Choice_Term{}
-	mi := &file_state_job_proto_msgTypes[18]
+	mi := &file_state_job_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2078,7 +2311,7 @@ func (x *Choice_Term) String() string {
 func (*Choice_Term) ProtoMessage() {}
 
 func (x *Choice_Term) ProtoReflect() protoreflect.Message {
-	mi := &file_state_job_proto_msgTypes[18]
+	mi := &file_state_job_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2091,7 +2324,7 @@ func (x *Choice_Term) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Choice_Term.ProtoReflect.Descriptor instead.
 func (*Choice_Term) Descriptor() ([]byte, []int) {
-	return file_state_job_proto_rawDescGZIP(), []int{13, 0}
+	return file_state_job_proto_rawDescGZIP(), []int{15, 0}
 }
 
 func (x *Choice_Term) GetName() string {
@@ -2126,7 +2359,7 @@ var File_state_job_proto protoreflect.FileDescriptor
 
 const file_state_job_proto_rawDesc = "" +
 	"\n" +
-	"\x0fstate/job.proto\x12\x0eusher.state.v1\x1a\x10state/spec.proto\"\x86\v\n" +
+	"\x0fstate/job.proto\x12\x0eusher.state.v1\x1a\x10state/spec.proto\"\xe6\v\n" +
 	"\x03Job\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1b\n" +
@@ -2170,7 +2403,9 @@ const file_state_job_proto_rawDesc = "" +
 	"\x0fplaced_limit_ms\x18! \x01(\x03R\rplacedLimitMs\x12+\n" +
 	"\x05usage\x18\" \x01(\v2\x15.usher.state.v1.UsageR\x05usage\x12\x12\n" +
 	"\x04work\x18# \x01(\x06R\x04work\x12\x1b\n" +
-	"\tbegins_at\x182 \x01(\x03R\bbeginsAt\"]\n" +
+	"\tbegins_at\x182 \x01(\x03R\bbeginsAt\x12%\n" +
+	"\x0eexpedite_index\x18$ \x01(\x04R\rexpediteIndex\x127\n" +
+	"\tpreempted\x18% \x01(\v2\x19.usher.state.v1.PreemptedR\tpreempted\"]\n" +
 	"\aOutcome\x12\x0e\n" +
 	"\n" +
 	"UNFINISHED\x10\x00\x12\r\n" +
@@ -2184,7 +2419,23 @@ const file_state_job_proto_rawDesc = "" +
 	"\x11peak_memory_bytes\x18\x01 \x01(\x03R\x0fpeakMemoryBytes\x12\x1e\n" +
 	"\vcpu_time_us\x18\x02 \x01(\x03R\tcpuTimeUs\x12\x18\n" +
 	"\awarning\x18\x03 \x01(\tR\awarning\x12\x19\n" +
-	"\bcore_mhz\x18\x04 \x01(\x03R\acoreMhz\"a\n" +
+	"\bcore_mhz\x18\x04 \x01(\x03R\acoreMhz\"\x82\x02\n" +
+	"\bEviction\x121\n" +
+	"\x04rule\x18\x01 \x01(\x0e2\x1d.usher.state.v1.Eviction.RuleR\x04rule\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x15\n" +
+	"\x06job_id\x18\x03 \x01(\tR\x05jobId\x12\x16\n" +
+	"\x06tenant\x18\x04 \x01(\tR\x06tenant\x12\x1d\n" +
+	"\n" +
+	"evicted_at\x18\x05 \x01(\x03R\tevictedAt\x12\x19\n" +
+	"\bgrace_ms\x18\x06 \x01(\x03R\agraceMs\"<\n" +
+	"\x04Rule\x12\r\n" +
+	"\tGUARANTEE\x10\x00\x12\f\n" +
+	"\bPRIORITY\x10\x01\x12\f\n" +
+	"\bEXPEDITE\x10\x02\x12\t\n" +
+	"\x05DRAIN\x10\x03\"O\n" +
+	"\tPreempted\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\x05R\x05count\x12,\n" +
+	"\x04last\x18\x02 \x01(\v2\x18.usher.state.v1.EvictionR\x04last\"a\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x14\n" +
@@ -2247,14 +2498,15 @@ const file_state_job_proto_rawDesc = "" +
 	"\bready_at\x18\x02 \x01(\x03R\areadyAt\x124\n" +
 	"\battempts\x18\x03 \x01(\v2\x18.usher.state.v1.AttemptsR\battempts\x12/\n" +
 	"\x13previous_allocation\x18\x04 \x01(\tR\x12previousAllocation\x12\x16\n" +
-	"\x06reason\x18\x05 \x01(\tR\x06reason\"\x83\x02\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\"\xa5\x02\n" +
 	"\bAttempts\x12\x1e\n" +
 	"\n" +
 	"placements\x18\x01 \x01(\x05R\n" +
 	"placements\x12;\n" +
 	"\brestarts\x18\x02 \x01(\v2\x1f.usher.state.v1.Attempts.WindowR\brestarts\x12A\n" +
 	"\vreschedules\x18\x03 \x01(\v2\x1f.usher.state.v1.Attempts.WindowR\vreschedules\x12\x1a\n" +
-	"\bsetbacks\x18\x04 \x01(\x05R\bsetbacks\x1a;\n" +
+	"\bsetbacks\x18\x04 \x01(\x05R\bsetbacks\x12 \n" +
+	"\vpreemptions\x18\x05 \x01(\x05R\vpreemptions\x1a;\n" +
 	"\x06Window\x12\x12\n" +
 	"\x04used\x18\x01 \x01(\x05R\x04used\x12\x1d\n" +
 	"\n" +
@@ -2293,7 +2545,7 @@ const file_state_job_proto_rawDesc = "" +
 	"\x05RETRY\x10\x03\x12\v\n" +
 	"\aRELEASE\x10\x04\x12\x0e\n" +
 	"\n" +
-	"DEPENDENCY\x10\x05\"\xdb\x02\n" +
+	"DEPENDENCY\x10\x05\"\xf9\x02\n" +
 	"\x06Choice\x122\n" +
 	"\x05route\x18\x01 \x01(\x0e2\x1c.usher.state.v1.Choice.RouteR\x05route\x12#\n" +
 	"\rbase_priority\x18\x02 \x01(\x05R\fbasePriority\x12\x14\n" +
@@ -2304,11 +2556,13 @@ const file_state_job_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\x01R\x06weight\x12\x16\n" +
 	"\x06factor\x18\x03 \x01(\x01R\x06factor\x12\x18\n" +
-	"\aassumed\x18\x04 \x01(\bR\aassumed\",\n" +
+	"\aassumed\x18\x04 \x01(\bR\aassumed\"J\n" +
 	"\x05Route\x12\b\n" +
 	"\x04HEAD\x10\x00\x12\v\n" +
 	"\aOVERDUE\x10\x01\x12\f\n" +
-	"\bBACKFILL\x10\x02\"\xd1\x05\n" +
+	"\bBACKFILL\x10\x02\x12\r\n" +
+	"\tGUARANTEE\x10\x03\x12\r\n" +
+	"\tEXPEDITED\x10\x04\"\x8a\x06\n" +
 	"\x06Record\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12\x1b\n" +
@@ -2336,7 +2590,8 @@ const file_state_job_proto_rawDesc = "" +
 	"\bsequence\x18\x13 \x01(\x04R\bsequence\x12\x14\n" +
 	"\x05owner\x18\x14 \x01(\tR\x05owner\x12+\n" +
 	"\x05usage\x18\x15 \x01(\v2\x15.usher.state.v1.UsageR\x05usage\x12,\n" +
-	"\x05named\x18\x16 \x03(\v2\x16.usher.state.v1.AmountR\x05namedB&Z$github.com/usher/usher/stateb\x06proto3"
+	"\x05named\x18\x16 \x03(\v2\x16.usher.state.v1.AmountR\x05named\x127\n" +
+	"\tpreempted\x18\x17 \x01(\v2\x19.usher.state.v1.PreemptedR\tpreemptedB&Z$github.com/usher/usher/stateb\x06proto3"
 
 var (
 	file_state_job_proto_rawDescOnce sync.Once
@@ -2350,78 +2605,85 @@ func file_state_job_proto_rawDescGZIP() []byte {
 	return file_state_job_proto_rawDescData
 }
 
-var file_state_job_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_state_job_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_state_job_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_state_job_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_state_job_proto_goTypes = []any{
 	(Job_Outcome)(0),        // 0: usher.state.v1.Job.Outcome
-	(Progress_Gate)(0),      // 1: usher.state.v1.Progress.Gate
-	(Evaluation_Trigger)(0), // 2: usher.state.v1.Evaluation.Trigger
-	(Choice_Route)(0),       // 3: usher.state.v1.Choice.Route
-	(*Job)(nil),             // 4: usher.state.v1.Job
-	(*Usage)(nil),           // 5: usher.state.v1.Usage
-	(*Owner)(nil),           // 6: usher.state.v1.Owner
-	(*Ending)(nil),          // 7: usher.state.v1.Ending
-	(*Dispatch)(nil),        // 8: usher.state.v1.Dispatch
-	(*ChildBatch)(nil),      // 9: usher.state.v1.ChildBatch
-	(*Progress)(nil),        // 10: usher.state.v1.Progress
-	(*Marks)(nil),           // 11: usher.state.v1.Marks
-	(*Retry)(nil),           // 12: usher.state.v1.Retry
-	(*Attempts)(nil),        // 13: usher.state.v1.Attempts
-	(*Failure)(nil),         // 14: usher.state.v1.Failure
-	(*Children)(nil),        // 15: usher.state.v1.Children
-	(*Evaluation)(nil),      // 16: usher.state.v1.Evaluation
-	(*Choice)(nil),          // 17: usher.state.v1.Choice
-	(*Record)(nil),          // 18: usher.state.v1.Record
-	(*Marks_Page)(nil),      // 19: usher.state.v1.Marks.Page
-	(*Marks_Reason)(nil),    // 20: usher.state.v1.Marks.Reason
-	(*Attempts_Window)(nil), // 21: usher.state.v1.Attempts.Window
-	(*Choice_Term)(nil),     // 22: usher.state.v1.Choice.Term
-	(*Spec)(nil),            // 23: usher.state.v1.Spec
-	(*Dependency)(nil),      // 24: usher.state.v1.Dependency
-	(*Pair)(nil),            // 25: usher.state.v1.Pair
-	(*Amount)(nil),          // 26: usher.state.v1.Amount
+	(Eviction_Rule)(0),      // 1: usher.state.v1.Eviction.Rule
+	(Progress_Gate)(0),      // 2: usher.state.v1.Progress.Gate
+	(Evaluation_Trigger)(0), // 3: usher.state.v1.Evaluation.Trigger
+	(Choice_Route)(0),       // 4: usher.state.v1.Choice.Route
+	(*Job)(nil),             // 5: usher.state.v1.Job
+	(*Usage)(nil),           // 6: usher.state.v1.Usage
+	(*Eviction)(nil),        // 7: usher.state.v1.Eviction
+	(*Preempted)(nil),       // 8: usher.state.v1.Preempted
+	(*Owner)(nil),           // 9: usher.state.v1.Owner
+	(*Ending)(nil),          // 10: usher.state.v1.Ending
+	(*Dispatch)(nil),        // 11: usher.state.v1.Dispatch
+	(*ChildBatch)(nil),      // 12: usher.state.v1.ChildBatch
+	(*Progress)(nil),        // 13: usher.state.v1.Progress
+	(*Marks)(nil),           // 14: usher.state.v1.Marks
+	(*Retry)(nil),           // 15: usher.state.v1.Retry
+	(*Attempts)(nil),        // 16: usher.state.v1.Attempts
+	(*Failure)(nil),         // 17: usher.state.v1.Failure
+	(*Children)(nil),        // 18: usher.state.v1.Children
+	(*Evaluation)(nil),      // 19: usher.state.v1.Evaluation
+	(*Choice)(nil),          // 20: usher.state.v1.Choice
+	(*Record)(nil),          // 21: usher.state.v1.Record
+	(*Marks_Page)(nil),      // 22: usher.state.v1.Marks.Page
+	(*Marks_Reason)(nil),    // 23: usher.state.v1.Marks.Reason
+	(*Attempts_Window)(nil), // 24: usher.state.v1.Attempts.Window
+	(*Choice_Term)(nil),     // 25: usher.state.v1.Choice.Term
+	(*Spec)(nil),            // 26: usher.state.v1.Spec
+	(*Dependency)(nil),      // 27: usher.state.v1.Dependency
+	(*Pair)(nil),            // 28: usher.state.v1.Pair
+	(*Amount)(nil),          // 29: usher.state.v1.Amount
 }
 var file_state_job_proto_depIdxs = []int32{
-	23, // 0: usher.state.v1.Job.spec:type_name -> usher.state.v1.Spec
-	6,  // 1: usher.state.v1.Job.owner:type_name -> usher.state.v1.Owner
-	8,  // 2: usher.state.v1.Job.dispatch:type_name -> usher.state.v1.Dispatch
+	26, // 0: usher.state.v1.Job.spec:type_name -> usher.state.v1.Spec
+	9,  // 1: usher.state.v1.Job.owner:type_name -> usher.state.v1.Owner
+	11, // 2: usher.state.v1.Job.dispatch:type_name -> usher.state.v1.Dispatch
 	0,  // 3: usher.state.v1.Job.outcome:type_name -> usher.state.v1.Job.Outcome
-	24, // 4: usher.state.v1.Job.awaiting:type_name -> usher.state.v1.Dependency
-	10, // 5: usher.state.v1.Job.progress:type_name -> usher.state.v1.Progress
-	12, // 6: usher.state.v1.Job.regroup:type_name -> usher.state.v1.Retry
-	16, // 7: usher.state.v1.Job.evaluation:type_name -> usher.state.v1.Evaluation
-	17, // 8: usher.state.v1.Job.choice:type_name -> usher.state.v1.Choice
-	14, // 9: usher.state.v1.Job.failure:type_name -> usher.state.v1.Failure
-	15, // 10: usher.state.v1.Job.children:type_name -> usher.state.v1.Children
-	5,  // 11: usher.state.v1.Job.usage:type_name -> usher.state.v1.Usage
-	0,  // 12: usher.state.v1.Ending.outcome:type_name -> usher.state.v1.Job.Outcome
-	25, // 13: usher.state.v1.Dispatch.meta:type_name -> usher.state.v1.Pair
-	6,  // 14: usher.state.v1.ChildBatch.owner:type_name -> usher.state.v1.Owner
-	12, // 15: usher.state.v1.Progress.retries:type_name -> usher.state.v1.Retry
-	1,  // 16: usher.state.v1.Progress.gate:type_name -> usher.state.v1.Progress.Gate
-	14, // 17: usher.state.v1.Progress.failure:type_name -> usher.state.v1.Failure
-	11, // 18: usher.state.v1.Progress.marks:type_name -> usher.state.v1.Marks
-	19, // 19: usher.state.v1.Marks.pages:type_name -> usher.state.v1.Marks.Page
-	20, // 20: usher.state.v1.Marks.reasons:type_name -> usher.state.v1.Marks.Reason
-	13, // 21: usher.state.v1.Retry.attempts:type_name -> usher.state.v1.Attempts
-	21, // 22: usher.state.v1.Attempts.restarts:type_name -> usher.state.v1.Attempts.Window
-	21, // 23: usher.state.v1.Attempts.reschedules:type_name -> usher.state.v1.Attempts.Window
-	0,  // 24: usher.state.v1.Failure.outcome:type_name -> usher.state.v1.Job.Outcome
-	7,  // 25: usher.state.v1.Children.endings:type_name -> usher.state.v1.Ending
-	2,  // 26: usher.state.v1.Evaluation.trigger:type_name -> usher.state.v1.Evaluation.Trigger
-	3,  // 27: usher.state.v1.Choice.route:type_name -> usher.state.v1.Choice.Route
-	22, // 28: usher.state.v1.Choice.terms:type_name -> usher.state.v1.Choice.Term
-	0,  // 29: usher.state.v1.Record.outcome:type_name -> usher.state.v1.Job.Outcome
-	14, // 30: usher.state.v1.Record.failure:type_name -> usher.state.v1.Failure
-	17, // 31: usher.state.v1.Record.choice:type_name -> usher.state.v1.Choice
-	5,  // 32: usher.state.v1.Record.usage:type_name -> usher.state.v1.Usage
-	26, // 33: usher.state.v1.Record.named:type_name -> usher.state.v1.Amount
-	14, // 34: usher.state.v1.Marks.Reason.failure:type_name -> usher.state.v1.Failure
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	27, // 4: usher.state.v1.Job.awaiting:type_name -> usher.state.v1.Dependency
+	13, // 5: usher.state.v1.Job.progress:type_name -> usher.state.v1.Progress
+	15, // 6: usher.state.v1.Job.regroup:type_name -> usher.state.v1.Retry
+	19, // 7: usher.state.v1.Job.evaluation:type_name -> usher.state.v1.Evaluation
+	20, // 8: usher.state.v1.Job.choice:type_name -> usher.state.v1.Choice
+	17, // 9: usher.state.v1.Job.failure:type_name -> usher.state.v1.Failure
+	18, // 10: usher.state.v1.Job.children:type_name -> usher.state.v1.Children
+	6,  // 11: usher.state.v1.Job.usage:type_name -> usher.state.v1.Usage
+	8,  // 12: usher.state.v1.Job.preempted:type_name -> usher.state.v1.Preempted
+	1,  // 13: usher.state.v1.Eviction.rule:type_name -> usher.state.v1.Eviction.Rule
+	7,  // 14: usher.state.v1.Preempted.last:type_name -> usher.state.v1.Eviction
+	0,  // 15: usher.state.v1.Ending.outcome:type_name -> usher.state.v1.Job.Outcome
+	28, // 16: usher.state.v1.Dispatch.meta:type_name -> usher.state.v1.Pair
+	9,  // 17: usher.state.v1.ChildBatch.owner:type_name -> usher.state.v1.Owner
+	15, // 18: usher.state.v1.Progress.retries:type_name -> usher.state.v1.Retry
+	2,  // 19: usher.state.v1.Progress.gate:type_name -> usher.state.v1.Progress.Gate
+	17, // 20: usher.state.v1.Progress.failure:type_name -> usher.state.v1.Failure
+	14, // 21: usher.state.v1.Progress.marks:type_name -> usher.state.v1.Marks
+	22, // 22: usher.state.v1.Marks.pages:type_name -> usher.state.v1.Marks.Page
+	23, // 23: usher.state.v1.Marks.reasons:type_name -> usher.state.v1.Marks.Reason
+	16, // 24: usher.state.v1.Retry.attempts:type_name -> usher.state.v1.Attempts
+	24, // 25: usher.state.v1.Attempts.restarts:type_name -> usher.state.v1.Attempts.Window
+	24, // 26: usher.state.v1.Attempts.reschedules:type_name -> usher.state.v1.Attempts.Window
+	0,  // 27: usher.state.v1.Failure.outcome:type_name -> usher.state.v1.Job.Outcome
+	10, // 28: usher.state.v1.Children.endings:type_name -> usher.state.v1.Ending
+	3,  // 29: usher.state.v1.Evaluation.trigger:type_name -> usher.state.v1.Evaluation.Trigger
+	4,  // 30: usher.state.v1.Choice.route:type_name -> usher.state.v1.Choice.Route
+	25, // 31: usher.state.v1.Choice.terms:type_name -> usher.state.v1.Choice.Term
+	0,  // 32: usher.state.v1.Record.outcome:type_name -> usher.state.v1.Job.Outcome
+	17, // 33: usher.state.v1.Record.failure:type_name -> usher.state.v1.Failure
+	20, // 34: usher.state.v1.Record.choice:type_name -> usher.state.v1.Choice
+	6,  // 35: usher.state.v1.Record.usage:type_name -> usher.state.v1.Usage
+	29, // 36: usher.state.v1.Record.named:type_name -> usher.state.v1.Amount
+	8,  // 37: usher.state.v1.Record.preempted:type_name -> usher.state.v1.Preempted
+	17, // 38: usher.state.v1.Marks.Reason.failure:type_name -> usher.state.v1.Failure
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_state_job_proto_init() }
@@ -2435,8 +2697,8 @@ func file_state_job_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_job_proto_rawDesc), len(file_state_job_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   19,
+			NumEnums:      5,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -140,12 +140,15 @@ func (tx *transaction) place(config *QueueConfig, planned []*Allocation) bool {
 			return false
 		}
 	}
-	if after.Spec.Gang && after.Queued() {
+	if after.Spec.Gang && after.Queued() || tx.header.Format >= FormatOfOwners && !tx.withinCaps(config, planned) {
 		return false
 	}
 
-	for _, plan := range planned {
+	for i, plan := range planned {
 		allocation := copyOf(plan)
+		if tx.header.Format >= FormatOfOwners {
+			allocation.Itemized, allocation.First = true, i == 0 && after.Choice == nil
+		}
 		allocation.Sequence, allocation.PlacedAt = tx.nextSequence(), tx.now()
 		allocation.CreateIndex, allocation.CreateTime, allocation.Owner = tx.header.Index, tx.wall, after.Owner
 		if after.PlacedLimitMs >= 0 && tx.header.Format >= FormatOfOwners {
@@ -154,8 +157,7 @@ func (tx *transaction) place(config *QueueConfig, planned []*Allocation) bool {
 			}
 		}
 		tx.putAllocation(nil, allocation)
-		tenant := tx.Tenant(config.Name, allocation.Tenant)
-		tx.putTenant(tenant, tenant.Holding(config, allocation, tx.now()))
+		tx.charge(config, allocation)
 	}
 	if after.Choice == nil {
 		after.Choice, after.StartTime = planned[0].Choice, tx.wall

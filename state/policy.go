@@ -48,9 +48,12 @@ func (c *QueueConfig) Shares(tenant string) float64 { return cmp.Or(c.Policy(ten
 // BasePriority returns a job's priority within the bounds of the queue and its tenant.
 func (c *QueueConfig) BasePriority(job *Job) int32 {
 	priority := job.Priority
-	for _, bound := range [...]int32{c.MaxPriority, c.Policy(c.TenantOf(job)).GetMaxPriority()} {
-		if bound > 0 {
-			priority = min(priority, bound)
+	if c.MaxPriority > 0 {
+		priority = min(priority, c.MaxPriority)
+	}
+	for policy := c.Policy(c.TenantOf(job)); policy != nil; policy = c.parentOf(policy) {
+		if policy.MaxPriority > 0 {
+			priority = min(priority, policy.MaxPriority)
 		}
 	}
 	return priority
@@ -102,8 +105,12 @@ func (c *QueueConfig) sameTenancy(other *QueueConfig) bool {
 
 // Format returns the oldest format whose servers follow all of the config.
 func (c *QueueConfig) Format() uint32 {
-	if c.TenantOwnerKey != QueueConfig_NO_OWNER_KEY || c.FixedRunTimes || c.Pools != nil || c.Prices != nil {
+	if c.TenantOwnerKey != QueueConfig_NO_OWNER_KEY || c.FixedRunTimes || c.Pools != nil || c.Prices != nil ||
+		c.TimeZone != nil || c.Preemption != nil || c.hasTrees() {
 		return FormatOfOwners
 	}
 	return 1
 }
+
+// DefaultGraceMs is a preempted task's time to save its work, where the config does not say.
+const DefaultGraceMs = 30_000

@@ -68,7 +68,7 @@ func (x QueueConfig_Backfill) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use QueueConfig_Backfill.Descriptor instead.
 func (QueueConfig_Backfill) EnumDescriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{2, 0}
+	return file_state_queue_proto_rawDescGZIP(), []int{3, 0}
 }
 
 // OwnerKey is what of a job's owner names its tenant.
@@ -118,7 +118,116 @@ func (x QueueConfig_OwnerKey) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use QueueConfig_OwnerKey.Descriptor instead.
 func (QueueConfig_OwnerKey) EnumDescriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{2, 1}
+	return file_state_queue_proto_rawDescGZIP(), []int{3, 1}
+}
+
+// Period is a span of the calendar. A week begins on Monday.
+type Budget_Period int32
+
+const (
+	Budget_MONTH   Budget_Period = 0
+	Budget_DAY     Budget_Period = 1
+	Budget_WEEK    Budget_Period = 2
+	Budget_QUARTER Budget_Period = 3
+	Budget_YEAR    Budget_Period = 4
+)
+
+// Enum value maps for Budget_Period.
+var (
+	Budget_Period_name = map[int32]string{
+		0: "MONTH",
+		1: "DAY",
+		2: "WEEK",
+		3: "QUARTER",
+		4: "YEAR",
+	}
+	Budget_Period_value = map[string]int32{
+		"MONTH":   0,
+		"DAY":     1,
+		"WEEK":    2,
+		"QUARTER": 3,
+		"YEAR":    4,
+	}
+)
+
+func (x Budget_Period) Enum() *Budget_Period {
+	p := new(Budget_Period)
+	*p = x
+	return p
+}
+
+func (x Budget_Period) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Budget_Period) Descriptor() protoreflect.EnumDescriptor {
+	return file_state_queue_proto_enumTypes[2].Descriptor()
+}
+
+func (Budget_Period) Type() protoreflect.EnumType {
+	return &file_state_queue_proto_enumTypes[2]
+}
+
+func (x Budget_Period) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Budget_Period.Descriptor instead.
+func (Budget_Period) EnumDescriptor() ([]byte, []int) {
+	return file_state_queue_proto_rawDescGZIP(), []int{9, 0}
+}
+
+// Part is which of a tenant's work a row counts.
+type Tenant_Part int32
+
+const (
+	// The jobs that name it.
+	Tenant_OWN Tenant_Part = 0
+	// Those, and the jobs of all the tenants below it.
+	Tenant_TREE Tenant_Part = 1
+	// One owner's among those that name it.
+	Tenant_OWNER Tenant_Part = 2
+)
+
+// Enum value maps for Tenant_Part.
+var (
+	Tenant_Part_name = map[int32]string{
+		0: "OWN",
+		1: "TREE",
+		2: "OWNER",
+	}
+	Tenant_Part_value = map[string]int32{
+		"OWN":   0,
+		"TREE":  1,
+		"OWNER": 2,
+	}
+)
+
+func (x Tenant_Part) Enum() *Tenant_Part {
+	p := new(Tenant_Part)
+	*p = x
+	return p
+}
+
+func (x Tenant_Part) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Tenant_Part) Descriptor() protoreflect.EnumDescriptor {
+	return file_state_queue_proto_enumTypes[3].Descriptor()
+}
+
+func (Tenant_Part) Type() protoreflect.EnumType {
+	return &file_state_queue_proto_enumTypes[3]
+}
+
+func (x Tenant_Part) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Tenant_Part.Descriptor instead.
+func (Tenant_Part) EnumDescriptor() ([]byte, []int) {
+	return file_state_queue_proto_rawDescGZIP(), []int{10, 0}
 }
 
 // Likeness is what the jobs of a kind share besides their owner, closest first.
@@ -162,11 +271,11 @@ func (x RunTimes_Likeness) String() string {
 }
 
 func (RunTimes_Likeness) Descriptor() protoreflect.EnumDescriptor {
-	return file_state_queue_proto_enumTypes[2].Descriptor()
+	return file_state_queue_proto_enumTypes[4].Descriptor()
 }
 
 func (RunTimes_Likeness) Type() protoreflect.EnumType {
-	return &file_state_queue_proto_enumTypes[2]
+	return &file_state_queue_proto_enumTypes[4]
 }
 
 func (x RunTimes_Likeness) Number() protoreflect.EnumNumber {
@@ -175,7 +284,7 @@ func (x RunTimes_Likeness) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use RunTimes_Likeness.Descriptor instead.
 func (RunTimes_Likeness) EnumDescriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{7, 0}
+	return file_state_queue_proto_rawDescGZIP(), []int{12, 0}
 }
 
 // Queue is a queue's row.
@@ -192,8 +301,9 @@ type Queue struct {
 	OverdueWentLast bool   `protobuf:"varint,6,opt,name=overdue_went_last,json=overdueWentLast,proto3" json:"overdue_went_last,omitempty"`
 	ModifyIndex     uint64 `protobuf:"varint,7,opt,name=modify_index,json=modifyIndex,proto3" json:"modify_index,omitempty"`
 	// Names the copy of an earlier config that this one was edited from, if it was.
-	Lineage       string `protobuf:"bytes,8,opt,name=lineage,proto3" json:"lineage,omitempty"`
-	Turns         *Turns `protobuf:"bytes,9,opt,name=turns,proto3" json:"turns,omitempty"`
+	Lineage       string   `protobuf:"bytes,8,opt,name=lineage,proto3" json:"lineage,omitempty"`
+	Turns         *Turns   `protobuf:"bytes,9,opt,name=turns,proto3" json:"turns,omitempty"`
+	Drains        []*Drain `protobuf:"bytes,10,rep,name=drains,proto3" json:"drains,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -291,6 +401,111 @@ func (x *Queue) GetTurns() *Turns {
 	return nil
 }
 
+func (x *Queue) GetDrains() []*Drain {
+	if x != nil {
+		return x.Drains
+	}
+	return nil
+}
+
+// Drain keeps new work off one node, or off all of a queue's, for a time.
+type Drain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unique in its cluster.
+	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// A node's name or ID; empty for the whole queue.
+	Node   string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	FromAt int64  `protobuf:"varint,3,opt,name=from_at,json=fromAt,proto3" json:"from_at,omitempty"`
+	// 0 is until it is cancelled.
+	UntilAt int64 `protobuf:"varint,4,opt,name=until_at,json=untilAt,proto3" json:"until_at,omitempty"`
+	// When what still runs is preempted; 0 is never.
+	DeadlineAt int64  `protobuf:"varint,5,opt,name=deadline_at,json=deadlineAt,proto3" json:"deadline_at,omitempty"`
+	Reason     string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Who asked for it.
+	Author        string `protobuf:"bytes,7,opt,name=author,proto3" json:"author,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Drain) Reset() {
+	*x = Drain{}
+	mi := &file_state_queue_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Drain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Drain) ProtoMessage() {}
+
+func (x *Drain) ProtoReflect() protoreflect.Message {
+	mi := &file_state_queue_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Drain.ProtoReflect.Descriptor instead.
+func (*Drain) Descriptor() ([]byte, []int) {
+	return file_state_queue_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Drain) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Drain) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Drain) GetFromAt() int64 {
+	if x != nil {
+		return x.FromAt
+	}
+	return 0
+}
+
+func (x *Drain) GetUntilAt() int64 {
+	if x != nil {
+		return x.UntilAt
+	}
+	return 0
+}
+
+func (x *Drain) GetDeadlineAt() int64 {
+	if x != nil {
+		return x.DeadlineAt
+	}
+	return 0
+}
+
+func (x *Drain) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Drain) GetAuthor() string {
+	if x != nil {
+		return x.Author
+	}
+	return ""
+}
+
 // Turns is what a queue's scheduler has promised to jobs, which it names by serial.
 type Turns struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -304,7 +519,7 @@ type Turns struct {
 
 func (x *Turns) Reset() {
 	*x = Turns{}
-	mi := &file_state_queue_proto_msgTypes[1]
+	mi := &file_state_queue_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -316,7 +531,7 @@ func (x *Turns) String() string {
 func (*Turns) ProtoMessage() {}
 
 func (x *Turns) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[1]
+	mi := &file_state_queue_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -329,7 +544,7 @@ func (x *Turns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turns.ProtoReflect.Descriptor instead.
 func (*Turns) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{1}
+	return file_state_queue_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Turns) GetKeptHead() uint64 {
@@ -378,14 +593,18 @@ type QueueConfig struct {
 	// Resources that belong to no node, such as licences. These two are sorted by name.
 	Pools []*Amount `protobuf:"bytes,21,rep,name=pools,proto3" json:"pools,omitempty"`
 	// What one unit costs, in MHz. 0 is stated, and makes it free.
-	Prices        []*Amount `protobuf:"bytes,22,rep,name=prices,proto3" json:"prices,omitempty"`
+	Prices []*Amount `protobuf:"bytes,22,rep,name=prices,proto3" json:"prices,omitempty"`
+	// Where the days of the ledger and of budgets begin. Unset is UTC.
+	TimeZone *TimeZone `protobuf:"bytes,23,opt,name=time_zone,json=timeZone,proto3" json:"time_zone,omitempty"`
+	// Unset is off.
+	Preemption    *Preemption `protobuf:"bytes,24,opt,name=preemption,proto3" json:"preemption,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *QueueConfig) Reset() {
 	*x = QueueConfig{}
-	mi := &file_state_queue_proto_msgTypes[2]
+	mi := &file_state_queue_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -397,7 +616,7 @@ func (x *QueueConfig) String() string {
 func (*QueueConfig) ProtoMessage() {}
 
 func (x *QueueConfig) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[2]
+	mi := &file_state_queue_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -410,7 +629,7 @@ func (x *QueueConfig) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueConfig.ProtoReflect.Descriptor instead.
 func (*QueueConfig) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{2}
+	return file_state_queue_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *QueueConfig) GetName() string {
@@ -567,6 +786,144 @@ func (x *QueueConfig) GetPrices() []*Amount {
 	return nil
 }
 
+func (x *QueueConfig) GetTimeZone() *TimeZone {
+	if x != nil {
+		return x.TimeZone
+	}
+	return nil
+}
+
+func (x *QueueConfig) GetPreemption() *Preemption {
+	if x != nil {
+		return x.Preemption
+	}
+	return nil
+}
+
+// TimeZone carries its own rules, since servers may have different copies of the time zone database.
+type TimeZone struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The Unix second from which each offset holds, ascending, and its seconds east of UTC.
+	Starts        []int64 `protobuf:"varint,2,rep,packed,name=starts,proto3" json:"starts,omitempty"`
+	Offsets       []int32 `protobuf:"zigzag32,3,rep,packed,name=offsets,proto3" json:"offsets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TimeZone) Reset() {
+	*x = TimeZone{}
+	mi := &file_state_queue_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TimeZone) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TimeZone) ProtoMessage() {}
+
+func (x *TimeZone) ProtoReflect() protoreflect.Message {
+	mi := &file_state_queue_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TimeZone.ProtoReflect.Descriptor instead.
+func (*TimeZone) Descriptor() ([]byte, []int) {
+	return file_state_queue_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *TimeZone) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TimeZone) GetStarts() []int64 {
+	if x != nil {
+		return x.Starts
+	}
+	return nil
+}
+
+func (x *TimeZone) GetOffsets() []int32 {
+	if x != nil {
+		return x.Offsets
+	}
+	return nil
+}
+
+// Preemption is the terms on which the head may evict running tasks.
+type Preemption struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	MinRuntimeMs int64                  `protobuf:"varint,1,opt,name=min_runtime_ms,json=minRuntimeMs,proto3" json:"min_runtime_ms,omitempty"`
+	GraceMs      int64                  `protobuf:"varint,2,opt,name=grace_ms,json=graceMs,proto3" json:"grace_ms,omitempty"`
+	// 0 is never by priority.
+	PriorityGap   int32 `protobuf:"varint,3,opt,name=priority_gap,json=priorityGap,proto3" json:"priority_gap,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Preemption) Reset() {
+	*x = Preemption{}
+	mi := &file_state_queue_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Preemption) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Preemption) ProtoMessage() {}
+
+func (x *Preemption) ProtoReflect() protoreflect.Message {
+	mi := &file_state_queue_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Preemption.ProtoReflect.Descriptor instead.
+func (*Preemption) Descriptor() ([]byte, []int) {
+	return file_state_queue_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Preemption) GetMinRuntimeMs() int64 {
+	if x != nil {
+		return x.MinRuntimeMs
+	}
+	return 0
+}
+
+func (x *Preemption) GetGraceMs() int64 {
+	if x != nil {
+		return x.GraceMs
+	}
+	return 0
+}
+
+func (x *Preemption) GetPriorityGap() int32 {
+	if x != nil {
+		return x.PriorityGap
+	}
+	return 0
+}
+
 // Plugin names a plugin and holds the body of its block.
 type Plugin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -582,7 +939,7 @@ type Plugin struct {
 
 func (x *Plugin) Reset() {
 	*x = Plugin{}
-	mi := &file_state_queue_proto_msgTypes[3]
+	mi := &file_state_queue_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -594,7 +951,7 @@ func (x *Plugin) String() string {
 func (*Plugin) ProtoMessage() {}
 
 func (x *Plugin) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[3]
+	mi := &file_state_queue_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -607,7 +964,7 @@ func (x *Plugin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plugin.ProtoReflect.Descriptor instead.
 func (*Plugin) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{3}
+	return file_state_queue_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Plugin) GetName() string {
@@ -650,7 +1007,7 @@ type Weight struct {
 
 func (x *Weight) Reset() {
 	*x = Weight{}
-	mi := &file_state_queue_proto_msgTypes[4]
+	mi := &file_state_queue_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -662,7 +1019,7 @@ func (x *Weight) String() string {
 func (*Weight) ProtoMessage() {}
 
 func (x *Weight) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[4]
+	mi := &file_state_queue_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -675,7 +1032,7 @@ func (x *Weight) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Weight.ProtoReflect.Descriptor instead.
 func (*Weight) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{4}
+	return file_state_queue_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Weight) GetName() string {
@@ -708,14 +1065,21 @@ type TenantPolicy struct {
 	MaxQueued   int32                  `protobuf:"varint,4,opt,name=max_queued,json=maxQueued,proto3" json:"max_queued,omitempty"`
 	MaxPriority int32                  `protobuf:"varint,5,opt,name=max_priority,json=maxPriority,proto3" json:"max_priority,omitempty"`
 	// Whether all of the tenant may do with a job what its owner may.
-	OpenJobs      bool `protobuf:"varint,6,opt,name=open_jobs,json=openJobs,proto3" json:"open_jobs,omitempty"`
+	OpenJobs bool `protobuf:"varint,6,opt,name=open_jobs,json=openJobs,proto3" json:"open_jobs,omitempty"`
+	// Empty at the top of the tree.
+	Parent      string `protobuf:"bytes,7,opt,name=parent,proto3" json:"parent,omitempty"`
+	HasChildren bool   `protobuf:"varint,8,opt,name=has_children,json=hasChildren,proto3" json:"has_children,omitempty"`
+	// These two are sorted by name. Cores count in thousandths and memory in MB, and 0 is stated.
+	Quota         []*Amount `protobuf:"bytes,9,rep,name=quota,proto3" json:"quota,omitempty"`
+	Guarantee     []*Amount `protobuf:"bytes,10,rep,name=guarantee,proto3" json:"guarantee,omitempty"`
+	Budget        *Budget   `protobuf:"bytes,11,opt,name=budget,proto3" json:"budget,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TenantPolicy) Reset() {
 	*x = TenantPolicy{}
-	mi := &file_state_queue_proto_msgTypes[5]
+	mi := &file_state_queue_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -727,7 +1091,7 @@ func (x *TenantPolicy) String() string {
 func (*TenantPolicy) ProtoMessage() {}
 
 func (x *TenantPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[5]
+	mi := &file_state_queue_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -740,7 +1104,7 @@ func (x *TenantPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TenantPolicy.ProtoReflect.Descriptor instead.
 func (*TenantPolicy) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{5}
+	return file_state_queue_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TenantPolicy) GetName() string {
@@ -785,6 +1149,95 @@ func (x *TenantPolicy) GetOpenJobs() bool {
 	return false
 }
 
+func (x *TenantPolicy) GetParent() string {
+	if x != nil {
+		return x.Parent
+	}
+	return ""
+}
+
+func (x *TenantPolicy) GetHasChildren() bool {
+	if x != nil {
+		return x.HasChildren
+	}
+	return false
+}
+
+func (x *TenantPolicy) GetQuota() []*Amount {
+	if x != nil {
+		return x.Quota
+	}
+	return nil
+}
+
+func (x *TenantPolicy) GetGuarantee() []*Amount {
+	if x != nil {
+		return x.Guarantee
+	}
+	return nil
+}
+
+func (x *TenantPolicy) GetBudget() *Budget {
+	if x != nil {
+		return x.Budget
+	}
+	return nil
+}
+
+// Budget bounds what a tenant consumes in each period.
+type Budget struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Period Budget_Period          `protobuf:"varint,1,opt,name=period,proto3,enum=usher.state.v1.Budget_Period" json:"period,omitempty"`
+	// A quota's units times milliseconds, sorted by name.
+	Amounts       []*Amount `protobuf:"bytes,2,rep,name=amounts,proto3" json:"amounts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Budget) Reset() {
+	*x = Budget{}
+	mi := &file_state_queue_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Budget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Budget) ProtoMessage() {}
+
+func (x *Budget) ProtoReflect() protoreflect.Message {
+	mi := &file_state_queue_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Budget.ProtoReflect.Descriptor instead.
+func (*Budget) Descriptor() ([]byte, []int) {
+	return file_state_queue_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Budget) GetPeriod() Budget_Period {
+	if x != nil {
+		return x.Period
+	}
+	return Budget_MONTH
+}
+
+func (x *Budget) GetAmounts() []*Amount {
+	if x != nil {
+		return x.Amounts
+	}
+	return nil
+}
+
 // Tenant is what one tenant uses of one queue. It outlives the tenant's jobs.
 type Tenant struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -797,14 +1250,18 @@ type Tenant struct {
 	Holds   int64 `protobuf:"varint,5,opt,name=holds,proto3" json:"holds,omitempty"`
 	Running int32 `protobuf:"varint,6,opt,name=running,proto3" json:"running,omitempty"`
 	// Its jobs that have something left to place.
-	Queued        int32 `protobuf:"varint,7,opt,name=queued,proto3" json:"queued,omitempty"`
+	Queued int32       `protobuf:"varint,7,opt,name=queued,proto3" json:"queued,omitempty"`
+	Part   Tenant_Part `protobuf:"varint,8,opt,name=part,proto3,enum=usher.state.v1.Tenant_Part" json:"part,omitempty"`
+	Owner  string      `protobuf:"bytes,9,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Set on a tree that has a quota, a guarantee or a budget.
+	Balance       *Balance `protobuf:"bytes,10,opt,name=balance,proto3" json:"balance,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Tenant) Reset() {
 	*x = Tenant{}
-	mi := &file_state_queue_proto_msgTypes[6]
+	mi := &file_state_queue_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -816,7 +1273,7 @@ func (x *Tenant) String() string {
 func (*Tenant) ProtoMessage() {}
 
 func (x *Tenant) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[6]
+	mi := &file_state_queue_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -829,7 +1286,7 @@ func (x *Tenant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tenant.ProtoReflect.Descriptor instead.
 func (*Tenant) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{6}
+	return file_state_queue_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Tenant) GetQueue() string {
@@ -881,6 +1338,115 @@ func (x *Tenant) GetQueued() int32 {
 	return 0
 }
 
+func (x *Tenant) GetPart() Tenant_Part {
+	if x != nil {
+		return x.Part
+	}
+	return Tenant_OWN
+}
+
+func (x *Tenant) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Tenant) GetBalance() *Balance {
+	if x != nil {
+		return x.Balance
+	}
+	return nil
+}
+
+// Balance is what counts against a tenant's quota, guarantee and budget, in their units.
+type Balance struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What live allocations hold, and what those among them hold that cannot be preempted.
+	Held   []*Amount `protobuf:"bytes,1,rep,name=held,proto3" json:"held,omitempty"`
+	Pinned []*Amount `protobuf:"bytes,2,rep,name=pinned,proto3" json:"pinned,omitempty"`
+	// What live allocations will have consumed if they run to their time limits.
+	Committed []*Amount `protobuf:"bytes,3,rep,name=committed,proto3" json:"committed,omitempty"`
+	// The first day of the period in which ended allocations have spent so much, and admins granted so much.
+	Period        int32     `protobuf:"varint,4,opt,name=period,proto3" json:"period,omitempty"`
+	Spent         []*Amount `protobuf:"bytes,5,rep,name=spent,proto3" json:"spent,omitempty"`
+	Granted       []*Amount `protobuf:"bytes,6,rep,name=granted,proto3" json:"granted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Balance) Reset() {
+	*x = Balance{}
+	mi := &file_state_queue_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Balance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Balance) ProtoMessage() {}
+
+func (x *Balance) ProtoReflect() protoreflect.Message {
+	mi := &file_state_queue_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Balance.ProtoReflect.Descriptor instead.
+func (*Balance) Descriptor() ([]byte, []int) {
+	return file_state_queue_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Balance) GetHeld() []*Amount {
+	if x != nil {
+		return x.Held
+	}
+	return nil
+}
+
+func (x *Balance) GetPinned() []*Amount {
+	if x != nil {
+		return x.Pinned
+	}
+	return nil
+}
+
+func (x *Balance) GetCommitted() []*Amount {
+	if x != nil {
+		return x.Committed
+	}
+	return nil
+}
+
+func (x *Balance) GetPeriod() int32 {
+	if x != nil {
+		return x.Period
+	}
+	return 0
+}
+
+func (x *Balance) GetSpent() []*Amount {
+	if x != nil {
+		return x.Spent
+	}
+	return nil
+}
+
+func (x *Balance) GetGranted() []*Amount {
+	if x != nil {
+		return x.Granted
+	}
+	return nil
+}
+
 // RunTimes is how long one owner's latest jobs ran in one tenant of a queue. It outlives the jobs.
 type RunTimes struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -898,7 +1464,7 @@ type RunTimes struct {
 
 func (x *RunTimes) Reset() {
 	*x = RunTimes{}
-	mi := &file_state_queue_proto_msgTypes[7]
+	mi := &file_state_queue_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -910,7 +1476,7 @@ func (x *RunTimes) String() string {
 func (*RunTimes) ProtoMessage() {}
 
 func (x *RunTimes) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[7]
+	mi := &file_state_queue_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -923,7 +1489,7 @@ func (x *RunTimes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunTimes.ProtoReflect.Descriptor instead.
 func (*RunTimes) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{7}
+	return file_state_queue_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RunTimes) GetQueue() string {
@@ -979,7 +1545,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_state_queue_proto_msgTypes[8]
+	mi := &file_state_queue_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -991,7 +1557,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[8]
+	mi := &file_state_queue_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1004,7 +1570,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{8}
+	return file_state_queue_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Checkpoint) GetQueue() string {
@@ -1035,7 +1601,7 @@ type RunTimes_Kind struct {
 
 func (x *RunTimes_Kind) Reset() {
 	*x = RunTimes_Kind{}
-	mi := &file_state_queue_proto_msgTypes[9]
+	mi := &file_state_queue_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +1613,7 @@ func (x *RunTimes_Kind) String() string {
 func (*RunTimes_Kind) ProtoMessage() {}
 
 func (x *RunTimes_Kind) ProtoReflect() protoreflect.Message {
-	mi := &file_state_queue_proto_msgTypes[9]
+	mi := &file_state_queue_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1626,7 @@ func (x *RunTimes_Kind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunTimes_Kind.ProtoReflect.Descriptor instead.
 func (*RunTimes_Kind) Descriptor() ([]byte, []int) {
-	return file_state_queue_proto_rawDescGZIP(), []int{7, 0}
+	return file_state_queue_proto_rawDescGZIP(), []int{12, 0}
 }
 
 func (x *RunTimes_Kind) GetKey() uint64 {
@@ -1088,7 +1654,7 @@ var File_state_queue_proto protoreflect.FileDescriptor
 
 const file_state_queue_proto_rawDesc = "" +
 	"\n" +
-	"\x11state/queue.proto\x12\x0eusher.state.v1\x1a\x10state/spec.proto\"\xbb\x02\n" +
+	"\x11state/queue.proto\x12\x0eusher.state.v1\x1a\x10state/spec.proto\"\xea\x02\n" +
 	"\x05Queue\x123\n" +
 	"\x06config\x18\x01 \x01(\v2\x1b.usher.state.v1.QueueConfigR\x06config\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x16\n" +
@@ -1099,10 +1665,21 @@ const file_state_queue_proto_rawDesc = "" +
 	"\x11overdue_went_last\x18\x06 \x01(\bR\x0foverdueWentLast\x12!\n" +
 	"\fmodify_index\x18\a \x01(\x04R\vmodifyIndex\x12\x18\n" +
 	"\alineage\x18\b \x01(\tR\alineage\x12+\n" +
-	"\x05turns\x18\t \x01(\v2\x15.usher.state.v1.TurnsR\x05turns\"8\n" +
+	"\x05turns\x18\t \x01(\v2\x15.usher.state.v1.TurnsR\x05turns\x12-\n" +
+	"\x06drains\x18\n" +
+	" \x03(\v2\x15.usher.state.v1.DrainR\x06drains\"\xb0\x01\n" +
+	"\x05Drain\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x17\n" +
+	"\afrom_at\x18\x03 \x01(\x03R\x06fromAt\x12\x19\n" +
+	"\buntil_at\x18\x04 \x01(\x03R\auntilAt\x12\x1f\n" +
+	"\vdeadline_at\x18\x05 \x01(\x03R\n" +
+	"deadlineAt\x12\x16\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06author\x18\a \x01(\tR\x06author\"8\n" +
 	"\x05Turns\x12\x1b\n" +
 	"\tkept_head\x18\x01 \x01(\x04R\bkeptHead\x12\x12\n" +
-	"\x04owed\x18\x02 \x03(\x04R\x04owed\"\xe5\b\n" +
+	"\x04owed\x18\x02 \x03(\x04R\x04owed\"\xd8\t\n" +
 	"\vQueueConfig\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12N\n" +
 	"\x10tenant_owner_key\x18\x13 \x01(\x0e2$.usher.state.v1.QueueConfig.OwnerKeyR\x0etenantOwnerKey\x12&\n" +
@@ -1127,7 +1704,11 @@ const file_state_queue_proto_rawDesc = "" +
 	"\x0ftenant_defaults\x18\x12 \x01(\v2\x1c.usher.state.v1.TenantPolicyR\x0etenantDefaults\x12&\n" +
 	"\x0ffixed_run_times\x18\x14 \x01(\bR\rfixedRunTimes\x12,\n" +
 	"\x05pools\x18\x15 \x03(\v2\x16.usher.state.v1.AmountR\x05pools\x12.\n" +
-	"\x06prices\x18\x16 \x03(\v2\x16.usher.state.v1.AmountR\x06prices\"/\n" +
+	"\x06prices\x18\x16 \x03(\v2\x16.usher.state.v1.AmountR\x06prices\x125\n" +
+	"\ttime_zone\x18\x17 \x01(\v2\x18.usher.state.v1.TimeZoneR\btimeZone\x12:\n" +
+	"\n" +
+	"preemption\x18\x18 \x01(\v2\x1a.usher.state.v1.PreemptionR\n" +
+	"preemption\"/\n" +
 	"\bBackfill\x12\f\n" +
 	"\bSHORTEST\x10\x00\x12\f\n" +
 	"\bPRIORITY\x10\x01\x12\a\n" +
@@ -1135,7 +1716,16 @@ const file_state_queue_proto_rawDesc = "" +
 	"\bOwnerKey\x12\x10\n" +
 	"\fNO_OWNER_KEY\x10\x00\x12\b\n" +
 	"\x04USER\x10\x01\x12\t\n" +
-	"\x05GROUP\x10\x02\"X\n" +
+	"\x05GROUP\x10\x02\"P\n" +
+	"\bTimeZone\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06starts\x18\x02 \x03(\x03R\x06starts\x12\x18\n" +
+	"\aoffsets\x18\x03 \x03(\x11R\aoffsets\"p\n" +
+	"\n" +
+	"Preemption\x12$\n" +
+	"\x0emin_runtime_ms\x18\x01 \x01(\x03R\fminRuntimeMs\x12\x19\n" +
+	"\bgrace_ms\x18\x02 \x01(\x03R\agraceMs\x12!\n" +
+	"\fpriority_gap\x18\x03 \x01(\x05R\vpriorityGap\"X\n" +
 	"\x06Plugin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04body\x18\x02 \x01(\tR\x04body\x12\x12\n" +
@@ -1144,7 +1734,7 @@ const file_state_queue_proto_rawDesc = "" +
 	"\x06Weight\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\x01R\x06weight\x12.\n" +
-	"\x06plugin\x18\x03 \x01(\v2\x16.usher.state.v1.PluginR\x06plugin\"\xba\x01\n" +
+	"\x06plugin\x18\x03 \x01(\v2\x16.usher.state.v1.PluginR\x06plugin\"\x89\x03\n" +
 	"\fTenantPolicy\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06shares\x18\x02 \x01(\x01R\x06shares\x12\x1f\n" +
@@ -1153,7 +1743,22 @@ const file_state_queue_proto_rawDesc = "" +
 	"\n" +
 	"max_queued\x18\x04 \x01(\x05R\tmaxQueued\x12!\n" +
 	"\fmax_priority\x18\x05 \x01(\x05R\vmaxPriority\x12\x1b\n" +
-	"\topen_jobs\x18\x06 \x01(\bR\bopenJobs\"\xa7\x01\n" +
+	"\topen_jobs\x18\x06 \x01(\bR\bopenJobs\x12\x16\n" +
+	"\x06parent\x18\a \x01(\tR\x06parent\x12!\n" +
+	"\fhas_children\x18\b \x01(\bR\vhasChildren\x12,\n" +
+	"\x05quota\x18\t \x03(\v2\x16.usher.state.v1.AmountR\x05quota\x124\n" +
+	"\tguarantee\x18\n" +
+	" \x03(\v2\x16.usher.state.v1.AmountR\tguarantee\x12.\n" +
+	"\x06budget\x18\v \x01(\v2\x16.usher.state.v1.BudgetR\x06budget\"\xb0\x01\n" +
+	"\x06Budget\x125\n" +
+	"\x06period\x18\x01 \x01(\x0e2\x1d.usher.state.v1.Budget.PeriodR\x06period\x120\n" +
+	"\aamounts\x18\x02 \x03(\v2\x16.usher.state.v1.AmountR\aamounts\"=\n" +
+	"\x06Period\x12\t\n" +
+	"\x05MONTH\x10\x00\x12\a\n" +
+	"\x03DAY\x10\x01\x12\b\n" +
+	"\x04WEEK\x10\x02\x12\v\n" +
+	"\aQUARTER\x10\x03\x12\b\n" +
+	"\x04YEAR\x10\x04\"\xc7\x02\n" +
 	"\x06Tenant\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1161,7 +1766,22 @@ const file_state_queue_proto_rawDesc = "" +
 	"\aused_at\x18\x04 \x01(\x03R\x06usedAt\x12\x14\n" +
 	"\x05holds\x18\x05 \x01(\x03R\x05holds\x12\x18\n" +
 	"\arunning\x18\x06 \x01(\x05R\arunning\x12\x16\n" +
-	"\x06queued\x18\a \x01(\x05R\x06queued\"\x81\x03\n" +
+	"\x06queued\x18\a \x01(\x05R\x06queued\x12/\n" +
+	"\x04part\x18\b \x01(\x0e2\x1b.usher.state.v1.Tenant.PartR\x04part\x12\x14\n" +
+	"\x05owner\x18\t \x01(\tR\x05owner\x121\n" +
+	"\abalance\x18\n" +
+	" \x01(\v2\x17.usher.state.v1.BalanceR\abalance\"$\n" +
+	"\x04Part\x12\a\n" +
+	"\x03OWN\x10\x00\x12\b\n" +
+	"\x04TREE\x10\x01\x12\t\n" +
+	"\x05OWNER\x10\x02\"\x93\x02\n" +
+	"\aBalance\x12*\n" +
+	"\x04held\x18\x01 \x03(\v2\x16.usher.state.v1.AmountR\x04held\x12.\n" +
+	"\x06pinned\x18\x02 \x03(\v2\x16.usher.state.v1.AmountR\x06pinned\x124\n" +
+	"\tcommitted\x18\x03 \x03(\v2\x16.usher.state.v1.AmountR\tcommitted\x12\x16\n" +
+	"\x06period\x18\x04 \x01(\x05R\x06period\x12,\n" +
+	"\x05spent\x18\x05 \x03(\v2\x16.usher.state.v1.AmountR\x05spent\x120\n" +
+	"\agranted\x18\x06 \x03(\v2\x16.usher.state.v1.AmountR\agranted\"\x81\x03\n" +
 	"\bRunTimes\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x16\n" +
 	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x14\n" +
@@ -1198,43 +1818,65 @@ func file_state_queue_proto_rawDescGZIP() []byte {
 	return file_state_queue_proto_rawDescData
 }
 
-var file_state_queue_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_state_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_state_queue_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_state_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_state_queue_proto_goTypes = []any{
 	(QueueConfig_Backfill)(0), // 0: usher.state.v1.QueueConfig.Backfill
 	(QueueConfig_OwnerKey)(0), // 1: usher.state.v1.QueueConfig.OwnerKey
-	(RunTimes_Likeness)(0),    // 2: usher.state.v1.RunTimes.Likeness
-	(*Queue)(nil),             // 3: usher.state.v1.Queue
-	(*Turns)(nil),             // 4: usher.state.v1.Turns
-	(*QueueConfig)(nil),       // 5: usher.state.v1.QueueConfig
-	(*Plugin)(nil),            // 6: usher.state.v1.Plugin
-	(*Weight)(nil),            // 7: usher.state.v1.Weight
-	(*TenantPolicy)(nil),      // 8: usher.state.v1.TenantPolicy
-	(*Tenant)(nil),            // 9: usher.state.v1.Tenant
-	(*RunTimes)(nil),          // 10: usher.state.v1.RunTimes
-	(*Checkpoint)(nil),        // 11: usher.state.v1.Checkpoint
-	(*RunTimes_Kind)(nil),     // 12: usher.state.v1.RunTimes.Kind
-	(*Amount)(nil),            // 13: usher.state.v1.Amount
+	(Budget_Period)(0),        // 2: usher.state.v1.Budget.Period
+	(Tenant_Part)(0),          // 3: usher.state.v1.Tenant.Part
+	(RunTimes_Likeness)(0),    // 4: usher.state.v1.RunTimes.Likeness
+	(*Queue)(nil),             // 5: usher.state.v1.Queue
+	(*Drain)(nil),             // 6: usher.state.v1.Drain
+	(*Turns)(nil),             // 7: usher.state.v1.Turns
+	(*QueueConfig)(nil),       // 8: usher.state.v1.QueueConfig
+	(*TimeZone)(nil),          // 9: usher.state.v1.TimeZone
+	(*Preemption)(nil),        // 10: usher.state.v1.Preemption
+	(*Plugin)(nil),            // 11: usher.state.v1.Plugin
+	(*Weight)(nil),            // 12: usher.state.v1.Weight
+	(*TenantPolicy)(nil),      // 13: usher.state.v1.TenantPolicy
+	(*Budget)(nil),            // 14: usher.state.v1.Budget
+	(*Tenant)(nil),            // 15: usher.state.v1.Tenant
+	(*Balance)(nil),           // 16: usher.state.v1.Balance
+	(*RunTimes)(nil),          // 17: usher.state.v1.RunTimes
+	(*Checkpoint)(nil),        // 18: usher.state.v1.Checkpoint
+	(*RunTimes_Kind)(nil),     // 19: usher.state.v1.RunTimes.Kind
+	(*Amount)(nil),            // 20: usher.state.v1.Amount
 }
 var file_state_queue_proto_depIdxs = []int32{
-	5,  // 0: usher.state.v1.Queue.config:type_name -> usher.state.v1.QueueConfig
-	4,  // 1: usher.state.v1.Queue.turns:type_name -> usher.state.v1.Turns
-	1,  // 2: usher.state.v1.QueueConfig.tenant_owner_key:type_name -> usher.state.v1.QueueConfig.OwnerKey
-	0,  // 3: usher.state.v1.QueueConfig.backfill:type_name -> usher.state.v1.QueueConfig.Backfill
-	6,  // 4: usher.state.v1.QueueConfig.allocator:type_name -> usher.state.v1.Plugin
-	7,  // 5: usher.state.v1.QueueConfig.weights:type_name -> usher.state.v1.Weight
-	8,  // 6: usher.state.v1.QueueConfig.tenants:type_name -> usher.state.v1.TenantPolicy
-	8,  // 7: usher.state.v1.QueueConfig.tenant_defaults:type_name -> usher.state.v1.TenantPolicy
-	13, // 8: usher.state.v1.QueueConfig.pools:type_name -> usher.state.v1.Amount
-	13, // 9: usher.state.v1.QueueConfig.prices:type_name -> usher.state.v1.Amount
-	6,  // 10: usher.state.v1.Weight.plugin:type_name -> usher.state.v1.Plugin
-	12, // 11: usher.state.v1.RunTimes.kinds:type_name -> usher.state.v1.RunTimes.Kind
-	2,  // 12: usher.state.v1.RunTimes.Kind.likeness:type_name -> usher.state.v1.RunTimes.Likeness
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	8,  // 0: usher.state.v1.Queue.config:type_name -> usher.state.v1.QueueConfig
+	7,  // 1: usher.state.v1.Queue.turns:type_name -> usher.state.v1.Turns
+	6,  // 2: usher.state.v1.Queue.drains:type_name -> usher.state.v1.Drain
+	1,  // 3: usher.state.v1.QueueConfig.tenant_owner_key:type_name -> usher.state.v1.QueueConfig.OwnerKey
+	0,  // 4: usher.state.v1.QueueConfig.backfill:type_name -> usher.state.v1.QueueConfig.Backfill
+	11, // 5: usher.state.v1.QueueConfig.allocator:type_name -> usher.state.v1.Plugin
+	12, // 6: usher.state.v1.QueueConfig.weights:type_name -> usher.state.v1.Weight
+	13, // 7: usher.state.v1.QueueConfig.tenants:type_name -> usher.state.v1.TenantPolicy
+	13, // 8: usher.state.v1.QueueConfig.tenant_defaults:type_name -> usher.state.v1.TenantPolicy
+	20, // 9: usher.state.v1.QueueConfig.pools:type_name -> usher.state.v1.Amount
+	20, // 10: usher.state.v1.QueueConfig.prices:type_name -> usher.state.v1.Amount
+	9,  // 11: usher.state.v1.QueueConfig.time_zone:type_name -> usher.state.v1.TimeZone
+	10, // 12: usher.state.v1.QueueConfig.preemption:type_name -> usher.state.v1.Preemption
+	11, // 13: usher.state.v1.Weight.plugin:type_name -> usher.state.v1.Plugin
+	20, // 14: usher.state.v1.TenantPolicy.quota:type_name -> usher.state.v1.Amount
+	20, // 15: usher.state.v1.TenantPolicy.guarantee:type_name -> usher.state.v1.Amount
+	14, // 16: usher.state.v1.TenantPolicy.budget:type_name -> usher.state.v1.Budget
+	2,  // 17: usher.state.v1.Budget.period:type_name -> usher.state.v1.Budget.Period
+	20, // 18: usher.state.v1.Budget.amounts:type_name -> usher.state.v1.Amount
+	3,  // 19: usher.state.v1.Tenant.part:type_name -> usher.state.v1.Tenant.Part
+	16, // 20: usher.state.v1.Tenant.balance:type_name -> usher.state.v1.Balance
+	20, // 21: usher.state.v1.Balance.held:type_name -> usher.state.v1.Amount
+	20, // 22: usher.state.v1.Balance.pinned:type_name -> usher.state.v1.Amount
+	20, // 23: usher.state.v1.Balance.committed:type_name -> usher.state.v1.Amount
+	20, // 24: usher.state.v1.Balance.spent:type_name -> usher.state.v1.Amount
+	20, // 25: usher.state.v1.Balance.granted:type_name -> usher.state.v1.Amount
+	19, // 26: usher.state.v1.RunTimes.kinds:type_name -> usher.state.v1.RunTimes.Kind
+	4,  // 27: usher.state.v1.RunTimes.Kind.likeness:type_name -> usher.state.v1.RunTimes.Likeness
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_state_queue_proto_init() }
@@ -1248,8 +1890,8 @@ func file_state_queue_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_queue_proto_rawDesc), len(file_state_queue_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   10,
+			NumEnums:      5,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

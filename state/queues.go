@@ -80,8 +80,10 @@ func (c *Command_ApplyQueue) apply(tx *transaction) (*Result, error) {
 	}
 	if before != nil && before.Config.HalfLifeMs != config.HalfLifeMs {
 		// The time that has passed decays by the half-life that held then.
-		for _, tenant := range slices.Collect(tx.Tenants(config.Name)) {
-			tx.putTenant(tenant, tenant.settled(before.Config, tx.now()))
+		for _, tenant := range slices.Collect(tx.TenantRows(config.Name)) {
+			settled := copyOf(tenant)
+			settled.settle(before.Config, tx.now())
+			tx.putTenant(tenant, settled)
 		}
 	}
 	if config.FixedRunTimes {
@@ -90,6 +92,7 @@ func (c *Command_ApplyQueue) apply(tx *transaction) (*Result, error) {
 	if before != nil && !before.Config.sameTenancy(config) {
 		tx.recountQueued(config)
 	}
+	tx.recountTrees(config)
 	return &Result{Version: after.Version}, nil
 }
 
@@ -128,7 +131,7 @@ func (c *Command_DeleteQueue) apply(tx *transaction) (*Result, error) {
 	if tx.hasLiveAllocations(name) {
 		return nil, Refuse(ErrConflict, message.QueueStopping, name)
 	}
-	for _, tenant := range slices.Collect(tx.Tenants(name)) {
+	for _, tenant := range slices.Collect(tx.TenantRows(name)) {
 		tx.putTenant(tenant, nil)
 	}
 	tx.dropCheckpoint(name)

@@ -91,7 +91,12 @@ func (l *loader) add(frame *Frame) error {
 		queues.put(l.txn, item.Queue)
 	case *Frame_Checkpoint:
 		checkpoints.put(l.txn, item.Checkpoint)
+	case *Frame_LedgerPage:
+		ledger.put(l.txn, item.LedgerPage)
 	case *Frame_Tenant:
+		if Tenant_Part_name[int32(item.Tenant.Part)] == "" {
+			return errors.New("it has a tenant's row of an unknown kind")
+		}
 		tenants.put(l.txn, item.Tenant)
 		l.countTenant(item.Tenant, +1)
 	case *Frame_RunTimes:

@@ -39,6 +39,9 @@ func (v *View) Save(to io.Writer) error {
 	for row := range runTimes.all(v.txn) {
 		out.write(&Frame{Item: &Frame_RunTimes{row}})
 	}
+	for row := range ledger.all(v.txn) {
+		out.write(&Frame{Item: &Frame_LedgerPage{row}})
+	}
 	shared := map[*Spec]uint32{}
 	for row := range jobs.all(v.txn) {
 		out.write(jobFrame(row, shared))

@@ -274,6 +274,7 @@ type Frame struct {
 	//	*Frame_Receipt
 	//	*Frame_Token
 	//	*Frame_RunTimes
+	//	*Frame_LedgerPage
 	//	*Frame_Checksum
 	Item isFrame_Item `protobuf_oneof:"item"`
 	// Numbers, from 1, a spec that several jobs share. Only the first such job carries it.
@@ -445,6 +446,15 @@ func (x *Frame) GetRunTimes() *RunTimes {
 	return nil
 }
 
+func (x *Frame) GetLedgerPage() *LedgerPage {
+	if x != nil {
+		if x, ok := x.Item.(*Frame_LedgerPage); ok {
+			return x.LedgerPage
+		}
+	}
+	return nil
+}
+
 func (x *Frame) GetChecksum() uint32 {
 	if x != nil {
 		if x, ok := x.Item.(*Frame_Checksum); ok {
@@ -522,6 +532,10 @@ type Frame_RunTimes struct {
 	RunTimes *RunTimes `protobuf:"bytes,14,opt,name=run_times,json=runTimes,proto3,oneof"`
 }
 
+type Frame_LedgerPage struct {
+	LedgerPage *LedgerPage `protobuf:"bytes,15,opt,name=ledger_page,json=ledgerPage,proto3,oneof"`
+}
+
 type Frame_Checksum struct {
 	// CRC-32C of all the bytes before this frame.
 	Checksum uint32 `protobuf:"fixed32,11,opt,name=checksum,proto3,oneof"`
@@ -555,13 +569,15 @@ func (*Frame_Token) isFrame_Item() {}
 
 func (*Frame_RunTimes) isFrame_Item() {}
 
+func (*Frame_LedgerPage) isFrame_Item() {}
+
 func (*Frame_Checksum) isFrame_Item() {}
 
 var File_state_snapshot_proto protoreflect.FileDescriptor
 
 const file_state_snapshot_proto_rawDesc = "" +
 	"\n" +
-	"\x14state/snapshot.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x13state/command.proto\x1a\x0fstate/job.proto\x1a\x15state/namespace.proto\x1a\x18state/notification.proto\x1a\x11state/queue.proto\x1a\x11state/token.proto\"\xcd\x03\n" +
+	"\x14state/snapshot.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x13state/command.proto\x1a\x0fstate/job.proto\x1a\x12state/ledger.proto\x1a\x15state/namespace.proto\x1a\x18state/notification.proto\x1a\x11state/queue.proto\x1a\x11state/token.proto\"\xcd\x03\n" +
 	"\x06Header\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1d\n" +
 	"\n" +
@@ -587,7 +603,7 @@ const file_state_snapshot_proto_rawDesc = "" +
 	"\tissued_at\x18\x02 \x01(\x03R\bissuedAt\x12.\n" +
 	"\x06result\x18\x03 \x01(\v2\x16.usher.state.v1.ResultR\x06result\x121\n" +
 	"\arefusal\x18\x04 \x01(\x0e2\x17.usher.state.v1.RefusalR\arefusal\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\tR\amessage\"\xb9\x06\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"\xf8\x06\n" +
 	"\x05Frame\x120\n" +
 	"\x06header\x18\x01 \x01(\v2\x16.usher.state.v1.HeaderH\x00R\x06header\x129\n" +
 	"\tnamespace\x18\x02 \x01(\v2\x19.usher.state.v1.NamespaceH\x00R\tnamespace\x12-\n" +
@@ -610,7 +626,9 @@ const file_state_snapshot_proto_rawDesc = "" +
 	"\areceipt\x18\n" +
 	" \x01(\v2\x17.usher.state.v1.ReceiptH\x00R\areceipt\x12-\n" +
 	"\x05token\x18\r \x01(\v2\x15.usher.state.v1.TokenH\x00R\x05token\x127\n" +
-	"\trun_times\x18\x0e \x01(\v2\x18.usher.state.v1.RunTimesH\x00R\brunTimes\x12\x1c\n" +
+	"\trun_times\x18\x0e \x01(\v2\x18.usher.state.v1.RunTimesH\x00R\brunTimes\x12=\n" +
+	"\vledger_page\x18\x0f \x01(\v2\x1a.usher.state.v1.LedgerPageH\x00R\n" +
+	"ledgerPage\x12\x1c\n" +
 	"\bchecksum\x18\v \x01(\aH\x00R\bchecksum\x12\x1f\n" +
 	"\vshared_spec\x18\f \x01(\rR\n" +
 	"sharedSpecB\x06\n" +
@@ -646,6 +664,7 @@ var file_state_snapshot_proto_goTypes = []any{
 	(*Evaluation)(nil),   // 13: usher.state.v1.Evaluation
 	(*Token)(nil),        // 14: usher.state.v1.Token
 	(*RunTimes)(nil),     // 15: usher.state.v1.RunTimes
+	(*LedgerPage)(nil),   // 16: usher.state.v1.LedgerPage
 }
 var file_state_snapshot_proto_depIdxs = []int32{
 	3,  // 0: usher.state.v1.Receipt.result:type_name -> usher.state.v1.Result
@@ -663,11 +682,12 @@ var file_state_snapshot_proto_depIdxs = []int32{
 	1,  // 12: usher.state.v1.Frame.receipt:type_name -> usher.state.v1.Receipt
 	14, // 13: usher.state.v1.Frame.token:type_name -> usher.state.v1.Token
 	15, // 14: usher.state.v1.Frame.run_times:type_name -> usher.state.v1.RunTimes
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	16, // 15: usher.state.v1.Frame.ledger_page:type_name -> usher.state.v1.LedgerPage
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_state_snapshot_proto_init() }
@@ -678,6 +698,7 @@ func file_state_snapshot_proto_init() {
 	file_state_allocation_proto_init()
 	file_state_command_proto_init()
 	file_state_job_proto_init()
+	file_state_ledger_proto_init()
 	file_state_namespace_proto_init()
 	file_state_notification_proto_init()
 	file_state_queue_proto_init()
@@ -697,6 +718,7 @@ func file_state_snapshot_proto_init() {
 		(*Frame_Receipt)(nil),
 		(*Frame_Token)(nil),
 		(*Frame_RunTimes)(nil),
+		(*Frame_LedgerPage)(nil),
 		(*Frame_Checksum)(nil),
 	}
 	type x struct{}

@@ -290,6 +290,7 @@ func TestCollectionIsBoundedAndComplete(t *testing.T) {
 	}
 	f.must(register("default", "waiting", 1))
 	bounds := &state.Collect{ThresholdMs: 1000, HistoryAgeMs: 1000, HistorySize: 10}
+	require.EqualValues(t, 1, f.must(&state.Command{Action: &state.Command_Collect{Collect: bounds}}).Count, "the row of the owner, who has used nothing")
 	require.False(t, f.View().Collectable(bounds, f.now+999))
 
 	f.now += 1000

@@ -87,7 +87,7 @@ func NewStore(guard Guard) *Store {
 func newEmptyStore() *Store {
 	schema := &memdb.DBSchema{Tables: map[string]*memdb.TableSchema{}}
 	for _, table := range []*memdb.TableSchema{
-		namespaces.schema(), queues.schema(), checkpoints.schema(), tenants.schema(), runTimes.schema(),
+		namespaces.schema(), queues.schema(), checkpoints.schema(), tenants.schema(), runTimes.schema(), ledger.schema(),
 		jobs.schema(), allocations.schema(), evaluations.schema(), tokens.schema(),
 		childBatches.schema(), notifications.schema(),
 	} {

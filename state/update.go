@@ -34,6 +34,9 @@ func (tx *transaction) update(before *Allocation, update *UpdateAllocations_Upda
 	if after.State() == Allocation_RUNNING && before.State() == Allocation_PENDING {
 		after.StartedAt = tx.now()
 	}
+	if !after.Live() && tx.header.Format >= FormatOfOwners {
+		after.HeldMs = after.heldUntil(tx.now(), tx.wall)
+	}
 	tx.putAllocation(before, after)
 	if !after.Live() {
 		tx.release(after)

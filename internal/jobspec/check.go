@@ -252,7 +252,7 @@ func (c *checker) periodic(p *nomad.PeriodicConfig) {
 		_, err := parseCron(text)
 		c.must(p, field, err)
 	}
-	_, err := loadZone(*p.TimeZone)
+	_, err := LoadZone(*p.TimeZone)
 	c.must(p, "time_zone", err)
 }
 

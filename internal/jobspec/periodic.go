@@ -32,7 +32,7 @@ func Timetable(p *nomad.PeriodicConfig) *state.Periodic {
 // time: at the moment of the change if that time is skipped, and at its first
 // occurrence if it is repeated. One whose hour starts with * goes by the clock.
 func NextLaunch(periodic *state.Periodic, after time.Time) (time.Time, bool) {
-	zone, err := loadZone(periodic.GetTimeZone())
+	zone, err := LoadZone(periodic.GetTimeZone())
 	if err != nil || periodic.GetDisabled() {
 		return time.Time{}, false
 	}
@@ -151,7 +151,8 @@ var (
 	zoneName = regexp.MustCompile(`^([A-Z][\w+-]*(/[A-Za-z][\w+-]*){0,2})?$`)
 )
 
-func loadZone(name string) (*time.Location, error) {
+// LoadZone finds a time zone by a name that means the same on every server.
+func LoadZone(name string) (*time.Location, error) {
 	if zone, ok := zones.Load(name); ok {
 		return zone.(*time.Location), nil
 	}

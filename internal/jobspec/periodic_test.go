@@ -53,7 +53,7 @@ func TestBadTimetables(t *testing.T) {
 		require.Error(t, err, text)
 	}
 	for _, name := range []string{"Local", "../etc/passwd", "/etc/localtime", "Europe//Paris", "CEST"} {
-		_, err := loadZone(name)
+		_, err := LoadZone(name)
 		require.Error(t, err, name)
 	}
 }

@@ -44,7 +44,8 @@ func (l *loop) round(ctx context.Context) {
 	l.catchUp()
 
 	began := time.Now()
-	l.panel.Score(ctx, l.scheduler, l.leader.time.now(), l.measureSkew())
+	l.scheduler.SetSkew(l.measureSkew().Milliseconds())
+	l.panel.Score(ctx, l.scheduler, l.leader.time.now(), l.skew)
 	if ctx.Err() != nil {
 		return
 	}

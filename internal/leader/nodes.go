@@ -1,10 +1,12 @@
 package leader
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/scheduler"
@@ -46,6 +48,8 @@ type nodeTable struct {
 	mu       sync.Mutex
 	nodes    map[string]scheduler.Node
 	rounding scheduler.Rounding
+	// fastestCore is no less than the MHz of any node's core, or 0 before the first node.
+	fastestCore atomic.Int64
 }
 
 // update returns the change in the scheduler's terms. With replace, it is all that there is.
@@ -85,6 +89,7 @@ func (t *nodeTable) update(report *allocator.Capacity, replace bool) *scheduler.
 			}
 		}
 		t.nodes[node.ID] = node
+		t.fastestCore.Store(max(t.fastestCore.Load(), cmp.Or(node.CoreMHz, resource.UsualCoreMHz)))
 		change.Nodes = append(change.Nodes, node)
 	}
 	return change

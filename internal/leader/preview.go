@@ -42,13 +42,20 @@ func (s *Server) PreviewQueue(ctx context.Context, proposed *state.QueueConfig) 
 	if err != nil {
 		return nil, nil, err
 	}
-	live, now := before.Queue, before.At
-	trial := scheduler.New(before.View, &state.Queue{Config: proposed, Version: live.Version + 1, Paused: live.Paused, OverdueWentLast: live.OverdueWentLast}, now)
+	now := before.At
+	// The rows of the tenant tree follow the config, so it is applied to a copy.
+	apply := &state.ApplyQueue{Config: proposed}
+	_, view, _, err := s.store.DryRun(&state.Command{Format: proposed.Format(), IssuedAt: now, IssueTime: before.AsOf.UnixNano(), Action: &state.Command_ApplyQueue{ApplyQueue: apply}})
+	if err != nil {
+		return nil, nil, err
+	}
+	trial := scheduler.New(view, view.Queue(proposed.Name), now)
+	trial.SetSkew(before.AsOf.UnixMilli() - now)
 	trial.SetCapacity(q.runner.nodes.whole(), now)
 	trial.SetOutage(before.Outage)
 	panel.Score(ctx, trial, now, state.Duration(before.AsOf.UnixMilli()-now))
 	if ctx.Err() != nil {
 		return nil, nil, ctx.Err()
 	}
-	return before, &Ranking{Snapshot: trial.Snapshot(now), AsOf: before.AsOf, View: before.View}, nil
+	return before, &Ranking{Snapshot: trial.Snapshot(now), AsOf: before.AsOf, View: view}, nil
 }

@@ -8,6 +8,7 @@
 package leader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/leader/pluginhost"
@@ -128,6 +130,10 @@ func (l *leadership) stamp(ctx context.Context, command *state.Command) {
 	caller := Caller(ctx)
 	command.IssuedAt, command.IssueTime = l.time.now(), l.clock.Wall().UnixNano()
 	command.TokenHash, command.Caller, command.Limits = caller.Token.GetHash(), caller.Owner, l.options.Limits
+	if q := l.queues.get()[command.GetRegisterJob().GetSpec().GetQueue()]; q != nil {
+		command.Limits = cmp.Or(proto.CloneOf(command.Limits), &state.Limits{})
+		command.Limits.CoreMhz = q.runner.nodes.fastestCore.Load()
+	}
 }
 
 // refusal keeps its kind out of the message that the user reads.

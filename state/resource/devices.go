@@ -11,6 +11,8 @@ const (
 	GPU = "gpu"
 	// Cores stands in a request alone. On a node they become so many MHz.
 	Cores = "cores"
+	// Memory is how a quota names a vector's memory.
+	Memory = "memory"
 )
 
 // UsualCoreMHz is a core of a node that does not tell its speed.

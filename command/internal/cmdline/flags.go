@@ -2,7 +2,6 @@ package cmdline
 
 import (
 	"errors"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -53,19 +52,11 @@ func (m *MegabytesFlag) Type() string   { return "size" }
 func (m *MegabytesFlag) String() string { return strconv.Itoa(int(*m)) }
 
 func (m *MegabytesFlag) Set(text string) error {
-	digits := strings.TrimRight(strings.ToUpper(text), "MGTIB")
-	unit := strings.ToUpper(text)[len(digits):]
-	scale := map[string]float64{
-		"": 1, "M": 1, "MB": 1, "MIB": 1,
-		"G": 1 << 10, "GB": 1 << 10, "GIB": 1 << 10,
-		"T": 1 << 20, "TB": 1 << 20, "TIB": 1 << 20,
-	}[unit]
-	number, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-	if size := math.Ceil(number * scale); err == nil && size >= 1 && size <= math.MaxInt32 {
+	size, err := hcltext.ParseMegabytes(text, 1)
+	if err == nil {
 		*m = MegabytesFlag(size)
-		return nil
 	}
-	return errors.New("give megabytes, or a size such as 512M or 4G")
+	return err
 }
 
 // AtLeast refuses those of the named integer flags that were given a value below least.

@@ -21,6 +21,9 @@ import (
 func Digest(q *state.QueueConfig) string {
 	q = clone(q)
 	q.Allocator = canonical(q.Allocator)
+	if q.TimeZone != nil { // Servers may know different rules for it.
+		q.TimeZone = &state.TimeZone{Name: q.TimeZone.Name}
+	}
 	for _, weight := range q.Weights {
 		weight.Plugin = canonical(weight.Plugin)
 	}

@@ -2,11 +2,9 @@ package config
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/usher/usher/internal/lib/hcltext"
@@ -20,17 +18,12 @@ const (
 )
 
 const (
-	maxPriority          = 100
-	minShares, maxShares = 0.001, 1_000_000
+	maxPriority = 100
+	maxGrace    = 24 * time.Hour
 )
 
 var (
 	label         = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
-	tenantByWords = []string{
-		state.QueueConfig_NO_OWNER_KEY: "namespace",
-		state.QueueConfig_USER:         "user",
-		state.QueueConfig_GROUP:        "group",
-	}
 	backfillWords = []string{
 		state.QueueConfig_SHORTEST: "shortest",
 		state.QueueConfig_PRIORITY: "priority",
@@ -88,7 +81,6 @@ func ForServer(queue *state.QueueConfig) *state.QueueConfig {
 func readQueue(name string, s *section) *state.QueueConfig {
 	s.checkLabel("queue", name)
 	q := NewQueue(name)
-	readTenancy(q, s)
 	s.milliseconds("half_life", &q.HalfLifeMs, time.Millisecond)
 	s.milliseconds("lookahead", &q.LookaheadMs, 0)
 	if word := ""; s.choice("backfill", &word, backfillWords...) {
@@ -121,6 +113,9 @@ func readQueue(name string, s *section) *state.QueueConfig {
 	readPools(q, s)
 	readPrices(q, s)
 	readWeights(q, s)
+	readTenancy(q, s)
+	readTimeZone(q, s)
+	readPreemption(q, s)
 	return q
 }
 
@@ -147,55 +142,16 @@ func readWeights(q *state.QueueConfig, s *section) {
 	})
 }
 
-func readTenancy(q *state.QueueConfig, s *section) {
-	if by := ""; s.str("tenant_by", &by) {
-		if key, isMeta := strings.CutPrefix(by, "meta."); isMeta && isTenantName(key) {
-			q.TenantMetaKey = key
-		} else if word := slices.Index(tenantByWords, by); word >= 0 {
-			q.TenantOwnerKey = state.QueueConfig_OwnerKey(word)
-		} else {
-			s.failf("tenant_by", `%q must be "namespace", "user", "group" or "meta.KEY", such as "meta.team"%s`, by, hcltext.Suggest(by, tenantByWords))
+func readPreemption(q *state.QueueConfig, s *section) {
+	s.block("preemption", func(s *section) {
+		q.Preemption = &state.Preemption{MinRuntimeMs: (10 * time.Minute).Milliseconds(), GraceMs: state.DefaultGraceMs}
+		s.milliseconds("min_runtime", &q.Preemption.MinRuntimeMs, 0)
+		if s.milliseconds("grace", &q.Preemption.GraceMs, 0); q.Preemption.GraceMs > maxGrace.Milliseconds() {
+			s.failf("grace", "must be at most %s", hcltext.FormatDuration(maxGrace))
 		}
-	}
-	if s.str("shared_tenant", &q.SharedTenant) && !isTenantName(q.SharedTenant) {
-		s.failf("shared_tenant", "must be 1 to %d bytes, with no control character", state.MaxNameBytes)
-	}
-	s.boolean("fold_unlisted", &q.FoldUnlisted)
-	s.block("tenant_defaults", func(s *section) { q.TenantDefaults = readPolicy("", nil, s) })
-	s.named("tenant", func(name string, s *section) {
-		if !isTenantName(name) {
-			s.faults.Addf(s.header, "a tenant's name must be 1 to %d bytes, with no control character", state.MaxNameBytes)
-		} else if name == "*" {
-			s.faults.Addf(s.header, "a tenant's name is not a pattern: put limits for every tenant in tenant_defaults { ... }")
-		}
-		q.Tenants = append(q.Tenants, readPolicy(name, q.TenantDefaults, s))
+		number(s, "priority_gap", &q.Preemption.PriorityGap, 0, maxPriority)
 	})
-	slices.SortFunc(q.Tenants, func(a, b *state.TenantPolicy) int { return strings.Compare(a.Name, b.Name) })
 }
-
-// inherit returns the policy of a tenant whose block is empty.
-func inherit(name string, defaults *state.TenantPolicy) *state.TenantPolicy {
-	return &state.TenantPolicy{
-		Name:        name,
-		Shares:      cmp.Or(defaults.GetShares(), 1),
-		MaxRunning:  defaults.GetMaxRunning(),
-		MaxQueued:   defaults.GetMaxQueued(),
-		MaxPriority: defaults.GetMaxPriority(),
-		OpenJobs:    defaults.GetOpenJobs(),
-	}
-}
-
-func readPolicy(name string, defaults *state.TenantPolicy, s *section) *state.TenantPolicy {
-	policy := inherit(name, defaults)
-	number(s, "shares", &policy.Shares, minShares, maxShares)
-	number(s, "max_running", &policy.MaxRunning, 0, math.MaxInt32)
-	number(s, "max_queued", &policy.MaxQueued, 0, math.MaxInt32)
-	number(s, "max_priority", &policy.MaxPriority, 0, maxPriority)
-	s.boolean("open_jobs", &policy.OpenJobs)
-	return policy
-}
-
-func isTenantName(name string) bool { return state.CheckName(name) == nil }
 
 func (s *section) checkLabel(kind, name string) {
 	if !label.MatchString(name) {

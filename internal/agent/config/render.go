@@ -26,6 +26,7 @@ func Render(q *state.QueueConfig) string {
 	w.set("tenant_by", hcltext.Quote(tenantBy), true)
 	w.set("shared_tenant", hcltext.Quote(q.SharedTenant), q.TenantMetaKey != "" || q.FoldUnlisted || q.SharedTenant != NewQueue("").SharedTenant)
 	w.set("fold_unlisted", q.FoldUnlisted, q.FoldUnlisted)
+	w.set("time_zone", hcltext.Quote(q.TimeZone.GetName()), q.TimeZone != nil)
 	w.set("half_life", hcltext.Quote(formatMs(q.HalfLifeMs)), true)
 	w.set("lookahead", hcltext.Quote(formatMs(q.LookaheadMs)), true)
 	w.set("backfill", hcltext.Quote(strings.ToLower(q.Backfill.String())), true)
@@ -57,12 +58,14 @@ func Render(q *state.QueueConfig) string {
 			w.body(weight.Plugin)
 		})
 	}
-	if q.TenantDefaults != nil {
-		w.block("tenant_defaults", func() { w.policy(q.TenantDefaults, nil) })
+	if p := q.Preemption; p != nil {
+		w.block("preemption", func() {
+			w.set("min_runtime", hcltext.Quote(formatMs(p.MinRuntimeMs)), true)
+			w.set("grace", hcltext.Quote(formatMs(p.GraceMs)), true)
+			w.set("priority_gap", p.PriorityGap, true)
+		})
 	}
-	for _, tenant := range q.Tenants {
-		w.block("tenant "+hcltext.Quote(tenant.Name), func() { w.policy(tenant, q.TenantDefaults) })
-	}
+	w.tenants(q)
 	w.WriteString("}\n")
 	return string(hclwrite.Format(w.Bytes()))
 }
@@ -88,15 +91,6 @@ func (w *writer) body(plugin *state.Plugin) {
 	if body := strings.Trim(plugin.GetBody(), " \t\n"); body != "" {
 		w.WriteString(body + "\n")
 	}
-}
-
-func (w *writer) policy(p, defaults *state.TenantPolicy) {
-	inherited, shares := inherit(p.Name, defaults), cmp.Or(p.Shares, 1)
-	w.set("shares", formatNumber(shares), shares != inherited.Shares)
-	w.set("max_running", p.MaxRunning, p.MaxRunning != inherited.MaxRunning)
-	w.set("max_queued", p.MaxQueued, p.MaxQueued != inherited.MaxQueued)
-	w.set("max_priority", p.MaxPriority, p.MaxPriority != inherited.MaxPriority)
-	w.set("open_jobs", p.OpenJobs, p.OpenJobs != inherited.OpenJobs)
 }
 
 func formatNumber(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/usher/usher/state"
 )
@@ -33,6 +34,9 @@ func Warnings(q *state.QueueConfig) []string {
 	if gain := top - min(top, defaultPriority); usage > 0 && float64(gain) > usage {
 		warnf("permits priority %d, which is %d above a job's default and outweighs the usage weight of %s, so a busy tenant can stay ahead: lower max_priority or raise the weight",
 			top, gain, formatNumber(usage))
+	}
+	if q.Preemption == nil && slices.ContainsFunc(append(slices.Clip(q.Tenants), q.TenantDefaults), func(p *state.TenantPolicy) bool { return p.GetGuarantee() != nil }) {
+		warnf("has a guarantee, which takes nothing back unless the queue preempts: add preemption {}")
 	}
 	return warnings
 }

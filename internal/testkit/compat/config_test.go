@@ -52,7 +52,10 @@ func (p prober) settingsIn(blocks []string) (lines []string) {
 		}
 		if header, ok := p.header(blocks, word); ok {
 			path[len(blocks)] = header
-			lines = append(append(lines, strings.Join(path, " > ")+": block"), p.settingsIn(path)...)
+			// A block that nests in its like is the same at every depth.
+			if lines = append(lines, strings.Join(path, " > ")+": block"); !slices.Contains(blocks, header) {
+				lines = append(lines, p.settingsIn(path)...)
+			}
 		}
 	}
 	return lines

@@ -1,0 +1,10 @@
+package scheduler
+
+import "github.com/usher/usher/state"
+
+// Head returns the job that is next, or nil.
+func (s *Scheduler) Head(now int64) *state.Job {
+	s.settle(now)
+	head, _ := s.peekHead()
+	return head.Job
+}
