@@ -3,6 +3,7 @@ package jobspec
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/usher/usher/internal/lib/hcltext"
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/allocator/workload"
 )
 
 // need is something that a job asks of its allocator.
@@ -32,6 +34,10 @@ const (
 	needsDriver
 	needsGangs
 	needsNodes
+	// needsVariant is a use of a feature, which an allocator has unless it says that it lacks it.
+	needsVariant
+	needsSetting
+	needsPrivilege
 )
 
 // Check refuses by name each driver, gang, constraint or feature of the job that an allocator lacks.
@@ -51,7 +57,14 @@ func (c *Compiled) Check(allocatorName string, has *allocator.Capabilities) erro
 			lack = "cannot start a gang: remove " + MetaGang + ", or pick another queue with node_pool"
 		case n.kind == needsNodes && !has.GetChoosesNodes():
 			lack = "chooses no nodes, so it cannot honour a constraint: remove it, or pick another queue with node_pool"
-		default:
+		case n.kind == needsVariant && slices.Contains(has.GetLacks(), n.name):
+			lack = fmt.Sprintf("does not support %q%s: change it, or pick another queue with node_pool", n.name, featureHints[n.name])
+		case n.kind == needsPrivilege && slices.Contains(has.GetWithheld(), n.name):
+			lack = fmt.Sprintf("does not allow %q: remove this, or have the operator add %[1]q to allow in the allocator block", n.name)
+		case n.kind == needsSetting || n.kind == needsDriver:
+			lack = settingFault(n, has.GetDriverSettings()[n.task.Driver])
+		}
+		if lack == "" {
 			continue
 		}
 		at := checker{file: c.checked.file, places: c.checked.places, j: c.checked.j, g: n.group, t: n.task}
@@ -60,7 +73,25 @@ func (c *Compiled) Check(allocatorName string, has *allocator.Capabilities) erro
 	return faults.Err()
 }
 
+// settingFault names a setting that a driver does not take, or those that it needs and was not given.
+func settingFault(n need, settings *allocator.DriverSettings) string {
+	if settings == nil {
+		return ""
+	}
+	if known := slices.Concat(settings.Required, settings.Optional); n.kind == needsSetting && !slices.Contains(known, n.name) {
+		return fmt.Sprintf("does not support this setting; for %s it takes %s", n.task.Driver, strings.Join(known, ", "))
+	}
+	for _, key := range settings.Required {
+		if setting := n.task.Config[key]; n.kind == needsDriver && (setting == nil || setting == "") {
+			return fmt.Sprintf("needs %s in the config of a %s task", key, n.name)
+		}
+	}
+	return ""
+}
+
 var featureHints = map[string]string{
+	"user.name":         ` (a user that is not a number, such as "1000" or "1000:1000")`,
+	"kill_signal.other": " (a kill_signal other than SIGTERM)",
 	"multiple_tasks":    " (several tasks in a group)",
 	"device.model":      " (a device's model)",
 	"device.constraint": " (a constraint in a device block)",
@@ -92,12 +123,40 @@ func (c *checker) groupNeeds() {
 	c.uses(g, "shutdown_delay", value(g.ShutdownDelay) != 0)
 	//nolint:staticcheck // Older jobspecs still use the deprecated fields.
 	c.uses(g, "disconnect", g.Disconnect != nil || g.StopAfterClientDisconnect != nil || g.MaxClientDisconnect != nil || value(g.PreventRescheduleOnLost))
+	for _, p := range workload.Privileges(g) {
+		c.needs = append(c.needs, need{needsPrivilege, p.Name, g, p.Task, p.Block, p.Field})
+	}
+}
+
+var numericUser = regexp.MustCompile(`^\d{1,9}(:\d{1,9})?$`)
+
+// taskVariants notes the uses that an engine may lack though it has the feature.
+func (c *checker) taskVariants() {
+	t := c.t
+	if t.Driver != "raw_exec" { // Its settings are features.
+		for _, key := range slices.Sorted(maps.Keys(t.Config)) {
+			c.need(t, "config."+key, needsSetting, key)
+		}
+	}
+	if l := t.Lifecycle; l != nil {
+		c.need(l, "hook", needsVariant, "lifecycle."+l.Hook)
+		if l.Sidecar {
+			c.need(l, "sidecar", needsVariant, "lifecycle.sidecar")
+		}
+	}
+	if t.User != "" && !numericUser.MatchString(t.User) {
+		c.need(t, "user", needsVariant, "user.name")
+	}
+	if t.KillSignal != "" && !strings.EqualFold(t.KillSignal, "SIGTERM") {
+		c.need(t, "kill_signal", needsVariant, "kill_signal.other")
+	}
 }
 
 func (c *checker) taskNeeds() {
 	t := c.t
 	r, logs := t.Resources, t.LogConfig
 	c.need(t, "driver", needsDriver, t.Driver)
+	c.taskVariants()
 	c.uses(t, "user", t.User != "")
 	c.uses(t, "lifecycle", t.Lifecycle != nil)
 	c.uses(t, "leader", t.Leader)

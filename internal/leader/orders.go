@@ -3,6 +3,7 @@ package leader
 import (
 	"context"
 	"encoding/json"
+	"iter"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -42,13 +43,16 @@ type rendering struct {
 const maxRendered = 64
 
 func (w *orderWriter) live(view *state.View) (live []*allocator.LiveAllocation) {
+	gangs := gangs{}
 	for allocation := range view.LiveAllocations(w.queue.GetName()) {
 		job := view.JobOf(allocation)
 		stop := job == nil || allocation.StopReason != ""
 		if stop {
 			job = nil // Its spec may have changed since.
 		}
-		live = append(live, &allocator.LiveAllocation{Allocation: w.describe(allocation, job), Status: statusToWire(allocation), Stop: stop})
+		described := w.describe(allocation, job)
+		described.Gang = gangs.place(allocation, job, func() iter.Seq[*state.Allocation] { return view.JobAllocations(job) })
+		live = append(live, &allocator.LiveAllocation{Allocation: described, Status: statusToWire(allocation), Stop: stop})
 	}
 	return live
 }
@@ -82,6 +86,7 @@ func (w *orderWriter) add(order *allocator.Order, changes *state.Changes) {
 		}
 	}
 	var jobs map[jobVersion]*state.Job
+	gangs := gangs{}
 	for _, change := range changes.Allocations {
 		switch allocation := change.After; {
 		case !allocation.Live() || allocation.Queue != w.queue.Name:
@@ -89,7 +94,10 @@ func (w *orderWriter) add(order *allocator.Order, changes *state.Changes) {
 			if jobs == nil {
 				jobs = runningJobs(changes)
 			}
-			order.Start = append(order.Start, w.describe(allocation, jobs[jobVersion{allocation.JobSerial, allocation.JobVersion}]))
+			job := jobs[jobVersion{allocation.JobSerial, allocation.JobVersion}]
+			described := w.describe(allocation, job)
+			described.Gang = gangs.place(allocation, job, func() iter.Seq[*state.Allocation] { return written(changes) })
+			order.Start = append(order.Start, described)
 		case allocation.StopReason != "" && change.Before.StopReason == "":
 			order.Stop = append(order.Stop, allocation.Id)
 		}

@@ -194,7 +194,7 @@ func (x Metric_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Metric_Kind.Descriptor instead.
 func (Metric_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{15, 0}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{17, 0}
 }
 
 // Capabilities says what an allocator can run. A job that needs more is
@@ -217,8 +217,15 @@ type Capabilities struct {
 	ReadsTasks bool `protobuf:"varint,6,opt,name=reads_tasks,json=readsTasks,proto3" json:"reads_tasks,omitempty"`
 	// Whether nodes come with their devices. If not, a job's device blocks reach the allocator uncounted.
 	ReportsDevices bool `protobuf:"varint,7,opt,name=reports_devices,json=reportsDevices,proto3" json:"reports_devices,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// By driver, what a task's config may hold. A driver that is not here may have any setting.
+	DriverSettings map[string]*DriverSettings `protobuf:"bytes,30,rep,name=driver_settings,json=driverSettings,proto3" json:"driver_settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Uses of a listed feature that are refused all the same: "lifecycle.poststart", "lifecycle.poststop",
+	// "lifecycle.sidecar", "user.name" (a user that is no number) and "kill_signal.other" (any but SIGTERM).
+	Lacks []string `protobuf:"bytes,31,rep,name=lacks,proto3" json:"lacks,omitempty"`
+	// Privileges that the operator has not allowed: "privileged", "host_path", "host_network" and "token".
+	Withheld      []string `protobuf:"bytes,32,rep,name=withheld,proto3" json:"withheld,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Capabilities) Reset() {
@@ -300,6 +307,80 @@ func (x *Capabilities) GetReportsDevices() bool {
 	return false
 }
 
+func (x *Capabilities) GetDriverSettings() map[string]*DriverSettings {
+	if x != nil {
+		return x.DriverSettings
+	}
+	return nil
+}
+
+func (x *Capabilities) GetLacks() []string {
+	if x != nil {
+		return x.Lacks
+	}
+	return nil
+}
+
+func (x *Capabilities) GetWithheld() []string {
+	if x != nil {
+		return x.Withheld
+	}
+	return nil
+}
+
+// DriverSettings names the keys of a task's config.
+type DriverSettings struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Required      []string               `protobuf:"bytes,1,rep,name=required,proto3" json:"required,omitempty"`
+	Optional      []string               `protobuf:"bytes,2,rep,name=optional,proto3" json:"optional,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DriverSettings) Reset() {
+	*x = DriverSettings{}
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DriverSettings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DriverSettings) ProtoMessage() {}
+
+func (x *DriverSettings) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DriverSettings.ProtoReflect.Descriptor instead.
+func (*DriverSettings) Descriptor() ([]byte, []int) {
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *DriverSettings) GetRequired() []string {
+	if x != nil {
+		return x.Required
+	}
+	return nil
+}
+
+func (x *DriverSettings) GetOptional() []string {
+	if x != nil {
+		return x.Optional
+	}
+	return nil
+}
+
 // Owner is who a job belongs to.
 type Owner struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -315,7 +396,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[1]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -327,7 +408,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[1]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -340,7 +421,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{1}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Owner) GetName() string {
@@ -375,7 +456,7 @@ type Fence struct {
 
 func (x *Fence) Reset() {
 	*x = Fence{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[2]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -387,7 +468,7 @@ func (x *Fence) String() string {
 func (*Fence) ProtoMessage() {}
 
 func (x *Fence) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[2]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -400,7 +481,7 @@ func (x *Fence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fence.ProtoReflect.Descriptor instead.
 func (*Fence) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{2}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Fence) GetEpoch() uint64 {
@@ -441,7 +522,7 @@ type Handover struct {
 
 func (x *Handover) Reset() {
 	*x = Handover{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[3]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -453,7 +534,7 @@ func (x *Handover) String() string {
 func (*Handover) ProtoMessage() {}
 
 func (x *Handover) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[3]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -466,7 +547,7 @@ func (x *Handover) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Handover.ProtoReflect.Descriptor instead.
 func (*Handover) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{3}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Handover) GetFence() *Fence {
@@ -542,7 +623,7 @@ type LiveAllocation struct {
 
 func (x *LiveAllocation) Reset() {
 	*x = LiveAllocation{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[4]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +635,7 @@ func (x *LiveAllocation) String() string {
 func (*LiveAllocation) ProtoMessage() {}
 
 func (x *LiveAllocation) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[4]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +648,7 @@ func (x *LiveAllocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LiveAllocation.ProtoReflect.Descriptor instead.
 func (*LiveAllocation) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{4}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LiveAllocation) GetAllocation() *Allocation {
@@ -632,14 +713,16 @@ type Allocation struct {
 	// Set if its queue preempts: the grace that a preemption would give, for an engine that must know at the start.
 	Grace *durationpb.Duration `protobuf:"bytes,17,opt,name=grace,proto3" json:"grace,omitempty"`
 	// How many earlier tries at this index were preempted.
-	Preemptions   int32 `protobuf:"varint,18,opt,name=preemptions,proto3" json:"preemptions,omitempty"`
+	Preemptions int32 `protobuf:"varint,18,opt,name=preemptions,proto3" json:"preemptions,omitempty"`
+	// Set if it must start together with others.
+	Gang          *Gang `protobuf:"bytes,30,opt,name=gang,proto3" json:"gang,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Allocation) Reset() {
 	*x = Allocation{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[5]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -651,7 +734,7 @@ func (x *Allocation) String() string {
 func (*Allocation) ProtoMessage() {}
 
 func (x *Allocation) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[5]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -664,7 +747,7 @@ func (x *Allocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocation.ProtoReflect.Descriptor instead.
 func (*Allocation) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{5}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Allocation) GetId() string {
@@ -793,6 +876,84 @@ func (x *Allocation) GetPreemptions() int32 {
 	return 0
 }
 
+func (x *Allocation) GetGang() *Gang {
+	if x != nil {
+		return x.Gang
+	}
+	return nil
+}
+
+// Gang is an allocation's place among those that start together.
+type Gang struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From 0, through the job's groups in their order.
+	Rank int32 `protobuf:"varint,1,opt,name=rank,proto3" json:"rank,omitempty"`
+	Size int32 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	// The member of rank 0, whose ID also names this try of the gang, and its node.
+	FirstAllocationId string `protobuf:"bytes,3,opt,name=first_allocation_id,json=firstAllocationId,proto3" json:"first_allocation_id,omitempty"`
+	FirstNodeId       string `protobuf:"bytes,4,opt,name=first_node_id,json=firstNodeId,proto3" json:"first_node_id,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *Gang) Reset() {
+	*x = Gang{}
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gang) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gang) ProtoMessage() {}
+
+func (x *Gang) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gang.ProtoReflect.Descriptor instead.
+func (*Gang) Descriptor() ([]byte, []int) {
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Gang) GetRank() int32 {
+	if x != nil {
+		return x.Rank
+	}
+	return 0
+}
+
+func (x *Gang) GetSize() int32 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Gang) GetFirstAllocationId() string {
+	if x != nil {
+		return x.FirstAllocationId
+	}
+	return ""
+}
+
+func (x *Gang) GetFirstNodeId() string {
+	if x != nil {
+		return x.FirstNodeId
+	}
+	return ""
+}
+
 // DeviceGrant is what usher has chosen for one device block.
 type DeviceGrant struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -808,7 +969,7 @@ type DeviceGrant struct {
 
 func (x *DeviceGrant) Reset() {
 	*x = DeviceGrant{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[6]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +981,7 @@ func (x *DeviceGrant) String() string {
 func (*DeviceGrant) ProtoMessage() {}
 
 func (x *DeviceGrant) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[6]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +994,7 @@ func (x *DeviceGrant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceGrant.ProtoReflect.Descriptor instead.
 func (*DeviceGrant) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{6}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DeviceGrant) GetTask() string {
@@ -878,7 +1039,7 @@ type Resources struct {
 
 func (x *Resources) Reset() {
 	*x = Resources{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[7]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -890,7 +1051,7 @@ func (x *Resources) String() string {
 func (*Resources) ProtoMessage() {}
 
 func (x *Resources) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[7]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -903,7 +1064,7 @@ func (x *Resources) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resources.ProtoReflect.Descriptor instead.
 func (*Resources) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{7}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Resources) GetCpuMhz() int64 {
@@ -941,7 +1102,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[8]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -953,7 +1114,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[8]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -966,7 +1127,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{8}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Order) GetStart() []*Allocation {
@@ -1009,7 +1170,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[9]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1021,7 +1182,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[9]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1034,7 +1195,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{9}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Report) GetStatuses() []*Status {
@@ -1089,7 +1250,7 @@ type Capacity struct {
 
 func (x *Capacity) Reset() {
 	*x = Capacity{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[10]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1101,7 +1262,7 @@ func (x *Capacity) String() string {
 func (*Capacity) ProtoMessage() {}
 
 func (x *Capacity) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[10]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1114,7 +1275,7 @@ func (x *Capacity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capacity.ProtoReflect.Descriptor instead.
 func (*Capacity) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{10}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Capacity) GetNodes() []*Node {
@@ -1174,7 +1335,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[11]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1347,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[11]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1360,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{11}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Node) GetId() string {
@@ -1297,7 +1458,7 @@ type Device struct {
 
 func (x *Device) Reset() {
 	*x = Device{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[12]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1309,7 +1470,7 @@ func (x *Device) String() string {
 func (*Device) ProtoMessage() {}
 
 func (x *Device) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[12]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1322,7 +1483,7 @@ func (x *Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Device.ProtoReflect.Descriptor instead.
 func (*Device) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{12}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Device) GetName() string {
@@ -1377,7 +1538,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[13]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1389,7 +1550,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[13]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1402,7 +1563,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{13}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Status) GetAllocationId() string {
@@ -1459,7 +1620,7 @@ type TaskStatus struct {
 
 func (x *TaskStatus) Reset() {
 	*x = TaskStatus{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[14]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1471,7 +1632,7 @@ func (x *TaskStatus) String() string {
 func (*TaskStatus) ProtoMessage() {}
 
 func (x *TaskStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[14]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1484,7 +1645,7 @@ func (x *TaskStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskStatus.ProtoReflect.Descriptor instead.
 func (*TaskStatus) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{14}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *TaskStatus) GetName() string {
@@ -1556,7 +1717,7 @@ type Metric struct {
 
 func (x *Metric) Reset() {
 	*x = Metric{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[15]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1568,7 +1729,7 @@ func (x *Metric) String() string {
 func (*Metric) ProtoMessage() {}
 
 func (x *Metric) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[15]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1581,7 +1742,7 @@ func (x *Metric) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Metric.ProtoReflect.Descriptor instead.
 func (*Metric) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{15}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Metric) GetName() string {
@@ -1624,7 +1785,7 @@ type LogsRequest struct {
 
 func (x *LogsRequest) Reset() {
 	*x = LogsRequest{}
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[16]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1636,7 +1797,7 @@ func (x *LogsRequest) String() string {
 func (*LogsRequest) ProtoMessage() {}
 
 func (x *LogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_allocator_allocator_proto_msgTypes[16]
+	mi := &file_plugins_allocator_allocator_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1649,7 +1810,7 @@ func (x *LogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogsRequest.ProtoReflect.Descriptor instead.
 func (*LogsRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{16}
+	return file_plugins_allocator_allocator_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *LogsRequest) GetAllocationId() string {
@@ -1705,7 +1866,7 @@ var File_plugins_allocator_allocator_proto protoreflect.FileDescriptor
 
 const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\n" +
-	"!plugins/allocator/allocator.proto\x12\x12usher.allocator.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cplugins/allocator/task.proto\"\x83\x02\n" +
+	"!plugins/allocator/allocator.proto\x12\x12usher.allocator.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cplugins/allocator/task.proto\"\xfb\x03\n" +
 	"\fCapabilities\x12\x18\n" +
 	"\adrivers\x18\x01 \x03(\tR\adrivers\x12\x1a\n" +
 	"\bfeatures\x18\x02 \x03(\tR\bfeatures\x12#\n" +
@@ -1714,7 +1875,16 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\baccounts\x18\x05 \x01(\x0e2\x1c.usher.allocator.v1.AccountsR\baccounts\x12\x1f\n" +
 	"\vreads_tasks\x18\x06 \x01(\bR\n" +
 	"readsTasks\x12'\n" +
-	"\x0freports_devices\x18\a \x01(\bR\x0ereportsDevices\"K\n" +
+	"\x0freports_devices\x18\a \x01(\bR\x0ereportsDevices\x12]\n" +
+	"\x0fdriver_settings\x18\x1e \x03(\v24.usher.allocator.v1.Capabilities.DriverSettingsEntryR\x0edriverSettings\x12\x14\n" +
+	"\x05lacks\x18\x1f \x03(\tR\x05lacks\x12\x1a\n" +
+	"\bwithheld\x18  \x03(\tR\bwithheld\x1ae\n" +
+	"\x13DriverSettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x128\n" +
+	"\x05value\x18\x02 \x01(\v2\".usher.allocator.v1.DriverSettingsR\x05value:\x028\x01\"H\n" +
+	"\x0eDriverSettings\x12\x1a\n" +
+	"\brequired\x18\x01 \x03(\tR\brequired\x12\x1a\n" +
+	"\boptional\x18\x02 \x03(\tR\boptional\"K\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaccount\x18\x02 \x01(\tR\aaccount\x12\x14\n" +
@@ -1740,7 +1910,7 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"allocation\x122\n" +
 	"\x06status\x18\x02 \x01(\v2\x1a.usher.allocator.v1.StatusR\x06status\x12\x12\n" +
 	"\x04stop\x18\x03 \x01(\bR\x04stop\x12/\n" +
-	"\x05grace\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x05grace\"\x94\x06\n" +
+	"\x05grace\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x05grace\"\xc2\x06\n" +
 	"\n" +
 	"Allocation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -1762,10 +1932,16 @@ const file_plugins_allocator_allocator_proto_rawDesc = "" +
 	"\x05tasks\x18\x0f \x03(\v2\x18.usher.allocator.v1.TaskR\x05tasks\x129\n" +
 	"\adevices\x18\x10 \x03(\v2\x1f.usher.allocator.v1.DeviceGrantR\adevices\x12/\n" +
 	"\x05grace\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\x05grace\x12 \n" +
-	"\vpreemptions\x18\x12 \x01(\x05R\vpreemptions\x1a?\n" +
+	"\vpreemptions\x18\x12 \x01(\x05R\vpreemptions\x12,\n" +
+	"\x04gang\x18\x1e \x01(\v2\x18.usher.allocator.v1.GangR\x04gang\x1a?\n" +
 	"\x11DispatchMetaEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"]\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x82\x01\n" +
+	"\x04Gang\x12\x12\n" +
+	"\x04rank\x18\x01 \x01(\x05R\x04rank\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x05R\x04size\x12.\n" +
+	"\x13first_allocation_id\x18\x03 \x01(\tR\x11firstAllocationId\x12\"\n" +
+	"\rfirst_node_id\x18\x04 \x01(\tR\vfirstNodeId\"]\n" +
 	"\vDeviceGrant\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1901,86 +2077,92 @@ func file_plugins_allocator_allocator_proto_rawDescGZIP() []byte {
 }
 
 var file_plugins_allocator_allocator_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_plugins_allocator_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_plugins_allocator_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_plugins_allocator_allocator_proto_goTypes = []any{
 	(Accounts)(0),                 // 0: usher.allocator.v1.Accounts
 	(State)(0),                    // 1: usher.allocator.v1.State
 	(Metric_Kind)(0),              // 2: usher.allocator.v1.Metric.Kind
 	(*Capabilities)(nil),          // 3: usher.allocator.v1.Capabilities
-	(*Owner)(nil),                 // 4: usher.allocator.v1.Owner
-	(*Fence)(nil),                 // 5: usher.allocator.v1.Fence
-	(*Handover)(nil),              // 6: usher.allocator.v1.Handover
-	(*LiveAllocation)(nil),        // 7: usher.allocator.v1.LiveAllocation
-	(*Allocation)(nil),            // 8: usher.allocator.v1.Allocation
-	(*DeviceGrant)(nil),           // 9: usher.allocator.v1.DeviceGrant
-	(*Resources)(nil),             // 10: usher.allocator.v1.Resources
-	(*Order)(nil),                 // 11: usher.allocator.v1.Order
-	(*Report)(nil),                // 12: usher.allocator.v1.Report
-	(*Capacity)(nil),              // 13: usher.allocator.v1.Capacity
-	(*Node)(nil),                  // 14: usher.allocator.v1.Node
-	(*Device)(nil),                // 15: usher.allocator.v1.Device
-	(*Status)(nil),                // 16: usher.allocator.v1.Status
-	(*TaskStatus)(nil),            // 17: usher.allocator.v1.TaskStatus
-	(*Metric)(nil),                // 18: usher.allocator.v1.Metric
-	(*LogsRequest)(nil),           // 19: usher.allocator.v1.LogsRequest
-	nil,                           // 20: usher.allocator.v1.Allocation.DispatchMetaEntry
-	nil,                           // 21: usher.allocator.v1.Resources.DevicesEntry
-	nil,                           // 22: usher.allocator.v1.Order.GraceEntry
-	nil,                           // 23: usher.allocator.v1.Node.AttributesEntry
-	nil,                           // 24: usher.allocator.v1.Device.AttributesEntry
-	nil,                           // 25: usher.allocator.v1.Status.DetailsEntry
-	nil,                           // 26: usher.allocator.v1.LogsRequest.DetailsEntry
-	(*durationpb.Duration)(nil),   // 27: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
-	(*Task)(nil),                  // 29: usher.allocator.v1.Task
+	(*DriverSettings)(nil),        // 4: usher.allocator.v1.DriverSettings
+	(*Owner)(nil),                 // 5: usher.allocator.v1.Owner
+	(*Fence)(nil),                 // 6: usher.allocator.v1.Fence
+	(*Handover)(nil),              // 7: usher.allocator.v1.Handover
+	(*LiveAllocation)(nil),        // 8: usher.allocator.v1.LiveAllocation
+	(*Allocation)(nil),            // 9: usher.allocator.v1.Allocation
+	(*Gang)(nil),                  // 10: usher.allocator.v1.Gang
+	(*DeviceGrant)(nil),           // 11: usher.allocator.v1.DeviceGrant
+	(*Resources)(nil),             // 12: usher.allocator.v1.Resources
+	(*Order)(nil),                 // 13: usher.allocator.v1.Order
+	(*Report)(nil),                // 14: usher.allocator.v1.Report
+	(*Capacity)(nil),              // 15: usher.allocator.v1.Capacity
+	(*Node)(nil),                  // 16: usher.allocator.v1.Node
+	(*Device)(nil),                // 17: usher.allocator.v1.Device
+	(*Status)(nil),                // 18: usher.allocator.v1.Status
+	(*TaskStatus)(nil),            // 19: usher.allocator.v1.TaskStatus
+	(*Metric)(nil),                // 20: usher.allocator.v1.Metric
+	(*LogsRequest)(nil),           // 21: usher.allocator.v1.LogsRequest
+	nil,                           // 22: usher.allocator.v1.Capabilities.DriverSettingsEntry
+	nil,                           // 23: usher.allocator.v1.Allocation.DispatchMetaEntry
+	nil,                           // 24: usher.allocator.v1.Resources.DevicesEntry
+	nil,                           // 25: usher.allocator.v1.Order.GraceEntry
+	nil,                           // 26: usher.allocator.v1.Node.AttributesEntry
+	nil,                           // 27: usher.allocator.v1.Device.AttributesEntry
+	nil,                           // 28: usher.allocator.v1.Status.DetailsEntry
+	nil,                           // 29: usher.allocator.v1.LogsRequest.DetailsEntry
+	(*durationpb.Duration)(nil),   // 30: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
+	(*Task)(nil),                  // 32: usher.allocator.v1.Task
 }
 var file_plugins_allocator_allocator_proto_depIdxs = []int32{
 	0,  // 0: usher.allocator.v1.Capabilities.accounts:type_name -> usher.allocator.v1.Accounts
-	5,  // 1: usher.allocator.v1.Handover.fence:type_name -> usher.allocator.v1.Fence
-	7,  // 2: usher.allocator.v1.Handover.live:type_name -> usher.allocator.v1.LiveAllocation
-	27, // 3: usher.allocator.v1.Handover.claim_retention:type_name -> google.protobuf.Duration
-	27, // 4: usher.allocator.v1.Handover.log_retention:type_name -> google.protobuf.Duration
-	8,  // 5: usher.allocator.v1.LiveAllocation.allocation:type_name -> usher.allocator.v1.Allocation
-	16, // 6: usher.allocator.v1.LiveAllocation.status:type_name -> usher.allocator.v1.Status
-	27, // 7: usher.allocator.v1.LiveAllocation.grace:type_name -> google.protobuf.Duration
-	10, // 8: usher.allocator.v1.Allocation.resources:type_name -> usher.allocator.v1.Resources
-	27, // 9: usher.allocator.v1.Allocation.time_limit:type_name -> google.protobuf.Duration
-	28, // 10: usher.allocator.v1.Allocation.start_by:type_name -> google.protobuf.Timestamp
-	20, // 11: usher.allocator.v1.Allocation.dispatch_meta:type_name -> usher.allocator.v1.Allocation.DispatchMetaEntry
-	4,  // 12: usher.allocator.v1.Allocation.owner:type_name -> usher.allocator.v1.Owner
-	29, // 13: usher.allocator.v1.Allocation.tasks:type_name -> usher.allocator.v1.Task
-	9,  // 14: usher.allocator.v1.Allocation.devices:type_name -> usher.allocator.v1.DeviceGrant
-	27, // 15: usher.allocator.v1.Allocation.grace:type_name -> google.protobuf.Duration
-	21, // 16: usher.allocator.v1.Resources.devices:type_name -> usher.allocator.v1.Resources.DevicesEntry
-	8,  // 17: usher.allocator.v1.Order.start:type_name -> usher.allocator.v1.Allocation
-	22, // 18: usher.allocator.v1.Order.grace:type_name -> usher.allocator.v1.Order.GraceEntry
-	16, // 19: usher.allocator.v1.Report.statuses:type_name -> usher.allocator.v1.Status
-	13, // 20: usher.allocator.v1.Report.capacity:type_name -> usher.allocator.v1.Capacity
-	18, // 21: usher.allocator.v1.Report.metrics:type_name -> usher.allocator.v1.Metric
-	14, // 22: usher.allocator.v1.Capacity.nodes:type_name -> usher.allocator.v1.Node
-	10, // 23: usher.allocator.v1.Capacity.minimum:type_name -> usher.allocator.v1.Resources
-	10, // 24: usher.allocator.v1.Capacity.step:type_name -> usher.allocator.v1.Resources
-	23, // 25: usher.allocator.v1.Node.attributes:type_name -> usher.allocator.v1.Node.AttributesEntry
-	10, // 26: usher.allocator.v1.Node.total:type_name -> usher.allocator.v1.Resources
-	10, // 27: usher.allocator.v1.Node.available:type_name -> usher.allocator.v1.Resources
-	10, // 28: usher.allocator.v1.Node.largest:type_name -> usher.allocator.v1.Resources
-	10, // 29: usher.allocator.v1.Node.machine:type_name -> usher.allocator.v1.Resources
-	15, // 30: usher.allocator.v1.Node.devices:type_name -> usher.allocator.v1.Device
-	24, // 31: usher.allocator.v1.Device.attributes:type_name -> usher.allocator.v1.Device.AttributesEntry
-	1,  // 32: usher.allocator.v1.Status.state:type_name -> usher.allocator.v1.State
-	17, // 33: usher.allocator.v1.Status.tasks:type_name -> usher.allocator.v1.TaskStatus
-	25, // 34: usher.allocator.v1.Status.details:type_name -> usher.allocator.v1.Status.DetailsEntry
-	28, // 35: usher.allocator.v1.TaskStatus.started_at:type_name -> google.protobuf.Timestamp
-	28, // 36: usher.allocator.v1.TaskStatus.finished_at:type_name -> google.protobuf.Timestamp
-	27, // 37: usher.allocator.v1.TaskStatus.cpu_time:type_name -> google.protobuf.Duration
-	2,  // 38: usher.allocator.v1.Metric.kind:type_name -> usher.allocator.v1.Metric.Kind
-	26, // 39: usher.allocator.v1.LogsRequest.details:type_name -> usher.allocator.v1.LogsRequest.DetailsEntry
-	27, // 40: usher.allocator.v1.Order.GraceEntry.value:type_name -> google.protobuf.Duration
-	41, // [41:41] is the sub-list for method output_type
-	41, // [41:41] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	22, // 1: usher.allocator.v1.Capabilities.driver_settings:type_name -> usher.allocator.v1.Capabilities.DriverSettingsEntry
+	6,  // 2: usher.allocator.v1.Handover.fence:type_name -> usher.allocator.v1.Fence
+	8,  // 3: usher.allocator.v1.Handover.live:type_name -> usher.allocator.v1.LiveAllocation
+	30, // 4: usher.allocator.v1.Handover.claim_retention:type_name -> google.protobuf.Duration
+	30, // 5: usher.allocator.v1.Handover.log_retention:type_name -> google.protobuf.Duration
+	9,  // 6: usher.allocator.v1.LiveAllocation.allocation:type_name -> usher.allocator.v1.Allocation
+	18, // 7: usher.allocator.v1.LiveAllocation.status:type_name -> usher.allocator.v1.Status
+	30, // 8: usher.allocator.v1.LiveAllocation.grace:type_name -> google.protobuf.Duration
+	12, // 9: usher.allocator.v1.Allocation.resources:type_name -> usher.allocator.v1.Resources
+	30, // 10: usher.allocator.v1.Allocation.time_limit:type_name -> google.protobuf.Duration
+	31, // 11: usher.allocator.v1.Allocation.start_by:type_name -> google.protobuf.Timestamp
+	23, // 12: usher.allocator.v1.Allocation.dispatch_meta:type_name -> usher.allocator.v1.Allocation.DispatchMetaEntry
+	5,  // 13: usher.allocator.v1.Allocation.owner:type_name -> usher.allocator.v1.Owner
+	32, // 14: usher.allocator.v1.Allocation.tasks:type_name -> usher.allocator.v1.Task
+	11, // 15: usher.allocator.v1.Allocation.devices:type_name -> usher.allocator.v1.DeviceGrant
+	30, // 16: usher.allocator.v1.Allocation.grace:type_name -> google.protobuf.Duration
+	10, // 17: usher.allocator.v1.Allocation.gang:type_name -> usher.allocator.v1.Gang
+	24, // 18: usher.allocator.v1.Resources.devices:type_name -> usher.allocator.v1.Resources.DevicesEntry
+	9,  // 19: usher.allocator.v1.Order.start:type_name -> usher.allocator.v1.Allocation
+	25, // 20: usher.allocator.v1.Order.grace:type_name -> usher.allocator.v1.Order.GraceEntry
+	18, // 21: usher.allocator.v1.Report.statuses:type_name -> usher.allocator.v1.Status
+	15, // 22: usher.allocator.v1.Report.capacity:type_name -> usher.allocator.v1.Capacity
+	20, // 23: usher.allocator.v1.Report.metrics:type_name -> usher.allocator.v1.Metric
+	16, // 24: usher.allocator.v1.Capacity.nodes:type_name -> usher.allocator.v1.Node
+	12, // 25: usher.allocator.v1.Capacity.minimum:type_name -> usher.allocator.v1.Resources
+	12, // 26: usher.allocator.v1.Capacity.step:type_name -> usher.allocator.v1.Resources
+	26, // 27: usher.allocator.v1.Node.attributes:type_name -> usher.allocator.v1.Node.AttributesEntry
+	12, // 28: usher.allocator.v1.Node.total:type_name -> usher.allocator.v1.Resources
+	12, // 29: usher.allocator.v1.Node.available:type_name -> usher.allocator.v1.Resources
+	12, // 30: usher.allocator.v1.Node.largest:type_name -> usher.allocator.v1.Resources
+	12, // 31: usher.allocator.v1.Node.machine:type_name -> usher.allocator.v1.Resources
+	17, // 32: usher.allocator.v1.Node.devices:type_name -> usher.allocator.v1.Device
+	27, // 33: usher.allocator.v1.Device.attributes:type_name -> usher.allocator.v1.Device.AttributesEntry
+	1,  // 34: usher.allocator.v1.Status.state:type_name -> usher.allocator.v1.State
+	19, // 35: usher.allocator.v1.Status.tasks:type_name -> usher.allocator.v1.TaskStatus
+	28, // 36: usher.allocator.v1.Status.details:type_name -> usher.allocator.v1.Status.DetailsEntry
+	31, // 37: usher.allocator.v1.TaskStatus.started_at:type_name -> google.protobuf.Timestamp
+	31, // 38: usher.allocator.v1.TaskStatus.finished_at:type_name -> google.protobuf.Timestamp
+	30, // 39: usher.allocator.v1.TaskStatus.cpu_time:type_name -> google.protobuf.Duration
+	2,  // 40: usher.allocator.v1.Metric.kind:type_name -> usher.allocator.v1.Metric.Kind
+	29, // 41: usher.allocator.v1.LogsRequest.details:type_name -> usher.allocator.v1.LogsRequest.DetailsEntry
+	4,  // 42: usher.allocator.v1.Capabilities.DriverSettingsEntry.value:type_name -> usher.allocator.v1.DriverSettings
+	30, // 43: usher.allocator.v1.Order.GraceEntry.value:type_name -> google.protobuf.Duration
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_plugins_allocator_allocator_proto_init() }
@@ -1989,14 +2171,14 @@ func file_plugins_allocator_allocator_proto_init() {
 		return
 	}
 	file_plugins_allocator_task_proto_init()
-	file_plugins_allocator_allocator_proto_msgTypes[9].OneofWrappers = []any{}
+	file_plugins_allocator_allocator_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_allocator_allocator_proto_rawDesc), len(file_plugins_allocator_allocator_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   24,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

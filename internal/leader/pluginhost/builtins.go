@@ -1,6 +1,7 @@
 package pluginhost
 
 import (
+	"github.com/usher/usher/plugins/kubernetes"
 	"github.com/usher/usher/plugins/local"
 	"github.com/usher/usher/plugins/nomad"
 	"github.com/usher/usher/plugins/weights/age"
@@ -17,15 +18,16 @@ import (
 // builtins holds the main function of each plugin that is part of this binary,
 // by KIND-NAME.
 var builtins = map[string]func(){
-	"allocator-local":   local.Serve,
-	"allocator-nomad":   nomad.Serve,
-	"allocator-yarn":    yarn.Serve,
-	"allocator-yarnsim": yarnsim.Serve,
-	"weight-age":        age.Serve,
-	"weight-deadline":   deadline.Serve,
-	"weight-meta":       meta.Serve,
-	"weight-runtime":    runtime.Serve,
-	"weight-size":       size.Serve,
-	"weight-time_limit": timelimit.Serve,
-	"weight-usage":      usage.Serve,
+	"allocator-kubernetes": kubernetes.Serve,
+	"allocator-local":      local.Serve,
+	"allocator-nomad":      nomad.Serve,
+	"allocator-yarn":       yarn.Serve,
+	"allocator-yarnsim":    yarnsim.Serve,
+	"weight-age":           age.Serve,
+	"weight-deadline":      deadline.Serve,
+	"weight-meta":          meta.Serve,
+	"weight-runtime":       runtime.Serve,
+	"weight-size":          size.Serve,
+	"weight-time_limit":    timelimit.Serve,
+	"weight-usage":         usage.Serve,
 }

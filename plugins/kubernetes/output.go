@@ -1,0 +1,126 @@
+package kubernetes
+
+import (
+	"context"
+	"io"
+	"strconv"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const (
+	// keptOutput is how much of a pod's output its claim takes. Claims are in etcd, which is small.
+	keptOutput = 16 << 10
+	// outputPatience bounds how long an outcome waits for a kubelet to hand over the output.
+	outputPatience = 5 * time.Second
+)
+
+// logStream is one stream of one container's output.
+type logStream struct {
+	container string
+	stderr    bool
+}
+
+// key names the end of the output in a claim. With ".offset" it names where that starts.
+func (l logStream) key() string {
+	if l.stderr {
+		return "stderr." + l.container
+	}
+	return "stdout." + l.container
+}
+
+func (s *session) openLog(ctx context.Context, pod string, stream logStream, follow bool) (io.ReadCloser, error) {
+	options := &corev1.PodLogOptions{Container: stream.container, Follow: follow}
+	if s.config.hasGate(gateSplitStreams) {
+		if options.Stream = new(corev1.LogStreamStdout); stream.stderr {
+			options.Stream = new(corev1.LogStreamStderr)
+		}
+	}
+	return s.cluster.request("GET", "pods").Name(pod).SubResource("log").VersionedParams(options, s.cluster.codec).Stream(ctx)
+}
+
+// tail keeps the last of what is written to it.
+type tail struct {
+	last    []byte
+	skipped int64
+	// whole says that the output was read to its end.
+	whole bool
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	t.last = append(t.last, data...)
+	t.cut(keptOutput)
+	return len(data), nil
+}
+
+func (t *tail) cut(size int) {
+	extra := max(0, len(t.last)-size)
+	t.last, t.skipped = t.last[extra:], t.skipped+int64(extra)
+}
+
+// capture reads the output of a pod's containers, to keep when the pod is gone.
+type capture struct {
+	tails   map[logStream]*tail
+	readers sync.WaitGroup
+	cancel  context.CancelFunc
+}
+
+// startCapture returns once the kubelet has answered for each container that has started.
+func (s *session) startCapture(ctx context.Context, pod *corev1.Pod, follow bool) *capture {
+	c := &capture{tails: map[logStream]*tail{}}
+	ctx, c.cancel = context.WithCancel(ctx)
+	defer time.AfterFunc(outputPatience, c.cancel).Stop()
+	for _, container := range containersOf(pod) {
+		for _, stream := range []logStream{{container.Name, false}, {container.Name, true}} {
+			if startOf(container).IsZero() || stream.stderr && !s.config.hasGate(gateSplitStreams) {
+				continue
+			}
+			kept := new(tail)
+			c.tails[stream] = kept
+			if log, err := s.openLog(ctx, pod.Name, stream, follow); err == nil {
+				c.readers.Go(func() {
+					defer log.Close()
+					_, err := io.Copy(kept, log)
+					kept.whole = err == nil
+				})
+			}
+		}
+	}
+	return c
+}
+
+// followOutput is for a pod that is being deleted. Its output will go with it, as soon as it has finished.
+func (t *tracker) followOutput(ctx context.Context, pod *corev1.Pod) {
+	if t.output == nil && !firstStart(pod).IsZero() {
+		t.output = t.session.startCapture(ctx, pod, true)
+	}
+}
+
+// saveOutput puts the end of the output in a claim, and reports whether that is all of it.
+func (t *tracker) saveOutput(ctx context.Context, n news, claim *corev1.Secret) (all bool) {
+	if t.output == nil && n.pod != nil && !n.gone {
+		t.output = t.session.startCapture(ctx, n.pod, false)
+	}
+	c := t.output
+	if c == nil || c.cancel == nil {
+		return true
+	}
+	defer time.AfterFunc(outputPatience, c.cancel).Stop()
+	c.readers.Wait()
+	c.cancel()
+	all, size, streams := true, 0, 0
+	for _, kept := range c.tails {
+		size, streams = size+len(kept.last), streams+min(1, len(kept.last))
+	}
+	for stream, kept := range c.tails {
+		if size > keptOutput {
+			kept.cut(keptOutput / streams)
+		}
+		if all = all && kept.whole && kept.skipped == 0; len(kept.last) > 0 {
+			claim.Data[stream.key()], claim.Data[stream.key()+".offset"] = kept.last, strconv.AppendInt(nil, kept.skipped, 10)
+		}
+	}
+	return all
+}
