@@ -78,13 +78,14 @@ linters:
             - github.com/usher/usher/internal/lib/account$
           deny:
             - { pkg: github.com/usher/usher, desc: "an allocator imports only its SDK" }
-        nomad:
-          files: ["${config-path}/plugins/nomad/**", "!$test"]
+        remote-engines:
+          files: ["${config-path}/plugins/{kubernetes,nomad}/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/usher/usher/plugins/base$
             - github.com/usher/usher/plugins/allocator
             - github.com/usher/usher/plugins/internal/ctxtime$
+            - github.com/usher/usher/plugins/internal/tracking$
           deny:
             - { pkg: github.com/usher/usher, desc: "an allocator imports only its SDK" }
         yarn:

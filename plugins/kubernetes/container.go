@@ -50,7 +50,7 @@ func (b *podBuilder) fill(container *corev1.Container, task *allocator.Task, spe
 	}
 
 	bare := proto.CloneOf(task)
-	bare.Env, bare.Meta = nil, nil
+	bare.Env, bare.LiteralEnv, bare.Meta = nil, nil, nil
 	granted, err := b.setResources(container, task)
 	if err != nil {
 		return err

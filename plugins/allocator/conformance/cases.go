@@ -17,6 +17,8 @@ type testCase struct {
 	name       string
 	run        func(*Rig)
 	needsShell bool
+	// asked is set for a case that allocators written before it need not pass.
+	asked func(Engine) bool
 }
 
 var cases = []testCase{
@@ -42,6 +44,10 @@ var cases = []testCase{
 	{name: "LateLeader", run: lateLeader},
 	{name: "Restore", run: restore},
 	{name: "Devices", run: devices},
+
+	{name: "Preemption", run: preemption, needsShell: true, asked: func(e Engine) bool { return e.Preempts }},
+	{name: "Gang", run: gang, needsShell: true, asked: func(e Engine) bool { return e.HoldsGangs }},
+	{name: "BrokenGang", run: brokenGang, asked: func(e Engine) bool { return e.HoldsGangs }},
 }
 
 const (

@@ -37,6 +37,12 @@ type Engine struct {
 	Task   func(Behavior) *nomad.Task
 	Starts func(allocationID string) int
 
+	// Image, if set, makes the suite's tasks docker tasks. It must have /bin/sh and see this machine's temporary folder.
+	Image string
+	// Preempts asks for the case in which an order to stop has a grace, and HoldsGangs for
+	// those in which no member may start before all can, and each is told its place.
+	Preempts, HoldsGangs bool
+
 	// Skip gives, by the name of a case, the reason why the engine cannot pass it.
 	Skip map[string]string
 	// Patience bounds each wait. The default is a minute.
@@ -62,6 +68,9 @@ func Run(t *testing.T, open func(t *testing.T) Engine) {
 			if c.needsShell && engine.Task != nil {
 				t.Skip("the engine runs no process here")
 			}
+			if c.asked != nil && !c.asked(engine) {
+				t.Skip("the engine has not asked for this case")
+			}
 			c.run(NewRig(t, engine))
 		})
 	}
@@ -84,10 +93,15 @@ func (r *Rig) task(behavior Behavior) *nomad.Task {
 // shell makes a task that notes its own start and then runs a script, in which
 // $1 is a folder that the suite can read.
 func (r *Rig) shell(script string) *nomad.Task {
-	return &nomad.Task{Name: "main", Driver: "raw_exec", Config: map[string]any{
+	task := &nomad.Task{Name: "main", Driver: "raw_exec", Config: map[string]any{
 		"command": "/bin/sh",
 		"args":    []string{"-c", `echo >> "$1/$NOMAD_JOB_ID"; ` + script, "sh", r.notes},
 	}}
+	if r.engine.Image != "" {
+		// A container's first process ignores the signals that it does not handle.
+		task.Driver, task.Config["image"], task.KillTimeout = "docker", r.engine.Image, new(time.Second)
+	}
+	return task
 }
 
 func (r *Rig) starts(allocation *allocator.Allocation) int {

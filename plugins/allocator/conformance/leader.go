@@ -157,7 +157,7 @@ func (l *leader) asSent(allocation *allocator.Allocation) *allocator.Allocation 
 }
 
 func (l *leader) send(order *allocator.Order) {
-	sent := &allocator.Order{Stop: order.Stop}
+	sent := &allocator.Order{Stop: order.Stop, Grace: order.Grace}
 	for _, allocation := range order.Start {
 		sent.Start = append(sent.Start, l.asSent(allocation))
 	}

@@ -170,6 +170,16 @@ func (r *Rig) Stop(ids ...string) {
 	}
 }
 
+// Preempt commits a stop with a grace, and orders it if there is a leader.
+func (r *Rig) Preempt(id string, grace time.Duration) {
+	r.mu.Lock()
+	r.live[id].Stop, r.live[id].Grace = true, durationpb.New(grace)
+	r.mu.Unlock()
+	if r.leader != nil {
+		r.leader.send(&allocator.Order{Stop: []string{id}, Grace: map[string]*durationpb.Duration{id: durationpb.New(grace)}})
+	}
+}
+
 // Nodes returns the nodes that the current leader knows, by ID.
 func (r *Rig) Nodes() []*allocator.Node {
 	r.mu.Lock()
