@@ -16,6 +16,8 @@ type Dispatch struct {
 	IdempotencyToken string `json:",omitempty"`
 	// IdPrefixTemplate goes into the child's ID, after "dispatch-".
 	IdPrefixTemplate string `json:",omitempty"`
+	// Batch puts the child in the batch PARENT/batch-NAME, which can be waited for, followed and retried like a job.
+	Batch string `json:",omitempty"`
 }
 
 // DispatchBatch asks for up to 10,000 children, which are submitted in this order.

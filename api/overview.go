@@ -99,6 +99,10 @@ type LiveAllocation struct {
 	State string
 	// TimeLimit is 0 for none.
 	TimeLimit time.Duration
+	// EndsBy is when that limit runs out, if it has one.
+	EndsBy time.Time `json:",omitzero"`
+	// ArrayIndex is Index as its task knows it, from USHER_INDEX.
+	ArrayIndex int
 	// Placement is how its job stood when this allocation was placed.
 	Placement *Placement
 	// Private says that the job is another's, so the caller cannot change it.

@@ -46,8 +46,16 @@ type JobResult struct {
 	CPUTime         time.Duration
 	// Parent says that the job is parameterized or periodic, and so ends only when it is stopped.
 	Parent bool
+	// Batch is set if the ID is that of a batch of dispatches.
+	Batch *BatchCounts `json:",omitempty"`
 	// Index is the index of the job's last change.
 	Index uint64
+}
+
+// BatchCounts counts the jobs of a batch.
+type BatchCounts struct {
+	ParentID                       string
+	Jobs, Unfinished, Unsuccessful int
 }
 
 // Result returns where a job stands, from the history if it has been collected.

@@ -33,6 +33,8 @@ type RunAllocation struct {
 	ID    string
 	Group string
 	Index int
+	// ArrayIndex is Index as its task knows it, from USHER_INDEX.
+	ArrayIndex int
 	// Try counts from 1.
 	Try int
 	// Earlier is "try" if the index has been or will be tried again, "run" if this is not of the run at all, and else empty.

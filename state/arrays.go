@@ -110,7 +110,7 @@ func (c *Command_StopIndexes) apply(tx *transaction) (*Result, error) {
 	}
 	after := before.edit(tx.now())
 	progress := after.editProgress(group)
-	unfinished := slices.AppendSeq(tx.liveIndexes(before)[request.Group], progress.Marks.Retried())
+	unfinished := slices.AppendSeq(tx.liveIndexes(before)[request.Group], progress.Marks.Retried(1))
 	for _, retry := range progress.Retries {
 		unfinished = append(unfinished, retry.Index)
 	}

@@ -33,7 +33,7 @@ func (v *View) LatestBatch(parent *Job, owner string) (latest *ChildBatch) {
 func (v *View) Members(batch *ChildBatch) iter.Seq[*Job] {
 	return func(yield func(*Job) bool) {
 		for job := range v.Jobs(batch.Namespace, batch.ParentId+"/", JobID{}) {
-			if job.batchID() == batch.Id && !yield(job) {
+			if job.BatchID() == batch.Id && !yield(job) {
 				return
 			}
 		}
@@ -51,8 +51,8 @@ func (b *ChildBatch) Outcome() Job_Outcome {
 	return Job_SUCCEEDED
 }
 
-// batchID is empty for a job that is in no batch, and for nil.
-func (j *Job) batchID() string {
+// BatchID is empty for a job that is in no batch, and for nil.
+func (j *Job) BatchID() string {
 	if j.GetDispatch().GetBatch() == "" {
 		return ""
 	}
@@ -61,7 +61,7 @@ func (j *Job) batchID() string {
 
 // checkBatch keeps others out of a batch, which they could otherwise spoil or hold up.
 func (tx *transaction) checkBatch(child *Job) error {
-	id := child.batchID()
+	id := child.BatchID()
 	if id == "" {
 		return nil
 	}
@@ -81,7 +81,7 @@ func (tx *transaction) countInBatch(before, after *Job, ended []*Job) []*Job {
 	if job.Dispatch.GetBatch() == "" || before != nil && after != nil && before.Outcome == after.Outcome {
 		return ended
 	}
-	id := job.batchID()
+	id := job.BatchID()
 	known := tx.ChildBatch(job.Namespace, id)
 	batch := copyOf(known)
 	if known == nil {
@@ -121,6 +121,6 @@ func (v *View) awaitsRetry(job *Job, expiredAt int64) bool {
 	if job.Outcome == Job_SUCCEEDED || job.Dispatch.GetBatch() == "" {
 		return false
 	}
-	batch := v.ChildBatch(job.Namespace, job.batchID())
+	batch := v.ChildBatch(job.Namespace, job.BatchID())
 	return batch.Unfinished > 0 || batch.FinishedAt > expiredAt
 }

@@ -708,15 +708,15 @@ type Result struct {
 	Index        uint64                 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
 	JobId        string                 `protobuf:"bytes,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	EvaluationId string                 `protobuf:"bytes,3,opt,name=evaluation_id,json=evaluationId,proto3" json:"evaluation_id,omitempty"`
-	// The job's spec index, or the queue's version.
+	// The job's spec index, or the queue's version. For a retry, how many indexes it queued:
+	// another field would make every receipt larger.
 	Version  uint64   `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
 	Warnings []string `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// How many things the command changed: jobs stopped, placements accepted, rows collected.
-	Count int32        `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
-	Batch *BatchResult `protobuf:"bytes,7,opt,name=batch,proto3" json:"batch,omitempty"`
-	// Of a retry: how many indexes it queued, and how many skipped jobs it put back.
-	Indexes       int64 `protobuf:"varint,50,opt,name=indexes,proto3" json:"indexes,omitempty"`
-	Revived       int32 `protobuf:"varint,51,opt,name=revived,proto3" json:"revived,omitempty"`
+	Count int32 `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
+	// How many skipped jobs a retry put back.
+	Revived       int32        `protobuf:"varint,51,opt,name=revived,proto3" json:"revived,omitempty"`
+	Batch         *BatchResult `protobuf:"bytes,7,opt,name=batch,proto3" json:"batch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -793,25 +793,18 @@ func (x *Result) GetCount() int32 {
 	return 0
 }
 
-func (x *Result) GetBatch() *BatchResult {
-	if x != nil {
-		return x.Batch
-	}
-	return nil
-}
-
-func (x *Result) GetIndexes() int64 {
-	if x != nil {
-		return x.Indexes
-	}
-	return 0
-}
-
 func (x *Result) GetRevived() int32 {
 	if x != nil {
 		return x.Revived
 	}
 	return 0
+}
+
+func (x *Result) GetBatch() *BatchResult {
+	if x != nil {
+		return x.Batch
+	}
+	return nil
 }
 
 // BatchResult is what became of each child of a batch. A receipt keeps it, so it is laid out to be small.
@@ -2897,17 +2890,16 @@ const file_state_command_proto_rawDesc = "" +
 	"\x10max_waiting_jobs\x18\x02 \x01(\x05R\x0emaxWaitingJobs\x12&\n" +
 	"\x0fmax_parent_jobs\x18\x03 \x01(\x05R\rmaxParentJobs\x12%\n" +
 	"\x0fmax_job_data_mb\x18\x04 \x01(\x05R\fmaxJobDataMb\x12\x19\n" +
-	"\bcore_mhz\x18\x05 \x01(\x03R\acoreMhz\"\x8d\x02\n" +
+	"\bcore_mhz\x18\x05 \x01(\x03R\acoreMhz\"\xf3\x01\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12#\n" +
 	"\revaluation_id\x18\x03 \x01(\tR\fevaluationId\x12\x18\n" +
 	"\aversion\x18\x04 \x01(\x04R\aversion\x12\x1a\n" +
 	"\bwarnings\x18\x05 \x03(\tR\bwarnings\x12\x14\n" +
-	"\x05count\x18\x06 \x01(\x05R\x05count\x121\n" +
-	"\x05batch\x18\a \x01(\v2\x1b.usher.state.v1.BatchResultR\x05batch\x12\x18\n" +
-	"\aindexes\x182 \x01(\x03R\aindexes\x12\x18\n" +
-	"\arevived\x183 \x01(\x05R\arevived\"\x80\x02\n" +
+	"\x05count\x18\x06 \x01(\x05R\x05count\x12\x18\n" +
+	"\arevived\x183 \x01(\x05R\arevived\x121\n" +
+	"\x05batch\x18\a \x01(\v2\x1b.usher.state.v1.BatchResultR\x05batch\"\x80\x02\n" +
 	"\vBatchResult\x12\x17\n" +
 	"\ajob_ids\x18\x01 \x03(\tR\x06jobIds\x12%\n" +
 	"\x0eevaluation_ids\x18\x02 \x03(\tR\revaluationIds\x12<\n" +

@@ -806,9 +806,6 @@ func (this *Result) EqualVT(that *Result) bool {
 	if !this.Batch.EqualVT(that.Batch) {
 		return false
 	}
-	if this.Indexes != that.Indexes {
-		return false
-	}
 	if this.Revived != that.Revived {
 		return false
 	}
@@ -2721,13 +2718,6 @@ func (m *Result) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x3
 		i--
 		dAtA[i] = 0x98
-	}
-	if m.Indexes != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Indexes))
-		i--
-		dAtA[i] = 0x3
-		i--
-		dAtA[i] = 0x90
 	}
 	if m.Batch != nil {
 		size, err := m.Batch.MarshalToSizedBufferVT(dAtA[:i])
@@ -5146,9 +5136,6 @@ func (m *Result) SizeVT() (n int) {
 	if m.Batch != nil {
 		l = m.Batch.SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
-	}
-	if m.Indexes != 0 {
-		n += 2 + protohelpers.SizeOfVarint(uint64(m.Indexes))
 	}
 	if m.Revived != 0 {
 		n += 2 + protohelpers.SizeOfVarint(uint64(m.Revived))
@@ -7600,25 +7587,6 @@ func (m *Result) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
-		case 50:
-			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Indexes", wireType)
-			}
-			m.Indexes = 0
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				m.Indexes |= int64(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
-			}
 		case 51:
 			if wireType != 0 {
 				return fmt.Errorf("proto: wrong wireType = %d for field Revived", wireType)

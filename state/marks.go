@@ -27,15 +27,18 @@ func (m *Marks) at(index int32) byte {
 	return unmarked
 }
 
-func (m *Marks) with(mark byte) iter.Seq[int32] {
+// with yields, in order, the first index with a mark in each stretch of so many.
+func (m *Marks) with(mark byte, stretch int) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
+		from := 0
 		for _, page := range m.GetPages() {
-			for offset := 0; ; offset++ {
-				skip := bytes.IndexByte(page.Marks[offset:], mark)
+			first := int(page.First)
+			for from = max(from, first); from < first+len(page.Marks); from = (from/stretch + 1) * stretch {
+				skip := bytes.IndexByte(page.Marks[from-first:], mark)
 				if skip < 0 {
 					break
 				}
-				if offset += skip; !yield(page.First + int32(offset)) {
+				if from += skip; !yield(int32(from)) {
 					return
 				}
 			}
@@ -44,13 +47,16 @@ func (m *Marks) with(mark byte) iter.Seq[int32] {
 }
 
 // Indexes yields, in order, those that ended for a reason, given by its place.
-func (m *Marks) Indexes(reason int) iter.Seq[int32] { return m.with(byte(reason + 1)) }
+func (m *Marks) Indexes(reason int) iter.Seq[int32] { return m.Sampled(reason, 1) }
 
-// Retried yields, in order, the indexes that a retry has yet to place.
-func (m *Marks) Retried() iter.Seq[int32] { return m.with(again) }
+// Sampled is Indexes for only the first in each stretch of so many.
+func (m *Marks) Sampled(reason, stretch int) iter.Seq[int32] { return m.with(byte(reason+1), stretch) }
+
+// Retried is Sampled for the indexes that a retry has yet to place.
+func (m *Marks) Retried(stretch int) iter.Seq[int32] { return m.with(again, stretch) }
 
 func (m *Marks) firstRetried() int32 {
-	for index := range m.Retried() {
+	for index := range m.Retried(1) {
 		return index
 	}
 	return -1

@@ -23,7 +23,7 @@ func (c *Command_RetryJobs) apply(tx *transaction) (*Result, error) {
 			continue
 		}
 		r.result.JobId, r.result.Count = job.Id, r.result.Count+1
-		batch := JobID{job.Namespace, job.batchID()}
+		batch := JobID{job.Namespace, job.BatchID()}
 		if retried = append(retried, job.Key()); batch.ID != "" && !slices.Contains(retried, batch) {
 			retried = append(retried, batch)
 		}
@@ -60,7 +60,7 @@ func (r retrying) retry(before *Job) (*Job, error) {
 		return nil, err
 	}
 	for group := range after.Progress {
-		r.result.Indexes += int64(after.Unplaced(group) - before.Unplaced(group))
+		r.result.Version += uint64(max(0, after.Unplaced(group)-before.Unplaced(group)))
 	}
 	return after, nil
 }
@@ -171,8 +171,8 @@ func (r retrying) revive(retried []JobID) {
 				r.warn(fmt.Sprintf(message.NotRevived, before.Id, err))
 				continue
 			}
-			if r.result.Revived++; after.batchID() != "" && retried[len(retried)-1].ID != after.batchID() {
-				retried = append(retried, JobID{after.Namespace, after.batchID()})
+			if r.result.Revived++; after.BatchID() != "" && retried[len(retried)-1].ID != after.BatchID() {
+				retried = append(retried, JobID{after.Namespace, after.BatchID()})
 			}
 			retried = append(retried, after.Key())
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/command/internal/console"
 	"github.com/usher/usher/command/internal/remote"
+	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/internal/lib/terminal"
 )
 
@@ -26,13 +27,18 @@ func listAllocations(ctx context.Context, client *api.Client, jobID string, opti
 	}, options)
 }
 
-func allocationTable(allocations []*nomad.AllocationListStub) *terminal.Table {
+func allocationTable(job *nomad.Job, allocations []*nomad.AllocationListStub) *terminal.Table {
 	slices.SortStableFunc(allocations, func(a, b *nomad.AllocationListStub) int {
 		return cmp.Or(cmp.Compare(a.CreateIndex, b.CreateIndex), cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
 	})
 	table := terminal.NewTable("ALLOCATION", "TASK", "NODE", "STATUS", "PLACED", ">RAN", ">PEAK MEMORY", ">CPU TIME", "NOTE")
+	indices := map[string]jobspec.Indices{}
+	for _, group := range job.TaskGroups {
+		indices[*group.Name] = jobspec.IndicesOf(job, group)
+	}
 	for _, a := range allocations {
-		index := a.Name[max(0, strings.LastIndex(a.Name, "[")):]
+		position, _ := strconv.Atoi(strings.TrimSuffix(a.Name[strings.LastIndex(a.Name, "[")+1:], "]"))
+		index := "[" + strconv.Itoa(indices[a.TaskGroup].At(position)) + "]"
 		memory, cpu := usageOf(a)
 		table.Row(shortID(a), a.TaskGroup+index, a.NodeName, console.StatusStyle(a.ClientStatus).Of(a.ClientStatus),
 			terminal.Time(time.Unix(0, a.CreateTime)), runTime(a), memory, cpu, cmp.Or(a.ClientDescription, a.DesiredDescription))

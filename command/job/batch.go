@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
@@ -65,10 +67,14 @@ func (f *batchFlags) dispatch(client *api.Client, id string, defaults api.Dispat
 	// Now, since a process that is killed has no last words.
 	console.Note(f.cmd, "Dispatching %s. If this is cut short, %s.", terminal.Count(file.Jobs, "job"), again)
 
+	name := batchName(f.cmd.Context(), client, id, token)
 	report := newBatchReport(f.cmd, fileio.Name(f.path), file.Jobs, f.json, wait)
 	sender := batch.Sender{
 		Patience: time.Duration(f.timeout), Report: report.add, Waiting: report.waiting,
 		Dispatch: func(ctx context.Context, jobs []api.Dispatch) ([]api.DispatchResult, error) {
+			for i := range jobs {
+				jobs[i].Batch = name
+			}
 			return client.DispatchBatch(ctx, id, jobs)
 		},
 	}
@@ -77,6 +83,9 @@ func (f *batchFlags) dispatch(client *api.Client, id string, defaults api.Dispat
 	stop()
 	err = cmp.Or(err, report.finish())
 	if err == nil && report.refused == 0 {
+		if whole, err := client.Result(f.cmd.Context(), id+"/batch-"+name, 0); err == nil {
+			console.Note(f.cmd, "The batch is %s, for -after and for `usher job status`, `wait` and `retry`.", whole.ID)
+		}
 		return waitForJobs(f.cmd, client, report.ids)
 	}
 	code := exit.Code(exit.Partly)
@@ -87,6 +96,17 @@ func (f *batchFlags) dispatch(client *api.Client, id string, defaults api.Dispat
 	}
 	console.Note(f.cmd, "To add the rest and double none, %s.", again)
 	return code
+}
+
+// batchName follows from the token, so that a batch that is resumed stays one, and from the user, since
+// two may choose the same token. It is empty for a server from before batches had names.
+func batchName(ctx context.Context, client *api.Client, parent, token string) string {
+	caller, err := client.Caller(ctx)
+	if _, older := client.Outcomes(ctx, parent, false); err != nil || api.IsNotFound(older) {
+		return ""
+	}
+	hash := sha256.Sum256([]byte(caller.User + "\x00" + token))
+	return hex.EncodeToString(hash[:6])
 }
 
 // read checks the file against what the job takes.

@@ -29,6 +29,12 @@ weight's arithmetic. For one that has started: how it came to be next, and its s
 		if err != nil {
 			return err
 		}
+		if job.Batch != nil && *asJSON {
+			return console.PrintJSON(cmd, job)
+		} else if job.Batch != nil {
+			console.Say(cmd, "%s is a batch: %s.", job.ID, describeBatch(job.Batch))
+			return nil
+		}
 		e, err := client.Explain(cmd.Context(), job.ID)
 		if err != nil {
 			return err

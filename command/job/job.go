@@ -17,10 +17,13 @@ func NewCommand() *cobra.Command {
 		newValidateCommand(),
 		newWaitCommand(),
 		newStopCommand(),
+		newRetryCommand(),
+		newUpdateCommand(),
 		newDispatchCommand(),
 		newHoldCommand(),
 		newReleaseCommand(),
 		newPriorityCommand(),
+		newCheckCommand(),
 		cmdline.Group("periodic", "Control periodic jobs", newPeriodicForceCommand()),
 	)
 

@@ -43,7 +43,7 @@ usher job logs -stderr -index 17 sweep`,
 		if err != nil {
 			return err
 		}
-		if found.Parent {
+		if found.Parent || found.Batch != nil {
 			return parentError(found)
 		}
 		job, _, err := client.Nomad().Jobs().Info(found.ID, remote.Reading(cmd.Context()))

@@ -15,7 +15,7 @@ func (f *runFlags) addSlurmVariables(job *nomad.Job, queue string) {
 	dir, _ := os.Getwd()
 	vars := map[string]any{
 		"JOB_NAME": *job.Name, "SUBMIT_DIR": dir, "JOB_PARTITION": queue, "NTASKS": 1, "JOB_NUM_NODES": 1,
-		"CPUS_PER_TASK": cores, "CPUS_ON_NODE": cores, "MEM_PER_NODE": int(f.size.memory),
+		"CPUS_PER_TASK": cores, "CPUS_ON_NODE": cores, "MEM_PER_NODE": "${NOMAD_MEMORY_LIMIT}",
 	}
 	if list := f.tasks.array.indices; f.tasks.isArray() {
 		step := 1

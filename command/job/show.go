@@ -24,6 +24,7 @@ type jobStatus struct {
 	Job         *nomad.Job
 	Explanation *api.Explanation
 	Summary     *nomad.JobSummary
+	Outcomes    *api.Outcomes `json:",omitempty"`
 	Allocations []*nomad.AllocationListStub
 	Children    []api.ListedJob `json:",omitempty"`
 }
@@ -33,6 +34,9 @@ func showJob(cmd *cobra.Command, client *api.Client, list *remote.ListFlags, pre
 	found, err := findJob(ctx, client, prefix)
 	if err != nil {
 		return err
+	}
+	if found.Batch != nil {
+		return showBatch(cmd, client, list, found)
 	}
 	var s jobStatus
 	if s.Explanation, err = client.Explain(ctx, found.ID); err != nil {
@@ -50,12 +54,16 @@ func showJob(cmd *cobra.Command, client *api.Client, list *remote.ListFlags, pre
 	if s.Summary, _, err = jobs.Summary(found.ID, remote.Reading(ctx)); err != nil {
 		return err
 	}
+	// An older server has no such route.
+	if s.Outcomes, err = client.Outcomes(ctx, found.ID, *list.JSON); err != nil && !api.IsNotFound(err) {
+		return err
+	}
 	limit, brief := list.Limit(), !*list.JSON && !cmd.Flags().Changed("limit")
 	if brief {
 		limit = briefRows
 	}
 	allocations, err := listAllocations(ctx, client, found.ID, api.ListOptions{PerPage: limit})
-	if err == nil && brief && allocations.NextToken != "" {
+	if err == nil && brief && allocations.NextToken != "" && tasksOf(s.Outcomes) <= maxSearched {
 		err = s.putFailuresFirst(ctx, client, allocations)
 	}
 	if err != nil {
@@ -80,6 +88,9 @@ func showJob(cmd *cobra.Command, client *api.Client, list *remote.ListFlags, pre
 // briefRows is how many allocations or children stand for the rest, which the counts cover.
 const briefRows = 20
 
+// maxSearched keeps the status of a large array quick. Its outcomes name the indices that failed.
+const maxSearched = 1000
+
 // putFailuresFirst makes room in a page that is cut for the allocations that failed.
 func (s jobStatus) putFailuresFirst(ctx context.Context, client *api.Client, page *api.Page[*nomad.AllocationListStub]) error {
 	if !slices.ContainsFunc(slices.Collect(maps.Values(s.Summary.Summary)), func(g nomad.TaskGroupSummary) bool { return g.Failed > 0 }) {
@@ -95,11 +106,17 @@ func (s jobStatus) putFailuresFirst(ctx context.Context, client *api.Client, pag
 
 func (s jobStatus) print(cmd *cobra.Command, result *api.JobResult) error {
 	tables := []*terminal.Table{s.facts(result)}
-	if !result.Parent {
+	if isPipeline(s.Outcomes) {
+		tables = append(tables, stageTable(s.Outcomes))
+	} else if !result.Parent {
 		tables = append(tables, s.groups())
 	}
+	if tasksOf(s.Outcomes) > 1 && failureTable(s.Outcomes) != nil {
+		tables = append(tables, failureTable(s.Outcomes))
+		defer noteRetry(cmd, result)
+	}
 	if len(s.Allocations) > 0 {
-		tables = append(tables, allocationTable(s.Allocations))
+		tables = append(tables, allocationTable(s.Job, s.Allocations))
 		if details := engineDetails(s.Allocations); details != nil {
 			tables = append(tables, details)
 		}
@@ -126,6 +143,12 @@ func (s jobStatus) facts(result *api.JobResult) *terminal.Table {
 		facts.Row("Result", console.StatusStyle(string(result.Outcome)).Of(describeResult(result)))
 	} else if s.Explanation.Waiting != nil {
 		facts.Row("Standing", s.Explanation.Summary)
+	}
+	if tasksOf(s.Outcomes) > 1 {
+		facts.Row("Tasks", describeCounts(s.Outcomes.Groups...))
+		if g := s.Outcomes.Groups[0]; len(s.Outcomes.Groups) == 1 && g.Array != "" {
+			facts.Row("Indices", briefIndices(api.IndexFailure{Indices: g.Array, Count: g.Count}))
+		}
 	}
 	addAmounts(facts, s.Explanation)
 	addExpectation(facts, s.Explanation.Expectation)

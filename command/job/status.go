@@ -23,11 +23,16 @@ func newStatusCommand() *cobra.Command {
 			"Of a job with many allocations it shows a few, failed ones first, unless -limit or -json is given.",
 		Example: `usher job status
 usher job status train
+usher job status -mine -state failed -since 1d
 usher job status -namespace '*' -filter 'Status == "running"'`,
 		Args: cmdline.Arguments("[JOB]"),
 	}
-	list := remote.AddListFlags(cmd, `Status == "failed"`).WithUser()
+	list := remote.AddListFlags(cmd, `Status == "failed"`).WithUser().WithSince("was submitted", "SubmitTime").
+		WithStates("Status", "waiting=pending", "running", "held", "succeeded", "failed", "timed-out", "stopped", "skipped")
 	cmd.RunE = remote.AddFlags(cmd).WithNamespace(cmd).RunE(func(client *api.Client, args []string) error {
+		if err := list.Resolve(client); err != nil {
+			return err
+		}
 		if len(args) == 1 {
 			return showJob(cmd, client, list, args[0])
 		}

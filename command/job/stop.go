@@ -18,6 +18,7 @@ func newStopCommand() *cobra.Command {
 		Long: `A stopped job leaves the queue and its tasks are ended. -tenant, -user and -parent stop only
 what has not started, unless -running is given, and leave alone the jobs that are not yours to stop.`,
 		Example: `usher job stop train
+usher job stop -index 7,100-200 sweep
 usher job stop -tenant research
 usher job stop -user ada -running
 usher job stop -parent render`,
@@ -30,6 +31,9 @@ usher job stop -parent render`,
 	cmd.Flags().StringVar(&waiting.Parent, "parent", "", "Stop the waiting children of a parameterized or periodic `JOB`")
 	cmd.Flags().StringVar(&waiting.User, "user", "", "Stop the waiting jobs of the user `NAME`")
 	cmd.Flags().BoolVar(&waiting.Running, "running", false, "With -tenant, -user or -parent: stop what runs as well")
+	var some api.StopIndicesRequest
+	cmd.Flags().StringVar(&some.Indices, "index", "", "Stop only these `INDICES` of an array, such as 7,100-200")
+	cmd.Flags().StringVar(&some.Group, "group", "", "With -index: the group's `NAME`, if the job has several")
 	purge := cmd.Flags().Bool("purge", false, "Also remove the job now, without waiting for it to be collected")
 	// Scripts written for Nomad pass these. This command never waits and never asks.
 	for _, name := range []string{"detach", "yes"} {
@@ -40,6 +44,15 @@ usher job stop -parent render`,
 		switch inBulk := waiting.Tenant+waiting.User+waiting.Parent != ""; {
 		case inBulk == (len(args) > 0):
 			return exit.Usagef("give either jobs' IDs, or -tenant, -user or -parent")
+		case cmd.Flags().Changed("index") || cmd.Flags().Changed("group"):
+			if len(args) != 1 || *purge || some.Indices == "" {
+				return exit.Usagef("give -index some indices and one job, and no -purge")
+			}
+			result, err := client.StopIndices(cmd.Context(), args[0], some)
+			if err == nil {
+				console.Say(cmd, "Stopped %s of %s.", terminal.Count(result.Stopped, "task"), args[0])
+			}
+			return err
 		case !inBulk:
 			return forEachJob(cmd, args, func(id string) error {
 				_, _, err := client.Nomad().Jobs().Deregister(id, *purge, remote.Writing(cmd.Context()))

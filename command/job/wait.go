@@ -64,6 +64,11 @@ func waitForJobs(cmd *cobra.Command, client *api.Client, ids []string) error {
 			return err
 		}
 		console.Note(cmd, "%s %s", result.ID, sentence(describeResult(result)))
+		if result.Batch != nil && result.Outcome != api.Succeeded {
+			noteRetry(cmd, result)
+		} else if len(jobs) <= briefRows {
+			noteOutcomes(cmd, client, result)
+		}
 		failure = cmp.Or(failure, exitFor(result))
 	}
 	return failure

@@ -32,7 +32,8 @@ usher queue history -csv > jobs.csv`,
 		Args: cmdline.Arguments("[QUEUE]"),
 	}
 	flags := remote.AddFlags(cmd)
-	list := remote.AddListFlags(cmd, `Outcome == "failed" and FinishTime >= "2030-01-15"`).WithUser()
+	list := remote.AddListFlags(cmd, `Outcome == "failed" and FinishTime >= "2030-01-15"`).WithUser().
+		WithSince("finished", "FinishTime").WithStates("Outcome", "succeeded", "failed", "timed-out", "stopped", "skipped")
 	options := api.ListOptions{Reverse: true}
 	cmd.Flags().StringVar(&options.Queue, "queue", "", "Show only the jobs of the queue `NAME`")
 	cmd.Flags().StringVar(&options.Tenant, "tenant", "", "Show only the jobs of the tenant `NAME`")
@@ -40,7 +41,7 @@ usher queue history -csv > jobs.csv`,
 	asCSV := cmd.Flags().Bool("csv", false, "Print CSV")
 
 	cmd.RunE = flags.RunE(func(client *api.Client, args []string) error {
-		if err := cmdline.Exclusive(cmd, "csv", "json"); err != nil {
+		if err := cmp.Or(cmdline.Exclusive(cmd, "csv", "json"), list.Resolve(client)); err != nil {
 			return err
 		}
 		if len(args) > 0 {

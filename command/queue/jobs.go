@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,13 +26,18 @@ usher queue jobs -tenant research -json`,
 		Args: cmdline.Arguments("[QUEUE]"),
 	}
 	flags := remote.AddFlags(cmd).WithQueue(cmd)
-	list := remote.AddListFlags(cmd, "BasePriority >= 90").WithUser()
+	list := remote.AddListFlags(cmd, "BasePriority >= 90").WithUser().
+		WithSinceAs("has waited only", func(since time.Time) string { return fmt.Sprint("Waited <= ", int64(time.Since(since))) }).
+		WithStates("Cause", "resources", "jobs-ahead", "held", "dependency", "begin", "throttle", "back-off", "set-aside")
 	var options api.ListOptions
 	cmd.Flags().StringVar(&options.Tenant, "tenant", "", "Show only the jobs of the tenant `NAME`")
 	cmd.Flags().StringVar(&options.Namespace, "namespace", "", "Show only the jobs of the namespace `NAME`")
 	watch := cmd.Flags().Bool("watch", false, "Show the top of the list again every second, until Ctrl-C")
 
 	cmd.RunE = flags.RunE(func(client *api.Client, args []string) error {
+		if err := list.Resolve(client); err != nil {
+			return err
+		}
 		options.Queue, options.User, options.Filter, options.PerPage = flags.QueueName(args), list.User, list.Filter, list.Limit()
 		if *watch {
 			return watchQueueJobs(cmd, client, list, options)

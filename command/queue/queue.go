@@ -15,6 +15,7 @@ import (
 func NewCommand() *cobra.Command {
 	return cmdline.Group("queue", "See the order, the tenants and the history, and configure queues",
 		newJobsCommand(),
+		newRunningCommand(),
 		newTenantsCommand(),
 		newShowCommand(),
 		newApplyCommand(),

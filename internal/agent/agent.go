@@ -144,6 +144,7 @@ func (a *Agent) start() error {
 		WorkDir:   cmp.Or(a.options.WorkDir, filepath.Join(dataDir, "tasks")),
 		Retention: leader.Retention{Jobs: settings.Server.JobGCThreshold, History: settings.Server.HistoryMaxAge, HistorySize: settings.Server.HistoryMaxJobs},
 	})
+	a.server.SetReceivers(receiversOf(settings))
 	shareLog := new(shares.Log)
 	a.background.Go(func() { shareLog.Follow(a.life, store, a.server.Now) })
 	handler := httpapi.New(httpapi.Options{

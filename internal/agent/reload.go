@@ -14,7 +14,7 @@ import (
 // reloadPatience bounds how long Reload waits for a leader.
 const reloadPatience = 10 * time.Second
 
-// Reload takes the certificates, the log level, the plugins and the queues from
+// Reload takes the certificates, the log level, the receivers, the plugins and the queues from
 // a new config, and warns of other changes, which need a restart. If a certificate
 // is bad, nothing changes; if a plugin refuses its block, no queue does.
 // It must not be called together with Shutdown.
@@ -27,6 +27,7 @@ func (a *Agent) Reload(settings *config.Config) error {
 		return err
 	}
 	a.logger.SetLevel(hclog.LevelFromString(settings.LogLevel))
+	a.server.SetReceivers(receiversOf(settings))
 	a.plugins.Reload(settings.PluginDir, PluginOptions(settings).Plugins)
 	if err := a.queues.accept(a.life, a.plugins, settings); err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/internal/leader/webhook"
 	"github.com/usher/usher/internal/lib/pki"
 	"github.com/usher/usher/internal/lib/version"
 )
@@ -54,4 +55,12 @@ func PluginOptions(settings *config.Config) pluginhost.Options {
 		options.Plugins[name] = pluginhost.Settings(plugin)
 	}
 	return options
+}
+
+func receiversOf(settings *config.Config) map[string]webhook.Receiver {
+	receivers := map[string]webhook.Receiver{}
+	for name, receiver := range settings.Receivers {
+		receivers[name] = webhook.Receiver(receiver)
+	}
+	return receivers
 }

@@ -30,6 +30,9 @@ var actions = map[string]string{
 	"PUT /v1/job/{id}/hold":           "job.hold",
 	"PUT /v1/job/{id}/release":        "job.release",
 	"PUT /v1/job/{id}/priority":       "job.priority",
+	"PUT /v1/job/{id}/retry":          "job.retry",
+	"PUT /v1/job/{id}/update":         "job.update",
+	"PUT /v1/job/{id}/stop-indices":   "job.stop-indices",
 
 	"PUT /v1/namespace":           "namespace.apply",
 	"PUT /v1/namespace/{name}":    "namespace.apply",

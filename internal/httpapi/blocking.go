@@ -84,6 +84,9 @@ var (
 // watchJob is woken by one job alone, however busy the others are.
 func watchJob(namespace, id string) watch {
 	return func(view *state.View) (uint64, <-chan struct{}) {
+		if view.ChildBatch(namespace, id) != nil {
+			return watchJobs(view)
+		}
 		return cmp.Or(view.Job(namespace, id).GetModifyIndex(), view.Header().JobsIndex), view.WatchJob(namespace, id)
 	}
 }

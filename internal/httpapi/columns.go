@@ -45,6 +45,7 @@ var jobColumns = map[string]filter.Column[*state.Job]{
 	"Owner":     jobText(func(job *state.Job) string { return job.Owner.GetName() }),
 	"ID":        jobText((*state.Job).GetId),
 	"ParentID":  jobText((*state.Job).GetParentId),
+	"Batch":     jobText((*state.Job).BatchID),
 	"Namespace": jobText((*state.Job).GetNamespace),
 	"NodePool":  jobText(func(job *state.Job) string { return job.Spec.Queue }),
 }

@@ -70,7 +70,9 @@ func jobResult(r *request) (any, error) {
 		return convert.ResultOfJob(job), nil
 	}
 	if view != nil {
-		if row := r.record(view); row != nil {
+		if batch := r.batch(view); batch != nil {
+			return convert.ResultOfBatch(batch, view.Header().JobsIndex), nil
+		} else if row := r.record(view); row != nil {
 			return convert.ResultOfRecord(row, view.Header().JobsIndex), nil
 		}
 	}

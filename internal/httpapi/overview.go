@@ -87,7 +87,10 @@ func queueAllocations(r *request) (any, error) {
 		token: func(row numbered) string { return strconv.FormatInt(row.number, 10) },
 		entry: func(row numbered) any {
 			live, job := liveAllocation(row.Allocation), view.JobOf(row.Allocation)
-			live.Private = job != nil && !r.caller().Controls(view, job)
+			live.Private, live.ArrayIndex = job != nil && !r.caller().Controls(view, job), convert.ArrayIndex(job, row.Allocation)
+			if live.TimeLimit > 0 {
+				live.EndsBy = convert.WallTime(row.CreateTime).Add(state.Duration(row.Since()-row.PlacedAt) + live.TimeLimit)
+			}
 			return live
 		},
 	}.page(r)

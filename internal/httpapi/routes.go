@@ -88,6 +88,10 @@ func routesOf(o Options, load *load, log *eventLog, visitors *sessions) []route 
 		{put, "/v1/job/{id}/hold", writeJobs, atLeader, control.holdJob},
 		{put, "/v1/job/{id}/release", writeJobs, atLeader, control.releaseJob},
 		{put, "/v1/job/{id}/priority", writeJobs, atLeader, control.setPriority},
+		{get, "/v1/job/{id}/outcomes", readJobs, atLeader, jobOutcomes},
+		{put, "/v1/job/{id}/retry", submitJobs, atLeader, control.retryJob},
+		{put, "/v1/job/{id}/update", writeJobs, atLeader, control.updateJob},
+		{put, "/v1/job/{id}/stop-indices", writeJobs, atLeader, control.stopIndices},
 		{get, "/v1/run/{id}", readJobs, atLeader, readRun},
 		{get, "/v1/followers/{id}", readJobs, atLeader, readFollowers},
 

@@ -9,6 +9,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/plugins/allocator/indices"
+	"github.com/usher/usher/state"
 )
 
 // MaxLineBytes bounds one line of MetaLines, which must fit in a variable and in an argument.
@@ -61,4 +62,38 @@ func (c *checker) array() {
 			}
 		}
 	}
+}
+
+// IndexWalk turns a group's positions into its indices, or the other way, in one pass. What it is asked must rise.
+type IndexWalk struct {
+	rest Indices
+	// passed counts the indices before rest.
+	passed int
+}
+
+// WalkIndices starts at the first of a stored group's.
+func WalkIndices(group *state.Group) *IndexWalk {
+	list, _ := indices.Parse(group.Array) // With none, it is empty.
+	return &IndexWalk{rest: list}
+}
+
+func (w *IndexWalk) skipWhile(behind func(first indices.Range) bool) {
+	for len(w.rest) > 1 && behind(w.rest[0]) {
+		w.rest, w.passed = w.rest[1:], w.passed+w.rest[0].Len()
+	}
+}
+
+// At returns the index at a position.
+func (w *IndexWalk) At(position int) int {
+	w.skipWhile(func(first indices.Range) bool { return position >= w.passed+first.Len() })
+	return w.rest.At(position - w.passed)
+}
+
+// Position returns -1 for an index that is not among those that the group names.
+func (w *IndexWalk) Position(index int) int {
+	w.skipWhile(func(first indices.Range) bool { return index > first.Last })
+	if position := w.rest[:min(1, len(w.rest))].Position(index); position >= 0 {
+		return w.passed + position
+	}
+	return -1
 }

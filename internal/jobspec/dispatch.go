@@ -3,6 +3,7 @@ package jobspec
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,8 @@ import (
 
 // maxDispatchFaults keeps the answer to a batch in proportion to its body.
 const maxDispatchFaults = 4
+
+var batchName = regexp.MustCompile(`^[\w.-]{1,64}$`)
 
 // CheckDispatch says what is wrong with a dispatch, whatever its parent.
 func CheckDispatch(asked api.Dispatch) error {
@@ -29,6 +32,9 @@ func CheckDispatch(asked api.Dispatch) error {
 		if err := CheckID(asked.IdPrefixTemplate); err != nil {
 			faults = append(faults, fmt.Errorf("the ID prefix: %w", err))
 		}
+	}
+	if asked.Batch != "" && !batchName.MatchString(asked.Batch) {
+		faults = append(faults, fmt.Errorf("the batch's name %.80q must be up to 64 letters, digits, dots, - and _", asked.Batch))
 	}
 	return errors.Join(append(faults, state.CheckIdempotencyToken(asked.IdempotencyToken))...)
 }

@@ -28,6 +28,9 @@ func Outline(groups []*nomad.TaskGroup) []*nomad.TaskGroup {
 			Name: g.Name, Count: g.Count, Constraints: g.Constraints, Affinities: g.Affinities, Spreads: g.Spreads, MaxRunDuration: g.MaxRunDuration,
 			RestartPolicy: g.RestartPolicy, ReschedulePolicy: g.ReschedulePolicy, EphemeralDisk: g.EphemeralDisk,
 		}
+		if array, set := g.Meta[MetaArray]; set {
+			outlines[i].SetMeta(MetaArray, array)
+		}
 		for _, t := range g.Tasks {
 			outlines[i].Tasks = append(outlines[i].Tasks, &nomad.Task{
 				Name: t.Name, Driver: t.Driver, Resources: t.Resources, Constraints: t.Constraints, Affinities: t.Affinities,

@@ -83,7 +83,7 @@ func (s *Server) newChild(parent state.JobID, asked api.Dispatch) (*state.Dispat
 	return &state.DispatchJob{
 		Id:       childID(parent.ID, asked.IdPrefixTemplate, s.clock.Wall().Unix(), s.dispatchSuffix.Add(1)),
 		Priority: int32(asked.Priority),
-		Dispatch: &state.Dispatch{Meta: state.Pairs(asked.Meta), Payload: asked.Payload, IdempotencyToken: asked.IdempotencyToken},
+		Dispatch: &state.Dispatch{Meta: state.Pairs(asked.Meta), Payload: asked.Payload, IdempotencyToken: asked.IdempotencyToken, Batch: asked.Batch},
 	}, nil
 }
 

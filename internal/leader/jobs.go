@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/internal/jobspec"
+	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/state"
 )
 
@@ -47,27 +49,16 @@ func (s *Server) Compile(ctx context.Context, registration Registration) (comman
 	if err != nil {
 		return nil, nil, invalid(err)
 	}
-	q, err := s.queue(ctx, compiled.Spec.Queue)
-	if errors.Is(err, state.ErrNotFound) {
-		return nil, nil, refuse(state.ErrInvalid, "job %q picks its queue with node_pool: %v", compiled.ID, err)
-	} else if err != nil {
+	_, capabilities, err := s.checkAllocator(ctx, compiled)
+	if err := cmp.Or(err, s.checkReceiver(compiled.Spec.Notify.GetReceiver())); err != nil {
 		return nil, nil, err
-	}
-	name, capabilities, err := q.runner.capabilities(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := errors.Join(compiled.Check(name, capabilities), compiled.CheckStreams(name, capabilities)); err != nil {
-		return nil, nil, invalid(err)
-	}
-	if !capabilities.GetReportsDevices() {
-		compiled.LeaveDevicesUncounted()
 	}
 	view, caller := s.store.View(), Caller(ctx)
-	format, err := checkAccount(caller.OwnerOfUpdate(view.Job(compiled.Namespace, compiled.ID)), q.name, capabilities)
+	format, err := checkAccount(caller.OwnerOfUpdate(view.Job(compiled.Namespace, compiled.ID)), compiled.Spec.Queue, capabilities)
 	if err != nil {
 		return nil, nil, err
 	}
+	followBatches(view, caller, compiled.Namespace, compiled.Spec.Dependencies)
 	register := &state.RegisterJob{
 		Namespace: compiled.Namespace, Id: compiled.ID, Spec: compiled.Spec, Held: registration.Held, CheckIndex: registration.CheckIndex,
 		Private: compiled.Private, Work: compiled.Work, Endings: view.Endings(compiled.Namespace, compiled.ID, compiled.Spec, caller.Reaches),
@@ -76,6 +67,27 @@ func (s *Server) Compile(ctx context.Context, registration Registration) (comman
 		format = state.FormatOfOwners
 	}
 	return &state.Command{Format: format, RequestId: registration.RequestID, Action: &state.Command_RegisterJob{RegisterJob: register}}, compiled.Warnings, nil
+}
+
+// checkAllocator refuses what the queue's allocator cannot run, and returns its name and what it can.
+func (s *Server) checkAllocator(ctx context.Context, compiled *jobspec.Compiled) (string, *allocator.Capabilities, error) {
+	q, err := s.queue(ctx, compiled.Spec.Queue)
+	if errors.Is(err, state.ErrNotFound) {
+		return "", nil, refuse(state.ErrInvalid, "job %q picks its queue with node_pool: %v", compiled.ID, err)
+	} else if err != nil {
+		return "", nil, err
+	}
+	name, capabilities, err := q.runner.capabilities(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	if err := errors.Join(compiled.Check(name, capabilities), compiled.CheckStreams(name, capabilities)); err != nil {
+		return "", nil, invalid(err)
+	}
+	if !capabilities.GetReportsDevices() {
+		compiled.LeaveDevicesUncounted()
+	}
+	return name, capabilities, nil
 }
 
 // DryRun applies a command to a copy of the state, as Commit would to the state itself.

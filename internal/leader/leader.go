@@ -67,6 +67,7 @@ func (s *Server) lead(ctx context.Context, term uint64, reached int64) int64 {
 	loops.Go(func() { l.followQueues(ctx, queuesChanged) })
 	loops.Go(func() { l.launchPeriodically(ctx) })
 	loops.Go(func() { l.collectPeriodically(ctx) })
+	loops.Go(func() { l.deliverNotifications(ctx) })
 	loops.Go(func() { l.publishGauges(ctx) })
 	s.leading.set(l)
 	s.logger.Info("leading", "term", term, "epoch", view.Header().Epoch)

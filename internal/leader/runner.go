@@ -132,7 +132,7 @@ func (r *runner) serve(ctx context.Context, slot *pluginhost.AllocatorSlot, queu
 		if r.reconfiguredBy(changes) {
 			end()
 		} else if len(changes.Allocations)+len(changes.Queues) > 0 && ctx.Err() == nil {
-			commits.put(changes)
+			commits.put(restartingMoved(changes))
 		}
 	})
 	defer unsubscribe()

@@ -22,6 +22,7 @@ import (
 
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/internal/leader/webhook"
 	"github.com/usher/usher/state"
 )
 
@@ -63,11 +64,12 @@ type Options struct {
 
 // Server is one server's part in running the queues. It is safe for concurrent use.
 type Server struct {
-	options Options
-	store   *state.Store
-	clock   Clock
-	logger  hclog.Logger
-	leading watched[*leadership]
+	options   Options
+	store     *state.Store
+	clock     Clock
+	logger    hclog.Logger
+	leading   watched[*leadership]
+	receivers watched[map[string]webhook.Receiver]
 	// previewing has room for one, since each dry run holds a second broker.
 	previewing chan struct{}
 	// applying is held from counting the queues until a change to them is committed.

@@ -439,6 +439,77 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/JobChange"}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/job/{id}/outcomes:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    get:
+      operationId: readJobOutcomes
+      tags: [Jobs]
+      summary: Say what has become of each index and stage
+      x-role: read
+      parameters:
+        - {name: all, in: query, description: "List every index that did not succeed, not only 1,000 for each reason.", schema: {type: boolean}}
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: An entry for each group, or none for a parent.
+          headers:
+            X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Outcomes"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/retry:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    put:
+      operationId: retryJob
+      tags: [Jobs]
+      summary: Run again what of a job or a batch did not succeed
+      x-role: submit
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200":
+          description: What was queued, and how many skipped jobs wait again.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RetryResult"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/update:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    put:
+      operationId: amendJob
+      tags: [Jobs]
+      summary: Change a job's time limit, priority, throttle or size
+      x-role: submit
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/JobUpdate"}}}
+      responses:
+        "200":
+          description: Nothing of the job runs again.
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobChange"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/job/{id}/stop-indices:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    put:
+      operationId: stopIndices
+      tags: [Jobs]
+      summary: Stop some of an array's indices
+      x-role: submit
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/StopIndicesRequest"}}}
+      responses:
+        "200":
+          description: The other indices go on.
+          content: {application/json: {schema: {$ref: "#/components/schemas/StopIndicesResult"}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/job/{id}/priority:
     parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
     put:

@@ -20,6 +20,7 @@ type ListFlags struct {
 	rows   uint
 	Filter string
 	User   string
+	selection
 }
 
 func AddListFlags(cmd *cobra.Command, exampleFilter string) *ListFlags {
@@ -29,8 +30,10 @@ func AddListFlags(cmd *cobra.Command, exampleFilter string) *ListFlags {
 	return f
 }
 
+// WithUser adds -user and -mine. The command must call Resolve.
 func (f *ListFlags) WithUser() *ListFlags {
 	f.cmd.Flags().StringVar(&f.User, "user", "", "Show only the jobs that belong to the user `NAME`")
+	f.cmd.Flags().BoolVar(&f.mine, "mine", false, "Show only your own jobs")
 	return f
 }
 

@@ -27,6 +27,7 @@ type Config struct {
 	Server    Server
 	TLS       TLS
 	Plugins   map[string]Plugin
+	Receivers map[string]Receiver
 	Telemetry Telemetry
 	ACL       ACL
 	Audit     Audit

@@ -55,6 +55,7 @@ func (c *Config) readSettings(s *section) {
 	s.block("acl", c.ACL.read)
 	s.block("audit", c.Audit.read)
 	s.block("limits", c.Limits.read)
+	s.named("notify", c.readReceiver)
 	s.named("plugin", c.readPlugin)
 }
 

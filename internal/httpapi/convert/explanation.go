@@ -36,6 +36,7 @@ func Explanation(view *state.View, job *state.Job, waiting *api.Waiting, now int
 	default:
 		e.Summary = "it waits, and has only just been queued or changed: ask again"
 	}
+	e.Summary += describeStages(job)
 	return e
 }
 

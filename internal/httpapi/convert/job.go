@@ -128,7 +128,16 @@ func JobSummary(view *state.View, row *state.Job) *nomad.JobSummary {
 	}
 	// Nomad counts an allocation that was stopped as complete.
 	stopped := map[string]int{}
-	if row.Stopped {
+	if count, _ := row.Spec.Totals(); row.Stopped && count > maxCells && !row.IsParent() {
+		// Counting them one by one would take ever longer.
+		for i, progress := range row.Progress {
+			for _, reason := range progress.Marks.GetReasons() {
+				if reason.Failure.Outcome == state.Job_STOPPED {
+					stopped[row.Spec.Groups[i].Name] += int(reason.Count)
+				}
+			}
+		}
+	} else if row.Stopped {
 		for allocation := range view.JobAllocations(row) {
 			if allocation.State() == state.Allocation_STOPPED {
 				stopped[allocation.Group]++

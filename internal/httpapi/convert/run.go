@@ -28,10 +28,13 @@ type slot struct {
 
 // TriesOfJob orders all of a job's allocations, given by placement, for its latest run, and counts that run's indexes by state.
 func TriesOfJob(job *state.Job, rows []*state.Allocation) ([]Try, map[string]int) {
-	next, retried, waiting := map[string]int32{}, map[slot]bool{}, 0
+	progressOf, retried, waiting := map[string]*state.Progress{}, map[slot]bool{}, 0
 	for i, progress := range job.Progress {
 		group := job.Spec.Groups[i].Name
-		next[group] = progress.Next
+		progressOf[group] = progress
+		if progress.Gate == state.Progress_WAITING && job.HasMore() {
+			waiting += int(job.Left(i))
+		}
 		if job.Unplaced(i) == 0 {
 			continue
 		}
@@ -40,7 +43,10 @@ func TriesOfJob(job *state.Job, rows []*state.Allocation) ([]Try, map[string]int
 			retried[slot{group, retry.Index}] = true
 		}
 	}
-	tries, counts := rank(rows, job.StartTime, func(s slot) bool { return s.index < next[s.group] && !retried[s] })
+	tries, counts := rank(rows, job.StartTime, func(s slot) bool {
+		progress := progressOf[s.group]
+		return s.index < progress.GetNext() && !retried[s] && !progress.GetMarks().IsRetried(s.index)
+	})
 	counts["waiting"] = waiting
 	if job.IsParent() {
 		return tries, complete(counts, 0)
@@ -129,7 +135,7 @@ func AllocationState(row *state.Allocation) string {
 // RunAllocation leaves out the tasks' messages if the allocation is another's.
 func (c *Specs) RunAllocation(t Try) *api.RunAllocation {
 	a := &api.RunAllocation{
-		ID: t.Id, Group: t.Group, Index: int(t.Index), Try: int(t.Attempts.GetPlacements()) + 1, Earlier: t.earlier,
+		ID: t.Id, Group: t.Group, Index: int(t.Index), ArrayIndex: ArrayIndex(c.View.JobOf(t.Allocation), t.Allocation), Try: int(t.Attempts.GetPlacements()) + 1, Earlier: t.earlier,
 		State: AllocationState(t.Allocation), Message: cmp.Or(t.StopReason, t.Status.GetMessage()), NodeName: t.NodeName,
 		Resources: Resources(t.Size(), t.CoreMhz), Devices: Grants(t.Allocation), Pooled: Pooled(t.Pooled), PlaceTime: WallTime(t.CreateTime),
 		Private: !c.Caller.OpensAllocation(c.View, t.Allocation), Tasks: []api.RunTask{},
