@@ -36,6 +36,8 @@ type cluster struct {
 	// Servers on other machines take no request without a token, which is then an admin's.
 	remote bool
 	token  string
+	// blocks is added to each server's config.
+	blocks string
 }
 
 var names = []string{"one", "two", "three"}
@@ -107,7 +109,7 @@ func (c *cluster) launch(settings string, slots int) *cluster {
 	for _, s := range c.servers {
 		config := fmt.Sprintf(configTemplate, s.name, s.dataDir, s.host, port(s.url), port(s.raft), c.remote,
 			strings.Join(join, ", "), settings, 100*slots, filepath.Join(c.dir, "tasks"))
-		require.NoError(c.t, os.WriteFile(s.config, []byte(config), 0o600))
+		require.NoError(c.t, os.WriteFile(s.config, []byte(config+c.blocks), 0o600))
 	}
 	c.start(c.servers...)
 	if c.remote {

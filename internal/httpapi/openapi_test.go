@@ -133,6 +133,9 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 	// The rules call every route. These add the answers that they do not get.
 	calls := append([]rule{
 		{route: "GET /v1/job/{id}/explain", path: "/v1/job/ended/explain"},
+		{route: "PUT /v1/job/{id}/stop-indices", path: "/v1/job/private-waiting/stop-indices", body: `{"Indices": "0"}`},
+		{route: "GET /v1/job/{id}/outcomes", path: "/v1/job/private-waiting/outcomes?all=true"},
+		{route: "PUT /v1/job/{id}/retry", path: "/v1/job/private-waiting/retry"},
 		{route: "GET /v1/allocation/{id}", path: "/v1/allocation/" + ended},
 		{route: "GET /v1/allocations", path: "/v1/allocations?resources=true&per_page=1"},
 		{route: "GET /v1/nodes", path: "/v1/nodes?resources=true"},

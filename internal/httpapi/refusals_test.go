@@ -19,7 +19,7 @@ import (
 
 // nextStep finds a rule to meet, a command to run, or a clause that starts with an order.
 var nextStep = regexp.MustCompile(`must be|"usher |(^|[:;,.] )(add|ask|change|choose|delete|finish|give|have|leave|name|pass|pause|pick|purge|put|` +
-	`release|remove|revoke|run|say|scale|send|set|shorten|slow|start|stop|submit|take|try|update|upgrade|use|wait|write) `)
+	`release|remove|retry|revoke|run|say|scale|send|set|shorten|slow|start|stop|submit|take|try|update|upgrade|use|wait|write) `)
 
 // withoutNextStep holds the starts of the refusals that need none.
 var withoutNextStep = []string{

@@ -86,7 +86,7 @@ func (c *controls) stopIndices(r *request) (any, error) {
 func pickIndices(stop *state.StopIndexes, job *state.Job, asked api.StopIndicesRequest) error {
 	list, err := jobspec.ParseIndices(asked.Indices)
 	if err != nil {
-		return invalid("cannot read the indices: %v", err)
+		return invalid("give indices such as 7,100-200: %v", err)
 	}
 	place := job.Spec.GroupIndex(asked.Group)
 	if asked.Group == "" && len(job.Spec.Groups) == 1 {

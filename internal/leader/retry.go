@@ -65,7 +65,7 @@ func retryTargets(view *state.View, caller access.Caller, named *state.JobKey) (
 		}
 	}
 	if keys == nil {
-		err = refuse(state.ErrConflict, "no job of %q has failed, timed out or been stopped, so there is nothing to retry", id)
+		err = refuse(state.ErrConflict, "no job of %q has failed, timed out or been stopped, so there is nothing to retry: \"usher job status\" shows where they stand", id)
 	}
 	return id, keys, err
 }

@@ -56,7 +56,7 @@ const (
 
 // Retries, amendments and single indexes.
 const (
-	NothingToRetry   = "nothing of job %q has failed, timed out or been stopped, so there is nothing to retry"
+	NothingToRetry   = "nothing of job %q has failed, timed out or been stopped, so there is nothing to retry: \"usher job status\" shows where it stands"
 	StillStopping    = "job %q has tasks that are still stopping: retry it once they have ended"
 	StillSkipped     = "job %q cannot start, since %s: retry that one, which revives this one too"
 	RetryOfParent    = "job %q only launches others: name one of its children, or a batch of them"

@@ -1587,6 +1587,14 @@ components:
       properties:
         Queues: {type: array, nullable: true, items: {$ref: "#/components/schemas/AppliedQueue"}}
         Warnings: {type: array, nullable: true, items: {type: string}}
+    BatchCounts:
+      type: object
+      description: "BatchCounts counts the jobs of a batch."
+      properties:
+        ParentID: {type: string}
+        Jobs: {type: integer, format: int64}
+        Unfinished: {type: integer, format: int64}
+        Unsuccessful: {type: integer, format: int64}
     BootstrapRequest:
       type: object
       description: "BootstrapRequest is the body of a request for the first token."
@@ -1643,6 +1651,7 @@ components:
         Priority: {type: integer, format: int64, description: "Priority 0 takes the parent's."}
         IdempotencyToken: {type: string, description: "IdempotencyToken makes a repeat return the first child, for as long as that has not been collected."}
         IdPrefixTemplate: {type: string, description: "IdPrefixTemplate goes into the child's ID, after \"dispatch-\"."}
+        Batch: {type: string, description: "Batch puts the child in the batch PARENT/batch-NAME, which can be waited for, followed and retried like a job."}
     DispatchAnswer:
       type: object
       properties:
@@ -1715,6 +1724,25 @@ components:
       properties:
         Count: {type: integer, format: int64}
         IDs: {type: array, nullable: true, items: {type: string}, description: "IDs are the first 10 of those that the token may know of."}
+    GroupOutcomes:
+      type: object
+      description: "GroupOutcomes counts one group's indices, each by its latest try."
+      properties:
+        Name: {type: string}
+        State: {type: string, description: "State is \"blocked\" while it waits for other stages, \"waiting\", \"running\", \"not-needed\", or an Outcome."}
+        After: {type: array, nullable: true, items: {type: string}, description: "These name the stages that it follows, by the meta key that does so."}
+        AfterAny: {type: array, nullable: true, items: {type: string}, description: "These name the stages that it follows, by the meta key that does so."}
+        AfterFailure: {type: array, nullable: true, items: {type: string}, description: "These name the stages that it follows, by the meta key that does so."}
+        Array: {type: string, description: "Array has its indices, unless they are just those of its Count, from 0."}
+        Count: {type: integer, format: int64}
+        Throttle: {type: integer, format: int64, description: "Throttle is the most that may run at once, or 0."}
+        Waiting: {type: integer, format: int64, description: "NotRun counts those that will not start, since the job was stopped or the stage skipped."}
+        Running: {type: integer, format: int64, description: "NotRun counts those that will not start, since the job was stopped or the stage skipped."}
+        Succeeded: {type: integer, format: int64, description: "NotRun counts those that will not start, since the job was stopped or the stage skipped."}
+        NotRun: {type: integer, format: int64, description: "NotRun counts those that will not start, since the job was stopped or the stage skipped."}
+        Failures: {type: array, nullable: true, items: {$ref: "#/components/schemas/IndexFailure"}}
+        Grid: {type: string, description: "Grid has a letter for every PerCell indices, that of the worst among them: f failed, t timed out, x stopped, r running, w waiting, n not run or s succeeded. It has 1,000 at most."}
+        PerCell: {type: integer, format: int64}
     Holding:
       type: object
       description: "Holding is the sum of a job's live allocations."
@@ -1726,6 +1754,16 @@ components:
         GPUs: {type: integer, format: int64}
         Devices: {type: array, nullable: true, items: {$ref: "#/components/schemas/DeviceGrant"}, description: "Devices has an entry for each model, with its first 16 IDs."}
         Pooled: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}, description: "Pooled is what they hold of the queue's own resources, by name."}
+    IndexFailure:
+      type: object
+      description: "IndexFailure is the indices that ended without success for one reason."
+      properties:
+        Outcome: {type: string}
+        ExitCode: {type: integer, format: int64}
+        Message: {type: string}
+        Count: {type: integer, format: int64}
+        Indices: {type: string, description: "Indices has the first Listed of them, as in \"3,17-19\"."}
+        Listed: {type: integer, format: int64}
     InstalledPlugin:
       type: object
       description: "InstalledPlugin is a built-in plugin, or an executable in plugin_dir."
@@ -1754,7 +1792,20 @@ components:
         PeakMemoryBytes: {type: integer, format: int64, description: "PeakMemoryBytes is that of the allocation that took most, and CPUTime the sum over all that have ended. Both are 0 where the engine does not tell."}
         CPUTime: {type: integer, format: int64, x-unit: nanoseconds}
         Parent: {type: boolean, description: "Parent says that the job is parameterized or periodic, and so ends only when it is stopped."}
+        Batch: {allOf: [{$ref: "#/components/schemas/BatchCounts"}], nullable: true, description: "Batch is set if the ID is that of a batch of dispatches."}
         Index: {type: integer, format: int64, minimum: 0, description: "Index is the index of the job's last change."}
+    JobUpdate:
+      type: object
+      description: "JobUpdate changes a job without rerunning any of it. What is 0 or nil stays as it is."
+      properties:
+        Group: {type: string, description: "Group is the one to change. Empty means all."}
+        TimeLimit: {type: integer, format: int64, x-unit: nanoseconds}
+        Priority: {type: integer, format: int64}
+        Throttle: {type: integer, format: int64, nullable: true, description: "Throttle is the most tasks, or children of a parent, to run at once. 0 lifts it."}
+        CPU: {type: integer, format: int64, description: "CPU is in MHz, and takes the place of Cores, as they do of it."}
+        Cores: {type: integer, format: int64}
+        MemoryMB: {type: integer, format: int64}
+        GPUs: {type: integer, format: int64, nullable: true}
     ListedJob:
       type: object
       description: "ListedJob is a job as lists show it: Nomad's entry, and what its client has no field for."
@@ -1799,6 +1850,8 @@ components:
         Pooled: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}, description: "Pooled is its part of the queue's own resources, by name."}
         State: {type: string, description: "State is \"starting\", \"running\" or \"stopping\"."}
         TimeLimit: {type: integer, format: int64, x-unit: nanoseconds, description: "TimeLimit is 0 for none."}
+        EndsBy: {type: string, format: date-time, description: "EndsBy is when that limit runs out, if it has one."}
+        ArrayIndex: {type: integer, format: int64, description: "ArrayIndex is Index as its task knows it, from USHER_INDEX."}
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is how its job stood when this allocation was placed."}
         Private: {type: boolean, description: "Private says that the job is another's, so the caller cannot change it."}
     LogFrame:
@@ -1828,6 +1881,12 @@ components:
         ID: {type: string}
         Namespace: {type: string}
         Allocations: {type: integer, format: int64}
+    Outcomes:
+      type: object
+      description: "Outcomes is what has become of each index of a job's arrays, and of each stage of its pipeline. It costs the server the same however many indices have succeeded."
+      properties:
+        Retryable: {type: boolean, description: "Retryable says that something has failed, timed out or been stopped."}
+        Groups: {type: array, nullable: true, items: {$ref: "#/components/schemas/GroupOutcomes"}}
     Overview:
       type: object
       description: "Overview is a queue at one instant. It costs the server the same however many jobs wait, so it is the thing to poll."
@@ -1883,7 +1942,7 @@ components:
         BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
         AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
         Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}, description: "Factors has an entry for each of the queue's weights, by name."}
-        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"back-off\", \"tenant-limit\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
+        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
@@ -1922,7 +1981,7 @@ components:
         BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
         AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
         Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}, description: "Factors has an entry for each of the queue's weights, by name."}
-        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"back-off\", \"tenant-limit\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
+        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
@@ -2008,6 +2067,15 @@ components:
         MemoryMB: {type: integer, format: int64}
         Cores: {type: number, description: "Cores is CPU over the speed of a core on its node, which is 1,000 MHz if the allocator does not tell."}
         GPUs: {type: integer, format: int64}
+    RetryResult:
+      type: object
+      description: "RetryResult counts what a retry has queued."
+      properties:
+        ID: {type: string, description: "ID is the job or batch that was retried, which for a parent is its latest."}
+        Jobs: {type: integer, format: int64}
+        Indices: {type: integer, format: int64}
+        Revived: {type: integer, format: int64, description: "Revived counts the jobs that had been skipped, and wait again."}
+        Warnings: {type: array, nullable: true, items: {type: string}}
     Run:
       type: object
       description: "Run is one run of a job. A job that is submitted again under its name has another."
@@ -2027,6 +2095,7 @@ components:
         ID: {type: string}
         Group: {type: string}
         Index: {type: integer, format: int64}
+        ArrayIndex: {type: integer, format: int64, description: "ArrayIndex is Index as its task knows it, from USHER_INDEX."}
         Try: {type: integer, format: int64, description: "Try counts from 1."}
         Earlier: {type: string, description: "Earlier is \"try\" if the index has been or will be tried again, \"run\" if this is not of the run at all, and else empty."}
         State: {type: string, description: "State is \"starting\", \"running\", \"stopping\", \"succeeded\", \"failed\", \"timed-out\", \"stopped\", \"lost\" or \"withdrawn\"."}
@@ -2105,6 +2174,17 @@ components:
         Name: {type: string}
         Share: {type: array, nullable: true, items: {type: number, nullable: true}}
         Due: {type: array, nullable: true, items: {type: number, nullable: true}}
+    StopIndicesRequest:
+      type: object
+      description: "StopIndicesRequest picks some of an array's indices."
+      properties:
+        Group: {type: string, description: "Group may be empty if the job has only one."}
+        Indices: {type: string, description: "Indices is as in \"3,10-20\"."}
+    StopIndicesResult:
+      type: object
+      description: "StopIndicesResult counts those of the indices that had not ended."
+      properties:
+        Stopped: {type: integer, format: int64}
     StopRequest:
       type: object
       description: "StopRequest picks jobs by any of Tenant, User and Parent."
@@ -2179,7 +2259,7 @@ components:
         BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
         AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
         Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}, description: "Factors has an entry for each of the queue's weights, by name."}
-        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"back-off\", \"tenant-limit\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
+        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}

@@ -153,6 +153,7 @@ interface LiveAllocation extends Held {
   Tenant: string;
   Group: string;
   Index: number;
+  ArrayIndex: number;
   NodeName: string;
   State: string;
   TimeLimit: number;
@@ -272,6 +273,7 @@ interface RunAllocation extends Held {
   ID: string;
   Group: string;
   Index: number;
+  ArrayIndex: number;
   Try: number;
   Earlier: "" | "try" | "run";
   State: string;
@@ -281,6 +283,25 @@ interface RunAllocation extends Held {
   EndTime?: string;
   Private: boolean;
   Tasks: { Name: string; Started: boolean; ExitCode: number; Signal: number; Message: string }[];
+}
+
+interface Outcomes {
+  Retryable: boolean;
+  Groups: GroupOutcomes[];
+}
+
+interface GroupOutcomes {
+  Name: string;
+  State: string;
+  After?: string[];
+  AfterAny?: string[];
+  AfterFailure?: string[];
+  Array?: string;
+  Count: number;
+  Succeeded: number;
+  Failures: { Outcome: string; Message: string; Count: number; Indices: string; Listed: number }[];
+  Grid: string;
+  PerCell: number;
 }
 
 interface Followers {

@@ -7,10 +7,12 @@ import { clock, sentence } from "../lib/format.js";
 import { here } from "../lib/links.js";
 import { paced } from "../lib/paced.js";
 import { allocationsCard, failureCard } from "../parts/allocations.js";
+import { arrayCard } from "../parts/array.js";
 import { jobControls } from "../parts/controls.js";
 import { detailsCard, isParent } from "../parts/details.js";
 import { asOf, badge, heading, jobState, notice } from "../parts/layout.js";
 import { logViewer } from "../parts/log.js";
+import { pipelineCard } from "../parts/pipeline.js";
 import { loadOverview } from "../parts/queue.js";
 import { scoreCard, standingStats } from "../parts/standing.js";
 
@@ -32,7 +34,7 @@ export function jobPage(visit) {
   const work = paced(loadWork);
   /** @type {Explanation | undefined} */
   let explanation;
-  /** @type {{index: number, job: Job | undefined} | undefined} */
+  /** @type {{index: number, job: Job | undefined, outcomes: Outcomes | undefined} | undefined} */
   let spec;
   /** @type {Awaited<ReturnType<typeof loadWork>> | undefined} */
   let loaded;
@@ -67,7 +69,9 @@ export function jobPage(visit) {
     const before = spec?.job;
     /** @type {Job | undefined} */
     const job = explanation.FromHistory ? undefined : await get(jobPath(name), query, signal);
-    spec = { index, job };
+    /** @type {Outcomes | undefined} */
+    const outcomes = job && (await get(jobPath(name, "outcomes"), query, signal));
+    spec = { index, job, outcomes };
     return Boolean(before) && (job?.Status !== before?.Status || job?.StatusDescription !== before?.StatusDescription);
   }
 
@@ -88,6 +92,7 @@ export function jobPage(visit) {
 
     const e = run.Latest || !run.Record ? explanation : explanationOf(run.Record, explanation.Private);
     const job = run.Latest ? spec?.job : undefined;
+    const outcomes = job && spec?.outcomes;
     // The picker and the tabs go by the address.
     if (e.Queue !== (new URLSearchParams(location.search).get("queue") ?? "default") && queues.some((q) => q.Name === e.Queue)) {
       signal.throwIfAborted();
@@ -100,9 +105,10 @@ export function jobPage(visit) {
       const allocations = runs && allocationsCard(visit, page, log.chosen());
       const output = log.view(e, run.Latest);
       return [
-        jobHeading(visit, e, job),
+        jobHeading(visit, e, job, Boolean(outcomes?.Retryable)),
         remark(visit, e, run),
         e.Waiting && asOf(e.Waiting.RankedAt, standing.rest, visit),
+        outcomes && [pipelineCard(outcomes), arrayCard(outcomes)],
         failure ? [failure, output, allocations, standingStats(e)] : [standingStats(e), e.Placement && [allocations, output]],
         background,
         !failure && !e.Placement && [allocations, output],
@@ -150,13 +156,15 @@ function remark(visit, e, run) {
  * @param {Visit} visit
  * @param {Explanation} e
  * @param {Job | undefined} job
+ * @param {boolean} retryable
  */
-function jobHeading(visit, e, job) {
+function jobHeading(visit, e, job, retryable) {
   const [held, parent] = [job?.StatusDescription === "held", Boolean(job && isParent(job))];
   const active = job && !e.Result && !job.Stop;
   return heading(
     [h("span.whole", {}, e.ID), " ", badge(e.Result?.Outcome || (job ? jobState(job) : e.Status))],
     sentence(e.Waiting ? withAddress(e.Summary) : e.Summary),
+    retryable && jobControls(visit, e, ["retry"]),
     active && jobControls(visit, e, [held ? "release" : (e.Waiting !== null || parent) && "hold", "stop"]),
   );
 }

@@ -51,7 +51,7 @@ function allocationTable(visit, allocations, now) {
     {
       name: "Job",
       kind: "main",
-      cell: (a) => jobCell({ ...a, ID: a.JobID }, a.Index > 0 && `${a.Group}[${a.Index}]`, { allocation: a.Index > 0 ? a.ID : "" }),
+      cell: (a) => jobCell({ ...a, ID: a.JobID }, a.Index > 0 && `${a.Group}[${a.ArrayIndex}]`, { allocation: a.Index > 0 ? a.ID : "" }),
     },
     { name: "State", kind: "bare", cell: (a) => [badge(a.State), a.Placement.Route !== "head" && [" ", badge(a.Placement.Route)]] },
     ownerColumn,

@@ -17,8 +17,8 @@ export function hasFailed(allocation) {
 }
 
 /** @param {RunAllocation} allocation */
-export function allocationName({ Group, Index, Try }) {
-  return `${Group}[${Index}]${Try > 1 ? `, try ${Try}` : ""}`;
+export function allocationName({ Group, ArrayIndex, Try }) {
+  return `${Group}[${ArrayIndex}]${Try > 1 ? `, try ${Try}` : ""}`;
 }
 
 /**

@@ -1,4 +1,4 @@
-// The buttons that hold, release and stop a job.
+// The buttons that hold, release, retry and stop a job.
 
 import { isOutage, jobPath, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -8,6 +8,7 @@ import { confirmStop } from "./stop.js";
 const actions = {
   hold: { name: "Hold", done: "Held", key: "h" },
   release: { name: "Release", done: "Released", key: "r" },
+  retry: { name: "Retry", done: "Retried", key: undefined },
   stop: { name: "Stop", done: "Stopped", key: "x" },
 };
 
