@@ -28,6 +28,9 @@ var typed = map[string][]string{
 	manual.Content + "guides/share-gpus.md":        nil,
 	manual.Content + "guides/run-a-cluster.md":     nil,
 	manual.Content + "guides/submit-many-jobs.md":  {"usher agent -dev"},
+	manual.Content + "guides/run-scripts.md":       {"usher agent -dev"},
+	manual.Content + "guides/run-a-pipeline.md":    {"usher agent -dev"},
+	manual.Content + "guides/move-from-slurm.md":   {"usher agent -dev"},
 	manual.Content + "guides/back-up.md":           {"usher agent -dev"},
 	manual.Content + "allocators/yarnsim.md":       nil,
 	manual.Content + "guides/recover-from-an-outage.md": {

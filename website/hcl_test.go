@@ -25,6 +25,7 @@ const (
 // checks says, by the type of a sample's first block, what surrounds it in a file and which command checks that. Any other is a config.
 var checks = map[string]struct{ frame, command string }{
 	"job":       {"%s", "job"},
+	"variable":  {"%s", "job"},
 	"artifact":  {inTask, "job"},
 	"allocator": {inQueue, "config"},
 	"weight":    {inQueue, "config"},

@@ -62,8 +62,23 @@ func describeCounts(groups ...api.GroupOutcomes) string {
 
 func stageTable(o *api.Outcomes) *terminal.Table {
 	table := terminal.NewTable("STAGE", "STATE", "TASKS", "AFTER")
+	unlisted := map[string]api.GroupOutcomes{}
 	for _, g := range o.Groups {
-		table.Row(g.Name, console.StatusStyle(g.State).Of(g.State), describeCounts(g), describeAfter(g))
+		unlisted[g.Name] = g
+	}
+	// A stage comes after those that it follows.
+	var list func(name string)
+	list = func(name string) {
+		if g, found := unlisted[name]; found {
+			delete(unlisted, name)
+			for _, earlier := range slices.Concat(g.After, g.AfterAny, g.AfterFailure) {
+				list(earlier)
+			}
+			table.Row(g.Name, console.StatusStyle(g.State).Of(g.State), describeCounts(g), describeAfter(g))
+		}
+	}
+	for _, g := range o.Groups {
+		list(g.Name)
 	}
 	return table
 }

@@ -11,6 +11,7 @@ import (
 	"net/rpc"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/base"
@@ -76,7 +77,11 @@ func (e *engine) Run(ctx context.Context, session allocator.Session) error {
 			}
 		}
 		for ; current.Ends > 0 && len(running) > 0; running, current.Ends = running[1:], current.Ends-1 {
-			report.Statuses = append(report.Statuses, &allocator.Status{AllocationId: running[0], State: allocator.State_STATE_SUCCEEDED})
+			end := allocator.State_STATE_SUCCEEDED
+			if every := controls.failEvery.Load(); every > 0 && int64(current.Ends)%every == 0 {
+				end = allocator.State_STATE_FAILED
+			}
+			report.Statuses = append(report.Statuses, &allocator.Status{AllocationId: running[0], State: end})
 		}
 		outbox.Add(report)
 		if current.done != nil && current.Ends == 0 && current.Starts <= 0 {
@@ -91,6 +96,14 @@ type Controls struct {
 	ctx     context.Context
 	session allocator.Session
 	turns   chan turn
+
+	failEvery atomic.Int64
+}
+
+// FailEvery has one in so many of the tasks that end from now on fail.
+func (c *Controls) FailEvery(tasks int64, _ *struct{}) error {
+	c.failEvery.Store(tasks)
+	return nil
 }
 
 // Turnover is a number of tasks to end, oldest first, and of starts to wait for.

@@ -42,9 +42,9 @@ type Block struct {
 	Note string
 }
 
-var fileComment = regexp.MustCompile(`^# ([\w.-]+\.\w+)\n`)
+var fileComment = regexp.MustCompile(`^(?:#!.*\n)?# ([\w.-]+\.\w+)\n`)
 
-// FileName returns the name that the block's first line gives it in a comment, if any.
+// FileName returns the name that a comment gives the block in its first line, or after a #! line, if any.
 func (b Block) FileName() string {
 	if match := fileComment.FindStringSubmatch(b.Text); match != nil {
 		return match[1]
