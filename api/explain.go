@@ -56,6 +56,22 @@ type Waiting struct {
 	// under the conditions in LikelyAssumes. It is zero if they do not tell either.
 	LikelyStart   time.Time `json:",omitzero"`
 	LikelyAssumes string
+	// Levels shows, by weight, how a factor that goes by shares comes about, from the top of the tenant
+	// tree down. It is empty where only the top has a say.
+	Levels map[string][]Level `json:",omitempty"`
+}
+
+// Level is what one level of the tenant tree does to a factor.
+type Level struct {
+	// Kind is "tenant", "own" for a tenant's own jobs beside its children, or "owner".
+	Kind string
+	Name string
+	// Share is its part of its siblings' usage, each divided by its shares.
+	Share float64
+	// Excess is what counts of Share: all of it at the top, and further down what it has above the least among the siblings with a job to start.
+	Excess float64
+	// Factor is the factor once this level and those above it are counted.
+	Factor float64
 }
 
 // Expectation is how long each of a job's allocations is expected to run. It never stops one.

@@ -23,7 +23,7 @@ type QueueJob struct {
 	Factors map[string]Factor
 	// Cause is the kind of thing that the job waits for: "resources", "jobs-ahead",
 	// "reservation", "held", "dependency", "begin", "throttle", "back-off", "tenant-limit",
-	// "parent-limit", "set-aside", "paused" or "outage". Reason says it in words.
+	// "quota", "budget", "guarantee", "parent-limit", "set-aside", "paused" or "outage". Reason says it in words.
 	Cause  string
 	Reason string
 	// Waited counts only the time that the job has spent eligible.
@@ -39,7 +39,7 @@ type QueueJob struct {
 // Factor is one weight's part in a job's adjusted priority.
 type Factor struct {
 	Weight float64
-	// Factor is the plugin's answer, from 0 to 1.
+	// Factor is the plugin's answer, from 0 to 1. One that goes by shares adds up over the levels of the tenant tree, and may leave that range.
 	Factor float64
 	// Contribution is Weight times Factor.
 	Contribution float64

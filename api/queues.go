@@ -58,6 +58,21 @@ type AppliedQueue struct {
 	Compared int
 	Moved    int
 	Moves    []Move
+	// In a dry run, TenantsMoved is how many tenants would be added, removed or moved, and TenantMoves the first of those by name.
+	TenantsMoved int          `json:",omitempty"`
+	TenantMoves  []TenantMove `json:",omitempty"`
+}
+
+// TenantMove is how a new config would change one tenant's place in the tree.
+type TenantMove struct {
+	Name string
+	// Change is "added", "removed" or "moved".
+	Change string
+	// From and To are the paths, from the top of the tree, under which its jobs count now and would then.
+	From, To []string
+	// Queued and Running count the jobs and the live allocations that go with it.
+	Queued  int
+	Running int
 }
 
 // Move is how a new config would change one waiting job's standing.

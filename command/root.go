@@ -19,6 +19,7 @@ import (
 	"github.com/usher/usher/command/operator"
 	"github.com/usher/usher/command/plugin"
 	"github.com/usher/usher/command/queue"
+	"github.com/usher/usher/command/report"
 	"github.com/usher/usher/command/simulate"
 )
 
@@ -42,6 +43,7 @@ func newRootCommand() *cobra.Command {
 		job.NewCommand(),
 		queue.NewCommand(),
 		node.NewCommand(),
+		report.NewCommand(),
 		simulate.NewCommand(),
 		simulate.NewTuneCommand(),
 		queue.NewNamespaceCommand(),

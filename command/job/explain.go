@@ -2,6 +2,8 @@ package job
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -77,6 +79,12 @@ func printExplanation(cmd *cobra.Command, e *api.Explanation) error {
 	if w := e.Waiting; w != nil {
 		if err := printScore(cmd, "SCORE NOW", w.BasePriority, w.Factors, w.AdjustedPriority); err != nil {
 			return err
+		}
+		for _, weight := range slices.Sorted(maps.Keys(w.Levels)) {
+			console.Say(cmd, "")
+			if err := scoretable.Levels(weight, w.Levels[weight]).Print(cmd.OutOrStdout()); err != nil {
+				return err
+			}
 		}
 	}
 	if p := e.Placement; p != nil {

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +28,7 @@ usher queue apply queue.hcl`,
 		Args: cmdline.Arguments("FILE"),
 	}
 	var request api.ApplyRequest
-	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "Change nothing, and show which settings would change and how the waiting jobs would move")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "Change nothing, and show which settings would change and how tenants and waiting jobs would move")
 	cmd.Flags().BoolVar(&request.Force, "force", false, "Apply even if a server has yet to install one of the plugins")
 	asJSON := console.AddJSONFlag(cmd)
 	cmd.RunE = remote.AddFlags(cmd).RunE(func(client *api.Client, args []string) error {
@@ -75,6 +76,9 @@ func printApplied(cmd *cobra.Command, q api.AppliedQueue, dryRun bool) error {
 	for _, change := range q.Changes {
 		console.Say(cmd, "  %s", change)
 	}
+	if err := printTenantMoves(cmd, q); err != nil {
+		return err
+	}
 	if len(q.Moves) == 0 {
 		return nil
 	}
@@ -89,6 +93,22 @@ func printApplied(cmd *cobra.Command, q api.AppliedQueue, dryRun bool) error {
 	console.Say(cmd, "")
 	err := table.Print(cmd.OutOrStdout())
 	if more := q.Moved - len(q.Moves); more > 0 {
+		console.Say(cmd, "... and %s more.", terminal.Number(more))
+	}
+	return err
+}
+
+func printTenantMoves(cmd *cobra.Command, q api.AppliedQueue) error {
+	if len(q.TenantMoves) == 0 {
+		return nil
+	}
+	table := terminal.NewTable("TENANT", "CHANGE", "PATH NOW", "PATH AFTER", ">QUEUED", ">RUNNING")
+	for _, m := range q.TenantMoves {
+		table.Row(m.Name, m.Change, strings.Join(m.From, " > "), strings.Join(m.To, " > "), m.Queued, m.Running)
+	}
+	console.Say(cmd, "")
+	err := table.Print(cmd.OutOrStdout())
+	if more := q.TenantsMoved - len(q.TenantMoves); more > 0 {
 		console.Say(cmd, "... and %s more.", terminal.Number(more))
 	}
 	return err

@@ -26,7 +26,7 @@ func newHistoryCommand() *cobra.Command {
 		Long: `The table ends with the latest to finish. Amounts are sums over a job's count. The CSV is in order
 of submission, and is a log that "usher simulate" replays. In it, cores is cpu_mhz over the speed of
 a core, times are UTC, and text that a spreadsheet could take for a formula starts with an added
-apostrophe.`,
+apostrophe. For accounting use "usher report usage": a job's size times its duration is not what it held.`,
 		Example: `usher queue history -tenant research
 usher queue history -csv > jobs.csv`,
 		Args: cmdline.Arguments("[QUEUE]"),

@@ -17,6 +17,7 @@ func NewCommand() *cobra.Command {
 		newJobsCommand(),
 		newRunningCommand(),
 		newTenantsCommand(),
+		newGrantCommand(),
 		newShowCommand(),
 		newApplyCommand(),
 		newListCommand(),

@@ -43,6 +43,7 @@ var actions = map[string]string{
 	"PUT /v1/queue/pause":         "queue.pause",
 	"PUT /v1/queue/resume":        "queue.resume",
 	"PUT /v1/queue/tenants/reset": "queue.reset-tenant",
+	"PUT /v1/queue/tenants/grant": "queue.grant-budget",
 
 	"PUT /v1/acl/bootstrap":     "token.bootstrap",
 	"PUT /v1/acl/token":         "token.create",

@@ -5,6 +5,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/agent/config"
+	"github.com/usher/usher/internal/httpapi/shares"
 	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/state"
 )
@@ -26,6 +27,8 @@ func (q *queueAdmin) previewQueues(ctx context.Context, configs []*state.QueueCo
 		}
 		if live != nil && !preview.Unchanged {
 			preview.Changes = config.Changes(live.Config, config.ForServer(proposed))
+			moves := shares.Moves(before.View, live.Config, proposed, waitingByTenant(after))
+			preview.TenantsMoved, preview.TenantMoves = len(moves), moves[:min(len(moves), maxMoves)]
 		}
 		compareRankings(&preview, before, after)
 		previews = append(previews, preview)
@@ -55,4 +58,13 @@ func compareRankings(preview *api.AppliedQueue, before, after *leader.Ranking) {
 			})
 		}
 	}
+}
+
+func waitingByTenant(ranking *leader.Ranking) map[string]int {
+	waiting := map[string]int{}
+	for position := 1; position <= ranking.Len(); position++ {
+		_, tenant := ranking.Job(position)
+		waiting[tenant]++
+	}
+	return waiting
 }

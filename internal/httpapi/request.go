@@ -45,7 +45,7 @@ type request struct {
 }
 
 // flags are the parameters that are true or false. They are checked at once, so that reading one cannot fail.
-var flags = []string{"all", "follow", "hold", "meta", "plain", "pretty", "purge", "resources", "reverse", "stale"}
+var flags = []string{"all", "follow", "hold", "meta", "owners", "plain", "pretty", "purge", "resources", "reverse", "stale"}
 
 func newRequest(w http.ResponseWriter, r *http.Request, route pattern) (*request, error) {
 	request := &request{Request: r, w: w}

@@ -104,6 +104,8 @@ func rules(allocation, evaluation, node string) []rule {
 		{route: "GET /v1/queue/jobs", allowed: inQueue, shows: viewers},
 		{route: "GET /v1/queue/tenants", allowed: inQueue},
 		{route: "PUT /v1/queue/tenants/reset", allowed: queueAdmins, path: "/v1/queue/tenants/reset?tenant=a"},
+		{route: "PUT /v1/queue/tenants/grant", allowed: queueAdmins, path: "/v1/queue/tenants/grant?tenant=a", body: `{"CoreHours": 1}`, status: 404},
+		{route: "GET /v1/report/usage", allowed: anyToken},
 		{route: "GET /v1/queue/shares", allowed: inQueue},
 		{route: "GET /v1/queue/overview", allowed: inQueue, shows: viewers},
 		{route: "GET /v1/queue/preview", allowed: inQueue, shows: viewers},

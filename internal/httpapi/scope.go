@@ -99,6 +99,9 @@ var causeInWords = map[broker.Cause]string{
 	broker.Begin:        "waits for its time to begin",
 	broker.BackOff:      "waits to be tried again",
 	broker.TenantLimit:  "its tenant is at a limit",
+	broker.Quota:        "its tenant is at a quota",
+	broker.Budget:       "its tenant has too little budget left",
+	broker.Guarantee:    "it cannot be preempted, and waits for room within a guarantee",
 	broker.ParentLimit:  "its parent is at a limit",
 	broker.SetAside:     "no node can take it",
 }
@@ -111,9 +114,9 @@ var (
 // reasonFor leaves out the name of the job in front, which may be another tenant's or in another namespace.
 func reasonFor(caller access.Caller, standing scheduler.Standing) string {
 	switch {
-	case caller.Limited() && (standing.Cause == scheduler.JobsAhead || standing.Cause == scheduler.Reserved):
+	case caller.Limited() && (standing.Cause == scheduler.JobsAhead || standing.Cause == scheduler.Reserved || standing.Cause == broker.Quota):
 		return quotedJob.ReplaceAllLiteralString(standing.Reason, "job (hidden)")
-	case len(caller.Token.GetNamespaces()) > 0 && standing.Cause == broker.TenantLimit:
+	case caller.Limited() && standing.Cause == broker.TenantLimit:
 		return quotedGang.ReplaceAllLiteralString(standing.Reason, "gang (hidden)")
 	}
 	return standing.Reason

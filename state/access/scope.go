@@ -84,3 +84,9 @@ func isShared(v *state.View, job *state.Job) bool {
 		return declared == ""
 	}
 }
+
+// Oversees reports whether the token may read the accounts of a tenant: its own, or one below that.
+// It gives no access to their jobs.
+func (c Caller) Oversees(config *state.QueueConfig, tenant string) bool {
+	return c.HasQueue(config.Name) && (c.Token.GetTenant() == "" || config.Within(tenant, c.Token.Tenant))
+}

@@ -654,7 +654,8 @@ paths:
       parameters:
         - $ref: "#/components/parameters/node_pool"
         - $ref: "#/components/parameters/tenant"
-        - {name: order, in: query, schema: {type: string, enum: [overuse]}, description: "Puts first the tenants whose shares are the largest multiples of their dues."}
+        - {name: order, in: query, schema: {type: string, enum: [overuse, tree]}, description: "overuse puts first the tenants whose shares are the largest multiples of their dues. tree puts each before its children, and then tenant takes in those below it."}
+        - {name: owners, in: query, schema: {type: boolean}, description: "With order=tree, follows each tenant with the owners of its own jobs."}
         - $ref: "#/components/parameters/per_page"
         - $ref: "#/components/parameters/next_token"
         - $ref: "#/components/parameters/filter"
@@ -683,6 +684,46 @@ paths:
         - $ref: "#/components/parameters/requestID"
       responses:
         "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue/tenants/grant:
+    put:
+      operationId: grantBudget
+      tags: [Queues]
+      summary: Add to a tenant's budget for the current period
+      x-role: admin
+      parameters:
+        - $ref: "#/components/parameters/node_pool"
+        - {name: tenant, in: query, required: true, schema: {type: string}, description: "The tenant."}
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/BudgetGrant"}}}
+      responses:
+        "200":
+          description: The budget as it now stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Budget"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/report/usage:
+    get:
+      operationId: reportUsage
+      tags: [Queues]
+      summary: Report what was consumed, from the ledger
+      x-role: read
+      parameters:
+        - {name: since, in: query, schema: {type: string}, description: "The first day, such as 2030-01-15, yesterday or 7d, in each queue's time zone."}
+        - {name: until, in: query, schema: {type: string}, description: "The last day, which is included."}
+        - {name: month, in: query, schema: {type: string}, description: "In place of both, such as 2030-01, this or last."}
+        - {name: by, in: query, schema: {type: string, enum: [tenant, user, queue, day]}, description: "What a row is. The default is tenant."}
+        - {name: node_pool, in: query, schema: {type: string}, description: "Only this queue. The default is all."}
+        - {name: tenant, in: query, schema: {type: string}, description: "Only this tenant and those below it."}
+        - {name: user, in: query, schema: {type: string}, description: "Only this owner's work."}
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The rows, by name. Each tenant comes before its children.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/UsageRow"}}}}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/queue/shares:

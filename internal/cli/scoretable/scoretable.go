@@ -74,6 +74,25 @@ func Arithmetic(title string, base int, factors map[string]api.Factor, total flo
 	return table
 }
 
+// Levels shows how one weight's factor comes about, from the top of the tenant tree down.
+func Levels(weight string, levels []api.Level) *terminal.Table {
+	table := terminal.NewTable(strings.ToUpper(weight)+" BY LEVEL", ">SHARE", ">COUNTED", ">CHANGE", ">FACTOR")
+	for i, l := range levels {
+		name, change := l.Name, ""
+		switch l.Kind {
+		case "own":
+			name = "its own jobs"
+		case "owner":
+			name = "owner " + cmp.Or(l.Name, "(none)")
+		}
+		if i > 0 {
+			change = fmt.Sprintf("%+.3f", l.Factor-levels[i-1].Factor)
+		}
+		table.Row(strings.Repeat("  ", i)+name, terminal.Percent(l.Share), terminal.Percent(l.Excess), change, fmt.Sprintf("%.3f", l.Factor))
+	}
+	return table
+}
+
 // Points formats a score.
 func Points(score float64) string { return strings.TrimPrefix(signed(score), "+") }
 

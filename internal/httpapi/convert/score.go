@@ -2,6 +2,7 @@ package convert
 
 import (
 	"github.com/usher/usher/api"
+	"github.com/usher/usher/broker"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
@@ -47,4 +48,21 @@ func QueueJob(standing scheduler.Standing) *api.QueueJob {
 		job.Unplaced += int(standing.Job.Unplaced(group))
 	}
 	return job
+}
+
+// Levels returns, by weight, what each level of the tenant tree does to a score.
+func Levels(score broker.Score) map[string][]api.Level {
+	levels := map[string][]api.Level{}
+	for _, term := range score.Terms {
+		for i, l := range term.Levels {
+			level := api.Level{Kind: "tenant", Name: l.Name, Share: l.Share, Excess: l.Excess, Factor: l.Factor}
+			if l.Part == state.Tenant_OWNER {
+				level.Kind, level.Name = "owner", l.Owner
+			} else if i > 0 && term.Levels[i-1].Name == l.Name {
+				level.Kind = "own"
+			}
+			levels[term.Name] = append(levels[term.Name], level)
+		}
+	}
+	return levels
 }

@@ -54,3 +54,6 @@ func Count[N ~int | ~int32 | ~int64 | ~uint32 | ~uint64](n N, noun string) strin
 	}
 	return Number(n) + " " + noun
 }
+
+// Percent returns a part of 1 with one decimal.
+func Percent(part float64) string { return fmt.Sprintf("%.1f%%", 100*part) }
