@@ -1602,6 +1602,12 @@ components:
             Allocation: {$ref: "#/components/schemas/nomad.Allocation"}
 
     # "make generate-openapi" writes the rest from the Go types.
+    Allowance:
+      type: object
+      description: "Allowance is a quota or a guarantee, by resource: \"cores\", \"memory\" in MB, \"gpu\", or another that the queue names."
+      properties:
+        Amounts: {type: object, nullable: true, additionalProperties: {type: number}}
+        Held: {type: object, nullable: true, additionalProperties: {type: number}, description: "Held is what counts against it now. A guarantee has none in a queue that does not preempt."}
     AppliedQueue:
       type: object
       description: "AppliedQueue is what became of one queue block."
@@ -1614,6 +1620,8 @@ components:
         Compared: {type: integer, format: int64, description: "In a dry run, Compared is how many jobs were ranked under both configs, Moved how many of them change position, and Moves the first of those in the new order."}
         Moved: {type: integer, format: int64}
         Moves: {type: array, nullable: true, items: {$ref: "#/components/schemas/Move"}}
+        TenantsMoved: {type: integer, format: int64, description: "In a dry run, TenantsMoved is how many tenants would be added, removed or moved, and TenantMoves the first of those by name."}
+        TenantMoves: {type: array, nullable: true, items: {$ref: "#/components/schemas/TenantMove"}}
     ApplyRequest:
       type: object
       description: "ApplyRequest creates or reconfigures the queues whose blocks it holds."
@@ -1641,6 +1649,29 @@ components:
       description: "BootstrapRequest is the body of a request for the first token."
       properties:
         BootstrapSecret: {type: string, description: "BootstrapSecret is made up at random if empty."}
+    Budget:
+      type: object
+      description: "Budget is where a tenant's budget stands in the current period."
+      properties:
+        Period: {type: string, description: "Period is \"day\", \"week\", \"month\", \"quarter\" or \"year\", and Renews is when the next begins."}
+        Renews: {type: string, format: date-time}
+        CoreHours: {allOf: [{$ref: "#/components/schemas/BudgetHours"}], nullable: true, description: "Each is nil if the budget does not bound it."}
+        GPUHours: {allOf: [{$ref: "#/components/schemas/BudgetHours"}], nullable: true}
+    BudgetGrant:
+      type: object
+      description: "BudgetGrant adds to a budget for its current period. A negative amount takes back an earlier grant."
+      properties:
+        CoreHours: {type: number}
+        GPUHours: {type: number}
+    BudgetHours:
+      type: object
+      description: "BudgetHours is one resource's part of a Budget."
+      properties:
+        Budget: {type: number, description: "Budget is what the config gives, and Granted what admins have added for this period."}
+        Granted: {type: number, description: "Budget is what the config gives, and Granted what admins have added for this period."}
+        Spent: {type: number, description: "Spent is what ended allocations consumed, and Committed what live ones will have if they run to their time limits."}
+        Committed: {type: number, description: "Spent is what ended allocations consumed, and Committed what live ones will have if they run to their time limits."}
+        Left: {type: number, description: "Left is what new jobs may commit. It is never below 0."}
     Caller:
       type: object
       description: "Caller is who the server takes a client for, and what it may do."
@@ -1658,6 +1689,16 @@ components:
         Available: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Available is what the engine's other users leave for the queue, Used included."}
         Used: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Used is what the queue's live allocations hold."}
         Reserved: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "Reserved is what waiting jobs will take of it. Some of that may still be Used."}
+    Consumption:
+      type: object
+      description: "Consumption is what allocations held, times how long they held it."
+      properties:
+        CoreSeconds: {type: number}
+        GBSeconds: {type: number, description: "GBSeconds is memory, at 1,024 MB to a GB."}
+        GPUSeconds: {type: number}
+        Jobs: {type: integer, format: int64, description: "Jobs counts those that first started in the period. The waits are theirs."}
+        MeanWait: {type: integer, format: int64, x-unit: nanoseconds}
+        WorstWait: {type: integer, format: int64, x-unit: nanoseconds}
     Device:
       type: object
       description: "Device is one model of a node's devices. Its amounts mean what those of a Capacity do."
@@ -1755,7 +1796,7 @@ components:
       description: "Factor is one weight's part in a job's adjusted priority."
       properties:
         Weight: {type: number}
-        Factor: {type: number, description: "Factor is the plugin's answer, from 0 to 1."}
+        Factor: {type: number, description: "Factor is the plugin's answer, from 0 to 1. One that goes by shares adds up over the levels of the tenant tree, and may leave that range."}
         Contribution: {type: number, description: "Contribution is Weight times Factor."}
         Reason: {type: string, description: "Reason is the plugin's own account of its answer, if it gives one."}
         Assumed: {type: boolean, description: "Assumed says that the plugin has not answered, so the least favourable factor stands in."}
@@ -2245,20 +2286,36 @@ components:
         Denied: {type: integer, format: int64, description: "Denied belong to others, and were left alone."}
     Tenant:
       type: object
-      description: "Tenant is what one tenant uses of one queue, and what it is allowed."
+      description: "Tenant is what one tenant uses of one queue, and what it is allowed. Its figures include the tenants below it."
       properties:
         Name: {type: string}
+        Parent: {type: string, description: "Parent is empty at the top of the tree, and Depth is how many tenants lie above it."}
+        Depth: {type: integer, format: int64}
+        Owner: {type: string, description: "Owner is set on a row that is one owner's part of the tenant's own jobs. It has Usage, Share, Running and Due."}
         Usage: {type: number, description: "Usage is size (MHz, plus MB, plus the price of GPUs and the like) times seconds, decayed by the queue's half-life."}
         Share: {type: number, description: "Share is the tenant's part of all tenants' Usage, from 0 to 1."}
         Queued: {type: integer, format: int64, description: "Queued counts jobs with something left to place, and Running live allocations."}
         Running: {type: integer, format: int64}
         Shares: {type: number, description: "Shares is what Usage is divided by before tenants are compared."}
-        Due: {type: number, description: "Due is Shares as a part of the shares of all the listed tenants, from 0 to 1."}
+        Due: {type: number, description: "Due is the Share that it is entitled to, from 0 to 1: its parent's, divided among the children by their Shares."}
         OverSince: {type: string, format: date-time, description: "OverSince is when Share last rose above Due, while it is above. With OverLonger, it was so already when the server began to sample."}
         OverLonger: {type: boolean}
         MaxRunning: {type: integer, format: int64, description: "A limit of 0 is no limit."}
         MaxQueued: {type: integer, format: int64}
         MaxPriority: {type: integer, format: int64}
+        Quota: {allOf: [{$ref: "#/components/schemas/Allowance"}], nullable: true, description: "Quota is the most that it may hold at once, and Guarantee what it can take back by preemption."}
+        Guarantee: {allOf: [{$ref: "#/components/schemas/Allowance"}], nullable: true}
+        Budget: {allOf: [{$ref: "#/components/schemas/Budget"}], nullable: true}
+    TenantMove:
+      type: object
+      description: "TenantMove is how a new config would change one tenant's place in the tree."
+      properties:
+        Name: {type: string}
+        Change: {type: string, description: "Change is \"added\", \"removed\" or \"moved\"."}
+        From: {type: array, nullable: true, items: {type: string}, description: "From and To are the paths, from the top of the tree, under which its jobs count now and would then."}
+        To: {type: array, nullable: true, items: {type: string}, description: "From and To are the paths, from the top of the tree, under which its jobs count now and would then."}
+        Queued: {type: integer, format: int64, description: "Queued and Running count the jobs and the live allocations that go with it."}
+        Running: {type: integer, format: int64}
     Token:
       type: object
       description: "Token is a token as a server describes it."
@@ -2288,6 +2345,23 @@ components:
         MaxPriority: {type: integer, format: int64, description: "MaxPriority, if set, is the highest priority that it can give a job."}
         ExpirationTTL: {type: integer, format: int64, x-unit: nanoseconds, description: "ExpirationTTL is how long it lasts. 0 means for ever."}
         SecretID: {type: string, description: "SecretID is made up at random if empty."}
+    UsageRow:
+      type: object
+      description: "UsageRow is one line of a usage report. No work is in the Consumption of two rows, so they add up."
+      properties:
+        Name: {type: string, description: "Name is a tenant, a user, a queue or a date."}
+        CoreSeconds: {type: number}
+        GBSeconds: {type: number, description: "GBSeconds is memory, at 1,024 MB to a GB."}
+        GPUSeconds: {type: number}
+        Jobs: {type: integer, format: int64, description: "Jobs counts those that first started in the period. The waits are theirs."}
+        MeanWait: {type: integer, format: int64, x-unit: nanoseconds}
+        WorstWait: {type: integer, format: int64, x-unit: nanoseconds}
+        Share: {type: number, description: "Share is the row's part of the work, priced as for fair shares, from 0 to 1. A tenant's is of all that its queue did in the period, and includes the tenants below it. Any other is of the report."}
+        Due: {type: number, description: "Due is the Share that a tenant's shares entitle it to, by today's config. It and the rest are set only by tenant."}
+        Queue: {type: string}
+        Parent: {type: string}
+        Depth: {type: integer, format: int64, description: "Depth is how many tenants lie above it."}
+        Subtree: {allOf: [{$ref: "#/components/schemas/Consumption"}], nullable: true, description: "Subtree is set for a tenant with children: its own Consumption and all of theirs."}
     Waiting:
       type: object
       description: "Waiting is a waiting job's standing, and what holds it up."
@@ -2314,6 +2388,7 @@ components:
         NoEstimate: {type: string}
         LikelyStart: {type: string, format: date-time, description: "LikelyStart goes by expected run times where EstimatedStart goes by time limits, under the conditions in LikelyAssumes. It is zero if they do not tell either."}
         LikelyAssumes: {type: string}
+        Levels: {type: object, nullable: true, additionalProperties: {type: array, nullable: true, items: {$ref: "#/components/schemas/Level"}}, description: "Levels shows, by weight, how a factor that goes by shares comes about, from the top of the tenant tree down. It is empty where only the top has a say."}
     nomad.Action:
       type: object
       properties:
