@@ -79,7 +79,7 @@ func (c *Client) ScoreJobs(ctx context.Context, now Instant, jobs []Job) ([]Answ
 func (c *Client) ScoreTenants(ctx context.Context, now Instant, tenants []Tenant) ([]Answer, error) {
 	request := &weightspb.ScoreTenantsRequest{Instant: encodeInstant(now)}
 	for _, tenant := range tenants {
-		request.Tenants = append(request.Tenants, &weightspb.Tenant{Name: tenant.Name})
+		request.Tenants = append(request.Tenants, encodeTenant(tenant))
 	}
 	response, err := c.rpc.ScoreTenants(ctx, request, scoring...)
 	if err != nil {

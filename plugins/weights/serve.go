@@ -106,7 +106,7 @@ func (s *server) ScoreTenants(_ context.Context, request *weightspb.ScoreTenants
 		return nil, status.Error(codes.FailedPrecondition, "this weight does not score tenants")
 	}
 	now := decodeInstant(request.Instant)
-	return answerAll(len(request.Tenants), func(i int) Answer { return score(now, Tenant{Name: request.Tenants[i].Name}) }), nil
+	return answerAll(len(request.Tenants), func(i int) Answer { return score(now, decodeTenant(request.Tenants[i])) }), nil
 }
 
 // answerAll turns a panic into an error for the one job that caused it, so that

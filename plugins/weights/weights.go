@@ -52,9 +52,27 @@ type Job struct {
 	Waited time.Duration
 }
 
-// Tenant is what a weight sees of a tenant.
+// Tenant is what a weight sees of a tenant, at any level of the tree.
 type Tenant struct {
 	Name string
+	// Policy is never nil when a weight is asked. It differs from one request to the next, so tell tenants apart by Name.
+	*Policy
+}
+
+// Policy is a tenant's place in the tree, and what it is allowed.
+type Policy struct {
+	// Path has the names from the top of the tree down to the tenant's own.
+	Path   []string
+	Shares float64
+	// A limit of 0 is no limit.
+	MaxRunning, MaxQueued, MaxPriority int
+	// Quota and Guarantee are its own, by resource: "cores", "memory" in MB, "gpu", or another that the queue names.
+	Quota, Guarantee map[string]float64
+	// Budget has the hours of "cores" and "gpu" that its own budget gives for each period, grants aside.
+	Budget map[string]float64
+	// BudgetLeft has the hours that it may still commit, under its own budget and those above it.
+	// When that changes, usher asks again, at most every 10 seconds.
+	BudgetLeft map[string]float64
 }
 
 // Instant is when a request is made, to the millisecond. Use it and not the
@@ -97,7 +115,8 @@ type Flat func(Job) float64
 type PerJob func(now Instant, job Job) Answer
 
 // PerTenant gives all of a tenant's jobs a curve whose X is the tenant's share
-// of all usage, from 0 to 1. usher asks when the tenant first appears.
+// of all usage, from 0 to 1. usher asks when the tenant first appears. In a tree
+// it asks about every level, and [Policy] says which.
 type PerTenant func(now Instant, tenant Tenant) Answer
 
 // PerRunTime gives all of a tenant's jobs a curve whose X is a job's expected run

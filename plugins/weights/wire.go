@@ -51,6 +51,26 @@ func decodeJob(job *weightspb.Job) Job {
 	}
 }
 
+func encodeTenant(tenant Tenant) *weightspb.Tenant {
+	p := cmp.Or(tenant.Policy, &Policy{})
+	return &weightspb.Tenant{
+		Name: tenant.Name, Path: p.Path, Shares: p.Shares, MaxRunning: int32(p.MaxRunning), MaxQueued: int32(p.MaxQueued), MaxPriority: int32(p.MaxPriority),
+		Quota: p.Quota, Guarantee: p.Guarantee, Budget: p.Budget, BudgetLeft: p.BudgetLeft,
+	}
+}
+
+// decodeTenant takes one of which only the name is told for one at the top, with a single share.
+func decodeTenant(t *weightspb.Tenant) Tenant {
+	policy := &Policy{
+		Path: t.Path, Shares: cmp.Or(t.Shares, 1), MaxRunning: int(t.MaxRunning), MaxQueued: int(t.MaxQueued), MaxPriority: int(t.MaxPriority),
+		Quota: t.Quota, Guarantee: t.Guarantee, Budget: t.Budget, BudgetLeft: t.BudgetLeft,
+	}
+	if len(policy.Path) == 0 {
+		policy.Path = []string{t.Name}
+	}
+	return Tenant{Name: t.Name, Policy: policy}
+}
+
 func encodeAnswers(n int, answer func(i int) Answer) *weightspb.ScoreResponse {
 	slab, encoded := make([]weightspb.Answer, n), make([]*weightspb.Answer, n)
 	points := make([]float64, 0, 4*n)

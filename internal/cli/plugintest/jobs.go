@@ -6,17 +6,31 @@ import (
 	"slices"
 	"time"
 
+	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/jobspec"
 	"github.com/usher/usher/internal/leader/scoring"
 	"github.com/usher/usher/internal/lib/hcltext"
 	"github.com/usher/usher/plugins/weights"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
 )
+
+// maxSampledTenants bounds the tenants of a config that get a sample job.
+const maxSampledTenants = 20
 
 func jobsToTest(files []string, queue *state.QueueConfig, now time.Time) ([]weights.Job, error) {
 	if len(files) == 0 {
-		return sampleJobs(now), nil
+		jobs := sampleJobs(now)
+		// A config's own tenants are worth more than made-up ones.
+		if queue.Weights != nil {
+			for _, tenant := range queue.Tenants[:min(len(queue.Tenants), maxSampledTenants)] {
+				job := jobs[0]
+				job.ID, job.Tenant = "small-of-"+tenant.Name, tenant.Name
+				jobs = append(jobs, job)
+			}
+		}
+		return jobs, nil
 	}
 	var jobs []weights.Job
 	for _, file := range files {
@@ -47,4 +61,15 @@ func sampleJobs(now time.Time) []weights.Job {
 	small.TimeLimit, large.TimeLimit, old.Waited = 10*time.Minute, 12*time.Hour, 6*time.Hour
 	urgent.Meta = map[string]string{"urgent": "true", "class": "gold", "deadline": now.Add(2 * time.Hour).UTC().Format(time.RFC3339)}
 	return []weights.Job{small, large, old, urgent}
+}
+
+// sampleQueue puts one of the samples' tenants in a department that has a quota and a budget.
+func sampleQueue() *state.QueueConfig {
+	queue := config.NewQueue("default")
+	budget := &state.Budget{Amounts: []*state.Amount{{Name: resource.Cores, Count: state.BudgetUnits(resource.Cores, 1000)}}}
+	queue.Tenants = []*state.TenantPolicy{
+		{Name: "research", Parent: "science", Shares: 2, MaxRunning: 100},
+		{Name: "science", HasChildren: true, Shares: 3, Quota: []*state.Amount{{Name: resource.GPU, Count: 16}}, Budget: budget},
+	}
+	return queue
 }

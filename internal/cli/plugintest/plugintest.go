@@ -44,7 +44,7 @@ func Run(ctx context.Context, options Options) (report *Report, err error) {
 	suite := pluginhost.Suite{
 		Path: executable(options.Path), Now: weights.Instant{Queue: now, Wall: now}, Config: base.Config{File: "(no -config)"},
 	}
-	queue := config.NewQueue("default")
+	queue := sampleQueue()
 	if options.ConfigFile != "" {
 		if queue, err = configure(&suite, options.ConfigFile, options.Weight); err != nil {
 			return nil, err
@@ -52,6 +52,10 @@ func Run(ctx context.Context, options Options) (report *Report, err error) {
 	}
 	if suite.Jobs, err = jobsToTest(options.JobFiles, queue, now); err != nil {
 		return nil, err
+	}
+	suite.Policies = map[string]*weights.Policy{}
+	for _, job := range suite.Jobs {
+		suite.Policies[job.Tenant] = scoring.DescribeTenant(queue, job.Tenant).Policy
 	}
 	host := pluginhost.New(pluginhost.Options{Logger: hclog.New(&hclog.LoggerOptions{Output: options.Log, DisableTime: true})})
 	defer host.Close()

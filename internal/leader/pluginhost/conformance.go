@@ -28,6 +28,8 @@ type Suite struct {
 	// Jobs are those whose answers the report shows. It must not be empty. A
 	// tenant weight is asked about their tenants.
 	Jobs []weights.Job
+	// Policies has what a tenant weight is told of those tenants, by name.
+	Policies map[string]*weights.Policy
 }
 
 // Verdict is the outcome of one check.
@@ -152,7 +154,7 @@ func (x *suiteRun) config(ctx context.Context) (Verdict, string, error) {
 }
 
 func (x *suiteRun) ask(ctx context.Context, jobs []weights.Job) ([]weights.Answer, error) {
-	return x.in.ask(ctx, x.host.callTimeout, x.Now, jobs)
+	return x.in.ask(ctx, x.host.callTimeout, x.Now, jobs, x.Policies)
 }
 
 // oddJobs are legal, and tend to be what a plugin's author did not think of.
@@ -207,7 +209,7 @@ func (x *suiteRun) determinism(ctx context.Context) (Verdict, string, error) {
 	defer fresh.stop(errStopped)
 	for i, job := range slices.Backward(jobs) {
 		for _, in := range []*weightInstance{x.in, fresh} {
-			again, err := in.ask(ctx, x.host.callTimeout, x.Now, jobs[i:i+1])
+			again, err := in.ask(ctx, x.host.callTimeout, x.Now, jobs[i:i+1], x.Policies)
 			if err != nil {
 				return Fail, "", err
 			}

@@ -44,9 +44,24 @@ func (w *Weight) AskJobs(ctx context.Context, now weights.Instant, jobs []weight
 
 // AskTenants is like AskJobs.
 func (w *Weight) AskTenants(ctx context.Context, now weights.Instant, tenants []weights.Tenant) iter.Seq2[[]weights.Answer, error] {
-	bytes := func(tenant *weights.Tenant, _ bool) int { return len(tenant.Name) }
 	subject := func(tenant *weights.Tenant) Subject { return Subject{Tenant: tenant.Name} }
-	return score(ctx, w, question[weights.Tenant]{weights.ScopeTenant, bytes, subject, (*weights.Client).ScoreTenants}, now, tenants)
+	return score(ctx, w, question[weights.Tenant]{weights.ScopeTenant, tenantBytes, subject, (*weights.Client).ScoreTenants}, now, tenants)
+}
+
+func tenantBytes(tenant *weights.Tenant, _ bool) int {
+	size := len(tenant.Name)
+	if tenant.Policy == nil {
+		return size
+	}
+	for _, name := range tenant.Path {
+		size += len(name)
+	}
+	for _, amounts := range []map[string]float64{tenant.Quota, tenant.Guarantee, tenant.Budget, tenant.BudgetLeft} {
+		for name := range amounts {
+			size += len(name) + 16
+		}
+	}
+	return size
 }
 
 func gather(calls iter.Seq2[[]weights.Answer, error]) (answers []weights.Answer, err error) {
@@ -191,15 +206,15 @@ func (in *weightInstance) call(ctx context.Context, timeout time.Duration, ask f
 	return nil, in.explain(err)
 }
 
-// ask makes one call about jobs, or about their tenants if that is the plugin's scope.
-func (in *weightInstance) ask(ctx context.Context, timeout time.Duration, now weights.Instant, jobs []weights.Job) ([]weights.Answer, error) {
+// ask makes one call about jobs, or about their tenants if that is the plugin's scope. policies may lack any.
+func (in *weightInstance) ask(ctx context.Context, timeout time.Duration, now weights.Instant, jobs []weights.Job, policies map[string]*weights.Policy) ([]weights.Answer, error) {
 	return in.call(ctx, timeout, func(ctx context.Context) ([]weights.Answer, error) {
 		if in.client.Scope == weights.ScopeJob {
 			return in.client.ScoreJobs(ctx, now, jobs)
 		}
 		tenants := make([]weights.Tenant, len(jobs))
 		for i, job := range jobs {
-			tenants[i].Name = job.Tenant
+			tenants[i] = weights.Tenant{Name: job.Tenant, Policy: policies[job.Tenant]}
 		}
 		return in.client.ScoreTenants(ctx, now, tenants)
 	})

@@ -202,7 +202,7 @@ func (w *Weight) launch(ctx context.Context, prove bool) (*weightInstance, error
 	}
 	now := weights.Instant{Queue: time.Now(), Wall: time.Now()}
 	sample := weights.Job{ID: "usher-probe", Namespace: "default", Tenant: "default", Priority: 50, Size: 400, Count: 1}
-	if _, err := in.ask(ctx, w.host.callTimeout, now, []weights.Job{sample}); err != nil {
+	if _, err := in.ask(ctx, w.host.callTimeout, now, []weights.Job{sample}, nil); err != nil {
 		in.stop(err)
 		return nil, err
 	}

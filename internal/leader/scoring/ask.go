@@ -98,11 +98,7 @@ func (m *member) ask(ctx context.Context, question broker.Question, skew time.Du
 			}
 			return true
 		}
-		for batch := range slices.Chunk(question.Tenants, jobsAtOnce) {
-			tenants := make([]weights.Tenant, len(batch))
-			for i, name := range batch {
-				tenants[i].Name = name
-			}
+		for tenants := range slices.Chunk(DescribeTenants(question), jobsAtOnce) {
 			if !pass(m.AskTenants(ctx, instant, tenants)) {
 				return
 			}

@@ -394,9 +394,23 @@ func (x *Job) GetResources() map[string]int64 {
 	return nil
 }
 
+// Tenant is one at any level of the tree. A limit of 0 is no limit.
 type Tenant struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The names from the top of the tree down to its own.
+	Path        []string `protobuf:"bytes,2,rep,name=path,proto3" json:"path,omitempty"`
+	Shares      float64  `protobuf:"fixed64,3,opt,name=shares,proto3" json:"shares,omitempty"`
+	MaxRunning  int32    `protobuf:"varint,4,opt,name=max_running,json=maxRunning,proto3" json:"max_running,omitempty"`
+	MaxQueued   int32    `protobuf:"varint,5,opt,name=max_queued,json=maxQueued,proto3" json:"max_queued,omitempty"`
+	MaxPriority int32    `protobuf:"varint,6,opt,name=max_priority,json=maxPriority,proto3" json:"max_priority,omitempty"`
+	// Its own, by resource: "cores", "memory" in MB, "gpu", or another that the queue names.
+	Quota     map[string]float64 `protobuf:"bytes,7,rep,name=quota,proto3" json:"quota,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	Guarantee map[string]float64 `protobuf:"bytes,8,rep,name=guarantee,proto3" json:"guarantee,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// The hours of "cores" and "gpu" that its own budget gives for each period, grants aside.
+	Budget map[string]float64 `protobuf:"bytes,9,rep,name=budget,proto3" json:"budget,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// The hours that it may still commit, under its own budget and those above it.
+	BudgetLeft    map[string]float64 `protobuf:"bytes,10,rep,name=budget_left,json=budgetLeft,proto3" json:"budget_left,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -436,6 +450,69 @@ func (x *Tenant) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *Tenant) GetPath() []string {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Tenant) GetShares() float64 {
+	if x != nil {
+		return x.Shares
+	}
+	return 0
+}
+
+func (x *Tenant) GetMaxRunning() int32 {
+	if x != nil {
+		return x.MaxRunning
+	}
+	return 0
+}
+
+func (x *Tenant) GetMaxQueued() int32 {
+	if x != nil {
+		return x.MaxQueued
+	}
+	return 0
+}
+
+func (x *Tenant) GetMaxPriority() int32 {
+	if x != nil {
+		return x.MaxPriority
+	}
+	return 0
+}
+
+func (x *Tenant) GetQuota() map[string]float64 {
+	if x != nil {
+		return x.Quota
+	}
+	return nil
+}
+
+func (x *Tenant) GetGuarantee() map[string]float64 {
+	if x != nil {
+		return x.Guarantee
+	}
+	return nil
+}
+
+func (x *Tenant) GetBudget() map[string]float64 {
+	if x != nil {
+		return x.Budget
+	}
+	return nil
+}
+
+func (x *Tenant) GetBudgetLeft() map[string]float64 {
+	if x != nil {
+		return x.BudgetLeft
+	}
+	return nil
 }
 
 type ScoreJobsRequest struct {
@@ -697,9 +774,35 @@ const file_plugins_weights_weightspb_weights_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +
 	"\x0eResourcesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x1c\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xa8\x05\n" +
 	"\x06Tenant\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"r\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04path\x18\x02 \x03(\tR\x04path\x12\x16\n" +
+	"\x06shares\x18\x03 \x01(\x01R\x06shares\x12\x1f\n" +
+	"\vmax_running\x18\x04 \x01(\x05R\n" +
+	"maxRunning\x12\x1d\n" +
+	"\n" +
+	"max_queued\x18\x05 \x01(\x05R\tmaxQueued\x12!\n" +
+	"\fmax_priority\x18\x06 \x01(\x05R\vmaxPriority\x129\n" +
+	"\x05quota\x18\a \x03(\v2#.usher.weights.v1.Tenant.QuotaEntryR\x05quota\x12E\n" +
+	"\tguarantee\x18\b \x03(\v2'.usher.weights.v1.Tenant.GuaranteeEntryR\tguarantee\x12<\n" +
+	"\x06budget\x18\t \x03(\v2$.usher.weights.v1.Tenant.BudgetEntryR\x06budget\x12I\n" +
+	"\vbudget_left\x18\n" +
+	" \x03(\v2(.usher.weights.v1.Tenant.BudgetLeftEntryR\n" +
+	"budgetLeft\x1a8\n" +
+	"\n" +
+	"QuotaEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\x1a<\n" +
+	"\x0eGuaranteeEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\x1a9\n" +
+	"\vBudgetEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\x1a=\n" +
+	"\x0fBudgetLeftEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"r\n" +
 	"\x10ScoreJobsRequest\x123\n" +
 	"\ainstant\x18\x01 \x01(\v2\x19.usher.weights.v1.InstantR\ainstant\x12)\n" +
 	"\x04jobs\x18\x02 \x03(\v2\x15.usher.weights.v1.JobR\x04jobs\"~\n" +
@@ -737,7 +840,7 @@ func file_plugins_weights_weightspb_weights_proto_rawDescGZIP() []byte {
 }
 
 var file_plugins_weights_weightspb_weights_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_plugins_weights_weightspb_weights_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_plugins_weights_weightspb_weights_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_plugins_weights_weightspb_weights_proto_goTypes = []any{
 	(Scope)(0),                  // 0: usher.weights.v1.Scope
 	(*ConfigureRequest)(nil),    // 1: usher.weights.v1.ConfigureRequest
@@ -751,29 +854,37 @@ var file_plugins_weights_weightspb_weights_proto_goTypes = []any{
 	(*Answer)(nil),              // 9: usher.weights.v1.Answer
 	nil,                         // 10: usher.weights.v1.Job.MetaEntry
 	nil,                         // 11: usher.weights.v1.Job.ResourcesEntry
-	(*base.Block)(nil),          // 12: usher.base.v1.Block
+	nil,                         // 12: usher.weights.v1.Tenant.QuotaEntry
+	nil,                         // 13: usher.weights.v1.Tenant.GuaranteeEntry
+	nil,                         // 14: usher.weights.v1.Tenant.BudgetEntry
+	nil,                         // 15: usher.weights.v1.Tenant.BudgetLeftEntry
+	(*base.Block)(nil),          // 16: usher.base.v1.Block
 }
 var file_plugins_weights_weightspb_weights_proto_depIdxs = []int32{
-	12, // 0: usher.weights.v1.ConfigureRequest.config:type_name -> usher.base.v1.Block
+	16, // 0: usher.weights.v1.ConfigureRequest.config:type_name -> usher.base.v1.Block
 	0,  // 1: usher.weights.v1.ConfigureResponse.scope:type_name -> usher.weights.v1.Scope
 	10, // 2: usher.weights.v1.Job.meta:type_name -> usher.weights.v1.Job.MetaEntry
 	11, // 3: usher.weights.v1.Job.resources:type_name -> usher.weights.v1.Job.ResourcesEntry
-	3,  // 4: usher.weights.v1.ScoreJobsRequest.instant:type_name -> usher.weights.v1.Instant
-	4,  // 5: usher.weights.v1.ScoreJobsRequest.jobs:type_name -> usher.weights.v1.Job
-	3,  // 6: usher.weights.v1.ScoreTenantsRequest.instant:type_name -> usher.weights.v1.Instant
-	5,  // 7: usher.weights.v1.ScoreTenantsRequest.tenants:type_name -> usher.weights.v1.Tenant
-	9,  // 8: usher.weights.v1.ScoreResponse.answers:type_name -> usher.weights.v1.Answer
-	1,  // 9: usher.weights.v1.Weight.Configure:input_type -> usher.weights.v1.ConfigureRequest
-	6,  // 10: usher.weights.v1.Weight.ScoreJobs:input_type -> usher.weights.v1.ScoreJobsRequest
-	7,  // 11: usher.weights.v1.Weight.ScoreTenants:input_type -> usher.weights.v1.ScoreTenantsRequest
-	2,  // 12: usher.weights.v1.Weight.Configure:output_type -> usher.weights.v1.ConfigureResponse
-	8,  // 13: usher.weights.v1.Weight.ScoreJobs:output_type -> usher.weights.v1.ScoreResponse
-	8,  // 14: usher.weights.v1.Weight.ScoreTenants:output_type -> usher.weights.v1.ScoreResponse
-	12, // [12:15] is the sub-list for method output_type
-	9,  // [9:12] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	12, // 4: usher.weights.v1.Tenant.quota:type_name -> usher.weights.v1.Tenant.QuotaEntry
+	13, // 5: usher.weights.v1.Tenant.guarantee:type_name -> usher.weights.v1.Tenant.GuaranteeEntry
+	14, // 6: usher.weights.v1.Tenant.budget:type_name -> usher.weights.v1.Tenant.BudgetEntry
+	15, // 7: usher.weights.v1.Tenant.budget_left:type_name -> usher.weights.v1.Tenant.BudgetLeftEntry
+	3,  // 8: usher.weights.v1.ScoreJobsRequest.instant:type_name -> usher.weights.v1.Instant
+	4,  // 9: usher.weights.v1.ScoreJobsRequest.jobs:type_name -> usher.weights.v1.Job
+	3,  // 10: usher.weights.v1.ScoreTenantsRequest.instant:type_name -> usher.weights.v1.Instant
+	5,  // 11: usher.weights.v1.ScoreTenantsRequest.tenants:type_name -> usher.weights.v1.Tenant
+	9,  // 12: usher.weights.v1.ScoreResponse.answers:type_name -> usher.weights.v1.Answer
+	1,  // 13: usher.weights.v1.Weight.Configure:input_type -> usher.weights.v1.ConfigureRequest
+	6,  // 14: usher.weights.v1.Weight.ScoreJobs:input_type -> usher.weights.v1.ScoreJobsRequest
+	7,  // 15: usher.weights.v1.Weight.ScoreTenants:input_type -> usher.weights.v1.ScoreTenantsRequest
+	2,  // 16: usher.weights.v1.Weight.Configure:output_type -> usher.weights.v1.ConfigureResponse
+	8,  // 17: usher.weights.v1.Weight.ScoreJobs:output_type -> usher.weights.v1.ScoreResponse
+	8,  // 18: usher.weights.v1.Weight.ScoreTenants:output_type -> usher.weights.v1.ScoreResponse
+	16, // [16:19] is the sub-list for method output_type
+	13, // [13:16] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_plugins_weights_weightspb_weights_proto_init() }
@@ -787,7 +898,7 @@ func file_plugins_weights_weightspb_weights_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_weights_weightspb_weights_proto_rawDesc), len(file_plugins_weights_weightspb_weights_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

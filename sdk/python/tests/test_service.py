@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 import grpc
 import pytest
 
-from usher_weights import Answer, ConfigError, Flat, Job, PerJob, PerRunTime, PerTenant
+from usher_weights import Answer, ConfigError, Flat, Job, PerJob, PerRunTime, PerTenant, Tenant
 from usher_weights._proto import weights_pb2 as pb
 from usher_weights._service import Service
 
@@ -47,6 +47,26 @@ def test_tenants_are_scored():
     service, scope = configured(PerTenant(lambda _, tenant: Answer(error=f"no budget for {tenant.name}")))
     (answer,) = service.score_tenants(pb.ScoreTenantsRequest(tenants=[{"name": "x"}])).answers
     assert (scope, answer.error) == (pb.SCOPE_TENANT, "no budget for x")
+
+
+def test_a_weight_is_told_a_tenants_policy():
+    seen = []
+    service, _ = configured(PerTenant(lambda _, tenant: seen.append(tenant) or Answer([(0, 1)])))
+    told = {
+        "path": ("ml", "vision"),
+        "shares": 2.5,
+        "max_running": 1,
+        "max_queued": 2,
+        "max_priority": 3,
+        "quota": {"gpu": 4},
+        "guarantee": {"gpu": 2},
+        "budget": {"cores": 10},
+        "budget_left": {"cores": 0},
+    }
+    service.score_tenants(pb.ScoreTenantsRequest(tenants=[{"name": "vision", **told}, {"name": "x"}]))
+    assert {name: getattr(seen[0], name) for name in told} == told
+    assert (seen[1].path, seen[1].shares, seen[1].budget_left) == (("x",), 1, {})
+    assert seen == [Tenant("vision"), Tenant("x")]
 
 
 def test_a_weight_is_told_the_expected_run_time_if_there_is_one():

@@ -53,7 +53,7 @@ class Service:
     def score_tenants(self, request: pb.ScoreTenantsRequest) -> pb.ScoreResponse:
         if not isinstance(self._configured, PerTenant | PerRunTime):
             raise TypeError("this weight does not score tenants")
-        return _answer_all(self._configured.score, request.instant, (Tenant(t.name) for t in request.tenants))
+        return _answer_all(self._configured.score, request.instant, map(_tenant, request.tenants))
 
 
 def _resolve(weight: Weight, config: Config) -> PerJob | PerTenant | PerRunTime:
@@ -84,6 +84,21 @@ def _job(job: pb.Job) -> Job:
         cpu=job.cpu_mhz,
         memory_mb=job.memory_mb,
         resources=dict(job.resources),
+    )
+
+
+def _tenant(tenant: pb.Tenant) -> Tenant:
+    return Tenant(
+        name=tenant.name,
+        path=tuple(tenant.path) or (tenant.name,),
+        shares=tenant.shares or 1,
+        max_running=tenant.max_running,
+        max_queued=tenant.max_queued,
+        max_priority=tenant.max_priority,
+        quota=dict(tenant.quota),
+        guarantee=dict(tenant.guarantee),
+        budget=dict(tenant.budget),
+        budget_left=dict(tenant.budget_left),
     )
 
 

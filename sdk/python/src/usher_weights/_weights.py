@@ -36,9 +36,23 @@ class Job:
 
 @dataclass(slots=True)
 class Tenant:
-    """What a weight sees of a tenant."""
+    """What a weight sees of a tenant, at any level of the tree. Two are equal if their names are."""
 
     name: str
+    path: Sequence[str] = field(default=(), compare=False)
+    """The names from the top of the tree down to its own."""
+    shares: float = field(default=1, compare=False)
+    max_running: int = field(default=0, compare=False)
+    """A limit of 0 is no limit."""
+    max_queued: int = field(default=0, compare=False)
+    max_priority: int = field(default=0, compare=False)
+    quota: Mapping[str, float] = field(default_factory=dict, compare=False)
+    """Its own, by resource: "cores", "memory" in MB, "gpu", or another that the queue names."""
+    guarantee: Mapping[str, float] = field(default_factory=dict, compare=False)
+    budget: Mapping[str, float] = field(default_factory=dict, compare=False)
+    """The hours of "cores" and "gpu" that its own budget gives for each period, grants aside."""
+    budget_left: Mapping[str, float] = field(default_factory=dict, compare=False)
+    """The hours it may still commit, under its budget and those above. usher asks again when they change."""
 
 
 @dataclass(frozen=True, slots=True)

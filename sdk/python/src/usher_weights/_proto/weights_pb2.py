@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 from . import base_pb2 as plugins_dot_base_dot_base__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'plugins/weights/weightspb/weights.proto\x12\x10usher.weights.v1\x1a\x17plugins/base/base.proto\"8\n\x10\x43onfigureRequest\x12$\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x14.usher.base.v1.Block\"\x85\x01\n\x11\x43onfigureResponse\x12&\n\x05scope\x18\x01 \x01(\x0e\x32\x17.usher.weights.v1.Scope\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x14\n\x0cignores_meta\x18\x03 \x01(\x08\x12!\n\x19\x66ollows_expected_run_time\x18\x04 \x01(\x08\",\n\x07Instant\x12\x10\n\x08queue_ms\x18\x01 \x01(\x03\x12\x0f\n\x07wall_ms\x18\x02 \x01(\x03\"\x96\x03\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x0e\n\x06tenant\x18\x03 \x01(\t\x12-\n\x04meta\x18\x04 \x03(\x0b\x32\x1f.usher.weights.v1.Job.MetaEntry\x12\x10\n\x08priority\x18\x05 \x01(\x05\x12\x0c\n\x04size\x18\x06 \x01(\x03\x12\r\n\x05\x63ount\x18\x07 \x01(\x03\x12\x15\n\rtime_limit_ms\x18\x08 \x01(\x03\x12\x11\n\twaited_ms\x18\t \x01(\x03\x12\x1c\n\x14\x65xpected_run_time_ms\x18\n \x01(\x03\x12\x0f\n\x07\x63pu_mhz\x18\x0b \x01(\x03\x12\x11\n\tmemory_mb\x18\x0c \x01(\x03\x12\x37\n\tresources\x18\r \x03(\x0b\x32$.usher.weights.v1.Job.ResourcesEntry\x1a+\n\tMetaEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x30\n\x0eResourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"\x16\n\x06Tenant\x12\x0c\n\x04name\x18\x01 \x01(\t\"c\n\x10ScoreJobsRequest\x12*\n\x07instant\x18\x01 \x01(\x0b\x32\x19.usher.weights.v1.Instant\x12#\n\x04jobs\x18\x02 \x03(\x0b\x32\x15.usher.weights.v1.Job\"l\n\x13ScoreTenantsRequest\x12*\n\x07instant\x18\x01 \x01(\x0b\x32\x19.usher.weights.v1.Instant\x12)\n\x07tenants\x18\x02 \x03(\x0b\x32\x18.usher.weights.v1.Tenant\":\n\rScoreResponse\x12)\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x18.usher.weights.v1.Answer\"M\n\x06\x41nswer\x12\x0e\n\x06points\x18\x01 \x03(\x01\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x14\n\x0c\x61sk_again_ms\x18\x03 \x01(\x03\x12\r\n\x05\x65rror\x18\x04 \x01(\t*S\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\r\n\tSCOPE_JOB\x10\x01\x12\x10\n\x0cSCOPE_TENANT\x10\x02\x12\x12\n\x0eSCOPE_RUN_TIME\x10\x03\x32\x88\x02\n\x06Weight\x12T\n\tConfigure\x12\".usher.weights.v1.ConfigureRequest\x1a#.usher.weights.v1.ConfigureResponse\x12P\n\tScoreJobs\x12\".usher.weights.v1.ScoreJobsRequest\x1a\x1f.usher.weights.v1.ScoreResponse\x12V\n\x0cScoreTenants\x12%.usher.weights.v1.ScoreTenantsRequest\x1a\x1f.usher.weights.v1.ScoreResponseB:Z8github.com/usher/usher/plugins/weights/weightspbb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'plugins/weights/weightspb/weights.proto\x12\x10usher.weights.v1\x1a\x17plugins/base/base.proto\"8\n\x10\x43onfigureRequest\x12$\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x14.usher.base.v1.Block\"\x85\x01\n\x11\x43onfigureResponse\x12&\n\x05scope\x18\x01 \x01(\x0e\x32\x17.usher.weights.v1.Scope\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x14\n\x0cignores_meta\x18\x03 \x01(\x08\x12!\n\x19\x66ollows_expected_run_time\x18\x04 \x01(\x08\",\n\x07Instant\x12\x10\n\x08queue_ms\x18\x01 \x01(\x03\x12\x0f\n\x07wall_ms\x18\x02 \x01(\x03\"\x96\x03\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x0e\n\x06tenant\x18\x03 \x01(\t\x12-\n\x04meta\x18\x04 \x03(\x0b\x32\x1f.usher.weights.v1.Job.MetaEntry\x12\x10\n\x08priority\x18\x05 \x01(\x05\x12\x0c\n\x04size\x18\x06 \x01(\x03\x12\r\n\x05\x63ount\x18\x07 \x01(\x03\x12\x15\n\rtime_limit_ms\x18\x08 \x01(\x03\x12\x11\n\twaited_ms\x18\t \x01(\x03\x12\x1c\n\x14\x65xpected_run_time_ms\x18\n \x01(\x03\x12\x0f\n\x07\x63pu_mhz\x18\x0b \x01(\x03\x12\x11\n\tmemory_mb\x18\x0c \x01(\x03\x12\x37\n\tresources\x18\r \x03(\x0b\x32$.usher.weights.v1.Job.ResourcesEntry\x1a+\n\tMetaEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x30\n\x0eResourcesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"\x9a\x04\n\x06Tenant\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x03(\t\x12\x0e\n\x06shares\x18\x03 \x01(\x01\x12\x13\n\x0bmax_running\x18\x04 \x01(\x05\x12\x12\n\nmax_queued\x18\x05 \x01(\x05\x12\x14\n\x0cmax_priority\x18\x06 \x01(\x05\x12\x32\n\x05quota\x18\x07 \x03(\x0b\x32#.usher.weights.v1.Tenant.QuotaEntry\x12:\n\tguarantee\x18\x08 \x03(\x0b\x32\'.usher.weights.v1.Tenant.GuaranteeEntry\x12\x34\n\x06\x62udget\x18\t \x03(\x0b\x32$.usher.weights.v1.Tenant.BudgetEntry\x12=\n\x0b\x62udget_left\x18\n \x03(\x0b\x32(.usher.weights.v1.Tenant.BudgetLeftEntry\x1a,\n\nQuotaEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x30\n\x0eGuaranteeEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0b\x42udgetEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x31\n\x0f\x42udgetLeftEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"c\n\x10ScoreJobsRequest\x12*\n\x07instant\x18\x01 \x01(\x0b\x32\x19.usher.weights.v1.Instant\x12#\n\x04jobs\x18\x02 \x03(\x0b\x32\x15.usher.weights.v1.Job\"l\n\x13ScoreTenantsRequest\x12*\n\x07instant\x18\x01 \x01(\x0b\x32\x19.usher.weights.v1.Instant\x12)\n\x07tenants\x18\x02 \x03(\x0b\x32\x18.usher.weights.v1.Tenant\":\n\rScoreResponse\x12)\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x18.usher.weights.v1.Answer\"M\n\x06\x41nswer\x12\x0e\n\x06points\x18\x01 \x03(\x01\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x14\n\x0c\x61sk_again_ms\x18\x03 \x01(\x03\x12\r\n\x05\x65rror\x18\x04 \x01(\t*S\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\r\n\tSCOPE_JOB\x10\x01\x12\x10\n\x0cSCOPE_TENANT\x10\x02\x12\x12\n\x0eSCOPE_RUN_TIME\x10\x03\x32\x88\x02\n\x06Weight\x12T\n\tConfigure\x12\".usher.weights.v1.ConfigureRequest\x1a#.usher.weights.v1.ConfigureResponse\x12P\n\tScoreJobs\x12\".usher.weights.v1.ScoreJobsRequest\x1a\x1f.usher.weights.v1.ScoreResponse\x12V\n\x0cScoreTenants\x12%.usher.weights.v1.ScoreTenantsRequest\x1a\x1f.usher.weights.v1.ScoreResponseB:Z8github.com/usher/usher/plugins/weights/weightspbb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'plugins.weights.weightspb.weights_pb2', globals())
@@ -26,8 +26,16 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _JOB_METAENTRY._serialized_options = b'8\001'
   _JOB_RESOURCESENTRY._options = None
   _JOB_RESOURCESENTRY._serialized_options = b'8\001'
-  _SCOPE._serialized_start=1109
-  _SCOPE._serialized_end=1192
+  _TENANT_QUOTAENTRY._options = None
+  _TENANT_QUOTAENTRY._serialized_options = b'8\001'
+  _TENANT_GUARANTEEENTRY._options = None
+  _TENANT_GUARANTEEENTRY._serialized_options = b'8\001'
+  _TENANT_BUDGETENTRY._options = None
+  _TENANT_BUDGETENTRY._serialized_options = b'8\001'
+  _TENANT_BUDGETLEFTENTRY._options = None
+  _TENANT_BUDGETLEFTENTRY._serialized_options = b'8\001'
+  _SCOPE._serialized_start=1626
+  _SCOPE._serialized_end=1709
   _CONFIGUREREQUEST._serialized_start=86
   _CONFIGUREREQUEST._serialized_end=142
   _CONFIGURERESPONSE._serialized_start=145
@@ -40,16 +48,24 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _JOB_METAENTRY._serialized_end=683
   _JOB_RESOURCESENTRY._serialized_start=685
   _JOB_RESOURCESENTRY._serialized_end=733
-  _TENANT._serialized_start=735
-  _TENANT._serialized_end=757
-  _SCOREJOBSREQUEST._serialized_start=759
-  _SCOREJOBSREQUEST._serialized_end=858
-  _SCORETENANTSREQUEST._serialized_start=860
-  _SCORETENANTSREQUEST._serialized_end=968
-  _SCORERESPONSE._serialized_start=970
-  _SCORERESPONSE._serialized_end=1028
-  _ANSWER._serialized_start=1030
-  _ANSWER._serialized_end=1107
-  _WEIGHT._serialized_start=1195
-  _WEIGHT._serialized_end=1459
+  _TENANT._serialized_start=736
+  _TENANT._serialized_end=1274
+  _TENANT_QUOTAENTRY._serialized_start=1082
+  _TENANT_QUOTAENTRY._serialized_end=1126
+  _TENANT_GUARANTEEENTRY._serialized_start=1128
+  _TENANT_GUARANTEEENTRY._serialized_end=1176
+  _TENANT_BUDGETENTRY._serialized_start=1178
+  _TENANT_BUDGETENTRY._serialized_end=1223
+  _TENANT_BUDGETLEFTENTRY._serialized_start=1225
+  _TENANT_BUDGETLEFTENTRY._serialized_end=1274
+  _SCOREJOBSREQUEST._serialized_start=1276
+  _SCOREJOBSREQUEST._serialized_end=1375
+  _SCORETENANTSREQUEST._serialized_start=1377
+  _SCORETENANTSREQUEST._serialized_end=1485
+  _SCORERESPONSE._serialized_start=1487
+  _SCORERESPONSE._serialized_end=1545
+  _ANSWER._serialized_start=1547
+  _ANSWER._serialized_end=1624
+  _WEIGHT._serialized_start=1712
+  _WEIGHT._serialized_end=1976
 # @@protoc_insertion_point(module_scope)

@@ -116,10 +116,56 @@ class ScoreTenantsRequest(_message.Message):
     def __init__(self, instant: _Optional[_Union[Instant, _Mapping]] = ..., tenants: _Optional[_Iterable[_Union[Tenant, _Mapping]]] = ...) -> None: ...
 
 class Tenant(_message.Message):
-    __slots__ = ["name"]
+    __slots__ = ["budget", "budget_left", "guarantee", "max_priority", "max_queued", "max_running", "name", "path", "quota", "shares"]
+    class BudgetEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class BudgetLeftEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class GuaranteeEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class QuotaEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    BUDGET_FIELD_NUMBER: _ClassVar[int]
+    BUDGET_LEFT_FIELD_NUMBER: _ClassVar[int]
+    GUARANTEE_FIELD_NUMBER: _ClassVar[int]
+    MAX_PRIORITY_FIELD_NUMBER: _ClassVar[int]
+    MAX_QUEUED_FIELD_NUMBER: _ClassVar[int]
+    MAX_RUNNING_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    QUOTA_FIELD_NUMBER: _ClassVar[int]
+    SHARES_FIELD_NUMBER: _ClassVar[int]
+    budget: _containers.ScalarMap[str, float]
+    budget_left: _containers.ScalarMap[str, float]
+    guarantee: _containers.ScalarMap[str, float]
+    max_priority: int
+    max_queued: int
+    max_running: int
     name: str
-    def __init__(self, name: _Optional[str] = ...) -> None: ...
+    path: _containers.RepeatedScalarFieldContainer[str]
+    quota: _containers.ScalarMap[str, float]
+    shares: float
+    def __init__(self, name: _Optional[str] = ..., path: _Optional[_Iterable[str]] = ..., shares: _Optional[float] = ..., max_running: _Optional[int] = ..., max_queued: _Optional[int] = ..., max_priority: _Optional[int] = ..., quota: _Optional[_Mapping[str, float]] = ..., guarantee: _Optional[_Mapping[str, float]] = ..., budget: _Optional[_Mapping[str, float]] = ..., budget_left: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class Scope(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
