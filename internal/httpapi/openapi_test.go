@@ -110,7 +110,7 @@ func messages(response *http.Response) (lines [][]byte) {
 
 func TestRealAnswersFitOpenAPI(t *testing.T) {
 	t.Parallel()
-	weights := `weight "age" { weight = 1 }` + "\n" + `default_time_limit = "1h"`
+	weights := `weight "age" { weight = 1 }` + "\n" + `default_time_limit = "1h"` + "\ntenant \"a\" {\nquota { cores = 100 }\nbudget { core_hours = 100 }\n}"
 	s := &secured{rig: startWith(t, tokensOn+queueHCL("default", weights)+queueHCL("spare", ""))}
 	c := &contract{t: t, url: s.URL, routes: operations(t), succeeded: map[string]bool{}}
 	root := &api.Token{SecretID: api.NewSecret()}
@@ -146,6 +146,7 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 		{route: "PUT /v1/jobs/parse", body: `{"JobHCL": "job \"empty\" {}", "Canonicalize": true}`},
 		{route: "PUT /v1/job/{id}/plan", path: "/v1/job/new/plan", body: `{"Diff": true, ` + jobBody(job("new", forever))[1:]},
 		{route: "PUT /v1/queues", body: reweighed},
+		{route: "GET /v1/queue/tenants", path: "/v1/queue/tenants?order=tree&owners=true"},
 		{route: "DELETE /v1/queue", path: "/v1/queue?node_pool=spare"},
 		{route: "DELETE /v1/acl/token/{id}", path: "/v1/acl/token/" + s.tenant("a").AccessorID},
 		{route: "PUT /v1/operator/raft/transfer-leadership", path: "/v1/operator/raft/transfer-leadership?id=test"},

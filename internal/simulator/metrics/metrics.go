@@ -40,7 +40,7 @@ type Group struct {
 // Summary describes a replay. Summaries of the same jobs list the same groups in the same order.
 type Summary struct {
 	Stats
-	// Refused counts the jobs that the queue did not admit. The other figures leave them out.
+	// Refused counts the jobs that the queue did not admit, or could never start. The other figures leave them out.
 	Refused int `json:"refused"`
 	// Tenants has the one with the most jobs first, and Sizes the smallest.
 	Tenants []Group `json:"tenants"`
@@ -63,7 +63,6 @@ func Slowdown(job *trace.Job, outcome replay.Outcome) float64 {
 func Summarize(w *replay.Workload, outcomes []replay.Outcome, skip int) Summary {
 	var all gatherer
 	tenants, sizes, gpus := map[int]*gatherer{}, map[int]*gatherer{}, map[int]*gatherer{}
-	begin, end := w.Jobs[skip].Submit, w.Jobs[skip].Submit
 	for i := skip; i < len(outcomes); i++ {
 		job := &w.Jobs[i]
 		for _, g := range [...]*gatherer{&all, member(tenants, int(job.Tenant)), member(sizes, sizeClass(job.Size.CPU, trace.ProcessorMHz))} {
@@ -72,16 +71,24 @@ func Summarize(w *replay.Workload, outcomes []replay.Outcome, skip int) Summary 
 		if w.Cluster.GPUs > 0 {
 			member(gpus, sizeClass(job.Size.Amount(resource.GPU), 1)).add(job, outcomes[i])
 		}
-		end = max(end, outcomes[i].End)
 	}
-	var capacity work
-	capacity.add(w.Cluster.Total(), max(1, end-begin))
+	capacity := capacityOver(w, outcomes, skip)
 	summary := Summary{Stats: all.stats(capacity), Refused: all.submitted - len(all.waits)}
 	summary.Tenants = groups(tenants, capacity, func(tenant int) string { return w.Tenants[tenant] }, func(a, b int) int {
 		return cmp.Or(tenants[b].submitted-tenants[a].submitted, cmp.Compare(w.Tenants[a], w.Tenants[b]))
 	})
 	summary.Sizes, summary.GPUs = groups(sizes, capacity, sizeName, cmp.Compare[int]), groups(gpus, capacity, sizeName, cmp.Compare[int])
 	return summary
+}
+
+// capacityOver returns the work that the cluster could have done from the first submission to the last end.
+func capacityOver(w *replay.Workload, outcomes []replay.Outcome, skip int) (capacity work) {
+	begin, end := w.Jobs[skip].Submit, w.Jobs[skip].Submit
+	for _, outcome := range outcomes[skip:] {
+		end = max(end, outcome.End)
+	}
+	capacity.add(w.Cluster.Total(), max(1, end-begin))
+	return capacity
 }
 
 // sizeClass is 0 for none, 1 for up to one unit, 2 for up to two, 3 for up to four, and so on.

@@ -47,11 +47,11 @@ func (c Cluster) nodeSize() resource.Vector {
 	return size
 }
 
-func (c Cluster) capacity() scheduler.Capacity {
+func (c Cluster) capacity(coreMHz int64) scheduler.Capacity {
 	nodes, size := make([]scheduler.Node, c.Nodes), c.nodeSize()
 	for i := range nodes {
 		name := fmt.Sprintf("node-%06d", i+1)
-		nodes[i] = scheduler.Node{ID: name, Name: name, Total: size, Available: size}
+		nodes[i] = scheduler.Node{ID: name, Name: name, Total: size, Available: size, CoreMHz: coreMHz}
 	}
 	return scheduler.Capacity{Replace: true, Nodes: nodes}
 }

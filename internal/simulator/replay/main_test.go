@@ -22,6 +22,13 @@ var ownWeights = map[string]weights.Weight{
 	"tenant": weights.PerTenant(func(_ weights.Instant, tenant weights.Tenant) weights.Answer {
 		return weights.Answer{Curve: curve.Flat(map[string]float64{"vip": 1}[tenant.Name])}
 	}),
+	// It favours whoever lies in the department "rich" and has at least an hour of its budget left.
+	"policy": weights.PerTenant(func(_ weights.Instant, tenant weights.Tenant) weights.Answer {
+		if tenant.Path[0] == "rich" && tenant.BudgetLeft["cores"] >= 1 {
+			return weights.Answer{Curve: curve.Flat(1)}
+		}
+		return weights.Answer{Curve: curve.Flat(0)}
+	}),
 	"crash": weights.Flat(func(job weights.Job) float64 {
 		if job.ID == "late" {
 			os.Exit(3)

@@ -15,7 +15,7 @@ type Outcome struct {
 	Run int64
 	// Expected is how long it was expected to run when it started, or 0 if nothing told.
 	Expected int64
-	// Turn counts the job's place among all starts, from 1. It is 0 if the queue refused the job.
+	// Turn counts the job's place among all starts, from 1. It is 0 if the queue refused the job, or could never start it.
 	Turn  int32
 	Route state.Choice_Route
 }
@@ -26,6 +26,8 @@ type Result struct {
 	Outcomes []Outcome
 	// Warnings tell of jobs that the queue refused or cut short, or that a weight could not score.
 	Warnings []string
+	// State is what a server would hold afterwards, its ledger included, once it had collected every finished job.
+	State *state.View
 }
 
 // Ran reports whether the job got to run.
@@ -49,6 +51,7 @@ func (r *replay) warnings() (warnings []string) {
 		format string
 	}{
 		{r.refused, "the queue refused %s, which the figures leave out (%s)"},
+		{r.stranded, "a whole budget or guarantee is too small for %s, which the figures leave out unless a part ran (%s)"},
 		{r.cut, "the queue's time limit cut short %s, which flatters the figures (%s)"},
 		{r.unscored, "a weight gave no factor for %s (%s)"},
 	} {

@@ -19,6 +19,7 @@ import (
 	"github.com/usher/usher/internal/simulator/trace"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/access"
 	"github.com/usher/usher/state/resource"
 )
 
@@ -29,8 +30,8 @@ const batchLength = 256
 // calls started, unless that is nil, as each job starts.
 func Run(ctx context.Context, workload *Workload, queue *state.QueueConfig, weights *Weights, started func()) (*Result, error) {
 	r := &replay{
-		Workload: workload, queue: replayed(queue, workload.Cluster), started: started,
-		store: state.NewStore(nil), now: workload.Jobs[0].Submit,
+		Workload: workload, queue: replayed(queue, workload.Cluster), tenancy: workload.Tenancy(queue), started: started,
+		store: state.NewStore(access.Guard), now: workload.Jobs[0].Submit,
 		outcomes: make([]Outcome, len(workload.Jobs)),
 	}
 	err := r.open(ctx, weights)
@@ -40,7 +41,8 @@ func Run(ctx context.Context, workload *Workload, queue *state.QueueConfig, weig
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Outcomes: r.outcomes, Warnings: r.warnings()}, nil
+	r.noteStranded()
+	return &Result{Outcomes: r.outcomes, Warnings: r.warnings(), State: r.store.View()}, nil
 }
 
 // replayed returns the queue as a replay applies it.
@@ -57,27 +59,38 @@ func replayed(queue *state.QueueConfig, cluster Cluster) *state.QueueConfig {
 
 type replay struct {
 	*Workload
-	queue     *state.QueueConfig
+	queue   *state.QueueConfig
+	tenancy Tenancy
+	// owners has one for each of the log's, and nil for the one with no name.
+	owners    []*state.Owner
+	limits    *state.Limits
 	store     *state.Store
 	batch     state.Batch
 	scheduler *scheduler.Scheduler
 	sources   map[string]*source
 	started   func()
 
-	now   int64
-	index uint64
+	// lastEvent is when a job was last submitted or ended.
+	now, lastEvent int64
+	index          uint64
 	// next is the first job that has yet to be submitted.
 	next     int
 	running  endings
 	turns    int32
 	outcomes []Outcome
 
-	refused, cut, unscored tally
+	refused, stranded, cut, unscored tally
 }
 
 func (r *replay) open(ctx context.Context, weights *Weights) (err error) {
-	if r.sources, err = weights.sourcesOf(ctx, r.queue); err != nil {
+	if r.sources, err = weights.sourcesOf(ctx, r.queue, r.tenancy); err != nil {
 		return err
+	}
+	r.owners, r.limits = make([]*state.Owner, len(r.Owners)), &state.Limits{CoreMhz: cmp.Or(r.CoreMHz, trace.ProcessorMHz)}
+	for i, name := range r.Owners {
+		if name != "" {
+			r.owners[i] = &state.Owner{Name: name, Admin: true} // The log's jobs were all allowed once.
+		}
 	}
 	r.index++
 	if _, err := r.store.Apply(r.index, &state.Command{Format: state.Format, Action: &state.Command_ApplyQueue{ApplyQueue: &state.ApplyQueue{Config: r.queue}}}); err != nil {
@@ -85,7 +98,7 @@ func (r *replay) open(ctx context.Context, weights *Weights) (err error) {
 	}
 	view := r.store.View()
 	r.scheduler = scheduler.New(view, view.Queue(r.queue.Name), r.now)
-	r.scheduler.SetCapacity(r.Cluster.capacity(), r.now)
+	r.scheduler.SetCapacity(r.Cluster.capacity(r.limits.CoreMhz), r.now)
 	for _, weight := range r.queue.Weights {
 		scoring.Declare(r.scheduler, weight.Name, r.sources[weight.Name].scope, r.sources[weight.Name].follows)
 	}
@@ -130,10 +143,13 @@ func (r *replay) nextInstant() int64 {
 	if len(r.running) > 0 {
 		next = min(next, r.running[0].at)
 	}
-	if next != state.Never && r.scheduler.Waiting() > 0 {
-		next = min(next, r.scheduler.WakeAt())
+	switch {
+	case r.scheduler.Waiting() == 0:
+		return next
+	case next == state.Never:
+		return r.nextRenewal()
 	}
-	return next
+	return min(next, r.scheduler.WakeAt())
 }
 
 // step applies all of an instant's events, and only then decides.
@@ -142,8 +158,9 @@ func (r *replay) step(ctx context.Context) error {
 		return err
 	}
 	for ; r.next < len(r.Jobs) && r.Jobs[r.next].Submit <= r.now; r.next++ {
-		register := &state.RegisterJob{Namespace: state.DefaultNamespace, Id: strconv.Itoa(r.next), Spec: specOf(r.Workload, r.queue, r.next)}
-		if err := r.apply(&state.Command{Action: &state.Command_RegisterJob{RegisterJob: register}}); err != nil {
+		register := &state.RegisterJob{Namespace: state.DefaultNamespace, Id: strconv.Itoa(r.next), Spec: specOf(r.tenancy, r.queue, r.next)}
+		r.lastEvent = r.now
+		if err := r.apply(&state.Command{Caller: r.owners[r.Jobs[r.next].Owner], Limits: r.limits, Action: &state.Command_RegisterJob{RegisterJob: register}}); err != nil {
 			r.refused.add(r.Jobs[r.next].ID, err.Error())
 		}
 	}
@@ -165,10 +182,10 @@ func (r *replay) step(ctx context.Context) error {
 	return nil
 }
 
-func specOf(w *Workload, queue *state.QueueConfig, index int) *state.Spec {
-	job := &w.Jobs[index]
-	meta := []*state.Pair{{Key: queue.TenantMetaKey, Value: w.Tenants[job.Tenant]}}
-	for _, pair := range w.Metas[job.Meta] {
+func specOf(tenancy Tenancy, queue *state.QueueConfig, index int) *state.Spec {
+	job := &tenancy.workload.Jobs[index]
+	meta := []*state.Pair{{Key: queue.TenantMetaKey, Value: tenancy.Of(job)}}
+	for _, pair := range tenancy.workload.Metas[job.Meta] {
 		if pair.Key != queue.TenantMetaKey {
 			meta = append(meta, &state.Pair{Key: pair.Key, Value: pair.Value})
 		}
@@ -237,6 +254,7 @@ func (r *replay) endAllocations() error {
 	if updates == nil {
 		return nil
 	}
+	r.lastEvent = r.now
 	report := &state.UpdateAllocations{Queue: r.queue.Name, Updates: updates}
 	err := r.apply(&state.Command{Action: &state.Command_UpdateAllocations{UpdateAllocations: report}})
 	for _, allocations := range ended {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +20,7 @@ import (
 // would ask it, at each job's own instant.
 type source struct {
 	*Weights
+	tenancy Tenancy
 	opened  sync.Once
 	fault   error
 	scope   weights.Scope
@@ -71,17 +71,20 @@ func (s *source) open(ctx context.Context, queue *state.QueueConfig, weight *sta
 
 func (s *source) askAboutAll(ctx context.Context, queue *state.QueueConfig) error {
 	if s.scope != weights.ScopeJob {
-		names := append(slices.Clone(s.workload.Tenants), queue.SharedTenant)
-		answers, err := s.askTenants(ctx, 0, names)
+		var tenants []weights.Tenant
+		for _, name := range s.tenancy.names(queue) {
+			tenants = append(tenants, scoring.DescribeTenant(queue, name))
+		}
+		answers, err := s.askTenants(ctx, 0, tenants)
 		s.byTenant = map[string]broker.Answer{}
-		for i, name := range names {
-			s.byTenant[name] = answers[i]
+		for i, answer := range answers {
+			s.byTenant[tenants[i].Name] = answer
 		}
 		return err
 	}
 	jobs := make([]weights.Job, len(s.examples))
 	for kind, index := range s.examples {
-		spec := specOf(s.workload, queue, index)
+		spec := specOf(s.tenancy, queue, index)
 		jobs[kind] = s.describe(queue, index, &state.Job{Namespace: state.DefaultNamespace, Spec: spec, Priority: spec.Priority}, state.Never, 0)
 	}
 	given, err := s.plugin.ScoreJobs(ctx, instant(0), jobs)
@@ -99,15 +102,11 @@ func (s *source) describe(queue *state.QueueConfig, index int, job *state.Job, e
 	return described
 }
 
-func (s *source) askTenants(ctx context.Context, at int64, names []string) ([]broker.Answer, error) {
-	tenants := make([]weights.Tenant, len(names))
-	for i, name := range names {
-		tenants[i].Name = name
-	}
+func (s *source) askTenants(ctx context.Context, at int64, tenants []weights.Tenant) ([]broker.Answer, error) {
 	given, err := s.plugin.ScoreTenants(ctx, instant(at), tenants)
 	for i, answer := range given {
 		if errors.Is(answer.Err, pluginhost.ErrSetAside) {
-			err = fmt.Errorf("tenant %q is %w", names[i], answer.Err)
+			err = fmt.Errorf("tenant %q is %w", tenants[i].Name, answer.Err)
 		}
 	}
 	return scoring.AppendAnswers(nil, given), err
@@ -117,7 +116,7 @@ func (s *source) askTenants(ctx context.Context, at int64, names []string) ([]br
 func (s *source) answer(ctx context.Context, q broker.Question) ([]broker.Answer, error) {
 	switch {
 	case s.plugin != nil && s.scope != weights.ScopeJob:
-		return s.askTenants(ctx, q.At, q.Tenants)
+		return s.askTenants(ctx, q.At, scoring.DescribeTenants(q))
 	case s.plugin != nil:
 		return s.askJobs(ctx, q)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/usher/usher/internal/agent/config"
@@ -50,7 +51,7 @@ func NewWeights(workload *Workload, options pluginhost.Options) *Weights {
 	w.kindOf = make([]int32, len(workload.Jobs))
 	for i, job := range workload.Jobs {
 		// The tenant stays: it is one of the meta keys that a weight may read.
-		job.ID, job.Submit, job.Run = "", 0, 0
+		job.ID, job.Submit, job.Run, job.Owner = "", 0, 0, 0
 		kind, known := kinds[job]
 		if !known {
 			kind = int32(len(w.examples))
@@ -65,11 +66,11 @@ func NewWeights(workload *Workload, options pluginhost.Options) *Weights {
 func (w *Weights) Close() { w.host.Close() }
 
 // sourcesOf returns a source for each of the queue's weights, by name.
-func (w *Weights) sourcesOf(ctx context.Context, queue *state.QueueConfig) (map[string]*source, error) {
+func (w *Weights) sourcesOf(ctx context.Context, queue *state.QueueConfig, tenancy Tenancy) (map[string]*source, error) {
 	sources, faults := map[string]*source{}, make([]error, len(queue.Weights))
 	var opening sync.WaitGroup
 	for i, weight := range queue.Weights {
-		s := w.source(queue, weight.Plugin)
+		s := w.source(queue, tenancy, weight.Plugin)
 		sources[weight.Name] = s
 		opening.Go(func() {
 			s.opened.Do(func() { s.fault = s.open(ctx, queue, weight) })
@@ -82,18 +83,18 @@ func (w *Weights) sourcesOf(ctx context.Context, queue *state.QueueConfig) (map[
 	return sources, errors.Join(faults...)
 }
 
-func (w *Weights) source(queue *state.QueueConfig, plugin *state.Plugin) *source {
+func (w *Weights) source(queue *state.QueueConfig, tenancy Tenancy, plugin *state.Plugin) *source {
 	// These are the settings that change what a plugin is told of a job.
 	key := config.Digest(&state.QueueConfig{
 		TenantMetaKey: queue.TenantMetaKey, SharedTenant: queue.SharedTenant, FoldUnlisted: queue.FoldUnlisted,
 		Tenants: queue.Tenants, TenantDefaults: queue.TenantDefaults, MaxPriority: queue.MaxPriority,
 		DefaultTimeLimitMs: queue.DefaultTimeLimitMs, MaxTimeLimitMs: queue.MaxTimeLimitMs,
 		Prices: queue.Prices, Weights: []*state.Weight{{Plugin: plugin}},
-	})
+	}) + strconv.FormatBool(tenancy.accounts != nil)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.sources[key] == nil {
-		w.sources[key] = &source{Weights: w}
+		w.sources[key] = &source{Weights: w, tenancy: tenancy}
 	}
 	return w.sources[key]
 }

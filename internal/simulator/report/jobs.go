@@ -12,7 +12,7 @@ import (
 
 var jobColumns = []string{
 	"config", "id", "tenant", "priority", "count", "cpu_mhz", "memory_mb", "gang", "time_limit_s", "submit_s",
-	"start_s", "finish_s", "run_s", "wait_s", "bounded_slowdown", "start_order", "route", "gpus",
+	"start_s", "finish_s", "run_s", "wait_s", "bounded_slowdown", "start_order", "route", "gpus", "owner",
 }
 
 // WriteJobs writes CSV with a row for each job under each config, in the order of submission.
@@ -44,11 +44,11 @@ func (c *Comparison) jobRow(run *Run, index int) []string {
 		terminal.Cell(run.Name), terminal.Cell(job.ID), terminal.Cell(c.Workload.Tenants[job.Tenant]), whole(int64(job.Priority)),
 		whole(int64(job.Count)), whole(job.Size.CPU), whole(job.Size.Memory), strconv.FormatBool(job.Gang), limit, seconds(job.Submit),
 	}
-	gpus := whole(job.Size.Amount(resource.GPU))
+	gpus, owner := whole(job.Size.Amount(resource.GPU)), terminal.Cell(c.Workload.Owners[job.Owner])
 	if !outcome.Ran() {
-		return append(row, "", "", "", "", "", "", "refused", gpus)
+		return append(row, "", "", "", "", "", "", "refused", gpus, owner)
 	}
 	return append(row,
 		seconds(outcome.Start), seconds(outcome.End), seconds(outcome.Run), seconds(outcome.Start-job.Submit),
-		strconv.FormatFloat(metrics.Slowdown(job, outcome), 'f', 4, 64), whole(int64(outcome.Turn)), routeName(outcome.Route), gpus)
+		strconv.FormatFloat(metrics.Slowdown(job, outcome), 'f', 4, 64), whole(int64(outcome.Turn)), routeName(outcome.Route), gpus, owner)
 }

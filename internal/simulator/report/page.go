@@ -19,10 +19,11 @@ import (
 
 // These keep the page's size the same for any log.
 const (
-	timeSteps     = 96
-	barredTenants = 15
-	bandedTenants = 7
-	worstJobs     = 10
+	timeSteps      = 96
+	barredTenants  = 15
+	barredSiblings = 6
+	bandedTenants  = 7
+	worstJobs      = 10
 )
 
 //go:embed page.html
@@ -41,7 +42,7 @@ type page struct {
 	Warnings                         []string
 	Runs                             []pageRun
 	UsedHeads                        []string
-	Sizes, GPUs, Tenants             barTable
+	Sizes, GPUs, Tenants, Levels     barTable
 	Waiting                          chart
 	Utilization                      []resourceChart
 	// Heaviest are the tenants that the charts of shares tell apart, by their use of Shared.
@@ -82,6 +83,9 @@ func (c *Comparison) WritePage(w io.Writer) error {
 		GPUs:     newBarTable("GPUs", runs, func(run Run) []metrics.Group { return run.GPUs }),
 		Tenants:  newBarTable("Tenant", runs, func(run Run) []metrics.Group { return run.Tenants[:min(barredTenants, len(run.Tenants))] }),
 		Heaviest: c.heaviestTenants(shared), Shared: shared, UsedHeads: c.usedHeads(),
+	}
+	if levels := c.levelGroups(barredSiblings); levels != nil {
+		p.Levels = newBarTable("Level", runs, levels)
 	}
 	period := c.period()
 	var waiting [][]float64

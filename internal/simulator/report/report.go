@@ -28,6 +28,8 @@ type Comparison struct {
 type Run struct {
 	Name string `json:"name"`
 	metrics.Summary
+	// Levels goes by its own queue's tree.
+	Levels       []metrics.Level    `json:"levels,omitempty"`
 	Expectations metrics.Accuracy   `json:"expected_run_times"`
 	Warnings     []string           `json:"warnings,omitempty"`
 	Queue        *state.QueueConfig `json:"-"`
@@ -36,7 +38,10 @@ type Run struct {
 
 // NewRun measures a replay.
 func NewRun(name string, workload *replay.Workload, queue *state.QueueConfig, result *replay.Result) Run {
-	return Run{name, metrics.Summarize(workload, result.Outcomes, 0), metrics.AccuracyOf(result.Outcomes), result.Warnings, queue, result.Outcomes}
+	return Run{
+		name, metrics.Summarize(workload, result.Outcomes, 0), metrics.Levels(workload, queue, result.Outcomes),
+		metrics.AccuracyOf(result.Outcomes), result.Warnings, queue, result.Outcomes,
+	}
 }
 
 // runs returns the baseline and then the configs.

@@ -29,7 +29,7 @@ func (c *Comparison) statsCells(s metrics.Stats, labels ...any) []any {
 	return cells
 }
 
-// WriteText prints the figures overall, by size, and for as many tenants as asked, the busiest first.
+// WriteText prints the figures overall, by size, by level of the tenant tree, and for as many tenants as asked, the busiest first.
 func (c *Comparison) WriteText(w io.Writer, tenants int) error {
 	overall := c.statsTable("CONFIG")
 	for _, run := range c.runs() {
@@ -40,6 +40,9 @@ func (c *Comparison) WriteText(w io.Writer, tenants int) error {
 	tables := []*terminal.Table{overall, c.accuracyTable(), c.groupTable("PROCESSORS", func(run Run) []metrics.Group { return run.Sizes })}
 	if c.Baseline.GPUs != nil {
 		tables = append(tables, c.groupTable("GPUS", func(run Run) []metrics.Group { return run.GPUs }))
+	}
+	if levels := c.levelGroups(tenants); levels != nil {
+		tables = append(tables, c.groupTable("LEVEL", levels))
 	}
 	for _, table := range append(tables, c.groupTable("TENANT", func(run Run) []metrics.Group { return run.Tenants[:tenants] })) {
 		fmt.Fprintln(w)

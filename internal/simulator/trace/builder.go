@@ -13,11 +13,11 @@ import (
 // builder gathers a log.
 type builder struct {
 	Log
-	tenants, metas map[string]int32
+	tenants, owners, metas map[string]int32
 }
 
 func newBuilder() *builder {
-	return &builder{Log: Log{LeftOut: map[string]int{}}, tenants: map[string]int32{}, metas: map[string]int32{}}
+	return &builder{Log: Log{LeftOut: map[string]int{}}, tenants: map[string]int32{}, owners: map[string]int32{}, metas: map[string]int32{}}
 }
 
 func (b *builder) warnf(format string, args ...any) {
@@ -25,19 +25,17 @@ func (b *builder) warnf(format string, args ...any) {
 }
 
 // add copies what it keeps, since a piece of a line would hold the whole line in memory.
-func (b *builder) add(job Job, tenant string, meta []Pair) error {
-	if !textfile.IsText(job.ID) || !textfile.IsText(tenant) || slices.ContainsFunc(meta, func(p Pair) bool { return !textfile.IsText(p.Value) }) {
+func (b *builder) add(job Job, tenant, owner string, meta []Pair) (err error) {
+	if !textfile.IsText(job.ID) || slices.ContainsFunc(meta, func(p Pair) bool { return !textfile.IsText(p.Value) }) {
 		return errNotText
 	}
-	tenant = cmp.Or(tenant, unnamedTenant)
-	var known bool
-	if job.Tenant, known = b.tenants[tenant]; !known {
-		if len(tenant) > maxNameBytes || strings.ContainsFunc(tenant, unicode.IsControl) {
-			return fmt.Errorf("the tenant %.40q is over %d bytes long or holds a control character", tenant, maxNameBytes)
-		}
-		tenant, job.Tenant = strings.Clone(tenant), int32(len(b.Tenants))
-		b.Tenants, b.tenants[tenant] = append(b.Tenants, tenant), job.Tenant
+	if job.Tenant, err = intern("tenant", cmp.Or(tenant, unnamedTenant), &b.Tenants, b.tenants); err != nil {
+		return err
 	}
+	if job.Owner, err = intern("user", owner, &b.Owners, b.owners); err != nil {
+		return err
+	}
+	var known bool
 	var key []byte
 	for _, pair := range meta {
 		key = append(append(append(append(key, pair.Key...), 0), pair.Value...), 0)
@@ -53,6 +51,22 @@ func (b *builder) add(job Job, tenant string, meta []Pair) error {
 	job.ID = strings.Clone(job.ID)
 	b.Jobs = append(b.Jobs, job)
 	return nil
+}
+
+// intern returns a name's place in a list, to which it adds it if need be.
+func intern(kind, name string, list *[]string, places map[string]int32) (int32, error) {
+	place, known := places[name]
+	switch {
+	case known:
+		return place, nil
+	case !textfile.IsText(name):
+		return 0, errNotText
+	case len(name) > maxNameBytes || strings.ContainsFunc(name, unicode.IsControl):
+		return 0, fmt.Errorf("the %s %.40q is over %d bytes long or holds a control character", kind, name, maxNameBytes)
+	}
+	name, place = strings.Clone(name), int32(len(*list))
+	*list, places[name] = append(*list, name), place
+	return place, nil
 }
 
 // drop leaves out the jobs for which unwanted holds. It sees them in order.

@@ -30,6 +30,7 @@ const (
 	colGang
 	colPriority
 	colTenant
+	colOwner
 	colState
 	colQueue
 	roles
@@ -54,6 +55,7 @@ var names = [roles][]string{
 	colGang:       {"gang"},
 	colPriority:   {"priority"},
 	colTenant:     {"tenant", "user", "username", "userid", "uid", "team", "owner", "account", "group", "namespace"},
+	colOwner:      {"owner", "user", "username", "userid", "uid"},
 	colState:      {"state"},
 	colQueue:      {"queue"},
 }
@@ -144,7 +146,9 @@ func (h *header) identify() {
 				}
 			}
 		}
-		h.known += min(1, len(h.columns[role]))
+		if role != int(colOwner) { // Its column may be the tenant's too.
+			h.known += min(1, len(h.columns[role]))
+		}
 	}
 	has := func(name string) bool { return slices.Contains(simple, name) }
 	h.sacct = slices.ContainsFunc(sacctOnly, has) || slices.Contains(h.cells, "NCPUS") ||

@@ -114,6 +114,15 @@ func (r *row) size() (cpuMHz, memoryMB int64) {
 	return int64(math.Ceil(cpu)), int64(math.Ceil(min(memory, maxMemoryMB)))
 }
 
+// coreMHz returns 0 unless the row has its size both in MHz and in cores.
+func (r *row) coreMHz() int64 {
+	cores := r.amount(colProcessors, maxProcessors)
+	if cores < 0.001 {
+		return 0
+	}
+	return int64(math.Round(r.amount(colMHz, maxProcessors*ProcessorMHz) / cores))
+}
+
 // tresAmount picks one from a list such as "billing=4,cpu=4,mem=8G".
 func tresAmount(list, name string) string {
 	if strings.HasSuffix(list, "+") {

@@ -96,7 +96,7 @@ func (r *swfReader) readRow() error {
 			ID: fields[swfNumber], Submit: r.facts.startUnix*1000 + int64(math.Round(values[swfSubmit]*1000)),
 			Run: milliseconds(values[swfRun]), Limit: milliseconds(values[swfRequestedTime]),
 			Size: resource.Vector{CPU: int64(math.Ceil(width * ProcessorMHz))}, Count: 1, Priority: defaultPriority,
-		}, swfName(fields[r.tenant]), swfMeta(fields))
+		}, swfName(fields[r.tenant]), swfName(fields[swfUser]), swfMeta(fields))
 	}
 	return nil
 }

@@ -45,6 +45,8 @@ func newTableReader(text *textfile.Lines, log *builder, h *header, options Optio
 	}
 	if log.Format, log.InMHz = CSV, h.has(colMHz); h.sacct {
 		log.Format = Sacct
+		log.InAccounts = h.tenantBy == "" && h.has(colOwner) && h.columns[colOwner][0] == h.columns[colTenant][0] &&
+			slices.ContainsFunc(h.meta, func(c column) bool { return c.name == "account" })
 	}
 	if !h.has(colTenant) {
 		log.warnf("no column names a tenant or user, so all jobs count as one tenant's: name the column with -tenant")
@@ -86,7 +88,8 @@ func (r *tableReader) read(values []string) *reading {
 }
 
 func (r *reading) equal(other *reading) bool {
-	return r.job == other.job && r.reason == other.reason && r.raw(colTenant) == other.raw(colTenant) && slices.Equal(r.metaPairs(), other.metaPairs())
+	return r.job == other.job && r.reason == other.reason && r.raw(colTenant) == other.raw(colTenant) && r.raw(colOwner) == other.raw(colOwner) &&
+		slices.Equal(r.metaPairs(), other.metaPairs())
 }
 
 func (r *tableReader) take(one *reading) error {
@@ -100,7 +103,10 @@ func (r *tableReader) take(one *reading) error {
 		return nil
 	}
 	r.noteIgnoredGPUs(one.row)
-	return r.log.add(one.job, one.tenant(), one.metaPairs())
+	if r.log.InMHz && r.log.CoreMHz == 0 {
+		r.log.CoreMHz = one.coreMHz()
+	}
+	return r.log.add(one.job, one.tenant(), one.name(colOwner), one.metaPairs())
 }
 
 // split takes apart a row of sacct's own.

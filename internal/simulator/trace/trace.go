@@ -33,9 +33,13 @@ type Log struct {
 	Jobs []Job
 	// Origin is the time from which the log counts: the start that its header gives, or else its first submission.
 	Origin int64
-	// Tenants and Metas hold once what many jobs share.
-	Tenants []string
-	Metas   [][]Pair
+	// Tenants, Owners and Metas hold once what many jobs share. An owner is empty where the log names none.
+	Tenants, Owners []string
+	Metas           [][]Pair
+	// InAccounts says that the tenants are Slurm's users, and that the meta key "account" has what lies above them.
+	InAccounts bool
+	// CoreMHz is the speed of a core in a log that is InMHz and tells it, or else 0.
+	CoreMHz int64
 	// Processors is the cluster's size by the log's header, or 0.
 	Processors int64
 	// InMHz says that the log gives sizes as usher does, and not in processors.
@@ -67,10 +71,10 @@ type Job struct {
 	// Size is the sum over the job's Count allocations.
 	Size  resource.Vector
 	Count int32
-	// Tenant and Meta are places in the log's lists.
-	Tenant, Meta int32
-	Priority     int16
-	Gang         bool
+	// Tenant, Owner and Meta are places in the log's lists.
+	Tenant, Owner, Meta int32
+	Priority            int16
+	Gang                bool
 }
 
 // Pair is a meta key and its value.
