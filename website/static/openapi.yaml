@@ -1888,6 +1888,15 @@ components:
         Cores: {type: integer, format: int64}
         MemoryMB: {type: integer, format: int64}
         GPUs: {type: integer, format: int64, nullable: true}
+    Level:
+      type: object
+      description: "Level is what one level of the tenant tree does to a factor."
+      properties:
+        Kind: {type: string, description: "Kind is \"tenant\", \"own\" for a tenant's own jobs beside its children, or \"owner\"."}
+        Name: {type: string}
+        Share: {type: number, description: "Share is its part of its siblings' usage, each divided by its shares."}
+        Excess: {type: number, description: "Excess is what counts of Share: all of it at the top, and further down what it has above the least among the siblings with a job to start."}
+        Factor: {type: number, description: "Factor is the factor once this level and those above it are counted."}
     ListedJob:
       type: object
       description: "ListedJob is a job as lists show it: Nomad's entry, and what its client has no field for."
@@ -2024,7 +2033,7 @@ components:
         BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
         AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
         Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}, description: "Factors has an entry for each of the queue's weights, by name."}
-        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
+        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"quota\", \"budget\", \"guarantee\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
@@ -2063,7 +2072,7 @@ components:
         BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
         AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
         Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}, description: "Factors has an entry for each of the queue's weights, by name."}
-        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
+        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"quota\", \"budget\", \"guarantee\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
@@ -2374,7 +2383,7 @@ components:
         BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
         AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
         Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}, description: "Factors has an entry for each of the queue's weights, by name."}
-        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
+        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"quota\", \"budget\", \"guarantee\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
