@@ -236,6 +236,7 @@ func FuzzRender(f *testing.F) {
 	require.NoError(f, err)
 	f.Add(text)
 	f.Add([]byte(defaultQueue))
+	f.Add([]byte("queue q {\n" + tree + "}"))
 	f.Add([]byte("queue q {\nweight a { /* why */ weight = 1e-7 }\nallocator b { # why\n}\ntenant_defaults {}\n}"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		queues, _ := ParseQueues("f", text)

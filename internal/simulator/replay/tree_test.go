@@ -100,9 +100,10 @@ func report(t *testing.T, result *replay.Result, options api.UsageOptions) map[s
 func TestTheReportEqualsALogsProcessorSeconds(t *testing.T) {
 	workload := kth(t)
 	seconds, jobs := map[string]float64{}, map[string]int{}
-	for _, job := range workload.Jobs {
-		// A job that the log shows past its limit is ended there.
-		seconds[workload.Owners[job.Owner]] += float64(job.Size.CPU / trace.ProcessorMHz * min(job.Run, job.Limit) / 1000)
+	for i, job := range workload.Jobs {
+		// Some ran past their limits, where a replay would end them.
+		workload.Jobs[i].Limit = max(job.Limit, job.Run)
+		seconds[workload.Owners[job.Owner]] += float64(job.Size.CPU / trace.ProcessorMHz * job.Run / 1000)
 		jobs[workload.Owners[job.Owner]]++
 	}
 	reported := report(t, run(t, workload, "time_zone = \"Europe/Stockholm\"\n"+byUsage), api.UsageOptions{By: "user"})

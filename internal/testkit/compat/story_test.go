@@ -44,6 +44,8 @@ queue "default" {
   tenant "research" {
     shares      = 2
     max_running = 5
+    quota { cores = 64 }
+    budget { gpu_hours = 100 }
   }
 }
 `
@@ -125,6 +127,7 @@ func (s story) chapter(namespace string) {
 	job("run", "-name", "collected", "-tenant", "web", "-wait", "--", "true")
 	s.put("/v1/system/gc", "")
 	s.MustRun("queue", "tenants", "-reset", "web")
+	s.MustRun("queue", "grant", "-gpu-hours", "10", "research")
 
 	job("run", "-name", "succeeded", "-tenant", "research", "-count", "2", "-gang", "-time-limit", "1h", "-wait", "--", "echo", "grüße")
 	job("run", "-name", "failed", "--", "sh", "-c", "echo why >&2; exit 3")

@@ -197,8 +197,57 @@ interface Preview {
   Redacted: boolean;
 }
 
+interface Allowance {
+  Amounts: Record<string, number>;
+  Held: Record<string, number>;
+}
+
+interface BudgetHours {
+  Budget: number;
+  Granted: number;
+  Spent: number;
+  Committed: number;
+  Left: number;
+}
+
+interface Budget {
+  Renews: string;
+  CoreHours?: BudgetHours;
+  GPUHours?: BudgetHours;
+}
+
+interface Consumption {
+  CoreSeconds: number;
+  GBSeconds: number;
+  GPUSeconds: number;
+  Jobs: number;
+  MeanWait: number;
+  WorstWait: number;
+}
+
+interface UsageRow extends Consumption {
+  Name: string;
+  Share: number;
+  Due?: number;
+  Depth?: number;
+  Subtree?: Consumption;
+}
+
+interface Level {
+  Kind: "tenant" | "own" | "owner";
+  Name: string;
+  Share: number;
+  Excess: number;
+  Factor: number;
+}
+
 interface Tenant {
   Name: string;
+  Parent?: string;
+  Depth?: number;
+  Owner?: string;
+  Quota?: Allowance;
+  Budget?: Budget;
   Share: number;
   Due: number;
   OverSince?: string;
@@ -234,6 +283,7 @@ interface Waiting extends QueueJob {
   NoEstimate: string;
   LikelyStart?: string;
   LikelyAssumes: string;
+  Levels?: Record<string, Level[]>;
 }
 
 interface Expectation {

@@ -10,6 +10,8 @@ import { runningPage } from "./running.js";
 import { searchPage } from "./search.js";
 import { serversPage } from "./servers.js";
 import { tenantsPage } from "./tenants.js";
+import { treePage } from "./tree.js";
+import { usagePage } from "./usage.js";
 import { waitingPage } from "./waiting.js";
 import { weightsPage } from "./weights.js";
 
@@ -19,6 +21,8 @@ const pages = new Map([
   ["finished", finishedPage],
   ["jobs", jobPage],
   ["tenants", tenantsPage],
+  ["tree", treePage],
+  ["usage", usagePage],
   ["weights", weightsPage],
   ["capacity", capacityPage],
   ["servers", serversPage],

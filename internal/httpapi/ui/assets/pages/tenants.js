@@ -7,6 +7,7 @@ import { here, link } from "../lib/links.js";
 import { shareChart } from "../parts/chart.js";
 import { card, choices, empty, heading } from "../parts/layout.js";
 import { pager, table } from "../parts/table.js";
+import { gauge, tenantLink, tenantViews } from "../parts/tenancy.js";
 
 /** @import { Listing } from "../lib/api.js" */
 
@@ -46,7 +47,7 @@ export function tenantsPage(visit) {
       heading(
         tenant ? ["Tenant ", h("span.faint.whole", {}, tenant)] : "Tenants",
         "A tenant's share is its part of all recent usage. Its due is the part that the config entitles it to.",
-        tenant && h("a.button", { href: here({ tenant: "" }) }, "All tenants"),
+        tenantViews(visit, "tenants"),
       ),
       entries.length > 0 ? [historyCard(history, entries), card("Now", null, tenantTable(entries), pager(visit, next, paged))] : nobody,
     ];
@@ -84,29 +85,15 @@ export function tenantsPage(visit) {
   return { title: tenant ?? "Tenants", tab: "tenants", load };
 }
 
-/** @param {string} name */
-function tenantLink(name) {
-  return h("a.name", { href: here({ tenant: name, from: "" }), title: name }, name);
-}
-
 /** @param {Tenant[]} tenants */
 function tenantTable(tenants) {
-  /**
-   * Each has its own scale, or a small tenant's would not show.
-   * @param {Tenant} t
-   */
-  function gauge(t) {
-    const scale = Math.max(t.Share, 2 * t.Due) || 1;
-    const share = h(t.Share > t.Due ? "span.over" : "span.under", { style: { width: `${(100 * t.Share) / scale}%` } });
-    return h("div.meter", {}, share, h("span.mark", { title: "due", style: { left: `${(100 * t.Due) / scale}%` } }));
-  }
   /** @type {(path: string, tenant: Tenant, count: number, limit: number) => Child} */
   const jobs = (path, t, count, limit) => [
     h("a", { href: link(path, { tenant: t.Name }) }, number(count)),
     limit > 0 && h("span.faint", {}, ` of ${number(limit)}`),
   ];
   return table(tenants, (t) => t.Name, [
-    { name: "Tenant", kind: "main", cell: (t) => tenantLink(t.Name) },
+    { name: "Tenant", kind: "main", cell: (t) => [tenantLink(t.Name), t.Parent && h("span.tag", {}, `in ${t.Parent}`)] },
     { name: "Standing", kind: "prose", cell: standing },
     { name: "Share against due", kind: "graphic", cell: gauge },
     { name: "Share", kind: "number", cell: (t) => h("b", {}, percent(t.Share)) },

@@ -1,10 +1,11 @@
 // Why a job stands where it does, or how it came to start.
 
 import { h } from "../lib/dom.js";
-import { between, clock, duration, number, points } from "../lib/format.js";
+import { between, clock, duration, number, percent, points } from "../lib/format.js";
 import { card, stat } from "./layout.js";
 import { barsFor, swatch } from "./score.js";
 import { table } from "./table.js";
+import { indented } from "./tenancy.js";
 
 const routes = {
   head: "it had the highest score",
@@ -53,10 +54,37 @@ export function scoreCard(explanation) {
   const terms = table(rows, (row) => row.name, [
     { name: "Part", kind: "main", cell: ({ name, factor }) => [swatch(weights, name), name || "base priority", factor && remark(factor)] },
     { name: "Weight", kind: "number", cell: ({ factor }) => factor && String(factor.Weight).replace("-", "−") },
-    { name: "Factor", kind: "number", cell: ({ factor }) => factor?.Factor.toFixed(3) },
+    { name: "Factor", kind: "number", cell: ({ factor }) => factor && signed(factor.Factor) },
     { name: "Points", kind: "number", cell: ({ factor }) => h("b", {}, points(factor?.Contribution ?? score.BasePriority)) },
   ]);
-  return card(explanation.Waiting ? "Score" : "Score at its start", null, h("div.padded.large", {}, barsFor([score])(score)), terms);
+  const levels = Object.entries(explanation.Waiting?.Levels ?? {}).map(([weight, steps]) => levelTable(weight, steps));
+  return card(
+    explanation.Waiting ? "Score" : "Score at its start",
+    null,
+    h("div.padded.large", {}, barsFor([score])(score)),
+    terms,
+    levels,
+  );
+}
+
+/** @param {number} factor */
+function signed(factor) {
+  return factor.toFixed(3).replace("-", "−");
+}
+
+/**
+ * @param {string} weight
+ * @param {Level[]} levels
+ */
+function levelTable(weight, levels) {
+  /** @param {Level} level */
+  const name = ({ Kind, Name }) => ({ tenant: Name, own: "its own jobs", owner: `owner ${Name}` })[Kind];
+  return table(levels, (level) => `${level.Kind} ${level.Name}`, [
+    { name: `${weight} by level`, kind: "main", cell: (level) => indented(levels.indexOf(level), h("span.name", {}, name(level))) },
+    { name: "Share", kind: "number", cell: (level) => percent(level.Share) },
+    { name: "Counted", kind: "number", cell: (level) => percent(level.Excess) },
+    { name: "Factor so far", kind: "number", cell: (level) => signed(level.Factor) },
+  ]);
 }
 
 /** @param {Factor} factor */
