@@ -21,7 +21,7 @@ const bytesEach unit = "%.2f B"
 func BenchmarkArray(b *testing.B) {
 	require.GreaterOrEqual(b, *jobsFlag, 100_000, "-jobs")
 	for b.Loop() {
-		r := &run{sizes: sizes{jobs: *jobsFlag, nodes: 1000, tenants: 1, history: 100, rounds: 1}, t: b, began: time.Now()}
+		r := &run{sizes: sizes{jobs: *jobsFlag, nodes: 1000, tenants: 1, history: 100}, t: b, began: time.Now()}
 		r.array(r.startServers(1)[0])
 		r.figures.print(os.Stdout)
 	}
@@ -45,8 +45,8 @@ func (r *run) array(s *server) {
 
 	s.turn(Turnover{r.nodes, r.nodes})
 	s.control("FailEvery", 100)
-	finished, first := 0, map[string]float64{}
-	for _, goal := range []int{r.jobs / 100, r.jobs / 10, r.jobs / 2, r.jobs - 2*r.nodes} {
+	finished := 0
+	for _, goal := range []int{r.jobs / 100, r.jobs / 10, r.jobs - 2*r.nodes} {
 		s.turn(Turnover{goal - finished, goal - finished})
 		finished = goal
 		s.await("the results", func() bool {
@@ -56,21 +56,18 @@ func (r *run) array(s *server) {
 			return len(group.Failures) == 1 && group.Succeeded+group.Failures[0].Count == finished
 		})
 		s.liveHeap() // Collecting the garbage of the run would disturb the times.
-		for _, read := range []struct {
-			name string
-			call func()
-		}{
-			{"usher job status", func() { s.MustRun("job", "status", "array") }},
-			{"GET outcomes", func() { s.must(http.MethodGet, "/v1/job/array/outcomes", nil) }},
-		} {
-			f := figure{name: fmt.Sprintf("%s, with %d finished", read.name, finished), unit: milliseconds, value: r.latency(read.call).median}
-			if first[read.name] == 0 {
-				first[read.name] = f.value
-			}
-			f.baseline, f.against = first[read.name], "at first"
-			r.atMost(2, f)
-		}
+		r.besideOneTask(fmt.Sprintf("usher job status, with %d finished", finished), func(id string) { s.MustRun("job", "status", id) })
+		r.besideOneTask(fmt.Sprintf("GET outcomes, with %d finished", finished), func(id string) { s.must(http.MethodGet, "/v1/job/"+id+"/outcomes", nil) })
 	}
+}
+
+// besideOneTask asks about the array and about a job of one task in turns, so that a busy machine slows both alike.
+func (r *run) besideOneTask(name string, ask func(id string)) {
+	var array, lone []time.Duration
+	for range 31 {
+		array, lone = append(array, timed(func() { ask("array") })), append(lone, timed(func() { ask(jobID(0)) }))
+	}
+	r.add(figure{name: name, unit: milliseconds, value: inMilliseconds(median(array)), baseline: inMilliseconds(median(lone)), against: "for one task"})
 }
 
 // liveHeap is in bytes. The second collection empties the pools.

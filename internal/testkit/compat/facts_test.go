@@ -59,7 +59,7 @@ func rowsOf(t *testing.T, view *state.View) map[string]any {
 		require.NoError(t, err)
 		fields := decode(encoded).(map[string]any)
 		name := fmt.Sprint(kind.Name(), nameOf(fields))
-		require.NotContains(t, rows, name, "nameOf cannot tell two rows apart")
+		require.Nil(t, rows[name], "nameOf cannot tell two rows apart: %s", name)
 		rows[name] = fields
 	}
 	return rows
@@ -82,6 +82,11 @@ func nameOf(row map[string]any) (name string) {
 	}
 	if _, isRunTimes := row["kinds"]; isRunTimes {
 		return fmt.Sprint(" ", row["queue"], " ", row["tenant"], " ", row["owner"])
+	}
+	if day, isLedgerPage := row["first_day"]; isLedgerPage {
+		name = fmt.Sprint(" ", day, " ", row["tenant"], " ", row["owner"])
+	} else if part, isTenant := row["part"]; isTenant && part != "OWN" {
+		name = fmt.Sprint(" ", part, " ", row["owner"])
 	}
 	for _, field := range []string{"namespace", "queue", "job_id", "id", "request_id", "name"} {
 		if value, ok := row[field]; ok {

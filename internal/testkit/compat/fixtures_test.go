@@ -143,6 +143,7 @@ func startServer(t *testing.T, dir string) *agent.Agent {
 	settings, err := config.Load(filepath.Join(dir, configFile))
 	require.NoError(t, err)
 	settings.DataDir, settings.Ports = filepath.Join(dir, dataDir), config.Ports{}
+	settings.Receivers = nil // Their ports are by now a stranger's.
 	a, err := agent.Start(settings, agent.Options{LogOutput: t.Output(), Clock: decadeAhead{leader.SystemClock()}})
 	require.NoError(t, err)
 	t.Cleanup(func() {

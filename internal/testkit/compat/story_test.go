@@ -2,8 +2,11 @@ package compat
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -96,7 +99,7 @@ type story struct {
 }
 
 func newStory(t *testing.T) story {
-	a := testbinary.StartAgent(t, storyConfig)
+	a := testbinary.StartAgent(t, storyConfig+receiver(t, "heard", http.StatusOK)+receiver(t, "unheard", http.StatusServiceUnavailable))
 	for _, file := range strings.Split(storyJobs, "\n-- ")[1:] {
 		name, content, _ := strings.Cut(file, "\n")
 		require.NoError(t, os.WriteFile(filepath.Join(a.Dir, name), []byte(content), 0o600))
@@ -104,6 +107,13 @@ func newStory(t *testing.T) story {
 	secret := decode([]byte(a.MustRun("acl", "bootstrap", "-json"))).(map[string]any)["SecretID"].(string)
 	a.Env = []string{"USHER_TOKEN=" + secret}
 	return story{a, client{t, a.Address(), secret}}
+}
+
+// receiver returns the notify block of a webhook that always answers with one status.
+func receiver(t *testing.T, name string, status int) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
+	t.Cleanup(server.Close)
+	return fmt.Sprintf("notify %q { url = %q }\n", name, server.URL)
 }
 
 func (s story) file(name string) string { return filepath.Join(s.Dir, name) }
@@ -143,9 +153,20 @@ func (s story) chapter(namespace string) {
 	job("job run", s.file("retrying.hcl"))
 	job("job run", s.file("render.hcl"))
 	job("job dispatch", "-wait", "-meta", "scene=1", "-idempotency-token", "once", "render")
-	s.put("/v1/job/render/dispatch/batch?namespace="+namespace, `{"Jobs": [{"Meta": {"scene": "2"}, "Payload": "aGk="}, {"Meta": {"unknown": "3"}}]}`)
+	s.put("/v1/job/render/dispatch/batch?namespace="+namespace, `{"Jobs": [{"Batch": "monday", "Meta": {"scene": "2"}, "Payload": "aGk="}, {"Meta": {"unknown": "3"}}]}`)
 
-	const allocations = 7
+	job("run", "-name", "array", "-array", "3,10-11%1", "-hold", "-notify", "heard", "--", "true")
+	job("job stop", "-index", "10-11", "array")
+	job("job retry", "array")
+	job("job stop", "-index", "11", "array")
+	job("job update", "-time-limit", "1h", "array")
+	job("job release", "array")
+	job("run", "-name", "cleans-up", "-after-failure", "array", "-notify", "unheard", "-wait", "--", "true")
+	testbinary.Wait(s.t, "a notification to be acknowledged", func() bool {
+		return slices.Equal(slices.Collect(readSnapshot(s.t, s.get("/v1/operator/snapshot").(string)).Receivers()), []string{"unheard"})
+	})
+
+	const allocations = 10
 	testbinary.Wait(s.t, "the chapter's tasks to end", func() bool {
 		return len(s.list(`/v1/allocations?filter=ClientStatus+matches+"complete|failed"&namespace=`+namespace)) == allocations
 	})
