@@ -15,15 +15,23 @@ type assumptions struct {
 	// allocations holds those that have not been observed.
 	allocations map[string]*broker.Evaluation
 	evaluations []*broker.Evaluation
+	// evicted holds the victims' last committed rows.
+	evicted map[string]*state.Allocation
 }
 
 func newAssumptions() assumptions {
-	return assumptions{jobs: map[uint64]*state.Job{}, tenants: map[state.TenantKey]*state.Tenant{}, allocations: map[string]*broker.Evaluation{}}
+	return assumptions{
+		evicted: map[string]*state.Allocation{}, jobs: map[uint64]*state.Job{}, tenants: map[state.TenantKey]*state.Tenant{}, allocations: map[string]*broker.Evaluation{},
+	}
 }
 
 func (a *assumptions) confirmJob(serial uint64)          { delete(a.jobs, serial) }
 func (a *assumptions) confirmTenant(key state.TenantKey) { delete(a.tenants, key) }
-func (a *assumptions) confirmAllocation(id string)       { delete(a.allocations, id) }
+
+func (a *assumptions) confirmAllocation(id string) {
+	delete(a.allocations, id)
+	delete(a.evicted, id)
+}
 
 // assume makes the effects of placing one allocation, and returns its job as that leaves it.
 func (s *Scheduler) assume(job *state.Job, allocation *state.Allocation, evaluation *broker.Evaluation) *state.Job {
@@ -41,6 +49,7 @@ func (s *Scheduler) assume(job *state.Job, allocation *state.Allocation, evaluat
 	}
 	a.allocations[allocation.Id] = evaluation
 	s.timeline.observe(allocation)
+	s.noteJob(job.Serial, job)
 	return job.Placed(allocation, now)
 }
 
@@ -50,7 +59,15 @@ func (s *Scheduler) settle(now int64) {
 	s.broker.Advance(now)
 	s.timeline.now = s.broker.Now()
 	s.timeline.refusals.expire(s.timeline.now)
+	if t := s.timeline; t.now >= min(t.drains.changeAt, t.headroom.recheckAt) {
+		t.setDrains(s.queue)
+		s.recheckFeasibility()
+	}
 	a := &s.assumed
+	for id, row := range a.evicted {
+		s.timeline.observe(row)
+		delete(a.evicted, id)
+	}
 	if s.overdueWentLast = s.queue.OverdueWentLast; len(a.evaluations) == 0 {
 		return
 	}

@@ -37,7 +37,7 @@ type refusal struct {
 
 // note takes in an allocation that has just ended.
 func (r *refusals) note(allocation *state.Allocation, now int64) {
-	if allocation.GetStatus().GetState() != state.Allocation_WITHDRAWN || allocation.StopReason != "" {
+	if allocation.GetStatus().GetState() != state.Allocation_WITHDRAWN || allocation.StopReason != "" || allocation.Nomination != nil {
 		return
 	}
 	if r.byJob == nil {

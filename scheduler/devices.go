@@ -130,13 +130,21 @@ func (t *timeline) grant(s seat, part *broker.Part) []*state.DeviceGrant {
 		return nil
 	}
 	grants, taken := make([]*state.DeviceGrant, len(part.Extras.Devices)), s.appendHeldIDs(append(make([]string, 0, 16), s.othersIDs...))
+	var granted []string
 	t.matcher.offer(s.node, part).choose(resource.Vector{}, s.size, func(i int, model *Device) {
 		grant := &state.DeviceGrant{Name: model.Name, Count: part.Extras.Devices[i].Count}
-		for _, id := range model.IDs {
-			if int64(len(grant.Ids)) < grant.Count && !slices.Contains(taken, id) {
-				grant.Ids, taken = append(grant.Ids, id), append(taken, id)
+		take := func(unusable func(id string) bool) {
+			for _, id := range model.IDs {
+				if int64(len(grant.Ids)) < grant.Count && !unusable(id) && !slices.Contains(granted, id) {
+					grant.Ids, granted = append(grant.Ids, id), append(granted, id)
+				}
 			}
 		}
+		take(func(id string) bool { return slices.Contains(taken, id) })
+		// Only a nominee can still lack some, and gets those that are being given up.
+		take(func(id string) bool {
+			return slices.Contains(s.othersIDs, id) || slices.ContainsFunc(s.deviceHolders, func(h *holding) bool { return slices.Contains(h.ids, id) && !t.departs(h) })
+		})
 		grants[i] = grant
 	})
 	return grants

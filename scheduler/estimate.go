@@ -92,11 +92,12 @@ func (s *Snapshot) estimate(f *forecast, turns []broker.Place) Estimate {
 }
 
 func (s *Snapshot) demandIn(f *forecast, place broker.Place) demand {
-	parts, duration := place.Demand()
+	parts, limit := place.Demand()
+	duration := limit
 	if f.likely {
 		duration = s.order.Expected(place)
 	}
-	return demand{f.partsFor(place.Job(), parts), duration}
+	return demand{f.partsFor(place.Job(), parts), duration, limit}
 }
 
 // fitsAround reports whether a demand could start now as backfill behind a head.

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
@@ -22,9 +23,14 @@ func (s *Snapshot) Explain(view *state.View, job *state.Job) *Explanation {
 	}
 	e := &Explanation{Standing: s.standing(target, position)}
 	limited := (e.Cause == broker.TenantLimit || e.Cause == broker.Quota || e.Cause == broker.ParentLimit) && !s.Queue.Paused && s.Outage == ""
-	if inLine := (e.Cause == Room || e.Cause == JobsAhead) && s.head != nil; !inLine && !limited {
+	if inLine := slices.Contains([]broker.Cause{Room, JobsAhead, Drain, Preemption}, e.Cause) && s.head != nil; !inLine && !limited {
 		none := Estimate{state.Never, "it is not in the running until that changes"}
 		e.Latest, e.Likely = none, none
+		return e
+	}
+	if e.Cause == Preemption {
+		e.Latest = Estimate{s.head.startsAt, "if its victims use all of their grace"}
+		e.Likely = e.Latest
 		return e
 	}
 	f := s.forecast(view, false)
@@ -32,6 +38,11 @@ func (s *Snapshot) Explain(view *state.View, job *state.Job) *Explanation {
 		if f.crowds(target, s.head.place) || !f.fitsAround(d, s.demandIn(f, s.head.place)) {
 			e.Cause = Reserved
 			e.Reason = fmt.Sprintf("it would fit now, but could delay job %q, for which the room is reserved", s.head.place.Job().Id)
+		}
+	}
+	if d := s.demandIn(f, target); e.Cause == JobsAhead && s.backfills() {
+		if why := f.keptOutByDrain(d); why != "" {
+			e.Cause, e.Reason = Drain, why
 		}
 	}
 	if parts, _ := target.Demand(); e.Cause != Room {

@@ -94,19 +94,9 @@ func (t *timeline) pack(parts []broker.Part, usable room, search candidates) []s
 	if len(parts) == 1 {
 		return t.packPart(&parts[0], usable, search)
 	}
-	// The choosy parts go first, and then the large, while they still have their pick.
-	order := make([]int, len(parts))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(i, j int) int {
-		a, b, free := &parts[i], &parts[j], resource.Vector{}
-		return cmp.Or(cmp.Compare(len(b.Selector), len(a.Selector)),
-			cmp.Compare(b.Size.Amount(resource.GPU), a.Size.Amount(resource.GPU)), cmp.Compare(t.leastOf(b).Price(free), t.leastOf(a).Price(free)))
-	})
 	taken := map[*node]resource.Vector{}
 	chosen := make([][]seat, len(parts))
-	for _, i := range order {
+	for _, i := range t.packingOrder(parts) {
 		if parts[i].Count == 0 {
 			continue
 		}
@@ -118,6 +108,20 @@ func (t *timeline) pack(parts []broker.Part, usable room, search candidates) []s
 		}
 	}
 	return slices.Concat(chosen...)
+}
+
+// packingOrder puts the choosy parts first, and then the large, while they still have their pick.
+func (t *timeline) packingOrder(parts []broker.Part) []int {
+	order := make([]int, len(parts))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int {
+		a, b, free := &parts[i], &parts[j], resource.Vector{}
+		return cmp.Or(cmp.Compare(len(b.Selector), len(a.Selector)),
+			cmp.Compare(b.Size.Amount(resource.GPU), a.Size.Amount(resource.GPU)), cmp.Compare(t.leastOf(b).Price(free), t.leastOf(a).Price(free)))
+	})
+	return order
 }
 
 func (t *timeline) packPart(part *broker.Part, usable room, search candidates) (chosen []seat) {

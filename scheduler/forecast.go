@@ -27,14 +27,19 @@ func (s *Snapshot) forecast(view *state.View, likely bool) *forecast {
 		capacity.Nodes = append(capacity.Nodes, *n.Node)
 	}
 	f.update(capacity)
-	f.setPools(s.Queue.Config)
+	f.configure(s.Queue.Config)
+	f.setDrains(s.Queue)
 	f.refusals = s.refusals
 	for a := range view.LiveAllocations(s.Queue.Config.Name) {
 		duration := cmp.Or(a.TimeLimitMs, state.Never)
 		if likely {
 			duration = view.ExpectedRun(a, s.At)
 		}
-		f.holdings[a.Id] = f.holdingOf(a, after(a.Since(), duration), nil)
+		endsAt := after(a.Since(), duration)
+		if a.Eviction != nil {
+			endsAt = min(endsAt, a.Eviction.EvictedAt+a.Eviction.GraceMs)
+		}
+		f.holdings[a.Id] = f.holdingOf(a, endsAt, nil)
 		f.run(f.holdings[a.Id], f.claimantOf(&state.Job{Serial: a.JobSerial, Namespace: a.Namespace, ParentId: a.ParentId}, a.Tenant), a.Load())
 	}
 	return f
@@ -55,12 +60,16 @@ func (f *forecast) run(h *holding, c *claimant, load state.Load) {
 	heap.Push(&f.ending, ending{h, c, load})
 }
 
-// advance moves time on to the next end that is known, if there is one.
+// advance moves time on to the next end that is known, of a job or a drain, if there is one.
 func (f *forecast) advance() bool {
-	if len(f.ending) == 0 || f.ending[0].endsAt == state.Never {
+	next := f.drains.nextEnd(f.now)
+	if len(f.ending) > 0 {
+		next = min(next, f.ending[0].endsAt)
+	}
+	if next == state.Never {
 		return false
 	}
-	f.now = max(f.now, f.ending[0].endsAt)
+	f.now = max(f.now, next)
 	for len(f.ending) > 0 && f.ending[0].endsAt <= f.now {
 		ended := heap.Pop(&f.ending).(ending)
 		f.drop(ended.holding)
@@ -80,7 +89,7 @@ func (s *Snapshot) Unplaceable(view *state.View, job *state.Job) []int32 {
 	}
 	left := make([]int32, len(job.Spec.Groups))
 	for i, group := range job.Spec.Groups {
-		one := demand{[]broker.Part{broker.PartOf(group, 1)}, state.Never}
+		one := demand{[]broker.Part{broker.PartOf(group, 1)}, state.Never, cmp.Or(s.Queue.Config.TimeLimit(group), state.Never)}
 		for left[i] = job.Unplaced(i); left[i] > 0; left[i]-- {
 			seats := f.fit(one)
 			if seats == nil {

@@ -18,6 +18,10 @@ type holding struct {
 	// ids names its devices, if usher chose them.
 	ids    []string
 	pooled *holding
+	// row is its latest, and of its job until it has ended. inJob and onNode are its places in their lists. A forecast sets none of these.
+	row           *state.Allocation
+	of            *runningJob
+	inJob, onNode int
 }
 
 // holdingOf returns what a live allocation holds until a time.
@@ -49,21 +53,27 @@ func (t *timeline) observe(allocation *state.Allocation) {
 	}
 	var guess *state.Allocation
 	endsAt := after(allocation.Since(), cmp.Or(allocation.TimeLimitMs, state.Never))
-	if allocation.TimeLimitMs == 0 && allocation.ExpectedMs != 0 {
+	if allocation.StopReason != "" && t.preempts || allocation.Eviction != nil {
+		grace := allocation.Eviction.GetGraceMs()
+		endsAt, t.longestGrace = min(endsAt, cmp.Or(allocation.Eviction.GetEvictedAt(), t.now)+grace), max(t.longestGrace, grace)
+	} else if allocation.TimeLimitMs == 0 && allocation.ExpectedMs != 0 {
 		guess, endsAt = allocation, after(allocation.Since(), allocation.ExpectedRun(t.now))
 		t.nextOutlived = min(t.nextOutlived, endsAt)
 	}
 	// A later row has the same size, so only its end can move.
 	if h := t.holdings[allocation.Id]; h != nil {
-		for ; h != nil; h = h.pooled {
+		for t.sort(h, allocation); h != nil; h = h.pooled {
 			h.node.unschedule(h)
-			h.endsAt, h.guess = endsAt, guess
+			h.endsAt, h.guess, h.row = endsAt, guess, allocation
 			h.node.schedule(h)
 		}
 		return
 	}
 	h := t.holdingOf(allocation, endsAt, guess)
-	t.holdings[allocation.Id] = h
+	if t.holdings[allocation.Id] = h; h.pooled != nil {
+		h.pooled.row = allocation
+	}
+	t.enlist(h, allocation)
 	t.hold(h)
 }
 
@@ -92,6 +102,7 @@ func (t *timeline) extendGuesses() {
 func (t *timeline) release(id string) {
 	if h := t.holdings[id]; h != nil {
 		delete(t.holdings, id)
+		t.discharge(h)
 		t.drop(h)
 	}
 }

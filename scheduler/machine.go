@@ -42,7 +42,7 @@ func (m *Machine) Plan(s *Scheduler, queues []string, now int64) (plan *state.Pl
 	if len(s.timeline.index.nodes) == 1 {
 		own = s.timeline.index.nodes[0]
 		own.othersIDs = m.heldByOthers(name)
-		if room := m.room(name, own, queues); room != own.Available {
+		if room := m.room(name, own, queues, len(s.timeline.nominees) > 0); room != own.Available {
 			limited := *own.Node
 			limited.Available = room
 			s.SetCapacity(Capacity{Nodes: []Node{limited}}, now)
@@ -89,7 +89,7 @@ func (m *Machine) heldByOthers(queue string) (ids []string) {
 }
 
 // room returns how much a queue may hold, with what it holds already.
-func (m *Machine) room(queue string, own *node, queues []string) resource.Vector {
+func (m *Machine) room(queue string, own *node, queues []string, hasNominees bool) resource.Vector {
 	var stated, taken resource.Vector
 	for _, name := range queues {
 		other, known := m.claims[name]
@@ -103,7 +103,8 @@ func (m *Machine) room(queue string, own *node, queues []string) resource.Vector
 	// Devices go by their IDs, since two queues may have the same ones or not.
 	devices := own.Total.Others().Minus(own.devicesAmong(own.othersIDs))
 	for _, name := range m.line {
-		if name == queue {
+		// Room that has been vacated for a nominee is not another queue's to take.
+		if name == queue || hasNominees {
 			break
 		}
 		// What its own total keeps from it, no other queue can give.
@@ -128,7 +129,9 @@ func (s *Scheduler) blockedDemand() (demand resource.Vector) {
 	if s.queue.Paused || s.outage != "" || len(s.timeline.index.nodes) == 0 || !s.broker.Scored() {
 		return demand
 	}
-	if head, ok := s.peekHead(); ok {
+	// No other queue need leave room for a head that a drain keeps out.
+	t := s.timeline
+	if head, ok := s.peekHead(); ok && !t.index.nodes[0].closedDuring(t.now, after(t.now, head.Shape.TimeLimit)) {
 		return s.timeline.sumOf(head.Shape.Footprint.Parts)
 	}
 	return demand

@@ -59,6 +59,10 @@ type node struct {
 	holdings []*holding
 	endless  int
 	bookings []booking
+	windows  []*state.Drain
+	// tasks has all its holdings, in no order.
+	tasks   []*holding
+	easiest lossBound
 	// deviceHolders are those of both sorts that hold devices. othersIDs names the devices that other queues hold.
 	deviceHolders []*holding
 	othersIDs     []string
@@ -92,6 +96,7 @@ func (t *timeline) update(capacity Capacity) (reshaped bool) {
 		changed := n.slot < 0 || !n.sameKind(&described)
 		if n.describe(&described); changed {
 			n.reshape()
+			t.drains.mark(n)
 			reshaped = true
 		}
 		if n.slot < 0 {
@@ -126,8 +131,9 @@ func (n *node) reshape() {
 	}
 }
 
-// setPools reports whether the amounts that belong to no node have changed.
-func (t *timeline) setPools(config *state.QueueConfig) bool {
+// configure reports whether the amounts that belong to no node have changed.
+func (t *timeline) configure(config *state.QueueConfig) bool {
+	t.preempts, t.grace, t.longestGrace = config.Preemption != nil, config.GraceMs(), max(t.longestGrace, config.GraceMs())
 	was, total := t.pool.Total, state.VectorOf(config.Pools)
 	t.pool.describe(&Node{Total: total, Available: total})
 	return total != was

@@ -29,8 +29,10 @@ func (t *timeline) obstacle(footprint *broker.Footprint) string {
 			return fmt.Sprintf("it needs %d %s, and the queue has %d", asked, name, total)
 		}
 	}
-	if len(t.index.nodes) == 0 || t.fitAmong(t.index.nodes, footprint.Parts, whenEmpty) != nil {
+	if len(t.index.nodes) == 0 {
 		return ""
+	} else if t.fitAmong(t.index.nodes, footprint.Parts, whenEmpty) != nil {
+		return t.passingObstacle(footprint.Parts)
 	}
 	for _, part := range footprint.Parts {
 		if why := t.whyNoNode(&part); why != "" && part.Count > 0 {
@@ -38,6 +40,24 @@ func (t *timeline) obstacle(footprint *broker.Footprint) string {
 		}
 	}
 	return fmt.Sprintf("its gang of %d would not fit even if the nodes were empty", footprint.Members)
+}
+
+// passingObstacle is for parts that the nodes could hold.
+func (t *timeline) passingObstacle(parts []broker.Part) string {
+	undrained := func(n *node) resource.Vector {
+		if n.retired(t.now) {
+			return resource.Nothing
+		}
+		return n.Total
+	}
+	switch {
+	case len(t.drains.all) > 0 && t.fitAmong(t.index.nodes, parts, undrained) == nil:
+		return "the nodes that it needs are drained"
+	case t.headroom.scarce && t.fitAmong(t.index.nodes, parts, t.leftByOthers) == nil:
+		t.headroom.found = true
+		return fmt.Sprintf("it needs %v, and the engine's other users would not leave that much even if all of this queue's jobs had ended", t.sumOf(parts))
+	}
+	return ""
 }
 
 func (t *timeline) whyNoNode(part *broker.Part) string {

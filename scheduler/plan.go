@@ -10,26 +10,32 @@ import (
 // PlanSize bounds a plan's allocations, which keeps its log entry small. A gang may go over it.
 const PlanSize = 256
 
-// Plan takes decisions, one at a time, until nothing more can start or the plan
-// is full. It returns nil if it neither placed anything nor changed whose turn it is.
+// Plan takes decisions, one at a time, until nothing more can start or the plan is full. It returns nil if it would change nothing.
 func (s *Scheduler) Plan(now int64) *state.Plan {
 	s.settle(now)
-	if s.queue.Paused || s.outage != "" || !s.broker.Scored() {
-		return nil
+	s.searches.wakeAt = state.Never
+	plan := &state.Plan{Queue: s.queue.Config.Name, Drained: s.evictDrained()}
+	if len(s.queue.Drains) > 0 {
+		plan.QueueIndex = s.queue.ModifyIndex
 	}
-	var placements []*state.Plan_Placement
-	for len(s.assumed.allocations) < PlanSize {
+	deciding := !s.queue.Paused && s.outage == ""
+	if deciding && len(s.timeline.index.nodes) > 0 {
+		plan.Cleared, plan.Withdrawn = s.timeline.reviewNominees()
+	}
+	if deciding = deciding && s.broker.Scored() && s.timeline.drains.ofQueue(s.broker.Now()) == nil; !deciding {
+		s.timeline.headroom.giveUpAt = state.Never
+	}
+	for deciding && len(s.assumed.allocations)+len(s.assumed.evicted) < PlanSize {
 		next, ok := s.decide()
 		if !ok {
 			break
 		}
-		placements = append(placements, s.place(next))
+		plan.Placements = append(plan.Placements, s.place(next))
 	}
-	plan := &state.Plan{Queue: s.queue.Config.Name, Placements: placements}
-	if s.keptHead != s.recorded.GetKeptHead() || !slices.Equal(s.owed, s.recorded.GetOwed()) {
+	if deciding && (s.keptHead != s.recorded.GetKeptHead() || !slices.Equal(s.owed, s.recorded.GetOwed())) {
 		s.recorded = &state.Turns{KeptHead: s.keptHead, Owed: slices.Clone(s.owed)}
 		plan.Turns = s.recorded
-	} else if placements == nil {
+	} else if len(plan.Placements)+len(plan.Cleared)+len(plan.Withdrawn)+len(plan.Drained) == 0 {
 		return nil
 	}
 	return plan
@@ -40,25 +46,45 @@ type decision struct {
 	broker.Candidate
 	route state.Choice_Route
 	seats []seat
+	// preemption is set for a head that does not fit, and has a way to make room.
+	preemption *preemption
 }
 
 func (s *Scheduler) decide() (decision, bool) {
 	head, ok := s.head()
-	if !ok {
-		return decision{}, false
+	if ok {
+		head.seats = s.timeline.fit(s.demandOf(head.Candidate))
 	}
-	if head.seats = s.timeline.fit(s.demandOf(head.Candidate)); head.seats != nil {
+	if !ok || head.seats != nil {
+		s.timeline.headroom.giveUpAt = state.Never
+		return head, ok
+	}
+	if s.seekVictims(&head); head.preemption.due(s.broker.Now()) {
+		head.seats = head.preemption.seats
 		return head, true
 	}
-	return s.backfill(head.Candidate)
+	if s.giveUpOn(head.Candidate) {
+		return s.decide()
+	}
+	return s.backfill(head)
+}
+
+// seekVictims is for a head that does not fit. For an urgent one that has been done.
+func (s *Scheduler) seekVictims(head *decision) {
+	if head.route == state.Choice_HEAD || head.route == state.Choice_OVERDUE {
+		head.preemption = s.preempt(head.Candidate)
+	}
 }
 
 func (s *Scheduler) demandOf(candidate broker.Candidate) demand {
-	return demand{s.timeline.partsFor(candidate.Job, candidate.Shape.Footprint.Parts), candidate.Shape.TimeLimit}
+	return demand{s.timeline.partsFor(candidate.Job, candidate.Shape.Footprint.Parts), candidate.Shape.TimeLimit, candidate.Shape.TimeLimit}
 }
 
 // head returns the job that is next, whether or not it fits.
 func (s *Scheduler) head() (decision, bool) {
+	if head, ok := s.urgent(); ok {
+		return head, true
+	}
 	overdue, isOverdue := s.overdue()
 	if isOverdue && (!s.overdueWentLast || slices.Contains(s.owed, overdue.Job.Serial)) {
 		s.keptHead = 0
@@ -109,6 +135,9 @@ func (s *Scheduler) place(d decision) *state.Plan_Placement {
 	s.forgive(job.Serial)
 	evaluation := s.broker.Dequeue(d.Candidate)
 	placement := &state.Plan_Placement{}
+	if d.preemption != nil {
+		placement.Victims = s.evict(d)
+	}
 	for i, part := range d.Shape.Footprint.Parts {
 		group := d.Group
 		if job.Spec.Gang {
@@ -121,6 +150,9 @@ func (s *Scheduler) place(d decision) *state.Plan_Placement {
 			allocation.TimeLimitMs = s.queue.Config.TimeLimit(job.Spec.Groups[group])
 			if d.Expected < d.Shape.TimeLimit {
 				allocation.ExpectedMs = d.Expected
+			}
+			if d.preemption != nil {
+				allocation.Nomination = s.timeline.nominate(d.seats[len(placement.Allocations)].node, allocation.Pooled != nil)
 			}
 			placement.Allocations = append(placement.Allocations, allocation)
 			job = s.assume(job, allocation, evaluation)

@@ -25,7 +25,7 @@ func (t *timeline) reserve(d demand, mayGuess bool) *reservation {
 	r := &reservation{pooled: pooledBy(d.parts)}
 	t.extendGuesses()
 	if len(d.parts) == 1 && d.parts[0].Count == 1 && len(t.reservations) == 0 && r.pooled.IsZero() {
-		r.at, r.seats = t.soonestNode(&d.parts[0])
+		r.at, r.seats = t.soonestNode(&d.parts[0], d.limit)
 	} else {
 		r.at, r.seats = t.soonestNodes(d)
 	}
@@ -35,7 +35,7 @@ func (t *timeline) reserve(d demand, mayGuess bool) *reservation {
 		r.at, r.guessed = state.Never, false
 	}
 	if r.at == state.Never {
-		r.seats = t.closestNodes(d.parts)
+		r.seats = t.closestNodes(d)
 		r.shares = byNode(r.seats)
 	}
 	until := after(r.at, d.duration)
@@ -105,21 +105,30 @@ func (t *timeline) cancelReservations() {
 }
 
 // soonestNode is soonestNodes for the usual case, in one pass.
-func (t *timeline) soonestNode(part *broker.Part) (soonest int64, seats []seat) {
+func (t *timeline) soonestNode(part *broker.Part, limit int64) (soonest int64, seats []seat) {
 	soonest, least := state.Never, t.leastOf(part)
 	for _, n := range t.index.nodes {
-		if len(n.holdings) == 0 || n.holdings[0].endsAt >= soonest || !n.largest.Holds(least) || t.matcher.offer(n, part) == nil {
+		if n.windows == nil && (len(n.holdings) == 0 || n.holdings[0].endsAt >= soonest) || !n.largest.Holds(least) || t.matcher.offer(n, part) == nil {
 			continue
 		}
+		try := func(free resource.Vector, at int64) {
+			if n.windows != nil {
+				at = n.nextOpening(max(at, t.now), limit)
+			}
+			if s, ok := t.seatOn(n, part, least, free); ok && at < soonest {
+				soonest, seats = at, append(seats[:0], s)
+			}
+		}
 		free := n.free
+		if n.windows != nil && free.Holds(least) {
+			try(free, t.now)
+		}
 		for _, h := range n.holdings {
 			if h.endsAt >= soonest {
 				break
 			}
 			if free = free.Plus(h.size); free.Holds(least) {
-				if s, ok := t.seatOn(n, part, least, free); ok {
-					soonest, seats = h.endsAt, append(seats[:0], s)
-				}
+				try(free, h.endsAt)
 			}
 		}
 	}
@@ -139,13 +148,18 @@ func (t *timeline) soonestNodes(d demand) (int64, []seat) {
 			}
 		}
 	}
+	for _, drain := range t.drains.all {
+		if drain.UntilAt > t.now {
+			ends = append(ends, drain.UntilAt)
+		}
+	}
 	slices.Sort(ends)
 	ends = slices.Compact(ends)
 	fitAt := func(at int64) []seat {
 		if !t.poolHolds(d, t.pool.freeAt(at), at) {
 			return nil
 		}
-		usable := func(n *node) resource.Vector { return n.throughout(n.freeAt(at), at, after(at, d.duration)) }
+		usable := func(n *node) resource.Vector { return n.usable(n.freeAt(at), at, d) }
 		// What waits for a pool alone need not wait for a node too.
 		if !pooledBy(d.parts).IsZero() {
 			if seats := t.fitAmong(t.index.nodes, d.parts, func(n *node) resource.Vector { return usable(n).Min(n.free) }); seats != nil {
@@ -154,22 +168,28 @@ func (t *timeline) soonestNodes(d demand) (int64, []seat) {
 		}
 		return t.fitAmong(t.index.nodes, d.parts, usable)
 	}
-	// Without reservations, room only grows.
-	if len(t.reservations) == 0 {
-		ends = ends[sort.Search(len(ends), func(i int) bool { return fitAt(ends[i]) != nil }):]
-	}
-	for _, at := range ends {
-		if seats := fitAt(at); seats != nil {
-			return at, seats
+	for _, point := range append(t.drains.turningPoints(d.limit), state.Never) {
+		before, _ := slices.BinarySearch(ends, point)
+		span := ends[:before]
+		// Without reservations, room only grows from one turning point to the next.
+		if ends = ends[before:]; len(t.reservations) == 0 {
+			span = span[sort.Search(len(span), func(i int) bool { return fitAt(span[i]) != nil }):]
+		}
+		for _, at := range span {
+			if seats := fitAt(at); seats != nil {
+				return at, seats
+			}
 		}
 	}
 	return state.Never, nil
 }
 
 // closestNodes returns the nodes that are nearest to holding the parts. Devices count first, since only those are never lent out meanwhile.
-func (t *timeline) closestNodes(parts []broker.Part) []seat {
-	whole, nodes := t.sumOf(parts), slices.Clone(t.index.nodes)
-	distances := make([][2]float64, len(nodes))
+// It returns nil if drains leave it none.
+func (t *timeline) closestNodes(d demand) []seat {
+	open := slices.DeleteFunc(slices.Clone(t.index.nodes), func(n *node) bool { return n.nextOpening(t.now, d.limit) == state.Never })
+	parts, whole, nodes := d.parts, t.sumOf(d.parts), slices.Clone(open)
+	distances := make([][2]float64, len(t.index.nodes))
 	for _, n := range nodes {
 		free, share := n.free, whole.Min(n.Total)
 		distances[n.slot] = [2]float64{free.Others().Distance(share.Others()), free.Distance(share)}
@@ -183,5 +203,5 @@ func (t *timeline) closestNodes(parts []broker.Part) []seat {
 		return chosen
 	}
 	// Packing depends on the order, and this is the one in which the parts were found feasible.
-	return t.fitAmong(t.index.nodes, parts, whenEmpty)
+	return t.fitAmong(open, parts, whenEmpty)
 }

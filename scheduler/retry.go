@@ -25,7 +25,7 @@ func Conclude(view *state.View, allocationID string, status *state.Status, now i
 	job := view.JobOf(allocation)
 	group := job.Spec.Groups[job.Spec.GroupIndex(allocation.Group)]
 	spent := allocation.Attempts
-	attempts := &state.Attempts{Placements: spent.GetPlacements() + 1, Restarts: spent.GetRestarts(), Reschedules: spent.GetReschedules()}
+	attempts := &state.Attempts{Placements: spent.GetPlacements() + 1, Restarts: spent.GetRestarts(), Reschedules: spent.GetReschedules(), Preemptions: spent.GetPreemptions()}
 
 	var delay int64
 	var what string

@@ -135,6 +135,12 @@ func (s *scenario) do(l line) {
 		s.scheduler.SetOutage(strings.Join(l.words, " "))
 	case "wait":
 		s.now += l.duration(l.words[0])
+	case "leave":
+		for _, a := range liveAllocations(s.store.View()) {
+			if a.StopReason != "" && (l.words == nil || l.has(a.JobId)) {
+				s.end(a.Id, state.Allocation_STOPPED)
+			}
+		}
 	case "decide":
 		s.start()
 	case "plan":
@@ -196,6 +202,16 @@ func (s *scenario) command(l line, name string) {
 		command.Action = &state.Command_PauseQueue{PauseQueue: &state.PauseQueue{Queue: queueName, Paused: l.verb == "pause"}}
 	case "reset":
 		command.Action = &state.Command_ResetUsage{ResetUsage: &state.ResetUsage{Queue: queueName, Tenant: name}}
+	case "expedite":
+		command.Action = &state.Command_ExpediteJob{ExpediteJob: &state.ExpediteJob{Job: jobKey(name), Expedited: !l.has("cancel")}}
+	case "drain":
+		drain := &state.StartDrain{Queue: queueName, Node: name, StartTime: (s.now + l.duration(l.options["in"])) * 1e6, DurationMs: l.duration(l.options["for"]), Reason: l.options["why"]}
+		if deadline := l.options["deadline"]; deadline != "" {
+			drain.DeadlineMs = new(l.duration(deadline))
+		}
+		command.Action = &state.Command_StartDrain{StartDrain: drain}
+	case "undrain":
+		command.Action = &state.Command_CancelDrain{CancelDrain: &state.CancelDrain{Queue: queueName, Id: s.store.View().Queue(queueName).Drains[0].Id}}
 	case "grant":
 		command = grant(name, cmp.Or(l.options["of"], resource.Cores), float64(l.number("hours", 0)))
 	case "collect":
@@ -320,32 +336,55 @@ func (s *scenario) endAll(name string, how state.Allocation_State, l line) {
 }
 
 func (s *scenario) start() {
-	for _, allocation := range s.decide() {
-		job := s.store.View().JobOf(allocation)
-		text := "start " + job.Id
-		if len(job.Spec.Groups) > 1 {
-			text += "." + allocation.Group
+	for plan := range s.plans {
+		for _, id := range plan.Withdrawn {
+			s.describeStart("withdraw", s.store.View().Allocation(id))
 		}
-		if count, _ := job.Spec.Totals(); count > 1 {
-			text += fmt.Sprintf("[%d]", allocation.Index)
+		s.describeEvictions(plan.Drained)
+		for _, id := range plan.Cleared {
+			s.describeStart("start", s.store.View().Allocation(id))
 		}
-		if len(s.nodes) > 1 {
-			text += " on " + allocation.NodeId
+		for _, placement := range plan.Placements {
+			s.describeEvictions(placement.Victims)
+			for _, allocation := range placement.Allocations {
+				s.describeStart(map[bool]string{false: "start", true: "nominate"}[allocation.Nomination != nil], allocation)
+			}
 		}
-		if group := job.Spec.Groups[job.Spec.GroupIndex(allocation.Group)]; group.Cores > 0 && group.Devices == nil {
-			text += fmt.Sprintf(" with %d MHz", allocation.CpuMhz)
-		}
-		for _, grant := range allocation.Devices {
-			text += " with " + strings.Join(grant.Ids, " ")
-		}
-		if route := allocation.Choice.Route; route != state.Choice_HEAD {
-			text += " (" + strings.ToLower(route.String()) + ")"
-		}
-		if tries := allocation.Attempts.GetPlacements(); tries > 0 {
-			text += fmt.Sprintf(", try %d", tries+1)
-		}
-		s.printf("%s", text)
 	}
+}
+
+func (s *scenario) describeEvictions(victims []*state.Plan_Victim) {
+	for _, victim := range victims {
+		a := s.store.View().Allocation(victim.AllocationId)
+		s.printf("evict %s[%d] (%s)", a.JobId, a.Index, strings.ToLower(a.Eviction.Rule.String()))
+	}
+}
+
+func (s *scenario) describeStart(verb string, allocation *state.Allocation) {
+	job := s.store.View().JobOf(allocation)
+	text := verb + " " + job.Id
+	if len(job.Spec.Groups) > 1 {
+		text += "." + allocation.Group
+	}
+	if count, _ := job.Spec.Totals(); count > 1 {
+		text += fmt.Sprintf("[%d]", allocation.Index)
+	}
+	if len(s.nodes) > 1 {
+		text += " on " + allocation.NodeId
+	}
+	if group := job.Spec.Groups[job.Spec.GroupIndex(allocation.Group)]; group.Cores > 0 && group.Devices == nil {
+		text += fmt.Sprintf(" with %d MHz", allocation.CpuMhz)
+	}
+	for _, grant := range allocation.Devices {
+		text += " with " + strings.Join(grant.Ids, " ")
+	}
+	if route := allocation.Choice.Route; route != state.Choice_HEAD {
+		text += " (" + strings.ToLower(route.String()) + ")"
+	}
+	if tries := allocation.Attempts.GetPlacements(); tries > 0 {
+		text += fmt.Sprintf(", try %d", tries+1)
+	}
+	s.printf("%s", text)
 }
 
 func (s *scenario) show(l line) {

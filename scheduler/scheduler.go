@@ -21,6 +21,11 @@ type Scheduler struct {
 	owed     []uint64
 	recorded *state.Turns
 	assumed  assumptions
+	// expedited is in the order in which admins put them first.
+	expedited []*state.Job
+	searches  searches
+	// spareBounds is the room that the last search for victims grew.
+	spareBounds []float64
 }
 
 // New builds a scheduler from the state. The queue need not be the one in the
@@ -39,7 +44,9 @@ func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler
 	s := &Scheduler{queue: queue, timeline: newTimeline(now), overdueWentLast: queue.OverdueWentLast, recorded: queue.Turns, assumed: newAssumptions()}
 	s.keptHead, s.owed = queue.Turns.GetKeptHead(), slices.Clone(queue.Turns.GetOwed())
 	s.broker = broker.New(queue.Config, s.timeline.check, now)
-	s.timeline.setPools(queue.Config)
+	s.timeline.configure(queue.Config)
+	s.timeline.setDrains(queue)
+	s.searches.wakeAt = state.Never
 	s.reprice()
 	name := queue.Config.Name
 	for tenant := range view.TenantRows(name) {
@@ -61,6 +68,7 @@ func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler
 	s.take(view, step)
 	for allocation := range view.LiveAllocations(name) {
 		s.timeline.observe(allocation)
+		s.noteJob(allocation.JobSerial, view.JobOf(allocation))
 	}
 	return s
 }
@@ -72,6 +80,7 @@ func (s *Scheduler) take(view *state.View, jobs []*state.Job) {
 		return job.Spec.Queue != name || !job.Queued() && job.Live == 0 && !job.IsParent()
 	}) {
 		s.broker.UpdateJob(job)
+		s.noteExpedited(job.Serial, job)
 		s.timeline.refusals.recall(view, job, s.broker.Now())
 	}
 }
@@ -85,6 +94,7 @@ func (s *Scheduler) Waiting() int { return s.broker.Len() }
 // Observe takes in one commit. It passes over the rows of other queues.
 func (s *Scheduler) Observe(changes *state.Changes, now int64) {
 	s.broker.Advance(now)
+	s.timeline.now = s.broker.Now()
 	name := s.queue.Config.Name
 	for _, change := range changes.Queues {
 		if change.After.GetConfig().GetName() == name {
@@ -122,6 +132,18 @@ func (s *Scheduler) Observe(changes *state.Changes, now int64) {
 			}
 		}
 	}
+	for _, change := range changes.Jobs {
+		s.noteJob(latest(change).Serial, change.After)
+		s.noteExpedited(latest(change).Serial, change.After)
+	}
+}
+
+// noteJob comes after the job's allocations have been observed.
+func (s *Scheduler) noteJob(serial uint64, job *state.Job) {
+	if r := s.timeline.jobs[serial]; r != nil {
+		r.job = job
+		s.noteRunning(job)
+	}
 }
 
 func latest[Row any](change state.Change[Row]) *Row {
@@ -133,10 +155,18 @@ func latest[Row any](change state.Change[Row]) *Row {
 
 func (s *Scheduler) observeQueue(queue *state.Queue) {
 	reconfigured := queue.Config != s.queue.Config
+	redrained := !slices.Equal(queue.Drains, s.queue.Drains)
 	s.queue, s.overdueWentLast = queue, queue.OverdueWentLast
+	if redrained {
+		s.timeline.setDrains(queue)
+		s.recheckFeasibility()
+	}
+	if reconfigured || redrained {
+		s.forgetSearches()
+	}
 	if reconfigured {
-		if s.timeline.setPools(queue.Config) {
-			s.broker.RecheckFeasibility()
+		if s.timeline.configure(queue.Config) {
+			s.recheckFeasibility()
 		}
 		s.broker.Configure(queue.Config)
 		s.reprice()
@@ -146,8 +176,10 @@ func (s *Scheduler) observeQueue(queue *state.Queue) {
 // SetCapacity takes in a change to the nodes.
 func (s *Scheduler) SetCapacity(capacity Capacity, now int64) {
 	s.broker.Advance(now)
+	s.timeline.headroom.changed()
 	if s.timeline.update(capacity) {
-		s.broker.RecheckFeasibility()
+		s.forgetSearches()
+		s.recheckFeasibility()
 		s.reprice()
 	}
 }
@@ -189,5 +221,13 @@ func (s *Scheduler) Answer(question broker.Question, answers []broker.Answer) {
 // Reask makes all of a weight's answers stale, as when its plugin is back.
 func (s *Scheduler) Reask(weight string) { s.broker.Reask(weight) }
 
-// WakeAt returns when a back-off, a budget's period or the avoidance of a node ends, or a question falls due, or state.Never.
-func (s *Scheduler) WakeAt() int64 { return min(s.broker.WakeAt(), s.timeline.refusals.nextEnd()) }
+// WakeAt returns when time alone may next change a decision or bring a question, or state.Never.
+func (s *Scheduler) WakeAt() int64 {
+	t := s.timeline
+	return min(s.broker.WakeAt(), t.refusals.nextEnd(), t.drains.changeAt, t.headroom.giveUpAt, t.headroom.recheckAt, s.searches.wakeAt)
+}
+
+// Idle reports whether no plan could come of anything but a new job.
+func (s *Scheduler) Idle() bool {
+	return s.broker.Len()+len(s.timeline.nominees)+len(s.timeline.drains.all) == 0
+}

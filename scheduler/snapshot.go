@@ -16,6 +16,9 @@ const (
 	Room      broker.Cause = "resources"
 	Reserved  broker.Cause = "reservation"
 	JobsAhead broker.Cause = "jobs-ahead"
+	Drain     broker.Cause = "drain"
+	// Preemption is for a head whose victims have yet to have their min_runtime.
+	Preemption broker.Cause = "preemption"
 )
 
 // leadingJobs is how many of the best jobs a snapshot takes straight from the
@@ -39,20 +42,16 @@ type Snapshot struct {
 	rounding Rounding
 	refusals refusals
 	head     *blockedHead
+	// draining is set while the whole queue is drained.
+	draining *state.Drain
+	// promoted is the position by score of an urgent head, which is listed first, or else 0.
+	promoted func() int
 }
 
 // NodeUse is a node and what usher holds of it.
 type NodeUse struct {
 	*Node
 	Used resource.Vector
-}
-
-type blockedHead struct {
-	place broker.Place
-	// reason says what it lacks, and when it will have that.
-	reason       string
-	overdue      bool
-	reservations []Reservation
 }
 
 // Standing is a waiting job's place in the queue, and the reasons for it.
@@ -89,39 +88,14 @@ func (s *Scheduler) Snapshot(now int64) *Snapshot {
 		snapshot.head = s.describeHead(head)
 		snapshot.head.place = snapshot.order.PlaceOf(head.Candidate)
 	}
+	snapshot.draining = s.timeline.drains.ofQueue(snapshot.At)
+	snapshot.promoted = sync.OnceValue(func() (position int) {
+		if snapshot.head != nil && snapshot.head.urgent() {
+			_, position = snapshot.locateByScore(snapshot.head.place.Job())
+		}
+		return position
+	})
 	return snapshot
-}
-
-func (s *Scheduler) describeHead(head decision) *blockedHead {
-	now, d := s.broker.Now(), s.demandOf(head.Candidate)
-	described := &blockedHead{overdue: head.route == state.Choice_OVERDUE, reason: "about to start"}
-	if s.timeline.fits(d) {
-		return described
-	}
-	defer s.timeline.cancelReservations()
-	reserved := s.timeline.reserve(d, s.trustFor(head.Candidate).guessing)
-	needs := map[*Node]resource.Vector{}
-	var lack resource.Vector
-	for _, share := range reserved.shares {
-		needs[share.Node], lack = share.size, lack.Plus(share.free.Lacks(share.size))
-	}
-	described.reservations = []Reservation{{head.Job, needs, reserved.pooled, reserved.at}}
-	described.reason = fmt.Sprintf("waits for %v to come free", lack.Plus(s.timeline.pool.free.Lacks(reserved.pooled)))
-	switch {
-	case lack.IsZero():
-	case len(needs) > 1:
-		described.reason += fmt.Sprintf(" on %d nodes", len(needs))
-	case len(s.timeline.index.nodes) > 1:
-		described.reason += " on node " + reserved.seats[0].Name
-	}
-	if reserved.guessed {
-		described.reservations[0].StartsAt = state.Never
-		described.reason += ", likely within " + broker.Bound(reserved.at-now).String()
-	} else if reserved.at != state.Never {
-		described.reason += ", within " + broker.Bound(reserved.at-now).String()
-	}
-	described.reason += describeAvoided(s.timeline.avoided(head.Job, head.Shape.Footprint.Parts), now)
-	return described
 }
 
 // Reservation is room that is kept for a job which does not fit yet.
@@ -137,7 +111,7 @@ type Reservation struct {
 
 // Reservations returns those in force.
 func (s *Snapshot) Reservations() []Reservation {
-	if s.head == nil || s.Queue.Paused || s.Outage != "" {
+	if s.head == nil || s.Queue.Paused || s.Outage != "" || s.draining != nil {
 		return nil
 	}
 	return s.head.reservations
@@ -156,6 +130,11 @@ func (s *Snapshot) Pooled() resource.Vector { return s.pooled }
 func (s *Snapshot) Leading() int { return len(s.leading) }
 
 func (s *Snapshot) place(index int) broker.Place {
+	if promoted := s.promoted(); index == 0 && promoted > 0 {
+		return s.head.place
+	} else if index < promoted {
+		index--
+	}
 	if index < len(s.leading) {
 		return s.leading[index]
 	}
@@ -179,6 +158,16 @@ func (s *Snapshot) standing(place broker.Place, position int) Standing {
 
 // locate returns 0 for the position of a job that does not wait.
 func (s *Snapshot) locate(job *state.Job) (place broker.Place, position int) {
+	switch place, position = s.locateByScore(job); {
+	case position == 0 || position > s.promoted():
+		return place, position
+	case position == s.promoted():
+		return place, 1
+	}
+	return place, position + 1
+}
+
+func (s *Snapshot) locateByScore(job *state.Job) (place broker.Place, position int) {
 	for i, place := range s.leading {
 		if place.Job().Serial == job.Serial {
 			return place, i + 1
@@ -197,13 +186,13 @@ func (s *Snapshot) waitsFor(place broker.Place, position int) (broker.Cause, str
 		return Outage, s.Outage
 	case len(s.nodes) == 0:
 		return Outage, "the allocator has reported no nodes"
+	case s.draining != nil:
+		return Drain, "the queue is " + describeDrain(s.draining, s.At)
 	case s.head == nil:
 		return JobsAhead, "waits for its score"
-	case s.head.place.Job() == place.Job() && s.head.overdue:
-		return Room, "overdue, so next; " + s.head.reason
 	case s.head.place.Job() == place.Job():
-		return Room, "next; " + s.head.reason
-	case position == 1 && s.head.overdue:
+		return s.head.cause, whyNext[s.head.route] + s.head.reason
+	case position == 1 && s.head.route == state.Choice_OVERDUE:
 		return JobsAhead, fmt.Sprintf("behind overdue job %q", s.head.place.Job().Id)
 	case position == 1:
 		return JobsAhead, fmt.Sprintf("behind job %q, which keeps its turn while another is overdue", s.head.place.Job().Id)

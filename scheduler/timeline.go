@@ -9,7 +9,7 @@ import (
 )
 
 // timeline says how much room each node has, and when: live allocations give theirs back at
-// their time limits or, with none, when expected to. Reservations take some. Fitting, backfill and estimates all ask it.
+// their time limits or, with none, when expected to. Reservations take some, and drains all. Fitting, backfill and estimates all ask it.
 type timeline struct {
 	now      int64
 	rounding Rounding
@@ -26,12 +26,19 @@ type timeline struct {
 	nextOutlived int64
 	matcher      matcher
 	refusals     refusals
+	running
+	drains   drains
+	headroom headroom
+	// grace is the config's, and longestGrace no less than that of any eviction.
+	preempts            bool
+	grace, longestGrace int64
 }
 
-// demand is what one placement needs, and for how long. duration may be state.Never.
+// demand is what one placement needs, and for how long. Either time may be state.Never.
 type demand struct {
-	parts    []broker.Part
-	duration int64
+	parts []broker.Part
+	// duration may be a guess. Drains go by the time limit.
+	duration, limit int64
 }
 
 // booking is a reservation's part of one node. One from state.Never may start at any time, so its room is set aside from now on.
@@ -41,7 +48,10 @@ type booking struct {
 }
 
 func newTimeline(now int64) *timeline {
-	return &timeline{now: now, slowestCore: resource.UsualCoreMHz, nodes: map[string]*node{}, pool: &node{Node: new(Node), slot: -1}, holdings: map[string]*holding{}}
+	return &timeline{
+		now: now, slowestCore: resource.UsualCoreMHz, nodes: map[string]*node{}, pool: &node{Node: new(Node), slot: -1}, holdings: map[string]*holding{},
+		running: newRunning(), drains: drains{changeAt: state.Never}, headroom: headroom{giveUpAt: state.Never, recheckAt: state.Never},
+	}
 }
 
 // after adds a time limit to a time. Either may be state.Never.
@@ -87,11 +97,18 @@ func (t *timeline) poolHolds(d demand, free resource.Vector, from int64) bool {
 }
 
 func (t *timeline) usableFor(d demand) room {
-	if len(t.reservations) == 0 {
+	if len(t.reservations)+len(t.drains.all) == 0 {
 		return whenNow
 	}
-	until := after(t.now, d.duration)
-	return func(n *node) resource.Vector { return n.throughout(n.free, t.now, until) }
+	return func(n *node) resource.Vector { return n.usable(n.free, t.now, d) }
+}
+
+// usable narrows the room that there is at one time to what a demand may take then.
+func (n *node) usable(room resource.Vector, at int64, d demand) resource.Vector {
+	if n.closedDuring(at, after(at, d.limit)) {
+		return resource.Nothing
+	}
+	return n.throughout(room, at, after(at, d.duration))
 }
 
 // fit returns a seat for each of a demand's allocations if it fits, or else nil.

@@ -37,7 +37,7 @@ func TestSeveralReservationsAgreeWithATableOfEveryInstant(t *testing.T) {
 			for nodes := line.index.nodes; !fitsAt(nodes[0], size, earliest, limit) && !fitsAt(nodes[1], size, earliest, limit) && !fitsAt(nodes[2], size, earliest, limit); {
 				earliest++
 			}
-			d := demand{[]broker.Part{{Size: size, Count: 1}}, limit}
+			d := demand{[]broker.Part{{Size: size, Count: 1}}, limit, state.Never}
 			got := &reservation{seats: line.fit(d)}
 			if got.seats == nil {
 				got = line.reserve(d, false)

@@ -189,17 +189,28 @@ func score(s *scheduler.Scheduler, now int64, answer func(broker.Question) []bro
 
 // decide commits plans until there is none, and returns what they placed.
 func (w *world) decide() (placed []*state.Allocation) {
-	for {
-		w.catchUp()
-		plan := w.scheduler.Plan(w.now)
-		if plan == nil {
-			return placed
-		}
-		require.EqualValues(w.t, len(plan.Placements), w.must(commitOf(plan)).Count, "placements accepted")
+	for plan := range w.plans {
 		for _, placement := range plan.Placements {
 			placed = append(placed, placement.Allocations...)
 		}
 	}
+	return placed
+}
+
+// plans yields each once it has been committed, until there is none.
+func (w *world) plans(yield func(*state.Plan) bool) {
+	for range 100_000 {
+		w.catchUp()
+		plan := w.scheduler.Plan(w.now)
+		if plan == nil {
+			return
+		}
+		require.EqualValues(w.t, len(plan.Placements), w.must(commitOf(plan)).Count, "placements accepted")
+		if !yield(plan) {
+			return
+		}
+	}
+	w.t.Fatal("the plans never end")
 }
 
 func (w *world) snapshot() *scheduler.Snapshot {

@@ -26,11 +26,12 @@ type StopCause int32
 
 const (
 	// It is wanted, or was stopped in format 1.
-	StopCause_STOP_NONE        StopCause = 0
-	StopCause_STOP_JOB_STOPPED StopCause = 1
-	StopCause_STOP_JOB_UPDATED StopCause = 2
-	StopCause_STOP_GANG_FAILED StopCause = 3
-	StopCause_STOP_PREEMPTED   StopCause = 4
+	StopCause_STOP_NONE          StopCause = 0
+	StopCause_STOP_JOB_STOPPED   StopCause = 1
+	StopCause_STOP_JOB_UPDATED   StopCause = 2
+	StopCause_STOP_GANG_FAILED   StopCause = 3
+	StopCause_STOP_PREEMPTED     StopCause = 4
+	StopCause_STOP_INDEX_STOPPED StopCause = 5
 )
 
 // Enum value maps for StopCause.
@@ -41,13 +42,15 @@ var (
 		2: "STOP_JOB_UPDATED",
 		3: "STOP_GANG_FAILED",
 		4: "STOP_PREEMPTED",
+		5: "STOP_INDEX_STOPPED",
 	}
 	StopCause_value = map[string]int32{
-		"STOP_NONE":        0,
-		"STOP_JOB_STOPPED": 1,
-		"STOP_JOB_UPDATED": 2,
-		"STOP_GANG_FAILED": 3,
-		"STOP_PREEMPTED":   4,
+		"STOP_NONE":          0,
+		"STOP_JOB_STOPPED":   1,
+		"STOP_JOB_UPDATED":   2,
+		"STOP_GANG_FAILED":   3,
+		"STOP_PREEMPTED":     4,
+		"STOP_INDEX_STOPPED": 5,
 	}
 )
 
@@ -201,10 +204,8 @@ type Allocation struct {
 	// Whether it is its job's first, and whether its owner has a row that counts it.
 	First    bool `protobuf:"varint,40,opt,name=first,proto3" json:"first,omitempty"`
 	Itemized bool `protobuf:"varint,41,opt,name=itemized,proto3" json:"itemized,omitempty"`
-	// These three are its job's, when it was placed.
-	Gang          bool `protobuf:"varint,42,opt,name=gang,proto3" json:"gang,omitempty"`
+	// Whether it was placed within a guarantee, as one that cannot be preempted.
 	Pinned        bool `protobuf:"varint,43,opt,name=pinned,proto3" json:"pinned,omitempty"`
-	Expedited     bool `protobuf:"varint,44,opt,name=expedited,proto3" json:"expedited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -526,23 +527,9 @@ func (x *Allocation) GetItemized() bool {
 	return false
 }
 
-func (x *Allocation) GetGang() bool {
-	if x != nil {
-		return x.Gang
-	}
-	return false
-}
-
 func (x *Allocation) GetPinned() bool {
 	if x != nil {
 		return x.Pinned
-	}
-	return false
-}
-
-func (x *Allocation) GetExpedited() bool {
-	if x != nil {
-		return x.Expedited
 	}
 	return false
 }
@@ -849,7 +836,7 @@ var File_state_allocation_proto protoreflect.FileDescriptor
 
 const file_state_allocation_proto_rawDesc = "" +
 	"\n" +
-	"\x16state/allocation.proto\x12\x0eusher.state.v1\x1a\x0fstate/job.proto\x1a\x10state/spec.proto\"\xd8\f\n" +
+	"\x16state/allocation.proto\x12\x0eusher.state.v1\x1a\x0fstate/job.proto\x1a\x10state/spec.proto\"\xa6\f\n" +
 	"\n" +
 	"Allocation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
@@ -904,10 +891,8 @@ const file_state_allocation_proto_rawDesc = "" +
 	"nomination\x12\x17\n" +
 	"\aheld_ms\x18' \x01(\x03R\x06heldMs\x12\x14\n" +
 	"\x05first\x18( \x01(\bR\x05first\x12\x1a\n" +
-	"\bitemized\x18) \x01(\bR\bitemized\x12\x12\n" +
-	"\x04gang\x18* \x01(\bR\x04gang\x12\x16\n" +
-	"\x06pinned\x18+ \x01(\bR\x06pinned\x12\x1c\n" +
-	"\texpedited\x18, \x01(\bR\texpedited\"q\n" +
+	"\bitemized\x18) \x01(\bR\bitemized\x12\x16\n" +
+	"\x06pinned\x18+ \x01(\bR\x06pinned\"q\n" +
 	"\x05State\x12\v\n" +
 	"\aPENDING\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\r\n" +
@@ -942,13 +927,14 @@ const file_state_allocation_proto_rawDesc = "" +
 	"\x06signal\x18\x05 \x01(\x05R\x06signal\x12\x18\n" +
 	"\amessage\x18\x06 \x01(\tR\amessage\x12*\n" +
 	"\x11peak_memory_bytes\x18\a \x01(\x03R\x0fpeakMemoryBytes\x12\x1e\n" +
-	"\vcpu_time_us\x18\b \x01(\x03R\tcpuTimeUs*p\n" +
+	"\vcpu_time_us\x18\b \x01(\x03R\tcpuTimeUs*\x88\x01\n" +
 	"\tStopCause\x12\r\n" +
 	"\tSTOP_NONE\x10\x00\x12\x14\n" +
 	"\x10STOP_JOB_STOPPED\x10\x01\x12\x14\n" +
 	"\x10STOP_JOB_UPDATED\x10\x02\x12\x14\n" +
 	"\x10STOP_GANG_FAILED\x10\x03\x12\x12\n" +
-	"\x0eSTOP_PREEMPTED\x10\x04B&Z$github.com/usher/usher/stateb\x06proto3"
+	"\x0eSTOP_PREEMPTED\x10\x04\x12\x16\n" +
+	"\x12STOP_INDEX_STOPPED\x10\x05B&Z$github.com/usher/usher/stateb\x06proto3"
 
 var (
 	file_state_allocation_proto_rawDescOnce sync.Once

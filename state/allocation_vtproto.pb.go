@@ -190,13 +190,7 @@ func (this *Allocation) EqualVT(that *Allocation) bool {
 	if this.Itemized != that.Itemized {
 		return false
 	}
-	if this.Gang != that.Gang {
-		return false
-	}
 	if this.Pinned != that.Pinned {
-		return false
-	}
-	if this.Expedited != that.Expedited {
 		return false
 	}
 	return string(this.unknownFields) == string(that.unknownFields)
@@ -397,18 +391,6 @@ func (m *Allocation) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if m.Expedited {
-		i--
-		if m.Expedited {
-			dAtA[i] = 1
-		} else {
-			dAtA[i] = 0
-		}
-		i--
-		dAtA[i] = 0x2
-		i--
-		dAtA[i] = 0xe0
-	}
 	if m.Pinned {
 		i--
 		if m.Pinned {
@@ -420,18 +402,6 @@ func (m *Allocation) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x2
 		i--
 		dAtA[i] = 0xd8
-	}
-	if m.Gang {
-		i--
-		if m.Gang {
-			dAtA[i] = 1
-		} else {
-			dAtA[i] = 0
-		}
-		i--
-		dAtA[i] = 0x2
-		i--
-		dAtA[i] = 0xd0
 	}
 	if m.Itemized {
 		i--
@@ -1188,13 +1158,7 @@ func (m *Allocation) SizeVT() (n int) {
 	if m.Itemized {
 		n += 3
 	}
-	if m.Gang {
-		n += 3
-	}
 	if m.Pinned {
-		n += 3
-	}
-	if m.Expedited {
 		n += 3
 	}
 	n += len(m.unknownFields)
@@ -2425,26 +2389,6 @@ func (m *Allocation) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Itemized = bool(v != 0)
-		case 42:
-			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Gang", wireType)
-			}
-			var v int
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				v |= int(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
-			}
-			m.Gang = bool(v != 0)
 		case 43:
 			if wireType != 0 {
 				return fmt.Errorf("proto: wrong wireType = %d for field Pinned", wireType)
@@ -2465,26 +2409,6 @@ func (m *Allocation) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Pinned = bool(v != 0)
-		case 44:
-			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Expedited", wireType)
-			}
-			var v int
-			for shift := uint(0); ; shift += 7 {
-				if shift >= 64 {
-					return protohelpers.ErrIntOverflow
-				}
-				if iNdEx >= l {
-					return io.ErrUnexpectedEOF
-				}
-				b := dAtA[iNdEx]
-				iNdEx++
-				v |= int(b&0x7F) << shift
-				if b < 0x80 {
-					break
-				}
-			}
-			m.Expedited = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

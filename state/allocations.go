@@ -98,19 +98,3 @@ func (tx *transaction) putAllocation(before, after *Allocation) {
 	tx.header.AllocationsIndex = tx.header.Index
 	tx.changes.Allocations = append(tx.changes.Allocations, Change[Allocation]{before, after})
 }
-
-// stopAllocations orders a stop of the job's live allocations for which unwanted holds.
-// Those of an earlier version in another queue were stopped when it moved.
-func (tx *transaction) stopAllocations(job *Job, reason string, unwanted func(*Allocation) bool) {
-	var stopping []*Allocation
-	for allocation := range tx.LiveAllocationsOf(job) {
-		if allocation.StopReason == "" && (unwanted == nil || unwanted(allocation)) {
-			stopping = append(stopping, allocation)
-		}
-	}
-	for _, before := range stopping {
-		after := copyOf(before)
-		after.StopReason = reason
-		tx.putAllocation(before, after)
-	}
-}

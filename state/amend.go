@@ -34,7 +34,7 @@ func (c *Command_AmendJob) apply(tx *transaction) (*Result, error) {
 	after.Version, after.SpecIndex = before.Version+1, tx.header.Index
 	if !after.Spec.within(before.Spec) && after.Queued() {
 		// Otherwise a small job could wait in place of a large one.
-		after.Sequence, after.WaitedMs = tx.nextSequence(), 0
+		after.Sequence, after.WaitedMs, after.ExpediteIndex = tx.nextSequence(), 0, 0
 	}
 	if request.MovesLimits {
 		tx.moveLimits(after)

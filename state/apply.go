@@ -67,6 +67,7 @@ func (s *Store) run(tx *transaction, command *Command) (*Result, error) {
 	if err := s.authorize(tx, command); err != nil {
 		return nil, err
 	}
+	defer tx.withdrawUnwanted()
 	return command.Action.(action).apply(tx)
 }
 

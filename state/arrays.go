@@ -30,7 +30,7 @@ func (tx *transaction) keepsMarks(job *Job) bool {
 // markEnd notes how an index has ended, if for good. progress is its group's, and safe to change.
 func (tx *transaction) markEnd(job *Job, progress *Progress, allocation *Allocation, retry *Retry) {
 	index, succeeded := allocation.Index, allocation.State() == Allocation_SUCCEEDED
-	if !tx.keepsMarks(job) || allocation.StopReason == message.JobUpdated || index >= progress.Next {
+	if !tx.keepsMarks(job) || allocation.Cause() == StopCause_STOP_JOB_UPDATED || index >= progress.Next {
 		return
 	}
 	switch stopped := progress.Marks.hasEnded(index); {
@@ -59,7 +59,7 @@ func (v *View) liveIndexes(job *Job) map[string][]int32 {
 	live := map[string][]int32{}
 	for allocation := range v.LiveAllocationsOf(job) {
 		group := job.Spec.GroupIndex(allocation.Group)
-		if group >= 0 && allocation.StopReason != message.JobUpdated && allocation.Index < job.Progress[group].Next {
+		if group >= 0 && allocation.Cause() != StopCause_STOP_JOB_UPDATED && allocation.Index < job.Progress[group].Next {
 			live[allocation.Group] = append(live[allocation.Group], allocation.Index)
 		}
 	}
@@ -121,7 +121,7 @@ func (c *Command_StopIndexes) apply(tx *transaction) (*Result, error) {
 		return int(index/8) >= len(request.Bitmap) || request.Bitmap[index/8]>>(index%8)&1 == 0
 	}
 	count := progress.markStopped(slices.DeleteFunc(unfinished, spared))
-	tx.stopAllocations(before, message.IndexStopped, func(a *Allocation) bool { return a.Group == request.Group && !spared(a.Index) })
+	tx.stopAllocations(before, StopCause_STOP_INDEX_STOPPED, func(a *Allocation) bool { return a.Group == request.Group && !spared(a.Index) })
 	tx.putJob(before, after)
 	result := jobResult(after)
 	result.Count = count

@@ -1684,7 +1684,9 @@ type Plan struct {
 	Cleared   []string `protobuf:"bytes,4,rep,name=cleared,proto3" json:"cleared,omitempty"`
 	Withdrawn []string `protobuf:"bytes,5,rep,name=withdrawn,proto3" json:"withdrawn,omitempty"`
 	// What a drain's deadline evicts.
-	Drained       []*Plan_Victim `protobuf:"bytes,6,rep,name=drained,proto3" json:"drained,omitempty"`
+	Drained []*Plan_Victim `protobuf:"bytes,6,rep,name=drained,proto3" json:"drained,omitempty"`
+	// The modify index of the queue's row that it was made by.
+	QueueIndex    uint64 `protobuf:"varint,7,opt,name=queue_index,json=queueIndex,proto3" json:"queue_index,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1759,6 +1761,13 @@ func (x *Plan) GetDrained() []*Plan_Victim {
 		return x.Drained
 	}
 	return nil
+}
+
+func (x *Plan) GetQueueIndex() uint64 {
+	if x != nil {
+		return x.QueueIndex
+	}
+	return 0
 }
 
 // UpdateAllocations commits an allocator's report.
@@ -2967,7 +2976,7 @@ const file_state_command_proto_rawDesc = "" +
 	"\fmoves_limits\x18\x05 \x01(\bR\vmovesLimits\"T\n" +
 	"\x18AcknowledgeNotifications\x12\x1a\n" +
 	"\breceiver\x18\x01 \x01(\tR\breceiver\x12\x1c\n" +
-	"\tsequences\x18\x02 \x03(\x04R\tsequences\"\xe0\x03\n" +
+	"\tsequences\x18\x02 \x03(\x04R\tsequences\"\x81\x04\n" +
 	"\x04Plan\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12>\n" +
 	"\n" +
@@ -2976,7 +2985,9 @@ const file_state_command_proto_rawDesc = "" +
 	"\x05turns\x18\x03 \x01(\v2\x15.usher.state.v1.TurnsR\x05turns\x12\x18\n" +
 	"\acleared\x18\x04 \x03(\tR\acleared\x12\x1c\n" +
 	"\twithdrawn\x18\x05 \x03(\tR\twithdrawn\x125\n" +
-	"\adrained\x18\x06 \x03(\v2\x1b.usher.state.v1.Plan.VictimR\adrained\x1a\x80\x01\n" +
+	"\adrained\x18\x06 \x03(\v2\x1b.usher.state.v1.Plan.VictimR\adrained\x12\x1f\n" +
+	"\vqueue_index\x18\a \x01(\x04R\n" +
+	"queueIndex\x1a\x80\x01\n" +
 	"\tPlacement\x12<\n" +
 	"\vallocations\x18\x01 \x03(\v2\x1a.usher.state.v1.AllocationR\vallocations\x125\n" +
 	"\avictims\x18\x02 \x03(\v2\x1b.usher.state.v1.Plan.VictimR\avictims\x1ac\n" +

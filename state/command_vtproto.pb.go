@@ -1420,6 +1420,9 @@ func (this *Plan) EqualVT(that *Plan) bool {
 			}
 		}
 	}
+	if this.QueueIndex != that.QueueIndex {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -3793,6 +3796,11 @@ func (m *Plan) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.QueueIndex != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.QueueIndex))
+		i--
+		dAtA[i] = 0x38
+	}
 	if len(m.Drained) > 0 {
 		for iNdEx := len(m.Drained) - 1; iNdEx >= 0; iNdEx-- {
 			size, err := m.Drained[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
@@ -5561,6 +5569,9 @@ func (m *Plan) SizeVT() (n int) {
 			l = e.SizeVT()
 			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 		}
+	}
+	if m.QueueIndex != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.QueueIndex))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -10296,6 +10307,25 @@ func (m *Plan) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 7:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field QueueIndex", wireType)
+			}
+			m.QueueIndex = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.QueueIndex |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

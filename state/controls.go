@@ -39,7 +39,7 @@ func (tx *transaction) stop(before *Job) *Job {
 	after.Stopped, after.SpecIndex = true, tx.header.Index
 	tx.evaluate(after, Evaluation_STOP)
 	tx.markRunningStopped(after)
-	tx.stopAllocations(before, message.JobStopped, nil)
+	tx.stopAllocations(before, StopCause_STOP_JOB_STOPPED, nil)
 	tx.putJob(before, after)
 	return after
 }

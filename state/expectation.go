@@ -111,7 +111,7 @@ func (a *Allocation) ExpectedRun(now int64) int64 {
 }
 
 // Since returns the queue time from which an allocation's run counts.
-func (a *Allocation) Since() int64 { return max(a.PlacedAt, a.StartedAt) }
+func (a *Allocation) Since() int64 { return max(a.PlacedAt, a.StartedAt, a.Nomination.GetDueAt()) }
 
 // ExpectedRun is the allocation's, but for one that was placed with nothing learned it goes by what has been since.
 func (v *View) ExpectedRun(a *Allocation, now int64) int64 {

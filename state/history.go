@@ -22,7 +22,7 @@ func (tx *transaction) record(job *Job) {
 		Queue: config.Name, Tenant: config.TenantOf(job), Priority: config.BasePriority(job),
 		Owner: job.Owner.GetName(), Gang: job.Spec.Gang, TimeLimitMs: max(0, cmp.Or(job.PlacedLimitMs, config.LongestTimeLimit(job.Spec))),
 		SubmitTime: cmp.Or(job.FirstSubmitTime, job.SubmitTime), StartTime: job.StartTime, FinishTime: tx.wall, FinishedAt: job.FinishedAt,
-		Outcome: job.Outcome, Failure: job.Failure, Choice: job.Choice, Usage: job.Usage,
+		Outcome: job.Outcome, Failure: job.Failure, Choice: job.Choice, Usage: job.Usage, Preempted: job.Preempted,
 	}
 	count, size := job.Spec.Totals()
 	cores := size.Amount(resource.Cores)

@@ -120,7 +120,7 @@ func (j *Job) over() bool {
 }
 
 func (j *Job) finish(now int64) {
-	j.FinishedAt, j.Awaiting, j.Held = now, nil, false
+	j.FinishedAt, j.Awaiting, j.Held, j.ExpediteIndex = now, nil, false, 0
 	switch {
 	case j.Stopped:
 		j.Outcome = Job_STOPPED

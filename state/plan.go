@@ -103,10 +103,20 @@ func (c *Command_Plan) apply(tx *transaction) (*Result, error) {
 	}
 	result := &Result{}
 	overdueWentLast := queue.OverdueWentLast
+	tx.withdraw(c.Plan.Withdrawn)
+	if tx.evict(c.Plan.Queue, c.Plan.Drained); !queue.Paused {
+		tx.clear(c.Plan.Cleared)
+	}
+	// A nominee may count on the evictions of those before it.
+	evictionsHold := true
 	for _, placement := range c.Plan.Placements {
-		if queue.Paused || !tx.place(queue.Config, placement.Allocations) {
+		nominated := len(placement.Allocations) > 0 && placement.Allocations[0].Nomination != nil
+		if queue.Paused || queue.drainedSince(c.Plan.QueueIndex) || nominated && (!evictionsHold || !tx.mayEvict(queue.Config, placement.Victims)) ||
+			!tx.place(queue.Config, placement.Allocations) {
+			evictionsHold = evictionsHold && placement.Victims == nil
 			continue
 		}
+		tx.evict(c.Plan.Queue, placement.Victims)
 		result.Count++
 		if route := placement.Allocations[0].Choice.GetRoute(); route != Choice_BACKFILL {
 			overdueWentLast = route == Choice_OVERDUE

@@ -111,6 +111,3 @@ func (c *QueueConfig) Format() uint32 {
 	}
 	return 1
 }
-
-// DefaultGraceMs is a preempted task's time to save its work, where the config does not say.
-const DefaultGraceMs = 30_000

@@ -411,7 +411,7 @@ func (x *Queue) GetDrains() []*Drain {
 // Drain keeps new work off one node, or off all of a queue's, for a time.
 type Drain struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Unique in its cluster.
+	// The entry that made it.
 	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	// A node's name or ID; empty for the whole queue.
 	Node   string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`

@@ -56,7 +56,7 @@ func (c *Command_RegisterJob) apply(tx *transaction) (*Result, error) {
 		return nil, err
 	}
 	if before != nil {
-		tx.stopAllocations(before, message.JobUpdated, unwanted)
+		tx.stopAllocations(before, StopCause_STOP_JOB_UPDATED, unwanted)
 	}
 	if was := before.GetOwner(); was != nil && was.Name != tx.caller.Name() {
 		warnings = append(warnings, fmt.Sprintf(message.ReplacedAnothers, was.Name, job.Owner.GetName()))
@@ -202,7 +202,7 @@ func (j *Job) succeed(before *Job, now int64) (unwanted func(*Allocation) bool) 
 	}
 	if len(kept) > 0 {
 		j.Regroup, j.Choice, j.StartTime = before.Regroup, before.Choice, before.StartTime
-		j.PlacedLimitMs, j.Usage = before.PlacedLimitMs, before.Usage
+		j.PlacedLimitMs, j.Usage, j.Preempted = before.PlacedLimitMs, before.Usage, before.Preempted
 		// A failure stands for as long as the work that failed is not done again.
 		if _, ok := kept[before.Failure.GetGroup()]; ok {
 			j.Failure = before.Failure

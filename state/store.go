@@ -145,6 +145,8 @@ type transaction struct {
 	*lookups
 	// tally is set during a batch of dispatches.
 	tally *tally
+	// unwantedNominees are those that the command in hand has stopped.
+	unwantedNominees []string
 	// These three are the wall time, the caller and the limits of the command in hand.
 	wall   int64
 	caller Caller

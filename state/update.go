@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"sort"
-
-	"github.com/usher/usher/state/message"
 )
 
 // Reports may be repeated or late, so an update that brings nothing new is passed over.
@@ -17,7 +15,7 @@ func (c *Command_UpdateAllocations) apply(tx *transaction) (*Result, error) {
 	result := &Result{}
 	for _, update := range report.Updates {
 		before := tx.Allocation(update.AllocationId)
-		if before.Live() && before.Queue == report.Queue && update.Status.GetState() >= before.State() && !update.Status.EqualVT(before.Status) {
+		if before.Live() && before.Nomination == nil && before.Queue == report.Queue && update.Status.GetState() >= before.State() && !update.Status.EqualVT(before.Status) {
 			tx.update(before, update)
 			result.Count++
 		}
@@ -64,6 +62,8 @@ func (tx *transaction) update(before *Allocation, update *UpdateAllocations_Upda
 		}
 		if after.StopReason == "" && after.State() != Allocation_SUCCEEDED {
 			tx.setBack(edited, progress, after, update.Retry)
+		} else if after.StopCause == StopCause_STOP_PREEMPTED && after.State() != Allocation_SUCCEEDED {
+			tx.requeuePreempted(edited, progress, after)
 		}
 		tx.markEnd(edited, progress, after, update.Retry)
 	}
@@ -110,7 +110,7 @@ func (p *Progress) move(from, to Allocation_State) {
 // setBack handles an allocation that was wanted and did not succeed.
 func (tx *transaction) setBack(job *Job, progress *Progress, allocation *Allocation, retry *Retry) {
 	if job.Spec.Gang {
-		tx.stopAllocations(job, message.GangMemberFailed, nil)
+		tx.stopAllocations(job, StopCause_STOP_GANG_FAILED, nil)
 	}
 	switch {
 	case retry == nil:
@@ -118,16 +118,20 @@ func (tx *transaction) setBack(job *Job, progress *Progress, allocation *Allocat
 		job.Failure = cmp.Or(job.Failure, progress.Failure)
 		return
 	case job.Spec.Gang:
-		job.Regroup = retry
-		job.Progress = slices.Clone(job.Progress)
-		for group, before := range job.Progress {
-			job.Progress[group] = copyOf(before)
-			job.Progress[group].Next = 0
-		}
+		job.regroup(retry)
 	default:
 		progress.addRetry(retry)
 	}
 	tx.evaluate(job, Evaluation_RETRY)
+}
+
+// regroup has a gang that is being edited start over.
+func (j *Job) regroup(retry *Retry) {
+	j.Regroup, j.Progress = retry, slices.Clone(j.Progress)
+	for group, before := range j.Progress {
+		j.Progress[group] = copyOf(before)
+		j.Progress[group].Next = 0
+	}
 }
 
 func (p *Progress) addRetry(retry *Retry) {

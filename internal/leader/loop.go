@@ -139,7 +139,7 @@ func (l *loop) count(plan *state.Plan, accepted int) {
 
 func (l *loop) wait(ctx context.Context) {
 	now, wakeAt := l.leader.time.now(), l.scheduler.WakeAt()
-	if l.scheduler.Waiting() > 0 {
+	if !l.scheduler.Idle() {
 		wakeAt = min(wakeAt, now+slowTick.Milliseconds())
 	}
 	var wake <-chan time.Time

@@ -45,6 +45,9 @@ const maxRendered = 64
 func (w *orderWriter) live(view *state.View) (live []*allocator.LiveAllocation) {
 	gangs := gangs{}
 	for allocation := range view.LiveAllocations(w.queue.GetName()) {
+		if allocation.Nomination != nil {
+			continue
+		}
 		job := view.JobOf(allocation)
 		stop := job == nil || allocation.StopReason != ""
 		if stop {
@@ -52,7 +55,7 @@ func (w *orderWriter) live(view *state.View) (live []*allocator.LiveAllocation) 
 		}
 		described := w.describe(allocation, job)
 		described.Gang = gangs.place(allocation, job, func() iter.Seq[*state.Allocation] { return view.JobAllocations(job) })
-		live = append(live, &allocator.LiveAllocation{Allocation: described, Status: statusToWire(allocation), Stop: stop})
+		live = append(live, &allocator.LiveAllocation{Allocation: described, Status: statusToWire(allocation), Stop: stop, Grace: graceOf(allocation)})
 	}
 	return live
 }
@@ -64,7 +67,7 @@ func (w *orderWriter) send(ctx context.Context, commits *mailbox[*state.Changes]
 			return
 		case <-commits.filled:
 		}
-		order := new(allocator.Order)
+		order := &allocator.Order{Grace: map[string]*durationpb.Duration{}}
 		for _, changes := range commits.take() {
 			w.add(order, changes)
 		}
@@ -89,8 +92,8 @@ func (w *orderWriter) add(order *allocator.Order, changes *state.Changes) {
 	gangs := gangs{}
 	for _, change := range changes.Allocations {
 		switch allocation := change.After; {
-		case !allocation.Live() || allocation.Queue != w.queue.Name:
-		case change.Before == nil:
+		case !allocation.Live() || allocation.Queue != w.queue.Name || allocation.Nomination != nil:
+		case change.Before == nil || change.Before.Nomination != nil:
 			if jobs == nil {
 				jobs = runningJobs(changes)
 			}
@@ -100,8 +103,19 @@ func (w *orderWriter) add(order *allocator.Order, changes *state.Changes) {
 			order.Start = append(order.Start, described)
 		case allocation.StopReason != "" && change.Before.StopReason == "":
 			order.Stop = append(order.Stop, allocation.Id)
+			if grace := graceOf(allocation); grace != nil {
+				order.Grace[allocation.Id] = grace
+			}
 		}
 	}
+}
+
+// graceOf returns nil unless the allocation has been preempted.
+func graceOf(allocation *state.Allocation) *durationpb.Duration {
+	if allocation.Eviction == nil {
+		return nil
+	}
+	return durationpb.New(state.Duration(allocation.Eviction.GraceMs))
 }
 
 type jobVersion struct{ serial, version uint64 }
@@ -124,6 +138,9 @@ func (w *orderWriter) describe(allocation *state.Allocation, job *state.Job) *al
 		Id: allocation.Id, Namespace: allocation.Namespace, JobId: allocation.JobId, ParentId: allocation.ParentId,
 		Group: allocation.Group, Index: allocation.Index, NodeId: allocation.NodeId,
 		Resources: &allocator.Resources{CpuMhz: allocation.CpuMhz, MemoryMb: allocation.MemoryMb},
+	}
+	if described.Preemptions = allocation.Attempts.GetPreemptions(); w.queue.Preemption != nil {
+		described.Grace = durationpb.New(state.Duration(w.queue.GraceMs()))
 	}
 	for _, grant := range allocation.Devices {
 		if described.Resources.Devices == nil {

@@ -127,3 +127,20 @@ const (
 	BadEntry      = "log entry %d cannot be decoded: %v"
 	NewerSnapshot = "the snapshot has format %d, and this build reads up to %d: use a newer usher"
 )
+
+// Preemption and drains.
+const (
+	PreemptedByGuarantee = "preempted by job %q, which is within the guarantee of tenant %q"
+	PreemptedByPriority  = "preempted by job %q, which has a higher priority"
+	PreemptedByExpedite  = "preempted by job %q, which an admin has expedited"
+	PreemptedByDrain     = "preempted at the deadline of a drain"
+	RoomNotFreed         = "the room that was being vacated for it is no longer to be had"
+	NothingToExpedite    = "job %q has nothing that waits to start: for one that only launches others, name a child"
+	ExpeditedButBlocked  = "it goes first only once it is released and the jobs that it follows have ended"
+	MaxDrains            = "queue %q has %d drains, which is the limit: cancel some, or drain the whole queue"
+	DrainOutOfRange      = "a drain's length and deadline cannot be negative, and it must begin and end within ten years"
+	DrainIsPast          = "that drain would be over already: check its start and its length"
+	DeadlineAfterDrain   = "a deadline of %v would not come before the end of a drain of %v: shorten it"
+	BadDrainText         = "the drain's node or reason %v"
+	NoSuchDrain          = "queue %q has no drain %d: it may have ended"
+)
