@@ -74,14 +74,15 @@ func TestANightlyPipelineIsRetriedThroughALeadersKill(t *testing.T) {
 	write := func(name, text string) {
 		require.NoError(t, os.WriteFile(filepath.Join(c.dir, name), []byte(text), 0o600))
 	}
+	script := func(stage, text string) { write(stage+".sh", `cd "$(dirname "$0")"; `+text) }
 	ran := func() []string {
 		text, _ := os.ReadFile(filepath.Join(c.dir, "ran"))
 		return strings.Fields(string(text))
 	}
 	for _, stage := range []string{"extract", "load", "report"} {
-		write(stage+".sh", "echo "+stage+" >> ran")
+		script(stage, "echo "+stage+" >> ran")
 	}
-	write("transform.sh", `echo transform$USHER_INDEX >> ran; [ $USHER_INDEX != 2 ]`)
+	script("transform", `echo transform$USHER_INDEX >> ran; [ $USHER_INDEX != 2 ]`)
 	example, err := os.ReadFile("../../examples/jobs/pipeline.nomad.hcl")
 	require.NoError(t, err)
 	write("pipeline.hcl", strings.NewReplacer("30 2 * * *", "30 2 1 1 * 2099", "usher_time_limit", "usher_notify = \"chat\"\nusher_time_limit").Replace(string(example)))
@@ -89,9 +90,9 @@ func TestANightlyPipelineIsRetriedThroughALeadersKill(t *testing.T) {
 	c.usher("job", "periodic", "force", "pipeline")
 
 	chat.await(t, "a try at telling of the failure", func() bool { return chat.refused > 0 })
-	require.Regexp(t, `(?s)load +skipped.*report +skipped.*transform +failed +3 of 4 succeeded, 1 failed`, c.usher("job", "status", "pipeline/"))
+	require.Regexp(t, `(?s)transform +failed +3 of 4 succeeded, 1 failed.*load +skipped.*report +skipped`, c.usher("job", "status", "pipeline/"))
 
-	write("transform.sh", `echo transform$USHER_INDEX >> ran; until [ -e gate ]; do sleep 0.05; done`)
+	script("transform", `echo transform$USHER_INDEX >> ran; until [ -e gate ]; do sleep 0.05; done`)
 	require.Contains(t, c.usher("job", "retry", "pipeline"), "Queued 1 task of pipeline/periodic-")
 	testbinary.Wait(t, "the retry to run", func() bool { return len(ran()) == 6 })
 	c.leader().Kill()

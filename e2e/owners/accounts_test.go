@@ -63,6 +63,27 @@ func TestRootsServerRunsEachTaskAsItsCaller(t *testing.T) {
 	require.Equal(t, bob, u.must("job", "logs", "from-nomad"))
 }
 
+func TestAScriptsFilesAreOpenedAsItsOwner(t *testing.T) {
+	u, dir := userOf(t, start(t, "root", ""), alice), testbinary.TempDir(t)
+	require.NoError(t, os.Chmod(dir, 0o777))
+	roots := filepath.Join(dir, "roots")
+	require.NoError(t, os.WriteFile(roots, []byte(secret), 0o600))
+	require.NoError(t, os.Symlink(roots, dir+"/link"))
+
+	out, ok := u.try("#!/bin/sh\nid -un", "submit", "-wait", "-out", dir+"/new/out")
+	require.True(t, ok, out)
+	seen, err := exec.Command("sh", "-c", `cd "$0" && stat -c %U new new/out && cat new/out`, dir).Output()
+	require.NoError(t, err)
+	require.Equal(t, strings.Repeat(alice+"\n", 3), string(seen))
+
+	for _, flag := range []string{"-out", "-err", "-stdin"} {
+		u.refused("permission denied", "run", "-wait", flag, dir+"/link", "--", "cat")
+	}
+	kept, err := os.ReadFile(roots)
+	require.NoError(t, err)
+	require.Equal(t, secret, string(kept))
+}
+
 func TestTheAllocatorsUserComesFirst(t *testing.T) {
 	a := start(t, "root", runAs(service))
 	require.Equal(t, service, userOf(t, a, alice).whoRuns())

@@ -33,9 +33,10 @@ func plant(t *testing.T, u user) []string {
 	u.submit(secretJobspec("running", "echo $KEY; echo $KEY >&2; exec sleep 600 # "+secret, ""))
 	u.submit(secretJobspec("nightly", "true", `periodic { crons = ["0 0 1 1 * 2099"] }`))
 	u.submit(secretJobspec("parent", "true", "parameterized { meta_optional = [\"key\"] }\nconstraint {\nattribute = \"${node.class}\"\nvalue = \"none\"\n}"))
-	u.must("run", "-name", "held", "-hold", "-env", "KEY="+secret, "--", "true")
+	out, ok := u.try(secret, "run", "-name", "held", "-hold", "-env", "KEY="+secret, "-each-line", "-", "-out", "/"+secret, "--", "true")
+	require.True(t, ok, out)
 	u.must("run", "-name", "ended", "-wait", "--", "echo", secret)
-	out, ok := u.try(secret, "job", "dispatch", "-meta", "key="+secret, "parent", "-")
+	out, ok = u.try(secret, "job", "dispatch", "-meta", "key="+secret, "parent", "-")
 	require.True(t, ok, out)
 	testbinary.Wait(t, "the secret to be logged", func() bool {
 		out, _ := u.try("", "job", "logs", "running")
@@ -84,6 +85,7 @@ func pry(t *testing.T, owner, other user) {
 			path := strings.Replace(route[2], "*", url.PathEscape(id), 1) + "?task=t&type=stdout&meta=true&purge=true&resources=true"
 			body := map[string]string{
 				"priority": `{"Priority": 1}`, "stop": `{"User": "` + alice + `", "Running": true}`, "batch": `{"Jobs": [{}]}`, "dispatch": "{}",
+				"update": `{"Throttle": 1}`, "stop-indices": `{"Indices": "0-1"}`,
 			}[route[2][strings.LastIndex(route[2], "/")+1:]]
 			if route[1] == "PUT" && body == "" {
 				body = fmt.Sprintf(`{"Diff": true, "Job": {"ID": %q, "Type": "batch", "TaskGroups": [{"Name": "t", "Tasks": [{"Name": "t", "Driver": "raw_exec", "Config": {"command": "true"}}]}]}}`, id)

@@ -47,9 +47,8 @@ job "pipeline" {
         driver = "raw_exec"
 
         config {
-          command  = "/bin/sh"
-          args     = ["${group.key}.sh"]
-          work_dir = var.dir
+          command = "/bin/sh"
+          args    = ["${var.dir}/${group.key}.sh"]
         }
       }
     }

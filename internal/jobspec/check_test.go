@@ -70,6 +70,28 @@ func TestEveryFaultIsReportedAtItsLine(t *testing.T) {
 				usher_max_running = 0      #! a whole number from 1
 				usher_after       = "x y"  #! job IDs with commas
 			}`, "", ""),
+		"arrays": jobText(`meta {
+				usher_begin     = "tonight" #! not a time with its zone
+				usher_notify    = "lab"
+				usher_notify_on = "start"   #! "end", "failure"
+				usher_throttle  = 0         #! a whole number from 1
+				usher_stdout    = "a"       #! only in a task's own meta
+			}`, `count = 3                   #! must be 2, the number of indices
+			meta { usher_array = "4,9" }`, `meta { usher_stderr = "%q" } #! %q`),
+		"stages": `job "j" {
+			type = "batch"
+			group "first" {
+				meta { usher_after = "second" } #! first waits for second waits for first
+				` + fmt.Sprintf(trueTask, "") + `
+			}
+			group "second" {
+				meta {
+					usher_after_any     = "first"
+					usher_after_failure = "frist" #! did you mean "first"?
+				}
+				` + fmt.Sprintf(trueTask, "") + `
+			}
+		}`,
 		"constraints": jobText(`constraint { distinct_hosts = true } #! does not support distinct_hosts
 			constraint { distinct_property = "x" }                   #! does not support distinct_property
 			constraint {

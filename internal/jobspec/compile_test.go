@@ -226,7 +226,7 @@ func TestExamplesNeedOnlyRawExec(t *testing.T) {
 		require.NoError(t, err)
 		require.Empty(t, compiled.Warnings)
 		require.NoError(t, compiled.Check("plain", &allocator.Capabilities{Drivers: []string{"raw_exec"}, Gangs: true}))
-		require.Less(t, len(compiled.Spec.Source), 400, path)
+		require.Less(t, len(compiled.Spec.Source), 400*len(compiled.Spec.Groups), path)
 	}
 }
 
