@@ -54,6 +54,8 @@ usher queue tenants -reset research`,
 		switch {
 		case *list.JSON:
 			return console.PrintJSON(cmd, page.Entries)
+		case len(page.Entries) == 0 && *top != "" && list.Filter == "":
+			return fmt.Errorf("queue %q has no tenant %q", queue, *top)
 		case len(page.Entries) == 0:
 			console.Note(cmd, "No tenants to show. One appears with its first job.")
 			return nil

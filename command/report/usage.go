@@ -57,7 +57,7 @@ usher report usage -by day -since 2030-01-01 -until 2030-03-31 -csv`,
 		case *asCSV:
 			return writeCSV(terminal.Filter(cmd.OutOrStdout()), options.By, rows)
 		case len(rows) == 0:
-			console.Note(cmd, "No usage to show.")
+			console.Note(cmd, "No usage to show. Check the period and any names; work counts from the moment it is placed.")
 			return nil
 		}
 		return usageTable(options.By, rows).Print(cmd.OutOrStdout())
