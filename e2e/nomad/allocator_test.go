@@ -345,7 +345,7 @@ func TestSecondNode(t *testing.T) {
   min_heartbeat_ttl = "2s"
   heartbeat_grace   = "8s"
 }`)
-	r := newRig(t, server, "")
+	r := newRig(t, server, `allow = ["host_path"]`)
 	own := r.Nodes()[0].Id
 	client := server.Join(fmt.Sprintf(`
 name = "second"

@@ -12,7 +12,7 @@ import (
 )
 
 func engine(agent *nomadagent.Agent, more string) conformance.Engine {
-	return conformance.Engine{New: plugin.New, Config: fmt.Sprintf("address = %q\n%s", agent.Address, more)}
+	return conformance.Engine{New: plugin.New, Config: fmt.Sprintf("address = %q\n%s", agent.Address, more), Preempts: true, HoldsGangs: true}
 }
 
 func TestConformance(t *testing.T) {

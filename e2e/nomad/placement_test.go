@@ -24,7 +24,7 @@ func TestPlacement(t *testing.T) {
 		return blocks
 	}
 	agent := nomadagent.Start(t, "client {\nnode_max_allocs = 1\n"+shards(0)+"}")
-	usher := startServer(t, agent)
+	usher := startServer(t, agent, `allow = ["host_path"]`)
 	notes := newNotes(t)
 	register(t, usher.client, notes.job("crowd", "", 20, until("leave")))
 	notes.await(t, "starts", 1)

@@ -45,7 +45,7 @@ func TestRestartsInPlace(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			run(t, newRig(t, agent, ""))
+			run(t, newRig(t, agent, `allow = ["host_network"]`))
 		})
 	}
 }

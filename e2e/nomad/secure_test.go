@@ -13,6 +13,7 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/usher/usher/e2e/nomadagent"
@@ -27,7 +28,11 @@ import (
 // tokenFor makes a token with the policy that the manual gives under a name.
 func tokenFor(t *testing.T, client *nomad.Client, name string) string {
 	page := map[string]string{"usher": "allocators/nomad.md", "batch-user": "guides/move-from-nomad.md"}[name]
-	_, err := client.ACLPolicies().Upsert(&nomad.ACLPolicy{Name: name, Rules: manual.Read(t, page).File(t, name+".policy.hcl")}, nil)
+	return tokenWith(t, client, name, manual.Read(t, page).File(t, name+".policy.hcl"))
+}
+
+func tokenWith(t *testing.T, client *nomad.Client, name, rules string) string {
+	_, err := client.ACLPolicies().Upsert(&nomad.ACLPolicy{Name: name, Rules: rules}, nil)
 	require.NoError(t, err)
 	token, _, err := client.ACLTokens().Create(&nomad.ACLToken{Type: "client", Policies: []string{name}}, nil)
 	require.NoError(t, err)
@@ -104,13 +109,35 @@ func TestTokenAndTLS(t *testing.T) {
 		}
 		works(t, conformance.Engine{New: plugin.New})
 	})
+	t.Run("Gangs", func(t *testing.T) {
+		alone := func() (*rig, string) {
+			r := newRig(t, agent, certificates)
+			member := r.Place(r.task("true"))
+			member.Gang = &allocator.Gang{Size: 1, FirstAllocationId: member.Id, FirstNodeId: member.NodeId}
+			r.Start(member)
+			return r, member.Id
+		}
+		t.Setenv("NOMAD_TOKEN", token)
+		r, member := alone()
+		r.Await(member, succeeded)
+		gates := func() int {
+			variables, _, err := agent.Client.Variables().List(nil)
+			require.NoError(t, err)
+			return len(variables)
+		}
+		require.Equal(t, 1, gates())
+		r.Handover.ClaimRetention = durationpb.New(time.Second)
+		r.Lead()
+		testbinary.Wait(t, "the gang's variable to be deleted", func() bool { return gates() == 0 })
+
+		t.Setenv("NOMAD_TOKEN", tokenWith(t, agent.Client, "no-variables", `namespace "*" { capabilities = ["list-jobs", "read-job", "submit-job"] }
+			node { policy = "read" }`))
+		r, member = alone()
+		require.Contains(t, r.Await(member, withdrawn).Message, "write Nomad's variables")
+	})
 	t.Run("TokenThatMayNotSubmit", func(t *testing.T) {
 		const rules = "namespace \"*\" { policy = \"read\" }\nnode { policy = \"read\" }"
-		_, err := agent.Client.ACLPolicies().Upsert(&nomad.ACLPolicy{Name: "reader", Rules: rules}, nil)
-		require.NoError(t, err)
-		reader, _, err := agent.Client.ACLTokens().Create(&nomad.ACLToken{Type: "client", Policies: []string{"reader"}}, nil)
-		require.NoError(t, err)
-		t.Setenv("NOMAD_TOKEN", reader.SecretID)
+		t.Setenv("NOMAD_TOKEN", tokenWith(t, agent.Client, "reader", rules))
 		r := newRig(t, agent, certificates)
 		allocation := r.Place(r.task("true"))
 		startBy := time.Now().Add(2*time.Second - time.Minute)

@@ -25,14 +25,18 @@ type server struct {
 	client *nomad.Client
 }
 
-func startServer(t testing.TB, agent *nomadagent.Agent) *server {
+// startServer adds lines to the allocator's block.
+func startServer(t testing.TB, agent *nomadagent.Agent, settings ...string) *server {
 	usher := testbinary.StartAgent(t, fmt.Sprintf(`
 queue "default" {
   tenant_by = "meta.team"
-  allocator "nomad" { address = %q }
+  allocator "nomad" {
+    address = %q
+    %s
+  }
   weight "age" { weight = 10 }
   weight "usage" { weight = 10 }
-}`, agent.Address))
+}`, agent.Address, strings.Join(settings, "\n")))
 	client, err := nomad.NewClient(&nomad.Config{Address: usher.Address()})
 	require.NoError(t, err)
 	return &server{Agent: usher, t: t, client: client}

@@ -166,7 +166,10 @@ func (a *Agent) Join(more string) *Agent {
 // Launch starts the agent, or starts it again after Kill, without waiting.
 func (a *Agent) Launch() {
 	a.t.Helper()
-	a.Process = testbinary.Start(a.t, a.Command(append([]string{"agent"}, a.configs...)...))
+	command := a.Command(append([]string{"agent"}, a.configs...)...)
+	// With an https address there, the agent's own templates cannot read variables.
+	command.Env = slices.DeleteFunc(command.Env, func(entry string) bool { return strings.HasPrefix(entry, "NOMAD_ADDR=") })
+	a.Process = testbinary.Start(a.t, command)
 }
 
 // WaitReady waits until the node can run a job.

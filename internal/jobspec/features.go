@@ -60,7 +60,7 @@ func (c *Compiled) Check(allocatorName string, has *allocator.Capabilities) erro
 		case n.kind == needsVariant && slices.Contains(has.GetLacks(), n.name):
 			lack = fmt.Sprintf("does not support %q%s: change it, or pick another queue with node_pool", n.name, featureHints[n.name])
 		case n.kind == needsPrivilege && slices.Contains(has.GetWithheld(), n.name):
-			lack = fmt.Sprintf("does not allow %q: remove this, or have the operator add %[1]q to allow in the allocator block", n.name)
+			lack = fmt.Sprintf("does not allow %q, which %s needs: remove that, or have the operator add %[1]q to allow in the allocator block", n.name, n.field)
 		case n.kind == needsSetting || n.kind == needsDriver:
 			lack = settingFault(n, has.GetDriverSettings()[n.task.Driver])
 		}
@@ -79,7 +79,7 @@ func settingFault(n need, settings *allocator.DriverSettings) string {
 		return ""
 	}
 	if known := slices.Concat(settings.Required, settings.Optional); n.kind == needsSetting && !slices.Contains(known, n.name) {
-		return fmt.Sprintf("does not support this setting; for %s it takes %s", n.task.Driver, strings.Join(known, ", "))
+		return fmt.Sprintf("does not support %q; for %s it takes %s", n.field, n.task.Driver, strings.Join(known, ", "))
 	}
 	for _, key := range settings.Required {
 		if setting := n.task.Config[key]; n.kind == needsDriver && (setting == nil || setting == "") {

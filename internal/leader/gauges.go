@@ -2,6 +2,7 @@ package leader
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/armon/go-metrics"
@@ -13,6 +14,9 @@ import (
 const gaugeInterval = time.Second
 
 func (l *leadership) publishGauges(ctx context.Context) {
+	var demand sync.WaitGroup
+	defer demand.Wait()
+	demand.Go(func() { l.publishDemand(ctx) })
 	var g gauges
 	defer g.clear()
 	for alive := true; alive; alive = ctxtime.Sleep(ctx, gaugeInterval) {

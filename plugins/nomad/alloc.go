@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/nomad/api"
+
+	"github.com/usher/usher/plugins/internal/tracking"
 )
 
 // alloc is a Nomad allocation, as both lists and events give it.
@@ -32,7 +34,7 @@ func (a *alloc) startedAt() (first time.Time) {
 		return first
 	}
 	for _, task := range a.TaskStates {
-		first = earliest(first, task.StartedAt)
+		first = tracking.Earliest(first, task.StartedAt)
 	}
 	return first
 }

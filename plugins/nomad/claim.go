@@ -11,6 +11,7 @@ import (
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/workload"
+	"github.com/usher/usher/plugins/internal/tracking"
 )
 
 // maxTrials bounds the nodes that are tried for one allocation.
@@ -22,10 +23,18 @@ func (t *tracker) claim(ctx context.Context) error {
 	if !t.wanted() {
 		return t.withdraw(ctx)
 	}
+	address, found := t.gangAddress()
+	if !found {
+		t.update(func(n *news) { n.obstacle = "the node of its gang's first member takes no work, or has no address" })
+		return t.withdraw(ctx)
+	}
 	work, err := workload.Decode(t.allocation)
+	if err == nil {
+		err = t.session.config.permits(work.Group)
+	}
 	var job *api.Job
 	if err == nil {
-		job, err = translate(work, t.job, t.session.config.NodePool)
+		job, err = translate(work, t.job, t.session.config.NodePool, address)
 	}
 	if err != nil {
 		t.finish(allocator.State_STATE_FAILED, err.Error())
@@ -159,7 +168,8 @@ func (t *tracker) chooseNode(ctx context.Context, job *api.Job, devicesCounted b
 	nodes := []string{chosen}
 	s.mu.Lock()
 	certain := s.capacity.runs(chosen, group) && devicesCounted && !needsMoreThanRoom(group)
-	if !certain {
+	// The others look for a gang's first member on usher's node.
+	if gang := t.allocation.GetGang(); !certain && (gang == nil || gang.Rank > 0) {
 		nodes = append(nodes, s.capacity.alternatives(chosen, group)...)
 	}
 	s.mu.Unlock()
@@ -182,5 +192,5 @@ func (t *tracker) chooseNode(ctx context.Context, job *api.Job, devicesCounted b
 }
 
 func (t *tracker) finish(state allocator.State, message string) {
-	t.report(&allocator.Status{AllocationId: t.allocation.GetId(), State: state, Message: oneLine(message), Details: detailsOf(t.job, nil)})
+	t.report(&allocator.Status{AllocationId: t.allocation.GetId(), State: state, Message: tracking.OneLine(message), Details: detailsOf(t.job, nil)})
 }

@@ -27,7 +27,11 @@ func (s *session) cleanUp(ctx context.Context) error {
 		if err := s.link.Report(ctx, &allocator.Report{Checkpoint: s.checkpoint()}); err != nil {
 			return err
 		}
+		gates := s.listGates(ctx)
 		for _, job := range due {
+			if gates[job] {
+				_ = s.engine.deleteGate(ctx, job) // One that is left does no harm.
+			}
 			if _, err := s.engine.stop(ctx, job, true); err != nil {
 				break // The next pass tries again.
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/usher/usher/plugins/allocator/workload"
 	"github.com/usher/usher/plugins/base"
 )
 
@@ -37,10 +39,15 @@ type config struct {
 	Namespace    string        `hcl:"namespace,optional"`
 	NodePool     string        `hcl:"node_pool,optional"`
 	KeepFinished time.Duration `hcl:"keep_finished,optional"`
+
+	// Drivers and Allow bound what submitters get of the rights of usher's token.
+	Drivers  []string `hcl:"drivers,optional"`
+	Allow    []string `hcl:"allow,optional"`
+	withheld []string
 }
 
 func readConfig(block base.Config) (config, error) {
-	var c config
+	c := config{Drivers: []string{"*"}}
 	faults := []error{block.Decode(&c)}
 	c.NodePool = cmp.Or(c.NodePool, api.NodePoolDefault)
 	const shown = "A queue's config is shown to users and stored on every server."
@@ -58,7 +65,24 @@ func readConfig(block base.Config) (config, error) {
 	if c.Namespace == api.AllNamespacesNamespace {
 		faults = append(faults, block.Errorf("namespace", "Name one namespace, or leave it out to keep each job's own."))
 	}
+	if len(c.Drivers) == 0 {
+		faults = append(faults, block.Errorf("drivers", "Name at least one, or leave it out to take any."))
+	}
+	var err error
+	if c.withheld, err = workload.Withhold([]string{"privileged", "host_path", "host_network", "token"}, c.Allow); err != nil {
+		faults = append(faults, block.Errorf("allow", "%v.", err))
+	}
 	return c, errors.Join(faults...)
+}
+
+// permits checks a group again as it starts, since the config may have changed after it was submitted.
+func (c config) permits(group *api.TaskGroup) error {
+	for _, task := range group.Tasks {
+		if !slices.Contains(c.Drivers, "*") && !slices.Contains(c.Drivers, task.Driver) {
+			return fmt.Errorf("driver %q is not in drivers in the queue's allocator block", task.Driver)
+		}
+	}
+	return workload.CheckPrivileges(group, c.withheld)
 }
 
 // connect reads the files that the config names, but does not call Nomad.

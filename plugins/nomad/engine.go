@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/plugins/internal/ctxtime"
+	"github.com/usher/usher/plugins/internal/tracking"
 )
 
 // Nomad allows 100 connections from one address, and all of a server's queues
@@ -55,7 +56,7 @@ func (e *engine) call(ctx context.Context, request func(context.Context) error) 
 			return err
 		}
 		e.client.Close() // Idle connections count too.
-		if !ctxtime.Sleep(ctx, retryDelay(failures)) {
+		if !ctxtime.Sleep(ctx, tracking.RetryDelay(failures)) {
 			return err
 		}
 	}
@@ -145,23 +146,5 @@ func reason(err error) string {
 	} else if errors.As(err, &request) {
 		text = request.Err.Error()
 	}
-	return oneLine(text)
-}
-
-func oneLine(text string) string {
-	const longest = 1000
-	return strings.ToValidUTF8(strings.Join(strings.Fields(text[:min(len(text), longest)]), " "), "")
-}
-
-// retryDelay is the wait after so many failures in a row.
-func retryDelay(failures int) time.Duration {
-	return min(50*time.Millisecond<<min(failures, 10), 3*time.Second)
-}
-
-// nudge leaves a note on a channel with room for one.
-func nudge(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
+	return tracking.OneLine(text)
 }

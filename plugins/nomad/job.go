@@ -20,8 +20,8 @@ import (
 const ownerKey = "usher_owner"
 
 // translate makes the Nomad job for one allocation. It changes work's group.
-// Count, retries, periodic launches and dispatch stay with usher.
-func translate(work *workload.Workload, ref jobRef, pool string) (*api.Job, error) {
+// Count, retries, periodic launches and dispatch stay with usher. gangAddress is that of a gang's first node.
+func translate(work *workload.Workload, ref jobRef, pool, gangAddress string) (*api.Job, error) {
 	source, group := work.Job, work.Group
 	job := &api.Job{
 		ID: &ref.id, Namespace: &ref.namespace, Name: new(work.JobName()), Type: new(api.JobTypeBatch), NodePool: &pool,
@@ -30,6 +30,7 @@ func translate(work *workload.Workload, ref jobRef, pool string) (*api.Job, erro
 		TaskGroups: []*api.TaskGroup{group},
 	}
 	identity := identity(work)
+	maps.Copy(identity, workload.GangVars(work.Allocation.GetGang(), gangAddress))
 	fill := filler(identity, func(value string) string { return value })
 	job.Meta, group.Meta = ownMeta(work.Meta(nil), fill), nil
 	if owner := work.Allocation.GetOwner().GetName(); owner != "" {
@@ -57,6 +58,13 @@ func translate(work *workload.Workload, ref jobRef, pool string) (*api.Job, erro
 		if err := deliverPayload(work, task); err != nil {
 			return nil, err
 		}
+		// Nomad takes no time with an order to stop, so a preemption's must be there from the start.
+		if grace := work.Allocation.GetGrace(); grace != nil {
+			task.KillTimeout = new(max(killTimeout(task), grace.AsDuration()))
+		}
+	}
+	if gang := work.Allocation.GetGang(); gang != nil {
+		joinGang(group, ref, gang)
 	}
 	return job, nil
 }
@@ -101,6 +109,9 @@ func identity(work *workload.Workload) map[string]string {
 	}
 	if parent := allocation.GetParentId(); parent != "" {
 		vars["NOMAD_JOB_PARENT_ID"] = parent
+	}
+	if preemptions := allocation.GetPreemptions(); preemptions > 0 {
+		vars["USHER_PREEMPTIONS"] = strconv.Itoa(int(preemptions))
 	}
 	return vars
 }

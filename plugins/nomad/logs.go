@@ -18,6 +18,7 @@ import (
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/internal/ctxtime"
+	"github.com/usher/usher/plugins/internal/tracking"
 )
 
 const (
@@ -250,7 +251,7 @@ func (r *logReader) fetch(ctx context.Context, path string) (answer []byte, err 
 		})
 		status := statusOf(err)
 		refused := status/100 == 4 && status != http.StatusTooManyRequests
-		if err == nil || refused || failures == retries || !ctxtime.Sleep(ctx, retryDelay(failures)) {
+		if err == nil || refused || failures == retries || !ctxtime.Sleep(ctx, tracking.RetryDelay(failures)) {
 			return answer, err
 		}
 	}

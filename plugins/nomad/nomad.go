@@ -30,8 +30,9 @@ func (n *nomad) Configure(_ context.Context, block base.Config) (*allocator.Capa
 	if n.config, err = readConfig(block); err != nil {
 		return nil, err
 	}
-	// Nomad places each job alone, so it could start a part of a gang.
-	return &allocator.Capabilities{Drivers: []string{"*"}, Features: []string{"*"}, ChoosesNodes: true, ReportsDevices: true}, nil
+	return &allocator.Capabilities{
+		Drivers: n.config.Drivers, Features: []string{"*"}, Withheld: n.config.withheld, ChoosesNodes: true, Gangs: true, ReportsDevices: true,
+	}, nil
 }
 
 func (n *nomad) Run(ctx context.Context, link allocator.Session) error {

@@ -49,7 +49,7 @@ func TestTranslateLeavesCountAndRetriesToUsher(t *testing.T) {
 	work, err := workload.Decode(&allocator.Allocation{Id: "a", JobId: "report", Group: "g", Job: encoded})
 	require.NoError(t, err)
 
-	job, err := translate(work, jobRef{"ns", "usher-a"}, "batch")
+	job, err := translate(work, jobRef{"ns", "usher-a"}, "batch", "")
 	require.NoError(t, err)
 	job = pinned(job, "n1")
 	require.Nil(t, job.Periodic)

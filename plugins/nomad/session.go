@@ -12,8 +12,10 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/internal/tracking"
 )
 
 // checkpoint keeps the names of the queue's jobs when a snapshot is restored
@@ -43,6 +45,8 @@ type session struct {
 	// others until their jobs are purged. Both go by the Nomad job's ID.
 	trackers map[string]*tracker
 	finished map[string]finish
+	// gangs goes by the ID of each one's first member.
+	gangs map[string]*gang
 }
 
 // finish is what is remembered of an allocation whose outcome is committed.
@@ -59,7 +63,7 @@ func newSession(c config, engine *engine, link allocator.Session) *session {
 		config: c, engine: engine, logs: engine.lane(maxLogCalls), link: link, outbox: allocator.NewOutbox(),
 		prefix: cmp.Or(last.JobPrefix, fmt.Sprintf("usher-%x-", queue[:4])),
 		doubt:  make(chan struct{}, 1), surveyed: make(chan struct{}),
-		trackers: map[string]*tracker{}, finished: map[string]finish{},
+		trackers: map[string]*tracker{}, finished: map[string]finish{}, gangs: map[string]*gang{},
 	}
 	s.capacity = newCapacity(c.NodePool, func(job jobRef) *allocator.Allocation {
 		if t := s.tracking(job); t != nil {
@@ -80,13 +84,13 @@ func (s *session) jobID(allocation string) string { return s.prefix + url.PathEs
 func (s *session) run(ctx context.Context) error {
 	defer s.engine.client.Close()
 	workers, ctx := errgroup.WithContext(ctx)
-	track := func(allocation *allocator.Allocation, last *allocator.LiveAllocation, stop bool) {
-		if t := s.track(allocation, last, stop); t != nil {
+	track := func(allocation *allocator.Allocation, last *allocator.LiveAllocation, stop bool, grace *durationpb.Duration) {
+		if t := s.track(allocation, last, stop, grace); t != nil {
 			workers.Go(func() error { return t.run(ctx) })
 		}
 	}
 	for _, live := range s.link.Handover.GetLive() {
-		track(live.GetAllocation(), live, live.GetStop())
+		track(live.GetAllocation(), live, live.GetStop(), live.GetGrace())
 	}
 	s.outbox.Add(&allocator.Report{Checkpoint: s.checkpoint()})
 	workers.Go(func() error { return s.outbox.Run(ctx, s.link, s.committed) })
@@ -98,23 +102,23 @@ func (s *session) run(ctx context.Context) error {
 			return workers.Wait()
 		case order := <-s.link.Orders:
 			for _, allocation := range order.GetStart() {
-				track(allocation, nil, false)
+				track(allocation, nil, false, nil)
 			}
 			for _, id := range order.GetStop() {
-				track(&allocator.Allocation{Id: id}, nil, true)
+				track(&allocator.Allocation{Id: id}, nil, true, order.Grace[id])
 			}
 		}
 	}
 }
 
 // track returns a tracker to run, unless the allocation is known already.
-func (s *session) track(allocation *allocator.Allocation, handed *allocator.LiveAllocation, stop bool) *tracker {
+func (s *session) track(allocation *allocator.Allocation, handed *allocator.LiveAllocation, stop bool, grace *durationpb.Duration) *tracker {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	id := s.jobID(allocation.GetId())
 	if t := s.trackers[id]; t != nil {
-		t.news.stop = t.news.stop || stop
-		nudge(t.wake)
+		t.news.stop, t.news.grace = t.news.stop || stop, cmp.Or(t.news.grace, grace)
+		tracking.Nudge(t.wake)
 		return nil
 	}
 	if s.finished[id].details != nil {
@@ -123,7 +127,7 @@ func (s *session) track(allocation *allocator.Allocation, handed *allocator.Live
 	// The config's namespace may have changed since the job was registered.
 	namespace := cmp.Or(handed.GetStatus().GetDetails()[detailNamespace], s.config.Namespace, allocation.GetNamespace(), api.DefaultNamespace)
 	t := newTracker(s, allocation, jobRef{namespace, id}, handed.GetStatus())
-	t.news.stop, t.news.stale = stop, handed != nil
+	t.news.stop, t.news.grace, t.news.stale = stop, grace, handed != nil
 	s.trackers[id] = t
 	return t
 }
@@ -144,9 +148,10 @@ func (s *session) committed(report *allocator.Report) {
 		if t == nil {
 			continue
 		}
-		nudge(t.acknowledged)
+		tracking.Nudge(t.acknowledged)
 		if status.State.Final() {
 			delete(s.trackers, id)
+			s.leaveGang(t)
 			s.finished[id] = finish{at: time.Now(), details: status.Details}
 			s.capacity.dirty[t.allocation.GetNodeId()] = true
 		}
@@ -171,7 +176,7 @@ func (s *session) resume(nodes []*api.Node, allocs []*alloc) {
 	case <-s.surveyed:
 		for _, t := range s.trackers {
 			t.news.stale, t.news.resumed = true, time.Now()
-			nudge(t.wake)
+			tracking.Nudge(t.wake)
 		}
 	default:
 		close(s.surveyed)
@@ -194,7 +199,8 @@ func (s *session) apply(events batch, newerThanNodes, newerThanAllocs bool) {
 			}
 			if t := s.tracking(payload.Allocation.job()); t != nil {
 				t.news.see(payload.Allocation)
-				nudge(t.wake)
+				s.checkGang(t)
+				tracking.Nudge(t.wake)
 			}
 		case payload.Deleted:
 			// A purge deletes the job's allocations, and they get no event of their own.
@@ -204,12 +210,12 @@ func (s *session) apply(events batch, newerThanNodes, newerThanAllocs bool) {
 			}
 			if t := s.tracking(job); t != nil {
 				t.news.stale = true
-				nudge(t.wake)
+				tracking.Nudge(t.wake)
 			}
 		case payload.Evaluation != nil && len(payload.Evaluation.FailedTGAllocs) > 0:
 			if t := s.tracking(jobRef{payload.Evaluation.Namespace, payload.Evaluation.JobID}); t != nil {
 				t.news.block(payload.Evaluation.FailedTGAllocs)
-				nudge(t.wake)
+				tracking.Nudge(t.wake)
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/internal/tracking"
 )
 
 // The keys of Status.details.
@@ -46,7 +47,7 @@ func (t *tracker) status(n news) *allocator.Status {
 		status.Message = n.obstacle
 	case a.ClientStatus == api.AllocClientStatusLost || a.ClientStatus == api.AllocClientStatusUnknown && t.sealed:
 		status.State, status.Message = allocator.State_STATE_LOST, fmt.Sprintf("Nomad lost it on node %s: %s",
-			a.NodeName, oneLine(cmp.Or(a.DesiredDescription, a.ClientDescription)))
+			a.NodeName, tracking.OneLine(cmp.Or(a.DesiredDescription, a.ClientDescription)))
 	case a.ended():
 		status.State, status.Message = t.outcome(n)
 	case !a.startedAt().IsZero():
@@ -81,7 +82,7 @@ func (t *tracker) outcome(n news) (allocator.State, string) {
 	interrupted := started.IsZero() || slices.ContainsFunc(slices.Collect(maps.Values(a.TaskStates)), cutShort)
 	switch {
 	case a.ClientStatus == api.AllocClientStatusFailed && a.DesiredStatus == api.AllocDesiredStatusRun:
-		return allocator.State_STATE_FAILED, oneLine(a.ClientDescription)
+		return allocator.State_STATE_FAILED, tracking.OneLine(a.ClientDescription)
 	case !interrupted:
 		return allocator.State_STATE_SUCCEEDED, ""
 	case started.IsZero():
@@ -91,7 +92,7 @@ func (t *tracker) outcome(n news) (allocator.State, string) {
 	case n.stop:
 		return allocator.State_STATE_STOPPED, "stopped"
 	}
-	return allocator.State_STATE_LOST, "Nomad ended it: " + oneLine(cmp.Or(a.DesiredDescription, a.ClientDescription))
+	return allocator.State_STATE_LOST, "Nomad ended it: " + tracking.OneLine(cmp.Or(a.DesiredDescription, a.ClientDescription))
 }
 
 // clockSlack allows for a node whose clock differs from this server's.
@@ -117,5 +118,5 @@ func placementFailure(failures map[string]*api.AllocationMetric) string {
 		}
 	}
 	slices.Sort(causes)
-	return oneLine("Nomad could not place it: " + cmp.Or(strings.Join(causes, "; "), "the node takes no work"))
+	return tracking.OneLine("Nomad could not place it: " + cmp.Or(strings.Join(causes, "; "), "the node takes no work"))
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/internal/tracking"
 )
 
 // mainTasksDead is the event that a sidecar gets before it is killed.
@@ -90,9 +91,9 @@ func describe(task *api.TaskState) (summary, whole string) {
 	}
 	switch code, _ := exitOf(task); {
 	case end == forRestart:
-		summary = "was ended by Nomad: " + oneLine(cause.DisplayMessage)
+		summary = "was ended by Nomad: " + tracking.OneLine(cause.DisplayMessage)
 	case end == killedAsFailed, end == unexplained && cause != nil:
-		whole = failed + ": " + oneLine(cause.DisplayMessage)
+		whole = failed + ": " + tracking.OneLine(cause.DisplayMessage)
 		if slices.Contains([]string{api.TaskDriverFailure, api.TaskSetupFailure, api.TaskArtifactDownloadFailed}, cause.Type) {
 			return whole, whole
 		}
@@ -150,7 +151,7 @@ func exitOf(task *api.TaskState) (code, signal int32) {
 func firstStart(task *api.TaskState) time.Time {
 	for _, event := range task.Events {
 		if event.Type == api.TaskStarted {
-			return earliest(task.StartedAt, time.Unix(0, event.Time))
+			return tracking.Earliest(task.StartedAt, time.Unix(0, event.Time))
 		}
 	}
 	return task.StartedAt
@@ -191,14 +192,4 @@ func timestamp(at time.Time) *timestamppb.Timestamp {
 		return nil
 	}
 	return timestamppb.New(at)
-}
-
-// earliest returns the earliest of the times that are set.
-func earliest(times ...time.Time) (first time.Time) {
-	for _, at := range times {
-		if first.IsZero() || !at.IsZero() && at.Before(first) {
-			first = at
-		}
-	}
-	return first
 }

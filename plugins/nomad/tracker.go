@@ -10,8 +10,10 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/internal/tracking"
 )
 
 const (
@@ -26,6 +28,8 @@ const (
 // news is what the session has learnt about an allocation. session.mu guards it.
 type news struct {
 	stop bool
+	// grace is set if the stop is a preemption.
+	grace *durationpb.Duration
 	// stale says that events may have been missed, and resumed when that last was.
 	stale   bool
 	resumed time.Time
@@ -44,7 +48,7 @@ func (n *news) see(a *alloc) {
 	maps.DeleteFunc(a.TaskStates, func(_ string, task *api.TaskState) bool { return task == nil })
 	for name, task := range a.TaskStates {
 		if !task.StartedAt.IsZero() {
-			n.starts[name] = earliest(n.starts[name], firstStart(task))
+			n.starts[name] = tracking.Earliest(n.starts[name], firstStart(task))
 			task.StartedAt = n.starts[name]
 		}
 	}
@@ -75,6 +79,10 @@ type tracker struct {
 	claimed, stopped, sealed bool
 	// lostAfter is how long the job waits for a node that Nomad cannot reach.
 	lostAfter time.Duration
+	// released says that its gang no longer holds it back, and forsaken that it cannot be released.
+	released, forsaken bool
+	// killAt has when each task that Nomad is stopping is due its SIGKILL, or zero once that is sent.
+	killAt map[string]time.Time
 }
 
 func newTracker(s *session, allocation *allocator.Allocation, job jobRef, last *allocator.Status) *tracker {
@@ -85,7 +93,7 @@ func newTracker(s *session, allocation *allocator.Allocation, job jobRef, last *
 		}
 	}
 	return &tracker{
-		session: s, allocation: allocation, job: job, last: last, news: news{starts: starts},
+		session: s, allocation: allocation, job: job, last: last, news: news{starts: starts}, killAt: map[string]time.Time{},
 		wake: make(chan struct{}, 1), acknowledged: make(chan struct{}, 1),
 	}
 }
@@ -115,18 +123,11 @@ func (t *tracker) run(ctx context.Context) error {
 		} else {
 			// A write may have happened all the same, so the next step reads first.
 			t.update(func(n *news) { n.stale = true })
-			nudge(t.session.doubt)
-			deadline = time.Now().Add(retryDelay(failures))
+			tracking.Nudge(t.session.doubt)
+			deadline = time.Now().Add(tracking.RetryDelay(failures))
 			failures++
 		}
-		var due <-chan time.Time
-		if !deadline.IsZero() {
-			due = time.After(time.Until(deadline))
-		}
-		select {
-		case <-t.wake:
-		case <-due:
-		case <-ctx.Done():
+		if !tracking.Wait(ctx, t.wake, deadline) {
 			return nil
 		}
 	}
@@ -146,6 +147,9 @@ func (t *tracker) step(ctx context.Context) (time.Time, error) {
 			return time.Time{}, err
 		}
 	}
+	if err := t.release(ctx); err != nil {
+		return time.Time{}, err
+	}
 	known := t.current()
 	deadline := t.deadline(known)
 	if !t.sealed && t.mustEnd(known, deadline) {
@@ -156,9 +160,9 @@ func (t *tracker) step(ctx context.Context) (time.Time, error) {
 	}
 	t.report(t.status(known))
 	if t.sealed && time.Now().After(deadline) {
-		return time.Time{}, nil
+		deadline = time.Time{}
 	}
-	return deadline, nil
+	return tracking.Earliest(deadline, t.killOverdue(ctx, known)), nil
 }
 
 // deadline is when the allocation must be ended if nothing changes, or zero.
@@ -183,7 +187,7 @@ func (t *tracker) deadline(n news) time.Time {
 	if n.alloc != nil && n.alloc.ClientStatus == api.AllocClientStatusUnknown {
 		times = append(times, time.Unix(0, n.alloc.ModifyTime).Add(t.lostAfter))
 	}
-	return earliest(times...)
+	return tracking.Earliest(times...)
 }
 
 // mustEnd is false for an allocation that has run its course, which spares
@@ -194,7 +198,7 @@ func (t *tracker) mustEnd(n news, deadline time.Time) bool {
 	} else if a != nil && a.ended() {
 		return false
 	}
-	return n.stop || t.stopped || !deadline.IsZero() && !time.Now().Before(deadline)
+	return n.stop || t.stopped || t.forsaken || !deadline.IsZero() && !time.Now().Before(deadline)
 }
 
 // read learns from Nomad itself what has become of the job.
@@ -218,6 +222,7 @@ func (t *tracker) read(ctx context.Context) error {
 		for _, a := range allocs {
 			n.see(a)
 		}
+		t.session.checkGang(t)
 	})
 	t.claimed = t.claimed || !missing || known.alloc != nil || t.wasPlaced()
 	t.stopped = t.claimed && (missing || job.Stop)

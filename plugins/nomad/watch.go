@@ -16,6 +16,7 @@ import (
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/internal/ctxtime"
+	"github.com/usher/usher/plugins/internal/tracking"
 )
 
 const (
@@ -55,7 +56,7 @@ func (s *session) watch(ctx context.Context) error {
 			told = outage
 			s.outbox.Add(&allocator.Report{Outage: &outage})
 		}
-		if !ctxtime.Sleep(ctx, retryDelay(failures)) {
+		if !ctxtime.Sleep(ctx, tracking.RetryDelay(failures)) {
 			return ctx.Err()
 		}
 	}

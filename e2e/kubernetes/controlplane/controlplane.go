@@ -27,6 +27,9 @@ import (
 // Programs must be on the PATH.
 var Programs = []string{"etcd", "kube-apiserver", "kube-scheduler", "kubectl"}
 
+// Unthrottled is more requests a second than the scheduler can make.
+const Unthrottled = 5000
+
 // Plane is a cluster with no nodes and no controllers.
 type Plane struct {
 	// Client and Kubeconfig are an administrator's.
@@ -76,7 +79,7 @@ func (p *Plane) Start(dir string) (err error) {
 	if err := p.startAPIServer(); err != nil {
 		return err
 	}
-	return p.StartScheduler(5000)
+	return p.StartScheduler(Unthrottled)
 }
 
 // Kubeconfig returns the text of one.
@@ -150,8 +153,14 @@ func (p *Plane) startAPIServer() error {
 	return err
 }
 
-// RestartAPIServer kills it with SIGKILL, and returns once the next one is ready.
-func (p *Plane) RestartAPIServer() error { return p.startAPIServer() }
+// RestartAPIServer kills it with SIGKILL, and returns once the next one is ready. The scheduler
+// is restarted too, since it could take half a minute to notice.
+func (p *Plane) RestartAPIServer() error {
+	if err := p.startAPIServer(); err != nil {
+		return err
+	}
+	return p.StartScheduler(Unthrottled)
+}
 
 // StartScheduler replaces the scheduler with one that may make so many requests a second. Its default is 50.
 func (p *Plane) StartScheduler(qps int) error {

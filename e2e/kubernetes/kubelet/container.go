@@ -65,7 +65,9 @@ func (w *worker) start(pod *corev1.Pod, c *container) error {
 	}
 	w.kubelet.countStart(pod.Namespace, env["NOMAD_JOB_ID"])
 	c.process.Store(p)
-	c.state = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: p.started}}
+	if c.state = (corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: p.started}}); p.hasExited() {
+		c.state = corev1.ContainerState{Terminated: p.exit} // A kubelet too may never see a short one run.
+	}
 	return nil
 }
 

@@ -16,9 +16,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/usher/usher/e2e/kubernetes/controlplane"
@@ -57,21 +57,14 @@ type Kubelet struct {
 func Start(plane *controlplane.Plane, dir string) *Kubelet {
 	k := &Kubelet{plane: plane, dir: dir, modes: map[string]Mode{}, workers: map[types.UID]*worker{}, starts: map[string]map[string]int{}}
 	k.logs = httptest.NewTLSServer(k.logRoutes())
-	source := cache.NewListWatchFromClient(plane.REST, "pods", "", fields.OneTermNotEqualSelector("spec.nodeName", ""))
-	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.ToListWatcherWithWatchListSemantics(source, k), ObjectType: new(corev1.Pod),
-		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc: k.see,
-			UpdateFunc: func(old, pod any) {
-				if old.(*corev1.Pod).UID != pod.(*corev1.Pod).UID {
-					k.forget(old)
-				}
-				k.see(pod)
-			},
-			DeleteFunc: k.forget,
-		},
+	source := cache.NewFilteredListWatchFromClient(plane.REST, "pods", "", func(options *metav1.ListOptions) {
+		if options.FieldSelector = "spec.nodeName!="; !options.Watch {
+			options.ResourceVersion = "" // A list from a cache could bring back a pod that is gone.
+		}
 	})
-	go informer.RunWithContext(context.Background())
+	backoff := wait.Backoff{Duration: retryDelay}
+	go cache.NewReflectorWithOptions(cache.ToListWatcherWithWatchListSemantics(source, k), new(corev1.Pod), podStore{k},
+		cache.ReflectorOptions{Backoff: &backoff}).RunWithContext(context.Background())
 	return k
 }
 
@@ -98,6 +91,13 @@ func (k *Kubelet) Starts(namespace string) map[string]int {
 	return maps.Clone(k.starts[namespace])
 }
 
+// ForgetStarts has the count begin again.
+func (k *Kubelet) ForgetStarts(namespace string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.starts, namespace)
+}
+
 func (k *Kubelet) countStart(namespace, job string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -105,35 +105,6 @@ func (k *Kubelet) countStart(namespace, job string) {
 		k.starts[namespace] = map[string]int{}
 	}
 	k.starts[namespace][job]++
-}
-
-func (k *Kubelet) see(object any) {
-	pod := object.(*corev1.Pod)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	w := k.workers[pod.UID]
-	if mode := k.modes[pod.Spec.NodeName]; mode == Silent {
-		return
-	} else if w == nil {
-		k.pods++
-		w = newWorker(k, pod, mode, net.IPv4(127, 1, byte(k.pods/250), byte(1+k.pods%250)).String())
-		k.workers[pod.UID] = w
-		go w.run()
-	}
-	w.latest.Store(pod)
-	w.nudge()
-}
-
-func (k *Kubelet) forget(object any) {
-	if unseen, ok := object.(cache.DeletedFinalStateUnknown); ok {
-		object = unseen.Obj
-	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if uid := object.(*corev1.Pod).UID; k.workers[uid] != nil {
-		k.workers[uid].remove()
-		delete(k.workers, uid)
-	}
 }
 
 // hosts stands in for the cluster's DNS, as it is when a container starts.

@@ -54,6 +54,10 @@ func (p *process) hasExited() bool {
 
 func simulate(seconds float64, onExit func()) *process {
 	p := newProcess()
+	if p.signal = func(syscall.Signal) {}; seconds == 0 {
+		p.finish(0, onExit)
+		return p
+	}
 	timer := time.AfterFunc(time.Duration(seconds*float64(time.Second)), func() { p.finish(0, onExit) })
 	p.signal = func(signal syscall.Signal) {
 		if timer.Stop() {

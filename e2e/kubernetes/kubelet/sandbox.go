@@ -61,7 +61,7 @@ func (s *sandbox) build() error {
 	if err := unix.Mount("root", s.Root, "tmpfs", 0, "mode=755"); err != nil {
 		return err
 	}
-	image := []mount{{"/dev/null", "/dev/null", false}, {"/dev/urandom", "/dev/urandom", false}, {s.Temp, s.Temp, false}}
+	image := []mount{{"/dev/null", "/dev/null", false}, {"/dev/zero", "/dev/zero", false}, {"/dev/urandom", "/dev/urandom", false}, {s.Temp, s.Temp, false}}
 	for _, dir := range []string{"/usr", "/bin", "/lib", "/lib64"} {
 		if _, err := os.Stat(dir); err == nil {
 			image = append(image, mount{dir, dir, true})

@@ -17,10 +17,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 )
 
 // backOff is the kubelet's wait after a container could not be set up, unless the pod changes.
 const backOff = 10 * time.Second
+
+// retryDelay is its wait while the API server is down.
+const retryDelay = 500 * time.Millisecond
 
 // worker runs one pod.
 type worker struct {
@@ -63,6 +67,18 @@ func waiting(reason, message string) corev1.ContainerState {
 	return corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}
 }
 
+// see takes in a version of the pod, unless a later one is known.
+func (w *worker) see(pod *corev1.Pod) {
+	for known := w.latest.Load(); ; known = w.latest.Load() {
+		if order, _ := resourceversion.CompareResourceVersion(pod.ResourceVersion, known.ResourceVersion); order <= 0 {
+			return
+		} else if w.latest.CompareAndSwap(known, pod) {
+			w.nudge()
+			return
+		}
+	}
+}
+
 func (w *worker) nudge() {
 	select {
 	case w.wake <- struct{}{}:
@@ -74,8 +90,8 @@ func (w *worker) run() {
 	for w.ctx.Err() == nil {
 		pod := w.latest.Load()
 		pause := w.sync(pod)
-		if err := w.publish(pod); err != nil && !apierrors.IsNotFound(err) {
-			pause = 100 * time.Millisecond
+		if err := w.publish(pod); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+			pause = retryDelay
 		}
 		select {
 		case <-w.wake:
@@ -140,7 +156,7 @@ func (w *worker) startContainers(pod *corev1.Pod) (pause time.Duration) {
 	for _, c := range w.containers {
 		if c.state.Waiting != nil {
 			if err := w.start(pod, c); err != nil {
-				return 100 * time.Millisecond // The API server is down.
+				return retryDelay // The API server is down.
 			}
 		}
 		if c.init && (c.state.Terminated == nil || c.state.Terminated.ExitCode != 0) {
@@ -186,12 +202,13 @@ func (w *worker) publish(pod *corev1.Pod) error {
 	api := w.kubelet.plane.REST
 	if !reflect.DeepEqual(w.status, w.written) {
 		// Protobuf costs the API server half of what a patch does. After a conflict, a newer pod is on its way.
-		update := *pod
+		update, answer := *pod, new(corev1.Pod)
 		update.Status = w.status
 		update.Status.Conditions, update.Status.QOSClass = pod.Status.Conditions, pod.Status.QOSClass
-		if err := api.Put().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("status").Body(&update).MaxRetries(0).Do(w.ctx).Error(); err != nil {
+		if err := api.Put().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("status").Body(&update).MaxRetries(0).Do(w.ctx).Into(answer); err != nil {
 			return err
 		}
+		w.see(answer)
 		w.written = w.status
 	}
 	if pod.DeletionTimestamp == nil || !w.finished() {

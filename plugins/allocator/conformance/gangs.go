@@ -16,7 +16,7 @@ func joinInGang(members ...*allocator.Allocation) {
 // gang has one leader start a part of a gang, and the next one the rest.
 func gang(r *Rig) {
 	r.Lead()
-	const script = `echo "$USHER_GANG_RANK/$USHER_GANG_SIZE ${USHER_GANG_ADDR:?}:${USHER_GANG_PORT:?}" > "$1/$NOMAD_JOB_ID.told"`
+	const script = `set -u; echo "$USHER_GANG_RANK/$USHER_GANG_SIZE $USHER_GANG_ADDR:$USHER_GANG_PORT" > "$1/$NOMAD_JOB_ID.told"`
 	members := []*allocator.Allocation{r.Place(r.shell(script)), r.Place(r.shell(script)), r.Place(r.shell(script))}
 	joinInGang(members...)
 	r.Start(members[:2]...)

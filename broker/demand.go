@@ -1,0 +1,33 @@
+package broker
+
+// Demand is a number of allocations of one size that wait for nothing but room.
+type Demand struct {
+	Part        *Part
+	Allocations int64
+}
+
+// Demand adds up, for each job, what is left of the group that it places next, or all of its gang.
+// Jobs that no node could hold count, since a new node might. The order is that of first appearance.
+func (s *Snapshot) Demand() (demand []Demand) {
+	places := map[*Part]int{}
+	for p := range s.places {
+		c := p.card
+		if p.blocked && s.cause(c) != SetAside {
+			continue
+		}
+		parts := c.shape.Footprint.Parts
+		for i := range parts {
+			count := parts[i].Count
+			if !c.job.Spec.Gang {
+				count = c.job.Unplaced(int(c.group))
+			}
+			at, known := places[&parts[i]]
+			if !known {
+				at, demand = len(demand), append(demand, Demand{Part: &parts[i]})
+				places[&parts[i]] = at
+			}
+			demand[at].Allocations += int64(count)
+		}
+	}
+	return demand
+}
