@@ -49,7 +49,7 @@ func (s *standings) standing(r *request, job *state.Job) (*api.Waiting, error) {
 	}
 	ranking := explained.Ranking
 	waiting := &api.Waiting{QueueJob: *r.listedJob(explained.Standing), Total: ranking.Len(), RankedAt: ranking.AsOf.UTC(), RankingAge: s.ageOf(ranking)}
-	waiting.Levels = convert.Levels(explained.Standing.Score)
+	waiting.Levels = convert.Levels(explained.Score)
 	if latest := explained.Latest; latest.StartsAt == state.Never {
 		waiting.NoEstimate = latest.Basis
 	} else {

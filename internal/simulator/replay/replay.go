@@ -30,7 +30,7 @@ const batchLength = 256
 // calls started, unless that is nil, as each job starts.
 func Run(ctx context.Context, workload *Workload, queue *state.QueueConfig, weights *Weights, started func()) (*Result, error) {
 	r := &replay{
-		Workload: workload, queue: replayed(queue, workload.Cluster), tenancy: workload.Tenancy(queue), started: started,
+		Workload: workload, queue: replayed(queue, workload.Cluster), tenancy: weights.workload.Tenancy(queue), started: started,
 		store: state.NewStore(access.Guard), now: workload.Jobs[0].Submit,
 		outcomes: make([]Outcome, len(workload.Jobs)),
 	}
