@@ -55,3 +55,17 @@ func (s *Snapshot) lacksRoom(view *state.View, r Reservation, longer map[string]
 	}
 	return lacks(pools, state.VectorOf(s.Queue.Config.Pools), r.Pooled)
 }
+
+// DrainOverrun returns a drain into which a job's live allocations would newly run if they took the time limits of a spec, or nil.
+func DrainOverrun(view *state.View, job *state.Job, spec *state.Spec) *state.Drain {
+	changed, limits := view.LimitChanges(job, spec)
+	for i, a := range changed {
+		from, until := after(a.Since(), cmp.Or(a.TimeLimitMs, state.Never)), after(a.Since(), limits[i])
+		for _, drain := range view.Queue(a.Queue).Drains {
+			if drain.Covers(a.NodeId, a.NodeName) && max(from, drain.FromAt) < min(until, drain.Until()) {
+				return drain
+			}
+		}
+	}
+	return nil
+}

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
 
@@ -77,6 +78,9 @@ func (s *scenario) change(l line, name string) *state.Command {
 	}
 	if delayed := s.snapshot().DelayedBy(s.store.View(), job, spec); delayed != nil && !l.has("as-admin") {
 		s.printf("refused: it would delay %s", delayed.Job.Id)
+		return nil
+	} else if scheduler.DrainOverrun(s.store.View(), job, spec) != nil && !l.has("as-admin") {
+		s.printf("refused: it would run into a drain")
 		return nil
 	}
 	return &state.Command{Action: &state.Command_AmendJob{AmendJob: &state.AmendJob{Job: jobKey(name), CheckIndex: job.SpecIndex, Spec: spec, MovesLimits: true}}}

@@ -156,7 +156,7 @@ func (s *scenario) do(l line) {
 		if s.down[l.words[0]] = l.has("down"); l.has("up") {
 			s.scheduler.Reask(l.words[0])
 		}
-	case "list", "explain", "expect", "status", "tenants", "history", "ledger", "levels":
+	case "list", "explain", "expect", "status", "tenants", "history", "ledger", "levels", "notifications":
 		s.show(l)
 	default:
 		if len(l.words) == 0 {
@@ -420,6 +420,10 @@ func (s *scenario) show(l line) {
 		for _, line := range ledgerOf(view, s.now) {
 			s.printf("%v %s: %g core-hours, %g GPU-hours, %d jobs", line.day, strings.TrimSuffix(line.tenant+"/"+line.owner, "/"),
 				state.BudgetHours(resource.Cores, line.millicoreMs), state.BudgetHours(resource.GPU, line.gpuMs), line.jobs)
+		}
+	case "notifications":
+		for n := range view.Notifications(l.words[0]) {
+			s.printf("%s of %s: %s", n.Event, n.Tenant, n.Text)
 		}
 	case "levels":
 		for _, level := range snapshot.Explain(view, view.Job(state.DefaultNamespace, l.words[0])).Score.Terms[0].Levels {

@@ -3,6 +3,7 @@ package state
 import (
 	"fmt"
 	"iter"
+	"slices"
 )
 
 // maxNotifications bounds what a dead receiver can cost. Beyond it, its new events are dropped.
@@ -66,6 +67,47 @@ func (tx *transaction) notifyOfEnd(job *Job) {
 		text += ": " + why
 	}
 	tx.notify(tx.notificationOf(job, asked.Receiver, event, text))
+}
+
+// notifyOfEviction takes the job as it was. Those of its allocations that go together, for one cause, are one event.
+func (tx *transaction) notifyOfEviction(job *Job, eviction *Eviction) {
+	if !eviction.EqualVT(job.Preempted.GetLast()) {
+		receiver := tx.Queue(job.Spec.Queue).Config.Preemption.GetNotify()
+		tx.notify(tx.notificationOf(job, receiver, "job.preempted", fmt.Sprintf("Job %s is being stopped, and will run again: %s", job.Id, eviction.Reason())))
+	}
+}
+
+// notifyIfSpent follows a charge to a tree's budget. A task starts only if the budget covers its whole time
+// limit, so a budget seldom reaches zero: it is spent once it could not pay for that task again.
+func (tx *transaction) notifyIfSpent(config *QueueConfig, before, after *Tenant, allocation *Allocation) {
+	policy := config.Policy(after.Name)
+	if policy.GetBudget().GetNotify() == "" {
+		return
+	}
+	for c := range config.Caps(policy) {
+		if c.Kind != CapBudget {
+			continue
+		}
+		was, is := c.Account(before, tx.wallMs()), c.Account(after, tx.wallMs())
+		had, has := was.Left()+was.Committed, is.Left()+is.Committed
+		if need := c.Need(allocation.Load()); has < need && need <= had || has <= 0 && had > 0 {
+			tx.notify(&Notification{
+				Receiver: policy.Budget.Notify, Event: "budget.spent", Queue: config.Name, Tenant: after.Name,
+				Text: fmt.Sprintf("Tenant %s has %s left of its %s for the %s, too little for another task like that of job %s. The budget renews on %v",
+					after.Name, c.Amount(max(0, has)), c.Amount(is.Budget+is.Granted), c.Period.Word(), allocation.JobId, is.Renews),
+			})
+		}
+	}
+}
+
+// Receivers returns the names of those that the queue's budgets and preemptions tell.
+func (c *QueueConfig) Receivers() []string {
+	names := []string{c.Preemption.GetNotify(), c.TenantDefaults.GetBudget().GetNotify()}
+	for _, policy := range c.Tenants {
+		names = append(names, policy.Budget.GetNotify())
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
 
 func (c *Command_AcknowledgeNotifications) apply(tx *transaction) (*Result, error) {

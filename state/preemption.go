@@ -62,6 +62,7 @@ func (tx *transaction) evict(queue string, victims []*Plan_Victim) {
 		eviction.EvictedAt = tx.now()
 		tx.putAllocation(before, before.Evicted(eviction))
 		job := tx.JobOf(before)
+		tx.notifyOfEviction(job, eviction)
 		edited := job.edit(tx.now())
 		edited.Preempted = &Preempted{Count: job.Preempted.GetCount() + 1, Last: eviction}
 		tx.putJob(job, edited)

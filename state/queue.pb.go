@@ -868,7 +868,9 @@ type Preemption struct {
 	MinRuntimeMs int64                  `protobuf:"varint,1,opt,name=min_runtime_ms,json=minRuntimeMs,proto3" json:"min_runtime_ms,omitempty"`
 	GraceMs      int64                  `protobuf:"varint,2,opt,name=grace_ms,json=graceMs,proto3" json:"grace_ms,omitempty"`
 	// 0 is never by priority.
-	PriorityGap   int32 `protobuf:"varint,3,opt,name=priority_gap,json=priorityGap,proto3" json:"priority_gap,omitempty"`
+	PriorityGap int32 `protobuf:"varint,3,opt,name=priority_gap,json=priorityGap,proto3" json:"priority_gap,omitempty"`
+	// The receiver to tell of each job that is preempted.
+	Notify        string `protobuf:"bytes,50,opt,name=notify,proto3" json:"notify,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -922,6 +924,13 @@ func (x *Preemption) GetPriorityGap() int32 {
 		return x.PriorityGap
 	}
 	return 0
+}
+
+func (x *Preemption) GetNotify() string {
+	if x != nil {
+		return x.Notify
+	}
+	return ""
 }
 
 // Plugin names a plugin and holds the body of its block.
@@ -1189,7 +1198,9 @@ type Budget struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Period Budget_Period          `protobuf:"varint,1,opt,name=period,proto3,enum=usher.state.v1.Budget_Period" json:"period,omitempty"`
 	// A quota's units times milliseconds, sorted by name.
-	Amounts       []*Amount `protobuf:"bytes,2,rep,name=amounts,proto3" json:"amounts,omitempty"`
+	Amounts []*Amount `protobuf:"bytes,2,rep,name=amounts,proto3" json:"amounts,omitempty"`
+	// The receiver to tell once it is spent.
+	Notify        string `protobuf:"bytes,50,opt,name=notify,proto3" json:"notify,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1236,6 +1247,13 @@ func (x *Budget) GetAmounts() []*Amount {
 		return x.Amounts
 	}
 	return nil
+}
+
+func (x *Budget) GetNotify() string {
+	if x != nil {
+		return x.Notify
+	}
+	return ""
 }
 
 // Tenant is what one tenant uses of one queue. It outlives the tenant's jobs.
@@ -1720,12 +1738,13 @@ const file_state_queue_proto_rawDesc = "" +
 	"\bTimeZone\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06starts\x18\x02 \x03(\x03R\x06starts\x12\x18\n" +
-	"\aoffsets\x18\x03 \x03(\x11R\aoffsets\"p\n" +
+	"\aoffsets\x18\x03 \x03(\x11R\aoffsets\"\x88\x01\n" +
 	"\n" +
 	"Preemption\x12$\n" +
 	"\x0emin_runtime_ms\x18\x01 \x01(\x03R\fminRuntimeMs\x12\x19\n" +
 	"\bgrace_ms\x18\x02 \x01(\x03R\agraceMs\x12!\n" +
-	"\fpriority_gap\x18\x03 \x01(\x05R\vpriorityGap\"X\n" +
+	"\fpriority_gap\x18\x03 \x01(\x05R\vpriorityGap\x12\x16\n" +
+	"\x06notify\x182 \x01(\tR\x06notify\"X\n" +
 	"\x06Plugin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04body\x18\x02 \x01(\tR\x04body\x12\x12\n" +
@@ -1749,10 +1768,11 @@ const file_state_queue_proto_rawDesc = "" +
 	"\x05quota\x18\t \x03(\v2\x16.usher.state.v1.AmountR\x05quota\x124\n" +
 	"\tguarantee\x18\n" +
 	" \x03(\v2\x16.usher.state.v1.AmountR\tguarantee\x12.\n" +
-	"\x06budget\x18\v \x01(\v2\x16.usher.state.v1.BudgetR\x06budget\"\xb0\x01\n" +
+	"\x06budget\x18\v \x01(\v2\x16.usher.state.v1.BudgetR\x06budget\"\xc8\x01\n" +
 	"\x06Budget\x125\n" +
 	"\x06period\x18\x01 \x01(\x0e2\x1d.usher.state.v1.Budget.PeriodR\x06period\x120\n" +
-	"\aamounts\x18\x02 \x03(\v2\x16.usher.state.v1.AmountR\aamounts\"=\n" +
+	"\aamounts\x18\x02 \x03(\v2\x16.usher.state.v1.AmountR\aamounts\x12\x16\n" +
+	"\x06notify\x182 \x01(\tR\x06notify\"=\n" +
 	"\x06Period\x12\t\n" +
 	"\x05MONTH\x10\x00\x12\a\n" +
 	"\x03DAY\x10\x01\x12\b\n" +

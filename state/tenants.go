@@ -138,6 +138,7 @@ func (tx *transaction) release(allocation *Allocation) {
 		}
 		if at.Part == Tenant_TREE {
 			tx.spend(config, after, allocation)
+			tx.notifyIfSpent(config, before, after, allocation)
 		}
 		tx.putTenant(before, after)
 	}

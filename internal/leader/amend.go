@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/jobspec"
+	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
 
@@ -51,7 +52,7 @@ func (s *Server) Amendment(ctx context.Context, key *state.JobKey, update api.Jo
 	return command, warnings, err
 }
 
-// checkExtension lets only an admin delay a reservation.
+// checkExtension lets only an admin delay a reservation or a drain.
 func (s *Server) checkExtension(ctx context.Context, job *state.Job, spec *state.Spec) error {
 	caller := Caller(ctx)
 	if caller.IsAdmin() || caller.Token.GetRole() == state.Token_ADMIN {
@@ -63,6 +64,9 @@ func (s *Server) checkExtension(ctx context.Context, job *state.Job, spec *state
 	}
 	if ranking.DelayedBy(ranking.View, job, spec) != nil {
 		return refuse(state.ErrConflict, "so long a limit for job %q would delay a job for which the room is reserved: ask for less, or ask an admin", job.Id)
+	}
+	if scheduler.DrainOverrun(ranking.View, job, spec) != nil {
+		return refuse(state.ErrConflict, "with so long a limit, job %q would run into a drain of its node: ask for less, or ask an admin", job.Id)
 	}
 	return nil
 }

@@ -147,6 +147,9 @@ func (l *leadership) vet(ctx context.Context, queues []*state.QueueConfig, force
 		found := slices.DeleteFunc(CheckPlugins(ctx, l.options.Plugins, queue), func(fault error) bool {
 			return force && errors.Is(fault, pluginhost.ErrNotInstalled)
 		})
+		if !force {
+			found = append(found, l.checkReceiversOf(queue)...)
+		}
 		if len(found) == 0 && l.options.Vet != nil {
 			found = append(found, l.options.Vet(ctx, queue, force))
 		}

@@ -3,6 +3,7 @@ package leader
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -37,6 +38,15 @@ func (s *Server) checkReceiver(name string) error {
 		return refuse(state.ErrInvalid, "there is no receiver %q to notify: ask an admin to add a notify block to the servers' config", name)
 	}
 	return refuse(state.ErrInvalid, "there is no receiver %q to notify: choose one of %s", name, strings.Join(slices.Sorted(maps.Keys(receivers)), ", "))
+}
+
+func (s *Server) checkReceiversOf(queue *state.QueueConfig) (faults []error) {
+	for _, name := range queue.Receivers() {
+		if err := s.checkReceiver(name); err != nil {
+			faults = append(faults, fmt.Errorf("queue %q: %w", queue.Name, err))
+		}
+	}
+	return faults
 }
 
 // deliverNotifications gives each receiver a goroutine of its own, so that a dead one holds up no other.

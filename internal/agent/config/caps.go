@@ -70,10 +70,10 @@ func readBudget(s *section) *state.Budget {
 			budget.Amounts = append(budget.Amounts, &state.Amount{Name: setting.resource, Count: state.BudgetUnits(setting.resource, hours)})
 		}
 	}
-	if budget.Amounts != nil {
+	if s.receiver(&budget.Notify); budget.Amounts != nil {
 		return budget
 	}
-	if len(s.body.Attributes) == 1 && s.body.Attributes["period"] != nil {
+	if len(s.body.Attributes) == 1 && s.body.Attributes["period"] != nil || budget.Notify != "" {
 		s.faults.Addf(s.header, "this budget does not say how much: add core_hours or gpu_hours")
 	}
 	return nil
@@ -151,4 +151,5 @@ func (w *writer) budget(budget *state.Budget) {
 		amount := find(budget.GetAmounts(), setting.resource)
 		w.set(setting.name, formatNumber(state.BudgetHours(setting.resource, amount.GetCount())), amount != nil)
 	}
+	w.set("notify", hcltext.Quote(budget.GetNotify()), budget.GetNotify() != "")
 }

@@ -24,3 +24,12 @@ func (c *Config) readReceiver(name string, s *section) {
 	}
 	c.Receivers[name] = r
 }
+
+// receiver reads a setting that names a notify block. Whether there is one, only a server can tell.
+func (s *section) receiver(name *string) {
+	if s.str("notify", name) {
+		if err := state.CheckName(*name); err != nil {
+			s.failf("notify", "the name %v", err)
+		}
+	}
+}

@@ -150,6 +150,7 @@ func readPreemption(q *state.QueueConfig, s *section) {
 			s.failf("grace", "must be at most %s", hcltext.FormatDuration(maxGrace))
 		}
 		number(s, "priority_gap", &q.Preemption.PriorityGap, 0, maxPriority)
+		s.receiver(&q.Preemption.Notify)
 	})
 }
 

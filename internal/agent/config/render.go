@@ -63,6 +63,7 @@ func Render(q *state.QueueConfig) string {
 			w.set("min_runtime", hcltext.Quote(formatMs(p.MinRuntimeMs)), true)
 			w.set("grace", hcltext.Quote(formatMs(p.GraceMs)), true)
 			w.set("priority_gap", p.PriorityGap, true)
+			w.set("notify", hcltext.Quote(p.Notify), p.Notify != "")
 		})
 	}
 	w.tenants(q)
