@@ -34,7 +34,7 @@ func (r *running) enlist(h *holding, row *state.Allocation) {
 // sort takes in a holding's latest row.
 func (r *running) sort(h *holding, row *state.Allocation) {
 	r.unsort(h)
-	h.row, h.node.easiest = row, lossBound{}
+	h.row, h.node.easiest.until = row, 0
 	if row.Nomination != nil {
 		r.nominees[h] = struct{}{}
 	} else if row.StopReason != "" {
@@ -61,7 +61,7 @@ func (r *running) discharge(h *holding) {
 	if len(h.of.members) == 0 {
 		delete(r.jobs, h.row.JobSerial)
 	}
-	h.of = nil
+	h.of, h.node.easiest.until = nil, 0
 }
 
 // replaced gives a place to the last holding.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/usher/usher/broker"
-	"github.com/usher/usher/state"
 	"github.com/usher/usher/state/resource"
 )
 
@@ -80,35 +79,6 @@ func (x *selection) choose(v *victim, chosen bool) {
 	}
 }
 
-// lossBound is what no eviction on a node can lose less than, among the tasks that have had their min_runtime.
-// It holds until another has. Its zero value is unknown.
-type lossBound struct {
-	until, youngest, cheapest int64
-	minRuntime                int64
-}
-
-// leastLoss is a lower bound on the loss of freeing what a node lacks. It seldom visits the node's tasks.
-func (x *selection) leastLoss(n *node, lack resource.Vector) float64 {
-	if x.patient {
-		return 0
-	}
-	b, minRuntime := &n.easiest, x.s.queue.Config.Preemption.MinRuntimeMs
-	if x.now >= b.until || b.minRuntime != minRuntime {
-		*b = lossBound{until: state.Never, youngest: math.MinInt64, cheapest: math.MaxInt64, minRuntime: minRuntime}
-		for _, h := range n.tasks {
-			if since := h.row.Since(); since+minRuntime > x.now {
-				b.until = min(b.until, since+minRuntime)
-			} else {
-				b.youngest, b.cheapest = max(b.youngest, since), min(b.cheapest, h.row.Price())
-			}
-		}
-	}
-	if b.youngest == math.MinInt64 {
-		return math.Inf(1)
-	}
-	return float64(max(b.cheapest, lack.CPU+lack.Memory)) * float64(1+x.now-b.youngest)
-}
-
 func (x *selection) seatMember(part *broker.Part) bool {
 	least, nodes := x.leastOf(part), x.index.nodes
 	fits := func(n *node) func(resource.Vector) bool {
@@ -126,7 +96,7 @@ func (x *selection) seatMember(part *broker.Part) bool {
 			continue
 		} else if room.Holds(least) && fits(n)(room) {
 			return x.seat(n, part, nil)
-		} else if bounds[i] = x.leastLoss(n, least.Compute().Minus(room.Compute()).Max(resource.Vector{})); bounds[i] < bounds[first] {
+		} else if bounds[i] = x.leastLoss(n, room.Lacks(least)); bounds[i] < bounds[first] {
 			first = i
 		}
 	}
