@@ -27,6 +27,10 @@ type Explanation struct {
 	Holding *Holding
 	// Waiting is set while the job has something left to place.
 	Waiting *Waiting
+	// Vacating is set while some of its allocations wait for others to leave.
+	Vacating *Vacating `json:",omitempty"`
+	// Preempted is set once some of its tasks have been.
+	Preempted *Preempted `json:",omitempty"`
 	// Expectation is set until it has ended, unless it is a parent.
 	Expectation *Expectation
 	// Placement is set once it has started.

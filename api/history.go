@@ -42,6 +42,8 @@ type Record struct {
 	CPUTime         time.Duration
 	// Placement is nil if the job never started.
 	Placement *Placement
+	// Preempted is set if some of its tasks were.
+	Preempted *Preempted `json:",omitempty"`
 }
 
 // Route is how a job came to be next.
@@ -55,6 +57,10 @@ const (
 	Overdue Route = "overdue"
 	// Backfill means that it could start without delaying a blocked head.
 	Backfill Route = "backfill"
+	// Guaranteed means that it was within its tenant's guarantee, in a queue that preempts.
+	Guaranteed Route = "guarantee"
+	// Expedited means that an admin had put it first.
+	Expedited Route = "expedited"
 )
 
 // Placement is how a job stood when its first allocation was placed.

@@ -22,7 +22,7 @@ type QueueJob struct {
 	// Factors has an entry for each of the queue's weights, by name.
 	Factors map[string]Factor
 	// Cause is the kind of thing that the job waits for: "resources", "jobs-ahead",
-	// "reservation", "held", "dependency", "begin", "throttle", "back-off", "tenant-limit",
+	// "reservation", "preemption", "drain", "held", "dependency", "begin", "throttle", "back-off", "tenant-limit",
 	// "quota", "budget", "guarantee", "parent-limit", "set-aside", "paused" or "outage". Reason says it in words.
 	Cause  string
 	Reason string

@@ -25,6 +25,8 @@ type Overview struct {
 	Pools []Pool
 	// Reservations is the room that is kept for jobs which do not fit yet.
 	Reservations []Reservation
+	// Drains has those that have not ended.
+	Drains []Drain `json:",omitempty"`
 }
 
 // Reservation is room that is kept for a job. Another may use it only if that is not expected to delay the job.
@@ -95,7 +97,7 @@ type LiveAllocation struct {
 	Devices []DeviceGrant `json:",omitempty"`
 	// Pooled is its part of the queue's own resources, by name.
 	Pooled map[string]int64 `json:",omitempty"`
-	// State is "starting", "running" or "stopping".
+	// State is "nominated" while others vacate its room, or "starting", "running" or "stopping".
 	State string
 	// TimeLimit is 0 for none.
 	TimeLimit time.Duration

@@ -14,6 +14,8 @@ type Queue struct {
 	Source    string
 	ApplyTime time.Time
 	Paused    bool
+	// Drains has those that have not ended.
+	Drains []Drain `json:",omitempty"`
 	// Allocator is the name of the allocator plugin.
 	Allocator string
 	// Weights has each weight's multiplier, by name.
@@ -61,6 +63,10 @@ type AppliedQueue struct {
 	// In a dry run, TenantsMoved is how many tenants would be added, removed or moved, and TenantMoves the first of those by name.
 	TenantsMoved int          `json:",omitempty"`
 	TenantMoves  []TenantMove `json:",omitempty"`
+	// In a dry run, Evicted counts, up to 10,000, the tasks that the waiting jobs would preempt by the time that
+	// all have had their min_runtime, if nothing else changed. Evictions has the first of those.
+	Evicted   int           `json:",omitempty"`
+	Evictions []LeavingTask `json:",omitempty"`
 }
 
 // TenantMove is how a new config would change one tenant's place in the tree.

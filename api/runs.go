@@ -39,10 +39,13 @@ type RunAllocation struct {
 	Try int
 	// Earlier is "try" if the index has been or will be tried again, "run" if this is not of the run at all, and else empty.
 	Earlier string
-	// State is "starting", "running", "stopping", "succeeded", "failed", "timed-out", "stopped", "lost" or "withdrawn".
-	State    string
-	Message  string
-	NodeName string
+	// State is "nominated" while others vacate its room, or "starting", "running", "stopping", "succeeded", "failed", "timed-out", "stopped", "lost" or "withdrawn".
+	State   string
+	Message string
+	// StopCause says why usher stopped it, if it did: "job-stopped", "job-updated", "index-stopped", "gang-failed" or "preempted".
+	StopCause  string      `json:",omitempty"`
+	Preemption *Preemption `json:",omitempty"`
+	NodeName   string
 	Resources
 	// Devices has its GPUs and other devices, by model.
 	Devices []DeviceGrant `json:",omitempty"`

@@ -11,7 +11,10 @@ import (
 const PlanSize = 256
 
 // Plan takes decisions, one at a time, until nothing more can start or the plan is full. It returns nil if it would change nothing.
-func (s *Scheduler) Plan(now int64) *state.Plan {
+func (s *Scheduler) Plan(now int64) *state.Plan { return s.PlanUpTo(PlanSize, now) }
+
+// PlanUpTo is Plan with another bound on its allocations and evictions, for a plan that is only to be looked at.
+func (s *Scheduler) PlanUpTo(size int, now int64) *state.Plan {
 	s.settle(now)
 	s.searches.wakeAt = state.Never
 	plan := &state.Plan{Queue: s.queue.Config.Name, Drained: s.evictDrained()}
@@ -25,7 +28,7 @@ func (s *Scheduler) Plan(now int64) *state.Plan {
 	if deciding = deciding && s.broker.Scored() && s.timeline.drains.ofQueue(s.broker.Now()) == nil; !deciding {
 		s.timeline.headroom.giveUpAt = state.Never
 	}
-	for deciding && len(s.assumed.allocations)+len(s.assumed.evicted) < PlanSize {
+	for deciding && len(s.assumed.allocations)+len(s.assumed.evicted) < size {
 		next, ok := s.decide()
 		if !ok {
 			break

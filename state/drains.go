@@ -53,7 +53,7 @@ func (c *Command_StartDrain) apply(tx *transaction) (*Result, error) {
 	case same >= 0:
 		was := after.Drains[same]
 		drain.Id, drain.FromAt, drain.DeadlineAt, drain.Reason = was.Id, was.FromAt, cmp.Or(drain.DeadlineAt, was.DeadlineAt), cmp.Or(drain.Reason, was.Reason)
-		after.Drains[same] = drain
+		drain.FromTime, after.Drains[same] = was.FromTime, drain
 	case len(after.Drains) >= maxDrains:
 		return nil, Refuse(ErrLimit, message.MaxDrains, request.Queue, maxDrains)
 	default:
@@ -83,7 +83,7 @@ func (tx *transaction) drainOf(request *StartDrain) (*Drain, error) {
 			return nil, Refuse(ErrInvalid, message.BadDrainText, err)
 		}
 	}
-	drain := &Drain{Node: request.Node, FromAt: tx.now() + ahead, Reason: request.Reason, Author: tx.caller.Name()}
+	drain := &Drain{Node: request.Node, FromAt: tx.now() + ahead, FromTime: cmp.Or(request.StartTime, tx.wall), Reason: request.Reason, Author: tx.caller.Name()}
 	if length > 0 {
 		drain.UntilAt = drain.FromAt + length
 	}

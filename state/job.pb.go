@@ -751,6 +751,7 @@ type Eviction struct {
 	Tenant        string `protobuf:"bytes,4,opt,name=tenant,proto3" json:"tenant,omitempty"`
 	EvictedAt     int64  `protobuf:"varint,5,opt,name=evicted_at,json=evictedAt,proto3" json:"evicted_at,omitempty"`
 	GraceMs       int64  `protobuf:"varint,6,opt,name=grace_ms,json=graceMs,proto3" json:"grace_ms,omitempty"`
+	EvictTime     int64  `protobuf:"varint,7,opt,name=evict_time,json=evictTime,proto3" json:"evict_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -823,6 +824,13 @@ func (x *Eviction) GetEvictedAt() int64 {
 func (x *Eviction) GetGraceMs() int64 {
 	if x != nil {
 		return x.GraceMs
+	}
+	return 0
+}
+
+func (x *Eviction) GetEvictTime() int64 {
+	if x != nil {
+		return x.EvictTime
 	}
 	return 0
 }
@@ -2419,7 +2427,7 @@ const file_state_job_proto_rawDesc = "" +
 	"\x11peak_memory_bytes\x18\x01 \x01(\x03R\x0fpeakMemoryBytes\x12\x1e\n" +
 	"\vcpu_time_us\x18\x02 \x01(\x03R\tcpuTimeUs\x12\x18\n" +
 	"\awarning\x18\x03 \x01(\tR\awarning\x12\x19\n" +
-	"\bcore_mhz\x18\x04 \x01(\x03R\acoreMhz\"\x82\x02\n" +
+	"\bcore_mhz\x18\x04 \x01(\x03R\acoreMhz\"\xa1\x02\n" +
 	"\bEviction\x121\n" +
 	"\x04rule\x18\x01 \x01(\x0e2\x1d.usher.state.v1.Eviction.RuleR\x04rule\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x15\n" +
@@ -2427,7 +2435,9 @@ const file_state_job_proto_rawDesc = "" +
 	"\x06tenant\x18\x04 \x01(\tR\x06tenant\x12\x1d\n" +
 	"\n" +
 	"evicted_at\x18\x05 \x01(\x03R\tevictedAt\x12\x19\n" +
-	"\bgrace_ms\x18\x06 \x01(\x03R\agraceMs\"<\n" +
+	"\bgrace_ms\x18\x06 \x01(\x03R\agraceMs\x12\x1d\n" +
+	"\n" +
+	"evict_time\x18\a \x01(\x03R\tevictTime\"<\n" +
 	"\x04Rule\x12\r\n" +
 	"\tGUARANTEE\x10\x00\x12\f\n" +
 	"\bPRIORITY\x10\x01\x12\f\n" +

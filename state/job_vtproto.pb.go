@@ -231,6 +231,9 @@ func (this *Eviction) EqualVT(that *Eviction) bool {
 	if this.GraceMs != that.GraceMs {
 		return false
 	}
+	if this.EvictTime != that.EvictTime {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -1380,6 +1383,11 @@ func (m *Eviction) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.EvictTime != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.EvictTime))
+		i--
+		dAtA[i] = 0x38
 	}
 	if m.GraceMs != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.GraceMs))
@@ -2938,6 +2946,9 @@ func (m *Eviction) SizeVT() (n int) {
 	}
 	if m.GraceMs != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.GraceMs))
+	}
+	if m.EvictTime != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.EvictTime))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -4830,6 +4841,25 @@ func (m *Eviction) UnmarshalVT(dAtA []byte) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.GraceMs |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 7:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field EvictTime", wireType)
+			}
+			m.EvictTime = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.EvictTime |= int64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

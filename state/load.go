@@ -2,7 +2,7 @@ package state
 
 import (
 	"cmp"
-	"strings"
+	"strconv"
 
 	"github.com/usher/usher/state/resource"
 )
@@ -53,7 +53,8 @@ func (c *QueueConfig) Pins(job *Job) bool {
 		return false
 	}
 	value, _ := job.MetaValue(MetaPreemptible)
-	return strings.EqualFold(strings.TrimSpace(value), "false")
+	preemptible, err := strconv.ParseBool(cmp.Or(value, "true"))
+	return err == nil && !preemptible
 }
 
 // leastLoad returns the least that a placement of a spec's group, or else of its gang, comes to on

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/usher/usher/state/message"
@@ -23,15 +24,15 @@ func (c *QueueConfig) GraceMs() int64 {
 	return c.Preemption.GraceMs
 }
 
-// Reason says who preempted a task, and by which rule.
+// Reason says for whom a task was preempted, and by which rule. It leaves out the job's ID, which the victim's owner may not be allowed to know.
 func (e *Eviction) Reason() string {
 	switch e.Rule {
 	case Eviction_GUARANTEE:
-		return fmt.Sprintf(message.PreemptedByGuarantee, e.JobId, e.Tenant)
+		return fmt.Sprintf(message.PreemptedByGuarantee, e.Tenant)
 	case Eviction_PRIORITY:
-		return fmt.Sprintf(message.PreemptedByPriority, e.JobId)
+		return fmt.Sprintf(message.PreemptedByPriority, e.Tenant)
 	case Eviction_EXPEDITE:
-		return fmt.Sprintf(message.PreemptedByExpedite, e.JobId)
+		return fmt.Sprintf(message.PreemptedByExpedite, e.Tenant)
 	}
 	return message.PreemptedByDrain
 }
@@ -41,6 +42,15 @@ func (a *Allocation) Evicted(eviction *Eviction) *Allocation {
 	after := copyOf(a)
 	after.Eviction, after.StopCause, after.StopReason = eviction, StopCause_STOP_PREEMPTED, eviction.Reason()
 	return after
+}
+
+// Victims yields all that a plan evicts.
+func (p *Plan) Victims() iter.Seq[*Plan_Victim] {
+	victims := slices.Clone(p.GetDrained())
+	for _, placement := range p.GetPlacements() {
+		victims = append(victims, placement.Victims...)
+	}
+	return slices.Values(victims)
 }
 
 // mayEvict checks what may have changed since the victims were chosen.
@@ -59,7 +69,7 @@ func (tx *transaction) evict(queue string, victims []*Plan_Victim) {
 			continue
 		}
 		eviction := copyOf(victim.Eviction)
-		eviction.EvictedAt = tx.now()
+		eviction.EvictedAt, eviction.EvictTime = tx.now(), tx.wall
 		tx.putAllocation(before, before.Evicted(eviction))
 		job := tx.JobOf(before)
 		tx.notifyOfEviction(job, eviction)

@@ -422,7 +422,9 @@ type Drain struct {
 	DeadlineAt int64  `protobuf:"varint,5,opt,name=deadline_at,json=deadlineAt,proto3" json:"deadline_at,omitempty"`
 	Reason     string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
 	// Who asked for it.
-	Author        string `protobuf:"bytes,7,opt,name=author,proto3" json:"author,omitempty"`
+	Author string `protobuf:"bytes,7,opt,name=author,proto3" json:"author,omitempty"`
+	// from_at, for people.
+	FromTime      int64 `protobuf:"varint,8,opt,name=from_time,json=fromTime,proto3" json:"from_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -504,6 +506,13 @@ func (x *Drain) GetAuthor() string {
 		return x.Author
 	}
 	return ""
+}
+
+func (x *Drain) GetFromTime() int64 {
+	if x != nil {
+		return x.FromTime
+	}
+	return 0
 }
 
 // Turns is what a queue's scheduler has promised to jobs, which it names by serial.
@@ -1685,7 +1694,7 @@ const file_state_queue_proto_rawDesc = "" +
 	"\alineage\x18\b \x01(\tR\alineage\x12+\n" +
 	"\x05turns\x18\t \x01(\v2\x15.usher.state.v1.TurnsR\x05turns\x12-\n" +
 	"\x06drains\x18\n" +
-	" \x03(\v2\x15.usher.state.v1.DrainR\x06drains\"\xb0\x01\n" +
+	" \x03(\v2\x15.usher.state.v1.DrainR\x06drains\"\xcd\x01\n" +
 	"\x05Drain\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x17\n" +
@@ -1694,7 +1703,8 @@ const file_state_queue_proto_rawDesc = "" +
 	"\vdeadline_at\x18\x05 \x01(\x03R\n" +
 	"deadlineAt\x12\x16\n" +
 	"\x06reason\x18\x06 \x01(\tR\x06reason\x12\x16\n" +
-	"\x06author\x18\a \x01(\tR\x06author\"8\n" +
+	"\x06author\x18\a \x01(\tR\x06author\x12\x1b\n" +
+	"\tfrom_time\x18\b \x01(\x03R\bfromTime\"8\n" +
 	"\x05Turns\x12\x1b\n" +
 	"\tkept_head\x18\x01 \x01(\x04R\bkeptHead\x12\x12\n" +
 	"\x04owed\x18\x02 \x03(\x04R\x04owed\"\xd8\t\n" +

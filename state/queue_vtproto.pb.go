@@ -108,6 +108,9 @@ func (this *Drain) EqualVT(that *Drain) bool {
 	if this.Author != that.Author {
 		return false
 	}
+	if this.FromTime != that.FromTime {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -918,6 +921,11 @@ func (m *Drain) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.FromTime != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.FromTime))
+		i--
+		dAtA[i] = 0x40
 	}
 	if len(m.Author) > 0 {
 		i -= len(m.Author)
@@ -2149,6 +2157,9 @@ func (m *Drain) SizeVT() (n int) {
 	if l > 0 {
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
+	if m.FromTime != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.FromTime))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -3127,6 +3138,25 @@ func (m *Drain) UnmarshalVT(dAtA []byte) error {
 			}
 			m.Author = string(dAtA[iNdEx:postIndex])
 			iNdEx = postIndex
+		case 8:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field FromTime", wireType)
+			}
+			m.FromTime = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.FromTime |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

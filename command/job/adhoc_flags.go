@@ -25,7 +25,7 @@ type runFlags struct {
 	env                                               envFlags
 	streams                                           streamFlags
 	timeLimit                                         cmdline.DurationFlag
-	begin                                             beginFlag
+	begin                                             cmdline.MomentFlag
 	gang, prohibitOverlap                             bool
 	after, afterAny, afterFailure, crons, constraints []string
 	meta                                              cmdline.PairsFlag

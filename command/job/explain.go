@@ -63,6 +63,7 @@ func printExplanation(cmd *cobra.Command, e *api.Explanation) error {
 	if e.Waiting != nil {
 		addWaitingFacts(&facts, e.Waiting)
 	}
+	addPreemption(&facts, e)
 	addExpectation(&facts, e.Expectation)
 	if e.Result != nil {
 		facts.Row("Result", console.StatusStyle(string(e.Result.Outcome)).Of(describeResult(e.Result)))
@@ -135,6 +136,10 @@ func describeRoute(route api.Route) string {
 		return "head: it had the highest score"
 	case api.Overdue:
 		return "overdue: it had waited longest, and past overdue_after"
+	case api.Guaranteed:
+		return "guarantee: it was within its tenant's guarantee"
+	case api.Expedited:
+		return "expedited: an admin had put it first"
 	case api.Backfill:
 		return "backfill: it was not expected to delay the blocked head"
 	}

@@ -17,7 +17,7 @@ func newHoldCommand() *cobra.Command {
 		Short:   "Keep jobs from starting",
 		Long:    "Tasks that already run go on. A held job keeps its age, but gains no more.",
 		Example: "usher job hold train",
-	}, (*api.Client).Hold, "Held")
+	}, (*api.Client).Hold, func() string { return "Held" })
 }
 
 func newReleaseCommand() *cobra.Command {
@@ -25,17 +25,17 @@ func newReleaseCommand() *cobra.Command {
 		Use:     "release JOB...",
 		Short:   "Let held jobs start",
 		Example: "usher job release train",
-	}, (*api.Client).Release, "Released")
+	}, (*api.Client).Release, func() string { return "Released" })
 }
 
-func jobSwitch(cmd *cobra.Command, change func(*api.Client, context.Context, string) (*api.JobChange, error), done string) *cobra.Command {
+func jobSwitch(cmd *cobra.Command, change func(*api.Client, context.Context, string) (*api.JobChange, error), done func() string) *cobra.Command {
 	cmd.Args = cmdline.Arguments("JOB...")
 	cmd.RunE = remote.AddFlags(cmd).WithNamespace(cmd).RunE(func(client *api.Client, args []string) error {
 		return forEachJob(cmd, args, func(id string) error {
 			changed, err := change(client, cmd.Context(), id)
 			if err == nil {
 				console.WarnEach(cmd, changed.Warnings)
-				console.Say(cmd, "%s %s.", done, id)
+				console.Say(cmd, "%s %s.", done(), id)
 			}
 			return err
 		})

@@ -23,6 +23,7 @@ func NewCommand() *cobra.Command {
 		newHoldCommand(),
 		newReleaseCommand(),
 		newPriorityCommand(),
+		newExpediteCommand(),
 		newCheckCommand(),
 		cmdline.Group("periodic", "Control periodic jobs", newPeriodicForceCommand()),
 	)

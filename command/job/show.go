@@ -151,6 +151,7 @@ func (s jobStatus) facts(result *api.JobResult) *terminal.Table {
 		}
 	}
 	addAmounts(facts, s.Explanation)
+	addPreemption(facts, s.Explanation)
 	addExpectation(facts, s.Explanation.Expectation)
 	if used := describeUsage(result); used != "" {
 		facts.Row("Used", used)

@@ -8,5 +8,5 @@ import (
 )
 
 func NewCommand() *cobra.Command {
-	return cmdline.Group("node", "See a queue's nodes, and who holds their cores, memory and GPUs", newStatusCommand())
+	return cmdline.Group("node", "See a queue's nodes and who holds their cores, memory and GPUs, and drain them", newStatusCommand(), newDrainCommand())
 }

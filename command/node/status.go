@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/command/internal/cmdline"
 	"github.com/usher/usher/command/internal/console"
+	"github.com/usher/usher/command/internal/drain"
 	"github.com/usher/usher/command/internal/remote"
 	"github.com/usher/usher/internal/lib/terminal"
 )
@@ -69,6 +71,9 @@ func listNodes(cmd *cobra.Command, client *api.Client, list *remote.ListFlags, o
 		if n.DeviceFault != "" {
 			console.Note(cmd, "Devices may be missing on %s: %s.", n.Name, n.DeviceFault)
 		}
+	}
+	for _, d := range overview.Drains {
+		console.Note(cmd, "%s is drained %s.", cmp.Or(d.Node, "The whole queue"), drain.Span(d))
 	}
 	if overview.Outage != "" {
 		console.Note(cmd, "Nothing can start: %s.", overview.Outage)

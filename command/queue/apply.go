@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -28,7 +29,7 @@ usher queue apply queue.hcl`,
 		Args: cmdline.Arguments("FILE"),
 	}
 	var request api.ApplyRequest
-	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "Change nothing, and show which settings would change and how tenants and waiting jobs would move")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "Change nothing, and show which settings would change, how tenants and waiting jobs would move, and what would be preempted")
 	cmd.Flags().BoolVar(&request.Force, "force", false, "Apply even if a server has yet to install one of the plugins")
 	asJSON := console.AddJSONFlag(cmd)
 	cmd.RunE = remote.AddFlags(cmd).RunE(func(client *api.Client, args []string) error {
@@ -76,7 +77,7 @@ func printApplied(cmd *cobra.Command, q api.AppliedQueue, dryRun bool) error {
 	for _, change := range q.Changes {
 		console.Say(cmd, "  %s", change)
 	}
-	if err := printTenantMoves(cmd, q); err != nil {
+	if err := cmp.Or(printTenantMoves(cmd, q), printEvictions(cmd, q)); err != nil {
 		return err
 	}
 	if len(q.Moves) == 0 {
@@ -109,6 +110,22 @@ func printTenantMoves(cmd *cobra.Command, q api.AppliedQueue) error {
 	console.Say(cmd, "")
 	err := table.Print(cmd.OutOrStdout())
 	if more := q.TenantsMoved - len(q.TenantMoves); more > 0 {
+		console.Say(cmd, "... and %s more.", terminal.Number(more))
+	}
+	return err
+}
+
+func printEvictions(cmd *cobra.Command, q api.AppliedQueue) error {
+	if q.Evicted == 0 {
+		return nil
+	}
+	console.Say(cmd, "\nIt would preempt %s, at once or as min_runtime allows, if nothing else changed:", terminal.Count(q.Evicted, "task"))
+	table := terminal.NewTable("JOB", "TASK", "TENANT", "NODE", ">RAN", "FOR", "RULE")
+	for _, task := range q.Evictions {
+		table.Row(task.JobID, fmt.Sprintf("%s[%d]", task.Group, task.Index), task.Tenant, task.NodeName, terminal.Duration(task.RanFor), task.Preemption.JobID, string(task.Preemption.Rule))
+	}
+	err := table.Print(cmd.OutOrStdout())
+	if more := q.Evicted - len(q.Evictions); more > 0 {
 		console.Say(cmd, "... and %s more.", terminal.Number(more))
 	}
 	return err

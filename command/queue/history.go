@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/csv"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -86,15 +87,28 @@ func historyPages(client *api.Client, withFactors bool) func(context.Context, ap
 }
 
 func historyTable(records []api.Record) *terminal.Table {
-	table := terminal.NewTable("JOB", "QUEUE", "TENANT", ">CORES", ">GB", ">GPUS", ">WAITED", ">RAN", ">SCORE", "CHOSEN", "OUTCOME", "FINISHED", "OWNER")
+	headers := []string{"JOB", "QUEUE", "TENANT", ">CORES", ">GB", ">GPUS", ">WAITED", ">RAN", ">SCORE", "CHOSEN", "OUTCOME", "FINISHED", "OWNER"}
+	anyPreempted := slices.ContainsFunc(records, func(r api.Record) bool { return r.Preempted != nil })
+	if anyPreempted {
+		headers = append(headers, "PREEMPTED")
+	}
+	table := terminal.NewTable(headers...)
 	for _, r := range records {
 		var waited, ran, score, route string
 		if p := r.Placement; p != nil {
 			waited, ran = terminal.Duration(p.Waited), terminal.Duration(r.FinishTime.Sub(r.StartTime))
 			score, route = scoretable.Points(p.AdjustedPriority), string(p.Route)
 		}
-		table.Row(r.ID, r.Queue, r.Tenant, console.Decimal(r.Cores), console.GB(r.MemoryMB), r.GPUs, waited, ran, score, route,
-			console.StatusStyle(string(r.Outcome)).Of(r.Outcome), terminal.Time(r.FinishTime), r.Owner)
+		row := []any{
+			r.ID, r.Queue, r.Tenant, console.Decimal(r.Cores), console.GB(r.MemoryMB), r.GPUs, waited, ran, score, route,
+			console.StatusStyle(string(r.Outcome)).Of(r.Outcome), terminal.Time(r.FinishTime), r.Owner,
+		}
+		if p := r.Preempted; p != nil {
+			row = append(row, fmt.Sprintf("%dx, by %s (%s)", p.Count, cmp.Or(p.Last.JobID, p.Last.Tenant, "an admin"), p.Last.Rule))
+		} else if anyPreempted {
+			row = append(row, "")
+		}
+		table.Row(row...)
 	}
 	return table
 }

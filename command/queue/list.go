@@ -39,6 +39,8 @@ func newListCommand() *cobra.Command {
 			state := terminal.Green.Of("active")
 			if q.Paused {
 				state = terminal.Yellow.Of("paused")
+			} else if slices.ContainsFunc(q.Drains, func(d api.Drain) bool { return d.Node == "" && d.InForce }) {
+				state = terminal.Yellow.Of("drained")
 			}
 			var weights []string
 			for _, name := range slices.Sorted(maps.Keys(q.Weights)) {

@@ -24,6 +24,8 @@ func NewCommand() *cobra.Command {
 		newHistoryCommand(),
 		newPauseCommand(),
 		newResumeCommand(),
+		newDrainCommand(),
+		newDrainsCommand(),
 		newDeleteCommand(),
 	)
 }

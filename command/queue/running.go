@@ -24,7 +24,7 @@ usher queue running -node big-1 -json gpu`,
 		Args: cmdline.Arguments("[QUEUE]"),
 	}
 	flags := remote.AddFlags(cmd).WithQueue(cmd)
-	list := remote.AddListFlags(cmd, "GPUs > 0").WithUser().WithSince("started", "Placement.Time").WithStates("State", "starting", "running", "stopping")
+	list := remote.AddListFlags(cmd, "GPUs > 0").WithUser().WithSince("started", "Placement.Time").WithStates("State", "nominated", "starting", "running", "stopping")
 	var options api.ListOptions
 	cmd.Flags().StringVar(&options.Tenant, "tenant", "", "Show only the jobs of the tenant `NAME`")
 	cmd.Flags().StringVar(&options.Namespace, "namespace", "", "Show only the jobs of the namespace `NAME`")

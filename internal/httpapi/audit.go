@@ -30,6 +30,7 @@ var actions = map[string]string{
 	"PUT /v1/job/{id}/hold":           "job.hold",
 	"PUT /v1/job/{id}/release":        "job.release",
 	"PUT /v1/job/{id}/priority":       "job.priority",
+	"PUT /v1/job/{id}/expedite":       "job.expedite",
 	"PUT /v1/job/{id}/retry":          "job.retry",
 	"PUT /v1/job/{id}/update":         "job.update",
 	"PUT /v1/job/{id}/stop-indices":   "job.stop-indices",
@@ -42,6 +43,8 @@ var actions = map[string]string{
 	"DELETE /v1/queue":            "queue.delete",
 	"PUT /v1/queue/pause":         "queue.pause",
 	"PUT /v1/queue/resume":        "queue.resume",
+	"PUT /v1/queue/drains":        "queue.drain",
+	"DELETE /v1/queue/drains":     "queue.cancel-drain",
 	"PUT /v1/queue/tenants/reset": "queue.reset-tenant",
 	"PUT /v1/queue/tenants/grant": "queue.grant-budget",
 

@@ -104,6 +104,14 @@ func (c *controls) setPriority(r *request) (any, error) {
 	}})
 }
 
+func (c *controls) expediteJob(r *request) (any, error) {
+	if r.flag("cancel") {
+		r.entry.Detail = "cancel"
+	}
+	expedite := &state.ExpediteJob{Job: r.jobKey(), Expedited: !r.flag("cancel")}
+	return c.changeJob(r, &state.Command{Format: state.FormatOfOwners, Action: &state.Command_ExpediteJob{ExpediteJob: expedite}})
+}
+
 func (c *controls) changeJob(r *request, command *state.Command) (any, error) {
 	result, err := r.commit(c.server, command)
 	if err != nil {

@@ -1,8 +1,6 @@
 package httpapi
 
 import (
-	"context"
-
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/internal/httpapi/shares"
@@ -13,10 +11,10 @@ import (
 // maxMoves bounds the moves that a dry run lists. It counts all.
 const maxMoves = 1000
 
-func (q *queueAdmin) previewQueues(ctx context.Context, configs []*state.QueueConfig) ([]api.AppliedQueue, error) {
+func (q *queueAdmin) previewQueues(r *request, configs []*state.QueueConfig) ([]api.AppliedQueue, error) {
 	var previews []api.AppliedQueue
 	for _, proposed := range configs {
-		before, after, err := q.server.PreviewQueue(ctx, proposed)
+		before, after, err := q.server.PreviewQueue(r.Context(), proposed)
 		if err != nil {
 			return nil, err
 		}
@@ -31,6 +29,10 @@ func (q *queueAdmin) previewQueues(ctx context.Context, configs []*state.QueueCo
 			preview.TenantsMoved, preview.TenantMoves = len(moves), moves[:min(len(moves), maxMoves)]
 		}
 		compareRankings(&preview, before, after)
+		preview.Evicted = len(after.Evicted)
+		for _, row := range after.Evicted[:min(preview.Evicted, maxMoves)] {
+			preview.Evictions = append(preview.Evictions, r.specs(after.View).LeavingTask(row, after.At))
+		}
 		previews = append(previews, preview)
 	}
 	return previews, nil

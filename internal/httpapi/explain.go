@@ -27,12 +27,12 @@ func (s *standings) explainJob(r *request) (any, error) {
 		if err := r.spend(int(job.Live) / 16); err != nil {
 			return nil, err
 		}
-		explanation := convert.Explanation(view, job, waiting, s.server.Now())
+		explanation := r.specs(view).Explanation(job, waiting, s.server.Now())
 		explanation.Private = !r.caller().Controls(view, job)
 		return explanation, nil
 	}
 	if row := r.record(view); row != nil {
-		return convert.ExplanationOfRecord(row, view.Header().JobsIndex), nil
+		return r.specs(view).ExplanationOfRecord(row), nil
 	}
 	return nil, err
 }

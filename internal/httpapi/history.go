@@ -52,13 +52,13 @@ func queueHistory(r *request) (any, error) {
 		reversible: true,
 		columns:    recordColumns,
 		token:      func(row numberedRecord) string { return strconv.FormatUint(row.number, 10) },
-		entry:      func(row numberedRecord) any { return row.entry() },
-		subject:    func(row numberedRecord) any { return recordSubject(row.entry()) },
+		entry:      func(row numberedRecord) any { return row.entry(r) },
+		subject:    func(row numberedRecord) any { return recordSubject(row.entry(r)) },
 	}.page(r)
 }
 
-func (row numberedRecord) entry() *api.Record {
-	record := convert.Record(row.Record)
+func (row numberedRecord) entry(r *request) *api.Record {
+	record := r.specs(r.store.View()).Record(row.Record)
 	record.Number = row.number
 	return record
 }

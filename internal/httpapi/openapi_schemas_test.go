@@ -37,7 +37,7 @@ var wireTypes = append([]any{
 	api.PriorityRequest{}, api.Queue{}, api.QueueJob{}, api.Record{}, api.ServerPlugins{}, api.StopRequest{}, api.StopResult{},
 	api.LiveAllocation{}, api.Overview{}, api.Preview{}, api.QueueNode{}, api.ShareHistory{},
 	api.JobUpdate{}, api.Outcomes{}, api.RetryResult{}, api.StopIndicesRequest{}, api.StopIndicesResult{},
-	api.BudgetGrant{}, api.UsageRow{},
+	api.BudgetGrant{}, api.DrainRequest{}, api.UsageRow{},
 	api.Caller{}, api.Followers{}, api.Run{}, api.Tenant{}, api.Token{}, api.TokenRequest{},
 	nomad.AgentHealthResponse{}, nomad.AgentSelf{}, nomad.Allocation{}, nomad.AllocationListStub{}, nomad.AllocResourceUsage{},
 	nomad.Evaluation{}, nomad.Job{}, nomad.JobDeregisterResponse{}, nomad.JobDispatchRequest{}, nomad.JobPlanResponse{},

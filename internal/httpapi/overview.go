@@ -46,7 +46,7 @@ func (s *standings) queueOverview(r *request) (any, error) {
 	overview := &api.Overview{
 		RankedAt: ranking.AsOf.UTC(), Waiting: ranking.Len(), Front: []api.QueueJob{}, Long: ranking.Long(),
 		Outage: ranking.Outage, Nodes: len(ranking.Nodes()), Capacity: capacityOf(ranking.Reservations(), ranking.Nodes()...),
-		Pools: poolsOf(ranking), Reservations: r.reservations(ranking),
+		Pools: poolsOf(ranking), Reservations: r.reservations(ranking), Drains: convert.Drains(ranking.Queue, ranking.AsOf),
 	}
 	if overview.Long {
 		size = min(size, ranking.Leading())

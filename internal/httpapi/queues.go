@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/agent/config"
@@ -25,7 +26,7 @@ const maxFileName = 1024
 func queueOf(view *state.View, row *state.Queue) *api.Queue {
 	queue := &api.Queue{
 		Name: row.Config.Name, Version: row.Version, Source: row.Source, ApplyTime: convert.WallTime(row.ApplyTime), Paused: row.Paused,
-		Allocator: row.Config.Allocator.GetName(), Weights: map[string]float64{},
+		Allocator: row.Config.Allocator.GetName(), Weights: map[string]float64{}, Drains: convert.Drains(row, time.Now()),
 	}
 	for _, weight := range row.Config.Weights {
 		queue.Weights[weight.Name] = weight.Weight
@@ -95,7 +96,7 @@ func (q *queueAdmin) applyQueues(r *request) (any, error) {
 		if err := change.CheckFresh(view); err != nil {
 			answer.Warnings = append(answer.Warnings, "this would be refused: "+err.Error())
 		}
-		answer.Queues, err = q.previewQueues(r.Context(), configs)
+		answer.Queues, err = q.previewQueues(r, configs)
 		return answer, err
 	}
 

@@ -48,7 +48,7 @@ func readRun(r *request) (any, error) {
 		tries, run.Counts = convert.TriesOfRecord(record, rows)
 	}
 	if record != nil {
-		run.Record = convert.Record(record)
+		run.Record = r.specs(view).Record(record)
 	}
 	if job.OnTimetable() {
 		run.NextLaunch, _ = jobspec.NextLaunch(job.Spec.Periodic, time.Unix(0, job.Children.LaunchTime))

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"regexp"
+	"slices"
 
 	"github.com/usher/usher/api"
 	"github.com/usher/usher/broker"
@@ -88,22 +89,24 @@ func (r *request) listedJob(standing scheduler.Standing) *api.QueueJob {
 
 // causeInWords is the reason for a job of which nothing else may be told.
 var causeInWords = map[broker.Cause]string{
-	scheduler.Paused:    "the queue is paused",
-	scheduler.Outage:    "the engine takes no work",
-	scheduler.Room:      "next; waits for room",
-	scheduler.Reserved:  "the room is reserved for another job",
-	scheduler.JobsAhead: "other jobs are ahead",
-	broker.Held:         "held",
-	broker.Dependency:   "waits for other jobs to end",
-	broker.Throttle:     "as many of its tasks run as it allows",
-	broker.Begin:        "waits for its time to begin",
-	broker.BackOff:      "waits to be tried again",
-	broker.TenantLimit:  "its tenant is at a limit",
-	broker.Quota:        "its tenant is at a quota",
-	broker.Budget:       "its tenant has too little budget left",
-	broker.Guarantee:    "it cannot be preempted, and waits for room within a guarantee",
-	broker.ParentLimit:  "its parent is at a limit",
-	broker.SetAside:     "no node can take it",
+	scheduler.Paused:     "the queue is paused",
+	scheduler.Outage:     "the engine takes no work",
+	scheduler.Room:       "next; waits for room",
+	scheduler.Reserved:   "the room is reserved for another job",
+	scheduler.JobsAhead:  "other jobs are ahead",
+	scheduler.Preemption: "next; waits to preempt others",
+	scheduler.Drain:      "a drain is in its way",
+	broker.Held:          "held",
+	broker.Dependency:    "waits for other jobs to end",
+	broker.Throttle:      "as many of its tasks run as it allows",
+	broker.Begin:         "waits for its time to begin",
+	broker.BackOff:       "waits to be tried again",
+	broker.TenantLimit:   "its tenant is at a limit",
+	broker.Quota:         "its tenant is at a quota",
+	broker.Budget:        "its tenant has too little budget left",
+	broker.Guarantee:     "it cannot be preempted, and waits for room within a guarantee",
+	broker.ParentLimit:   "its parent is at a limit",
+	broker.SetAside:      "no node can take it",
 }
 
 var (
@@ -114,7 +117,7 @@ var (
 // reasonFor leaves out the name of the job in front, which may be another tenant's or in another namespace.
 func reasonFor(caller access.Caller, standing scheduler.Standing) string {
 	switch {
-	case caller.Limited() && (standing.Cause == scheduler.JobsAhead || standing.Cause == scheduler.Reserved || standing.Cause == broker.Quota):
+	case caller.Limited() && slices.Contains([]broker.Cause{scheduler.JobsAhead, scheduler.Reserved, scheduler.Preemption, broker.Quota}, standing.Cause):
 		return quotedJob.ReplaceAllLiteralString(standing.Reason, "job (hidden)")
 	case caller.Limited() && standing.Cause == broker.TenantLimit:
 		return quotedGang.ReplaceAllLiteralString(standing.Reason, "gang (hidden)")

@@ -18,6 +18,7 @@ import (
 const (
 	MetaGang         = "usher_gang"
 	MetaShared       = "usher_shared"
+	MetaPreemptible  = "usher_preemptible"
 	MetaAfter        = "usher_after"
 	MetaAfterAny     = "usher_after_any"
 	MetaTimeLimit    = "usher_time_limit"
@@ -55,6 +56,7 @@ var usherKeys = map[string]struct {
 }{
 	MetaGang:         {inJob, errorOf(parseBool)},
 	MetaShared:       {inJob, errorOf(parseBool)},
+	MetaPreemptible:  {inJob, errorOf(parseBool)},
 	MetaAfter:        {inGroup, errorOf(parseJobIDs)},
 	MetaAfterAny:     {inGroup, errorOf(parseJobIDs)},
 	MetaAfterFailure: {inGroup, errorOf(parseJobIDs)},

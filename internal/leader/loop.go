@@ -118,6 +118,7 @@ func (l *loop) commit(ctx context.Context, plan *state.Plan) {
 	result, err := l.leader.commit(ctx, &state.Command{Action: &state.Command_Plan{Plan: plan}})
 	if err == nil {
 		l.count(plan, int(result.Count))
+		l.countEvictions(plan)
 		return
 	}
 	l.logger.Debug("a plan was not committed", "error", err)

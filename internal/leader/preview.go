@@ -57,5 +57,17 @@ func (s *Server) PreviewQueue(ctx context.Context, proposed *state.QueueConfig) 
 	if ctx.Err() != nil {
 		return nil, nil, ctx.Err()
 	}
-	return before, &Ranking{Snapshot: trial.Snapshot(now), AsOf: before.AsOf, View: view}, nil
+	after = &Ranking{Snapshot: trial.Snapshot(now), AsOf: before.AsOf, View: view}
+	if proposed.Preemption != nil {
+		// By then, no task that runs now is too young.
+		ripe := now + proposed.Preemption.MinRuntimeMs
+		panel.Score(ctx, trial, ripe, state.Duration(before.AsOf.UnixMilli()-now))
+		for victim := range trial.PlanUpTo(previewedDecisions, ripe).Victims() {
+			after.Evicted = append(after.Evicted, view.Allocation(victim.AllocationId).Evicted(victim.Eviction))
+		}
+	}
+	return before, after, ctx.Err()
 }
+
+// previewedDecisions bounds the placements and evictions that a dry run plans.
+const previewedDecisions = 20_000

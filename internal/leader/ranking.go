@@ -24,6 +24,8 @@ type Ranking struct {
 	View *state.View
 	// Cached says that it was taken for an earlier reader, and may lack the latest writes.
 	Cached bool
+	// Evicted has, in the preview of a config, the tasks that it would preempt, as that would leave them.
+	Evicted []*state.Allocation
 }
 
 // WallTime converts from queue time.

@@ -130,9 +130,9 @@ const (
 
 // Preemption and drains.
 const (
-	PreemptedByGuarantee = "preempted by job %q, which is within the guarantee of tenant %q"
-	PreemptedByPriority  = "preempted by job %q, which has a higher priority"
-	PreemptedByExpedite  = "preempted by job %q, which an admin has expedited"
+	PreemptedByGuarantee = "preempted by a job within the guarantee of tenant %q"
+	PreemptedByPriority  = "preempted by a job of tenant %q, which has a higher priority"
+	PreemptedByExpedite  = "preempted by a job of tenant %q, which an admin has expedited"
 	PreemptedByDrain     = "preempted at the deadline of a drain"
 	RoomNotFreed         = "the room that was being vacated for it is no longer to be had"
 	NothingToExpedite    = "job %q has nothing that waits to start: for one that only launches others, name a child"

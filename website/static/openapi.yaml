@@ -424,6 +424,22 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/JobChange"}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/job/{id}/expedite:
+    parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
+    put:
+      operationId: expediteJob
+      tags: [Jobs]
+      summary: Make a waiting job its queue's head
+      x-role: admin
+      parameters:
+        - {name: cancel, in: query, schema: {type: boolean}, description: "Return it to its place in the order."}
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200":
+          description: The job is expedited, or no longer.
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobChange"}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/job/{id}/release:
     parameters: [{$ref: "#/components/parameters/jobID"}, {$ref: "#/components/parameters/namespace"}]
     put:
@@ -781,6 +797,50 @@ paths:
           headers:
             X-Nomad-Index: {$ref: "#/components/headers/X-Nomad-Index"}
           content: {application/json: {schema: {$ref: "#/components/schemas/Preview"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queue/drains:
+    parameters: [{$ref: "#/components/parameters/node_pool"}]
+    get:
+      operationId: listDrains
+      tags: [Queues]
+      summary: List the drains that have not ended
+      x-role: read
+      parameters:
+        - $ref: "#/components/parameters/index"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200":
+          description: The drains, oldest first.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Drain"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: startDrain
+      tags: [Queues]
+      summary: Keep new work off a node, or off the whole queue
+      x-role: admin
+      parameters:
+        - $ref: "#/components/parameters/requestID"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/DrainRequest"}}}
+      responses:
+        "200":
+          description: The drain.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Drain"}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: cancelDrain
+      tags: [Queues]
+      summary: Cancel a drain
+      x-role: admin
+      parameters:
+        - {name: id, in: query, required: true, schema: {type: integer}, description: "The drain's ID."}
+        - $ref: "#/components/parameters/requestID"
+      responses:
+        "200":
+          description: It is cancelled.
         default: {$ref: "#/components/responses/Error"}
 
   /v1/queue/nodes:
@@ -1622,6 +1682,8 @@ components:
         Moves: {type: array, nullable: true, items: {$ref: "#/components/schemas/Move"}}
         TenantsMoved: {type: integer, format: int64, description: "In a dry run, TenantsMoved is how many tenants would be added, removed or moved, and TenantMoves the first of those by name."}
         TenantMoves: {type: array, nullable: true, items: {$ref: "#/components/schemas/TenantMove"}}
+        Evicted: {type: integer, format: int64, description: "In a dry run, Evicted counts, up to 10,000, the tasks that the waiting jobs would preempt by the time that all have had their min_runtime, if nothing else changed. Evictions has the first of those."}
+        Evictions: {type: array, nullable: true, items: {$ref: "#/components/schemas/LeavingTask"}}
     ApplyRequest:
       type: object
       description: "ApplyRequest creates or reconfigures the queues whose blocks it holds."
@@ -1763,6 +1825,29 @@ components:
         Warnings: {type: string}
         Error: {type: string}
         Status: {type: integer, format: int64, description: "Status goes with Error. It is the HTTP status that the job would have got alone; 429 may pass."}
+    Drain:
+      type: object
+      description: "Drain keeps new work off a node, or off all of a queue's. Until it begins, a job may start there if its time limit ends before that."
+      properties:
+        ID: {type: integer, format: int64, minimum: 0}
+        Queue: {type: string}
+        Node: {type: string, description: "Node is empty for the whole queue."}
+        From: {type: string, format: date-time}
+        Until: {type: string, format: date-time, description: "Until is zero if it lasts until it is cancelled."}
+        Deadline: {type: string, format: date-time, description: "Deadline is when what still runs is preempted, or zero for never."}
+        InForce: {type: boolean, description: "InForce says that it has begun."}
+        Reason: {type: string}
+        Author: {type: string}
+        Running: {type: integer, format: int64, description: "Running counts the live allocations that it covers. Only Drains gives it."}
+    DrainRequest:
+      type: object
+      description: "DrainRequest asks for a drain."
+      properties:
+        Node: {type: string, description: "Node is a node's name or ID, or empty for the whole queue."}
+        From: {type: string, format: date-time, description: "From is zero for now."}
+        Duration: {type: integer, format: int64, x-unit: nanoseconds, description: "Duration is 0 for until it is cancelled."}
+        Deadline: {type: integer, format: int64, x-unit: nanoseconds, nullable: true, description: "Deadline is how long after its start what still runs is preempted, or nil for never."}
+        Reason: {type: string}
     Expectation:
       type: object
       description: "Expectation is how long each of a job's allocations is expected to run. It never stops one."
@@ -1786,6 +1871,8 @@ components:
         Requests: {type: array, nullable: true, items: {$ref: "#/components/schemas/Request"}, description: "Requests has what each of its groups asks for, until it has been collected."}
         Holding: {allOf: [{$ref: "#/components/schemas/Holding"}], nullable: true, description: "Holding is set while it has live allocations."}
         Waiting: {allOf: [{$ref: "#/components/schemas/Waiting"}], nullable: true, description: "Waiting is set while the job has something left to place."}
+        Vacating: {allOf: [{$ref: "#/components/schemas/Vacating"}], nullable: true, description: "Vacating is set while some of its allocations wait for others to leave."}
+        Preempted: {allOf: [{$ref: "#/components/schemas/Preempted"}], nullable: true, description: "Preempted is set once some of its tasks have been."}
         Expectation: {allOf: [{$ref: "#/components/schemas/Expectation"}], nullable: true, description: "Expectation is set until it has ended, unless it is a parent."}
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is set once it has started."}
         Result: {allOf: [{$ref: "#/components/schemas/JobResult"}], nullable: true, description: "Result is set once it has ended."}
@@ -1888,6 +1975,18 @@ components:
         Cores: {type: integer, format: int64}
         MemoryMB: {type: integer, format: int64}
         GPUs: {type: integer, format: int64, nullable: true}
+    LeavingTask:
+      type: object
+      description: "LeavingTask is one that has been preempted, or would be."
+      properties:
+        JobID: {type: string, description: "JobID, Namespace and Group are empty for a job out of the token's reach."}
+        Namespace: {type: string}
+        Group: {type: string}
+        Index: {type: integer, format: int64}
+        Tenant: {type: string}
+        NodeName: {type: string}
+        RanFor: {type: integer, format: int64, x-unit: nanoseconds, description: "RanFor is how long it had run, which is the work that is lost."}
+        Preemption: {allOf: [{$ref: "#/components/schemas/Preemption"}], nullable: true, description: "Preemption is nil for one that is ending of its own accord."}
     Level:
       type: object
       description: "Level is what one level of the tenant tree does to a factor."
@@ -1939,7 +2038,7 @@ components:
         GPUs: {type: integer, format: int64}
         Devices: {type: array, nullable: true, items: {$ref: "#/components/schemas/DeviceGrant"}, description: "Devices has its GPUs and other devices, by model."}
         Pooled: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}, description: "Pooled is its part of the queue's own resources, by name."}
-        State: {type: string, description: "State is \"starting\", \"running\" or \"stopping\"."}
+        State: {type: string, description: "State is \"nominated\" while others vacate its room, or \"starting\", \"running\" or \"stopping\"."}
         TimeLimit: {type: integer, format: int64, x-unit: nanoseconds, description: "TimeLimit is 0 for none."}
         EndsBy: {type: string, format: date-time, description: "EndsBy is when that limit runs out, if it has one."}
         ArrayIndex: {type: integer, format: int64, description: "ArrayIndex is Index as its task knows it, from USHER_INDEX."}
@@ -1991,6 +2090,7 @@ components:
         Capacity: {$ref: "#/components/schemas/Capacity"}
         Pools: {type: array, nullable: true, items: {$ref: "#/components/schemas/Pool"}, description: "Pools are the queue's own resources, by name."}
         Reservations: {type: array, nullable: true, items: {$ref: "#/components/schemas/Reservation"}, description: "Reservations is the room that is kept for jobs which do not fit yet."}
+        Drains: {type: array, nullable: true, items: {$ref: "#/components/schemas/Drain"}, description: "Drains has those that have not ended."}
     Placement:
       type: object
       description: "Placement is how a job stood when its first allocation was placed."
@@ -2009,6 +2109,23 @@ components:
         Total: {type: integer, format: int64}
         Used: {type: integer, format: int64, description: "Used is above Total if that was lowered."}
         Reserved: {type: integer, format: int64, description: "Reserved is what waiting jobs will take. Some of that may still be Used."}
+    Preempted:
+      type: object
+      description: "Preempted sums up how a job's tasks have been preempted."
+      properties:
+        Count: {type: integer, format: int64}
+        Last: {$ref: "#/components/schemas/Preemption"}
+    Preemption:
+      type: object
+      description: "Preemption says who preempted a task, and by which rule."
+      properties:
+        Rule: {type: string}
+        JobID: {type: string, description: "JobID and Namespace are those of the job that took its room. They are empty for a drain, and for a job out of the token's reach."}
+        Namespace: {type: string}
+        Tenant: {type: string, description: "Tenant is that job's or, by a guarantee, the one whose guarantee it was."}
+        Time: {type: string, format: date-time}
+        Grace: {type: integer, format: int64, x-unit: nanoseconds, description: "Grace is the time from its kill_signal to SIGKILL."}
+        Reason: {type: string, description: "Reason is all that in words."}
     Preview:
       type: object
       description: "Preview is how a queue would stand under other weights."
@@ -2033,7 +2150,7 @@ components:
         BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
         AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
         Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}, description: "Factors has an entry for each of the queue's weights, by name."}
-        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"quota\", \"budget\", \"guarantee\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
+        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"preemption\", \"drain\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"quota\", \"budget\", \"guarantee\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
@@ -2055,6 +2172,7 @@ components:
         Source: {type: string}
         ApplyTime: {type: string, format: date-time}
         Paused: {type: boolean}
+        Drains: {type: array, nullable: true, items: {$ref: "#/components/schemas/Drain"}, description: "Drains has those that have not ended."}
         Allocator: {type: string, description: "Allocator is the name of the allocator plugin."}
         Weights: {type: object, nullable: true, additionalProperties: {type: number}, description: "Weights has each weight's multiplier, by name."}
         Queued: {type: integer, format: int64, description: "Queued counts jobs with something left to place, and Running live allocations."}
@@ -2072,7 +2190,7 @@ components:
         BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
         AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
         Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}, description: "Factors has an entry for each of the queue's weights, by name."}
-        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"quota\", \"budget\", \"guarantee\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
+        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"preemption\", \"drain\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"quota\", \"budget\", \"guarantee\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}
@@ -2123,6 +2241,7 @@ components:
         PeakMemoryBytes: {type: integer, format: int64, description: "PeakMemoryBytes is that of the allocation that took most, and CPUTime the sum over all that have ended. Both are 0 where the engine does not tell."}
         CPUTime: {type: integer, format: int64, x-unit: nanoseconds}
         Placement: {allOf: [{$ref: "#/components/schemas/Placement"}], nullable: true, description: "Placement is nil if the job never started."}
+        Preempted: {allOf: [{$ref: "#/components/schemas/Preempted"}], nullable: true, description: "Preempted is set if some of its tasks were."}
     Request:
       type: object
       description: "Request is what each allocation of one task group asks for."
@@ -2189,8 +2308,10 @@ components:
         ArrayIndex: {type: integer, format: int64, description: "ArrayIndex is Index as its task knows it, from USHER_INDEX."}
         Try: {type: integer, format: int64, description: "Try counts from 1."}
         Earlier: {type: string, description: "Earlier is \"try\" if the index has been or will be tried again, \"run\" if this is not of the run at all, and else empty."}
-        State: {type: string, description: "State is \"starting\", \"running\", \"stopping\", \"succeeded\", \"failed\", \"timed-out\", \"stopped\", \"lost\" or \"withdrawn\"."}
+        State: {type: string, description: "State is \"nominated\" while others vacate its room, or \"starting\", \"running\", \"stopping\", \"succeeded\", \"failed\", \"timed-out\", \"stopped\", \"lost\" or \"withdrawn\"."}
         Message: {type: string}
+        StopCause: {type: string, description: "StopCause says why usher stopped it, if it did: \"job-stopped\", \"job-updated\", \"index-stopped\", \"gang-failed\" or \"preempted\"."}
+        Preemption: {allOf: [{$ref: "#/components/schemas/Preemption"}], nullable: true}
         NodeName: {type: string}
         CPU: {type: integer, format: int64, description: "CPU is in MHz."}
         MemoryMB: {type: integer, format: int64}
@@ -2371,6 +2492,13 @@ components:
         Parent: {type: string}
         Depth: {type: integer, format: int64, description: "Depth is how many tenants lie above it."}
         Subtree: {allOf: [{$ref: "#/components/schemas/Consumption"}], nullable: true, description: "Subtree is set for a tenant with children: its own Consumption and all of theirs."}
+    Vacating:
+      type: object
+      description: "Vacating is what a job waits for whose room is being vacated."
+      properties:
+        Allocations: {type: integer, format: int64, description: "Allocations counts its own that wait so."}
+        Leaving: {type: array, nullable: true, items: {$ref: "#/components/schemas/LeavingTask"}, description: "Leaving has the first 16 of the tasks that they wait to see leave."}
+        DueBy: {type: string, format: date-time, description: "DueBy is when the last of those will have had its grace."}
     Waiting:
       type: object
       description: "Waiting is a waiting job's standing, and what holds it up."
@@ -2383,7 +2511,7 @@ components:
         BasePriority: {type: integer, format: int64, description: "BasePriority is the job's priority within the bounds of its queue and tenant."}
         AdjustedPriority: {type: number, description: "AdjustedPriority is BasePriority plus the contribution of each factor."}
         Factors: {type: object, nullable: true, additionalProperties: {$ref: "#/components/schemas/Factor"}, description: "Factors has an entry for each of the queue's weights, by name."}
-        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"quota\", \"budget\", \"guarantee\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
+        Cause: {type: string, description: "Cause is the kind of thing that the job waits for: \"resources\", \"jobs-ahead\", \"reservation\", \"preemption\", \"drain\", \"held\", \"dependency\", \"begin\", \"throttle\", \"back-off\", \"tenant-limit\", \"quota\", \"budget\", \"guarantee\", \"parent-limit\", \"set-aside\", \"paused\" or \"outage\". Reason says it in words."}
         Reason: {type: string}
         Waited: {type: integer, format: int64, x-unit: nanoseconds, description: "Waited counts only the time that the job has spent eligible."}
         Unplaced: {type: integer, format: int64, description: "Unplaced is how many of its allocations are still to be placed."}

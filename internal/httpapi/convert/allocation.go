@@ -41,6 +41,11 @@ func (c *Specs) AllocationStub(row *state.Allocation) *nomad.AllocationListStub 
 	if row.StopReason != "" || row.State() == state.Allocation_WITHDRAWN {
 		stub.DesiredStatus = nomad.AllocDesiredStatusStop
 	}
+	if row.Cause() == state.StopCause_STOP_PREEMPTED {
+		stub.DesiredStatus, stub.DesiredDescription = nomad.AllocDesiredStatusEvict, c.Preemption(row.Queue, row.Eviction).Reason
+	} else if row.Live() && row.Nomination != nil {
+		stub.ClientDescription = "Waits for other tasks to leave its node"
+	}
 	for _, task := range row.Status.GetTasks() {
 		if stub.TaskStates == nil {
 			stub.TaskStates = map[string]*nomad.TaskState{}

@@ -8,13 +8,15 @@ import (
 )
 
 // Explanation says where a job stands. waiting is nil unless it has a place in its queue. now is queue time.
-func Explanation(view *state.View, job *state.Job, waiting *api.Waiting, now int64) *api.Explanation {
+func (c *Specs) Explanation(job *state.Job, waiting *api.Waiting, now int64) *api.Explanation {
+	view := c.View
 	e := &api.Explanation{ID: job.Id, Namespace: job.Namespace, Queue: job.Spec.Queue, Owner: job.Owner.GetName(), Status: job.Status(), Placement: Placement(job.Choice, job.StartTime)}
 	// A finished job may outlive its queue.
 	if queue := view.Queue(job.Spec.Queue); queue != nil {
 		e.Tenant = queue.Config.TenantOf(job)
 	}
 	e.Requests, e.Holding, e.Expectation = requests(job.Spec), holding(view, job), expectation(view, job, now)
+	e.Vacating, e.Preempted = c.vacating(job, now), c.Preempted(job.Spec.Queue, job.Preempted)
 	switch {
 	case job.Finished():
 		e.Result = ResultOfJob(job)
@@ -29,8 +31,12 @@ func Explanation(view *state.View, job *state.Job, waiting *api.Waiting, now int
 		if job.Live > 0 {
 			e.Summary = fmt.Sprintf("%d of its allocations are live, and for %d more %s", job.Live, waiting.Unplaced, e.Summary)
 		}
+	case e.Vacating != nil:
+		e.Summary = "it waits " + describeVacating(e.Vacating)
 	case job.Curtailed:
 		e.Summary = "what it had waiting was stopped, and the rest is running"
+	case e.Preempted != nil && view.OldestLiveAllocation(job).GetEviction() != nil:
+		e.Summary = "it is being " + e.Preempted.Last.Reason + ", and will wait for another turn"
 	case job.Live > 0:
 		e.Summary = "it is running"
 	default:
@@ -41,11 +47,12 @@ func Explanation(view *state.View, job *state.Job, waiting *api.Waiting, now int
 }
 
 // ExplanationOfRecord is for a job of which only the history tells.
-func ExplanationOfRecord(row *state.Record, index uint64) *api.Explanation {
-	result := ResultOfRecord(row, index)
+func (c *Specs) ExplanationOfRecord(row *state.Record) *api.Explanation {
+	result := ResultOfRecord(row, c.View.Header().JobsIndex)
 	return &api.Explanation{
 		ID: row.JobId, Namespace: row.Namespace, Queue: row.Queue, Tenant: row.Tenant, Owner: row.Owner, Status: state.StatusDead,
-		Summary: summarizeResult(result), Placement: Placement(row.Choice, row.StartTime), Result: result, FromHistory: true, Record: Record(row),
+		Summary: summarizeResult(result), Placement: Placement(row.Choice, row.StartTime), Result: result, FromHistory: true, Record: c.Record(row),
+		Preempted: c.Preempted(row.Queue, row.Preempted),
 	}
 }
 

@@ -18,7 +18,7 @@ var outcomes = map[state.Job_Outcome]api.Outcome{
 }
 
 // Record is an entry of the history.
-func Record(row *state.Record) *api.Record {
+func (c *Specs) Record(row *state.Record) *api.Record {
 	size := row.Size()
 	sum := Resources(size, row.Usage.GetCoreMhz())
 	return &api.Record{
@@ -28,7 +28,7 @@ func Record(row *state.Record) *api.Record {
 		Cores: sum.Cores, GPUs: sum.GPUs, Named: Amounts(size, resource.Cores, resource.GPU),
 		SubmitTime: WallTime(row.SubmitTime), StartTime: WallTime(row.StartTime), FinishTime: WallTime(row.FinishTime),
 		Outcome: outcomes[row.Outcome], ExitCode: int(row.Failure.GetExitCode()), Message: cmp.Or(row.Failure.GetMessage(), row.Usage.GetWarning()),
-		Placement: Placement(row.Choice, row.StartTime),
+		Placement: Placement(row.Choice, row.StartTime), Preempted: c.Preempted(row.Queue, row.Preempted),
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/usher/usher/api"
@@ -128,6 +129,8 @@ var allocationStates = map[state.Allocation_State]string{
 func AllocationState(row *state.Allocation) string {
 	if row.Live() && row.StopReason != "" {
 		return "stopping"
+	} else if row.Live() && row.Nomination != nil {
+		return "nominated"
 	}
 	return allocationStates[row.State()]
 }
@@ -139,6 +142,12 @@ func (c *Specs) RunAllocation(t Try) *api.RunAllocation {
 		State: AllocationState(t.Allocation), Message: cmp.Or(t.StopReason, t.Status.GetMessage()), NodeName: t.NodeName,
 		Resources: Resources(t.Size(), t.CoreMhz), Devices: Grants(t.Allocation), Pooled: Pooled(t.Pooled), PlaceTime: WallTime(t.CreateTime),
 		Private: !c.Caller.OpensAllocation(c.View, t.Allocation), Tasks: []api.RunTask{},
+	}
+	if a.Preemption = c.Preemption(t.Queue, t.Eviction); t.Cause() != state.StopCause_STOP_NONE {
+		a.StopCause = strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(t.Cause().String(), "STOP_")), "_", "-")
+	}
+	if t.Cause() == state.StopCause_STOP_PREEMPTED {
+		a.Message = a.Preemption.Reason
 	}
 	if !t.Live() {
 		a.EndTime = WallTime(t.ModifyTime)

@@ -8,9 +8,11 @@ import (
 )
 
 var placementRoutes = map[state.Choice_Route]api.Route{
-	state.Choice_HEAD:     api.Head,
-	state.Choice_OVERDUE:  api.Overdue,
-	state.Choice_BACKFILL: api.Backfill,
+	state.Choice_HEAD:      api.Head,
+	state.Choice_OVERDUE:   api.Overdue,
+	state.Choice_BACKFILL:  api.Backfill,
+	state.Choice_GUARANTEE: api.Guaranteed,
+	state.Choice_EXPEDITED: api.Expedited,
 }
 
 // Placement says how a job was chosen. It is nil for one that never was.

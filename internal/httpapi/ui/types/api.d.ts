@@ -21,6 +21,7 @@ interface Queue {
   Name: string;
   Version: number;
   Paused: boolean;
+  Drains?: Drain[];
   Allocator: string;
   Weights: Record<string, number>;
   Queued: number;
@@ -60,7 +61,7 @@ interface QueueJob extends Score, JobName {
 
 interface Placement extends Score {
   Time: string;
-  Route: "head" | "overdue" | "backfill";
+  Route: "head" | "overdue" | "backfill" | "guarantee" | "expedited";
   Waited: number;
 }
 
@@ -133,6 +134,22 @@ interface Overview {
   Capacity: Capacity;
   Pools: Pool[];
   Reservations: Reservation[];
+}
+
+interface Drain {
+  ID: number;
+  Node: string;
+  From: string;
+  Until?: string;
+  Deadline?: string;
+  InForce: boolean;
+  Reason: string;
+  Running: number;
+}
+
+interface Preempted {
+  Count: number;
+  Last: { Time: string; Reason: string };
 }
 
 interface QueueNode extends Capacity {
@@ -293,6 +310,7 @@ interface Expectation {
 }
 
 interface Explanation extends JobName {
+  Preempted?: Preempted;
   Queue: string;
   Tenant: string;
   Status: string;

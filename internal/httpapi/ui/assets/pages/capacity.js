@@ -1,10 +1,11 @@
 // The queue's nodes, and how full each is.
 
-import { list } from "../lib/api.js";
+import { get, list } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { between, clock, counted, duration, memory, number } from "../lib/format.js";
 import { jobLink } from "../lib/links.js";
 import { amounts } from "../parts/amounts.js";
+import { drainCard } from "../parts/drains.js";
 import { card, empty, heading, stat } from "../parts/layout.js";
 import { capacityMeter, capacityStats, meter } from "../parts/meter.js";
 import { loadOverview, standstill } from "../parts/queue.js";
@@ -23,6 +24,8 @@ export function capacityPage(visit) {
     const query = { node_pool: queue.Name, next_token: visit.params.get("from"), per_page: pageSize };
     /** @type {[Overview, Listing<QueueNode>]} */
     const [overview, { entries, next }] = await Promise.all([loadOverview(visit, queue), list("/v1/queue/nodes", query, visit.signal)]);
+    /** @type {Drain[]} */
+    const drains = queue.Drains ? await get("/v1/queue/drains", { node_pool: queue.Name }, visit.signal) : [];
     const key = h(
       "div.legend",
       {},
@@ -40,6 +43,7 @@ export function capacityPage(visit) {
         stat("Allocations", number(queue.Running), "placed and not yet ended"),
         capacityStats(overview.Capacity),
       ),
+      drains.length > 0 && drainCard(drains),
       overview.Reservations.length > 0 && reservationCard(overview),
       overview.Pools.length > 0 && poolCard(overview.Pools),
       card(

@@ -9,7 +9,7 @@ import { badge, card, empty } from "./layout.js";
 import { pager, table } from "./table.js";
 
 const failures = ["failed", "timed-out", "lost", "withdrawn"];
-const states = [...failures, "starting", "running", "stopping", "waiting", "succeeded", "stopped", "not started"];
+const states = [...failures, "nominated", "starting", "running", "stopping", "waiting", "succeeded", "stopped", "not started"];
 
 /** @param {RunAllocation} allocation */
 export function hasFailed(allocation) {

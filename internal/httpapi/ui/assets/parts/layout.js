@@ -82,6 +82,7 @@ const wordsByTone = {
   warn: [
     "held",
     "paused",
+    "nominated",
     "starting",
     "stopping",
     "degraded",

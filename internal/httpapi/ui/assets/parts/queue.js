@@ -5,6 +5,7 @@ import { commandLine, withAddress } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import { counted, number } from "../lib/format.js";
 import { here, link } from "../lib/links.js";
+import { drainNotice } from "./drains.js";
 import { choices, heading, notice, stat } from "./layout.js";
 import { capacityStats } from "./meter.js";
 
@@ -33,7 +34,8 @@ export function standstill(queue, overview) {
   const resume = h("code", {}, commandLine("queue resume", { queue: queue.Name }));
   if (queue.Paused) return notice("warn", h("span", {}, "The queue is paused, so nothing starts. ", resume, " ends that."));
   if (overview.Outage) return notice("bad", `Nothing can start: ${withAddress(overview.Outage)}.`);
-  return overview.Nodes === 0 && notice("warn", "Nothing can start: the allocator has reported no nodes.");
+  if (overview.Nodes === 0) return notice("warn", "Nothing can start: the allocator has reported no nodes.");
+  return drainNotice(queue);
 }
 
 /**

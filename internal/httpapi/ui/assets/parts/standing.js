@@ -1,7 +1,7 @@
 // Why a job stands where it does, or how it came to start.
 
 import { h } from "../lib/dom.js";
-import { between, clock, duration, number, percent, points } from "../lib/format.js";
+import { between, clock, counted, duration, number, percent, points } from "../lib/format.js";
 import { card, stat } from "./layout.js";
 import { barsFor, swatch } from "./score.js";
 import { table } from "./table.js";
@@ -11,15 +11,19 @@ const routes = {
   head: "it had the highest score",
   overdue: "it had waited longest, and too long",
   backfill: "it was not expected to delay the job at the head",
+  guarantee: "it was within its tenant's guarantee",
+  expedited: "an admin had put it first",
 };
 
 /** @param {Explanation} explanation */
-export function standingStats({ Waiting: waiting, Placement: placement }) {
+export function standingStats({ Waiting: waiting, Placement: placement, Preempted: preempted }) {
+  const evictions = preempted && stat("Preempted", counted(preempted.Count, "task"), `the last was ${preempted.Last.Reason}`);
   if (waiting) {
     const stats = [
       stat("Position", number(waiting.Position), `of ${number(waiting.Total)} waiting`),
       stat("Waited", duration(waiting.Waited), "not counting time held"),
       estimate(waiting),
+      evictions,
     ];
     return h("div.stats", {}, stats);
   }
@@ -28,6 +32,7 @@ export function standingStats({ Waiting: waiting, Placement: placement }) {
     stat("Started", clock(placement.Time), "its first allocation"),
     stat("Waited", duration(placement.Waited), "not counting time held"),
     stat("Chosen as", placement.Route, routes[placement.Route]),
+    evictions,
   ];
   return h("div.stats", {}, stats);
 }

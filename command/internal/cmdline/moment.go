@@ -1,27 +1,26 @@
-package job
+package cmdline
 
 import (
 	"errors"
 	"strings"
 	"time"
 
-	"github.com/usher/usher/command/internal/cmdline"
 	"github.com/usher/usher/internal/lib/hcltext"
 )
 
-// beginFlag is the time before which a job must not start.
-type beginFlag struct{ time.Time }
+// MomentFlag is a time to come: a delay, a time of day or a date.
+type MomentFlag struct{ time.Time }
 
-func (b *beginFlag) Type() string   { return "time" }
-func (b *beginFlag) String() string { return "" }
+func (b *MomentFlag) Type() string   { return "time" }
+func (b *MomentFlag) String() string { return "" }
 
-func (b *beginFlag) Set(text string) error {
+func (b *MomentFlag) Set(text string) error {
 	now := time.Now()
 	if delay, err := hcltext.ParseDuration(strings.TrimPrefix(text, "+")); err == nil {
 		b.Time = now.Add(delay)
 		return nil
 	}
-	if date, ok := cmdline.ParseDate(text); ok {
+	if date, ok := ParseDate(text); ok {
 		b.Time = date
 		return nil
 	}
