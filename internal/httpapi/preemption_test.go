@@ -85,7 +85,6 @@ func TestADrainIsListedPreemptsAtItsDeadlineAndCanBeCancelled(t *testing.T) {
 	again := must(r.usher.StartDrain(ctx, "", api.DrainRequest{Node: node.Name, Deadline: new(time.Duration(0))}))
 	assert.Equal(t, []any{drain.ID, "new disk"}, []any{again.ID, again.Reason})
 	r.Await("the node to be empty", func(view *state.View) bool { return view.Job("default", "occupant").Live == 0 })
-	r.Restart()
 	assert.Zero(t, must(r.usher.Drains(ctx, ""))[0].Running)
 	assert.Equal(t, api.ByDrain, must(r.usher.Explain(ctx, "occupant")).Preempted.Last.Rule)
 

@@ -430,7 +430,7 @@ paths:
       operationId: expediteJob
       tags: [Jobs]
       summary: Make a waiting job its queue's head
-      x-role: admin
+      x-role: cluster-admin
       parameters:
         - {name: cancel, in: query, schema: {type: boolean}, description: "Return it to its place in the order."}
         - $ref: "#/components/parameters/requestID"
