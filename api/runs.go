@@ -20,6 +20,9 @@ type Run struct {
 	// tries and earlier runs. Total counts those of all pages.
 	Allocations []RunAllocation
 	Total       int
+	// Partial says that the job has too many allocations to list. Those listed are the first 10,000,
+	// the live ones, and the first to fail for each reason, without earlier tries. Counts covers all.
+	Partial bool `json:",omitempty"`
 	// Lead is the first of all this run's allocations that has started a task, if any has.
 	Lead *RunAllocation
 	// Named is the allocation that was asked for, if the job has it.

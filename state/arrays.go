@@ -33,7 +33,7 @@ func (tx *transaction) markEnd(job *Job, progress *Progress, allocation *Allocat
 	if !tx.keepsMarks(job) || allocation.Cause() == StopCause_STOP_JOB_UPDATED || index >= progress.Next {
 		return
 	}
-	switch stopped := progress.Marks.hasEnded(index); {
+	switch stopped := progress.Marks.HasEnded(index); {
 	case stopped && succeeded: // The stop came too late.
 		progress.unmark(index)
 	case stopped:
@@ -42,13 +42,17 @@ func (tx *transaction) markEnd(job *Job, progress *Progress, allocation *Allocat
 		failure := failureOf(allocation)
 		failure.Group = ""
 		m := progress.marker()
-		m.set(index, m.markFor(failure))
+		mark := m.markFor(failure)
+		if reason := m.Reasons[mark-1]; reason.Count == 0 {
+			reason.FirstAllocation = allocation.Id
+		}
+		m.set(index, mark)
 		m.done()
 	}
 }
 
 func (p *Progress) dropRetriesOfEnded() {
-	ended := func(r *Retry) bool { return p.Marks.hasEnded(r.Index) }
+	ended := func(r *Retry) bool { return p.Marks.HasEnded(r.Index) }
 	if slices.ContainsFunc(p.Retries, ended) {
 		p.Retries = slices.DeleteFunc(slices.Clone(p.Retries), ended)
 	}
@@ -71,7 +75,7 @@ func (p *Progress) markStopped(indexes []int32) (count int32) {
 	m := p.marker()
 	stopped := m.markFor(&Failure{Outcome: Job_STOPPED})
 	for _, index := range indexes {
-		if !m.hasEnded(index) {
+		if !m.HasEnded(index) {
 			m.set(index, stopped)
 			count++
 		}

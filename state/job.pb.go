@@ -2187,11 +2187,13 @@ func (x *Marks_Page) GetMarks() []byte {
 }
 
 type Marks_Reason struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Failure       *Failure               `protobuf:"bytes,1,opt,name=failure,proto3" json:"failure,omitempty"`
-	Count         int32                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Failure *Failure               `protobuf:"bytes,1,opt,name=failure,proto3" json:"failure,omitempty"`
+	Count   int32                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// The first allocation that failed for it, if one has.
+	FirstAllocation string `protobuf:"bytes,3,opt,name=first_allocation,json=firstAllocation,proto3" json:"first_allocation,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Marks_Reason) Reset() {
@@ -2236,6 +2238,13 @@ func (x *Marks_Reason) GetCount() int32 {
 		return x.Count
 	}
 	return 0
+}
+
+func (x *Marks_Reason) GetFirstAllocation() string {
+	if x != nil {
+		return x.FirstAllocation
+	}
+	return ""
 }
 
 // Window counts the attempts of one interval.
@@ -2491,7 +2500,7 @@ const file_state_job_proto_rawDesc = "" +
 	"\n" +
 	"NOT_NEEDED\x10\x01\x12\v\n" +
 	"\aSKIPPED\x10\x02\x12\v\n" +
-	"\aWAITING\x10\x03\"\xa4\x02\n" +
+	"\aWAITING\x10\x03\"\xcf\x02\n" +
 	"\x05Marks\x120\n" +
 	"\x05pages\x18\x01 \x03(\v2\x1a.usher.state.v1.Marks.PageR\x05pages\x126\n" +
 	"\areasons\x18\x02 \x03(\v2\x1c.usher.state.v1.Marks.ReasonR\areasons\x12\x14\n" +
@@ -2499,10 +2508,11 @@ const file_state_job_proto_rawDesc = "" +
 	"\x05ahead\x18\x04 \x01(\x05R\x05ahead\x1a2\n" +
 	"\x04Page\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x05R\x05first\x12\x14\n" +
-	"\x05marks\x18\x02 \x01(\fR\x05marks\x1aQ\n" +
+	"\x05marks\x18\x02 \x01(\fR\x05marks\x1a|\n" +
 	"\x06Reason\x121\n" +
 	"\afailure\x18\x01 \x01(\v2\x17.usher.state.v1.FailureR\afailure\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x05R\x05count\"\xb7\x01\n" +
+	"\x05count\x18\x02 \x01(\x05R\x05count\x12)\n" +
+	"\x10first_allocation\x18\x03 \x01(\tR\x0ffirstAllocation\"\xb7\x01\n" +
 	"\x05Retry\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x05R\x05index\x12\x19\n" +
 	"\bready_at\x18\x02 \x01(\x03R\areadyAt\x124\n" +

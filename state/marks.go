@@ -65,8 +65,8 @@ func (m *Marks) firstRetried() int32 {
 // IsRetried reports whether a retry has yet to place an index.
 func (m *Marks) IsRetried(index int32) bool { return m.at(index) == again }
 
-// hasEnded reports whether an index has ended for good without success.
-func (m *Marks) hasEnded(index int32) bool { return m.at(index) != unmarked && m.at(index) != again }
+// HasEnded reports whether an index has ended for good without success.
+func (m *Marks) HasEnded(index int32) bool { return m.at(index) != unmarked && m.at(index) != again }
 
 // Unsuccessful returns how many indexes have ended for good without success.
 func (m *Marks) Unsuccessful() (count int32) {

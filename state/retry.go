@@ -76,7 +76,7 @@ func (r retrying) checkRetry(job *Job) error {
 	}
 	// An index must never run twice at once.
 	for name, indexes := range r.liveIndexes(job) {
-		if slices.ContainsFunc(indexes, job.Progress[job.Spec.GroupIndex(name)].Marks.hasEnded) {
+		if slices.ContainsFunc(indexes, job.Progress[job.Spec.GroupIndex(name)].Marks.HasEnded) {
 			return Refuse(ErrConflict, message.StillStopping, job.Id)
 		}
 	}

@@ -58,6 +58,7 @@ func (r *run) array(s *server) {
 		s.liveHeap() // Collecting the garbage of the run would disturb the times.
 		r.besideOneTask(fmt.Sprintf("usher job status, with %d finished", finished), func(id string) { s.MustRun("job", "status", id) })
 		r.besideOneTask(fmt.Sprintf("GET outcomes, with %d finished", finished), func(id string) { s.must(http.MethodGet, "/v1/job/"+id+"/outcomes", nil) })
+		r.besideOneTask(fmt.Sprintf("The dashboard's list, with %d finished", finished), func(id string) { s.must(http.MethodGet, "/v1/run/"+id+"?per_page=10", nil) })
 	}
 }
 

@@ -25,3 +25,6 @@ func RouteRoles() map[string]string {
 
 // OwnWireTypes are the answers that neither package api nor Nomad's client has a type for.
 var OwnWireTypes = []any{api.ListedJob{}, dispatchAnswer{}}
+
+// MaxRunRows is for a test that is not parallel to lower.
+var MaxRunRows = &maxRunRows

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -11,7 +12,10 @@ import (
 	"github.com/usher/usher/state"
 )
 
-// readRun looks at every allocation of the job, and at no other job.
+// maxRunRows keeps the page of a large array from slowing as its indices finish.
+var maxRunRows = 10_000
+
+// readRun looks at the job's allocations, and at no other job.
 func readRun(r *request) (any, error) {
 	size, err := r.frontSize()
 	if err != nil {
@@ -32,19 +36,26 @@ func readRun(r *request) (any, error) {
 		return nil, absent
 	}
 
+	run := &api.Run{Latest: latest, Allocations: []api.RunAllocation{}}
 	var rows []*state.Allocation
 	for row := range r.allocationsOf(view, job) {
+		if run.Partial = len(rows) == maxRunRows && latest && !job.Spec.Gang; run.Partial {
+			break
+		}
 		if rows = append(rows, row); len(rows)%16 == 0 {
 			if err := r.spend(1); err != nil {
 				return nil, err
 			}
 		}
 	}
-	run := &api.Run{Latest: latest, Allocations: []api.RunAllocation{}}
 	var tries []convert.Try
-	if job != nil && latest {
+	switch {
+	case run.Partial:
+		tries, _ = convert.TriesOfJob(job, r.sampleOfRun(view, job, rows))
+		run.Counts = convert.CountsOfJob(job)
+	case job != nil && latest:
 		tries, run.Counts = convert.TriesOfJob(job, rows)
-	} else {
+	default:
 		tries, run.Counts = convert.TriesOfRecord(record, rows)
 	}
 	if record != nil {
@@ -72,6 +83,24 @@ func readRun(r *request) (any, error) {
 		run.Allocations = append(run.Allocations, *specs.RunAllocation(try))
 	}
 	return run, nil
+}
+
+// sampleOfRun adds the allocations of most interest to a job's first ones, and drops the failures that have been tried again.
+func (r *request) sampleOfRun(view *state.View, job *state.Job, first []*state.Allocation) []*state.Allocation {
+	more := append(slices.Collect(view.LiveAllocationsOf(job)), view.Allocation(r.param("allocation")))
+	for _, progress := range job.Progress {
+		for _, reason := range progress.Marks.GetReasons() {
+			more = append(more, view.Allocation(reason.FirstAllocation))
+		}
+	}
+	rows := append(first, slices.DeleteFunc(more, func(row *state.Allocation) bool {
+		return row == nil || row.JobSerial != job.Serial || !r.seesAllocation(view, row)
+	})...)
+	slices.SortFunc(rows, func(a, b *state.Allocation) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	return slices.DeleteFunc(slices.Compact(rows), func(row *state.Allocation) bool {
+		group := job.Spec.GroupIndex(row.Group)
+		return group < 0 || !row.Live() && row.State() != state.Allocation_SUCCEEDED && !job.Progress[group].Marks.HasEnded(row.Index)
+	})
 }
 
 // recordOfRun returns the record that ?record numbers, or else that of the latest run if it has ended.

@@ -2295,6 +2295,7 @@ components:
         Counts: {type: object, nullable: true, additionalProperties: {type: integer, format: int64}, description: "Counts has the number of its indexes in each state, going by the latest try of each. The states are those of a RunAllocation, \"waiting\" and \"not started\"."}
         Allocations: {type: array, nullable: true, items: {$ref: "#/components/schemas/RunAllocation"}, description: "Allocations is one page, with failures first, then what is live, the rest, earlier tries and earlier runs. Total counts those of all pages."}
         Total: {type: integer, format: int64}
+        Partial: {type: boolean, description: "Partial says that the job has too many allocations to list. Those listed are the first 10,000, the live ones, and the first to fail for each reason, without earlier tries. Counts covers all."}
         Lead: {allOf: [{$ref: "#/components/schemas/RunAllocation"}], nullable: true, description: "Lead is the first of all this run's allocations that has started a task, if any has."}
         Named: {allOf: [{$ref: "#/components/schemas/RunAllocation"}], nullable: true, description: "Named is the allocation that was asked for, if the job has it."}
         NextLaunch: {type: string, format: date-time, description: "NextLaunch is when a periodic job makes its next child."}

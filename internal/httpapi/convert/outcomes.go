@@ -25,6 +25,22 @@ func Outcomes(view *state.View, job *state.Job, listed int) *api.Outcomes {
 	return o
 }
 
+// CountsOfJob counts a job's indices by state as TriesOfJob does, but looks at no allocation.
+func CountsOfJob(job *state.Job) map[string]int {
+	counts := map[string]int{}
+	for i, p := range job.Progress {
+		g := groupOutcomes(job, i, 0)
+		for word, count := range map[string]int{"starting": int(p.Starting), "running": int(p.Running), "waiting": g.Waiting, "succeeded": g.Succeeded} {
+			counts[word] += count
+		}
+		for _, f := range g.Failures {
+			counts[string(f.Outcome)] += f.Count
+		}
+	}
+	total, _ := job.Spec.Totals()
+	return complete(counts, total)
+}
+
 func groupOutcomes(job *state.Job, group, listed int) api.GroupOutcomes {
 	spec, p := job.Spec.Groups[group], job.Progress[group]
 	g := api.GroupOutcomes{Name: spec.Name, Array: spec.Array, Count: int(spec.Count), Throttle: int(spec.Throttle), Running: int(p.Starting + p.Running)}

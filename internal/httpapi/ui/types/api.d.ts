@@ -332,6 +332,7 @@ interface Run {
   Counts: Record<string, number>;
   Allocations: RunAllocation[];
   Total: number;
+  Partial?: boolean;
   Lead: RunAllocation | null;
   Named: RunAllocation | null;
   NextLaunch?: string;

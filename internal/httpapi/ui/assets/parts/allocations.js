@@ -53,7 +53,7 @@ export function allocationsCard(visit, { run, next }, chosen) {
     "Allocations",
     tally,
     rows,
-    pager(visit, next, run.Total > run.Allocations.length && `${number(run.Total)} in all, failures first`),
+    pager(visit, next, run.Total > run.Allocations.length && `${number(run.Total)} ${run.Partial ? "of many" : "in all"}, failures first`),
   );
 }
 
