@@ -51,11 +51,16 @@ func (c *capacity) setPod(pod *corev1.Pod, gone bool) {
 		return
 	}
 	m, name := c.edit(nodeID(pod.Spec.NodeName)), types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
-	if gone || finished(pod) {
+	if gone || finished(pod) || isPlaceholder(pod) {
 		delete(m.requests, name)
 	} else {
 		m.requests[name] = resource.PodRequests(pod, resource.PodResourcesOptions{UseStatusResources: true})
 	}
+}
+
+// isPlaceholder reports whether a pod is there only to make an autoscaler add a node. The cluster's scheduler evicts it for one of usher's.
+func isPlaceholder(pod *corev1.Pod) bool {
+	return pod.Labels[labelPlaceholder] == "true" && pod.Spec.Priority != nil && *pod.Spec.Priority < 0
 }
 
 func (c *capacity) forgetPods() {

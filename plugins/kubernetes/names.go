@@ -17,6 +17,9 @@ const (
 	labelRank = "usher/rank"
 )
 
+// labelPlaceholder is on pods that are not usher's.
+const labelPlaceholder = "usher/placeholder"
+
 // annotationTask is followed by a container's name, and has its task's.
 const annotationTask = "task.usher/"
 
