@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +25,8 @@ func TestTheAPIServerAcceptsTheManifests(t *testing.T) {
 	applied := kubectl(t, manifest(t, "rbac.yaml")+"---\n"+manifest(t, "servers.yaml"), "apply", "--server-side", "--validate=strict", "--warnings-as-errors", "-f", "-")
 	require.Contains(t, applied, "statefulset.apps/usher serverside-applied")
 	require.Contains(t, applied, "poddisruptionbudget.policy/usher serverside-applied")
+
+	kubectl(t, strings.ReplaceAll(manifest(t, "placeholders.yaml"), "usher-jobs", s.namespace), "apply", "--server-side", "--warnings-as-errors", "-f", "-")
 
 	// No controller runs here, so the test makes a pod as the StatefulSet's would.
 	var template corev1.PodTemplateSpec
@@ -41,6 +44,26 @@ func TestTheAPIServerAcceptsTheManifests(t *testing.T) {
 	s.write("usher.hcl", strings.ReplaceAll(config.Data["usher.hcl"], "/etc/usher/tls", tls+"/usher.usher.svc")+config.Data["usher-2.hcl"])
 	result := testbinary.Run(t, "config", "validate", filepath.Join(s.notes, "usher.hcl"))
 	require.Zero(t, result.ExitCode, result.Stderr)
+}
+
+func TestAPlaceholderMakesWay(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	node := s.addNode(kubelet.Real, "nvidia.com/gpu=1")
+	kubectl(t, strings.ReplaceAll(manifest(t, "placeholders.yaml"), "usher-jobs", s.namespace), "apply", "--server-side", "-f", "-")
+	var template corev1.PodTemplateSpec
+	require.NoError(t, json.Unmarshal([]byte(kubectl(t, "", "get", "deployment", "gpu-placeholders", "-n", s.namespace, "-o", "jsonpath={.spec.template}")), &template))
+	template.Name, template.Spec.NodeName = "placeholder", node
+	template.Spec.Containers[0].Args = []string{"sleep", "600"}
+	testbinary.Wait(t, "admission to know the priority class", func() bool {
+		return plane.Create(t.Context(), s.path("pods"), &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}) == nil
+	})
+
+	r, task := s.lead(""), shell("true")
+	require.Zero(t, r.Nodes()[0].Devices[0].Taken)
+	task.Resources = &nomad.Resources{Devices: []*nomad.RequestedDevice{{Name: "gpu"}}}
+	r.Await(run(r, task).Id, succeeded)
+	s.awaitNoPods()
 }
 
 func TestAServerInAPodUsesItsServiceAccount(t *testing.T) {

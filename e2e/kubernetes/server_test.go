@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/require"
@@ -234,6 +235,34 @@ func TestGPUGang(t *testing.T) {
 		require.Equal(t, amounts("nvidia.com/gpu=4")["nvidia.com/gpu"], pod.Spec.Containers[0].Resources.Limits["nvidia.com/gpu"])
 	}
 	require.Len(t, used, 3)
+}
+
+func TestPreemptionTakesBackAGuarantee(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.addNode(kubelet.Real, "nvidia.com/gpu=2")
+	u := startServer(t, s.queue("default", gates, `preemption {
+  min_runtime = "0s"
+  grace       = "20s"
+}
+tenant "b" {
+  guarantee { gpu = 2 }
+}`))
+	withGPUs := func(job *nomad.Job) *nomad.Job {
+		job.TaskGroups[0].Tasks[0].Resources.Devices = []*nomad.RequestedDevice{{Name: "gpu", Count: new(uint64(2))}}
+		job.TaskGroups[0].RestartPolicy = &nomad.RestartPolicy{Attempts: new(0)}
+		job.TaskGroups[0].ReschedulePolicy = &nomad.ReschedulePolicy{Attempts: new(0)}
+		return job
+	}
+	// Saving takes longer than the kill_timeout, and less than the grace.
+	borrower := shell(fmt.Sprintf(`cd %s; trap 'sleep 2; echo saved >> events; exit 0' USR1; echo "try with ${USHER_PREEMPTIONS:-no} preemptions" >> events
+		[ -n "$USHER_PREEMPTIONS" ] || %s`, s.notes, s.until("never")))
+	borrower.KillSignal, borrower.KillTimeout = "SIGUSR1", new(time.Second)
+	u.register(withGPUs(newJob("borrower", "a", 100, borrower)))
+	s.await("events", 1)
+	u.register(withGPUs(newJob("owner", "b", 100, shell("echo owner >> "+s.notes+"/events"))))
+	require.Zero(t, u.Run("job", "wait", "owner", "borrower").ExitCode, "a victim spends no attempt")
+	require.Equal(t, []string{"try with no preemptions", "saved", "owner", "try with 1 preemptions"}, s.await("events", 4))
 }
 
 func (u *server) metrics() []string {

@@ -156,3 +156,11 @@ func TestOutcomeOfAStoppedJob(t *testing.T) {
 		require.Equal(t, test.want, tracker.status(known).State, name)
 	}
 }
+
+func TestAGangsPortIsPublishedFromDocker(t *testing.T) {
+	place := &allocator.Gang{Size: 2, FirstAllocationId: "a"}
+	group := api.NewTaskGroup("g", 1).AddTask(&api.Task{Driver: "docker", Config: map[string]any{"ports": []any{"http"}}})
+	joinGang(group, jobRef{"ns", "usher-a"}, place)
+	require.Equal(t, []api.Port{{Label: "usher_gang", Value: workload.GangPort(place)}}, group.Networks[0].ReservedPorts)
+	require.Equal(t, []any{"http", "usher_gang"}, group.Tasks[0].Config["ports"])
+}

@@ -211,7 +211,7 @@ func (w *worker) publish(pod *corev1.Pod) error {
 		w.see(answer)
 		w.written = w.status
 	}
-	if pod.DeletionTimestamp == nil || !w.finished() {
+	if pod.DeletionTimestamp == nil || *pod.DeletionGracePeriodSeconds == 0 || !w.finished() {
 		return nil
 	}
 	options := &metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}}
