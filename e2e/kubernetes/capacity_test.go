@@ -64,14 +64,29 @@ func TestCapacityFollowsTheCluster(t *testing.T) {
 	// At its limit on pods, the node offers no more than usher holds.
 	third := s.addStranger(node, "")
 	await("20 MHz, 7168 MB, 1 of 1 example/fpga, 1 of 4 nvidia/gpu/A100")
-	require.Contains(t, r.Await(run(r, shell("true")).Id, withdrawn).Message, "is at its limit of 3 pods")
 
 	require.NoError(t, plane.Delete(t.Context(), s.path("pods/"+third.Name)))
 	s.setStatus(stranger, corev1.PodStatus{Phase: corev1.PodSucceeded}, exited(0, "Completed"))
-	await("4000 MHz, 8192 MB, 1 of 1 example/fpga, 4 of 4 nvidia/gpu/A100")
+	await("60 MHz, 8192 MB, 1 of 1 example/fpga, 4 of 4 nvidia/gpu/A100")
 	kubectl(t, "", "cordon", node)
 	await("")
 
 	require.NoError(t, plane.Delete(t.Context(), "nodes/"+node))
 	require.Contains(t, r.Await(ours.Id, lost).Message, "was removed from the cluster")
+}
+
+func TestSmallJobsKeepToTheLimitOnPods(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for range 4 {
+		s.addNode(kubelet.Simulated, "cpu=2 pods=5")
+	}
+	u := startServer(t, s.queue("default", "", ""))
+	u.MustRun("run", "-name", "sweep", "-image", image, "-count", "60", "-cpu", "100", "--", "sleep", "0.5")
+	require.Zero(t, u.Run("job", "wait", "sweep").ExitCode)
+	require.Equal(t, map[string]int{"sweep": 60}, nodes.Starts(s.namespace))
+	tries, _, err := u.client.Jobs().Allocations("sweep", true, nil)
+	require.NoError(t, err)
+	t.Logf("60 tasks took %d allocations", len(tries))
+	require.LessOrEqual(t, len(tries), 3*60, "nodes must not overflow again at each end")
 }

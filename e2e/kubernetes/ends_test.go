@@ -222,6 +222,24 @@ func TestALatePodNeverStarts(t *testing.T) {
 	require.Empty(t, nodes.Starts(s.namespace))
 }
 
+func TestAPodOutlivesAChangeOfNamespace(t *testing.T) {
+	t.Parallel()
+	before, after := newSite(t), newSite(t)
+	before.addNode(kubelet.Real, "")
+	u := startServer(t, before.queue("default", "", ""))
+	u.register(newJob("old", "a", 100, shell("echo > "+before.notes+"/started; "+before.until("go")+"echo done")))
+	before.await("started", 1)
+	after.addNode(kubelet.Real, "")
+	after.write("queue.hcl", after.queue("default", "", ""))
+	u.MustRun("queue", "apply", after.notes+"/queue.hcl")
+	u.awaitText(after.namespace, "node", "status")
+	before.write("go", "")
+	require.Zero(t, u.Run("job", "wait", "old").ExitCode)
+	require.Equal(t, "done\n", u.MustRun("job", "logs", "old"))
+	require.Empty(t, nodes.Starts(after.namespace))
+	before.awaitNoPods()
+}
+
 func TestWhatIsKeptAfterTheEnd(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

@@ -22,7 +22,7 @@ func TestTheAPIServerAcceptsTheManifests(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	// A template that broke the namespace's restricted level would get a warning.
-	applied := kubectl(t, manifest(t, "rbac.yaml")+"---\n"+manifest(t, "servers.yaml"), "apply", "--server-side", "--validate=strict", "--warnings-as-errors", "-f", "-")
+	applied := kubectl(t, manifest(t, "rbac.yaml")+"---\n"+manifest(t, "servers.yaml"), "apply", "--server-side", "--force-conflicts", "--validate=strict", "--warnings-as-errors", "-f", "-")
 	require.Contains(t, applied, "statefulset.apps/usher serverside-applied")
 	require.Contains(t, applied, "poddisruptionbudget.policy/usher serverside-applied")
 

@@ -91,32 +91,38 @@ func (u *server) awaitText(want string, args ...string) {
 	})
 }
 
-// Department A floods the one slot, and then B submits three jobs.
+// oneSlot has department A hold the only slot and queue 8 jobs, and then B queue 3. It returns
+// the places, from 1, in which B's jobs start, and how long a job's turn took.
+func oneSlot(t *testing.T, weights string, hold time.Duration) (places []int, turn time.Duration) {
+	s := newSite(t)
+	s.addNode(kubelet.Real, "cpu=1")
+	u := startServer(t, s.queue("default", "", weights))
+	job := func(id, script string) *nomad.Job {
+		return newJob(id, id[:1], 1000, shell(fmt.Sprintf("echo $NOMAD_JOB_ID >> %s/starts; %s", s.notes, script)))
+	}
+	u.register(job("a-first", fmt.Sprintf("sleep %.1f; %s", hold.Seconds(), s.until("queued"))))
+	s.await("starts", 1)
+	for i := range 11 {
+		u.register(job(fmt.Sprintf("%c-%d", "ab"[i/8], i), "true"))
+	}
+	require.Len(t, s.pods(), 1, "the backlog stays in usher")
+	s.write("queued", "")
+	began := time.Now()
+	for place, id := range s.await("starts", 12) {
+		if id[0] == 'b' {
+			places = append(places, place)
+		}
+	}
+	return places, time.Since(began) / 11
+}
+
 func TestTwoDepartments(t *testing.T) {
 	t.Parallel()
-	for queue, want := range map[string][]int{"": {13, 14, 15}, `weight "usage" { weight = 10 }`: {1, 2, 3}} {
-		s := newSite(t)
-		s.addNode(kubelet.Real, "cpu=1")
-		u := startServer(t, s.queue("default", "", queue))
-		job := func(id, script string) *nomad.Job {
-			return newJob(id, id[:1], 1000, shell(fmt.Sprintf("echo $NOMAD_JOB_ID >> %s/starts; %s", s.notes, script)))
-		}
-		// A's first job outlasts all of B's, so B stays the one that has used less.
-		u.register(job("a-first", "sleep 3; "+s.until("queued")))
-		s.await("starts", 1)
-		for i := range 15 {
-			u.register(job(fmt.Sprintf("%c-%d", "ab"[i/12], i), "true"))
-		}
-		require.Len(t, s.pods(), 1, "the backlog stays in usher")
-		s.write("queued", "")
-		var places []int
-		for place, id := range s.await("starts", 16) {
-			if id[0] == 'b' {
-				places = append(places, place)
-			}
-		}
-		require.Equal(t, want, places)
-	}
+	places, turn := oneSlot(t, "", 0)
+	require.Equal(t, []int{9, 10, 11}, places)
+	// B keeps its lead only while it has used less than A, however slow this machine is.
+	places, _ = oneSlot(t, `weight "usage" { weight = 10 }`, max(4*time.Second, 12*turn))
+	require.Equal(t, []int{1, 2, 3}, places)
 }
 
 func TestRunAndSubmitWithAnImage(t *testing.T) {

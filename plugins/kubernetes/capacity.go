@@ -1,6 +1,8 @@
 package kubernetes
 
 import (
+	"time"
+
 	"google.golang.org/protobuf/proto"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +20,9 @@ type machine struct {
 	// ours has the allocations that usher counts itself, by their pods.
 	ours     map[types.NamespacedName]*allocator.Allocation
 	reported *allocator.Node
+	// wasFull is when it was last seen at its limit on pods, and narrowed says that its offer is less for that limit.
+	wasFull  time.Time
+	narrowed bool
 }
 
 // capacity follows the cluster's nodes, by usher's IDs for them.
@@ -25,6 +30,9 @@ type capacity struct {
 	spec     *corev1.PodSpec
 	machines map[string]*machine
 	dirty    map[string]bool
+	// overflow is the CPU of the last allocation that found its node full, and overflowed when that was.
+	overflow   int64
+	overflowed time.Time
 }
 
 func newCapacity(spec *corev1.PodSpec) *capacity {
@@ -86,35 +94,25 @@ func (m *machine) others() (sum corev1.ResourceList, pods int64) {
 	return sum, pods
 }
 
-// full reports whether the node is at its limit on pods, those that are on their way included.
-func (m *machine) full() bool {
-	_, others := m.others()
-	return m.node != nil && others+int64(len(m.ours)) >= m.node.Status.Allocatable.Pods().Value()
-}
-
 // offer returns nil if the node takes no work.
-func (m *machine) offer(spec *corev1.PodSpec) *allocator.Node {
-	if m.node == nil || !takes(m.node, spec) {
+func (c *capacity) offer(m *machine, now time.Time) *allocator.Node {
+	if m.narrowed = false; m.node == nil || !takes(m.node, c.spec) {
 		return nil
 	}
 	others, _ := m.others()
 	offer := describeNode(m.node, others)
-	if m.full() {
-		var held int64
-		for _, allocation := range m.ours {
-			held += allocation.GetResources().GetCpuMhz()
-		}
-		offer.Available.CpuMhz = min(offer.Available.CpuMhz, held)
+	if most := c.cpuWithinPodLimit(m, now); most < offer.Available.CpuMhz {
+		offer.Available.CpuMhz, m.narrowed = most, true
 	}
 	return offer
 }
 
 // changes returns what differs from the last call, which is mostly nothing.
 func (c *capacity) changes() *allocator.Capacity {
-	change := new(allocator.Capacity)
+	change, now := new(allocator.Capacity), time.Now()
 	for id := range c.dirty {
 		m := c.machines[id]
-		switch offer := m.offer(c.spec); {
+		switch offer := c.offer(m, now); {
 		case offer == nil && m.reported != nil:
 			change.Removed, m.reported = append(change.Removed, id), nil
 		case offer != nil && !proto.Equal(offer, m.reported):

@@ -72,14 +72,14 @@ func (t *tracker) takeClaim(ctx context.Context, data map[string][]byte, never *
 	}
 	err := t.writeClaim(ctx, claim)
 	if apierrors.IsAlreadyExists(err) {
-		t.claim, err = get[corev1.Secret](ctx, t.session.cluster, "secrets", t.name)
+		t.claim, err = get[corev1.Secret](ctx, t.cluster, "secrets", t.name)
 	}
 	return err
 }
 
 // writeClaim creates the claim, or replaces the version that was last read. So of two leaders' outcomes the first stands.
 func (t *tracker) writeClaim(ctx context.Context, claim *corev1.Secret) error {
-	c := t.session.cluster
+	c := t.cluster
 	request := c.request(http.MethodPost, "secrets")
 	if t.claim != nil {
 		claim.ResourceVersion, request = t.claim.ResourceVersion, c.request(http.MethodPut, "secrets").Name(t.name)
@@ -94,7 +94,7 @@ func (t *tracker) writeClaim(ctx context.Context, claim *corev1.Secret) error {
 // readClaim makes sure that t.claim is nil only if there is none.
 func (t *tracker) readClaim(ctx context.Context) (err error) {
 	if t.claim == nil {
-		t.claim, err = get[corev1.Secret](ctx, t.session.cluster, "secrets", t.name)
+		t.claim, err = get[corev1.Secret](ctx, t.cluster, "secrets", t.name)
 	}
 	return err
 }
@@ -120,7 +120,7 @@ func (t *tracker) conclude(ctx context.Context, outcome *allocator.Status) error
 	}
 	t.finish(outcomeIn(t.claim))
 	if n.pod != nil && !n.gone && t.session.config.KeepFinished == 0 && t.claim.Annotations[annotationPod] == podSpent {
-		_ = t.session.cluster.delete(ctx, "pods", &n.pod.ObjectMeta, metav1.DeleteOptions{}) // If that fails, a sweep will do it.
+		_ = t.cluster.delete(ctx, "pods", &n.pod.ObjectMeta, metav1.DeleteOptions{}) // If that fails, a sweep will do it.
 	}
 	return nil
 }

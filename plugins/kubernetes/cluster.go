@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,6 +86,13 @@ func credentials(c *config) (settings *rest.Config, source string, err error) {
 	return settings, source, err
 }
 
+// in returns the same cluster with another namespace, if one is given. The config's may have changed since an allocation started.
+func (c *cluster) in(namespace string) *cluster {
+	other := *c
+	other.namespace = cmp.Or(namespace, c.namespace)
+	return &other
+}
+
 func (c *cluster) close() { utilnet.CloseIdleConnectionsFor(c.api.Client.Transport) }
 
 // request is for a resource in the queue's namespace. It is sent once, so that every refusal is seen.
@@ -138,7 +146,7 @@ func (c *cluster) delete(ctx context.Context, resource string, of *metav1.Object
 	if options.Preconditions == nil {
 		options.Preconditions = &metav1.Preconditions{UID: &of.UID}
 	}
-	if _, err := c.do(ctx, c.request(http.MethodDelete, resource).Name(of.Name).Body(&options)); !apierrors.IsNotFound(err) {
+	if _, err := c.do(ctx, c.in(of.Namespace).request(http.MethodDelete, resource).Name(of.Name).Body(&options)); !apierrors.IsNotFound(err) {
 		return err
 	}
 	return nil

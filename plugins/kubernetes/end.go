@@ -70,7 +70,7 @@ func (t *tracker) nextEnding(n news) (verdict, time.Time) {
 // end has the kubelet signal the containers, and kill them after their grace. A deadline in the past
 // does that and keeps the pod for its output. Only a deletion can name another grace.
 func (t *tracker) end(ctx context.Context, n news, why verdict) error {
-	c, byDeadline := t.session.cluster, n.grace == nil && !n.startedAt.IsZero()
+	c, byDeadline := t.cluster, n.grace == nil && !n.startedAt.IsZero()
 	// The version makes sure that the pod has not started or finished meanwhile.
 	change := map[string]any{"metadata": map[string]any{
 		"resourceVersion": n.pod.ResourceVersion,
@@ -97,7 +97,7 @@ func (t *tracker) end(ctx context.Context, n news, why verdict) error {
 }
 
 func (t *tracker) patch(ctx context.Context, change map[string]any) (*corev1.Pod, error) {
-	c := t.session.cluster
+	c := t.cluster
 	body, _ := json.Marshal(change)
 	pod, err := send[corev1.Pod](ctx, c, c.api.Patch(types.MergePatchType).Namespace(c.namespace).Resource("pods").Name(t.name).MaxRetries(0).Body(body))
 	if err == nil {
@@ -110,7 +110,7 @@ func (t *tracker) patch(ctx context.Context, change map[string]any) (*corev1.Pod
 
 // abandon gives up a pod whose node is lost. Should the kubelet come back, it finds the pod deleted.
 func (t *tracker) abandon(ctx context.Context, pod *corev1.Pod, why string) error {
-	if err := t.session.cluster.delete(ctx, "pods", &pod.ObjectMeta, metav1.DeleteOptions{}); err != nil {
+	if err := t.cluster.delete(ctx, "pods", &pod.ObjectMeta, metav1.DeleteOptions{}); err != nil {
 		return err
 	}
 	t.output = new(capture) // Nobody is there to ask for it.

@@ -46,14 +46,21 @@ func (s *session) removePod(pod *corev1.Pod) { s.putPod(pod, true) }
 
 func (s *session) putPod(pod *corev1.Pod, gone bool) {
 	s.capacity.setPod(pod, gone)
-	if pod.Namespace != s.config.Namespace || pod.Labels[labelQueue] != s.queue {
+	// Anyone can give a pod in a namespace of their own that name and label.
+	namespace, t := s.config.Namespace, s.trackers[pod.Name]
+	if t != nil {
+		namespace = t.cluster.namespace
+	} else if known := s.pods[pod.Name]; known != nil {
+		namespace = known.Namespace
+	}
+	if pod.Namespace != namespace || pod.Labels[labelQueue] != s.queue {
 		return
 	}
 	slim(pod)
 	if s.pods[pod.Name] = pod; gone {
 		delete(s.pods, pod.Name)
 	}
-	if t := s.trackers[pod.Name]; t != nil {
+	if t != nil {
 		t.see(pod, gone)
 	}
 }

@@ -10,7 +10,9 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/usher/usher/plugins/allocator"
@@ -112,7 +114,7 @@ func TestAnyTextMakesAValidNameOfItsOwn(t *testing.T) {
 func TestOnlySoManyFinishedPodsAreKept(t *testing.T) {
 	c, err := readConfig(block(`keep_finished = "24h"`))
 	require.NoError(t, err)
-	s := newSession(c, nil, allocator.Session{})
+	s := newSession(c, new(cluster), allocator.Session{})
 	var claims []*metav1.ObjectMeta
 	for age := range maxFinished + 1 {
 		name := fmt.Sprint("aged-", age)
@@ -125,4 +127,29 @@ func TestOnlySoManyFinishedPodsAreKept(t *testing.T) {
 	pods, expired := s.expired(append(claims, &metav1.ObjectMeta{Name: "orphan"}), map[string]time.Time{}, c.KeepFinished)
 	require.Equal(t, []*metav1.ObjectMeta{{Name: fmt.Sprint("aged-", maxFinished)}}, pods)
 	require.Empty(t, expired)
+}
+
+func TestTheLimitOnPodsNarrowsAnOfferForAWhile(t *testing.T) {
+	c := newCapacity(new(corev1.PodSpec))
+	for _, id := range []string{"crowded", "empty"} {
+		c.edit(id).node = &corev1.Node{Status: corev1.NodeStatus{
+			Allocatable: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("8"), corev1.ResourcePods: resource.MustParse("3")},
+			Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+		}}
+	}
+	offers := func(after time.Duration) []int64 {
+		now := time.Now().Add(after)
+		return []int64{c.offer(c.machines["crowded"], now).Available.CpuMhz, c.offer(c.machines["empty"], now).Available.CpuMhz}
+	}
+	small := &allocator.Allocation{NodeId: "crowded", Resources: &allocator.Resources{CpuMhz: 100}}
+	for _, name := range []string{"a", "b", "c"} {
+		require.Equal(t, []int64{8000, 8000}, offers(0))
+		require.True(t, c.admit(types.NamespacedName{Name: name}, small, false))
+	}
+	require.Equal(t, []int64{300, 8000}, offers(0))
+	require.False(t, c.admit(types.NamespacedName{Name: "d"}, small, false))
+	c.release(types.NamespacedName{Name: "a"}, small)
+	require.Equal(t, []int64{300, 300}, offers(0))
+	require.Equal(t, []int64{300, 8000}, offers(afterOverflow))
+	require.Equal(t, []int64{8000, 8000}, offers(afterFull))
 }

@@ -34,7 +34,8 @@ func (k *kubernetes) Logs(ctx context.Context, request *allocator.LogsRequest, o
 		return nil // It is mixed into the other stream.
 	}
 	r := &logReader{
-		session: s, name: podName(s.queue, request.AllocationId), stream: logStream{containerName(request.Task), request.Stderr},
+		session: s, cluster: s.cluster.in(request.Details[detailNamespace]),
+		name: podName(s.queue, request.AllocationId), stream: logStream{containerName(request.Task), request.Stderr},
 		out: out, follow: request.Follow, offset: request.Offset, fromEnd: request.FromEnd, hadPod: request.Details[detailPod] != "", began: time.Now(),
 	}
 	retries := readerRetries
@@ -63,6 +64,7 @@ func (k *kubernetes) Logs(ctx context.Context, request *allocator.LogsRequest, o
 
 type logReader struct {
 	session *session
+	cluster *cluster
 	name    string
 	stream  logStream
 	follow  bool
@@ -98,7 +100,7 @@ func (r *logReader) read(ctx context.Context) (done bool, err error) {
 	}
 	// A stream also ends when the kubelet rotates the file or restarts, so only one opened after the exit is sure to be whole.
 	exited := containersOf(pod)[at].State.Terminated != nil || finished(pod)
-	if err := r.readPod(ctx, r.follow && !exited); err != nil && !live && r.broken == nil {
+	if err := r.readPod(ctx, pod, r.follow && !exited); err != nil && !live && r.broken == nil {
 		return r.readClaim(ctx, concluded)
 	} else if err != nil {
 		return false, err
@@ -107,8 +109,8 @@ func (r *logReader) read(ctx context.Context) (done bool, err error) {
 }
 
 // readPod reads from the start each time, since the kubelet knows lines and times, but no offsets.
-func (r *logReader) readPod(ctx context.Context, follow bool) error {
-	log, err := r.session.openLog(ctx, r.name, r.stream, follow && !r.fromEnd)
+func (r *logReader) readPod(ctx context.Context, pod *corev1.Pod, follow bool) error {
+	log, err := r.session.openLog(ctx, pod, r.stream, follow && !r.fromEnd)
 	if err != nil {
 		return err
 	}
@@ -119,7 +121,7 @@ func (r *logReader) readPod(ctx context.Context, follow bool) error {
 			return err
 		}
 		r.seek(max(0, size-r.offset))
-		return r.readPod(ctx, follow)
+		return r.readPod(ctx, pod, follow)
 	}
 	if _, err = io.CopyN(io.Discard, log, r.offset); errors.Is(err, io.EOF) {
 		return nil
@@ -130,7 +132,7 @@ func (r *logReader) readPod(ctx context.Context, follow bool) error {
 }
 
 func (r *logReader) readClaim(ctx context.Context, concluded bool) (done bool, err error) {
-	claim, err := get[corev1.Secret](ctx, r.session.cluster, "secrets", r.name)
+	claim, err := get[corev1.Secret](ctx, r.cluster, "secrets", r.name)
 	switch {
 	case err != nil:
 		return false, err

@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"context"
 	"io"
+	"net/http"
 	"strconv"
 	"sync"
 	"time"
@@ -31,14 +32,14 @@ func (l logStream) key() string {
 	return "stdout." + l.container
 }
 
-func (s *session) openLog(ctx context.Context, pod string, stream logStream, follow bool) (io.ReadCloser, error) {
+func (s *session) openLog(ctx context.Context, pod *corev1.Pod, stream logStream, follow bool) (io.ReadCloser, error) {
 	options := &corev1.PodLogOptions{Container: stream.container, Follow: follow}
 	if s.config.hasGate(gateSplitStreams) {
 		if options.Stream = new(corev1.LogStreamStdout); stream.stderr {
 			options.Stream = new(corev1.LogStreamStderr)
 		}
 	}
-	return s.cluster.request("GET", "pods").Name(pod).SubResource("log").VersionedParams(options, s.cluster.codec).Stream(ctx)
+	return s.cluster.in(pod.Namespace).request(http.MethodGet, "pods").Name(pod.Name).SubResource("log").VersionedParams(options, s.cluster.codec).Stream(ctx)
 }
 
 // tail keeps the last of what is written to it.
@@ -79,7 +80,7 @@ func (s *session) startCapture(ctx context.Context, pod *corev1.Pod, follow bool
 			}
 			kept := new(tail)
 			c.tails[stream] = kept
-			if log, err := s.openLog(ctx, pod.Name, stream, follow); err == nil {
+			if log, err := s.openLog(ctx, pod, stream, follow); err == nil {
 				c.readers.Go(func() {
 					defer log.Close()
 					_, err := io.Copy(kept, log)

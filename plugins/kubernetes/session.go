@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/protobuf/types/known/durationpb"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -94,10 +93,17 @@ func (s *session) run(ctx context.Context) error {
 	workers.Go(func() error { return s.outbox.Run(ctx, s.link, s.committed) })
 	workers.Go(func() error { return s.watchAccess(ctx) })
 	workers.Go(func() error { return s.cleanUp(ctx) })
+	recheck := time.NewTicker(recheckInterval)
+	defer recheck.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return workers.Wait()
+		case <-recheck.C:
+			s.mu.Lock()
+			s.capacity.recheckNarrowed()
+			s.reportCapacity()
+			s.mu.Unlock()
 		case order := <-s.link.Orders:
 			for _, allocation := range order.GetStart() {
 				track(&allocator.LiveAllocation{Allocation: allocation}, false)
@@ -120,17 +126,14 @@ func (s *session) track(order *allocator.LiveAllocation, handedOver bool) (start
 	} else if t == nil {
 		t = newTracker(s, name, order)
 		s.trackers[name], started = t, t
-		m := s.capacity.edit(t.allocation.NodeId)
-		if t.noRoom = !handedOver && s.pods[name] == nil && m.full(); !t.noRoom {
-			m.ours[t.key()] = t.allocation
-		}
+		t.noRoom = !s.capacity.admit(t.key(), t.allocation, handedOver || s.pods[name] != nil)
 		s.joinGang(t)
 		if pod := s.pods[name]; pod != nil {
 			t.see(pod, false)
 		}
 		s.reportCapacity()
 	}
-	t.news.stop, t.news.grace = t.news.stop || order.Stop, cmp.Or[*durationpb.Duration](t.news.grace, order.Grace)
+	t.news.stop, t.news.grace = t.news.stop || order.Stop, cmp.Or(t.news.grace, order.Grace)
 	tracking.Nudge(t.wake)
 	return started
 }

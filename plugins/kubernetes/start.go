@@ -46,7 +46,7 @@ func (t *tracker) start(ctx context.Context) error {
 		return t.conclude(ctx, t.status(nil, *never))
 	}
 
-	created, err := send[corev1.Pod](ctx, t.session.cluster, t.session.cluster.request(http.MethodPost, "pods").Body(pod))
+	created, err := send[corev1.Pod](ctx, t.cluster, t.cluster.request(http.MethodPost, "pods").Body(pod))
 	switch {
 	case err == nil:
 		t.learn(created)
@@ -80,6 +80,9 @@ func (t *tracker) prepare() (*corev1.Pod, map[string][]byte, *verdict) {
 	} else if t.noRoom {
 		return nil, nil, &verdict{withdrawn, fmt.Sprintf("node %s is at its limit of %s pods", node.Name, node.Status.Allocatable.Pods())}
 	}
+	if t.cluster.namespace != t.session.config.Namespace {
+		return nil, nil, &verdict{withdrawn, "the queue has another namespace now"}
+	}
 	pod, data, err := translate(t.session.config, t.session.queue, t.allocation, node)
 	if errors.Is(err, errNoDevice) {
 		return nil, nil, &verdict{withdrawn, err.Error()}
@@ -99,7 +102,7 @@ func refusal(what string, err error) *verdict {
 // stalled tells the job's owner why a start is taking long.
 func (t *tracker) stalled(err error) error {
 	if !apierrors.IsConflict(err) && !errors.Is(err, context.Canceled) {
-		t.obstacle = t.session.cluster.describe(err)
+		t.obstacle = t.cluster.describe(err)
 		t.report(t.status(nil, verdict{pending, t.obstacle}))
 	}
 	return err
@@ -122,7 +125,7 @@ func (t *tracker) confirmLeadership(ctx context.Context) error {
 // The ID stays free, so it waits until no earlier leader can still be taking it.
 func (t *tracker) withdrawUnclaimed(ctx context.Context, never *verdict, refusal error) (err error) {
 	// Admission comes before the check for the name.
-	if t.claim, err = get[corev1.Secret](ctx, t.session.cluster, "secrets", t.name); err != nil {
+	if t.claim, err = get[corev1.Secret](ctx, t.cluster, "secrets", t.name); err != nil {
 		return err
 	} else if t.claim != nil {
 		return t.adopt(ctx)
@@ -136,7 +139,7 @@ func (t *tracker) withdrawUnclaimed(ctx context.Context, never *verdict, refusal
 
 // adopt finds out what has become of an allocation whose claim is not this tracker's to use.
 func (t *tracker) adopt(ctx context.Context) (err error) {
-	c := t.session.cluster
+	c := t.cluster
 	if t.claim, err = get[corev1.Secret](ctx, c, "secrets", t.name); err != nil {
 		return err
 	}
@@ -164,7 +167,7 @@ func (t *tracker) adopt(ctx context.Context) (err error) {
 // finish reports an outcome, and frees the node's place for a pod in the same report.
 func (t *tracker) finish(outcome *allocator.Status) {
 	t.update(func(*news) {
-		delete(t.session.capacity.edit(t.allocation.NodeId).ours, t.key())
+		t.session.capacity.release(t.key(), t.allocation)
 		t.session.reportCapacity()
 		t.report(outcome)
 	})

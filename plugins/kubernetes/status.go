@@ -43,12 +43,13 @@ type verdict struct {
 // status keeps the details and tasks of the last one if there is no pod.
 func (t *tracker) status(pod *corev1.Pod, v verdict) *allocator.Status {
 	status := &allocator.Status{
-		AllocationId: t.allocation.Id, State: v.state, Message: tracking.OneLine(v.message), Details: t.last.GetDetails(), Tasks: t.last.GetTasks(),
+		AllocationId: t.allocation.Id, State: v.state, Message: tracking.OneLine(v.message), Tasks: t.last.GetTasks(),
+		Details: merged(t.last.GetDetails(), map[string]string{detailNamespace: t.cluster.namespace}),
 	}
 	if pod == nil {
 		return status
 	}
-	status.Details = map[string]string{detailPod: pod.Name, detailNamespace: pod.Namespace}
+	status.Details[detailPod] = pod.Name
 	if pod.Spec.NodeName != "" && v.state != pending { // Being bound is not worth a commit.
 		status.Details[detailNode] = pod.Spec.NodeName
 	}

@@ -31,6 +31,7 @@ type news struct {
 // tracker sees one allocation through the cluster, in a goroutine of its own.
 type tracker struct {
 	session    *session
+	cluster    *cluster
 	allocation *allocator.Allocation
 	name       string
 	gang       *gang
@@ -57,13 +58,14 @@ type tracker struct {
 
 func newTracker(s *session, name string, order *allocator.LiveAllocation) *tracker {
 	return &tracker{
-		session: s, name: name, allocation: order.Allocation, last: order.Status, inherited: order.Status != nil, nonce: rand.Text(),
+		session: s, cluster: s.cluster.in(order.Status.GetDetails()[detailNamespace]),
+		name: name, allocation: order.Allocation, last: order.Status, inherited: order.Status != nil, nonce: rand.Text(),
 		wake: make(chan struct{}, 1), acknowledged: make(chan struct{}, 1),
 	}
 }
 
 func (t *tracker) key() types.NamespacedName {
-	return types.NamespacedName{Namespace: t.session.config.Namespace, Name: t.name}
+	return types.NamespacedName{Namespace: t.cluster.namespace, Name: t.name}
 }
 
 // see takes in a version of the pod, from a watch or from an answer. It needs session.mu.
@@ -112,7 +114,7 @@ func (t *tracker) run(ctx context.Context) error {
 	for failures, faulting := 0, false; ; {
 		deadline, err := t.step(ctx)
 		if affectsAll(err) && ctx.Err() == nil {
-			t.session.setFault(t.name, t.session.cluster.describe(err))
+			t.session.setFault(t.name, t.cluster.describe(err))
 		} else if faulting {
 			t.session.setFault(t.name, "")
 		}
@@ -171,7 +173,7 @@ func (t *tracker) refresh(ctx context.Context) error {
 	if t.update(func(n *news) { stale, n.stale = n.stale, false }); !stale {
 		return nil
 	}
-	pod, err := get[corev1.Pod](ctx, t.session.cluster, "pods", t.name)
+	pod, err := get[corev1.Pod](ctx, t.cluster, "pods", t.name)
 	t.update(func(n *news) {
 		n.stale, n.gone = n.stale || err != nil, n.gone || err == nil && (pod == nil || pod.UID != n.pod.UID)
 	})
