@@ -77,10 +77,21 @@ func (b *Broker) TenantRow(key state.TenantKey) *state.Tenant {
 // UpdateTenant takes in a row of the tenant tree, or nil once it is gone.
 func (b *Broker) UpdateTenant(key state.TenantKey, row *state.Tenant) {
 	l := b.levelAt(key)
-	l.row = row
-	l.touch()
-	b.recount(l)
-	b.dropIfIdle(l)
+	// A row mostly comes back from the state as it was assumed.
+	if l.row, row = row, l.row; row == nil || !row.EqualVT(l.row) {
+		l.touch()
+		b.recount(l)
+		b.dropIfIdle(l)
+	}
+}
+
+// Charge replaces each row from a candidate's owner up to the top of the tree. A row may be nil.
+func (b *Broker) Charge(c Candidate, charged func(state.TenantKey, *state.Tenant) *state.Tenant) {
+	for l := c.entry.owner; l.parent != nil; l = l.parent {
+		l.row = charged(l.key, l.row)
+		b.recount(l)
+	}
+	c.entry.owner.touch()
 }
 
 func (b *Broker) levelAt(key state.TenantKey) *level {

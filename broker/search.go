@@ -144,10 +144,9 @@ func (b *Broker) boundWithin(l *level) bound {
 		within.rank.score += b.pointsAt(only, 0)
 		return within
 	}
-	now, top, u := b.prepare(l), &l.children.tree.nodes[1], &l.children.usage
-	// A share lies between what it is now and its steady value. An excess is one share less another.
-	reach := max(top.past*now.past+top.steady*now.steady, top.steady/max(u.steady, top.steady, 1))
-	return bound{top.at(now), top.slope, top.drift + 2*top.slopes.steepest()*reach*b.pace(u)}
+	s := &l.children
+	now, top := b.prepare(l), &s.tree.nodes[1]
+	return bound{top.at(now), top.slope, top.drift + top.slopes.steepest()*s.reach()*b.pace(&s.usage)}
 }
 
 // leader is the best job that a search has found so far.

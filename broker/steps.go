@@ -20,10 +20,7 @@ func (b *Broker) stepOf(l *level) step {
 	if at.alone {
 		return at
 	}
-	// Below a tenant that can start nothing, there is no candidate to stand behind.
-	if excess := b.excessOf(l); fields(l.parent) {
-		at.excess = excess
-	}
+	at.excess = b.excessOf(l)
 	at.share = l.parent.children.usage.share(b.usageOf(l))
 	return at
 }

@@ -21,6 +21,8 @@ type usage struct {
 	total, faded float64
 	summedAt     int64
 	known        bool
+	// reach is 0 until it has been worked out.
+	reach float64
 }
 
 // instant is a time, and how some siblings stand then. The share of one is its past
@@ -50,7 +52,7 @@ func (b *Broker) recount(l *level) {
 		b.rebase(s)
 		return
 	}
-	u.past, u.steady, u.known = u.past-l.past, u.steady-l.steady, false
+	u.past, u.steady, u.known, u.reach = u.past-l.past, u.steady-l.steady, false, 0
 	faded := b.faded(u)
 	l.steady = l.row.SteadyUsage(b.config) / l.shares
 	l.past = (b.usageOf(l) - l.steady*faded) / (1 - faded)
@@ -104,4 +106,25 @@ func (b *Broker) pace(u *usage) float64 {
 		return 0
 	}
 	return math.Ln2 / float64(b.config.HalfLifeMs) * min(max(1, u.steady/u.total), highest)
+}
+
+// fewSiblings is how many cost less to visit than a loose bound on their reach would.
+const fewSiblings = 32
+
+// reach bounds how far one share less another can still move. Each goes from what it is now to its steady value.
+// The siblings must be prepared.
+func (s *siblings) reach() float64 {
+	u, now, top := &s.usage, &s.latest, &s.tree.nodes[1]
+	if len(s.sorted) > fewSiblings || u.steady <= 0 {
+		return 2 * max(top.past*now.past+top.steady*now.steady, top.steady/max(u.steady, top.steady, 1))
+	}
+	if u.reach == 0 {
+		var least, most float64
+		for _, l := range s.sorted {
+			way := l.steady/u.steady - l.past*now.past - l.steady*now.steady
+			least, most = min(least, way), max(most, way)
+		}
+		u.reach = most - least + 1e-9 // For rounding.
+	}
+	return u.reach
 }

@@ -34,19 +34,18 @@ func (a *assumptions) confirmAllocation(id string) {
 }
 
 // assume makes the effects of placing one allocation, and returns its job as that leaves it.
-func (s *Scheduler) assume(job *state.Job, allocation *state.Allocation, evaluation *broker.Evaluation) *state.Job {
+func (s *Scheduler) assume(candidate broker.Candidate, job *state.Job, allocation *state.Allocation, evaluation *broker.Evaluation) *state.Job {
 	a, now := &s.assumed, s.broker.Now()
 	if _, ok := a.jobs[job.Serial]; !ok {
 		a.jobs[job.Serial] = job
 		a.evaluations = append(a.evaluations, evaluation)
 	}
-	for key := range s.queue.Config.Upwards(allocation.OwnerKey()) {
-		row := s.broker.TenantRow(key)
+	s.broker.Charge(candidate, func(key state.TenantKey, row *state.Tenant) *state.Tenant {
 		if _, ok := a.tenants[key]; !ok {
 			a.tenants[key] = row
 		}
-		s.broker.UpdateTenant(key, row.Holding(s.queue.Config, key, allocation, now))
-	}
+		return row.Holding(s.queue.Config, key, allocation, now)
+	})
 	a.allocations[allocation.Id] = evaluation
 	s.timeline.observe(allocation)
 	s.noteJob(job.Serial, job)

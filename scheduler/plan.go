@@ -158,7 +158,7 @@ func (s *Scheduler) place(d decision) *state.Plan_Placement {
 				allocation.Nomination = s.timeline.nominate(d.seats[len(placement.Allocations)].node, allocation.Pooled != nil)
 			}
 			placement.Allocations = append(placement.Allocations, allocation)
-			job = s.assume(job, allocation, evaluation)
+			job = s.assume(d.Candidate, job, allocation, evaluation)
 		}
 	}
 	s.broker.UpdateJob(job)

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -155,6 +156,9 @@ func TestRealAnswersFitOpenAPI(t *testing.T) {
 		c.check("", call)
 		c.check(root.SecretID, call)
 	}
+	c.check(root.SecretID, rule{route: "PUT /v1/queue/drains", body: `{"Duration": 3600000000000, "Deadline": 60000000000}`})
+	c.check(root.SecretID, rule{route: "GET /v1/queue/drains"})
+	c.check(root.SecretID, rule{route: "DELETE /v1/queue/drains", path: fmt.Sprint("/v1/queue/drains?id=", must(s.usher.Drains(t.Context(), ""))[0].ID)})
 	t.Run("a follower comes and goes", func(t *testing.T) { (&rig{Agent: s.Agent, t: t}).addFollower(tokensOn) })
 	c.check(root.SecretID, rule{route: "DELETE /v1/operator/raft/peer", path: "/v1/operator/raft/peer?id=follower"})
 

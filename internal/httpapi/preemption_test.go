@@ -23,7 +23,6 @@ const (
 )
 
 func TestBothSidesOfAPreemptionAreToldWithinTheirTokensReach(t *testing.T) {
-	t.Parallel()
 	s, ctx, dir := startSecured(t, queueHCL("default", "")), t.Context(), t.TempDir()
 	a, b := s.as(s.tenant("a")), s.as(s.tenant("b"))
 	a.submit(job("borrower", "cd "+dir+";"+stubborn+"; exit 1"))
@@ -58,7 +57,6 @@ func TestBothSidesOfAPreemptionAreToldWithinTheirTokensReach(t *testing.T) {
 }
 
 func TestAnExpeditedJobGoesFirstAndIsAudited(t *testing.T) {
-	t.Parallel()
 	s, ctx := startSecured(t, queueHCL("default", "max_priority = 50")), t.Context()
 	s.occupy()
 	s.submit(job("first", "true"))

@@ -69,7 +69,7 @@ func rules(allocation, evaluation, node string) []rule {
 		{route: "PUT /v1/job/{id}/hold", allowed: owners, path: j + "/hold"},
 		{route: "PUT /v1/job/{id}/release", allowed: owners, path: j + "/release"},
 		{route: "PUT /v1/job/{id}/priority", allowed: owners, path: j + "/priority", body: `{"Priority": 40}`},
-		{route: "PUT /v1/job/{id}/expedite", allowed: admins, path: j + "/expedite?cancel"},
+		{route: "PUT /v1/job/{id}/expedite", allowed: admins, path: j + "/expedite?cancel=true"},
 		{route: "GET /v1/job/{id}/outcomes", allowed: viewers, path: j + "/outcomes"},
 		{route: "PUT /v1/job/{id}/retry", allowed: owners, path: j + "/retry", status: 409},
 		{route: "PUT /v1/job/{id}/update", allowed: owners, path: j + "/update", body: `{"Throttle": 2}`, status: 409},
