@@ -44,10 +44,13 @@ queue "default" {
   weight "age" { weight = 10 }
   weight "usage" { weight = 10 }
 
+  preemption { priority_gap = 50 }
+
   tenant "research" {
     shares      = 2
     max_running = 5
     quota { cores = 64 }
+    guarantee { memory = 1024 }
     budget { gpu_hours = 100 }
   }
 }
@@ -147,6 +150,9 @@ func (s story) chapter(namespace string) {
 	job("run", "-name", "too-big", "-cpu", "2000", "-constraint", "node.class=gpu", "--", "true")
 	job("job hold", "too-big")
 	job("job priority", "too-big", "70")
+	job("job expedite", "too-big")
+	s.MustRun("queue", "drain", "-at", "1h", "-for", "1h", "-deadline", "10m")
+	s.MustRun("queue", "drain", "-cancel")
 	job("run", "-name", "dependent", "-after-any", "too-big", "--", "true")
 	job("run", "-name", "timetabled", "-cron", "0 0 1 1 * 2099", "-time-zone", "Europe/Paris", "--", "true")
 	job("job periodic force", "-wait", "timetabled")
