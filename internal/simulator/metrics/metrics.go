@@ -29,6 +29,12 @@ type Stats struct {
 	// These are the same for the other resources, or nil where the cluster states none.
 	MemoryUtilization *float64 `json:"memory_utilization,omitempty"`
 	GPUUtilization    *float64 `json:"gpu_utilization,omitempty"`
+	// Evictions counts the tries that were preempted. The work that they lost is in no utilization.
+	Evictions       int     `json:"evictions"`
+	LostCoreSeconds float64 `json:"lost_core_s"`
+	LostGPUSeconds  float64 `json:"lost_gpu_s,omitempty"`
+	// LostShare is the part of the jobs' CPU time that was lost.
+	LostShare float64 `json:"lost_share"`
 }
 
 // Group is the jobs of one tenant, or of one range of sizes.
@@ -49,7 +55,7 @@ type Summary struct {
 	GPUs []Group `json:"gpus,omitempty"`
 }
 
-// Wait returns the seconds for which a job waited.
+// Wait returns the seconds for which a job waited. A try that was evicted counts as waiting.
 func Wait(job *trace.Job, outcome replay.Outcome) float64 {
 	return float64(outcome.Start-job.Submit) / 1000
 }
@@ -57,6 +63,15 @@ func Wait(job *trace.Job, outcome replay.Outcome) float64 {
 // Slowdown returns a job's bounded slowdown: max(1, (wait + run) / max(10 s, run)).
 func Slowdown(job *trace.Job, outcome replay.Outcome) float64 {
 	return max(1, float64(outcome.Start-job.Submit+outcome.Run)/float64(max(shortRunMs, outcome.Run)))
+}
+
+// LostCoreSeconds returns the processor time that a job's evicted tries held.
+func LostCoreSeconds(job *trace.Job, outcome replay.Outcome) float64 {
+	return lostSeconds(job, outcome, CPU) / trace.ProcessorMHz
+}
+
+func lostSeconds(job *trace.Job, outcome replay.Outcome, of Resource) float64 {
+	return of.In(job.Size) * float64(outcome.Lost) / float64(job.Count) / 1000
 }
 
 // Summarize measures the workload's jobs, leaving out the first skip.
@@ -108,10 +123,12 @@ func sizeName(class int) string {
 }
 
 type gatherer struct {
-	submitted      int
-	waits          []float64
-	wait, slowdown float64
-	work           work
+	submitted           int
+	waits               []float64
+	wait, slowdown      float64
+	work                work
+	evictions           int
+	lostCores, lostGPUs float64
 }
 
 // work is each resource's amount times the milliseconds for which it is held.
@@ -138,6 +155,11 @@ func member(set map[int]*gatherer, key int) *gatherer {
 }
 
 func (g *gatherer) add(job *trace.Job, outcome replay.Outcome) {
+	if outcome.Evictions > 0 {
+		g.evictions += int(outcome.Evictions)
+		g.lostCores += LostCoreSeconds(job, outcome)
+		g.lostGPUs += lostSeconds(job, outcome, GPUs)
+	}
 	if g.submitted++; outcome.Ran() {
 		g.waits = append(g.waits, Wait(job, outcome))
 		g.wait += Wait(job, outcome)
@@ -150,6 +172,10 @@ func (g *gatherer) stats(capacity work) Stats {
 	s := Stats{
 		Jobs: len(g.waits), Utilization: g.work[CPU] / capacity[CPU],
 		MemoryUtilization: g.work.partOf(capacity, Memory), GPUUtilization: g.work.partOf(capacity, GPUs),
+		Evictions: g.evictions, LostCoreSeconds: g.lostCores, LostGPUSeconds: g.lostGPUs,
+	}
+	if g.lostCores > 0 {
+		s.LostShare = g.lostCores / (g.lostCores + g.work[CPU]/trace.ProcessorMHz/1000)
 	}
 	if n := float64(s.Jobs); n > 0 {
 		slices.Sort(g.waits)

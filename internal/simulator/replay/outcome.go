@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/usher/usher/internal/lib/terminal"
@@ -9,15 +10,21 @@ import (
 
 // Outcome is how one job fared. Times are in milliseconds, on the log's clock.
 type Outcome struct {
-	// Start is the job's first placement, and End when its last allocation ended.
+	// Start is that of the job's first try to run to its end, and End when its last allocation ended.
 	Start, End int64
 	// Run is how long each allocation ran: the log's run time, cut off at the time limit.
 	Run int64
 	// Expected is how long it was expected to run when it started, or 0 if nothing told.
 	Expected int64
-	// Turn counts the job's place among all starts, from 1. It is 0 if the queue refused the job, or could never start it.
+	// Lost is how long its evicted allocations held their room, summed over them.
+	Lost int64
+	// Evictions counts its evicted tries. A gang's is one.
+	Evictions int32
+	// Turn counts the job's place among all first starts, from 1. It is 0 if the queue refused the job, or could never run it.
 	Turn  int32
 	Route state.Choice_Route
+	// completed is whether a try has run to its end.
+	completed bool
 }
 
 // Result is what came of a replay.
@@ -32,6 +39,19 @@ type Result struct {
 
 // Ran reports whether the job got to run.
 func (o Outcome) Ran() bool { return o.Turn > 0 }
+
+// add takes in a try that has ended. Those that are not evicted all last as long, so the first to end was the first to start.
+func (o *Outcome) add(t *try) {
+	if t.evicted {
+		o.Evictions++
+		o.Lost += (t.end - t.start) * int64(len(t.allocations))
+		return
+	}
+	if first := t.allocations[0]; !o.completed {
+		o.Start, o.Run, o.Route, o.Expected = t.start, t.end-t.start, first.Choice.GetRoute(), cmp.Or(first.ExpectedMs, first.TimeLimitMs)
+	}
+	o.End, o.completed = t.end, true
+}
 
 // tally counts jobs that met one kind of trouble, and keeps the first as an example.
 type tally struct {

@@ -36,6 +36,9 @@ func (r *replay) noteStranded() {
 	for i := 0; i < len(r.Jobs) && r.scheduler.Waiting() > 0; i++ {
 		if job := view.Job(state.DefaultNamespace, strconv.Itoa(i)); job != nil && job.Queued() {
 			r.stranded.add(r.Jobs[i].ID, fmt.Sprintf("its tenant is %q", r.queue.TenantOf(job)))
+			if outcome := &r.outcomes[i]; !outcome.completed {
+				outcome.Turn = 0 // It may have started, only to be evicted.
+			}
 		}
 	}
 }

@@ -5,9 +5,7 @@ package replay
 
 import (
 	"cmp"
-	"container/heap"
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,12 +25,12 @@ import (
 const batchLength = 256
 
 // Run replays the workload, which must be the weights' own or a first part of it. It
-// calls started, unless that is nil, as each job starts.
+// calls started, unless that is nil, as each job first starts.
 func Run(ctx context.Context, workload *Workload, queue *state.QueueConfig, weights *Weights, started func()) (*Result, error) {
 	r := &replay{
 		Workload: workload, queue: replayed(queue, workload.Cluster), tenancy: weights.workload.Tenancy(queue), started: started,
 		store: state.NewStore(access.Guard), now: workload.Jobs[0].Submit,
-		outcomes: make([]Outcome, len(workload.Jobs)),
+		outcomes: make([]Outcome, len(workload.Jobs)), byFirstID: map[string]*try{},
 	}
 	err := r.open(ctx, weights)
 	for err == nil && r.nextInstant() != state.Never {
@@ -74,10 +72,12 @@ type replay struct {
 	now, lastEvent int64
 	index          uint64
 	// next is the first job that has yet to be submitted.
-	next     int
-	running  endings
-	turns    int32
-	outcomes []Outcome
+	next    int
+	running tries
+	// byFirstID finds the tries that run or are nominated, by their first allocation. It is empty unless the queue preempts.
+	byFirstID map[string]*try
+	turns     int32
+	outcomes  []Outcome
 
 	refused, stranded, cut, unscored tally
 }
@@ -141,7 +141,7 @@ func (r *replay) nextInstant() int64 {
 		next = r.Jobs[r.next].Submit
 	}
 	if len(r.running) > 0 {
-		next = min(next, r.running[0].at)
+		next = min(next, r.running[0].end)
 	}
 	switch {
 	case r.scheduler.Waiting() == 0:
@@ -154,7 +154,7 @@ func (r *replay) nextInstant() int64 {
 
 // step applies all of an instant's events, and only then decides.
 func (r *replay) step(ctx context.Context) error {
-	if err := r.endAllocations(); err != nil {
+	if err := r.endTries(); err != nil {
 		return err
 	}
 	for ; r.next < len(r.Jobs) && r.Jobs[r.next].Submit <= r.now; r.next++ {
@@ -164,7 +164,7 @@ func (r *replay) step(ctx context.Context) error {
 			r.refused.add(r.Jobs[r.next].ID, err.Error())
 		}
 	}
-	for r.scheduler.Waiting() > 0 {
+	for !r.scheduler.Idle() {
 		if err := r.score(ctx); err != nil {
 			return err
 		}
@@ -175,7 +175,7 @@ func (r *replay) step(ctx context.Context) error {
 		if err := r.apply(&state.Command{Action: &state.Command_Plan{Plan: plan}}); err != nil {
 			return err
 		}
-		if r.start(plan) < scheduler.PlanSize { // It ran out of decisions, and nothing has happened since.
+		if !r.carryOut(plan) {
 			break
 		}
 	}
@@ -211,58 +211,4 @@ func groupsOf(job *trace.Job) []*state.Group {
 func indexOf(id string) int {
 	index, _ := strconv.Atoi(id)
 	return index
-}
-
-// start plays the allocator, which starts at once whatever is placed. It returns how many allocations that was.
-func (r *replay) start(plan *state.Plan) (count int) {
-	for _, placement := range plan.Placements {
-		count += len(placement.Allocations)
-		first := placement.Allocations[0]
-		index := indexOf(first.JobId)
-		job, outcome := &r.Jobs[index], &r.outcomes[index]
-		run := min(job.Run, cmp.Or(first.TimeLimitMs, job.Run))
-		outcome.End = r.now + run
-		heap.Push(&r.running, ending{outcome.End, placement.Allocations})
-		if outcome.Ran() {
-			continue
-		}
-		r.turns++
-		outcome.Start, outcome.Run, outcome.Turn, outcome.Route = r.now, run, r.turns, first.Choice.GetRoute()
-		outcome.Expected = cmp.Or(first.ExpectedMs, first.TimeLimitMs)
-		if run < job.Run && job.Limit == 0 {
-			r.cut.add(job.ID, fmt.Sprintf("it has no limit of its own, and ran for %v", time.Duration(job.Run)*time.Millisecond))
-		}
-		if r.started != nil {
-			r.started()
-		}
-	}
-	return count
-}
-
-var succeeded = &state.Status{State: state.Allocation_SUCCEEDED}
-
-// endAllocations reports those that are due.
-func (r *replay) endAllocations() error {
-	var updates []*state.UpdateAllocations_Update
-	ended := make([][]*state.Allocation, 0, 4)
-	for len(r.running) > 0 && r.running[0].at <= r.now {
-		ended = append(ended, heap.Pop(&r.running).(ending).allocations)
-		for _, allocation := range ended[len(ended)-1] {
-			updates = append(updates, &state.UpdateAllocations_Update{AllocationId: allocation.Id, Status: succeeded})
-		}
-	}
-	if updates == nil {
-		return nil
-	}
-	r.lastEvent = r.now
-	report := &state.UpdateAllocations{Queue: r.queue.Name, Updates: updates}
-	err := r.apply(&state.Command{Action: &state.Command_UpdateAllocations{UpdateAllocations: report}})
-	for _, allocations := range ended {
-		// A job of several placements is left to be collected.
-		if job := r.batch.View().JobOf(allocations[0]); job != nil && job.Finished() && int(r.Jobs[indexOf(job.Id)].Count) == len(allocations) {
-			r.batch.Discard(job, allocations)
-		}
-	}
-	r.batch.TakeChanges() // The scheduler has forgotten them already.
-	return err
 }

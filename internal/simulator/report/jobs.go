@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/csv"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/usher/usher/internal/lib/terminal"
@@ -12,7 +13,7 @@ import (
 
 var jobColumns = []string{
 	"config", "id", "tenant", "priority", "count", "cpu_mhz", "memory_mb", "gang", "time_limit_s", "submit_s",
-	"start_s", "finish_s", "run_s", "wait_s", "bounded_slowdown", "start_order", "route", "gpus", "owner",
+	"start_s", "finish_s", "run_s", "wait_s", "bounded_slowdown", "start_order", "route", "gpus", "owner", "evictions", "lost_core_s",
 }
 
 // WriteJobs writes CSV with a row for each job under each config, in the order of submission.
@@ -44,11 +45,15 @@ func (c *Comparison) jobRow(run *Run, index int) []string {
 		terminal.Cell(run.Name), terminal.Cell(job.ID), terminal.Cell(c.Workload.Tenants[job.Tenant]), whole(int64(job.Priority)),
 		whole(int64(job.Count)), whole(job.Size.CPU), whole(job.Size.Memory), strconv.FormatBool(job.Gang), limit, seconds(job.Submit),
 	}
-	gpus, owner := whole(job.Size.Amount(resource.GPU)), terminal.Cell(c.Workload.Owners[job.Owner])
-	if !outcome.Ran() {
-		return append(row, "", "", "", "", "", "", "refused", gpus, owner)
+	rest := []string{
+		whole(job.Size.Amount(resource.GPU)), terminal.Cell(c.Workload.Owners[job.Owner]),
+		whole(int64(outcome.Evictions)), strconv.FormatFloat(metrics.LostCoreSeconds(job, outcome), 'f', -1, 64),
 	}
-	return append(row,
-		seconds(outcome.Start), seconds(outcome.End), seconds(outcome.Run), seconds(outcome.Start-job.Submit),
-		strconv.FormatFloat(metrics.Slowdown(job, outcome), 'f', 4, 64), whole(int64(outcome.Turn)), routeName(outcome.Route), gpus, owner)
+	if !outcome.Ran() {
+		return slices.Concat(row, []string{"", "", "", "", "", "", "refused"}, rest)
+	}
+	return slices.Concat(row, []string{
+		seconds(outcome.Start), seconds(outcome.End), seconds(outcome.Run), seconds(outcome.Start - job.Submit),
+		strconv.FormatFloat(metrics.Slowdown(job, outcome), 'f', 4, 64), whole(int64(outcome.Turn)), routeName(outcome.Route),
+	}, rest)
 }

@@ -43,6 +43,7 @@ type page struct {
 	Runs                             []pageRun
 	UsedHeads                        []string
 	Sizes, GPUs, Tenants, Levels     barTable
+	Losses                           lossTable
 	Waiting                          chart
 	Utilization                      []resourceChart
 	// Heaviest are the tenants that the charts of shares tell apart, by their use of Shared.
@@ -82,7 +83,7 @@ func (c *Comparison) WritePage(w io.Writer) error {
 		Sizes:    newBarTable("Processors", runs, func(run Run) []metrics.Group { return run.Sizes }),
 		GPUs:     newBarTable("GPUs", runs, func(run Run) []metrics.Group { return run.GPUs }),
 		Tenants:  newBarTable("Tenant", runs, func(run Run) []metrics.Group { return run.Tenants[:min(barredTenants, len(run.Tenants))] }),
-		Heaviest: c.heaviestTenants(shared), Shared: shared, UsedHeads: c.usedHeads(),
+		Heaviest: c.heaviestTenants(shared), Shared: shared, UsedHeads: c.usedHeads(), Losses: c.losses(barredTenants),
 	}
 	if levels := c.levelGroups(barredSiblings); levels != nil {
 		p.Levels = newBarTable("Level", runs, levels)

@@ -41,6 +41,9 @@ func (c *Comparison) WriteText(w io.Writer, tenants int) error {
 	if c.Baseline.GPUs != nil {
 		tables = append(tables, c.groupTable("GPUS", func(run Run) []metrics.Group { return run.GPUs }))
 	}
+	if losses := c.losses(tenants); losses.Rows != nil {
+		tables = append(tables, losses.table())
+	}
 	if levels := c.levelGroups(tenants); levels != nil {
 		tables = append(tables, c.groupTable("LEVEL", levels))
 	}
