@@ -29,6 +29,8 @@ const searchPace = 100
 type searches struct {
 	byHead map[uint64]*preemption
 	until  int64
+	// outdated says that something has happened since the first of them. Until it has, another search would find the same.
+	outdated bool
 	// lowest is no more than the base priority of any job that runs.
 	lowest int32
 	// wakeAt is when a head that waits for its victims' min_runtime, or for another search, may get further.
@@ -50,7 +52,9 @@ func (s *Scheduler) preempt(head broker.Candidate) *preemption {
 	}
 	found, repeated := known.byHead[head.Job.Serial]
 	if repeated && (found == nil || found.readyAt > now) {
-		known.wakeAt = min(known.wakeAt, known.until)
+		if known.outdated {
+			known.wakeAt = min(known.wakeAt, known.until)
+		}
 	} else if found = s.chooseBy(rights, false); found == nil {
 		found = s.chooseBy(rights, true)
 		known.byHead[head.Job.Serial] = found
@@ -73,6 +77,7 @@ func (s *Scheduler) chooseBy(all []rights, patient bool) *preemption {
 func (s *Scheduler) forgetSearches() {
 	known := &s.searches
 	known.byHead, known.until, known.lowest = map[uint64]*preemption{}, s.broker.Now()+int64(len(s.timeline.holdings)/searchPace), highestPriority
+	known.outdated = false
 	if s.queue.Config.Preemption.GetPriorityGap() > 0 {
 		for _, r := range s.timeline.jobs {
 			s.noteRunning(r.job)

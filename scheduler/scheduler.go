@@ -94,7 +94,7 @@ func (s *Scheduler) Waiting() int { return s.broker.Len() }
 // Observe takes in one commit. It passes over the rows of other queues.
 func (s *Scheduler) Observe(changes *state.Changes, now int64) {
 	s.broker.Advance(now)
-	s.timeline.now = s.broker.Now()
+	s.timeline.now, s.searches.outdated = s.broker.Now(), true
 	name := s.queue.Config.Name
 	for _, change := range changes.Queues {
 		if change.After.GetConfig().GetName() == name {
@@ -177,6 +177,7 @@ func (s *Scheduler) observeQueue(queue *state.Queue) {
 func (s *Scheduler) SetCapacity(capacity Capacity, now int64) {
 	s.broker.Advance(now)
 	s.timeline.headroom.changed()
+	s.searches.outdated = true
 	if s.timeline.update(capacity) {
 		s.forgetSearches()
 		s.recheckFeasibility()
