@@ -2,6 +2,7 @@ package command_test
 
 import (
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -89,4 +90,35 @@ func TestATunedConfigIsReadyToApply(t *testing.T) {
 
 	output = agent.MustRun("tune", "-trials", "2", "-max-wait", "1m", "-config", examples+"/queue.hcl", "-out", tuned, examples+"/jobs.csv")
 	assert.Contains(t, output, "Found nothing better: no config kept within the bounds")
+}
+
+func TestEvictionsAreReportedByTenant(t *testing.T) {
+	t.Parallel()
+	agent := testbinary.NewAgent(t)
+	file := func(name, content string) string {
+		require.NoError(t, os.WriteFile(filepath.Join(agent.Dir, name), []byte(content), 0o600))
+		return filepath.Join(agent.Dir, name)
+	}
+	read := func(path string) string {
+		content, err := os.ReadFile(path)
+		require.NoError(t, err)
+		return string(content)
+	}
+	// Ann's job holds 4 cores and a GPU for 1,770 s and the grace, which is 2 of the 10 core-hours that she uses.
+	log := file("log.csv", "id,tenant,submit,run,cpus,gpus\nlong,ann,0,2h,4,1\nowed,bo,1770,1h,2,0\n")
+	config := file("queue.hcl", "queue \"default\" {\npreemption {}\ntenant \"bo\" {\nguarantee { cores = 2 }\n}\n}")
+	page, jobs := file("page.html", ""), file("jobs.csv", "")
+	simulate := func(args ...string) string {
+		return agent.MustRun(slices.Concat([]string{"simulate", "-procs", "4", "-node-gpus", "1", log}, args)...)
+	}
+
+	assert.Regexp(t, `(?m)^EVICTED .*\n\(all\) +\S+ +1 +2\.0 +16\.7% +0\.5\nann +\S+ +1 +2\.0 +20\.0% +0\.5\n\n`, simulate("-config", config, "-report", page, "-jobs", jobs))
+	assert.Regexp(t, `>ann<td class="text">[^<]+<td>1<td>2\.0<td>20\.0%<td>0\.5\n`, read(page))
+	assert.Regexp(t, `,long,ann,.*,5400,12600,7200,5400,1\.7500,1,head,1,[^,]*,1,7200\n`, read(jobs))
+	var report struct {
+		Configs []struct{ Tenants []map[string]any }
+	}
+	require.NoError(t, json.Unmarshal([]byte(simulate("-config", config, "-json")), &report))
+	assert.Subset(t, report.Configs[0].Tenants[0], map[string]any{"name": "ann", "evictions": 1.0, "lost_core_s": 7200.0, "lost_gpu_s": 1800.0, "lost_share": 0.2})
+	assert.NotContains(t, simulate(), "EVICTED")
 }

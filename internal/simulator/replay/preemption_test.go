@@ -62,7 +62,7 @@ func TestPreemption(t *testing.T) {
 			want: "a 1100-6100, b 1030-1100", evictions: 1, lostCoreSeconds: 4 * 1030,
 		},
 		"of a count, only one task runs again": {
-			cluster: four, queue: reclaims, log: "id,tenant,submit,run,cpu_mhz,count\na,x,0,5000,1000,4\nb,y,1000,70,1000,1\n",
+			cluster: four, queue: reclaims, log: "id,tenant,submit,run,cpu_mhz,count\na,x,0,5000,4000,4\nb,y,1000,70,1000,1\n",
 			want: "a 0-6100, b 1030-1100", evictions: 1, lostCoreSeconds: 1030,
 		},
 		"by priority, with no grace": {
@@ -72,13 +72,15 @@ func TestPreemption(t *testing.T) {
 		},
 		"more victims than a plan holds do not end the instant": {
 			cluster: replay.Processors(301), queue: "preemption {}\n" + guarantee("y", 301),
-			log:  "id,tenant,submit,run,cpu_mhz,count\na,x,0,5000,1000,301\nb,y,1000,70,300000,1\nc,y,1000,70,1000,1\n",
+			log:  "id,tenant,submit,run,cpu_mhz,count\na,x,0,5000,301000,301\nb,y,1000,70,300000,1\nc,y,1000,70,1000,1\n",
 			want: "a 1100-6100, b 1030-1100, c 1030-1100", evictions: 301, lostCoreSeconds: 301 * 1030,
 		},
+		// No eviction can make room for the wide job, and the scheduler must not keep waking to look again.
 		"a long wait for min_runtime among many tasks is one step": {
 			cluster: replay.Processors(200), queue: "preemption { min_runtime = \"1000h\" }\n" + guarantee("y", 1) + guarantee("z", 400) + guarantee("w", 1),
-			log:  "id,tenant,submit,run,cpu_mhz,count\na,x,0,9000000,1000,199\nsafe,w,0,9000000,1000,1\nb,y,10,70,1000,1\nwide,z,10,70,200000,1\n",
-			want: "a 0-12600100, safe 0-9000000, b 3600030-3600100, wide 9000030-9000100",
+			log:  "id,tenant,submit,run,cpu_mhz,count\na,x,0,9000000,199000,199\nsafe,w,0,9000000,1000,1\nb,y,10,70,1000,1\nwide,z,10,70,200000,1\n",
+			want: "a 0-18000070, safe 0-9000000, b 3600030-3600100, wide 9000000-9000070",
+			evictions: 1, lostCoreSeconds: 3600030,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
