@@ -26,11 +26,12 @@ const raftsOwnTimings = `
 // BenchmarkFailover measures from a signal to the leader until another server acknowledges a job.
 func BenchmarkFailover(b *testing.B) {
 	defaults, baseline := onLoopback(b).launch("", 4), onLoopback(b).launch(raftsOwnTimings, 4)
-	var killed, killedBaseline, frozen []time.Duration
+	var killed, killedBaseline, frozen, frozenBaseline []time.Duration
 	for b.Loop() {
 		killed = append(killed, defaults.timeFailover(syscall.SIGKILL))
 		killedBaseline = append(killedBaseline, baseline.timeFailover(syscall.SIGKILL))
 		frozen = append(frozen, defaults.timeFailover(syscall.SIGSTOP))
+		frozenBaseline = append(frozenBaseline, baseline.timeFailover(syscall.SIGSTOP))
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(killed), "killed-ms")
@@ -38,6 +39,8 @@ func BenchmarkFailover(b *testing.B) {
 	b.ReportMetric(median(killedBaseline), "baseline-ms")
 	b.ReportMetric(median(killed)/median(killedBaseline), "killed/baseline")
 	b.ReportMetric(median(frozen), "frozen-ms")
+	b.ReportMetric(median(frozenBaseline), "frozen-baseline-ms")
+	b.ReportMetric(median(frozen)/median(frozenBaseline), "frozen/baseline")
 }
 
 func (c *cluster) timeFailover(signal syscall.Signal) time.Duration {

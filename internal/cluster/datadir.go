@@ -32,6 +32,8 @@ type identity struct {
 	// ClusterID is empty until the server forms or joins a cluster, and then
 	// never changes. It names the servers, so a restore leaves it alone.
 	ClusterID string `json:"cluster_id,omitempty"`
+	// Pledge lists, until then, the servers that it has agreed to form one with.
+	Pledge []string `json:"pledge,omitempty"`
 }
 
 // dataDir is a data directory that this process alone has open.

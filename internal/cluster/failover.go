@@ -17,15 +17,21 @@ import (
 // failover elects a new leader as soon as the old one is known to be dead.
 type failover struct {
 	node *Node
-	// orphaned says that this server found its leader's port closed.
-	orphaned atomic.Bool
+	// orphaned counts the watches that have given the leader up.
+	orphaned atomic.Int32
 }
 
 // Timeouts short enough for a quick failover also depose a leader that is only
-// busy. So they stay long, and the commonest failure is noticed without them:
-// when a process dies, its kernel closes its streams and refuses new ones.
-const probeInterval = 5 * time.Millisecond
+// busy, or whose followers are. So they stay long, and failures are noticed without them.
+const (
+	probeInterval = 5 * time.Millisecond
+	// minSilence is twice the longest gap between heartbeats at the default timeout.
+	minSilence = 400 * time.Millisecond
+	// silentBeats is the number of steps in which a silence is counted.
+	silentBeats = 20
+)
 
+// watchForLeadersDeath relies on the kernel of a process that dies, which closes its streams and refuses new ones.
 func (f *failover) watchForLeadersDeath() {
 	for hangup := f.node.streams.hangups.Wait(); ; {
 		select {
@@ -37,8 +43,26 @@ func (f *failover) watchForLeadersDeath() {
 		if leader := f.node.leader(); leader.ID != "" && leader.ID != f.node.id {
 			ctx, cancel := context.WithTimeout(f.node.ctx, f.node.opts.HeartbeatTimeout)
 			if f.refusesCalls(ctx, leader) {
-				f.replace(ctx, leader)
+				f.replace(ctx, leader, func() bool { return false })
 			}
+			cancel()
+		}
+	}
+}
+
+// watchForLeadersSilence notices a leader that is frozen, cut off or without power. It counts
+// beats and not time, so that a stall of this server, or of a host that all share, is one beat.
+func (f *failover) watchForLeadersSilence() {
+	beat := max(f.node.opts.HeartbeatTimeout*2/5, minSilence) / silentBeats
+	var heardAt time.Time
+	spoke := func() bool { return !f.node.raft.LastContact().Equal(heardAt) }
+	for silent := 1; ctxtime.Sleep(f.node.ctx, beat); silent++ {
+		if spoke() {
+			heardAt, silent = f.node.raft.LastContact(), 1
+		}
+		if leader := f.node.leader(); silent == silentBeats && leader.ID != "" && leader.ID != f.node.id {
+			ctx, cancel := context.WithTimeout(f.node.ctx, f.node.opts.HeartbeatTimeout)
+			f.replace(ctx, leader, spoke)
 			cancel()
 		}
 	}
@@ -60,17 +84,17 @@ func (f *failover) refusesCalls(ctx context.Context, server peer) bool {
 // replace starts an election if a majority has found the leader dead and this
 // server has the best log of those that answer, so that the vote is neither split nor lost.
 // A wrong guess costs time and nothing else: raft's rules still decide.
-func (f *failover) replace(ctx context.Context, dead peer) {
+func (f *failover) replace(ctx context.Context, dead peer, revived func() bool) {
 	// The leader's last entries may be on their way to the disk, and logs that grow
 	// while they are compared split the vote. Raft refuses this call once it is free.
 	_ = f.node.await(ctx, f.node.raft.VerifyLeader())
-	f.orphaned.Store(true)
-	defer f.orphaned.Store(false)
+	f.orphaned.Add(1)
+	defer f.orphaned.Add(-1)
 	for f.node.isVoter(f.node.id) && !f.node.operator.leaving.Load() {
 		// A better placed voter that has yet to notice counts too, or both might stand.
-		rivals := slices.DeleteFunc(append(f.node.discovery.greetVoters(ctx), f.node.discovery.status()), func(s status) bool { return s.Leaving })
+		rivals := slices.DeleteFunc(append(f.node.discovery.greetVoters(ctx, dead.ID), f.node.discovery.status()), func(s status) bool { return s.Leaving })
 		orphans := slices.DeleteFunc(slices.Clone(rivals), func(s status) bool { return !s.Orphaned })
-		if leader := f.node.leader().ID; leader != "" && leader != dead.ID {
+		if leader := f.node.leader().ID; leader != "" && leader != dead.ID || revived() {
 			return
 		}
 		if len(orphans) > len(f.node.voters())/2 && slices.MaxFunc(rivals, byLog).ID == f.node.id {

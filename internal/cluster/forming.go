@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -62,10 +61,7 @@ func (d *discovery) newcomers() []status {
 	return found
 }
 
-// joinOrForm joins the cluster of any server that has one. Failing that, it
-// forms one, if every newcomer that it knows says that it knows just the same
-// ones. Those who pass that test at once all found the same cluster, and a
-// server that hears of more newcomers must ask the founders, who tell it to join.
+// joinOrForm joins the cluster of any server that has one. Failing that, it takes the next step towards forming one.
 func (d *discovery) joinOrForm(answers []status) error {
 	d.node.roster.forming.Lock()
 	defer d.node.roster.forming.Unlock()
@@ -88,29 +84,29 @@ func (d *discovery) joinOrForm(answers []status) error {
 	if expect == 0 {
 		return errors.New("no server in retry_join has a cluster to join, and without bootstrap_expect this one forms none")
 	}
-	newcomers := d.newcomers()
-	var ids []string
-	for _, newcomer := range newcomers {
-		ids = append(ids, newcomer.ID)
+	newcomers, self := d.newcomers(), d.node.introduction()
+	self.Sees, self.Pledge = idsOf(newcomers), d.node.disk.dir.get().Pledge
+	if err := mayPledge(self, answers, d.node.opts.RetryJoin); err != nil {
+		return err
 	}
-	agreed := 1
-	for _, other := range answers {
-		if other.Expect != expect && other.Expect != 0 {
-			return fmt.Errorf("bootstrap_expect is %d here and %d on server %q: make them equal", expect, other.Expect, other.Name)
-		}
-		if slices.Equal(other.Sees, ids) {
-			agreed++
+	if !slices.Equal(self.Pledge, self.Sees) {
+		self.Pledge = self.Sees
+		if err := d.node.disk.dir.update(func(id *identity) { id.Pledge = self.Pledge }); err != nil {
+			return err
 		}
 	}
-	switch {
-	case agreed < expect || agreed < len(ids):
-		return fmt.Errorf("bootstrap_expect is %d, and %d have met through retry_join %v", expect, len(ids), d.node.opts.RetryJoin)
-	case agreed <= len(d.node.opts.RetryJoin)/2:
-		return fmt.Errorf("only %d of the %d servers in retry_join have met, and the rest could form another cluster", agreed, len(d.node.opts.RetryJoin))
-	case slices.Index(ids, d.node.id) >= expect:
+	if !mayFound(self, answers) {
 		return errors.New("other servers are forming the cluster")
 	}
 	return d.found(newcomers[:expect])
+}
+
+func idsOf(servers []status) []string {
+	var ids []string
+	for _, server := range servers {
+		ids = append(ids, server.ID)
+	}
+	return ids
 }
 
 func asServers(founders []status) []raft.Server {
@@ -142,5 +138,5 @@ func clusterIDOf(founders []raft.Server) string {
 }
 
 func (d *discovery) enter(clusterID string) error {
-	return d.node.disk.dir.update(func(id *identity) { id.ClusterID = clusterID })
+	return d.node.disk.dir.update(func(id *identity) { id.ClusterID, id.Pledge = clusterID, nil })
 }

@@ -32,6 +32,7 @@ func (d *discovery) status() status {
 	s := d.node.introduction()
 	d.node.roster.forming.Lock()
 	if s.ClusterID = d.node.disk.dir.get().ClusterID; s.ClusterID == "" {
+		s.Pledge = d.node.disk.dir.get().Pledge
 		for _, newcomer := range d.newcomers() {
 			s.Sees = append(s.Sees, newcomer.ID)
 			s.Knows = append(s.Knows, newcomer.Address)
@@ -51,7 +52,7 @@ func (d *discovery) status() status {
 		s.LeadsIn = spell.term
 	}
 	s.Epoch = d.node.store.View().Header().Epoch
-	s.Leaving, s.Orphaned = d.node.operator.leaving.Load(), d.node.failover.orphaned.Load()
+	s.Leaving, s.Orphaned = d.node.operator.leaving.Load(), d.node.failover.orphaned.Load() > 0
 	return s
 }
 
@@ -146,11 +147,13 @@ func (d *discovery) greet(ctx context.Context, addresses []string) []status {
 	return answers
 }
 
-// greetVoters returns the other voters that answer now.
-func (d *discovery) greetVoters(ctx context.Context) []status {
+// greetVoters returns the other voters that answer now. It does not wait for those with the IDs in skip.
+func (d *discovery) greetVoters(ctx context.Context, skip ...string) []status {
 	var addresses []string
 	for _, voter := range d.node.voters() {
-		addresses = append(addresses, voter.Address)
+		if !slices.Contains(skip, voter.ID) {
+			addresses = append(addresses, voter.Address)
+		}
 	}
 	return slices.DeleteFunc(d.greet(ctx, addresses), func(s status) bool { return !d.node.isVoter(s.ID) })
 }

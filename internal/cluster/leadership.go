@@ -91,7 +91,7 @@ func (n *Node) leader() peer {
 }
 
 func (n *Node) leadsIn(term uint64) bool {
-	return n.raft.State() == raft.Leader && n.raft.CurrentTerm() == term
+	return n.raft.State() == raft.Leader && n.raft.CurrentTerm() == term && !n.unfit()
 }
 
 func (n *Node) currentSpell() *spell {
@@ -123,7 +123,7 @@ func (n *Node) observeRaft() {
 }
 
 func (n *Node) followLeadership() {
-	for n.while(n.ctx, func() bool { return n.raft.State() != raft.Leader }) {
+	for n.while(n.ctx, func() bool { return n.raft.State() != raft.Leader || n.unfit() }) {
 		if term := n.raft.CurrentTerm(); n.leadsIn(term) {
 			n.runSpell(term)
 		}

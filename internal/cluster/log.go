@@ -17,8 +17,9 @@ type logStore struct {
 	dataDir string
 	halt    func(error)
 	// needed, if set, returns the first entry that a live follower still lacks.
-	needed func() uint64
-	term   storedTerm
+	needed   func() uint64
+	term     storedTerm
+	watchdog watchdog
 }
 
 func (s *logStore) check(err error) error {
@@ -37,9 +38,11 @@ func (s *logStore) GetLog(index uint64, entry *raft.Log) error {
 	return err
 }
 
-func (s *logStore) StoreLog(entry *raft.Log) error { return s.check(s.Log.StoreLog(entry)) }
+func (s *logStore) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
 
-func (s *logStore) StoreLogs(entries []*raft.Log) error { return s.check(s.Log.StoreLogs(entries)) }
+func (s *logStore) StoreLogs(entries []*raft.Log) error {
+	return s.check(s.watchdog.during(func() error { return s.Log.StoreLogs(entries) }))
+}
 
 func (s *logStore) Set(key, value []byte) error { return s.check(s.Log.Set(key, value)) }
 

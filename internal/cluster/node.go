@@ -82,6 +82,7 @@ func (n *Node) start(listener net.Listener) (err error) {
 	n.streams = newStreams(n)
 	n.transport = newTransport(n)
 	n.disk.log.needed = n.transport.firstNeeded
+	n.disk.log.watchdog = watchdog{patience: 5 * max(n.opts.HeartbeatTimeout, time.Second), changed: n.diskChanged}
 	n.store.Subscribe(n.snapshotter.unsaved.count)
 	if err := n.startRaft(); err != nil {
 		return errors.Join(err, n.transport.Close())
@@ -97,6 +98,7 @@ func (n *Node) start(listener net.Listener) (err error) {
 	n.tasks.Go(n.snapshotter.snapshotRegularly)
 	if !n.opts.NoFastFailover {
 		n.tasks.Go(n.failover.watchForLeadersDeath)
+		n.tasks.Go(n.failover.watchForLeadersSilence)
 	}
 	return nil
 }

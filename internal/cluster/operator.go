@@ -130,6 +130,8 @@ func (o *Operator) Health(ctx context.Context) error {
 	switch {
 	case o.leaving.Load():
 		return errors.New("this server is stopping")
+	case o.node.disk.log.watchdog.hangs.Load():
+		return errDiskHangs
 	case leader.ID == "":
 		return o.node.noQuorum()
 	case leader.ID == o.node.id && o.node.IsLeader():

@@ -38,7 +38,7 @@ type Options struct {
 
 	// HeartbeatTimeout is how long a leader or its followers may be silent.
 	HeartbeatTimeout time.Duration
-	// NoFastFailover waits that long even when the leader's port is closed.
+	// NoFastFailover waits that long even when most servers find the leader's port closed, or hear nothing from it.
 	NoFastFailover bool
 	// ServerStabilizationTime is how long a new server must keep up before it votes.
 	ServerStabilizationTime time.Duration

@@ -16,9 +16,9 @@ type status struct {
 	ClusterID                            string
 	Format                               uint32
 
-	// Expect and Sees are for forming: bootstrap_expect, and the sorted IDs of the new servers that it knows.
-	Expect int
-	Sees   []string
+	// For forming: bootstrap_expect, and the sorted IDs of the new servers that it knows and that it is pledged to.
+	Expect       int
+	Sees, Pledge []string
 	// Knows lists the addresses of the servers that it knows, new or members.
 	Knows []string
 

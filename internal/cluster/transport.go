@@ -74,7 +74,10 @@ func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 	}
 	for {
 		askedAt := time.Now()
-		err := t.NetworkTransport.AppendEntries(id, t.route(id, address), request, response)
+		err := errDiskHangs
+		if !t.node.unfit() {
+			err = t.NetworkTransport.AppendEntries(id, t.route(id, address), request, response)
+		}
 		if err == nil && response.Term <= request.Term {
 			t.note(id, func(f *follower) {
 				if askedAt.After(f.askedAt) {
