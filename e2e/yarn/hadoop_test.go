@@ -53,6 +53,7 @@ func TestHadoop(t *testing.T) {
 	t.Run("Refusals", c.refusals)
 	t.Run("TwoDepartments", c.twoDepartments)
 	t.Run("ExitCodes", c.exitCodes)
+	t.Run("VictimsHaveTheirGrace", c.victimsHaveTheirGrace)
 	t.Run("AFailureReachesTheJobsPage", c.aFailureReachesTheJobsPage)
 	t.Run("TokenRollOver", func(*testing.T) { survivesRollOver() })
 

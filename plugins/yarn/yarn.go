@@ -32,7 +32,8 @@ func (y *yarn) Configure(_ context.Context, block base.Config) (_ *allocator.Cap
 	}
 	return &allocator.Capabilities{
 		Drivers:        []string{"raw_exec"},
-		Features:       []string{"artifact", "artifact.options", "config.work_dir", "cores", "device"},
+		Features:       []string{"artifact", "artifact.options", "config.work_dir", "cores", "device", "kill_signal"},
+		Lacks:          []string{"kill_signal.other"},
 		ReportsDevices: true,
 		ReadsTasks:     true,
 	}, nil

@@ -22,6 +22,7 @@ type block struct {
 	NodeCPU       int64         `hcl:"node_cpu,optional"`
 	NodeMemory    int64         `hcl:"node_memory,optional"`
 	NodeGPUs      int64         `hcl:"node_gpus,optional"`
+	OthersMemory  int64         `hcl:"others_memory,optional"`
 	WorkDir       string        `hcl:"work_dir,optional"`
 	Heartbeat     time.Duration `hcl:"heartbeat_interval,optional"`
 	MHzPerVcore   int64         `hcl:"mhz_per_vcore,optional"`
@@ -66,7 +67,7 @@ func readSettings(config base.Config) (settings, error) {
 	return settings{workDir: b.WorkDir, master: master, cluster: sim.Config{
 		Hardware: sim.Hardware{
 			Nodes: b.Nodes, NodeMB: b.NodeMemory, NodeVcores: int32(b.NodeCPU / b.MHzPerVcore), NodeGPUs: b.NodeGPUs,
-			MinimumMB: b.MinimumMemory, CountsCPU: true,
+			OthersMB: b.OthersMemory, MinimumMB: b.MinimumMemory, CountsCPU: true,
 		},
 		Seed:          b.Seed,
 		GrantInterval: time.Millisecond,
@@ -99,6 +100,7 @@ func (b block) check(config base.Config) error {
 	between("node_cpu", b.NodeCPU, b.MHzPerVcore, maxNodeVcores*b.MHzPerVcore, " MHz, given mhz_per_vcore")
 	between("node_memory", b.NodeMemory, b.MinimumMemory, maxNodeMB, " MB, given minimum_memory")
 	between("node_gpus", b.NodeGPUs, 0, maxNodeGPUs, "")
+	between("others_memory", b.OthersMemory, 0, b.NodeMemory, " MB, given node_memory")
 	delay("grant_delay", b.GrantDelay)
 	share("slow_launches", b.SlowLaunches)
 	delay("launch_delay", b.LaunchDelay)

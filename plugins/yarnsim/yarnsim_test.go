@@ -110,6 +110,28 @@ func TestFaultsFromTheConfigReachTasks(t *testing.T) {
 	}
 }
 
+func TestAVictimHasItsGraceAcrossALeader(t *testing.T) {
+	t.Parallel()
+	const grace = time.Second
+	r := conformance.NewRig(t, engine(t, ""))
+	r.Lead()
+	preempt := func(shutdown string) string {
+		task := task("1h", "")
+		task.Meta[shutdownKey] = shutdown
+		victim := r.Place(task)
+		r.Start(victim)
+		r.Await(victim.Id, allocator.State_STATE_RUNNING)
+		r.Preempt(victim.Id, grace)
+		return victim.Id
+	}
+	require.Zero(t, r.Await(preempt("10ms"), allocator.State_STATE_STOPPED).Tasks[0].ExitCode)
+
+	began, lingering := time.Now(), preempt("1h")
+	r.Lead()
+	r.Await(lingering, allocator.State_STATE_STOPPED)
+	require.Greater(t, time.Since(began), grace)
+}
+
 func TestBadMetaFailsTheTaskByName(t *testing.T) {
 	t.Parallel()
 	r := conformance.NewRig(t, engine(t, ""))
@@ -123,7 +145,7 @@ func TestBadMetaFailsTheTaskByName(t *testing.T) {
 func TestBadSettingsAreNamed(t *testing.T) {
 	for attribute, value := range map[string]string{
 		"nodes": "0", "node_cpu": "99", "node_memory": "127", "work_dir": `"here"`, "mhz_per_vcore": "0", "minimum_memory": "-1",
-		"heartbeat_interval": `"0s"`, "lost_replies": "1.5", "restart_every": `"1ms"`, "grant_delay": `"2h"`,
+		"heartbeat_interval": `"0s"`, "lost_replies": "1.5", "restart_every": `"1ms"`, "grant_delay": `"2h"`, "others_memory": "16385",
 	} {
 		_, err := new(yarnsim).Configure(t.Context(), base.Config{File: "usher.hcl", Line: 7, Body: []byte("\n" + attribute + " = " + value)})
 		require.ErrorContains(t, err, "usher.hcl:8")

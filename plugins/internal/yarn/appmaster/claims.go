@@ -76,6 +76,17 @@ func (c *claims) recall(now time.Time) (map[string]*allocator.Status, error) {
 	return recalled, nil
 }
 
+// inherit copies the claims on what runs already, which may be in another server's folder. What was recalled is newer.
+func (c *claims) inherit(now time.Time, live []*allocator.LiveAllocation, recalled map[string]*allocator.Status) error {
+	var statuses []*allocator.Status
+	for _, l := range live {
+		if l.Status.GetDetails()[DetailContainer] != "" && recalled[l.Status.AllocationId] == nil {
+			statuses = append(statuses, l.Status)
+		}
+	}
+	return c.record(now, statuses)
+}
+
 // expire removes the files that are past their retention, and lists the rest, oldest first.
 func (c *claims) expire(now time.Time) (names []string, err error) {
 	entries, err := os.ReadDir(c.dir)

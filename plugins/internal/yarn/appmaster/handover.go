@@ -3,6 +3,7 @@ package appmaster
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -40,7 +41,7 @@ func (m *Master) inherit(live *allocator.LiveAllocation, status *allocator.Statu
 		launch = m.config.Prepare(live.Allocation)
 	}
 	t := m.add(live.Allocation, launch)
-	t.stop = live.Stop
+	t.stop, t.grace.length = live.Stop, live.Grace.AsDuration()
 	if status.GetDetails()[DetailContainer] == "" {
 		m.admit(t)
 		return
@@ -55,6 +56,7 @@ func (m *Master) inherit(live *allocator.LiveAllocation, status *allocator.Statu
 func (m *Master) adopt(t *task, status *allocator.Status) {
 	t.state, t.message = status.State, status.Message
 	t.sent, t.sentAt = true, m.now
+	t.grace.signalledAt, _ = time.Parse(time.RFC3339Nano, status.Details[DetailSignalled])
 	for _, recorded := range status.Tasks {
 		t.launch.Task = recorded.Name
 		if recorded.StartedAt != nil {

@@ -19,6 +19,7 @@ const (
 	DetailNode        = "node"
 	DetailNodeWeb     = "node_web"
 	DetailDiagnostics = "diagnostics"
+	DetailSignalled   = "signalled"
 )
 
 // ownFaults are the ends that YARN gives a container through the task's own fault.
@@ -57,6 +58,10 @@ func (m *Master) complete(status *protocol.ContainerStatus) {
 	case cause != 0:
 		// The task may have caught the signal, or have finished just before it.
 		m.openInquest(t, func(*protocol.RecordResponse) { m.ended(t, cause) })
+	case t.grace.given():
+		// Its handler's exit code is no result, but the signal may have come too late, or before there was a process.
+		t.exitCode = exit
+		m.recoverOr(t, "It was preempted")
 	case exit == 0 || quotesStderr(status.Diagnostics):
 		m.exited(t, exit)
 	case exit == protocol.ExitLost:
@@ -183,6 +188,9 @@ func (t *task) status() *allocator.Status {
 			DetailContainer:   c.id.Name(),
 			DetailNode:        c.node,
 			DetailNodeWeb:     c.web,
+		}
+		if at := t.grace.signalledAt; !at.IsZero() {
+			status.Details[DetailSignalled] = at.UTC().Format(time.RFC3339Nano)
 		}
 		if t.diagnostics != "" {
 			status.Details[DetailDiagnostics] = t.diagnostics

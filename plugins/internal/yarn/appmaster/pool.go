@@ -8,6 +8,9 @@ import (
 	"github.com/usher/usher/plugins/internal/yarn/protocol"
 )
 
+// sparePeriod is how long a cluster counts as not full once it has shown headroom.
+const sparePeriod = 10 * time.Minute
+
 // pool is what is known of the room on the cluster.
 type pool struct {
 	maximum   size
@@ -21,6 +24,8 @@ type pool struct {
 	roomKnown bool
 	// room is the headroom plus what we held when it was measured.
 	room size
+	// spareUntil is, for each resource, until when the cluster counts as having some to spare.
+	spareUntil struct{ memory, vcores, gpus time.Time }
 
 	shown       offer
 	outage      string
@@ -41,7 +46,17 @@ func (p *pool) largest() size {
 }
 
 func (m *Master) observePool(response *protocol.AllocateResponse) {
-	m.room, m.roomKnown = sizeOf(response.Headroom).plus(m.held), true
+	headroom, until := sizeOf(response.Headroom), m.now.Add(sparePeriod)
+	m.room, m.roomKnown = headroom.plus(m.held), true
+	if headroom.memoryMB >= m.config.MinimumMB {
+		m.spareUntil.memory = until
+	}
+	if headroom.vcores > 0 {
+		m.spareUntil.vcores = until
+	}
+	if headroom.gpus > 0 {
+		m.spareUntil.gpus = until
+	}
 	if len(response.UpdatedNodes) > 0 || response.NodeCount != m.nodeCount {
 		m.nodeCount = response.NodeCount
 		m.survey.sooner(m.now.Add(time.Second))
@@ -68,6 +83,26 @@ func (m *Master) observeNodes(nodes []*protocol.NodeReport) {
 	}
 }
 
+// leastRoom is offered whatever the headroom. YARN reports none to an application that has yet to ask,
+// nor on a full cluster, where only one that is asking gets its turn. Elsewhere the headroom is believed,
+// or the queue would stand still while it kept room for a task that YARN will not grant.
+func (m *Master) leastRoom() size {
+	least := m.largest()
+	if len(m.bound) == 0 {
+		return least
+	}
+	if m.now.Before(m.spareUntil.memory) {
+		least.memoryMB = 0
+	}
+	if m.now.Before(m.spareUntil.vcores) {
+		least.vcores = 0
+	}
+	if m.now.Before(m.spareUntil.gpus) {
+		least.gpus = 0
+	}
+	return least
+}
+
 // showPool reports the pool as one node, if anything about it has changed.
 func (m *Master) showPool() {
 	if !m.nodesKnown || !m.roomKnown || m.tooOld {
@@ -79,10 +114,7 @@ func (m *Master) showPool() {
 	}
 	m.setOutage("")
 
-	// There is always room for one container. YARN reports no headroom to an
-	// application that has yet to ask, nor on a full cluster, where only an
-	// application that is asking gets its turn.
-	o := offer{m.total, m.room.atLeast(m.largest()).atMost(m.total), m.largest(), m.countsCPU}
+	o := offer{m.total, m.room.atLeast(m.leastRoom()).atMost(m.total), m.largest(), m.countsCPU}
 	rounding := size{}
 	if o.countsCPU {
 		rounding.vcores = 1

@@ -38,6 +38,9 @@ func (r *Runner) Run(ctx context.Context, config Config, home string, cluster pr
 	if err != nil {
 		return fmt.Errorf("cannot read the claims: %w", err)
 	}
+	if err := claims.inherit(time.Now(), session.Handover.GetLive(), recalled); err != nil {
+		return err
+	}
 	m, err := New(time.Now(), config, session.Handover, recalled)
 	if err != nil {
 		return err
@@ -129,7 +132,7 @@ func takeOrders(ctx context.Context, m *Master, orders <-chan *allocator.Order, 
 					m.Start(now, allocation, launches[i])
 				}
 				for _, id := range order.Stop {
-					m.Stop(now, id)
+					m.Stop(now, id, order.Grace[id].AsDuration())
 				}
 			})
 		}

@@ -19,6 +19,7 @@ type task struct {
 	startBy time.Time
 	limit   time.Duration
 	stop    bool
+	grace   grace
 	// forgottenUntil is set on a task that usher knew only before a restore. It
 	// is killed at that time, unless it has been ordered again.
 	forgottenUntil time.Time
@@ -79,14 +80,14 @@ func (m *Master) Start(now time.Time, allocation *allocator.Allocation, launch L
 	}
 }
 
-// Stop orders an allocation stopped, or withdrawn if it has not started.
-func (m *Master) Stop(now time.Time, id string) {
+// Stop orders an allocation stopped, or withdrawn if it has not started. Only one that is preempted has a grace.
+func (m *Master) Stop(now time.Time, id string, grace time.Duration) {
 	m.now = now
 	if allocation := (&allocator.Allocation{Id: id}); !m.meetClaim(allocation, Launch{}) && !m.knows(id) {
 		m.add(allocation, Launch{})
 	}
 	if t := m.tasks[id]; t != nil {
-		t.stop = true
+		t.stop, t.grace.length = true, grace
 		m.attend(t)
 	}
 }
@@ -146,6 +147,8 @@ func (m *Master) attend(t *task) {
 		if !t.sent {
 			m.alarms.set(t, t.startBy)
 		}
+	case m.inGrace(t):
+		m.giveGrace(t)
 	case t.stop || m.overLimit(t) || reached(m.now, t.forgottenUntil):
 		m.terminate(t)
 	case t.state == allocator.State_STATE_RUNNING:

@@ -58,6 +58,8 @@ func (c Call) Method() (Service, string, proto.Message) {
 		return NodeService, "startContainers", &StartResponse{}
 	case *StopRequest:
 		return NodeService, "stopContainers", &StopResponse{}
+	case *SignalRequest:
+		return NodeService, "signalToContainer", &SignalResponse{}
 	case *StatusRequest:
 		return NodeService, "getContainerStatuses", &StatusResponse{}
 	case *RecordRequest:

@@ -273,6 +273,53 @@ func (RegisterResponse_Counted) EnumDescriptor() ([]byte, []int) {
 	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{31, 0}
 }
 
+type SignalRequest_Command int32
+
+const (
+	SignalRequest_COMMAND_UNSPECIFIED SignalRequest_Command = 0
+	// SIGTERM, with no SIGKILL to follow.
+	SignalRequest_COMMAND_GRACEFUL_SHUTDOWN SignalRequest_Command = 2
+)
+
+// Enum value maps for SignalRequest_Command.
+var (
+	SignalRequest_Command_name = map[int32]string{
+		0: "COMMAND_UNSPECIFIED",
+		2: "COMMAND_GRACEFUL_SHUTDOWN",
+	}
+	SignalRequest_Command_value = map[string]int32{
+		"COMMAND_UNSPECIFIED":       0,
+		"COMMAND_GRACEFUL_SHUTDOWN": 2,
+	}
+)
+
+func (x SignalRequest_Command) Enum() *SignalRequest_Command {
+	p := new(SignalRequest_Command)
+	*p = x
+	return p
+}
+
+func (x SignalRequest_Command) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (SignalRequest_Command) Descriptor() protoreflect.EnumDescriptor {
+	return file_plugins_internal_yarn_protocol_yarn_proto_enumTypes[5].Descriptor()
+}
+
+func (SignalRequest_Command) Type() protoreflect.EnumType {
+	return &file_plugins_internal_yarn_protocol_yarn_proto_enumTypes[5]
+}
+
+func (x SignalRequest_Command) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use SignalRequest_Command.Descriptor instead.
+func (SignalRequest_Command) EnumDescriptor() ([]byte, []int) {
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{40, 0}
+}
+
 type ApplicationID struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
 	Id               int32                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -2502,6 +2549,95 @@ func (x *StopResponse) GetFailures() []*Failure {
 	return nil
 }
 
+// SignalRequest has a node signal a container's process group. The answer is the same whether or not there is one.
+type SignalRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            *ContainerID           `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Command       SignalRequest_Command  `protobuf:"varint,2,opt,name=command,proto3,enum=usher.yarn.SignalRequest_Command" json:"command,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignalRequest) Reset() {
+	*x = SignalRequest{}
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignalRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignalRequest) ProtoMessage() {}
+
+func (x *SignalRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignalRequest.ProtoReflect.Descriptor instead.
+func (*SignalRequest) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *SignalRequest) GetId() *ContainerID {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+func (x *SignalRequest) GetCommand() SignalRequest_Command {
+	if x != nil {
+		return x.Command
+	}
+	return SignalRequest_COMMAND_UNSPECIFIED
+}
+
+type SignalResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignalResponse) Reset() {
+	*x = SignalResponse{}
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignalResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignalResponse) ProtoMessage() {}
+
+func (x *SignalResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignalResponse.ProtoReflect.Descriptor instead.
+func (*SignalResponse) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{41}
+}
+
 type StatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Ids           []*ContainerID         `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
@@ -2511,7 +2647,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[40]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2523,7 +2659,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[40]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2536,7 +2672,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{40}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *StatusRequest) GetIds() []*ContainerID {
@@ -2555,7 +2691,7 @@ type StatusResponse struct {
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[41]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2567,7 +2703,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[41]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2580,7 +2716,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{41}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *StatusResponse) GetFailures() []*Failure {
@@ -2600,7 +2736,7 @@ type RecordRequest struct {
 
 func (x *RecordRequest) Reset() {
 	*x = RecordRequest{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[42]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2612,7 +2748,7 @@ func (x *RecordRequest) String() string {
 func (*RecordRequest) ProtoMessage() {}
 
 func (x *RecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[42]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2625,7 +2761,7 @@ func (x *RecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordRequest.ProtoReflect.Descriptor instead.
 func (*RecordRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{42}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RecordRequest) GetId() *ContainerID {
@@ -2654,7 +2790,7 @@ type RecordResponse struct {
 
 func (x *RecordResponse) Reset() {
 	*x = RecordResponse{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[43]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2666,7 +2802,7 @@ func (x *RecordResponse) String() string {
 func (*RecordResponse) ProtoMessage() {}
 
 func (x *RecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[43]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2679,7 +2815,7 @@ func (x *RecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordResponse.ProtoReflect.Descriptor instead.
 func (*RecordResponse) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{43}
+	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *RecordResponse) GetLaunched() bool {
@@ -2706,7 +2842,7 @@ type Resource_Named struct {
 
 func (x *Resource_Named) Reset() {
 	*x = Resource_Named{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[44]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2718,7 +2854,7 @@ func (x *Resource_Named) String() string {
 func (*Resource_Named) ProtoMessage() {}
 
 func (x *Resource_Named) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[44]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2758,7 +2894,7 @@ type Failure_Exception struct {
 
 func (x *Failure_Exception) Reset() {
 	*x = Failure_Exception{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[47]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2770,7 +2906,7 @@ func (x *Failure_Exception) String() string {
 func (*Failure_Exception) ProtoMessage() {}
 
 func (x *Failure_Exception) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[47]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2817,7 +2953,7 @@ type SubmitRequest_Submission struct {
 
 func (x *SubmitRequest_Submission) Reset() {
 	*x = SubmitRequest_Submission{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[48]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2829,7 +2965,7 @@ func (x *SubmitRequest_Submission) String() string {
 func (*SubmitRequest_Submission) ProtoMessage() {}
 
 func (x *SubmitRequest_Submission) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[48]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2903,7 +3039,7 @@ type Preemption_Strict struct {
 
 func (x *Preemption_Strict) Reset() {
 	*x = Preemption_Strict{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[49]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2915,7 +3051,7 @@ func (x *Preemption_Strict) String() string {
 func (*Preemption_Strict) ProtoMessage() {}
 
 func (x *Preemption_Strict) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[49]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2947,7 +3083,7 @@ type Preemption_Negotiable struct {
 
 func (x *Preemption_Negotiable) Reset() {
 	*x = Preemption_Negotiable{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[50]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2959,7 +3095,7 @@ func (x *Preemption_Negotiable) String() string {
 func (*Preemption_Negotiable) ProtoMessage() {}
 
 func (x *Preemption_Negotiable) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[50]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2992,7 +3128,7 @@ type StartRequest_Start struct {
 
 func (x *StartRequest_Start) Reset() {
 	*x = StartRequest_Start{}
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[51]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3004,7 +3140,7 @@ func (x *StartRequest_Start) String() string {
 func (*StartRequest_Start) ProtoMessage() {}
 
 func (x *StartRequest_Start) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[51]
+	mi := &file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3260,7 +3396,14 @@ const file_plugins_internal_yarn_protocol_yarn_proto_rawDesc = "" +
 	"\vStopRequest\x12)\n" +
 	"\x03ids\x18\x01 \x03(\v2\x17.usher.yarn.ContainerIDR\x03ids\"?\n" +
 	"\fStopResponse\x12/\n" +
-	"\bfailures\x18\x02 \x03(\v2\x13.usher.yarn.FailureR\bfailures\":\n" +
+	"\bfailures\x18\x02 \x03(\v2\x13.usher.yarn.FailureR\bfailures\"\xb8\x01\n" +
+	"\rSignalRequest\x12'\n" +
+	"\x02id\x18\x01 \x01(\v2\x17.usher.yarn.ContainerIDR\x02id\x12;\n" +
+	"\acommand\x18\x02 \x01(\x0e2!.usher.yarn.SignalRequest.CommandR\acommand\"A\n" +
+	"\aCommand\x12\x17\n" +
+	"\x13COMMAND_UNSPECIFIED\x10\x00\x12\x1d\n" +
+	"\x19COMMAND_GRACEFUL_SHUTDOWN\x10\x02\"\x10\n" +
+	"\x0eSignalResponse\":\n" +
 	"\rStatusRequest\x12)\n" +
 	"\x03ids\x18\x01 \x03(\v2\x17.usher.yarn.ContainerIDR\x03ids\"A\n" +
 	"\x0eStatusResponse\x12/\n" +
@@ -3287,138 +3430,143 @@ func file_plugins_internal_yarn_protocol_yarn_proto_rawDescGZIP() []byte {
 	return file_plugins_internal_yarn_protocol_yarn_proto_rawDescData
 }
 
-var file_plugins_internal_yarn_protocol_yarn_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_plugins_internal_yarn_protocol_yarn_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
+var file_plugins_internal_yarn_protocol_yarn_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
+var file_plugins_internal_yarn_protocol_yarn_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
 var file_plugins_internal_yarn_protocol_yarn_proto_goTypes = []any{
 	(NodeReport_State)(0),            // 0: usher.yarn.NodeReport.State
 	(LocalResource_Type)(0),          // 1: usher.yarn.LocalResource.Type
 	(LocalResource_Visibility)(0),    // 2: usher.yarn.LocalResource.Visibility
 	(ApplicationReport_State)(0),     // 3: usher.yarn.ApplicationReport.State
 	(RegisterResponse_Counted)(0),    // 4: usher.yarn.RegisterResponse.Counted
-	(*ApplicationID)(nil),            // 5: usher.yarn.ApplicationID
-	(*AttemptID)(nil),                // 6: usher.yarn.AttemptID
-	(*ContainerID)(nil),              // 7: usher.yarn.ContainerID
-	(*NodeID)(nil),                   // 8: usher.yarn.NodeID
-	(*Resource)(nil),                 // 9: usher.yarn.Resource
-	(*Priority)(nil),                 // 10: usher.yarn.Priority
-	(*Token)(nil),                    // 11: usher.yarn.Token
-	(*NodeToken)(nil),                // 12: usher.yarn.NodeToken
-	(*Ask)(nil),                      // 13: usher.yarn.Ask
-	(*Container)(nil),                // 14: usher.yarn.Container
-	(*ContainerStatus)(nil),          // 15: usher.yarn.ContainerStatus
-	(*ContainerReport)(nil),          // 16: usher.yarn.ContainerReport
-	(*NodeReport)(nil),               // 17: usher.yarn.NodeReport
-	(*URL)(nil),                      // 18: usher.yarn.URL
-	(*LocalResource)(nil),            // 19: usher.yarn.LocalResource
-	(*LaunchContext)(nil),            // 20: usher.yarn.LaunchContext
-	(*Failure)(nil),                  // 21: usher.yarn.Failure
-	(*ApplicationReport)(nil),        // 22: usher.yarn.ApplicationReport
-	(*NewApplicationRequest)(nil),    // 23: usher.yarn.NewApplicationRequest
-	(*NewApplicationResponse)(nil),   // 24: usher.yarn.NewApplicationResponse
-	(*SubmitRequest)(nil),            // 25: usher.yarn.SubmitRequest
-	(*SubmitResponse)(nil),           // 26: usher.yarn.SubmitResponse
-	(*ReportRequest)(nil),            // 27: usher.yarn.ReportRequest
-	(*ReportResponse)(nil),           // 28: usher.yarn.ReportResponse
-	(*KillRequest)(nil),              // 29: usher.yarn.KillRequest
-	(*KillResponse)(nil),             // 30: usher.yarn.KillResponse
-	(*NodesRequest)(nil),             // 31: usher.yarn.NodesRequest
-	(*NodesResponse)(nil),            // 32: usher.yarn.NodesResponse
-	(*ContainersRequest)(nil),        // 33: usher.yarn.ContainersRequest
-	(*ContainersResponse)(nil),       // 34: usher.yarn.ContainersResponse
-	(*RegisterRequest)(nil),          // 35: usher.yarn.RegisterRequest
-	(*RegisterResponse)(nil),         // 36: usher.yarn.RegisterResponse
-	(*AllocateRequest)(nil),          // 37: usher.yarn.AllocateRequest
-	(*Blacklist)(nil),                // 38: usher.yarn.Blacklist
-	(*AllocateResponse)(nil),         // 39: usher.yarn.AllocateResponse
-	(*Preemption)(nil),               // 40: usher.yarn.Preemption
-	(*StartRequest)(nil),             // 41: usher.yarn.StartRequest
-	(*StartResponse)(nil),            // 42: usher.yarn.StartResponse
-	(*StopRequest)(nil),              // 43: usher.yarn.StopRequest
-	(*StopResponse)(nil),             // 44: usher.yarn.StopResponse
-	(*StatusRequest)(nil),            // 45: usher.yarn.StatusRequest
-	(*StatusResponse)(nil),           // 46: usher.yarn.StatusResponse
-	(*RecordRequest)(nil),            // 47: usher.yarn.RecordRequest
-	(*RecordResponse)(nil),           // 48: usher.yarn.RecordResponse
-	(*Resource_Named)(nil),           // 49: usher.yarn.Resource.Named
-	nil,                              // 50: usher.yarn.LaunchContext.ResourcesEntry
-	nil,                              // 51: usher.yarn.LaunchContext.EnvironmentEntry
-	(*Failure_Exception)(nil),        // 52: usher.yarn.Failure.Exception
-	(*SubmitRequest_Submission)(nil), // 53: usher.yarn.SubmitRequest.Submission
-	(*Preemption_Strict)(nil),        // 54: usher.yarn.Preemption.Strict
-	(*Preemption_Negotiable)(nil),    // 55: usher.yarn.Preemption.Negotiable
-	(*StartRequest_Start)(nil),       // 56: usher.yarn.StartRequest.Start
+	(SignalRequest_Command)(0),       // 5: usher.yarn.SignalRequest.Command
+	(*ApplicationID)(nil),            // 6: usher.yarn.ApplicationID
+	(*AttemptID)(nil),                // 7: usher.yarn.AttemptID
+	(*ContainerID)(nil),              // 8: usher.yarn.ContainerID
+	(*NodeID)(nil),                   // 9: usher.yarn.NodeID
+	(*Resource)(nil),                 // 10: usher.yarn.Resource
+	(*Priority)(nil),                 // 11: usher.yarn.Priority
+	(*Token)(nil),                    // 12: usher.yarn.Token
+	(*NodeToken)(nil),                // 13: usher.yarn.NodeToken
+	(*Ask)(nil),                      // 14: usher.yarn.Ask
+	(*Container)(nil),                // 15: usher.yarn.Container
+	(*ContainerStatus)(nil),          // 16: usher.yarn.ContainerStatus
+	(*ContainerReport)(nil),          // 17: usher.yarn.ContainerReport
+	(*NodeReport)(nil),               // 18: usher.yarn.NodeReport
+	(*URL)(nil),                      // 19: usher.yarn.URL
+	(*LocalResource)(nil),            // 20: usher.yarn.LocalResource
+	(*LaunchContext)(nil),            // 21: usher.yarn.LaunchContext
+	(*Failure)(nil),                  // 22: usher.yarn.Failure
+	(*ApplicationReport)(nil),        // 23: usher.yarn.ApplicationReport
+	(*NewApplicationRequest)(nil),    // 24: usher.yarn.NewApplicationRequest
+	(*NewApplicationResponse)(nil),   // 25: usher.yarn.NewApplicationResponse
+	(*SubmitRequest)(nil),            // 26: usher.yarn.SubmitRequest
+	(*SubmitResponse)(nil),           // 27: usher.yarn.SubmitResponse
+	(*ReportRequest)(nil),            // 28: usher.yarn.ReportRequest
+	(*ReportResponse)(nil),           // 29: usher.yarn.ReportResponse
+	(*KillRequest)(nil),              // 30: usher.yarn.KillRequest
+	(*KillResponse)(nil),             // 31: usher.yarn.KillResponse
+	(*NodesRequest)(nil),             // 32: usher.yarn.NodesRequest
+	(*NodesResponse)(nil),            // 33: usher.yarn.NodesResponse
+	(*ContainersRequest)(nil),        // 34: usher.yarn.ContainersRequest
+	(*ContainersResponse)(nil),       // 35: usher.yarn.ContainersResponse
+	(*RegisterRequest)(nil),          // 36: usher.yarn.RegisterRequest
+	(*RegisterResponse)(nil),         // 37: usher.yarn.RegisterResponse
+	(*AllocateRequest)(nil),          // 38: usher.yarn.AllocateRequest
+	(*Blacklist)(nil),                // 39: usher.yarn.Blacklist
+	(*AllocateResponse)(nil),         // 40: usher.yarn.AllocateResponse
+	(*Preemption)(nil),               // 41: usher.yarn.Preemption
+	(*StartRequest)(nil),             // 42: usher.yarn.StartRequest
+	(*StartResponse)(nil),            // 43: usher.yarn.StartResponse
+	(*StopRequest)(nil),              // 44: usher.yarn.StopRequest
+	(*StopResponse)(nil),             // 45: usher.yarn.StopResponse
+	(*SignalRequest)(nil),            // 46: usher.yarn.SignalRequest
+	(*SignalResponse)(nil),           // 47: usher.yarn.SignalResponse
+	(*StatusRequest)(nil),            // 48: usher.yarn.StatusRequest
+	(*StatusResponse)(nil),           // 49: usher.yarn.StatusResponse
+	(*RecordRequest)(nil),            // 50: usher.yarn.RecordRequest
+	(*RecordResponse)(nil),           // 51: usher.yarn.RecordResponse
+	(*Resource_Named)(nil),           // 52: usher.yarn.Resource.Named
+	nil,                              // 53: usher.yarn.LaunchContext.ResourcesEntry
+	nil,                              // 54: usher.yarn.LaunchContext.EnvironmentEntry
+	(*Failure_Exception)(nil),        // 55: usher.yarn.Failure.Exception
+	(*SubmitRequest_Submission)(nil), // 56: usher.yarn.SubmitRequest.Submission
+	(*Preemption_Strict)(nil),        // 57: usher.yarn.Preemption.Strict
+	(*Preemption_Negotiable)(nil),    // 58: usher.yarn.Preemption.Negotiable
+	(*StartRequest_Start)(nil),       // 59: usher.yarn.StartRequest.Start
 }
 var file_plugins_internal_yarn_protocol_yarn_proto_depIdxs = []int32{
-	5,  // 0: usher.yarn.AttemptID.application:type_name -> usher.yarn.ApplicationID
-	6,  // 1: usher.yarn.ContainerID.attempt:type_name -> usher.yarn.AttemptID
-	49, // 2: usher.yarn.Resource.named:type_name -> usher.yarn.Resource.Named
-	8,  // 3: usher.yarn.NodeToken.node:type_name -> usher.yarn.NodeID
-	11, // 4: usher.yarn.NodeToken.token:type_name -> usher.yarn.Token
-	10, // 5: usher.yarn.Ask.priority:type_name -> usher.yarn.Priority
-	9,  // 6: usher.yarn.Ask.size:type_name -> usher.yarn.Resource
-	7,  // 7: usher.yarn.Container.id:type_name -> usher.yarn.ContainerID
-	8,  // 8: usher.yarn.Container.node:type_name -> usher.yarn.NodeID
-	9,  // 9: usher.yarn.Container.size:type_name -> usher.yarn.Resource
-	11, // 10: usher.yarn.Container.token:type_name -> usher.yarn.Token
-	7,  // 11: usher.yarn.ContainerStatus.id:type_name -> usher.yarn.ContainerID
-	7,  // 12: usher.yarn.ContainerReport.id:type_name -> usher.yarn.ContainerID
-	8,  // 13: usher.yarn.NodeReport.id:type_name -> usher.yarn.NodeID
-	9,  // 14: usher.yarn.NodeReport.capacity:type_name -> usher.yarn.Resource
+	6,  // 0: usher.yarn.AttemptID.application:type_name -> usher.yarn.ApplicationID
+	7,  // 1: usher.yarn.ContainerID.attempt:type_name -> usher.yarn.AttemptID
+	52, // 2: usher.yarn.Resource.named:type_name -> usher.yarn.Resource.Named
+	9,  // 3: usher.yarn.NodeToken.node:type_name -> usher.yarn.NodeID
+	12, // 4: usher.yarn.NodeToken.token:type_name -> usher.yarn.Token
+	11, // 5: usher.yarn.Ask.priority:type_name -> usher.yarn.Priority
+	10, // 6: usher.yarn.Ask.size:type_name -> usher.yarn.Resource
+	8,  // 7: usher.yarn.Container.id:type_name -> usher.yarn.ContainerID
+	9,  // 8: usher.yarn.Container.node:type_name -> usher.yarn.NodeID
+	10, // 9: usher.yarn.Container.size:type_name -> usher.yarn.Resource
+	12, // 10: usher.yarn.Container.token:type_name -> usher.yarn.Token
+	8,  // 11: usher.yarn.ContainerStatus.id:type_name -> usher.yarn.ContainerID
+	8,  // 12: usher.yarn.ContainerReport.id:type_name -> usher.yarn.ContainerID
+	9,  // 13: usher.yarn.NodeReport.id:type_name -> usher.yarn.NodeID
+	10, // 14: usher.yarn.NodeReport.capacity:type_name -> usher.yarn.Resource
 	0,  // 15: usher.yarn.NodeReport.state:type_name -> usher.yarn.NodeReport.State
-	18, // 16: usher.yarn.LocalResource.url:type_name -> usher.yarn.URL
+	19, // 16: usher.yarn.LocalResource.url:type_name -> usher.yarn.URL
 	1,  // 17: usher.yarn.LocalResource.type:type_name -> usher.yarn.LocalResource.Type
 	2,  // 18: usher.yarn.LocalResource.visibility:type_name -> usher.yarn.LocalResource.Visibility
-	50, // 19: usher.yarn.LaunchContext.resources:type_name -> usher.yarn.LaunchContext.ResourcesEntry
-	51, // 20: usher.yarn.LaunchContext.environment:type_name -> usher.yarn.LaunchContext.EnvironmentEntry
-	7,  // 21: usher.yarn.Failure.id:type_name -> usher.yarn.ContainerID
-	52, // 22: usher.yarn.Failure.exception:type_name -> usher.yarn.Failure.Exception
+	53, // 19: usher.yarn.LaunchContext.resources:type_name -> usher.yarn.LaunchContext.ResourcesEntry
+	54, // 20: usher.yarn.LaunchContext.environment:type_name -> usher.yarn.LaunchContext.EnvironmentEntry
+	8,  // 21: usher.yarn.Failure.id:type_name -> usher.yarn.ContainerID
+	55, // 22: usher.yarn.Failure.exception:type_name -> usher.yarn.Failure.Exception
 	3,  // 23: usher.yarn.ApplicationReport.state:type_name -> usher.yarn.ApplicationReport.State
-	6,  // 24: usher.yarn.ApplicationReport.attempt:type_name -> usher.yarn.AttemptID
-	11, // 25: usher.yarn.ApplicationReport.token:type_name -> usher.yarn.Token
-	5,  // 26: usher.yarn.NewApplicationResponse.application:type_name -> usher.yarn.ApplicationID
-	53, // 27: usher.yarn.SubmitRequest.submission:type_name -> usher.yarn.SubmitRequest.Submission
-	5,  // 28: usher.yarn.ReportRequest.application:type_name -> usher.yarn.ApplicationID
-	22, // 29: usher.yarn.ReportResponse.report:type_name -> usher.yarn.ApplicationReport
-	5,  // 30: usher.yarn.KillRequest.application:type_name -> usher.yarn.ApplicationID
+	7,  // 24: usher.yarn.ApplicationReport.attempt:type_name -> usher.yarn.AttemptID
+	12, // 25: usher.yarn.ApplicationReport.token:type_name -> usher.yarn.Token
+	6,  // 26: usher.yarn.NewApplicationResponse.application:type_name -> usher.yarn.ApplicationID
+	56, // 27: usher.yarn.SubmitRequest.submission:type_name -> usher.yarn.SubmitRequest.Submission
+	6,  // 28: usher.yarn.ReportRequest.application:type_name -> usher.yarn.ApplicationID
+	23, // 29: usher.yarn.ReportResponse.report:type_name -> usher.yarn.ApplicationReport
+	6,  // 30: usher.yarn.KillRequest.application:type_name -> usher.yarn.ApplicationID
 	0,  // 31: usher.yarn.NodesRequest.states:type_name -> usher.yarn.NodeReport.State
-	17, // 32: usher.yarn.NodesResponse.nodes:type_name -> usher.yarn.NodeReport
-	6,  // 33: usher.yarn.ContainersRequest.attempt:type_name -> usher.yarn.AttemptID
-	16, // 34: usher.yarn.ContainersResponse.containers:type_name -> usher.yarn.ContainerReport
-	9,  // 35: usher.yarn.RegisterResponse.maximum:type_name -> usher.yarn.Resource
-	14, // 36: usher.yarn.RegisterResponse.containers:type_name -> usher.yarn.Container
-	12, // 37: usher.yarn.RegisterResponse.node_tokens:type_name -> usher.yarn.NodeToken
+	18, // 32: usher.yarn.NodesResponse.nodes:type_name -> usher.yarn.NodeReport
+	7,  // 33: usher.yarn.ContainersRequest.attempt:type_name -> usher.yarn.AttemptID
+	17, // 34: usher.yarn.ContainersResponse.containers:type_name -> usher.yarn.ContainerReport
+	10, // 35: usher.yarn.RegisterResponse.maximum:type_name -> usher.yarn.Resource
+	15, // 36: usher.yarn.RegisterResponse.containers:type_name -> usher.yarn.Container
+	13, // 37: usher.yarn.RegisterResponse.node_tokens:type_name -> usher.yarn.NodeToken
 	4,  // 38: usher.yarn.RegisterResponse.counted:type_name -> usher.yarn.RegisterResponse.Counted
-	13, // 39: usher.yarn.AllocateRequest.asks:type_name -> usher.yarn.Ask
-	7,  // 40: usher.yarn.AllocateRequest.releases:type_name -> usher.yarn.ContainerID
-	38, // 41: usher.yarn.AllocateRequest.blacklist:type_name -> usher.yarn.Blacklist
-	14, // 42: usher.yarn.AllocateResponse.granted:type_name -> usher.yarn.Container
-	15, // 43: usher.yarn.AllocateResponse.completed:type_name -> usher.yarn.ContainerStatus
-	9,  // 44: usher.yarn.AllocateResponse.headroom:type_name -> usher.yarn.Resource
-	17, // 45: usher.yarn.AllocateResponse.updated_nodes:type_name -> usher.yarn.NodeReport
-	40, // 46: usher.yarn.AllocateResponse.preemption:type_name -> usher.yarn.Preemption
-	12, // 47: usher.yarn.AllocateResponse.node_tokens:type_name -> usher.yarn.NodeToken
-	11, // 48: usher.yarn.AllocateResponse.token:type_name -> usher.yarn.Token
-	54, // 49: usher.yarn.Preemption.strict:type_name -> usher.yarn.Preemption.Strict
-	55, // 50: usher.yarn.Preemption.negotiable:type_name -> usher.yarn.Preemption.Negotiable
-	56, // 51: usher.yarn.StartRequest.starts:type_name -> usher.yarn.StartRequest.Start
-	21, // 52: usher.yarn.StartResponse.failures:type_name -> usher.yarn.Failure
-	7,  // 53: usher.yarn.StopRequest.ids:type_name -> usher.yarn.ContainerID
-	21, // 54: usher.yarn.StopResponse.failures:type_name -> usher.yarn.Failure
-	7,  // 55: usher.yarn.StatusRequest.ids:type_name -> usher.yarn.ContainerID
-	21, // 56: usher.yarn.StatusResponse.failures:type_name -> usher.yarn.Failure
-	7,  // 57: usher.yarn.RecordRequest.id:type_name -> usher.yarn.ContainerID
-	19, // 58: usher.yarn.LaunchContext.ResourcesEntry.value:type_name -> usher.yarn.LocalResource
-	5,  // 59: usher.yarn.SubmitRequest.Submission.application:type_name -> usher.yarn.ApplicationID
-	20, // 60: usher.yarn.SubmitRequest.Submission.master_container:type_name -> usher.yarn.LaunchContext
-	16, // 61: usher.yarn.Preemption.Strict.containers:type_name -> usher.yarn.ContainerReport
-	16, // 62: usher.yarn.Preemption.Negotiable.containers:type_name -> usher.yarn.ContainerReport
-	20, // 63: usher.yarn.StartRequest.Start.context:type_name -> usher.yarn.LaunchContext
-	11, // 64: usher.yarn.StartRequest.Start.token:type_name -> usher.yarn.Token
-	65, // [65:65] is the sub-list for method output_type
-	65, // [65:65] is the sub-list for method input_type
-	65, // [65:65] is the sub-list for extension type_name
-	65, // [65:65] is the sub-list for extension extendee
-	0,  // [0:65] is the sub-list for field type_name
+	14, // 39: usher.yarn.AllocateRequest.asks:type_name -> usher.yarn.Ask
+	8,  // 40: usher.yarn.AllocateRequest.releases:type_name -> usher.yarn.ContainerID
+	39, // 41: usher.yarn.AllocateRequest.blacklist:type_name -> usher.yarn.Blacklist
+	15, // 42: usher.yarn.AllocateResponse.granted:type_name -> usher.yarn.Container
+	16, // 43: usher.yarn.AllocateResponse.completed:type_name -> usher.yarn.ContainerStatus
+	10, // 44: usher.yarn.AllocateResponse.headroom:type_name -> usher.yarn.Resource
+	18, // 45: usher.yarn.AllocateResponse.updated_nodes:type_name -> usher.yarn.NodeReport
+	41, // 46: usher.yarn.AllocateResponse.preemption:type_name -> usher.yarn.Preemption
+	13, // 47: usher.yarn.AllocateResponse.node_tokens:type_name -> usher.yarn.NodeToken
+	12, // 48: usher.yarn.AllocateResponse.token:type_name -> usher.yarn.Token
+	57, // 49: usher.yarn.Preemption.strict:type_name -> usher.yarn.Preemption.Strict
+	58, // 50: usher.yarn.Preemption.negotiable:type_name -> usher.yarn.Preemption.Negotiable
+	59, // 51: usher.yarn.StartRequest.starts:type_name -> usher.yarn.StartRequest.Start
+	22, // 52: usher.yarn.StartResponse.failures:type_name -> usher.yarn.Failure
+	8,  // 53: usher.yarn.StopRequest.ids:type_name -> usher.yarn.ContainerID
+	22, // 54: usher.yarn.StopResponse.failures:type_name -> usher.yarn.Failure
+	8,  // 55: usher.yarn.SignalRequest.id:type_name -> usher.yarn.ContainerID
+	5,  // 56: usher.yarn.SignalRequest.command:type_name -> usher.yarn.SignalRequest.Command
+	8,  // 57: usher.yarn.StatusRequest.ids:type_name -> usher.yarn.ContainerID
+	22, // 58: usher.yarn.StatusResponse.failures:type_name -> usher.yarn.Failure
+	8,  // 59: usher.yarn.RecordRequest.id:type_name -> usher.yarn.ContainerID
+	20, // 60: usher.yarn.LaunchContext.ResourcesEntry.value:type_name -> usher.yarn.LocalResource
+	6,  // 61: usher.yarn.SubmitRequest.Submission.application:type_name -> usher.yarn.ApplicationID
+	21, // 62: usher.yarn.SubmitRequest.Submission.master_container:type_name -> usher.yarn.LaunchContext
+	17, // 63: usher.yarn.Preemption.Strict.containers:type_name -> usher.yarn.ContainerReport
+	17, // 64: usher.yarn.Preemption.Negotiable.containers:type_name -> usher.yarn.ContainerReport
+	21, // 65: usher.yarn.StartRequest.Start.context:type_name -> usher.yarn.LaunchContext
+	12, // 66: usher.yarn.StartRequest.Start.token:type_name -> usher.yarn.Token
+	67, // [67:67] is the sub-list for method output_type
+	67, // [67:67] is the sub-list for method input_type
+	67, // [67:67] is the sub-list for extension type_name
+	67, // [67:67] is the sub-list for extension extendee
+	0,  // [0:67] is the sub-list for field type_name
 }
 
 func init() { file_plugins_internal_yarn_protocol_yarn_proto_init() }
@@ -3428,14 +3576,14 @@ func file_plugins_internal_yarn_protocol_yarn_proto_init() {
 	}
 	file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[6].OneofWrappers = []any{}
 	file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[10].OneofWrappers = []any{}
-	file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[43].OneofWrappers = []any{}
+	file_plugins_internal_yarn_protocol_yarn_proto_msgTypes[45].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_internal_yarn_protocol_yarn_proto_rawDesc), len(file_plugins_internal_yarn_protocol_yarn_proto_rawDesc)),
-			NumEnums:      5,
-			NumMessages:   52,
+			NumEnums:      6,
+			NumMessages:   54,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -26,6 +26,8 @@ type Hardware struct {
 	NodeMB     int64
 	NodeVcores int32
 	NodeGPUs   int64 `json:",omitempty"`
+	// OthersMB is what other applications hold of each node, for good.
+	OthersMB int64 `json:",omitempty"`
 	// MinimumMB is the smallest container, and the step to which sizes are rounded.
 	MinimumMB int64
 	// CountsCPU is whether vcores and GPUs limit what fits. Hadoop's default is no.

@@ -28,6 +28,12 @@ func Pretend(task string, duration time.Duration, exit int) *protocol.LaunchCont
 	return &protocol.LaunchContext{Command: []string{task, duration.String(), strconv.Itoa(exit)}}
 }
 
+// WithHandler makes a pretended task catch SIGTERM, and exit with 0 so much later.
+func WithHandler(task *protocol.LaunchContext, shutdown time.Duration) *protocol.LaunchContext {
+	task.Command = append(task.Command, shutdown.String())
+	return task
+}
+
 func nodeID(i int) *protocol.NodeID {
 	return &protocol.NodeID{Host: "node" + strconv.Itoa(i+1) + ".invalid", Port: 8041}
 }
@@ -74,6 +80,9 @@ func (c *Cluster) handleAtNode(call protocol.Call) (proto.Message, error) {
 			}
 		}
 		return &protocol.StopResponse{Failures: failures}, nil
+	case *protocol.SignalRequest:
+		c.signal(c.Containers[request.Id.GetId()])
+		return &protocol.SignalResponse{}, nil
 	default:
 		for _, id := range request.(*protocol.StatusRequest).Ids {
 			note(c.status(id))
@@ -118,7 +127,7 @@ func (c *Cluster) start(n *node, start *protocol.StartRequest_Start) string {
 		return "Container rejected as it is " + protocol.PreviousManager
 	case container.Process == Vanished:
 		return "Container rejected as the node has restarted"
-	case len(command) != 3:
+	case len(command) < 3:
 		return "A simulated node runs no process"
 	case c.Dice.chance(c.Config.Faults.FailedLaunches):
 		container.Faulted = true
@@ -130,6 +139,9 @@ func (c *Cluster) start(n *node, start *protocol.StartRequest_Start) string {
 	container.Process, container.Task, container.Exit = Running, cmp.Or(command[0], "unnamed"), int32(exit)
 	if exit != 0 {
 		container.Diagnostics = fmt.Sprintf("Container exited with a non-zero exit code %d.", exit)
+	}
+	if len(command) > 3 {
+		container.Shutdown, _ = time.ParseDuration(command[3])
 	}
 	c.plan(duration, processEnds, container.ID)
 	if !container.Held && n.Known {
@@ -149,6 +161,19 @@ func (c *Cluster) status(id *protocol.ContainerID) string {
 	default:
 		return "Container " + id.Name() + " " + protocol.NotHandled
 	}
+}
+
+// signal sends SIGTERM to a container, which may be nil.
+func (c *Cluster) signal(container *Container) {
+	if container == nil || container.Process != Running {
+		return
+	}
+	if container.Signalled = true; container.Shutdown == 0 {
+		c.endProcess(container, 128+15, "Container exited with a non-zero exit code 143.")
+		return
+	}
+	container.Exit, container.Diagnostics = 0, ""
+	c.plan(container.Shutdown, processEnds, container.ID)
 }
 
 // endProcess ends a running task. Its node keeps the status until the application has seen it.
@@ -191,7 +216,7 @@ func (c *Cluster) rejoin(i int) {
 // countNode adds an empty node to the totals, or with -1 takes one out.
 func (c *Cluster) countNode(i int, sign int32) {
 	c.KnownNodes += sign
-	c.FreeMB += int64(sign) * c.Config.NodeMB
+	c.FreeMB += int64(sign) * (c.Config.NodeMB - c.Config.OthersMB)
 	c.FreeVcores += int64(sign * c.Config.NodeVcores)
 	c.FreeGPUs += int64(sign) * c.Config.NodeGPUs
 	for _, a := range c.Applications {

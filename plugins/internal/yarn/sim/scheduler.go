@@ -49,9 +49,12 @@ type Container struct {
 	Task        string
 	Exit        int32
 	Diagnostics string
+	// Shutdown is how long its handler of SIGTERM takes, if it has one.
+	Shutdown  time.Duration `json:",omitempty"`
+	Signalled bool          `json:",omitempty"`
 }
 
-func (c *Container) exitedByItself() bool { return c.Process == Exited && c.Exit >= 0 }
+func (c *Container) exitedByItself() bool { return c.Process == Exited && c.Exit >= 0 && !c.Signalled }
 
 // wake plans a pass of the scheduler, if anything is wanted.
 func (c *Cluster) wake() {
@@ -109,7 +112,7 @@ func (c *Cluster) place(a *application, ask *ask) bool {
 	for range c.Nodes {
 		c.Cursor = (c.Cursor + 1) % len(c.Nodes)
 		n := &c.Nodes[c.Cursor]
-		if !n.Known || n.UsedMB+ask.MB > c.Config.NodeMB ||
+		if !n.Known || n.UsedMB+ask.MB > c.Config.NodeMB-c.Config.OthersMB ||
 			c.Config.CountsCPU && (n.UsedVcores+ask.Vcores > c.Config.NodeVcores || n.UsedGPUs+ask.GPUs > c.Config.NodeGPUs) {
 			continue
 		}

@@ -116,6 +116,25 @@ func TestThePoolIsTheHeadroomPlusWhatWeHold(t *testing.T) {
 	require.True(t, u.RunUntil(time.Minute, func() bool { return u.pool.Total.MemoryMb == 8192 }))
 }
 
+func TestOnlyAFullClusterOrAnIdleQueueIsAskedBeyondTheHeadroom(t *testing.T) {
+	shared := twoNodes
+	shared.OthersMB = 3072
+	u := lead(shared)
+	available := func(after time.Duration) int64 {
+		u.Run(after)
+		return u.pool.Available.MemoryMb
+	}
+	first := u.run(t, 24*time.Hour)
+	require.EqualValues(t, 2048, available(time.Hour))
+	second := u.run(t, 24*time.Hour)
+	require.EqualValues(t, 2048, available(9*time.Minute))
+	require.EqualValues(t, 4096, available(2*time.Minute), "the cluster has long been full")
+	u.stop(first)
+	require.EqualValues(t, 2048, available(5*time.Second))
+	u.stop(second)
+	require.EqualValues(t, 4096, available(5*time.Second))
+}
+
 func TestTokensRollOver(t *testing.T) {
 	config := twoNodes
 	config.Expiry, config.KeyLife = 10*time.Second, 31*time.Second

@@ -76,7 +76,8 @@ func (s *schedule) upTo(limit time.Duration) time.Duration {
 func (s *schedule) fate(call protocol.Call) sim.Fate {
 	fate := s.network.Fate(call)
 	switch call.Request.(type) {
-	case *protocol.StartRequest, *protocol.StopRequest, *protocol.StatusRequest, *protocol.NodesRequest, *protocol.ContainersRequest, *protocol.RecordRequest:
+	case *protocol.StartRequest, *protocol.StopRequest, *protocol.SignalRequest, *protocol.StatusRequest,
+		*protocol.NodesRequest, *protocol.ContainersRequest, *protocol.RecordRequest:
 	default:
 		s.silence, s.lastCall = max(s.silence, s.Now.Sub(s.lastCall)), s.Now
 	}
@@ -145,6 +146,9 @@ func (s *schedule) order(batch int) {
 			s.After(s.upTo(8*time.Second), func() { s.stop(j) })
 		case 3:
 			s.After(s.upTo(time.Second), func() { s.stop(j) })
+		}
+		if r.IntN(2) == 0 {
+			j.grace, j.shutdown = s.upTo(4*time.Second), s.upTo(4*time.Second)
 		}
 		jobs[i] = j
 	}
@@ -269,7 +273,7 @@ func (s *schedule) lostItsContainer(j *job) bool {
 func truthful(j *job, c *sim.Container) bool {
 	switch j.status.State {
 	case allocator.State_STATE_SUCCEEDED, allocator.State_STATE_FAILED:
-		return c != nil && c.Exit == int32(j.exit) && j.status.Tasks[0].ExitCode == c.Exit &&
+		return c != nil && !c.Signalled && c.Exit == int32(j.exit) && j.status.Tasks[0].ExitCode == c.Exit &&
 			(c.Exit == 0) == (j.status.State == allocator.State_STATE_SUCCEEDED)
 	case allocator.State_STATE_WITHDRAWN:
 		return c == nil

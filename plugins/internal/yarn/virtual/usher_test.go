@@ -19,7 +19,9 @@ type job struct {
 	id                       string
 	memoryMB, gpus           int64
 	duration, limit, timeout time.Duration
-	exit                     int
+	// shutdown is how long its handler takes, and grace is set if it is to be stopped by preemption.
+	shutdown, grace time.Duration
+	exit            int
 	// retryOf names the job of which this is another try.
 	retryOf  string
 	artifact bool
@@ -65,7 +67,7 @@ func newUsher(cluster sim.Config) *usher {
 		MHzPerVcore: 1000, MinimumMB: cluster.MinimumMB, StepMB: cluster.MinimumMB,
 		Prepare: func(a *allocator.Allocation) appmaster.Launch {
 			j := u.byID[a.Id]
-			context := sim.Pretend(j.id, j.duration, j.exit)
+			context := sim.WithHandler(sim.Pretend(j.id, j.duration, j.exit), j.shutdown)
 			if j.artifact {
 				context.Resources = map[string]*protocol.LocalResource{"a": {}}
 			}
@@ -106,7 +108,10 @@ func (u *usher) elect() {
 	handover := &allocator.Handover{Fence: &allocator.Fence{Epoch: u.epoch}, Checkpoint: u.checkpoint}
 	for _, j := range u.jobs {
 		if j.outcomes == 0 {
-			handover.Live = append(handover.Live, &allocator.LiveAllocation{Allocation: j.allocation, Status: j.status, Stop: !j.stoppedAt.IsZero()})
+			live := &allocator.LiveAllocation{Allocation: j.allocation, Status: j.status, Stop: !j.stoppedAt.IsZero()}
+			if handover.Live = append(handover.Live, live); live.Stop {
+				live.Grace = durationpb.New(j.grace)
+			}
 		}
 	}
 	var err error
@@ -138,7 +143,7 @@ func (u *usher) start(jobs ...*job) {
 func (u *usher) stop(j *job) {
 	if j.outcomes == 0 && j.stoppedAt.IsZero() {
 		j.stoppedAt = u.Now
-		u.leader.Tell(func(m *appmaster.Master) { m.Stop(u.Now, j.id) })
+		u.leader.Tell(func(m *appmaster.Master) { m.Stop(u.Now, j.id, j.grace) })
 	}
 }
 
