@@ -43,50 +43,51 @@ func (s servers) await(t *testing.T, job, status string, n int) {
 	testbinary.Wait(t, fmt.Sprintf("%d %s allocations of %s", n, status, job), func() bool { return allocations(t, s.leader(t), job)[status] >= n })
 }
 
+// across runs tasks that end during a failure, tasks that outlast it, and
+// tasks that wait through it. Each must run once, and keep its result.
+func (s servers) across(t *testing.T, name string, fail func(t *testing.T, meanwhile func())) {
+	t.Run(name, func(t *testing.T) {
+		g := gate{t, t.TempDir()}
+		during, failing, after, waiting := name+"-during", name+"-failing", name+"-after", name+"-waiting"
+		g.submit(s.leader(t), during, 0, "-count", "2", "-memory", "1024")
+		g.submit(s.leader(t), failing, 7, "-memory", "1024")
+		g.submit(s.leader(t), after, 0, "-count", "5", "-memory", "1024")
+		g.submit(s.leader(t), waiting, 0, "-count", "3", "-memory", "1024")
+		g.open(waiting)
+		g.await("starts", during, 2)
+		g.await("starts", failing, 1)
+		g.await("starts", after, 5)
+
+		fail(t, func() {
+			g.open(during)
+			g.open(failing)
+			g.await("ends", during, 2)
+			g.await("ends", failing, 1)
+		})
+		s.await(t, waiting, "complete", 3)
+		g.open(after)
+		for job, n := range map[string]int{during: 2, after: 5, waiting: 3} {
+			s.await(t, job, "complete", n)
+			require.Equal(t, map[string]int{"complete": n}, allocations(t, s.leader(t), job), job)
+			require.Equal(t, n, g.count("starts", job), job)
+		}
+		require.Regexp(t, `diagnostics .*exit code 7`, waitForStatus(t, s.leader(t), failing, "Exited with code 7"))
+		require.Equal(t, 1, g.count("starts", failing))
+		require.Contains(t, s.leader(t).MustRun("job", "logs", during), during+" ran in container_")
+	})
+}
+
 func (c cluster) failures(t *testing.T) {
 	s := startServers(t, queue("default", "yarn", c.settings()))
 
-	// across runs tasks that end during a failure, tasks that outlast it, and
-	// tasks that wait through it. Each must run once, and keep its result.
-	across := func(name string, fail func(t *testing.T, meanwhile func())) {
-		t.Run(name, func(t *testing.T) {
-			g := gate{t, t.TempDir()}
-			during, failing, after, waiting := name+"-during", name+"-failing", name+"-after", name+"-waiting"
-			g.submit(s.leader(t), during, 0, "-count", "2", "-memory", "1024")
-			g.submit(s.leader(t), failing, 7, "-memory", "1024")
-			g.submit(s.leader(t), after, 0, "-count", "5", "-memory", "1024")
-			g.submit(s.leader(t), waiting, 0, "-count", "3", "-memory", "1024")
-			g.open(waiting)
-			g.await("starts", during, 2)
-			g.await("starts", failing, 1)
-			g.await("starts", after, 5)
-
-			fail(t, func() {
-				g.open(during)
-				g.open(failing)
-				g.await("ends", during, 2)
-				g.await("ends", failing, 1)
-			})
-			s.await(t, waiting, "complete", 3)
-			g.open(after)
-			for job, n := range map[string]int{during: 2, after: 5, waiting: 3} {
-				s.await(t, job, "complete", n)
-				require.Equal(t, map[string]int{"complete": n}, allocations(t, s.leader(t), job), job)
-				require.Equal(t, n, g.count("starts", job), job)
-			}
-			require.Regexp(t, `diagnostics .*exit code 7`, waitForStatus(t, s.leader(t), failing, "Exited with code 7"))
-			require.Equal(t, 1, g.count("starts", failing))
-			require.Contains(t, s.leader(t).MustRun("job", "logs", during), during+" ran in container_")
-		})
-	}
-	across("KilledLeader", func(t *testing.T, meanwhile func()) {
+	s.across(t, "KilledLeader", func(t *testing.T, meanwhile func()) {
 		leader := s.leader(t)
 		leader.Kill()
 		meanwhile()
 		s.leader(t)
 		leader.Start()
 	})
-	across("RestartedResourceManager", func(t *testing.T, meanwhile func()) {
+	s.across(t, "RestartedResourceManager", func(t *testing.T, meanwhile func()) {
 		require.NoError(t, c.RestartResourceManager(t.Context(), meanwhile))
 	})
 	t.Run("OutageLongerThanTheExpiry", func(t *testing.T) { c.outage(t, s) })

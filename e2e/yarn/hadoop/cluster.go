@@ -32,6 +32,10 @@ type Options struct {
 	Properties map[string]string
 	// NodeProperties are added for the NodeManagers alone.
 	NodeProperties map[string]string
+	// SchedulerProperties are added to capacity-scheduler.xml.
+	SchedulerProperties map[string]string
+	// Standby adds a second ResourceManager, for [Cluster.FailOver].
+	Standby bool
 	// JavaFlags go to every daemon.
 	JavaFlags []string
 	// OwnHosts puts the second node on 127.0.0.2 and so on, since YARN blacklists by host. It needs Linux.
@@ -45,7 +49,7 @@ type Options struct {
 type Cluster struct {
 	// ConfDir is what HADOOP_CONF_DIR would name.
 	ConfDir string
-	// ClientAddress, SchedulerAddress and WebAddress are the ResourceManager's.
+	// ClientAddress, SchedulerAddress and WebAddress are the active ResourceManager's.
 	ClientAddress    string
 	SchedulerAddress string
 	WebAddress       string
@@ -54,6 +58,8 @@ type Cluster struct {
 	jars    string
 	manager *daemon
 	nodes   []*daemon
+	// pair is nil without a standby.
+	pair *pair
 	// ports are held throughout, since a JVM takes seconds to listen.
 	ports []io.Closer
 }
@@ -90,10 +96,17 @@ func (c *Cluster) start(ctx context.Context) error {
 	}
 	c.ClientAddress, c.SchedulerAddress, c.WebAddress = addresses[0], addresses[1], addresses[2]
 	shared := managerProperties(c.options, addresses[:managerPorts])
-	if err := writeConf(c.ConfDir, c.options.NodeGPUs, shared, c.options.Properties); err != nil {
+	startManagers := c.startManager
+	if c.options.Standby {
+		if c.pair, err = c.newPair(shared, addresses[:managerPorts]); err != nil {
+			return err
+		}
+		startManagers = c.startPair
+	}
+	if err := writeConf(c.ConfDir, c.options, shared, c.options.Properties); err != nil {
 		return err
 	}
-	if err := errors.Join(c.compileLevelDB(ctx), c.startManager()); err != nil {
+	if err := errors.Join(c.compileLevelDB(ctx), startManagers()); err != nil {
 		return err
 	}
 	for i := range c.options.Nodes {
@@ -102,7 +115,7 @@ func (c *Cluster) start(ctx context.Context) error {
 			host = fmt.Sprint("127.0.0.", i+1)
 		}
 		own := nodeProperties(dir, host, c.options, addresses[managerPorts+nodePorts*i:])
-		if err := writeConf(dir, c.options.NodeGPUs, shared, own, c.options.Properties, c.options.NodeProperties); err != nil {
+		if err := writeConf(dir, c.options, shared, own, c.options.Properties, c.options.NodeProperties); err != nil {
 			return err
 		}
 		node, err := c.launchNode(i)
@@ -110,6 +123,9 @@ func (c *Cluster) start(ctx context.Context) error {
 			return err
 		}
 		c.nodes = append(c.nodes, node)
+	}
+	if c.pair != nil {
+		return c.promote(ctx, 0)
 	}
 	return c.awaitNodes(ctx)
 }
@@ -158,6 +174,9 @@ func (c *Cluster) Stop() {
 	}
 	if c.manager != nil {
 		c.manager.end(syscall.SIGKILL)
+	}
+	if c.pair != nil {
+		c.pair.stop()
 	}
 	for _, reservation := range c.ports {
 		reservation.Close()

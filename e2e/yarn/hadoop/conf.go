@@ -18,15 +18,12 @@ const (
 	nodePorts    = 3
 )
 
+var managerAddressKeys = [managerPorts]string{"address", "scheduler.address", "webapp.address", "resource-tracker.address", "admin.address"}
+
 func managerProperties(options Options, addresses []string) map[string]string {
 	const manager = "yarn.resourcemanager."
-	return map[string]string{
-		manager + "hostname":                 "127.0.0.1",
-		manager + "address":                  addresses[0],
-		manager + "scheduler.address":        addresses[1],
-		manager + "webapp.address":           addresses[2],
-		manager + "resource-tracker.address": addresses[3],
-		manager + "admin.address":            addresses[4],
+	properties := map[string]string{
+		manager + "hostname": "127.0.0.1",
 
 		manager + "recovery.enabled":   "true",
 		manager + "store.class":        "org.apache.hadoop.yarn.server.resourcemanager.recovery.FileSystemRMStateStore",
@@ -44,6 +41,10 @@ func managerProperties(options Options, addresses []string) map[string]string {
 		"yarn.scheduler.maximum-allocation-mb": strconv.Itoa(options.NodeMemoryMB),
 		"hadoop.tmp.dir":                       filepath.Join(options.Dir, "tmp"),
 	}
+	for port, key := range managerAddressKeys {
+		properties[manager+key] = addresses[port]
+	}
+	return properties
 }
 
 func nodeProperties(dir, host string, options Options, addresses []string) map[string]string {
@@ -99,13 +100,14 @@ const (
 )
 
 // writeConf fills a configuration folder. Later layers override earlier ones.
-func writeConf(dir string, gpus int, layers ...map[string]string) error {
+func writeConf(dir string, options Options, layers ...map[string]string) error {
 	site := map[string]string{}
 	for _, layer := range layers {
 		maps.Copy(site, layer)
 	}
 	scheduler, types, node := maps.Clone(schedulerProperties), map[string]string{}, map[string]string{}
-	if gpus > 0 {
+	maps.Copy(scheduler, options.SchedulerProperties)
+	if gpus := options.NodeGPUs; gpus > 0 {
 		scheduler["yarn.scheduler.capacity.resource-calculator"] = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
 		types["yarn.resource-types"], node["yarn.nodemanager.resource-type.yarn.io/gpu"] = "yarn.io/gpu", strconv.Itoa(gpus)
 		types["yarn.resource-types.yarn.io/gpu.maximum-allocation"] = strconv.Itoa(max(gpus-1, 1))

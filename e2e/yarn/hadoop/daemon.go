@@ -1,6 +1,7 @@
 package hadoop
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,17 +22,8 @@ func (c *Cluster) launch(class, confDir, logPath string) (*daemon, error) {
 	}
 	defer log.Close()
 
-	// These JVMs do little work, so they are tuned to start fast and stay small.
-	args := []string{"-Xmx384m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
-		"-Djava.net.preferIPv4Stack=true", "-Djava.io.tmpdir=" + c.options.Dir}
-	for _, opened := range []string{"io", "lang", "lang.reflect", "math", "net", "text", "util", "util.concurrent", "util.zip"} {
-		args = append(args, "--add-opens=java.base/java."+opened+"=ALL-UNNAMED")
-	}
-	args = append(args, c.options.JavaFlags...)
-	args = append(args, "-cp", confDir+":"+c.classes()+":"+filepath.Join(c.jars, "*"), "org.apache.hadoop.yarn.server."+class)
-
-	command := exec.Command("java", args...)
-	command.Dir, command.Stdout, command.Stderr = c.options.Dir, log, log
+	command := c.java(context.Background(), "server."+class, confDir)
+	command.Stdout, command.Stderr = log, log
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
@@ -41,6 +33,22 @@ func (c *Cluster) launch(class, confDir, logPath string) (*daemon, error) {
 		close(d.exited)
 	}()
 	return d, nil
+}
+
+// java prepares to run one of YARN's main classes.
+func (c *Cluster) java(ctx context.Context, class, confDir string, classArgs ...string) *exec.Cmd {
+	// These JVMs do little work, so they are tuned to start fast and stay small.
+	args := []string{"-Xmx384m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
+		"-Djava.net.preferIPv4Stack=true", "-Djava.io.tmpdir=" + c.options.Dir}
+	for _, opened := range []string{"io", "lang", "lang.reflect", "math", "net", "text", "util", "util.concurrent", "util.zip"} {
+		args = append(args, "--add-opens=java.base/java."+opened+"=ALL-UNNAMED")
+	}
+	args = append(args, c.options.JavaFlags...)
+	args = append(args, "-cp", confDir+":"+c.classes()+":"+filepath.Join(c.jars, "*"), "org.apache.hadoop.yarn."+class)
+
+	command := exec.CommandContext(ctx, "java", append(args, classArgs...)...)
+	command.Dir = c.options.Dir
+	return command
 }
 
 func (d *daemon) end(signal syscall.Signal) {
