@@ -27,6 +27,7 @@ type block struct {
 	Heartbeat     time.Duration `hcl:"heartbeat_interval,optional"`
 	MHzPerVcore   int64         `hcl:"mhz_per_vcore,optional"`
 	MinimumMemory int64         `hcl:"minimum_memory,optional"`
+	Shutdown      time.Duration `hcl:"shutdown_time,optional"`
 
 	Seed            uint64        `hcl:"seed,optional"`
 	GrantDelay      time.Duration `hcl:"grant_delay,optional"`
@@ -40,9 +41,10 @@ type block struct {
 }
 
 type settings struct {
-	workDir string
-	cluster sim.Config
-	master  appmaster.Config
+	workDir  string
+	shutdown time.Duration
+	cluster  sim.Config
+	master   appmaster.Config
 }
 
 func readSettings(config base.Config) (settings, error) {
@@ -64,7 +66,7 @@ func readSettings(config base.Config) (settings, error) {
 	if err := b.check(config); err != nil {
 		return settings{}, err
 	}
-	return settings{workDir: b.WorkDir, master: master, cluster: sim.Config{
+	return settings{workDir: b.WorkDir, shutdown: b.Shutdown, master: master, cluster: sim.Config{
 		Hardware: sim.Hardware{
 			Nodes: b.Nodes, NodeMB: b.NodeMemory, NodeVcores: int32(b.NodeCPU / b.MHzPerVcore), NodeGPUs: b.NodeGPUs,
 			OthersMB: b.OthersMemory, MinimumMB: b.MinimumMemory, CountsCPU: true,
@@ -101,6 +103,7 @@ func (b block) check(config base.Config) error {
 	between("node_memory", b.NodeMemory, b.MinimumMemory, maxNodeMB, " MB, given minimum_memory")
 	between("node_gpus", b.NodeGPUs, 0, maxNodeGPUs, "")
 	between("others_memory", b.OthersMemory, 0, b.NodeMemory, " MB, given node_memory")
+	delay("shutdown_time", b.Shutdown)
 	delay("grant_delay", b.GrantDelay)
 	share("slow_launches", b.SlowLaunches)
 	delay("launch_delay", b.LaunchDelay)

@@ -25,7 +25,6 @@ import (
 const (
 	durationKey = "usher_sim_duration"
 	exitCodeKey = "usher_sim_exit_code"
-	shutdownKey = "usher_sim_shutdown"
 )
 
 // Serve runs this process as the plugin.
@@ -56,7 +55,7 @@ func (y *yarnsim) Run(ctx context.Context, session allocator.Session) error {
 	}
 	defer cluster.journal.Close()
 	config := y.settings.master
-	config.Prepare = prepare
+	config.Prepare = y.prepare
 	return new(appmaster.Runner).Run(ctx, config, dir, cluster, session)
 }
 
@@ -73,33 +72,25 @@ func (y *yarnsim) Logs(_ context.Context, request *allocator.LogsRequest, out io
 	return err
 }
 
-func prepare(allocation *allocator.Allocation) appmaster.Launch {
+func (y *yarnsim) prepare(allocation *allocator.Allocation) appmaster.Launch {
 	tasks, err := workload.Tasks(allocation)
 	if err != nil {
 		return appmaster.Launch{Err: err}
 	}
 	launch, meta := appmaster.Launch{Task: tasks[0].Name}, tasks[0].Meta
 
-	duration, err := durationIn(meta, durationKey, "1s")
-	shutdown, shutdownErr := durationIn(meta, shutdownKey, "0s")
-	if launch.Err = cmp.Or(err, shutdownErr); launch.Err != nil {
+	text := cmp.Or(strings.TrimSpace(meta[durationKey]), "1s")
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 0 {
+		launch.Err = fmt.Errorf("meta %s is %q; write a duration with its unit, such as \"90s\"", durationKey, text)
 		return launch
 	}
-	text := cmp.Or(strings.TrimSpace(meta[exitCodeKey]), "0")
+	text = cmp.Or(strings.TrimSpace(meta[exitCodeKey]), "0")
 	exit, err := strconv.ParseUint(text, 10, 8)
 	if err != nil {
 		launch.Err = fmt.Errorf("meta %s is %q; write a number from 0 to 255", exitCodeKey, text)
 		return launch
 	}
-	launch.Context = sim.WithHandler(sim.Pretend(allocation.Id, duration, int(exit)), shutdown)
+	launch.Context = sim.WithHandler(sim.Pretend(allocation.Id, duration, int(exit)), y.settings.shutdown)
 	return launch
-}
-
-func durationIn(meta map[string]string, key, otherwise string) (time.Duration, error) {
-	text := cmp.Or(strings.TrimSpace(meta[key]), otherwise)
-	duration, err := time.ParseDuration(text)
-	if err != nil || duration < 0 {
-		return 0, fmt.Errorf("meta %s is %q; write a duration with its unit, such as \"90s\"", key, text)
-	}
-	return duration, nil
 }

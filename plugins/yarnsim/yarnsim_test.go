@@ -111,25 +111,21 @@ func TestFaultsFromTheConfigReachTasks(t *testing.T) {
 }
 
 func TestAVictimHasItsGraceAcrossALeader(t *testing.T) {
-	t.Parallel()
-	const grace = time.Second
-	r := conformance.NewRig(t, engine(t, ""))
-	r.Lead()
-	preempt := func(shutdown string) string {
-		task := task("1h", "")
-		task.Meta[shutdownKey] = shutdown
-		victim := r.Place(task)
-		r.Start(victim)
-		r.Await(victim.Id, allocator.State_STATE_RUNNING)
-		r.Preempt(victim.Id, grace)
-		return victim.Id
+	for _, c := range []struct{ shutdown, grace time.Duration }{{time.Second, time.Hour}, {time.Hour, time.Second}} {
+		t.Run(c.shutdown.String(), func(t *testing.T) {
+			t.Parallel()
+			r := conformance.NewRig(t, engine(t, fmt.Sprintf("shutdown_time = %q", c.shutdown)))
+			r.Lead()
+			victim := r.Place(task("1h", ""))
+			r.Start(victim)
+			r.Await(victim.Id, allocator.State_STATE_RUNNING)
+			ordered := time.Now()
+			r.Preempt(victim.Id, c.grace)
+			r.Lead()
+			r.Await(victim.Id, allocator.State_STATE_STOPPED)
+			require.GreaterOrEqual(t, time.Since(ordered), time.Second)
+		})
 	}
-	require.Zero(t, r.Await(preempt("10ms"), allocator.State_STATE_STOPPED).Tasks[0].ExitCode)
-
-	began, lingering := time.Now(), preempt("1h")
-	r.Lead()
-	r.Await(lingering, allocator.State_STATE_STOPPED)
-	require.Greater(t, time.Since(began), grace)
 }
 
 func TestBadMetaFailsTheTaskByName(t *testing.T) {
