@@ -47,7 +47,7 @@ func (q *queueAdmin) startDrain(r *request) (any, error) {
 	case body.Duration != 0 && drain.DurationMs == 0:
 		return nil, invalid("Duration is in nanoseconds, and must be at least a millisecond, not %d", body.Duration)
 	case !body.From.IsZero() && time.Until(body.From).Abs() > 100*365*24*time.Hour:
-		return nil, invalid("a drain cannot begin in the year %d", body.From.Year())
+		return nil, invalid("the start of a drain must be within a hundred years, not in %d", body.From.Year())
 	case !body.From.IsZero():
 		drain.StartTime = body.From.UnixNano()
 	}

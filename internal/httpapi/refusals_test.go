@@ -18,13 +18,13 @@ import (
 )
 
 // nextStep finds a rule to meet, a command to run, or a clause that starts with an order.
-var nextStep = regexp.MustCompile(`must be|"usher |(^|[:;,.] )(add|ask|change|choose|delete|finish|give|have|leave|name|pass|pause|pick|purge|put|` +
+var nextStep = regexp.MustCompile(`must (be|add)|"usher |(^|[:;,.] )(add|ask|cancel|change|check|choose|delete|finish|give|have|leave|name|pass|pause|pick|purge|put|` +
 	`release|remove|retry|revoke|run|say|scale|send|set|shorten|slow|start|stop|submit|take|try|update|upgrade|use|wait|write) `)
 
 // withoutNextStep holds the starts of the refusals that need none.
 var withoutNextStep = []string{
 	// These pass on another error.
-	"%v", "%s", "queue %q not found: %s", "job %q picks its queue", "the token's %s", "usher does not serve",
+	"%v", "%s", "queue %q not found: %s", "job %q picks its queue", "the token's %s", "the drain's node or reason %v", "usher does not serve",
 	// The fault is in a request that was written by hand, and these point at it.
 	"cannot read the request's body", "%.200s takes %s", "usher has no route", "the path names job %q",
 	// The command line has a better next step for these, as it has for Nomad's words on a check index and a filter.

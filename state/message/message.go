@@ -142,5 +142,5 @@ const (
 	DrainIsPast          = "that drain would be over already: check its start and its length"
 	DeadlineAfterDrain   = "a deadline of %v would not come before the end of a drain of %v: shorten it"
 	BadDrainText         = "the drain's node or reason %v"
-	NoSuchDrain          = "queue %q has no drain %d: it may have ended"
+	NoSuchDrain          = "queue %q has no drain %d, which may have ended: see \"usher queue drains\""
 )
