@@ -14,7 +14,8 @@ export function drainNotice({ Drains = [] }) {
   const drain = whole.find((d) => d.InForce) ?? whole[0];
   if (!drain) return null;
   const why = drain.Reason && ` (${drain.Reason})`;
-  if (drain.InForce) return notice("warn", `The queue is drained${why}, so nothing starts${drain.Until ? ` until ${clock(drain.Until)}` : ""}.`);
+  if (drain.InForce)
+    return notice("warn", `The queue is drained${why}, so nothing starts${drain.Until ? ` until ${clock(drain.Until)}` : ""}.`);
   return notice("warn", `The queue will be drained${why} at ${clock(drain.From)}. A job starts only if its time limit ends before that.`);
 }
 
