@@ -25,6 +25,13 @@ func (t *tracker) start(ctx context.Context) error {
 			return err
 		}
 	}
+	// A pod follows its claim at once, and not after all the other claims of a batch.
+	select {
+	case t.session.starting <- struct{}{}:
+		defer func() { <-t.session.starting }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	pod, data, never := t.prepare()
 	if never == nil && t.gang != nil {
 		if err := t.session.createGangService(ctx); refused(err) || unauthorized(err) {
