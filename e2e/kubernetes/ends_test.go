@@ -240,6 +240,21 @@ func TestAPodOutlivesAChangeOfNamespace(t *testing.T) {
 	before.awaitNoPods()
 }
 
+func TestAPodStaysUntilItsOutputIsSaved(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.addNode(kubelet.Real, "")
+	proxy := s.startProxy()
+	r := s.lead("")
+	proxy.muted.Store(true)
+	allocation := run(r, shell("echo result"))
+	r.Await(allocation.Id, succeeded)
+	require.Len(t, s.pods(), 1)
+	proxy.muted.Store(false)
+	s.awaitNoPods()
+	require.Equal(t, "result\n", logsOf(t, r, allocation, "main"))
+}
+
 func TestWhatIsKeptAfterTheEnd(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

@@ -111,7 +111,11 @@ func TestEachOf2000JobsRunsOnceThroughFaults(t *testing.T) {
 	}
 
 	awaitStarts(300)
-	leader := slices.IndexFunc(servers, func(agent *testbinary.Agent) bool { return agent.RaftAddress() == agent.Leader() })
+	var leader int
+	testbinary.Wait(t, "a leader", func() bool {
+		leader = slices.IndexFunc(servers, func(agent *testbinary.Agent) bool { return agent.RaftAddress() == agent.Leader() })
+		return leader >= 0
+	})
 	servers[leader].Kill()
 	u = serverOf(t, servers[(leader+1)%3])
 

@@ -28,6 +28,8 @@ type proxy struct {
 	upstream *httputil.ReverseProxy
 	// throttling has writes answered with 429.
 	throttling atomic.Bool
+	// muted has requests for logs fail.
+	muted atomic.Bool
 	// expiries counts the watches that the API server has ended with a 410.
 	expiries atomic.Int32
 
@@ -64,6 +66,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case p.throttling.Load() && r.Method != http.MethodGet:
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, "Too many requests, please try again later.", http.StatusTooManyRequests)
+	case p.muted.Load() && strings.HasSuffix(r.URL.Path, "/log"):
+		http.Error(w, "the kubelet does not answer", http.StatusInternalServerError)
 	case pods && r.URL.Query().Has("watch"):
 		p.serveWatch(w, r)
 	case pods && r.Method == http.MethodPost && p.hold(r):

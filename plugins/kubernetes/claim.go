@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/plugins/allocator"
+	"github.com/usher/usher/plugins/internal/tracking"
 )
 
 const (
@@ -27,6 +28,7 @@ const (
 	annotationPod = "usher/pod"
 	podSpent      = "spent"
 	podHasOutput  = "has-output"
+	podUnread     = "unread"
 )
 
 func closed(claim *corev1.Secret) bool {
@@ -107,9 +109,7 @@ func (t *tracker) conclude(ctx context.Context, outcome *allocator.Status) error
 	n := t.current()
 	if outcomeIn(t.claim) == nil {
 		claim := t.concludedClaim(outcome)
-		if !t.saveOutput(ctx, n, claim) {
-			claim.Annotations[annotationPod] = podHasOutput
-		}
+		t.saveOutput(ctx, n, claim)
 		// A namespace that is being deleted takes no claim, and no pod either. The finished pod is the record then.
 		if err := t.writeClaim(ctx, claim); refused(err) && !apierrors.IsNotFound(err) {
 			t.finish(outcome)
@@ -119,8 +119,10 @@ func (t *tracker) conclude(ctx context.Context, outcome *allocator.Status) error
 		}
 	}
 	t.finish(outcomeIn(t.claim))
-	if n.pod != nil && !n.gone && t.session.config.KeepFinished == 0 && t.claim.Annotations[annotationPod] == podSpent {
-		_ = t.cluster.delete(ctx, "pods", &n.pod.ObjectMeta, metav1.DeleteOptions{}) // If that fails, a sweep will do it.
+	use := t.claim.Annotations[annotationPod]
+	spent := n.pod != nil && !n.gone && t.session.config.KeepFinished == 0 && use == podSpent
+	if use == podUnread || spent && t.cluster.delete(ctx, "pods", &n.pod.ObjectMeta, metav1.DeleteOptions{}) != nil {
+		tracking.Nudge(t.session.leftover)
 	}
 	return nil
 }

@@ -22,11 +22,17 @@ func (s *session) cleanUp(ctx context.Context) error {
 	retention := max(s.link.Handover.GetClaimRetention().AsDuration(), s.config.KeepFinished)
 	interval := min(max(cmp.Or(s.config.KeepFinished, retention)/8, 100*time.Millisecond), 30*time.Second)
 	orphans := map[string]time.Time{}
-	for alive := tracking.Wait(ctx, s.leading, time.Time{}); alive; alive = ctxtime.Sleep(ctx, interval) {
+	pause := func() bool {
+		next := time.Now().Add(interval)
+		return ctxtime.Sleep(ctx, min(interval, 5*time.Second)) && tracking.Wait(ctx, s.leftover, next)
+	}
+	for alive := tracking.Wait(ctx, s.leading, time.Time{}); alive; alive = pause() {
 		claims, err := s.listClaims(ctx)
 		if err != nil {
+			tracking.Nudge(s.leftover)
 			continue
 		}
+		s.saveUnread(ctx, claims)
 		pods, claims := s.expired(claims, orphans, retention)
 		if len(pods)+len(claims) == 0 {
 			continue

@@ -113,7 +113,7 @@ func (t *tracker) abandon(ctx context.Context, pod *corev1.Pod, why string) erro
 	if err := t.cluster.delete(ctx, "pods", &pod.ObjectMeta, metav1.DeleteOptions{}); err != nil {
 		return err
 	}
-	t.output = new(capture) // Nobody is there to ask for it.
+	t.output = &capture{cancel: func() {}} // Nobody is there to ask for it.
 	return t.conclude(ctx, t.status(pod, verdict{lost, why}))
 }
 

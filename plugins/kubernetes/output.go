@@ -3,12 +3,14 @@ package kubernetes
 import (
 	"context"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const (
@@ -99,19 +101,20 @@ func (t *tracker) followOutput(ctx context.Context, pod *corev1.Pod) {
 	}
 }
 
-// saveOutput puts the end of the output in a claim, and reports whether that is all of it.
-func (t *tracker) saveOutput(ctx context.Context, n news, claim *corev1.Secret) (all bool) {
-	if t.output == nil && n.pod != nil && !n.gone {
-		t.output = t.session.startCapture(ctx, n.pod, false)
+// saveOutput puts the end of the output in a claim, and notes there what the pod is still good for.
+func (t *tracker) saveOutput(ctx context.Context, n news, claim *corev1.Secret) {
+	if t.output != nil {
+		t.output.save(claim)
+	} else if n.pod != nil && !n.gone {
+		t.session.startCapture(ctx, n.pod, false).save(claim)
 	}
-	c := t.output
-	if c == nil || c.cancel == nil {
-		return true
-	}
+}
+
+func (c *capture) save(claim *corev1.Secret) {
+	defer c.cancel()
 	defer time.AfterFunc(outputPatience, c.cancel).Stop()
 	c.readers.Wait()
-	c.cancel()
-	all, size, streams := true, 0, 0
+	use, size, streams := podSpent, 0, 0
 	for _, kept := range c.tails {
 		size, streams = size+len(kept.last), streams+min(1, len(kept.last))
 	}
@@ -119,9 +122,44 @@ func (t *tracker) saveOutput(ctx context.Context, n news, claim *corev1.Secret) 
 		if size > keptOutput {
 			kept.cut(keptOutput / streams)
 		}
-		if all = all && kept.whole && kept.skipped == 0; len(kept.last) > 0 {
+		if kept.skipped > 0 {
+			use = podHasOutput
+		} else if !kept.whole && use == podSpent {
+			use = podUnread
+		}
+		if len(kept.last) > 0 {
 			claim.Data[stream.key()], claim.Data[stream.key()+".offset"] = kept.last, strconv.AppendInt(nil, kept.skipped, 10)
 		}
 	}
-	return all
+	claim.Annotations[annotationPod] = use
+}
+
+// saveUnread tries again for some of the finished pods whose kubelets did not answer, and notes the result in the claims given.
+func (s *session) saveUnread(ctx context.Context, claims []*metav1.ObjectMeta) {
+	const most = 2 * maxCalls
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	tried := 0
+	for _, at := range rand.Perm(len(claims)) {
+		listed := claims[at]
+		s.mu.Lock()
+		pod := s.pods[listed.Name]
+		s.mu.Unlock()
+		if listed.Annotations[annotationPod] != podUnread || pod == nil || !finished(pod) || tried == most {
+			continue
+		}
+		tried++
+		readers.Go(func() {
+			claim, _ := get[corev1.Secret](ctx, s.cluster, "secrets", listed.Name) // After a failure, the next sweep tries again.
+			if outcomeIn(claim) == nil {
+				return
+			}
+			if s.startCapture(ctx, pod, false).save(claim); claim.Annotations[annotationPod] == podUnread {
+				return
+			}
+			if _, err := s.cluster.do(ctx, s.cluster.request(http.MethodPut, "secrets").Name(claim.Name).Body(claim)); err == nil {
+				listed.Annotations = claim.Annotations
+			}
+		})
+	}
 }

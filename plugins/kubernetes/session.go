@@ -40,6 +40,8 @@ type session struct {
 	queue string
 	// doubt asks for usher's access to be checked again.
 	doubt chan struct{}
+	// leftover asks for an early sweep.
+	leftover chan struct{}
 	// leading is closed once the first capacity is committed. A deposed leader touches nothing.
 	leading chan struct{}
 	// starting has a place for each allocation that is between its claim and its pod.
@@ -67,7 +69,7 @@ func newSession(c *config, cluster *cluster, link allocator.Session) *session {
 	sum := sha256.Sum256([]byte(link.Handover.GetClusterId() + "\x00" + link.Handover.GetQueue()))
 	return &session{
 		config: c, cluster: cluster, link: link, outbox: allocator.NewOutbox(), queue: cmp.Or(last.Queue, fmt.Sprintf("%x", sum[:4])),
-		doubt: make(chan struct{}, 1), leading: make(chan struct{}), starting: make(chan struct{}, maxCalls), capacity: newCapacity(&c.template.Spec),
+		doubt: make(chan struct{}, 1), leftover: make(chan struct{}, 1), leading: make(chan struct{}), starting: make(chan struct{}, maxCalls), capacity: newCapacity(&c.template.Spec),
 		faults: map[string]string{}, heard: map[string]bool{},
 		pods: map[string]*corev1.Pod{}, trackers: map[string]*tracker{}, concluded: map[string]time.Time{}, gangs: map[string]*gang{},
 	}

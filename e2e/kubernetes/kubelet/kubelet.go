@@ -8,6 +8,8 @@ package kubelet
 import (
 	"context"
 	"fmt"
+	"io"
+	"log"
 	"maps"
 	"net"
 	"net/http/httptest"
@@ -56,7 +58,9 @@ type Kubelet struct {
 // Start follows the cluster's pods for as long as this process lives, and its containers die with it. It keeps their volumes in dir.
 func Start(plane *controlplane.Plane, dir string) *Kubelet {
 	k := &Kubelet{plane: plane, dir: dir, modes: map[string]Mode{}, workers: map[types.UID]*worker{}, starts: map[string]map[string]int{}}
-	k.logs = httptest.NewTLSServer(k.logRoutes())
+	k.logs = httptest.NewUnstartedServer(k.logRoutes())
+	k.logs.EnableHTTP2, k.logs.Config.ErrorLog = true, log.New(io.Discard, "", 0)
+	k.logs.StartTLS()
 	source := cache.NewFilteredListWatchFromClient(plane.REST, "pods", "", func(options *metav1.ListOptions) {
 		if options.FieldSelector = "spec.nodeName!="; !options.Watch {
 			options.ResourceVersion = "" // A list from a cache could bring back a pod that is gone.
