@@ -90,6 +90,7 @@ func TestTenantsAreKeptApart(t *testing.T) {
 	assert.Equal(t, "a", row("private").FixedTenant, "an admin's update leaves the tenant")
 	_, _, err := b.jobs.Register(job("follows", "true", "usher_after", "private"), nil)
 	assertRefused(t, err, http.StatusForbidden, `job "private" belongs to another tenant`)
+	assert.NotContains(t, err.Error(), " to "+row("private").Owner.Name, "the owner of a job out of reach")
 	_, _, err = b.jobs.Register(job("nightly/periodic-1900000000", "true"), nil)
 	assertRefused(t, err, http.StatusForbidden, "kept for the children")
 

@@ -79,16 +79,9 @@ func (c Caller) reach(v *state.View, namespace, id string, inScope func(*state.V
 	}
 	job := v.Job(namespace, id)
 	if job != nil && !inScope(v, job) {
-		return nil, deny("job %q belongs to another tenant or queue than the token's%s", id, ownedBy(job))
+		return nil, deny("job %q belongs to another tenant or queue than the token's", id)
 	}
 	return job, nil
-}
-
-func ownedBy(job *state.Job) string {
-	if job.Owner == nil {
-		return ""
-	}
-	return ", and to " + job.Owner.Name
 }
 
 func (c Caller) mayControl(v *state.View, keys ...*state.JobKey) error {
