@@ -69,3 +69,21 @@ func DrainOverrun(view *state.View, job *state.Job, spec *state.Spec) *state.Dra
 	}
 	return nil
 }
+
+// DelayedNominee returns another job's nominee that counts on one of a job's live allocations to reach its time limit, if a spec
+// would lengthen that, or else nil. Its victims would have been evicted for nothing.
+func DelayedNominee(view *state.View, job *state.Job, spec *state.Spec) *state.Allocation {
+	changed, limits := view.LimitChanges(job, spec)
+	for nominee := range view.LiveAllocations(job.Spec.Queue) {
+		if nominee.Nomination == nil || nominee.JobSerial == job.Serial {
+			continue
+		}
+		for i, a := range changed {
+			shares := a.NodeId == nominee.NodeId || a.Pooled != nil && nominee.Pooled != nil
+			if due := nominee.Nomination.DueAt; shares && a.TimeLimitMs != 0 && after(a.Since(), a.TimeLimitMs) <= due && after(a.Since(), limits[i]) > due {
+				return nominee
+			}
+		}
+	}
+	return nil
+}

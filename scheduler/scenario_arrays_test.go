@@ -71,13 +71,20 @@ func (s *scenario) change(l line, name string) *state.Command {
 	}
 	spec := proto.CloneOf(job.Spec)
 	for _, group := range spec.Groups {
+		if only := l.options["group"]; only != "" && only != group.Name {
+			continue
+		}
 		group.Throttle, group.CpuMhz = int32(l.number("throttle", int64(group.Throttle))), l.number("cpu", group.CpuMhz)
+		group.Cores = l.number("cores", group.Cores)
 		if limit := l.options["limit"]; limit != "" {
 			group.TimeLimitMs = l.duration(limit)
 		}
 	}
 	if delayed := s.snapshot().DelayedBy(s.store.View(), job, spec); delayed != nil && !l.has("as-admin") {
 		s.printf("refused: it would delay %s", delayed.Job.Id)
+		return nil
+	} else if nominee := scheduler.DelayedNominee(s.store.View(), job, spec); nominee != nil && !l.has("as-admin") {
+		s.printf("refused: it would delay %s", nominee.JobId)
 		return nil
 	} else if scheduler.DrainOverrun(s.store.View(), job, spec) != nil && !l.has("as-admin") {
 		s.printf("refused: it would run into a drain")

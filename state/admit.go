@@ -48,12 +48,17 @@ func (tx *transaction) admit(before, job *Job) (warnings []string, err error) {
 		if err := tx.checkLimits(before, config.Name, tenant); err != nil {
 			return nil, err
 		}
+	} else if job.IsParent() && job.Spec.Parameterized == nil {
+		// Every launch would be refused, with nobody there to hear it. A dispatch may be another tenant's.
+		if err := config.checkQuotas(tenant, job.Spec, tx.limits.GetCoreMhz()); err != nil {
+			return nil, err
+		}
 	}
 	if err := tx.checkHoldings(before, job); err != nil {
 		return nil, err
 	}
 	warnings = tx.boundPriority(job)
-	return slices.Concat(warnings, priorityWarning(config, job), tenantWarning(config, job), tx.capWarnings(config, tenant, job)), nil
+	return slices.Concat(warnings, priorityWarning(config, job), tenantWarning(config, job), tx.capWarnings(job)), nil
 }
 
 // checkMaxQueued passes over the levels at which the job's earlier version counts already.

@@ -23,7 +23,14 @@ func (c *Command_AmendJob) apply(tx *transaction) (*Result, error) {
 	if err != nil {
 		return nil, err
 	} else if request.Priority == 0 {
-		after.Priority, warnings = before.Priority, nil
+		after.Priority, warnings = before.Priority, tx.capWarnings(after)
+	}
+	grows := !after.Spec.within(before.Spec)
+	// admit passes over a job with nothing in the queue, but a later stage or a retry would meet the quota.
+	if config := tx.Queue(after.Spec.Queue).Config; grows && !after.IsParent() {
+		if err := config.checkQuotas(config.TenantOf(after), after.Spec, tx.limits.GetCoreMhz()); err != nil {
+			return nil, err
+		}
 	}
 	if request.MovesLimits {
 		if err := tx.checkLongerLimits(after); err != nil {
@@ -32,9 +39,12 @@ func (c *Command_AmendJob) apply(tx *transaction) (*Result, error) {
 	}
 	// The new version voids a plan that was made for the old size.
 	after.Version, after.SpecIndex = before.Version+1, tx.header.Index
-	if !after.Spec.within(before.Spec) && after.Queued() {
+	if grows && after.Queued() {
 		// Otherwise a small job could wait in place of a large one.
-		after.Sequence, after.WaitedMs, after.ExpediteIndex = tx.nextSequence(), 0, 0
+		after.Sequence, after.WaitedMs = tx.nextSequence(), 0
+	}
+	if grows && after.ExpediteIndex != 0 {
+		after.ExpediteIndex, warnings = 0, append(warnings, message.ExpediteLapsed)
 	}
 	if request.MovesLimits {
 		tx.moveLimits(after)

@@ -212,11 +212,12 @@ func (c *QueueConfig) checkQuotas(tenant string, spec *Spec, coreMHz int64) erro
 }
 
 // capWarnings tells of a job that will wait for an admin. It is not refused, since a grant or a guarantee may come.
-func (tx *transaction) capWarnings(config *QueueConfig, tenant string, job *Job) []string {
-	if !job.Queued() {
+func (tx *transaction) capWarnings(job *Job) []string {
+	if !job.HasMore() {
 		return nil
 	}
-	pinned := config.Pins(job)
+	config := tx.Queue(job.Spec.Queue).Config
+	tenant, pinned := config.TenantOf(job), config.Pins(job)
 	if pinned && slices.ContainsFunc(job.Spec.Groups, func(g *Group) bool { return !config.Backs(tenant, config.leastLoad(job.Spec, g, 1)) }) {
 		return []string{fmt.Sprintf(message.Unbacked, fmt.Sprintf("tenant %q has none of what it asks for", tenant))}
 	}

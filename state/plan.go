@@ -154,10 +154,12 @@ func (tx *transaction) place(config *QueueConfig, planned []*Allocation) bool {
 		return false
 	}
 
+	// A nominee may yet be withdrawn, so its job starts only once it is cleared.
+	starts := after.Choice == nil && planned[0].Nomination == nil
 	for i, plan := range planned {
 		allocation := copyOf(plan)
 		if tx.header.Format >= FormatOfOwners {
-			allocation.Itemized, allocation.First = true, i == 0 && after.Choice == nil
+			allocation.Itemized, allocation.First = true, i == 0 && starts
 		}
 		allocation.Sequence, allocation.PlacedAt = tx.nextSequence(), tx.now()
 		allocation.CreateIndex, allocation.CreateTime, allocation.Owner = tx.header.Index, tx.wall, after.Owner
@@ -169,7 +171,7 @@ func (tx *transaction) place(config *QueueConfig, planned []*Allocation) bool {
 		tx.putAllocation(nil, allocation)
 		tx.charge(config, allocation)
 	}
-	if after.Choice == nil {
+	if starts {
 		after.Choice, after.StartTime = planned[0].Choice, tx.wall
 	}
 	tx.putJob(before, after)

@@ -119,6 +119,7 @@ func (tx *transaction) clear(ids []string) {
 		after.Nomination, after.PlacedAt, after.CreateTime, after.JobVersion = nil, tx.now(), tx.wall, job.Version
 		after.Choice = copyOf(before.Choice)
 		after.Choice.WaitedMs += tx.now() - before.PlacedAt
+		after.First = job.Choice == nil
 		tx.putAllocation(before, after)
 		edited := job.edit(tx.now())
 		if after.First {

@@ -59,6 +59,11 @@ func (r retrying) retry(before *Job) (*Job, error) {
 	if err := r.requeue(before, after); err != nil {
 		return nil, err
 	}
+	for _, warning := range r.capWarnings(after) {
+		if !slices.Contains(r.result.Warnings, warning) { // The jobs of a batch are alike.
+			r.warn(warning)
+		}
+	}
 	for group := range after.Progress {
 		r.result.Version += uint64(max(0, after.Unplaced(group)-before.Unplaced(group)))
 	}

@@ -62,7 +62,7 @@ func (s *Server) checkExtension(ctx context.Context, job *state.Job, spec *state
 	if err != nil {
 		return err
 	}
-	if ranking.DelayedBy(ranking.View, job, spec) != nil {
+	if ranking.DelayedBy(ranking.View, job, spec) != nil || scheduler.DelayedNominee(ranking.View, job, spec) != nil {
 		return refuse(state.ErrConflict, "so long a limit for job %q would delay a job for which the room is reserved: ask for less, or ask an admin", job.Id)
 	}
 	if scheduler.DrainOverrun(ranking.View, job, spec) != nil {

@@ -136,6 +136,7 @@ const (
 	PreemptedByDrain     = "preempted at the deadline of a drain"
 	RoomNotFreed         = "the room that was being vacated for it is no longer to be had"
 	NothingToExpedite    = "job %q has nothing that waits to start: for one that only launches others, name a child"
+	ExpediteLapsed       = "it has grown, so it is no longer expedited: an admin can expedite it again"
 	ExpeditedButBlocked  = "it goes first only once it is released and the jobs that it follows have ended"
 	MaxDrains            = "queue %q has %d drains, which is the limit: cancel some, or drain the whole queue"
 	DrainOutOfRange      = "a drain's length and deadline cannot be negative, and it must begin and end within ten years"

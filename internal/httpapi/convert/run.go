@@ -85,7 +85,7 @@ func rank(rows []*state.Allocation, start int64, settled func(slot) bool) ([]Try
 	for _, row := range slices.Backward(rows) {
 		s := slot{row.Group, row.Index}
 		switch {
-		case start == 0 || row.CreateTime < start:
+		case (start == 0 || row.CreateTime < start) && (!row.Live() || row.Nomination == nil):
 			runs = append(runs, Try{row, earlierRun})
 			continue
 		case seen[s] || !settled(s):
