@@ -58,9 +58,10 @@ type LeavingTask struct {
 	JobID     string
 	Namespace string
 	Group     string
-	Index     int
-	Tenant    string
-	NodeName  string
+	// Index is the task's $USHER_INDEX.
+	Index    int
+	Tenant   string
+	NodeName string
 	// RanFor is how long it had run, which is the work that is lost.
 	RanFor time.Duration
 	// Preemption is nil for one that is ending of its own accord.

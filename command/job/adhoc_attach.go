@@ -43,6 +43,7 @@ func attach(cmd *cobra.Command, client *api.Client, jobID string, submitted uint
 			})
 		}
 		streams.Wait()
+		(&taskLog{cmd: cmd, client: client, allocation: seen}).notePreemption()
 	}
 	if err := waitForJobs(cmd, client, []string{jobID}); err != nil {
 		return err

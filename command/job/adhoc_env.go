@@ -53,7 +53,7 @@ func (f *envFlags) Set(text string) error {
 func (f *envFlags) pass(name string) error {
 	value, set := os.LookupEnv(name)
 	if !set {
-		return fmt.Errorf("your environment has no variable %q: export it, or write KEY=VALUE", name)
+		return fmt.Errorf("your environment has no variable %q: export it, or give -env KEY=VALUE", name)
 	}
 	f.passed[name] = value
 	return nil

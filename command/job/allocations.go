@@ -40,10 +40,24 @@ func allocationTable(job *nomad.Job, allocations []*nomad.AllocationListStub) *t
 		position, _ := strconv.Atoi(strings.TrimSuffix(a.Name[strings.LastIndex(a.Name, "[")+1:], "]"))
 		index := "[" + strconv.Itoa(indices[a.TaskGroup].At(position)) + "]"
 		memory, cpu := usageOf(a)
-		table.Row(shortID(a), a.TaskGroup+index, a.NodeName, console.StatusStyle(a.ClientStatus).Of(a.ClientStatus),
-			terminal.Time(time.Unix(0, a.CreateTime)), runTime(a), memory, cpu, cmp.Or(a.ClientDescription, a.DesiredDescription))
+		status, note := a.ClientStatus, cmp.Or(a.ClientDescription, a.DesiredDescription)
+		if preempted(a) {
+			if note = a.DesiredDescription; hasEnded(a) {
+				status = "preempted" // Nomad's word for it is "complete".
+			}
+		}
+		table.Row(shortID(a), a.TaskGroup+index, a.NodeName, console.StatusStyle(status).Of(status),
+			terminal.Time(time.Unix(0, a.CreateTime)), runTime(a), memory, cpu, note)
 	}
 	return table
+}
+
+func preempted(a *nomad.AllocationListStub) bool {
+	return a.DesiredStatus == nomad.AllocDesiredStatusEvict
+}
+
+func hasEnded(a *nomad.AllocationListStub) bool {
+	return a.ClientStatus != nomad.AllocClientStatusPending && a.ClientStatus != nomad.AllocClientStatusRunning
 }
 
 // runTime is how long the allocation's longest task has run, or "" if none has started.

@@ -30,7 +30,7 @@ usher job logs -stderr -index 17 sweep`,
 	cmd.Flags().IntVar(&choice.index, "index", 0, "Which of an array's tasks, as the `NUMBER` in its $USHER_INDEX (default: the first)")
 	cmd.Flags().StringVar(&choice.group, "group", "", "The group's `NAME`, if the job has several")
 	cmd.Flags().StringVar(&choice.task, "task", "", "The task's `NAME`, if the group has several")
-	follow := cmd.Flags().Bool("f", false, "Wait for the task to start, and follow its output until it ends")
+	follow := cmd.Flags().Bool("f", false, "Wait for the task to start, and follow its output until it ends, also through a preemption")
 	stderr := cmd.Flags().Bool("stderr", false, "Print standard error instead of standard output")
 	tail := cmd.Flags().Bool("tail", false, "Print only the last lines")
 	lines := cmd.Flags().Int("n", 10, "Like -tail, with this many `LINES`")
@@ -57,6 +57,9 @@ usher job logs -stderr -index 17 sweep`,
 			return err
 		}
 		allocation, err := choice.allocation(cmd, client, found.ID, "", *follow)
+		if err == nil && *follow {
+			allocation, err = choice.passOverSuperseded(cmd, client, found.ID, allocation)
+		}
 		if err != nil {
 			return err
 		}
@@ -64,20 +67,32 @@ usher job logs -stderr -index 17 sweep`,
 			return exit.Advise(fmt.Errorf("task %d of job %q has not started, so it has no output", choice.index, found.ID),
 				"%s says why.", console.JobCommandLine("explain", found.Namespace, found.ID))
 		}
-		log := taskLog{cmd: cmd, client: client, allocation: allocation.ID, task: choice.task, stream: "stdout"}
+		stream, out := "stdout", terminal.Filter(cmd.OutOrStdout())
 		if *stderr {
-			log.stream = "stderr"
+			stream = "stderr"
 		}
-		out := terminal.Filter(cmd.OutOrStdout())
 		if !*tail && !cmd.Flags().Changed("n") {
 			*lines = -1
 		}
-		if name := choice.file(job, log.stream); name != "" {
-			return log.copyFile(out, name, *lines, *follow)
-		} else if *lines >= 0 {
-			return log.tail(out, *lines, *follow)
+		name := choice.file(job, stream)
+		for offset := int64(0); allocation != nil; *lines = -1 {
+			log := taskLog{cmd: cmd, client: client, allocation: allocation.ID, task: choice.task, stream: stream}
+			switch {
+			case name != "":
+				offset, err = log.copyFile(out, name, offset, *lines, *follow)
+			case *lines >= 0:
+				err = log.tail(out, *lines, *follow)
+			default:
+				err = log.copy(out, *follow)
+			}
+			if err != nil || !*follow || !log.notePreemption() {
+				return err
+			}
+			if allocation, err = choice.allocation(cmd, client, found.ID, allocation.ID, true); err != nil {
+				return err
+			}
 		}
-		return log.copy(out, *follow)
+		return nil
 	})
 	return cmd
 }

@@ -103,7 +103,31 @@ func (c *taskChoice) allocation(cmd *cobra.Command, client *api.Client, jobID, s
 	}
 }
 
-// latest returns the chosen task's last allocation, or nil if it has none.
+// passOverSuperseded waits for the next try if the one given has ended, and a preemption or a retry has queued the task again.
+// If none comes, it returns the one given.
+func (c *taskChoice) passOverSuperseded(cmd *cobra.Command, client *api.Client, jobID string, a *nomad.AllocationListStub) (*nomad.AllocationListStub, error) {
+	if a == nil || !hasEnded(a) || !preempted(a) && a.CreateIndex > c.submitted ||
+		a.ClientStatus == nomad.AllocClientStatusComplete && a.DesiredStatus == nomad.AllocDesiredStatusRun {
+		return a, nil
+	}
+	outcomes, err := remote.Persist(cmd, func() (*api.Outcomes, error) { return client.Outcomes(cmd.Context(), jobID, true) })
+	if err != nil {
+		return nil, err
+	}
+	endedForGood := func(f api.IndexFailure) bool {
+		list, _ := jobspec.ParseIndices(f.Indices) // The server wrote it.
+		return len(list) > 0 && list.Position(c.index) >= 0
+	}
+	for _, g := range outcomes.Groups {
+		if g.Name == c.group && g.Waiting+g.Running > 0 && !slices.ContainsFunc(g.Failures, endedForGood) {
+			next, err := c.allocation(cmd, client, jobID, a.ID, true)
+			return cmp.Or(next, a), err
+		}
+	}
+	return a, nil
+}
+
+// latest returns the chosen task's last allocation, or nil if it has none. One that was withdrawn before it started has nothing to show.
 func (c *taskChoice) latest(ctx context.Context, client *api.Client, jobID string, thisRunOnly bool) (latest *nomad.AllocationListStub, err error) {
 	suffix := "[" + strconv.Itoa(c.position) + "]"
 	allocations, err := listAllocations(ctx, client, jobID, api.ListOptions{Filter: fmt.Sprintf("Name contains %q", suffix)})
@@ -111,7 +135,8 @@ func (c *taskChoice) latest(ctx context.Context, client *api.Client, jobID strin
 		return nil, err
 	}
 	for _, a := range allocations.Entries {
-		if a.TaskGroup == c.group && strings.HasSuffix(a.Name, suffix) && (latest == nil || a.CreateIndex > latest.CreateIndex) {
+		withdrawn := a.ClientStatus == nomad.AllocClientStatusLost && a.DesiredStatus == nomad.AllocDesiredStatusStop && len(a.TaskStates) == 0
+		if !withdrawn && a.TaskGroup == c.group && strings.HasSuffix(a.Name, suffix) && (latest == nil || a.CreateIndex > latest.CreateIndex) {
 			latest = a
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/usher/usher/command/internal/exit"
-	"github.com/usher/usher/command/internal/remote"
 	"github.com/usher/usher/internal/jobspec"
 )
 
@@ -36,40 +35,40 @@ const (
 	tailWindow = 4 << 20
 )
 
-// copyFile prints a stream that goes to a file, with the caller's own rights. With lines not below 0, it starts that many from the end.
-func (l *taskLog) copyFile(w io.Writer, name string, lines int, follow bool) error {
+// copyFile prints a stream that goes to a file, with the caller's own rights. With lines not below 0, it starts that many from the end,
+// and otherwise at an offset. It returns the offset that it has reached, where the next try of a preempted task goes on.
+func (l *taskLog) copyFile(w io.Writer, name string, offset int64, lines int, follow bool) (int64, error) {
 	var file *os.File
 	for {
 		// The task's state is read first, so that the last copy gets all that it wrote.
 		ended := !follow
 		if follow {
-			allocation, err := remote.Persist(l.cmd, func() (*nomad.Allocation, error) {
-				allocation, _, err := l.client.Nomad().Allocations().Info(l.allocation, remote.Reading(l.cmd.Context()))
-				return allocation, err
-			})
+			allocation, err := l.describe()
 			if err != nil {
-				return err
+				return 0, err
 			}
 			ended = allocation.ClientTerminalStatus()
 		}
 		if file == nil {
 			var err error
-			if file, err = openTail(name, lines); err == nil {
+			if file, err = openTail(name, offset, lines); err == nil {
 				defer file.Close()
 			} else if ended {
-				return exit.Advise(fmt.Errorf("the task's %s goes to a file: %w", l.stream, err), "Read it on a machine that has the task's files.")
+				return 0, exit.Advise(fmt.Errorf("the task's %s goes to a file: %w", l.stream, err), "Read it on a machine that has the task's files.")
 			}
 		}
 		if file != nil {
-			if _, err := io.Copy(w, file); err != nil || ended {
-				return err
+			if _, err := io.Copy(w, file); err != nil {
+				return 0, err
+			} else if ended {
+				return file.Seek(0, io.SeekCurrent)
 			}
 		}
 		time.Sleep(followPause)
 	}
 }
 
-func openTail(name string, lines int) (*os.File, error) {
+func openTail(name string, offset int64, lines int) (*os.File, error) {
 	info, err := os.Stat(name)
 	if err != nil {
 		return nil, err
@@ -77,13 +76,17 @@ func openTail(name string, lines int) (*os.File, error) {
 		return nil, fmt.Errorf("%s is not a regular file", name)
 	}
 	file, err := os.Open(name)
-	if err != nil || lines < 0 {
-		return file, err
+	if err != nil {
+		return nil, err
 	}
-	start := max(0, info.Size()-tailWindow)
-	end, err := io.ReadAll(io.NewSectionReader(file, start, tailWindow))
+	if lines >= 0 {
+		var end []byte
+		start := max(0, info.Size()-tailWindow)
+		end, err = io.ReadAll(io.NewSectionReader(file, start, tailWindow))
+		offset = start + int64(len(end)-len(lastLines(end, lines)))
+	}
 	if err == nil {
-		_, err = file.Seek(start+int64(len(end)-len(lastLines(end, lines))), io.SeekStart)
+		_, err = file.Seek(offset, io.SeekStart)
 	}
 	if err != nil {
 		file.Close()

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strconv"
 
+	nomad "github.com/hashicorp/nomad/api"
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/api"
@@ -26,6 +27,23 @@ type taskLog struct {
 	offset int64
 	// gapped is set once output has been passed over.
 	gapped bool
+}
+
+func (l *taskLog) describe() (*nomad.Allocation, error) {
+	return remote.Persist(l.cmd, func() (*nomad.Allocation, error) {
+		allocation, _, err := l.client.Nomad().Allocations().Info(l.allocation, remote.Reading(l.cmd.Context()))
+		return allocation, err
+	})
+}
+
+// notePreemption reports whether a try whose output has ended was preempted, and if so tells the reader.
+func (l *taskLog) notePreemption() bool {
+	allocation, err := l.describe()
+	if err != nil || allocation.DesiredStatus != nomad.AllocDesiredStatusEvict {
+		return false
+	}
+	console.Note(l.cmd, "%s was %s. Waiting for its next try.", allocation.JobID, allocation.DesiredDescription)
+	return true
 }
 
 // read calls use for each frame from offset bytes after the log's "start" or before its "end".

@@ -1982,7 +1982,7 @@ components:
         JobID: {type: string, description: "JobID, Namespace and Group are empty for a job out of the token's reach."}
         Namespace: {type: string}
         Group: {type: string}
-        Index: {type: integer, format: int64}
+        Index: {type: integer, format: int64, description: "Index is the task's $USHER_INDEX."}
         Tenant: {type: string}
         NodeName: {type: string}
         RanFor: {type: integer, format: int64, x-unit: nanoseconds, description: "RanFor is how long it had run, which is the work that is lost."}

@@ -16,7 +16,7 @@ func StatusStyle(status string) terminal.Style {
 		return terminal.Green
 	case "failed", "timed-out", "lost":
 		return terminal.Red
-	case "stopped", "skipped", "held":
+	case "stopped", "skipped", "held", "preempted":
 		return terminal.Yellow
 	}
 	return terminal.Plain

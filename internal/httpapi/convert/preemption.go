@@ -35,7 +35,7 @@ func (c *Specs) Preempted(queue string, row *state.Preempted) *api.Preempted {
 func (c *Specs) LeavingTask(row *state.Allocation, now int64) api.LeavingTask {
 	task := api.LeavingTask{Tenant: row.Tenant, NodeName: row.NodeName, RanFor: state.Duration(max(0, now-row.Since())), Preemption: c.Preemption(row.Queue, row.Eviction)}
 	if c.Caller.Reaches(row.Namespace, row.Queue, row.Tenant) {
-		task.JobID, task.Namespace, task.Group, task.Index = row.JobId, row.Namespace, row.Group, int(row.Index)
+		task.JobID, task.Namespace, task.Group, task.Index = row.JobId, row.Namespace, row.Group, ArrayIndex(c.View.JobOf(row), row)
 	}
 	return task
 }
