@@ -4,7 +4,7 @@
 # make lint      linters and type checkers
 # make e2e       tests on real processes and real engines
 # make yarn-dev  a small Hadoop YARN on loopback; needs a JDK and Maven
-# make bench     usher beside Nomad and Slurm (bench-peers), then with a million jobs (bench-scale, bench-tenants); needs Linux
+# make bench     usher beside Nomad, Slurm and HyperQueue (bench-peers), then with a million jobs (bench-scale, bench-tenants); needs Linux
 # make bench-go  the packages' own benchmarks
 # make website   the manual as a site, in bin/website; needs Hugo
 # make screenshot  retake the picture of the dashboard; needs chromium
@@ -33,8 +33,8 @@ race:
 lint: $(VENV)/ready lint-ui lint-floats
 	go vet -tags e2e ./...
 	golangci-lint run
-	$(VENV)/bin/ruff check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests
-	$(VENV)/bin/ruff format --check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests
+	$(VENV)/bin/ruff check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests e2e/bench/testdata
+	$(VENV)/bin/ruff format --check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests e2e/bench/testdata
 	$(VENV)/bin/mypy --config-file sdk/python/pyproject.toml --scripts-are-modules $(PYTHON_SOURCES)
 
 # A fused multiply-add, which arm64 has and amd64 lacks, would round differently on some servers.

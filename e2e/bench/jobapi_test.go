@@ -78,10 +78,26 @@ func (a jobAPI) submit(jobs, clients int) time.Duration {
 func (a jobAPI) registerParent(slots int, command ...string) {
 	job := newJob(parentID, slots, command...)
 	job["ParameterizedJob"] = object{"MetaRequired": []string{"team", "part"}}
-	// A failure is to show, not to be tried again.
+	a.register(triedOnce(job, 1))
+}
+
+// triedOnce gives a job its count, and lets a failure show.
+func triedOnce(job object, count int) object {
 	group := job["TaskGroups"].([]object)[0]
-	group["RestartPolicy"], group["ReschedulePolicy"] = object{"Attempts": 0}, object{"Attempts": 0}
-	a.register(job)
+	group["Count"], group["RestartPolicy"], group["ReschedulePolicy"] = count, object{"Attempts": 0}, object{"Attempts": 0}
+	return job
+}
+
+func (a jobAPI) runArray(tasks, slots int, command ...string) time.Duration {
+	began := time.Now()
+	a.register(triedOnce(newJob("array", slots, command...), tasks))
+	return awaitCount(a.t, began, tasks, func() int {
+		counts := fetch[struct {
+			Summary map[string]struct{ Complete, Failed int }
+		}](a.t, a.address, "/v1/job/array/summary").Summary["group"]
+		require.Zero(a.t, counts.Failed)
+		return tasks - counts.Complete
+	})
 }
 
 func child(number int) object {

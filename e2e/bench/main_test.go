@@ -1,6 +1,6 @@
 //go:build e2e && linux
 
-// Package bench measures usher beside Nomad and Slurm, one after another on this machine:
+// Package bench measures usher beside Nomad, Slurm, HyperQueue and xargs, one after another on this machine:
 //
 //	go test -tags e2e ./e2e/bench -run '^$' -bench Peers -benchtime 1x -rows run,idle -systems usher,nomad -rounds 5
 //
@@ -22,13 +22,14 @@ import (
 )
 
 var (
-	rowsFlag    = flag.String("rows", "", "the `workloads` to run, of submit, bulk, single, run, idle, memory, equal and floors; by default all")
-	systemsFlag = flag.String("systems", "", "the `systems` to run, of usher, nomad and slurm; by default all that can run here")
+	rowsFlag    = flag.String("rows", "", "the `workloads` to run, of submit, bulk, single, run, array, idle, memory, equal and floors; by default all")
+	systemsFlag = flag.String("systems", "", "the `systems` to run, of usher, nomad, slurm, hyperqueue and xargs; by default all that can run here")
 	roundsFlag  = flag.Int("rounds", 3, "how often to measure each")
 	jobsFlag    = flag.Int("jobs", 0, "the jobs in a round; by default each workload has a number for each system")
 	nomadFlag   = flag.String("nomad-config", "", "`HCL` to lay over Nomad's settings")
 	nomadGCFlag = flag.String("nomad-gogc", "400", "Nomad's `GOGC` for all but the memory workload; Go's default is 100")
 	slurmFlag   = flag.String("slurm-config", "", "`settings` to lay over Slurm's, with spaces between them")
+	pythonFlag  = flag.String("python", "python3", "the `interpreter` that has the package hyperqueue")
 	nomadKBFlag = flag.String("nomad-kb-file", "", "a `file` to write Nomad's KB for each waiting job to, or 0 if that is not measured")
 )
 
@@ -89,7 +90,7 @@ func (p plan) measure(t testing.TB, progress io.Writer) *results {
 		for _, row := range rows {
 			if value, ok := figures[row.name]; ok {
 				r.samples[cell{row.name, name}] = append(r.samples[cell{row.name, name}], value)
-				fmt.Fprintf(progress, "round %d  %-8s %-6s %8s %-8s %s\n", round, row.name, name, figure(value), row.unit, remark)
+				fmt.Fprintf(progress, "round %d  %-8s %-10s %8s %-8s %s\n", round, row.name, name, figure(value), row.unit, remark)
 			}
 		}
 	}
@@ -109,7 +110,11 @@ func (p plan) measure(t testing.TB, progress io.Writer) *results {
 					s, jobs := systems[name].start(t, w.name), w.jobsFor(name, p.jobs)
 					before := usageOf(s.pids())
 					figures := w.measure(t, s, jobs)
-					note(round, name, figures, fmt.Sprintf("%d jobs; CPU for each, checks included: %s", jobs, usageOf(s.pids()).since(before, jobs)))
+					remark := fmt.Sprint(jobs, " jobs")
+					if s.pids() != nil {
+						remark += "; CPU for each, checks included: " + usageOf(s.pids()).since(before, jobs)
+					}
+					note(round, name, figures, remark)
 				})
 			}
 		}

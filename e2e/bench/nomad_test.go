@@ -45,7 +45,7 @@ func nomadVersion(t testing.TB) string {
 	return firstLine(string(output))
 }
 
-func startNomad(t testing.TB, workload string) system {
+func startNomad(t testing.TB, workload string) runner {
 	agent := nomadagent.New(t, nomadConfig, *nomadFlag)
 	// Collecting less often makes it about half as fast again, in over twice the memory.
 	if workload != "memory" {

@@ -31,6 +31,7 @@ var rows = []row{
 	{"bulk", "The same in bulk", "jobs/s", map[string]float64{"nomad": 50}},
 	{"single", "The same, one client", "jobs/s", map[string]float64{"nomad": 3}},
 	{"run", "Run /bin/true through 10 slots", "jobs/s", map[string]float64{"nomad": 30, "slurm": 3}},
+	{"array", "The same, as the tasks of one job", "tasks/s", map[string]float64{"hyperqueue": 3, "xargs": 0.8}},
 	{"idle", "A slot's idle time between two jobs", "ms", map[string]float64{"nomad": 100}},
 	{"memory", "Resident memory per waiting job, at rest", "KB", map[string]float64{"nomad": 25}},
 	{"flooded", "The same, straight after the flood", "KB", nil},
@@ -170,7 +171,7 @@ func TestVerdicts(t *testing.T) {
 		{"run", "usher"}: {900, 100, 300}, {"run", "nomad"}: {10}, {"run", "slurm"}: {101},
 		{"idle", "usher"}: {10, 30}, {"idle", "nomad"}: {1000},
 	}}
-	run, idle := rows[3], rows[4]
+	run, idle := rows[3], rows[5]
 	require.Equal(t, "against nomad\t30.0 times\ttarget 30 times\tmet", r.compare(run, "nomad"))
 	require.Equal(t, "against slurm\t2.97 times\ttarget 3 times\tMISSED", r.compare(run, "slurm"))
 	require.Equal(t, "against nomad\t1/50.0\ttarget 1/100\tMISSED", r.compare(idle, "nomad"))
@@ -181,7 +182,7 @@ func TestVerdicts(t *testing.T) {
 	require.Zero(t, r.nomadKB())
 
 	r.samples = map[cell][]float64{{"memory", "usher"}: {2}, {"equal", "usher"}: {5}, {"memory", "nomad"}: {50}}
-	memory, equal := rows[5], rows[7]
+	memory, equal := rows[6], rows[8]
 	require.Equal(t, "against nomad\t1/25.0\ttarget 1/25\tmet", r.compare(memory, "nomad"))
 	require.Equal(t, "against nomad\t1/10.0\ttarget 1/25\tMISSED", r.compare(equal, "nomad"))
 	require.Equal(t, "50.0 (50.0 to 50.0), 6000 jobs", r.describe(memory, "nomad"))

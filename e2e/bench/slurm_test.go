@@ -80,7 +80,7 @@ func newSlurm(t testing.TB) *slurm {
 	return s
 }
 
-func startSlurm(t testing.TB, _ string) system {
+func startSlurm(t testing.TB, _ string) runner {
 	s := newSlurm(t)
 	s.mustCall("ip", "link", "set", "lo", "up")
 	// With one address alone, Slurm cannot resolve "127.0.0.1".
@@ -180,4 +180,9 @@ func (s *slurm) run(jobs, slots int, command ...string) time.Duration {
 	testbinary.Wait(s.t, "the last epilog", func() bool { return s.count("COMPLETING") == 0 })
 	require.Equal(s.t, jobs, s.count("COMPLETED")-before, "jobs that are COMPLETED, which takes exit code 0")
 	return took
+}
+
+// runArray is run, whose jobs are an array already.
+func (s *slurm) runArray(tasks, slots int, command ...string) time.Duration {
+	return s.run(tasks, slots, command...)
 }

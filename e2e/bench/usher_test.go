@@ -40,7 +40,7 @@ func firstLine(text string) string {
 	return line
 }
 
-func startUsher(t testing.TB, _ string) system {
+func startUsher(t testing.TB, _ string) runner {
 	agent := testbinary.StartAgent(t, fmt.Sprintf(usherConfig, nomadagent.CPU, nomadagent.Memory))
 	agent.WaitFor("allocator ready")
 	return usher{jobAPI{t, strings.TrimPrefix(agent.Address(), "http://"), agent.PID()}}

@@ -20,8 +20,19 @@ import (
 	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
-// system is a running queue with room for ten small jobs.
+// runner has room for ten small jobs.
+type runner interface {
+	// run submits instances of a command and returns the time until the last had ended. All must succeed.
+	run(jobs, slots int, command ...string) time.Duration
+	// runArray does so with the tasks of one job.
+	runArray(tasks, slots int, command ...string) time.Duration
+	// pids are the processes from which all of the system's descend, if it has any between runs.
+	pids() []int
+}
+
+// system is a runner that is also a server, where jobs can wait.
 type system interface {
+	runner
 	// fill takes up all the room, so that later jobs wait.
 	fill()
 	// submit sends jobs, each with a spec of its own, and returns the time until the last was acknowledged.
@@ -32,22 +43,20 @@ type system interface {
 	settle()
 	// waiting counts the jobs that wait.
 	waiting() int
-	// run submits instances of a command and returns the time until the last had ended. All must succeed.
-	run(jobs, slots int, command ...string) time.Duration
-	// pids are the processes from which all of the system's descend.
-	pids() []int
 }
 
-var systemNames = []string{"usher", "nomad", "slurm"}
+var systemNames = []string{"usher", "nomad", "slurm", "hyperqueue", "xargs"}
 
 var systems = map[string]struct {
 	usable  func() error
 	version func(testing.TB) string
-	start   func(t testing.TB, workload string) system
+	start   func(t testing.TB, workload string) runner
 }{
-	"usher": {func() error { return nil }, usherVersion, startUsher},
-	"nomad": {nomadUsable, nomadVersion, startNomad},
-	"slurm": {slurmUsable, slurmVersion, startSlurm},
+	"usher":      {func() error { return nil }, usherVersion, startUsher},
+	"nomad":      {nomadUsable, nomadVersion, startNomad},
+	"slurm":      {slurmUsable, slurmVersion, startSlurm},
+	"hyperqueue": {hyperQueueUsable, hyperQueueVersion, startHyperQueue},
+	"xargs":      {xargsUsable, xargsVersion, startXargs},
 }
 
 const (
@@ -67,18 +76,26 @@ type workload struct {
 	// A system with none is left out.
 	jobs map[string]int
 	// measure returns figures by the name of their row.
-	measure func(t testing.TB, s system, jobs int) map[string]float64
+	measure measure[runner]
+}
+
+type measure[S runner] func(t testing.TB, s S, jobs int) map[string]float64
+
+// onServer is for workloads that give jobs only to servers.
+func onServer(m measure[system]) measure[runner] {
+	return func(t testing.TB, s runner, jobs int) map[string]float64 { return m(t, s.(system), jobs) }
 }
 
 var workloads = []workload{
-	{"submit", map[string]int{"usher": 100_000, "nomad": 10_000, "slurm": 1500}, measureSubmit},
-	{"bulk", map[string]int{"usher": 100_000, "nomad": 4000, "slurm": 100_000}, measureBulk},
-	{"single", map[string]int{"usher": 2000, "nomad": 1500, "slurm": 300}, measureSingle},
-	{"run", map[string]int{"usher": 4000, "nomad": 150, "slurm": 600}, measureRun},
-	{"idle", map[string]int{"usher": 40, "nomad": 10, "slurm": 10}, measureIdle},
-	{"memory", map[string]int{"usher": 100_000, "nomad": nomadMemoryJobs, "slurm": 1500}, measureMemory},
+	{"submit", map[string]int{"usher": 100_000, "nomad": 10_000, "slurm": 1500}, onServer(measureSubmit)},
+	{"bulk", map[string]int{"usher": 100_000, "nomad": 4000, "slurm": 100_000}, onServer(measureBulk)},
+	{"single", map[string]int{"usher": 2000, "nomad": 1500, "slurm": 300}, onServer(measureSingle)},
+	{"run", map[string]int{"usher": 4000, "nomad": 150, "slurm": 600, "hyperqueue": 1000}, measureRun},
+	{"array", map[string]int{"usher": 8000, "nomad": 150, "slurm": 600, "hyperqueue": 4000, "xargs": 8000}, measureArray},
+	{"idle", map[string]int{"usher": 40, "nomad": 10, "slurm": 10, "hyperqueue": 40}, measureIdle},
+	{"memory", map[string]int{"usher": 100_000, "nomad": nomadMemoryJobs, "slurm": 1500}, onServer(measureMemory)},
 	// More jobs spread a server's fixed memory thinner, so usher is also given as few as Nomad.
-	{"equal", map[string]int{"usher": nomadMemoryJobs}, measureEqual},
+	{"equal", map[string]int{"usher": nomadMemoryJobs}, onServer(measureEqual)},
 }
 
 func (w workload) jobsFor(system string, asked int) int {
@@ -129,11 +146,15 @@ func measureSingle(t testing.TB, s system, jobs int) map[string]float64 {
 	return map[string]float64{"single": rate(jobs, took)}
 }
 
-func measureRun(_ testing.TB, s system, jobs int) map[string]float64 {
+func measureRun(_ testing.TB, s runner, jobs int) map[string]float64 {
 	return map[string]float64{"run": rate(jobs, s.run(jobs, manySlots, "/bin/true"))}
 }
 
-func measureIdle(t testing.TB, s system, jobs int) map[string]float64 {
+func measureArray(_ testing.TB, s runner, tasks int) map[string]float64 {
+	return map[string]float64{"array": rate(tasks, s.runArray(tasks, manySlots, "/bin/true"))}
+}
+
+func measureIdle(t testing.TB, s runner, jobs int) map[string]float64 {
 	return map[string]float64{"idle": medianGap(t, jobs, func(command []string) { s.run(jobs, 1, command...) })}
 }
 
