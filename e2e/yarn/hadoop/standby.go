@@ -3,8 +3,12 @@ package hadoop
 import (
 	"context"
 	"fmt"
+	"net"
 	"path/filepath"
 	"syscall"
+	"time"
+
+	"github.com/usher/usher/internal/lib/ctxtime"
 )
 
 // pair is two ResourceManagers on one store. They are switched by hand, since an election would need ZooKeeper.
@@ -74,16 +78,30 @@ func (c *Cluster) promote(ctx context.Context, i int) error {
 	addresses := c.pair.addresses[i]
 	c.pair.active, c.manager = i, c.pair.daemons[i]
 	c.ClientAddress, c.SchedulerAddress, c.WebAddress = addresses[0], addresses[1], addresses[2]
+	if err := awaitListener(ctx, addresses[managerPorts-1]); err != nil {
+		return fmt.Errorf("waiting for the admin port: see %s: %w", c.manager.log, err)
+	}
 	if err := c.administer(ctx, "-transitionToActive", "--forceactive", managerIDs[i]); err != nil {
 		return err
 	}
 	return c.awaitNodes(ctx)
 }
 
-// administer runs `yarn rmadmin`, which keeps trying a ResourceManager that does not listen yet.
+func awaitListener(ctx context.Context, address string) error {
+	for {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err == nil {
+			return conn.Close()
+		}
+		if !ctxtime.Sleep(ctx, 250*time.Millisecond) {
+			return err
+		}
+	}
+}
+
+// administer runs `yarn rmadmin`.
 func (c *Cluster) administer(ctx context.Context, args ...string) error {
-	patient := append([]string{"-Dipc.client.connect.max.retries=120"}, args...)
-	if output, err := c.java(ctx, "client.cli.RMAdminCLI", c.ConfDir, patient...).CombinedOutput(); err != nil {
+	if output, err := c.java(ctx, "client.cli.RMAdminCLI", c.ConfDir, args...).CombinedOutput(); err != nil {
 		return fmt.Errorf("rmadmin %v: %w: %s", args, err, output)
 	}
 	return nil

@@ -48,10 +48,11 @@ func (p *pool) largest() size {
 func (m *Master) observePool(response *protocol.AllocateResponse) {
 	headroom, until := sizeOf(response.Headroom), m.now.Add(sparePeriod)
 	m.room, m.roomKnown = headroom.plus(m.held), true
-	if headroom.memoryMB >= m.config.MinimumMB {
+	// The least allocation is also what the CapacityScheduler shows a queue that is borrowing, however much is idle.
+	if headroom.memoryMB > m.config.MinimumMB {
 		m.spareUntil.memory = until
 	}
-	if headroom.vcores > 0 {
+	if headroom.vcores > 1 {
 		m.spareUntil.vcores = until
 	}
 	if headroom.gpus > 0 {

@@ -118,19 +118,19 @@ func TestThePoolIsTheHeadroomPlusWhatWeHold(t *testing.T) {
 
 func TestOnlyAFullClusterOrAnIdleQueueIsAskedBeyondTheHeadroom(t *testing.T) {
 	shared := twoNodes
-	shared.OthersMB = 3072
+	shared.OthersMB = 2560
 	u := lead(shared)
 	available := func(after time.Duration) int64 {
 		u.Run(after)
 		return u.pool.Available.MemoryMb
 	}
 	first := u.run(t, 24*time.Hour)
-	require.EqualValues(t, 2048, available(time.Hour))
+	require.EqualValues(t, 3072, available(time.Hour))
 	second := u.run(t, 24*time.Hour)
-	require.EqualValues(t, 2048, available(9*time.Minute))
+	require.EqualValues(t, 3072, available(9*time.Minute))
 	require.EqualValues(t, 4096, available(2*time.Minute), "the cluster has long been full")
 	u.stop(first)
-	require.EqualValues(t, 2048, available(5*time.Second))
+	require.EqualValues(t, 3072, available(5*time.Second))
 	u.stop(second)
 	require.EqualValues(t, 4096, available(5*time.Second))
 }
