@@ -43,7 +43,7 @@ func (c *Command_AmendJob) apply(tx *transaction) (*Result, error) {
 		// Otherwise a small job could wait in place of a large one.
 		after.Sequence, after.WaitedMs = tx.nextSequence(), 0
 	}
-	if grows && after.ExpediteIndex != 0 {
+	if after.ExpediteIndex != 0 && (grows || tx.Queue(after.Spec.Queue).Config.lengthens(before.Spec, after.Spec)) {
 		after.ExpediteIndex, warnings = 0, append(warnings, message.ExpediteLapsed)
 	}
 	if request.MovesLimits {
@@ -51,6 +51,13 @@ func (c *Command_AmendJob) apply(tx *transaction) (*Result, error) {
 	}
 	tx.putJob(before, after)
 	return jobResult(after, warnings...), nil
+}
+
+// lengthens reports whether some group may run for longer after an amendment.
+func (c *QueueConfig) lengthens(before, after *Spec) bool {
+	return !slices.EqualFunc(before.Groups, after.Groups, func(was, is *Group) bool {
+		return c.TimeLimit(was) == 0 || c.TimeLimit(is) != 0 && c.TimeLimit(is) <= c.TimeLimit(was)
+	})
 }
 
 func checkAmendment(before, after *Job, checkIndex uint64) error {
