@@ -78,8 +78,8 @@ func TestPreemption(t *testing.T) {
 		// No eviction can make room for the wide job, and the scheduler must not keep waking to look again.
 		"a long wait for min_runtime among many tasks is one step": {
 			cluster: replay.Processors(200), queue: "preemption { min_runtime = \"1000h\" }\n" + guarantee("y", 1) + guarantee("z", 400) + guarantee("w", 1),
-			log:  "id,tenant,submit,run,cpu_mhz,count\na,x,0,9000000,199000,199\nsafe,w,0,9000000,1000,1\nb,y,10,70,1000,1\nwide,z,10,70,200000,1\n",
-			want: "a 0-18000070, safe 0-9000000, b 3600030-3600100, wide 9000000-9000070",
+			log:       "id,tenant,submit,run,cpu_mhz,count\na,x,0,9000000,199000,199\nsafe,w,0,9000000,1000,1\nb,y,10,70,1000,1\nwide,z,10,70,200000,1\n",
+			want:      "a 0-18000070, safe 0-9000000, b 3600030-3600100, wide 9000000-9000070",
 			evictions: 1, lostCoreSeconds: 3600030,
 		},
 	} {
