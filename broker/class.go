@@ -84,8 +84,11 @@ func (b *Broker) enter(e *entry) {
 		key.family = e.family
 	}
 	if c := e.class; c != nil && c.shape == e.shape && c.classKey == key {
+		// Nothing that rests on its jobs' scores is renewed without playing them. So with new weights, each class is touched once.
+		if !c.jobs.touched() {
+			c.touch()
+		}
 		c.jobs.touch(int(e.seat))
-		c.touch()
 		return
 	}
 	b.withdraw(e)

@@ -57,6 +57,9 @@ func (t *tree[P, V]) touch(seat int) {
 	}
 }
 
+// touched reports whether some player has changed since the root was last worked out.
+func (t *tree[P, V]) touched() bool { return t.nodes[1].expiry() == t.nodes[1].expired().expiry() }
+
 func (t *tree[P, V]) touchAll() {
 	for i := range t.nodes {
 		t.nodes[i] = t.nodes[i].expired()
