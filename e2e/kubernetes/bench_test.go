@@ -20,7 +20,7 @@ import (
 	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
-var benchPods = flag.Int("pods", 1000, "how many pods each side of BenchmarkStartRate starts in a round")
+var benchPods = flag.Int("pods", 500, "how many pods each side of BenchmarkStartRate starts in a round")
 
 const benchNodes = 50
 
@@ -92,25 +92,27 @@ func bare(b *testing.B, pods []corev1.Pod, secret corev1.Secret) float64 {
 	return rate
 }
 
-// BenchmarkStartRate compares usher with a client that only creates the same pods. Use -benchtime 3x for three rounds.
+// BenchmarkStartRate compares usher with a client that only creates the same pods. It reports the medians of its rounds.
 func BenchmarkStartRate(b *testing.B) {
 	for name, qps := range map[string]int{"default-scheduler": 50, "unthrottled-scheduler": controlplane.Unthrottled} {
 		b.Run(name, func(b *testing.B) {
 			needCluster(b)
 			require.NoError(b, plane.StartScheduler(qps))
-			var ours, theirs float64
+			var rates, ratios []float64
 			for b.Loop() {
 				rate, pods, secret := throughUsher(b)
 				baseline := bare(b, pods, secret)
 				b.Logf("usher %.1f, bare %.1f pods a second", rate, baseline)
-				ours, theirs = ours+rate, theirs+baseline
+				rates, ratios = append(rates, rate), append(ratios, rate/baseline)
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(ours/float64(b.N), "pods/s")
-			b.ReportMetric(ours/theirs, "of-bare")
+			b.ReportMetric(median(rates), "pods/s")
+			b.ReportMetric(median(ratios), "of-bare")
 		})
 	}
 }
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // BenchmarkBacklog counts what the cluster holds while 100,000 jobs wait.
 func BenchmarkBacklog(b *testing.B) {

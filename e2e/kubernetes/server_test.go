@@ -180,7 +180,7 @@ func TestWhatCannotBeExpressedIsRefusedByName(t *testing.T) {
 	const plain = docker + "config { image = \"a\" }\n"
 	config := func(setting string) string { return docker + "config {\nimage = \"a\"\n" + setting + "\n}" }
 	for task, want := range map[string]string{
-		"driver = \"raw_exec\"\nconfig { command = \"a\" }": `cannot run driver "raw_exec"; it runs docker`,
+		"driver = \"raw_exec\"\nconfig { command = \"a\" }": `cannot run driver "raw_exec"; it runs docker: change the driver, or pick another queue with node_pool; with usher run or usher submit, give -image`,
 		docker:                                "needs image in the config",
 		config("privileged = true"):           `allocator "kubernetes" of queue "default" does not allow "privileged", which config.privileged needs`,
 		config(`cap_add = ["sys_admin"]`):     `does not allow "privileged"`,

@@ -51,6 +51,9 @@ func (c *Compiled) Check(allocatorName string, has *allocator.Capabilities) erro
 		switch {
 		case n.kind == needsDriver && !offers(has.GetDrivers(), n.name):
 			lack = fmt.Sprintf("cannot run driver %q; it runs %s: change the driver, or pick another queue with node_pool", n.name, strings.Join(has.GetDrivers(), ", "))
+			if n.name == "raw_exec" && slices.Contains(has.GetDrivers(), "docker") {
+				lack += "; with usher run or usher submit, give -image"
+			}
 		case n.kind == needsFeature && !offers(has.GetFeatures(), n.name):
 			lack = fmt.Sprintf("does not support %q%s: remove it, or pick another queue with node_pool", n.name, featureHints[n.name])
 		case n.kind == needsGangs && !has.GetGangs():

@@ -58,7 +58,11 @@ func (c *capacity) setPod(pod *corev1.Pod, gone bool) {
 	if pod.Spec.NodeName == "" {
 		return
 	}
-	m, name := c.edit(nodeID(pod.Spec.NodeName)), types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+	id, name := nodeID(pod.Spec.NodeName), types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+	m := c.machines[id]
+	if m == nil || m.ours[name] == nil { // usher's own pods change no offer.
+		m = c.edit(id)
+	}
 	if gone || finished(pod) || isPlaceholder(pod) {
 		delete(m.requests, name)
 	} else {
