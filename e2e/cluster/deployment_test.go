@@ -41,7 +41,7 @@ func TestTheDeploymentPage(t *testing.T) {
 	members := c.usher("server", "members", "-address", "10.0.0.1,10.0.0.2,10.0.0.3")
 	assert.Equal(t, 3, strings.Count(members, "alive"), members)
 	assert.Equal(t, 1, strings.Count(members, "leader"), members)
-	c.servers[0].WaitFor(`with allocator "nomad" or "yarn"`)
+	c.servers[0].WaitFor(`with allocator "kubernetes", "nomad" or "yarn"`)
 	admin := "export USHER_ADDR=" + urls(c.servers) + " USHER_TOKEN=" + c.token + "\n"
 	refusal, err := c.shell(admin + "usher run true")
 	assert.Error(t, err)

@@ -88,6 +88,7 @@ func TestWeightsShowEveryMoveAndHandOverWhatWasTyped(t *testing.T) {
 	l.see(".result header", "2 of 52 move")
 	l.see("tbody tr:last-child", "52small")
 
+	l.expectRefusals(true) // Its preview may go out before the click.
 	enter("2000000" + kb.Enter)
 	l.click("button", "Reset")
 	l.see(".result", "No change")

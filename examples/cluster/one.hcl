@@ -23,7 +23,7 @@ queue "default" {
   half_life = "7d"
 
   # Whichever server leads adopts the tasks in this folder. Servers on several
-  # machines need an engine instead: allocator "nomad" or "yarn".
+  # machines need an engine instead: allocator "kubernetes", "nomad" or "yarn".
   allocator "local" {
     work_dir = "/var/tmp/usher-example/tasks"
   }

@@ -180,7 +180,7 @@ func (a *Agent) vet(ctx context.Context, queue *state.QueueConfig, force bool) e
 	known := config.SamePlugin(queue.Allocator, a.server.Store().View().Queue(queue.Name).GetConfig().GetAllocator())
 	if block := queue.Allocator; several && !known && block.GetName() == "local" && a.options.WorkDir == "" && !config.Sets(block, "work_dir") {
 		return fmt.Errorf(`queue %q would start nothing after a failover, since allocator "local" keeps its claims in the first leader's data_dir: `+
-			`if all servers are on one machine, give it a work_dir that they share; if not, use allocator "nomad" or "yarn"`, queue.Name)
+			`if all servers are on one machine, give it a work_dir that they share; if not, use allocator "kubernetes", "nomad" or "yarn"`, queue.Name)
 	}
 	if force {
 		return nil

@@ -52,7 +52,7 @@ func TestThreeServersFromNoQueueToAFailover(t *testing.T) {
 	follower.WaitFor(`there is no queue yet`)
 	refused := follower.Run("run", "--", "true")
 	assert.NotZero(t, refused.ExitCode)
-	assert.Contains(t, refused.Stderr, `allocator "nomad" or "yarn"`)
+	assert.Contains(t, refused.Stderr, `allocator "kubernetes", "nomad" or "yarn"`)
 
 	// One follower's file is enough, and it is put in force on all.
 	servers.configure(follower, weightedQueue(1, fmt.Sprintf("work_dir = %q", follower.dir+"/tasks")))

@@ -108,7 +108,7 @@ func CheckVoters(ctx context.Context, node *cluster.Node, queue *state.QueueConf
 		}
 		if queue.Allocator.GetName() == "local" && server.Host != "" && server.Host != host {
 			faults = append(faults, fmt.Errorf(`queue %q would lose its tasks in a failover, since allocator "local" serves one machine, `+
-				`and server %s is on %s, not %s: use allocator "nomad" or "yarn"`, queue.Name, server.Server, server.Host, host))
+				`and server %s is on %s, not %s: use allocator "kubernetes", "nomad" or "yarn"`, queue.Name, server.Server, server.Host, host))
 		}
 		faults = append(faults, checkInstalled(server, base.Allocator, queue.Allocator))
 		for _, weight := range queue.Weights {

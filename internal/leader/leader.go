@@ -154,7 +154,7 @@ func (s *Server) queue(ctx context.Context, name string) (*queue, error) {
 
 // NoQueueAdvice is for a cluster without queues. The default one is made only for servers that share their tasks.
 const NoQueueAdvice = `there is no queue yet. Put a queue block in the config, or in a file for "usher queue apply", ` +
-	`with allocator "nomad" or "yarn" or, if all servers are on one machine, allocator "local" and a work_dir that they share`
+	`with allocator "kubernetes", "nomad" or "yarn" or, if all servers are on one machine, allocator "local" and a work_dir that they share`
 
 // HasQueues reports whether there is any queue.
 func HasQueues(view *state.View) bool {

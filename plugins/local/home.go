@@ -68,7 +68,7 @@ func findHome(c config, handover *allocator.Handover) (home, error) {
 	reconfigured := c.WorkDir != last.Configured && len(handover.GetLive()) == 0
 	if moved && !reconfigured && c.AbandonWorkDir != last.Identity {
 		return home{}, fmt.Errorf("this queue's tasks are kept in %s on %s, and %s on %s is not that folder, so nothing starts here. "+
-			"Servers on several machines need an engine: use the nomad or yarn allocator. "+
+			"Servers on several machines need an engine: use the kubernetes, nomad or yarn allocator. "+
 			"Servers on one machine must all set the same work_dir. "+
 			"If the old folder is gone for good, set abandon_work_dir = %q in the allocator block",
 			last.WorkDir, last.Host, workDir, host, last.Identity)

@@ -141,7 +141,7 @@ func TestLeaderWithAnotherWorkDirStartsNothing(t *testing.T) {
 	first, second := r.Handover.DefaultWorkDir, t.TempDir()
 	r.Handover.DefaultWorkDir = second
 	outage := r.Lead()
-	require.Contains(t, outage, "use the nomad or yarn allocator")
+	require.Contains(t, outage, "use the kubernetes, nomad or yarn allocator")
 	require.Contains(t, outage, first)
 	r.Start(allocation)
 	require.Empty(t, r.Nodes())

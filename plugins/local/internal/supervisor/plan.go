@@ -117,6 +117,7 @@ func (p *taskPlan) readProcess(allocation *allocator.Allocation, spec *allocator
 	defaults := as.env()
 	defaults["TMPDIR"] = filepath.Join(p.shortcut, "tmp")
 	maps.Copy(defaults, settings.Env)
+	maps.Copy(defaults, workload.GangVars(allocation.GetGang(), "127.0.0.1"))
 	devices := deviceEnv(settings.DeviceVariables, allocation.GetDevices(), spec.Name)
 	maps.Copy(defaults, devices)
 	env := workload.NewEnv(allocation, spec, workload.Place{
