@@ -30,9 +30,10 @@ test:
 race:
 	CGO_ENABLED=1 go test -race ./internal/leader/... ./internal/cluster/...
 
+# golangci-lint caches findings with their absolute paths, so each checkout needs a cache of its own.
 lint: $(VENV)/ready lint-ui lint-floats
 	go vet -tags e2e ./...
-	golangci-lint run
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache golangci-lint run
 	$(VENV)/bin/ruff check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests e2e/bench/testdata
 	$(VENV)/bin/ruff format --check --config sdk/python/pyproject.toml $(PYTHON_SOURCES) sdk/python/tests e2e/bench/testdata
 	$(VENV)/bin/mypy --config-file sdk/python/pyproject.toml --scripts-are-modules $(PYTHON_SOURCES)
