@@ -64,16 +64,21 @@ func (b *Broker) Answer(q Question, answers []Answer) {
 }
 
 func (b *Broker) answerJob(e *entry, weight int, answer Answer, askedAt int64) {
-	e.ownCard(b.ledger.edition, len(b.formula))
-	kept := &e.answers[weight]
+	c := b.ledger.edit(e.slot)
+	answers := append(make([]jobAnswer, 0, 16), c.answers.all()...)
+	for len(answers) < len(b.formula) {
+		answers = append(answers, noAnswer)
+	}
+	kept := &answers[weight]
 	knots, reason := kept.knots, kept.reason
 	if len(answer.Curve) > 0 {
-		knots, kept.begins = appendKnots(make([]knot, 0, 8), answer.Curve, askedAt)
+		knots, kept.begins = appendKnots(make([]knot, 0, 8), answer.Curve, askedAt-c.origin)
 		reason = answer.Reason
 	} else if knots == nil {
 		reason = answer.Reason
 	}
 	kept.pattern = b.patterns.intern(knots, reason, answer.renewAt(askedAt))
+	c.answers = b.answerSets.intern(answers)
 	e.unscored &^= 1 << weight
 	e.renewing &^= 1 << weight
 	// Until its last answer is in, filing it would only list it to be asked again.

@@ -13,8 +13,8 @@ type barrier struct {
 	need, room int64
 	account    state.Account
 	stuck      bool
-	// savingFor is the job that it gives way to, if that is all.
-	savingFor *state.Job
+	// savingFor is the ID of the job that it gives way to, if that is all.
+	savingFor string
 }
 
 // classID tells a class by what its jobs' cards have.
@@ -42,7 +42,7 @@ func (b *Broker) barriers() map[classID]*barrier {
 			case p == nil:
 			case p.is == open:
 				barriers[id] = b.barrierAt(p.gate, p.over)
-				barriers[id].savingFor = p.yieldsTo.job
+				barriers[id].savingFor = b.cardOf(p.yieldsTo).id
 			default:
 				if atGates[p.gate] == nil {
 					atGates[p.gate] = b.barrierAt(p.gate, p.lacks)
@@ -88,8 +88,8 @@ func (r *barrier) describe(c *card) string {
 		return r.describeBudget(state.Load{TimeLimitMs: c.shape.TimeLimit})
 	case r.Kind == state.CapPinned:
 		return fmt.Sprintf("%s: it needs %s, and such jobs hold %s of the %s of tenant %q", pinned, need, r.Amount(r.Most-r.room), most, r.tenant)
-	case r.savingFor != nil:
-		return fmt.Sprintf("tenant %q saves the room under its quota of %s for job %q, which is larger and comes first", r.tenant, most, r.savingFor.Id)
+	case r.savingFor != "":
+		return fmt.Sprintf("tenant %q saves the room under its quota of %s for job %q, which is larger and comes first", r.tenant, most, r.savingFor)
 	case r.stuck:
 		return fmt.Sprintf("it needs %s, and the whole quota of tenant %q is %s", need, r.tenant, most)
 	default:
@@ -99,8 +99,8 @@ func (r *barrier) describe(c *card) string {
 
 func (r *barrier) describeRunning() string {
 	switch {
-	case r.savingFor != nil:
-		return fmt.Sprintf("tenant %q saves the room under its max_running of %d for overdue gang %q", r.tenant, r.Most, r.savingFor.Id)
+	case r.savingFor != "":
+		return fmt.Sprintf("tenant %q saves the room under its max_running of %d for overdue gang %q", r.tenant, r.Most, r.savingFor)
 	case r.need > 1:
 		return fmt.Sprintf("a gang of %d would take tenant %q over its max_running of %d", r.need, r.tenant, r.Most)
 	}

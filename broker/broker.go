@@ -1,9 +1,7 @@
 package broker
 
 import (
-	"cmp"
 	"container/heap"
-	"slices"
 
 	"github.com/usher/usher/state"
 	"github.com/usher/usher/state/resource"
@@ -14,11 +12,13 @@ type Broker struct {
 	config      *state.QueueConfig
 	formula     formula
 	feasibility FeasibilityCheck
+	jobs        Jobs
 	now         int64
 
-	// entries and out go by the job's serial.
+	// entries, out and nacked go by the job's serial.
 	entries    map[uint64]*entry
 	out        map[uint64]*Evaluation
+	nacked     map[uint64]backOff
 	footprints map[string]*Footprint
 	families   map[state.JobID]*family
 	learners   map[ownerKey]*learner
@@ -43,6 +43,7 @@ type Broker struct {
 	ledger       ledger
 	timers       timers
 	patterns     patterns
+	answerSets   answerSets
 	expectations expectations
 	followers    followers
 	inquiry
@@ -60,6 +61,7 @@ func New(config *state.QueueConfig, feasibility FeasibilityCheck, now int64) *Br
 		limits:        limits{dueAt: state.Never},
 		entries:       map[uint64]*entry{},
 		out:           map[uint64]*Evaluation{},
+		nacked:        map[uint64]backOff{},
 		footprints:    map[string]*Footprint{},
 		families:      map[state.JobID]*family{},
 		learners:      map[ownerKey]*learner{},
@@ -80,8 +82,7 @@ func (b *Broker) Advance(now int64) {
 	b.now = max(b.now, now)
 	b.limits.advance(b.now)
 	for len(b.timers) > 0 && b.timers[0].wakeAt <= b.now {
-		e := heap.Pop(&b.timers).(*entry)
-		b.update(e, e.job)
+		b.refresh(heap.Pop(&b.timers).(*entry))
 	}
 }
 
@@ -94,14 +95,14 @@ func (b *Broker) UpdateJob(job *state.Job) {
 	e := b.entries[job.Serial]
 	switch {
 	case job.Queued() && e == nil:
-		e = &entry{card: &card{family: family}, timer: -1, page: b.ledger.open()}
+		e = &entry{timer: -1, slot: b.ledger.open()}
 		if family != nil {
 			family.entries++
 		}
 		b.entries[job.Serial] = e
-		b.update(e, job)
+		b.update(e, job, family)
 	case job.Queued():
-		b.update(e, job)
+		b.update(e, job, family)
 	case e != nil:
 		b.remove(e)
 	}
@@ -117,82 +118,68 @@ func (b *Broker) RemoveJob(job *state.Job) {
 	b.dropIfUnused(family)
 }
 
-// update gives an entry a new card, from its job and the config as they are now.
-func (b *Broker) update(e *entry, job *state.Job) {
-	old := e.card
-	c := *old
-	c.job, c.base = job, b.config.BasePriority(job)
-	if key := (state.TenantKey{Name: b.config.TenantOf(job), Part: state.Tenant_OWNER, Owner: job.Owner.GetName()}); c.owner == nil || c.owner.key != key {
-		c.owner = b.levelAt(key)
+// refresh follows a change to the time or the config. It passes over a job whose change has yet to be heard of.
+func (b *Broker) refresh(e *entry) {
+	c := b.cardOf(e)
+	if job := c.job(b.jobs); job.Queued() && job.Serial == c.serial {
+		b.update(e, job, c.family)
 	}
-	c.owner.entries++
-	group, readyAt := job.NextGroup(b.now)
-	c.group, c.shape = int32(group), b.shapeOf(job, group, old)
-	c.kind = b.kindOf(&c)
-	if old.job.GetEvaluation().GetId() != job.Evaluation.GetId() {
-		e.nacks, e.nackedTill = 0, 0
-	}
-	c.readyAt = readyAt
-	if e.nacks > 0 {
-		c.readyAt = max(readyAt, e.nackedTill)
-	}
+}
 
-	origin := job.WaitedAt - job.WaitedMs
-	switch eligible := job.Eligible(); {
-	case old.job == nil || old.job.Version != job.Version || old.job.Eligible() != eligible || eligible && origin != e.origin:
+// update gives an entry a new card, from its job and the config as they are now.
+func (b *Broker) update(e *entry, job *state.Job, family *family) {
+	c, p := b.ledger.edit(e.slot), b.profileOf(job, family)
+	old, origin := *c, job.WaitedAt-job.WaitedMs
+	c.id, c.serial, c.sequence, c.base = job.Id, job.Serial, job.Sequence, b.config.BasePriority(job)
+
+	changed := old.profile == nil || old.version != p.version || old.eligible() != p.eligible() || p.eligible() && origin != old.origin
+	if !changed {
+		p.pausedAt = old.pausedAt
+	}
+	switch {
+	case changed:
 		// What was said of the job as it was might flatter it now.
-		c.answers, c.pausedAt = nil, b.now
-		if eligible {
-			c.pausedAt = state.Never
-		}
+		c.answers, c.origin = nil, origin
 		e.rescore()
-	case old.base != c.base || old.owner != c.owner || old.group == c.group && old.shape.TimeLimit != c.shape.TimeLimit:
+	case old.base != c.base || old.owner != p.owner || old.group == p.group && old.shape.TimeLimit != p.shape.TimeLimit:
 		e.rescore()
-	case job.BeginsAt != 0 && old.readyAt == job.BeginsAt && c.readyAt != job.BeginsAt:
+	case job.BeginsAt != 0 && old.readyAt == job.BeginsAt && p.readyAt != job.BeginsAt:
 		// Its age counts from now, which no earlier answer could know.
 		c.answers = nil
 		e.rescore()
-	case b.expected(old.kind) != b.expected(c.kind):
+	case b.expected(old.kind) != b.expected(p.kind):
 		b.markDue(e, b.following())
 	}
 
-	e.card, e.sequence, e.origin = &c, job.Sequence, origin
-	e.private, e.edition = c.answers == nil, b.ledger.edition
+	c.profile, e.seniority = p.shared(), c.seniority
 	b.file(e)
-	if old.job != nil {
-		b.leave(old)
+	if old.profile != nil {
+		b.leave(old.profile)
 	}
 }
 
 // file puts an entry wherever its card says that it belongs.
 func (b *Broker) file(e *entry) {
-	b.ledger.write(e.page, e.card)
+	c := b.cardOf(e)
 	scored := e.unscored&b.jobWeights == 0
 	if !scored && !e.listed {
 		e.listed = true
 		b.unscored = append(b.unscored, e)
 	}
-	eligible := e.pausedAt == state.Never
-	if scored && eligible && e.readyAt <= b.now {
-		b.enter(e)
+	if scored && c.eligible() && c.readyAt <= b.now {
+		b.enter(e, c.profile)
 	} else {
 		b.withdraw(e)
 	}
 
 	wakeAt := int64(state.Never)
-	if eligible {
-		if e.readyAt > b.now {
-			wakeAt = e.readyAt
+	if c.eligible() {
+		if wakeAt = c.retryAt; c.readyAt > b.now {
+			wakeAt = min(wakeAt, c.readyAt)
 		}
-		// Another group's retry may fall due, and come before the group that is next now.
-		for group := range e.group {
-			if retries := e.job.Progress[group].Retries; len(retries) > 0 && retries[0].ReadyAt > b.now {
-				wakeAt = min(wakeAt, retries[0].ReadyAt)
-			}
-		}
-		for i := range e.answers {
-			if renewAt := e.answers[i].renewAt; renewAt > b.now {
-				wakeAt = min(wakeAt, renewAt)
+		for i, answer := range c.answers.all() {
+			if answer.renewAt > b.now {
+				wakeAt = min(wakeAt, answer.renewAt)
 			} else if !e.renewing.has(i) {
 				b.markDue(e, 1<<i)
 			}
@@ -202,59 +189,37 @@ func (b *Broker) file(e *entry) {
 }
 
 func (b *Broker) remove(e *entry) {
+	c := *b.cardOf(e)
 	b.withdraw(e)
 	e.removed = true
 	b.timers.set(e, state.Never)
-	b.ledger.close(e.page)
-	b.leave(e.card)
-	if e.family != nil {
-		e.family.entries--
+	b.ledger.close(e.slot)
+	b.leave(c.profile)
+	if c.family != nil {
+		c.family.entries--
 	}
-	delete(b.entries, e.job.Serial)
-	if b.ledger.size() > max(pageSize, 8*len(b.entries)) {
+	delete(b.entries, c.serial)
+	delete(b.nacked, c.serial)
+	if b.ledger.size() > max(2*pageSize, 8*len(b.entries)) {
 		b.shrink()
-	}
-}
-
-// inOrder yields the entries by serial, which is roughly how they lie in memory.
-// In the map's own order, a pass over a million takes several times as long.
-func (b *Broker) inOrder(yield func(*entry) bool) {
-	type place struct {
-		serial uint64
-		*entry
-	}
-	places := make([]place, 0, len(b.entries))
-	for serial, e := range b.entries {
-		places = append(places, place{serial, e})
-	}
-	slices.SortFunc(places, func(a, b place) int { return cmp.Compare(a.serial, b.serial) })
-	for _, p := range places {
-		if !yield(p.entry) {
-			return
-		}
 	}
 }
 
 // shrink lets go of the room that a flood took. A Go map never does that by itself.
 func (b *Broker) shrink() {
-	entries := b.entries
+	entries, pages := b.entries, b.ledger.pages
 	b.entries, b.ledger, b.timers = make(map[uint64]*entry, len(entries)), ledger{edition: b.ledger.edition}, append(timers(nil), b.timers...)
-	for serial, e := range entries {
-		b.entries[serial], e.page = e, b.ledger.open()
-		b.ledger.write(e.page, e.card)
+	for c := range cardsOf(pages) {
+		e := entries[c.serial]
+		b.entries[c.serial], e.slot = e, b.ledger.open()
+		*b.ledger.edit(e.slot) = *c
 	}
-}
-
-func (b *Broker) leave(c *card) {
-	b.leaveShape(c.shape)
-	b.leaveKind(c.kind)
-	c.owner.entries--
-	b.dropIfIdle(c.owner)
+	b.reaskJobs(0, 0)
 }
 
 // WakeAt returns when time alone will next give the broker something to do, or state.Never.
 func (b *Broker) WakeAt() int64 {
-	if len(b.unscored) > 0 || len(b.due) > 0 || b.tenantsUnscored {
+	if len(b.unscored) > 0 || len(b.due) > 0 || b.reasking.slotsLeft > 0 || b.tenantsUnscored {
 		return b.now
 	}
 	b.review()

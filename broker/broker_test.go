@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,17 +15,17 @@ import (
 // The order itself is held to a naive model in the scheduler's tests. These are
 // of the broker's two conversations: with the scheduler and with the weights.
 
-func newBroker(weights ...string) *broker.Broker {
+func newBroker(weights ...string) *broker.WithRows {
 	config := &state.QueueConfig{Name: "default", HalfLifeMs: 1000}
 	for _, name := range weights {
 		config.Weights = append(config.Weights, &state.Weight{Name: name, Weight: 10, Plugin: &state.Plugin{Name: name}})
 	}
-	return broker.New(config, func(*broker.Footprint) (resource.Vector, string) { return resource.Vector{}, "" }, 0)
+	return broker.NewWithRows(config, func(*broker.Footprint) (resource.Vector, string) { return resource.Vector{}, "" })
 }
 
 func job(serial, version uint64, evaluation string) *state.Job {
 	return &state.Job{
-		Namespace: "default", Serial: serial, Sequence: serial, Version: version, Evaluation: &state.Evaluation{Id: evaluation},
+		Namespace: "default", Id: fmt.Sprint(serial), Serial: serial, Sequence: serial, Version: version, Evaluation: &state.Evaluation{Id: evaluation},
 		Spec: &state.Spec{Groups: []*state.Group{{Count: 1}}}, Progress: []*state.Progress{{}},
 	}
 }
@@ -39,7 +40,7 @@ func only(t *testing.T, questions []broker.Question) broker.Question {
 	return questions[0]
 }
 
-func best(t *testing.T, b *broker.Broker) broker.Candidate {
+func best(t *testing.T, b *broker.WithRows) broker.Candidate {
 	t.Helper()
 	candidate, ok := b.Best()
 	require.True(t, ok)
@@ -56,24 +57,24 @@ func TestAnEvaluationComesBackWithBackOffAndNeverExpires(t *testing.T) {
 	var waits []int64
 	for range 100 {
 		candidate := best(t, b)
-		require.EqualValues(t, 1, candidate.Job.Serial)
-		evaluation := b.Dequeue(candidate)
-		require.Same(t, evaluation, b.Dequeue(candidate), "a job has one evaluation out")
+		require.EqualValues(t, 1, candidate.Serial)
+		evaluation := b.Dequeue(candidate.Job())
+		require.Same(t, evaluation, b.Dequeue(candidate.Job()), "a job has one evaluation out")
 		b.Nack(evaluation)
 		b.Nack(evaluation)
 		b.Ack(evaluation)
-		require.EqualValues(t, 2, best(t, b).Job.Serial, "a job that backs off blocks nobody")
+		require.EqualValues(t, 2, best(t, b).Serial, "a job that backs off blocks nobody")
 		waits = append(waits, b.WakeAt()-b.Now())
 		b.Advance(b.WakeAt())
 	}
 	require.Equal(t, []int64{100, 200, 400}, waits[:3])
 	require.EqualValues(t, 30_000, waits[99])
 
-	b.Ack(b.Dequeue(best(t, b)))
-	b.Nack(b.Dequeue(best(t, b)))
+	b.Ack(b.Dequeue(best(t, b).Job()))
+	b.Nack(b.Dequeue(best(t, b).Job()))
 	require.EqualValues(t, 100, b.WakeAt()-b.Now(), "an ack ends the run of back-offs")
 	b.UpdateJob(job(1, 0, "second"))
-	require.EqualValues(t, 1, best(t, b).Job.Serial, "a new evaluation does not back off")
+	require.EqualValues(t, 1, best(t, b).Serial, "a new evaluation does not back off")
 }
 
 func TestDecisionsWaitForNewCurvesButNotForRenewals(t *testing.T) {

@@ -10,6 +10,9 @@ type classKey struct {
 	kind   *kind
 }
 
+// jobLeafBits has eight jobs share a leaf of their class's tree, which would otherwise take as much memory as they do.
+const jobLeafBits = 3
+
 // class is the jobs that only their scores tell apart.
 type class struct {
 	classKey
@@ -78,12 +81,12 @@ func (c *class) play(f formula, now int64) result {
 }
 
 // enter puts a job in the running, or notes a change in one that is.
-func (b *Broker) enter(e *entry) {
-	key := classKey{owner: e.owner, kind: e.kind}
-	if e.family.binds(e.job) {
-		key.family = e.family
+func (b *Broker) enter(e *entry, p *profile) {
+	key := classKey{owner: p.owner, kind: p.kind}
+	if p.family.binds(p) {
+		key.family = p.family
 	}
-	if c := e.class; c != nil && c.shape == e.shape && c.classKey == key {
+	if c := e.class; c != nil && c.shape == p.shape && c.classKey == key {
 		// Nothing that rests on its jobs' scores is renewed without playing them. So with new weights, each class is touched once.
 		if !c.jobs.touched() {
 			c.touch()
@@ -92,11 +95,12 @@ func (b *Broker) enter(e *entry) {
 		return
 	}
 	b.withdraw(e)
-	c := e.shape.classes[key]
+	c := p.shape.classes[key]
 	if c == nil {
-		asks := demandOf(e.shape, b.expected(e.kind))
+		asks := demandOf(p.shape, b.expected(p.kind))
 		b.classSerial++
-		c = &class{classKey: key, broker: b, shape: e.shape, spot: spotOf(asks, b.classSerial)}
+		c = &class{classKey: key, broker: b, shape: p.shape, spot: spotOf(asks, b.classSerial)}
+		c.jobs.leafBits = jobLeafBits
 		b.shelf, c.owner.shelf = b.shelf.with(c, asks), c.owner.shelf.with(c, asks)
 		c.points = b.formula.runTimePoints(c.owner.tenant.answers, asks.expected)
 		c.shape.classes[key], c.kind.classes = c, append(c.kind.classes, c)

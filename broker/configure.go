@@ -42,10 +42,8 @@ func (b *Broker) Configure(config *state.QueueConfig) {
 			kept |= 1 << i
 		}
 	}
-	b.reformulate(next, from, func(e *entry) {
-		b.update(e, e.job)
-		b.markDue(e, kept&b.jobWeights)
-	})
+	b.reformulate(next, from, b.refresh)
+	b.reaskJobs(kept&b.jobWeights, 0)
 	b.reaskTenants(kept &^ b.jobWeights)
 }
 
@@ -92,12 +90,12 @@ func (b *Broker) reformulate(next formula, from []int, refile func(*entry)) {
 		b.reshape(t, true)
 	}
 	b.tenantsUnscored, b.tenantsDueAt = true, b.now
-	for e := range b.inOrder {
+	b.reasking.all, b.reasking.priced = b.reasking.all.rearranged(from, false), b.reasking.priced.rearranged(from, false)
+	for c := range cardsOf(b.ledger.pages) {
+		e := b.entries[c.serial]
 		e.unscored, e.due, e.renewing = e.unscored.rearranged(from, true), e.due.rearranged(from, false), e.renewing.rearranged(from, false)
-		if moved && e.answers != nil {
-			c := *e.card
-			c.answers = rearranged(c.answers, from, noAnswer)
-			e.card = &c
+		if moved && c.answers != nil {
+			b.ledger.edit(e.slot).answers = b.answerSets.intern(rearranged(c.answers.byWeight, from, noAnswer))
 		}
 		refile(e)
 	}

@@ -3,6 +3,8 @@ package broker
 import (
 	"fmt"
 	"time"
+
+	"github.com/usher/usher/state"
 )
 
 // What a job has itself asked to wait for.
@@ -11,21 +13,14 @@ const (
 	Begin    Cause = "begin"
 )
 
-// delayedBy says why a job is not ready at now.
-func (c *card) delayedBy(now int64) Cause {
+// describeDelay says why a job is not ready at now.
+func (c *card) describeDelay(job *state.Job, now int64) (Cause, string) {
 	switch {
-	case c.job.Throttled(int(c.group)):
-		return Throttle
-	case c.job.BeginsAt > now:
-		return Begin
+	case job.Throttled(int(c.group)):
+		return Throttle, fmt.Sprintf("it is at its throttle of %d at once", job.Spec.Groups[c.group].Throttle)
+	case job.BeginsAt > now:
+		begin := time.Unix(0, job.Spec.BeginTime).UTC().Format(time.DateTime)
+		return Begin, fmt.Sprintf("begins in %v, at %s UTC", Bound(job.BeginsAt-now), begin)
 	}
-	return BackOff
-}
-
-func (c *card) describeDelay(now int64) string {
-	if c.delayedBy(now) == Throttle {
-		return fmt.Sprintf("it is at its throttle of %d at once", c.job.Spec.Groups[c.group].Throttle)
-	}
-	begin := time.Unix(0, c.job.Spec.BeginTime).UTC().Format(time.DateTime)
-	return fmt.Sprintf("begins in %v, at %s UTC", Bound(c.job.BeginsAt-now), begin)
+	return BackOff, describeBackOff(c, job, now)
 }

@@ -10,16 +10,15 @@ type Demand struct {
 // Jobs that no node could hold count, since a new node might. The order is that of first appearance.
 func (s *Snapshot) Demand() (demand []Demand) {
 	places := map[*Part]int{}
-	for p := range s.places {
-		c := p.card
-		if p.blocked && s.cause(c) != SetAside {
+	for c := range cardsOf(s.pages) {
+		if cause := s.cause(c.profile); cause != "" && cause != SetAside {
 			continue
 		}
 		parts := c.shape.Footprint.Parts
 		for i := range parts {
 			count := parts[i].Count
-			if !c.job.Spec.Gang {
-				count = c.job.Unplaced(int(c.group))
+			if !c.gang {
+				count = c.unplaced
 			}
 			at, known := places[&parts[i]]
 			if !known {

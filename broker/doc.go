@@ -10,6 +10,8 @@
 // A tenant's caps close gates, at which its classes stand. For backfill,
 // the classes also stand on shelves, which find what fits without visiting the rest.
 //
+// It keeps a card of 64 bytes for each job, and looks the row up in the state when it needs more.
+//
 // The broker is pure, and disposable: a new leader builds one from the state.
 // Times are queue time, in milliseconds. It is not safe for concurrent use,
 // but a Snapshot of it is.

@@ -1,5 +1,7 @@
 package broker
 
+import "github.com/usher/usher/state"
+
 // The back-off after an evaluation was not acknowledged, in milliseconds.
 const (
 	firstBackOff   = 100
@@ -14,41 +16,53 @@ type Evaluation struct {
 	nacks  int32
 }
 
-// Dequeue hands out a candidate's evaluation. A job has at most one out: until
+// backOff is a run of evaluations of one ID that were not acknowledged.
+type backOff struct {
+	id    string
+	nacks int32
+	until int64
+}
+
+// nackedTill returns the end of a job's back-off, or 0. A new evaluation ends it.
+func (b *Broker) nackedTill(job *state.Job) int64 {
+	known, ok := b.nacked[job.Serial]
+	if ok && known.id != job.Evaluation.GetId() {
+		delete(b.nacked, job.Serial)
+		return 0
+	}
+	return known.until
+}
+
+// Dequeue hands out the evaluation of a candidate's job. A job has at most one out: until
 // that is settled, asking again returns the same one.
-func (b *Broker) Dequeue(candidate Candidate) *Evaluation {
-	job := candidate.Job
+func (b *Broker) Dequeue(job *state.Job) *Evaluation {
 	if b.out[job.Serial] == nil {
-		b.out[job.Serial] = &Evaluation{serial: job.Serial, id: job.Evaluation.GetId(), nacks: candidate.entry.nacks}
+		b.out[job.Serial] = &Evaluation{serial: job.Serial, id: job.Evaluation.GetId(), nacks: b.nacked[job.Serial].nacks}
 	}
 	return b.out[job.Serial]
 }
 
 // Ack says that the evaluation's placements were committed. A late or repeated call is ignored.
 func (b *Broker) Ack(evaluation *Evaluation) {
-	if e := b.settle(evaluation); e != nil {
-		e.nacks = 0
+	if b.settle(evaluation) {
+		delete(b.nacked, evaluation.serial)
 	}
 }
 
 // Nack says that they were not. The job comes back after a back-off that grows
 // each time and never ends its tries, or at once if it has been evaluated anew.
 func (b *Broker) Nack(evaluation *Evaluation) {
-	if e := b.settle(evaluation); e != nil {
-		e.nacks = evaluation.nacks + 1
-		e.nackedTill = b.now + min(firstBackOff<<min(evaluation.nacks, 16), int64(longestBackOff))
-		b.update(e, e.job)
+	if e := b.entries[evaluation.serial]; b.settle(evaluation) && e != nil {
+		b.nacked[evaluation.serial] = backOff{evaluation.id, evaluation.nacks + 1, b.now + min(firstBackOff<<min(evaluation.nacks, 16), int64(longestBackOff))}
+		b.refresh(e)
 	}
 }
 
-// settle returns the entry that still waits under the evaluation, if there is one.
-func (b *Broker) settle(evaluation *Evaluation) *entry {
+// settle reports whether the evaluation was still out.
+func (b *Broker) settle(evaluation *Evaluation) bool {
 	if b.out[evaluation.serial] != evaluation {
-		return nil
+		return false
 	}
 	delete(b.out, evaluation.serial)
-	if e := b.entries[evaluation.serial]; e != nil && e.job.Evaluation.GetId() == evaluation.id {
-		return e
-	}
-	return nil
+	return true
 }

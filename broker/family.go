@@ -30,7 +30,7 @@ func (f *family) room() int {
 func (f *family) full() bool { return f.room() <= 0 }
 
 // binds reports whether the limit applies to a child. One that already runs may place the rest of its count.
-func (f *family) binds(child *state.Job) bool { return f != nil && f.limit > 0 && child.Live == 0 }
+func (f *family) binds(child *profile) bool { return f != nil && f.limit > 0 && child.running == nil }
 
 // observeFamily keeps up with a parent or child, and returns its family.
 func (b *Broker) observeFamily(job *state.Job, present bool) *family {
@@ -58,9 +58,9 @@ func (b *Broker) observeFamily(job *state.Job, present bool) *family {
 	}
 
 	if hadLimit != (f.limit > 0) {
-		for _, e := range b.entries {
-			if e.family == f {
-				b.file(e)
+		for c := range cardsOf(b.ledger.pages) {
+			if c.family == f {
+				b.file(b.entries[c.serial])
 			}
 		}
 	} else if wasFull != f.full() {

@@ -17,7 +17,7 @@ import (
 
 // variedJobs is a broker whose jobs nearly all differ in shape, with scores that cross.
 type variedJobs struct {
-	*Broker
+	*WithRows
 	random *rand.Rand
 	serial uint64
 }
@@ -27,7 +27,7 @@ func newVariedJobs(tenantWeight float64) *variedJobs {
 		TenantMetaKey: "team", MaxPriority: 100, HalfLifeMs: 1e9,
 		Weights: []*state.Weight{{Name: "job", Weight: 30}, {Name: "tenant", Weight: tenantWeight}, {Name: "run time", Weight: 20}},
 	}
-	v := &variedJobs{Broker: New(config, func(*Footprint) (resource.Vector, string) { return resource.Vector{}, "" }, 0), random: rand.New(rand.NewPCG(1, 0))}
+	v := &variedJobs{WithRows: NewWithRows(config, func(*Footprint) (resource.Vector, string) { return resource.Vector{}, "" }), random: rand.New(rand.NewPCG(1, 0))}
 	v.SetScope("tenant", PerTenant)
 	v.SetScope("run time", PerRunTime)
 	return v
@@ -42,7 +42,7 @@ func (v *variedJobs) add(jobs int) {
 			group.Datacenters = []string{"far"}
 		}
 		spec := &state.Spec{Gang: r.IntN(5) == 0, Groups: []*state.Group{group}, Meta: []*state.Pair{{Key: "team", Value: fmt.Sprint(r.IntN(5))}}}
-		v.UpdateJob(&state.Job{Serial: v.serial, Sequence: v.serial, Priority: 1 + r.Int32N(5), Spec: spec, Progress: []*state.Progress{{}}})
+		v.UpdateJob(&state.Job{Id: fmt.Sprint(v.serial), Serial: v.serial, Sequence: v.serial, Priority: 1 + r.Int32N(5), Spec: spec, Progress: []*state.Progress{{}}})
 	}
 	for _, q := range v.Unscored() {
 		answers := make([]Answer, q.Len())
@@ -87,7 +87,7 @@ func TestASearchAgreesWithSiftingTheWholeOrder(t *testing.T) {
 			}
 			require.True(t, slices.Equal(want, slices.Collect(v.Fitting(search))), "round %d", round)
 			for _, placed := range want[:min(2, len(want))] {
-				v.RemoveJob(placed.Job)
+				v.RemoveJob(placed.Job())
 			}
 		}
 	}

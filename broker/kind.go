@@ -16,6 +16,8 @@ type kind struct {
 	number  int32
 	entries int
 	classes []*class
+	// latest is the last profile made for one of its jobs, which the next will likely share.
+	latest *profile
 }
 
 // learner is what is known of the run times of one owner in one tenant.
@@ -53,13 +55,13 @@ func (b *Broker) learnerNamed(key ownerKey) *learner {
 	return o
 }
 
-// kindOf returns the kind of a card's next placement, and counts the job in it.
-func (b *Broker) kindOf(c *card) *kind {
-	traits := b.config.TraitsOf(c.job, int(c.group))
-	o := b.learnerNamed(ownerKey{c.owner.key.Name, c.job.Owner.GetName()})
+// kindOf returns the kind of a job's next placement, and counts the job in it.
+func (b *Broker) kindOf(job *state.Job, group int, owner *level) *kind {
+	traits := b.config.TraitsOf(job, group)
+	o := b.learnerNamed(ownerKey{owner.key.Name, owner.key.Owner})
 	k := o.kinds[traits.Key()]
 	if k == nil {
-		k = &kind{traits: traits, learner: o, owner: c.owner, number: b.expectations.open(o.row.Expect(traits).RunMs)}
+		k = &kind{traits: traits, learner: o, owner: owner, number: b.expectations.open(o.row.Expect(traits).RunMs)}
 		o.kinds[traits.Key()] = k
 	}
 	k.entries++

@@ -87,11 +87,11 @@ func (b *Broker) UpdateTenant(key state.TenantKey, row *state.Tenant) {
 
 // Charge replaces each row from a candidate's owner up to the top of the tree. A row may be nil.
 func (b *Broker) Charge(c Candidate, charged func(state.TenantKey, *state.Tenant) *state.Tenant) {
-	for l := c.entry.owner; l.parent != nil; l = l.parent {
+	for l := c.entry.class.owner; l.parent != nil; l = l.parent {
 		l.row = charged(l.key, l.row)
 		b.recount(l)
 	}
-	c.entry.owner.touch()
+	c.entry.class.owner.touch()
 }
 
 func (b *Broker) levelAt(key state.TenantKey) *level {

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -19,7 +20,7 @@ const day = 24 * 3600
 
 // flooded is a broker with the default weights, whose feasibility check can be swayed.
 type flooded struct {
-	*Broker
+	*WithRows
 	obstacle  string
 	judgments int
 }
@@ -30,12 +31,12 @@ func newFlooded() *flooded {
 		config.Weights = append(config.Weights, &state.Weight{Name: name, Weight: 10, Plugin: &state.Plugin{Name: name}})
 	}
 	f := new(flooded)
-	f.Broker = New(config, func(footprint *Footprint) (resource.Vector, string) {
+	f.WithRows = NewWithRows(config, func(footprint *Footprint) (resource.Vector, string) {
 		if f.judgments++; footprint.Parts[0].Size.CPU > 0 {
 			return resource.Vector{}, ""
 		}
 		return resource.Vector{}, f.obstacle
-	}, 0)
+	})
 	f.SetScope("usage", PerTenant)
 	return f
 }
@@ -43,7 +44,7 @@ func newFlooded() *flooded {
 // floodJob is of one of ten tenants and four sizes.
 func floodJob(serial uint64) *state.Job {
 	return &state.Job{
-		Namespace: fmt.Sprint("t", serial%10), Serial: serial, Sequence: serial, WaitedMs: int64(serial % 1000),
+		Namespace: fmt.Sprint("t", serial%10), Id: fmt.Sprint(serial), Serial: serial, Sequence: serial, WaitedMs: int64(serial % 1000),
 		Spec: &state.Spec{Groups: []*state.Group{{Count: 1, CpuMhz: int64(serial / 10 % 4)}}}, Progress: []*state.Progress{{}},
 	}
 }
@@ -57,7 +58,8 @@ func (f *flooded) take(jobs ...*state.Job) {
 		for range q.Tenants {
 			answers = append(answers, Answer{Curve: curve.Curve{{X: 0, Y: 1}, {X: 1, Y: 0}}})
 		}
-		for _, job := range q.Jobs {
+		for i := range q.Jobs {
+			job := q.Job(i)
 			if waited := float64(job.Waited(q.At)) / 1000; q.Weight == "age" {
 				answers = append(answers, Answer{Curve: curve.Curve{{X: -waited}, {X: day - waited, Y: 1}}})
 			} else {
@@ -86,11 +88,14 @@ func liveBytes() int {
 func TestAWaitingJobTakesFewBytesAndLeavesNoneBehind(t *testing.T) {
 	const count = 40_000
 	jobs, f := floodJobs(count), newFlooded()
+	for _, job := range jobs {
+		f.rows[job.Key()] = job
+	}
 	empty := liveBytes()
 	f.take(jobs...)
-	assert.LessOrEqual(t, (liveBytes()-empty)/count, 380, "bytes for each job")
+	assert.LessOrEqual(t, (liveBytes()-empty)/count, 190, "bytes for each job")
 	f.Snapshot().Locate(1)
-	assert.LessOrEqual(t, (liveBytes()-empty)/count, 425, "bytes for each job, once a position has been asked for")
+	assert.LessOrEqual(t, (liveBytes()-empty)/count, 245, "bytes for each job, once a position has been asked for")
 
 	for _, job := range jobs[1:] {
 		f.RemoveJob(job)
@@ -106,10 +111,18 @@ func TestAWaitingJobTakesFewBytesAndLeavesNoneBehind(t *testing.T) {
 func (f *flooded) touched(event func()) (count int) {
 	f.Snapshot()
 	f.Advance(f.now + 1000)
+	// Playing a job again wipes out the mark, which is too small to turn a match.
+	marked := map[*entry]ray{}
+	for _, e := range f.entries {
+		e.line.intercept++
+		marked[e] = e.line
+	}
 	event()
 	f.take()
 	for _, e := range f.entries {
-		if e.line.since == f.now {
+		if e.line == marked[e] {
+			e.line.intercept--
+		} else {
 			count++
 		}
 	}
@@ -131,7 +144,7 @@ func TestNeitherTimeNorNodesCostAnythingForEachJob(t *testing.T) {
 		assert.Zero(t, f.touched(f.RecheckFeasibility), "a node that goes or comes")
 		assert.Equal(t, 4, f.judgments, "one for each size")
 	}
-	assert.Equal(t, 2, f.touched(func() { f.UpdateJob(floodJob(10_001)) }), "a submission")
+	assert.LessOrEqual(t, f.touched(func() { f.UpdateJob(floodJob(10_001)) }), 1+1<<jobLeafBits, "a submission, which plays the jobs of one leaf")
 }
 
 // The model reads each job's card. Summaries outlive snapshots, so the changes come in between them.
@@ -160,20 +173,16 @@ func TestCountedPositionsAgreeWithScoringEveryCard(t *testing.T) {
 		}
 		s := snapshots[max(0, len(snapshots)-1-random.IntN(3)*random.IntN(2))]
 		var want []Place
-		for _, p := range s.pages {
-			for _, c := range p.cards {
-				if c != nil {
-					want = append(want, s.place(c))
-				}
-			}
+		for c := range cardsOf(s.pages) {
+			want = append(want, s.place(c))
 		}
 		at := random.IntN(len(sorted(want)))
-		place, position := s.Locate(want[at].Job().Serial)
+		place, position := s.Locate(want[at].Serial())
 		require.Equal(t, at+1, position)
 		ahead, _ := s.Ahead(place, s.Len())
 		require.True(t, slices.Equal(want, s.Rank()))
 		want = slices.DeleteFunc(want, func(p Place) bool {
-			cause, _ := s.Obstacle(p)
+			cause := s.cause(p.card.profile)
 			return !p.rank.before(place.rank) || cause != "" && cause != TenantLimit && cause != ParentLimit
 		})
 		for i := range want {
@@ -183,4 +192,23 @@ func TestCountedPositionsAgreeWithScoringEveryCard(t *testing.T) {
 	}
 	_, position := f.Snapshot().Locate(1 << 40)
 	assert.Zero(t, position)
+}
+
+func TestALongQueueIsAskedAboutAgainInSteps(t *testing.T) {
+	const count = 3*staleStep + 1
+	f := newFlooded()
+	f.take(floodJobs(count)...)
+	f.Reask("size")
+	asked := map[state.JobID]int{}
+	for f.WakeAt() == f.now {
+		for _, q := range f.Stale() {
+			require.Equal(t, "size", q.Weight)
+			require.LessOrEqual(t, q.Len(), staleStep)
+			for _, id := range q.Jobs {
+				asked[id]++
+			}
+		}
+	}
+	require.Len(t, asked, count)
+	require.Equal(t, 1, slices.Max(slices.Collect(maps.Values(asked))))
 }

@@ -9,7 +9,9 @@ import (
 
 // Candidate is a job that could start now, given room. It is good until the broker next changes.
 type Candidate struct {
-	Job    *state.Job
+	Serial uint64
+	// Base is its priority within the config's bounds.
+	Base   int32
 	Tenant string
 	// Group is the place in the job's spec of the group that is next.
 	Group int
@@ -24,8 +26,21 @@ func (e *entry) candidate() (Candidate, bool) {
 	if e == nil {
 		return Candidate{}, false
 	}
-	return Candidate{Job: e.job, Tenant: e.owner.key.Name, Group: int(e.group), Shape: e.shape, Expected: e.class.broker.expected(e.kind), entry: e}, true
+	b := e.class.broker
+	c := b.cardOf(e)
+	return Candidate{
+		Serial: c.serial, Base: c.base, Tenant: c.owner.key.Name, Group: int(c.group), Shape: c.shape, Expected: b.expected(c.kind), entry: e,
+	}, true
 }
+
+// Job looks up the candidate's row.
+func (c Candidate) Job() *state.Job {
+	b := c.entry.class.broker
+	return b.cardOf(c.entry).job(b.jobs)
+}
+
+// Waited returns for how many milliseconds it has been eligible.
+func (c Candidate) Waited() int64 { return max(0, c.entry.class.broker.now-c.entry.origin) }
 
 // Crowds reports whether starting c would leave other no room under a
 // cap of their tenants, or their parent's max_running.
@@ -58,7 +73,7 @@ func (b *Broker) rankOf(e *entry, tenantPoints int64) rank {
 // Lookup returns the job of that serial, if it is a candidate.
 func (b *Broker) Lookup(serial uint64) (Candidate, bool) {
 	b.review()
-	if e := b.entries[serial]; e != nil && e.class != nil && e.class.open() && fields(e.owner) {
+	if e := b.entries[serial]; e != nil && e.class != nil && e.class.open() && fields(e.class.owner) {
 		return e.candidate()
 	}
 	return Candidate{}, false
@@ -68,11 +83,11 @@ func (b *Broker) Lookup(serial uint64) (Candidate, bool) {
 func (b *Broker) Score(candidate Candidate) Score {
 	b.review()
 	steps := make([]step, 0, 4)
-	for l := candidate.entry.owner; l.parent != nil; l = l.parent {
+	for l := candidate.entry.class.owner; l.parent != nil; l = l.parent {
 		steps = append(steps, b.stepOf(l))
 	}
 	slices.Reverse(steps)
-	return b.formula.score(candidate.entry.card, steps, candidate.Expected, b.now)
+	return b.formula.score(b.cardOf(candidate.entry), steps, candidate.Expected, b.now)
 }
 
 // Ranked yields all candidates, best first. The cost follows how many are taken.
@@ -106,7 +121,8 @@ type branch struct {
 	owner    *level
 	shelf    *shelf
 	class    *class
-	node     int
+	// node is ^seat for a single player.
+	node int
 }
 
 // descend walks the trees best first, and leaves them as they are.
@@ -128,6 +144,9 @@ func (b *Broker) descend(open frontier) iter.Seq[Candidate] {
 
 // follow goes down to the winner's seat, and leaves those that it beat on the frontier.
 func follow[P player](b *Broker, open *frontier, at branch, tree *tournament[P]) (seat int) {
+	if at.node < 0 {
+		return ^at.node
+	}
 	node := at.node
 	for node < tree.leaves() {
 		winner, loser := 2*node, 2*node+1
@@ -140,7 +159,16 @@ func follow[P player](b *Broker, open *frontier, at branch, tree *tournament[P])
 		}
 		node = winner
 	}
-	return node - tree.leaves()
+	first, end := tree.seats(node)
+	for other := first; other < end; other++ {
+		if e := tree.players[other].play(b.formula, b.now).best; e == tree.nodes[node].best {
+			seat = other
+		} else if e != nil {
+			at.rank, at.node = b.rankOf(e, at.points), ^other
+			open.push(at)
+		}
+	}
+	return seat
 }
 
 // frontier is a binary heap of branches, best first. It moves each branch once for a level, where

@@ -31,8 +31,7 @@ func (b *Broker) Postponed(name string, limit int) (Question, bool) {
 	q, p := b.question(b.formula[at]), b.formula[at].postponed
 	for len(p.jobs) > 0 && len(q.Jobs) < limit {
 		if t := heap.Pop(&p.jobs).(ticket); !t.void() {
-			t.expected = b.expected(t.entry.kind)
-			q.Jobs, q.tickets = append(q.Jobs, t.entry.job), append(q.tickets, t)
+			b.include(&q, t.entry)
 		}
 	}
 	rest := max(0, len(p.tenants)-limit)

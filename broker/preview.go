@@ -50,11 +50,9 @@ func (s *Snapshot) reweighed(multipliers map[string]float64) *Snapshot {
 // rescored is places from the cards, which leaves the pages their summaries under the weights in force.
 func (s *Snapshot) rescored() iter.Seq[Place] {
 	return func(yield func(Place) bool) {
-		for _, page := range s.pages {
-			for _, c := range page.cards {
-				if c != nil && !yield(s.place(c)) {
-					return
-				}
+		for c := range cardsOf(s.pages) {
+			if !yield(s.place(c)) {
+				return
 			}
 		}
 	}

@@ -17,11 +17,12 @@ type Question struct {
 	Weight string
 	// At is the instant of the request, from which the X of a job's curve counts.
 	At      int64
-	Jobs    []*state.Job
+	Jobs    []state.JobID
 	Tenants []string
 	// BudgetsLeft has, for each of the Tenants, the hours of each resource that it may still commit; nil for one with no budget above it.
 	BudgetsLeft []map[string]float64
 
+	rows     Jobs
 	urgent   bool
 	revision int
 	tickets  []ticket
@@ -29,6 +30,9 @@ type Question struct {
 
 // Len returns how many answers the question calls for.
 func (q Question) Len() int { return len(q.Jobs) + len(q.Tenants) }
+
+// Job looks up the row of one of the Jobs.
+func (q Question) Job(job int) *state.Job { return q.rows.Job(q.Jobs[job].Namespace, q.Jobs[job].ID) }
 
 // Expected returns the expected run time of one of the Jobs, in milliseconds, or state.Never.
 func (q Question) Expected(job int) int64 { return q.tickets[job].expected }
@@ -46,6 +50,7 @@ func (t ticket) void() bool { return t.entry.removed || t.entry.revision != t.re
 type inquiry struct {
 	jobWeights      weightSet
 	unscored, due   []*entry
+	reasking        reasking
 	tenantsUnscored bool
 	tenantsDueAt    int64
 	// unanswered counts the urgent questions that are out.
@@ -79,11 +84,15 @@ func (b *Broker) Unscored() []Question {
 }
 
 // Stale returns the questions that renew known curves. Decisions need not wait for them.
+// For a long queue it takes many calls to return them all.
 func (b *Broker) Stale() []Question {
 	b.follow()
 	b.retellBudgets()
+	b.reaskStep()
 	entries := b.due
-	b.due = nil
+	if b.due = nil; len(entries) > staleStep {
+		entries, b.due = entries[:staleStep], entries[staleStep:]
+	}
 	questions := b.askJobs(entries, func(e *entry) weightSet { return e.due })
 	for _, e := range entries {
 		e.due, e.renewing = 0, e.renewing|e.due
@@ -106,41 +115,6 @@ func (b *Broker) Stale() []Question {
 	return append(questions, b.askTenants(func(t *tenant) *weightSet { return &t.due })...)
 }
 
-// Reask makes all of a weight's answers stale, as when its plugin is back.
-func (b *Broker) Reask(name string) {
-	at := b.formula.find(name)
-	if at < 0 {
-		return
-	}
-	if b.formula[at].scope != PerJob {
-		b.reaskTenants(1 << at)
-		return
-	}
-	for e := range b.inOrder {
-		b.markDue(e, 1<<at)
-	}
-}
-
-// SetPrices says what waiting jobs' sizes are reckoned by. The answers for those whose size may change with that are stale.
-func (b *Broker) SetPrices(prices resource.Vector) {
-	if prices == b.prices {
-		return
-	}
-	b.prices = prices
-	for e := range b.inOrder {
-		if e.job.Spec.AsksForMore() {
-			b.markDue(e, b.jobWeights)
-		}
-	}
-}
-
-func (b *Broker) reaskTenants(weights weightSet) {
-	for _, t := range b.tenants {
-		t.due |= weights
-	}
-	b.tenantsDueAt = b.now
-}
-
 func (b *Broker) markDue(e *entry, weights weightSet) {
 	if e.due == 0 && weights != 0 {
 		b.due = append(b.due, e)
@@ -149,7 +123,12 @@ func (b *Broker) markDue(e *entry, weights weightSet) {
 }
 
 func (b *Broker) question(w weight) Question {
-	return Question{Config: b.config, Prices: b.prices, Weight: w.Name, At: b.now, revision: w.revision}
+	return Question{Config: b.config, Prices: b.prices, Weight: w.Name, At: b.now, rows: b.jobs, revision: w.revision}
+}
+
+func (b *Broker) include(q *Question, e *entry) {
+	c := b.cardOf(e)
+	q.Jobs, q.tickets = append(q.Jobs, state.JobID{Namespace: c.namespace, ID: c.id}), append(q.tickets, ticket{b.expected(c.kind), e, e.revision})
 }
 
 func (b *Broker) askJobs(entries []*entry, wanted func(*entry) weightSet) (questions []Question) {
@@ -160,9 +139,9 @@ func (b *Broker) askJobs(entries []*entry, wanted func(*entry) weightSet) (quest
 		for _, e := range entries {
 			if w.scope == PerJob && !e.removed && wanted(e).has(i) {
 				if q.Jobs == nil {
-					q.Jobs, q.tickets = make([]*state.Job, 0, len(entries)), make([]ticket, 0, len(entries))
+					q.Jobs, q.tickets = make([]state.JobID, 0, len(entries)), make([]ticket, 0, len(entries))
 				}
-				q.Jobs, q.tickets = append(q.Jobs, e.job), append(q.tickets, ticket{b.expected(e.kind), e, e.revision})
+				b.include(&q, e)
 			}
 		}
 		if len(q.Jobs) > 0 {

@@ -20,13 +20,13 @@ func sorted(places []Place) []Place {
 // sheet is a page as it stands at a snapshot's instant.
 type sheet struct {
 	*summary
-	cards   *[pageSize]*card
+	cards   *[pageSize]card
 	elapsed int64
 	levels  []levelView
 	states  []lotState
 }
 
-// lotState is a lot at a snapshot's instant.
+// lotState is a profile at a snapshot's instant.
 type lotState struct {
 	// points are those of its expected run time.
 	points int64
@@ -37,12 +37,13 @@ type lotState struct {
 func (s *Snapshot) sheets(yield func(*sheet) bool) {
 	at := sheet{levels: s.levels}
 	for _, p := range s.pages {
-		at.summary, at.cards = p.summarize(s.formula, s.now), &p.cards
+		at.summary, at.cards = p.summarize(s.formula, s.now), p.cards
 		at.elapsed, at.states = s.now-at.from, append(at.states[:0], lotState{})
 		for _, g := range at.lots[1:] {
-			barrier := s.barrier(g.classID)
-			is := lotState{points: s.runTimePoints(g.kind), idle: g.stalled || s.obstacles[g.shape.Footprint] != "" || barrier != nil && barrier.stuck}
-			is.blocked = is.idle || barrier != nil || s.families[g.family].full
+			id := g.classID()
+			barrier, stalled := s.barrier(id), g.held || g.awaiting || g.readyAt > s.now
+			is := lotState{points: s.runTimePoints(g.kind), idle: stalled || s.obstacles[g.shape.Footprint] != "" || barrier != nil && barrier.stuck}
+			is.blocked = is.idle || barrier != nil || s.families[id.family].full
 			at.states = append(at.states, is)
 		}
 		if !yield(&at) {
@@ -63,7 +64,7 @@ func (s *Snapshot) places(yield func(Place) bool) {
 		for slot := range sheet.rows {
 			if r := &sheet.rows[slot]; r.lot != 0 {
 				p := sheet.place(r)
-				if p.card = sheet.cards[slot]; !yield(p) {
+				if p.card = &sheet.cards[slot]; !yield(p) {
 					return
 				}
 			}
@@ -82,7 +83,7 @@ func (s *Snapshot) Ahead(of Place, limit int) (ahead []Place, ok bool) {
 		for slot := range sheet.rows {
 			if r := &sheet.rows[slot]; r.lot != 0 && !sheet.states[r.lot].idle {
 				if p := sheet.place(r); p.rank.before(of.rank) {
-					ahead = append(ahead, Place{card: sheet.cards[slot], rank: p.rank})
+					ahead = append(ahead, Place{card: &sheet.cards[slot], rank: p.rank})
 				}
 			}
 		}
@@ -97,8 +98,8 @@ func (s *Snapshot) Ahead(of Place, limit int) (ahead []Place, ok bool) {
 // or 0 if it does not wait. It counts the jobs ahead, and sorts none.
 func (s *Snapshot) Locate(serial uint64) (place Place, position int) {
 	for _, p := range s.pages {
-		if slot := slices.Index(p.summarize(s.formula, s.now).serials[:], serial); slot >= 0 && p.cards[slot] != nil {
-			place = s.place(p.cards[slot])
+		if slot := slices.Index(p.summarize(s.formula, s.now).serials[:], serial); slot >= 0 && p.cards[slot].profile != nil {
+			place = s.place(&p.cards[slot])
 			return place, s.countAhead(place) + 1
 		}
 	}

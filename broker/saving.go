@@ -108,7 +108,7 @@ func (b *Broker) rival(p *pass, c *contest) *entry {
 	if need == 0 {
 		return nil
 	}
-	if c.overdue != nil && c.overdue.olderThan(jobs.oldest) && (!isQuota || holdsNoMore(c.overdue.owner, p.class.owner)) {
+	if c.overdue != nil && c.overdue.olderThan(jobs.oldest) && (!isQuota || holdsNoMore(c.overdue.class.owner, p.class.owner)) {
 		return c.overdue
 	}
 	best := c.best.best
@@ -116,7 +116,7 @@ func (b *Broker) rival(p *pass, c *contest) *entry {
 		return nil
 	}
 	outcome := match(c.best, jobs, b.now)
-	if m.dueAt = min(m.dueAt, outcome.expires); outcome.best == best && holdsNoMore(best.owner, p.class.owner) {
+	if m.dueAt = min(m.dueAt, outcome.expires); outcome.best == best && holdsNoMore(best.class.owner, p.class.owner) {
 		return best
 	}
 	return nil

@@ -28,7 +28,12 @@ type line struct {
 	value, slope int64
 }
 
-func (l *line) at(now int64) int64 { return l.value + l.slope*(now-l.since) }
+// ray is a line by its value at time 0. That may overflow, and the overflow cancels out in at.
+type ray struct{ intercept, slope int64 }
+
+func (l *line) ray() ray { return ray{l.value - l.slope*l.since, l.slope} }
+
+func (r ray) at(now int64) int64 { return r.intercept + r.slope*now }
 
 func (l *line) add(other line) {
 	l.value += other.value

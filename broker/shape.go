@@ -65,8 +65,8 @@ func (s *Shape) Load() state.Load {
 	return state.Load{Allocations: s.Footprint.Members, Size: s.Footprint.size, TimeLimitMs: s.TimeLimit, Pinned: s.Pinned}
 }
 
-// shapeOf returns the shape of a job's next placement, and counts the job in it. old is its last card.
-func (b *Broker) shapeOf(job *state.Job, group int, old *card) *Shape {
+// shapeOf returns the shape of a job's next placement, and counts the job in it.
+func (b *Broker) shapeOf(job *state.Job, group int) *Shape {
 	var limit int64
 	if job.Spec.Gang {
 		limit = b.config.LongestTimeLimit(job.Spec)
@@ -76,16 +76,13 @@ func (b *Broker) shapeOf(job *state.Job, group int, old *card) *Shape {
 	asked := terms{cmp.Or(limit, state.Never), b.config.Pins(job)}
 
 	var footprint *Footprint
-	switch {
-	case old.job.GetSpec() == job.Spec && int(old.group) == group:
-		footprint = old.shape.Footprint
-	case job.Spec.Gang:
+	if job.Spec.Gang {
 		var parts []Part
 		for _, member := range job.Spec.Groups {
 			parts = append(parts, PartOf(member, member.Count))
 		}
 		footprint = b.footprintOf(parts)
-	default:
+	} else {
 		footprint = b.footprintOf([]Part{PartOf(job.Spec.Groups[group], 1)})
 	}
 	shape := footprint.shapes[asked]

@@ -31,6 +31,7 @@ type Snapshot struct {
 	now     int64
 	formula formula
 	pages   []*page
+	jobs    Jobs
 	size    int
 	// levels goes by their numbers.
 	levels []levelView
@@ -58,7 +59,7 @@ type familyView struct {
 func (b *Broker) Snapshot() *Snapshot {
 	b.review()
 	s := &Snapshot{
-		now: b.now, formula: b.formula, pages: b.ledger.snapshot(), size: len(b.entries), expected: slices.Clone(b.expectations.runMs),
+		now: b.now, formula: b.formula, jobs: b.jobs, pages: b.ledger.snapshot(), size: len(b.entries), expected: slices.Clone(b.expectations.runMs),
 		levels: make([]levelView, len(b.levels)), obstacles: map[*Footprint]string{}, barriers: b.barriers(),
 		families: map[*family]familyView{},
 	}
@@ -111,8 +112,22 @@ type Place struct {
 	blocked bool
 }
 
-// Job returns the job.
-func (p Place) Job() *state.Job { return p.card.job }
+// Job looks up the row of a job, as it was when the snapshot was taken.
+func (s *Snapshot) Job(p Place) *state.Job { return p.card.job(s.jobs) }
+
+// ID returns the job's ID.
+func (p Place) ID() string { return p.card.id }
+
+// Serial returns the job's serial.
+func (p Place) Serial() uint64 { return p.card.serial }
+
+// Parent names the job's parent, or is zero.
+func (p Place) Parent() (parent state.JobID) {
+	if p.card.family != nil {
+		return p.card.family.parent
+	}
+	return parent
+}
 
 // Tenant returns the name of the job's tenant.
 func (p Place) Tenant() string { return p.card.owner.key.Name }
@@ -121,10 +136,13 @@ func (p Place) Tenant() string { return p.card.owner.key.Name }
 func (p Place) Blocked() bool { return p.blocked }
 
 // PlaceOf returns the place of a candidate of the broker, as it was when the snapshot was taken.
-func (s *Snapshot) PlaceOf(candidate Candidate) Place { return s.place(candidate.entry.card) }
+func (s *Snapshot) PlaceOf(candidate Candidate) Place {
+	slot := candidate.entry.slot
+	return s.place(&s.pages[slot/pageSize].cards[slot%pageSize])
+}
 
 func (s *Snapshot) place(c *card) Place {
-	return Place{c, rank{s.formula.jobLine(c, s.now).value + s.levels[c.owner.number].points + s.runTimePoints(c.kind), c.job.Sequence}, s.cause(c) != ""}
+	return Place{c, rank{s.formula.jobLine(c, s.now).value + s.levels[c.owner.number].points + s.runTimePoints(c.kind), c.sequence}, s.cause(c.profile) != ""}
 }
 
 func (s *Snapshot) runTimePoints(k *kind) int64 {
@@ -159,16 +177,7 @@ func (p Place) Demand() (parts []Part, timeLimit int64) {
 }
 
 // Placements returns how many placements the job has left, counting a gang as one.
-func (p Place) Placements() (count int32) {
-	job := p.card.job
-	if job.Spec.Gang {
-		return 1
-	}
-	for group := range job.Progress {
-		count += job.Unplaced(group)
-	}
-	return count
-}
+func (p Place) Placements() int32 { return p.card.placements }
 
 // barrier returns the cap that holds back a class, or nil.
 func (s *Snapshot) barrier(id classID) *barrier {
@@ -181,26 +190,27 @@ func (s *Snapshot) barrier(id classID) *barrier {
 	return s.barriers[id]
 }
 
-func (c *card) classID() classID {
-	if c.job.Live > 0 { // It is free of its parent's limit.
-		return classID{c.kind, c.shape, nil}
+func (p *profile) classID() classID {
+	if p.running != nil { // It is free of its parent's limit.
+		return classID{p.kind, p.shape, nil}
 	}
-	return classID{c.kind, c.shape, c.family}
+	return classID{p.kind, p.shape, p.family}
 }
 
-func (s *Snapshot) cause(c *card) Cause {
-	switch footprint, barrier := c.shape.Footprint, s.barrier(c.classID()); {
-	case c.job.Held:
+// cause gives BackOff for any delay, since only the row tells them apart.
+func (s *Snapshot) cause(p *profile) Cause {
+	switch footprint, barrier := p.shape.Footprint, s.barrier(p.classID()); {
+	case p.held:
 		return Held
-	case len(c.job.Awaiting) > 0:
+	case p.awaiting:
 		return Dependency
 	case s.obstacles[footprint] != "":
 		return SetAside
-	case c.readyAt > s.now:
-		return c.delayedBy(s.now)
+	case p.readyAt > s.now:
+		return BackOff
 	case barrier != nil:
 		return barrier.cause()
-	case c.job.Live == 0 && s.families[c.family].full:
+	case p.running == nil && s.families[p.family].full:
 		return ParentLimit
 	}
 	return ""
@@ -209,22 +219,20 @@ func (s *Snapshot) cause(c *card) Cause {
 // Obstacle says what keeps a blocked job from starting.
 func (s *Snapshot) Obstacle(p Place) (Cause, string) {
 	c := p.card
-	cause := s.cause(c)
+	cause := s.cause(c.profile)
 	switch cause {
 	case Held:
 		return cause, "held until it is released"
 	case Dependency:
-		return cause, describeDependencies(c.job.Awaiting)
+		return cause, describeDependencies(s.Job(p).Awaiting)
 	case SetAside:
 		return cause, "set aside: " + s.obstacles[c.shape.Footprint]
-	case Throttle, Begin:
-		return cause, c.describeDelay(s.now)
 	case BackOff:
-		return cause, describeBackOff(c, s.now)
+		return c.describeDelay(s.Job(p), s.now)
 	case TenantLimit, Quota, Budget, Guarantee:
 		return cause, s.barrier(c.classID()).describe(c)
 	case ParentLimit:
-		return cause, fmt.Sprintf("parent %q is at its usher_max_running of %d", c.job.ParentId, s.families[c.family].limit)
+		return cause, fmt.Sprintf("parent %q is at its usher_max_running of %d", c.family.parent.ID, s.families[c.family].limit)
 	}
 	return "", ""
 }
@@ -243,12 +251,12 @@ func describeDependencies(awaiting []*state.Dependency) string {
 	return text
 }
 
-func describeBackOff(c *card, now int64) string {
+func describeBackOff(c *card, job *state.Job, now int64) string {
 	why := "its last placement was not committed"
-	if retries := c.job.Progress[c.group].Retries; len(retries) > 0 && retries[0].ReadyAt == c.readyAt {
+	if retries := job.Progress[c.group].Retries; len(retries) > 0 && retries[0].ReadyAt == c.readyAt {
 		why = retries[0].Reason
-	} else if c.job.Regroup != nil && (c.job.Live > 0 || c.job.Regroup.ReadyAt == c.readyAt) {
-		why = c.job.Regroup.Reason
+	} else if job.Regroup != nil && (job.Live > 0 || job.Regroup.ReadyAt == c.readyAt) {
+		why = job.Regroup.Reason
 	}
 	if c.readyAt == state.Never {
 		return "starts over once the rest of its gang has stopped: " + why

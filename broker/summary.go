@@ -7,8 +7,8 @@ import (
 	"github.com/usher/usher/state"
 )
 
-// summary is what ranking needs of a page's cards, laid out flat. A million
-// cards lie all over the heap, and reading them takes fifty times as long.
+// summary is what ranking needs of a page's cards, laid out flat. Working
+// out their scores takes many times as long as reading them here.
 //
 // The first snapshot to need one makes it, and later ones share it.
 type summary struct {
@@ -17,8 +17,8 @@ type summary struct {
 	from, until int64
 	rows        [pageSize]row
 	serials     [pageSize]uint64
-	// lots[0] marks an empty slot.
-	lots []lot
+	// lots holds its cards' profiles, which say what changes a job's place with no change to its card. lots[0] marks an empty slot.
+	lots []*profile
 }
 
 // row has a job's line as a value at its summary's first instant, and a slope.
@@ -26,13 +26,6 @@ type row struct {
 	value, slope int64
 	sequence     uint64
 	owner, lot   int32
-}
-
-// lot is what changes a job's place with no change to its card, but for its owner's points.
-type lot struct {
-	classID
-	// stalled says that it is held, awaits another job, or backs off.
-	stalled bool
 }
 
 // slotSet has a bit for each slot of a page.
@@ -65,18 +58,18 @@ func (p *page) summarize(f formula, now int64) *summary {
 		s = new(*s)
 		s.lots = slices.Clone(s.lots)
 	} else {
-		s = &summary{formula: f, from: now, until: state.Never, lots: make([]lot, 1)}
+		s = &summary{formula: f, from: now, until: state.Never, lots: make([]*profile, 1)}
 		for i := range slots {
 			slots[i] = ^uint64(0)
 		}
 	}
-	known := make(map[lot]int32, len(s.lots))
+	known := make(map[*profile]int32, len(s.lots))
 	for i, k := range s.lots {
 		known[k] = int32(i)
 	}
 	s.rebase(now)
 	for slot := range slots.all {
-		s.write(slot, p.cards[slot], known)
+		s.write(slot, &p.cards[slot], known)
 	}
 	p.summary.Store(s)
 	return s
@@ -89,22 +82,19 @@ func (s *summary) rebase(now int64) {
 	s.from = now
 }
 
-func (s *summary) write(slot int, c *card, known map[lot]int32) {
-	if c == nil {
+func (s *summary) write(slot int, c *card, known map[*profile]int32) {
+	if c.profile == nil {
 		s.rows[slot], s.serials[slot] = row{}, 0
 		return
 	}
 	line := s.formula.jobLine(c, s.from)
-	if c.pausedAt != state.Never {
+	if !c.eligible() {
 		line.slope, line.until = 0, state.Never
 	}
-	k := lot{c.classID(), c.job.Held || len(c.job.Awaiting) > 0}
-	if c.readyAt > s.from {
-		k.stalled, line.until = true, min(line.until, c.readyAt)
-	}
+	k := c.profile
 	if known[k] == 0 {
 		known[k], s.lots = int32(len(s.lots)), append(s.lots, k)
 	}
 	s.until = min(s.until, line.until)
-	s.rows[slot], s.serials[slot] = row{line.value, line.slope, c.job.Sequence, c.owner.number, known[k]}, c.job.Serial
+	s.rows[slot], s.serials[slot] = row{line.value, line.slope, c.sequence, c.owner.number, known[k]}, c.serial
 }

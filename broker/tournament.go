@@ -42,19 +42,20 @@ func (t *tournament[P]) winner(f formula, now int64) result {
 }
 
 func (t *tournament[P]) replay(node int, f formula, now int64) {
-	switch seat := node - t.leaves(); {
-	case seat >= len(t.players):
-		t.nodes[node] = bye
-	case seat >= 0:
-		t.nodes[node] = t.players[seat].play(f, now)
-	default:
-		for child := 2 * node; child <= 2*node+1; child++ {
-			if t.nodes[child].expires <= now {
-				t.replay(child, f, now)
-			}
+	if node >= t.leaves() {
+		outcome := bye
+		for seat, end := t.seats(node); seat < end; seat++ {
+			outcome = match(outcome, t.players[seat].play(f, now), now)
 		}
-		t.nodes[node] = match(t.nodes[2*node], t.nodes[2*node+1], now)
+		t.nodes[node] = outcome
+		return
 	}
+	for child := 2 * node; child <= 2*node+1; child++ {
+		if t.nodes[child].expires <= now {
+			t.replay(child, f, now)
+		}
+	}
+	t.nodes[node] = match(t.nodes[2*node], t.nodes[2*node+1], now)
 }
 
 func match(left, right result, now int64) result {

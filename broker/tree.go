@@ -16,14 +16,22 @@ type tree[P seated, V verdict[V]] struct {
 	players []P
 	// A binary heap's layout from 1, with the leaves in the second half.
 	nodes []V
+	// leafBits says that 1<<leafBits players share a leaf.
+	leafBits uint8
 }
 
 func (t *tree[P, V]) leaves() int { return len(t.nodes) / 2 }
 
+// seats returns the range of those that are taken in a leaf, which is given by its node.
+func (t *tree[P, V]) seats(node int) (first, end int) {
+	first = (node - t.leaves()) << t.leafBits
+	return first, min(first+1<<t.leafBits, len(t.players))
+}
+
 func (t *tree[P, V]) add(p P) {
 	p.takeSeat(len(t.players))
 	t.players = append(t.players, p)
-	if len(t.players) > t.leaves() {
+	if len(t.players) > t.leaves()<<t.leafBits {
 		t.resize(max(1, 2*t.leaves()))
 	}
 	t.touch(len(t.players) - 1)
@@ -38,7 +46,7 @@ func (t *tree[P, V]) remove(seat int) {
 	t.players = t.players[:last]
 	t.touch(seat)
 	t.touch(last)
-	if t.leaves() > 8 && len(t.players) < t.leaves()/4 {
+	if t.leaves() > 8 && len(t.players) < t.leaves()<<t.leafBits/4 {
 		t.players = append([]P(nil), t.players...)
 		t.resize(t.leaves() / 2)
 	}
@@ -52,7 +60,7 @@ func (t *tree[P, V]) resize(leaves int) {
 // touch says that the player in a seat has changed.
 func (t *tree[P, V]) touch(seat int) {
 	expired := t.nodes[0].expired()
-	for i := t.leaves() + seat; i > 0 && t.nodes[i].expiry() != expired.expiry(); i /= 2 {
+	for i := t.leaves() + seat>>t.leafBits; i > 0 && t.nodes[i].expiry() != expired.expiry(); i /= 2 {
 		t.nodes[i] = expired
 	}
 }

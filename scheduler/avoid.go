@@ -100,14 +100,14 @@ func (r *refusals) frozen() refusals {
 }
 
 // partsFor returns a job's parts, kept off the nodes that it avoids.
-func (t *timeline) partsFor(job *state.Job, parts []broker.Part) []broker.Part {
-	return keptOff(parts, t.avoided(job, parts))
+func (t *timeline) partsFor(serial uint64, parts []broker.Part) []broker.Part {
+	return keptOff(parts, t.avoided(serial, parts))
 }
 
 // avoided returns as many of a job's latest refusals as leave it somewhere to
 // run. So a job that every node has refused goes round them, oldest refusal first.
-func (t *timeline) avoided(job *state.Job, parts []broker.Part) []refusal {
-	for refused := t.refusals.byJob[job.Serial]; len(refused) > 0; refused = refused[1:] {
+func (t *timeline) avoided(serial uint64, parts []broker.Part) []refusal {
+	for refused := t.refusals.byJob[serial]; len(refused) > 0; refused = refused[1:] {
 		rest := keptOff(parts, refused)
 		if t.fitAmong(t.index.nodes, rest, whenOurs) != nil && t.fitAmong(t.index.nodes, rest, whenEmpty) != nil {
 			return refused

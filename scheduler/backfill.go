@@ -29,7 +29,7 @@ func (s *Scheduler) backfill(blocked decision) (decision, bool) {
 	for candidate := range s.broker.Fitting(search) {
 		// The job may be avoiding the only nodes on which its shape fits.
 		seats := s.timeline.fit(demand{s.demandOf(candidate).parts, trusted.duration(candidate.Shape.TimeLimit, candidate.Expected, reserved), candidate.Shape.TimeLimit})
-		if seats == nil || candidate.Job == head.Job {
+		if seats == nil || candidate.Serial == head.Serial {
 			continue
 		}
 		if !s.withinDepth(candidate, head, search.ShortestFirst) {
@@ -59,11 +59,11 @@ func (s *Scheduler) withinDepth(candidate, head broker.Candidate, shortestFirst 
 	}
 	all := broker.Search{Fits: func([]broker.Part, int64, int64) bool { return true }, ShortestFirst: shortestFirst}
 	for next := range s.broker.Fitting(all) {
-		if next.Job != head.Job {
+		if next.Serial != head.Serial {
 			left--
 		}
-		if next.Job == candidate.Job || left == 0 {
-			return next.Job == candidate.Job
+		if next.Serial == candidate.Serial || left == 0 {
+			return next.Serial == candidate.Serial
 		}
 	}
 	return false

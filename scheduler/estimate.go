@@ -28,11 +28,11 @@ var tooFar = Estimate{state.Never, fmt.Sprintf("more than %d allocations are ahe
 
 // turns returns the jobs that may start before a target, and then that one. The head goes first, wherever it is ranked.
 func (s *Snapshot) turns(target broker.Place) (turns []broker.Place, ok bool) {
-	if s.head != nil && s.head.place.Job() == target.Job() {
+	if s.head != nil && s.head.place.Serial() == target.Serial() {
 		return []broker.Place{target}, true
 	}
 	if turns, ok = s.order.Ahead(target, estimatePlacements); ok && s.head != nil {
-		turns = slices.DeleteFunc(turns, func(p broker.Place) bool { return p.Job() == s.head.place.Job() })
+		turns = slices.DeleteFunc(turns, func(p broker.Place) bool { return p.Serial() == s.head.place.Serial() })
 		turns = slices.Insert(turns, 0, s.head.place)
 	}
 	return append(turns, target), ok
@@ -74,15 +74,15 @@ func (s *Snapshot) estimate(f *forecast, turns []broker.Place) Estimate {
 		}
 		d := s.demandIn(f, next)
 		switch seats := f.fit(d); {
-		case seats != nil && next.Job() == target.Job():
+		case seats != nil && next.Serial() == target.Serial():
 			return Estimate{f.now, "if the order holds and " + runs}
 		case seats != nil:
 			if left[turn]--; left[turn] == 0 {
 				heap.Pop(&f.ready)
 			}
-			f.start(next.Job(), next.Tenant(), next.Load().Pinned, d, seats)
+			f.start(f.claimantAt(next), next.Load().Pinned, d, seats)
 			steps += len(seats)
-		case next.Job() != target.Job() && mayPass(next, d):
+		case next.Serial() != target.Serial() && mayPass(next, d):
 			return Estimate{f.now, "as backfill, if no other job takes the gap and " + runs}
 		case !f.advance():
 			return Estimate{state.Never, unknown}
@@ -97,7 +97,7 @@ func (s *Snapshot) demandIn(f *forecast, place broker.Place) demand {
 	if f.likely {
 		duration = s.order.Expected(place)
 	}
-	return demand{f.partsFor(place.Job(), parts), duration, limit}
+	return demand{f.partsFor(place.Serial(), parts), duration, limit}
 }
 
 // fitsAround reports whether a demand could start now as backfill behind a head.

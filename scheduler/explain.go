@@ -37,7 +37,7 @@ func (s *Snapshot) Explain(view *state.View, job *state.Job) *Explanation {
 	if d := s.demandIn(f, target); e.Cause == JobsAhead && s.backfills() && f.fits(d) {
 		if f.crowds(target, s.head.place) || !f.fitsAround(d, s.demandIn(f, s.head.place)) {
 			e.Cause = Reserved
-			e.Reason = fmt.Sprintf("it would fit now, but could delay job %q, for which the room is reserved", s.head.place.Job().Id)
+			e.Reason = fmt.Sprintf("it would fit now, but could delay job %q, for which the room is reserved", s.head.place.ID())
 		}
 	}
 	if d := s.demandIn(f, target); e.Cause == JobsAhead && s.backfills() {
@@ -46,7 +46,7 @@ func (s *Snapshot) Explain(view *state.View, job *state.Job) *Explanation {
 		}
 	}
 	if parts, _ := target.Demand(); e.Cause != Room {
-		e.Reason += describeAvoided(f.avoided(target.Job(), parts), s.At)
+		e.Reason += describeAvoided(f.avoided(target.Serial(), parts), s.At)
 	}
 	e.Latest, e.Likely = tooFar, tooFar
 	if turns, ok := s.turns(target); ok {

@@ -5,6 +5,8 @@ import "github.com/usher/usher/state"
 // Head returns the job that is next, or nil.
 func (s *Scheduler) Head(now int64) *state.Job {
 	s.settle(now)
-	head, _ := s.peekHead()
-	return head.Job
+	if head, ok := s.peekHead(); ok {
+		return head.Job()
+	}
+	return nil
 }

@@ -40,16 +40,16 @@ func (s *Snapshot) forecast(view *state.View, likely bool) *forecast {
 			endsAt = min(endsAt, a.Eviction.EvictedAt+a.Eviction.GraceMs)
 		}
 		f.holdings[a.Id] = f.holdingOf(a, endsAt, nil)
-		f.run(f.holdings[a.Id], f.claimantOf(&state.Job{Serial: a.JobSerial, Namespace: a.Namespace, ParentId: a.ParentId}, a.Tenant), a.Load())
+		f.run(f.holdings[a.Id], f.claimantOf(a.JobSerial, state.JobID{Namespace: a.Namespace, ID: a.ParentId}, a.Tenant), a.Load())
 	}
 	return f
 }
 
-func (f *forecast) start(job *state.Job, tenant string, pinned bool, d demand, seats []seat) {
+func (f *forecast) start(c *claimant, pinned bool, d demand, seats []seat) {
 	pooled := pooledBy(d.parts)
 	for _, s := range seats {
 		load := state.Load{Allocations: 1, Size: state.InCores(s.size, s.CoreMHz).Plus(pooled), Pinned: pinned}
-		f.run(f.withPooled(&holding{node: s.node, size: s.size, endsAt: after(f.now, d.duration)}, pooled), f.claimantOf(job, tenant), load)
+		f.run(f.withPooled(&holding{node: s.node, size: s.size, endsAt: after(f.now, d.duration)}, pooled), c, load)
 		pooled = resource.Vector{} // They all end together, so the first holds it for all.
 	}
 }
@@ -95,7 +95,7 @@ func (s *Snapshot) Unplaceable(view *state.View, job *state.Job) []int32 {
 			if seats == nil {
 				break
 			}
-			f.start(job, "", false, one, seats)
+			f.start(f.claimantOf(job.Serial, state.JobID{Namespace: job.Namespace, ID: job.ParentId}, ""), false, one, seats)
 		}
 	}
 	return left

@@ -71,20 +71,23 @@ func (l *limits) limitsOf(tenant string) []*limit {
 	return l.tenants[tenant]
 }
 
-// claimantOf needs only a job's serial, namespace and parent.
-func (l *limits) claimantOf(job *state.Job, tenant string) *claimant {
-	if c := l.claimants[job.Serial]; c != nil {
+func (l *limits) claimantOf(serial uint64, parent state.JobID, tenant string) *claimant {
+	if c := l.claimants[serial]; c != nil {
 		return c
 	}
-	c, parent := &claimant{limits: l.limitsOf(tenant)}, state.JobID{Namespace: job.Namespace, ID: job.ParentId}
+	c := &claimant{limits: l.limitsOf(tenant)}
 	if most := l.view.Job(parent.Namespace, parent.ID).GetSpec().GetMaxRunning(); most > 0 {
 		if l.parents[parent] == nil {
 			l.parents[parent] = limitOf(state.Cap{Most: int64(most)})
 		}
 		c.parent, c.limits = l.parents[parent], append(c.limits, l.parents[parent])
 	}
-	l.claimants[job.Serial] = c
+	l.claimants[serial] = c
 	return c
+}
+
+func (l *limits) claimantAt(place broker.Place) *claimant {
+	return l.claimantOf(place.Serial(), place.Parent(), place.Tenant())
 }
 
 // count notes that one of a job's allocations starts or, with -1, ends.
@@ -99,7 +102,7 @@ func (l *limits) count(c *claimant, load state.Load, change int32) {
 
 // turnOf returns a job's claimant, and the load of its next placement.
 func (l *limits) turnOf(place broker.Place) (*claimant, state.Load) {
-	c, load := l.claimantOf(place.Job(), place.Tenant()), place.Load()
+	c, load := l.claimantAt(place), place.Load()
 	if parts, _ := place.Demand(); c.limits != nil {
 		load.Size = l.sizeOf(parts)
 	}

@@ -43,7 +43,7 @@ func (s *Scheduler) describeHead(head decision) *blockedHead {
 	for _, share := range reserved.shares {
 		needs[share.Node] = share.size
 	}
-	described.reservations = []Reservation{{head.Job, needs, reserved.pooled, reserved.at}}
+	described.reservations = []Reservation{{head.Job(), needs, reserved.pooled, reserved.at}}
 	if reserved.guessed {
 		described.reservations[0].StartsAt = state.Never
 	}
@@ -55,7 +55,7 @@ func (s *Scheduler) describeHead(head decision) *blockedHead {
 	case reserved.seats == nil:
 		described.cause, described.reason = Drain, "it could not end before the nodes that it needs are drained"
 	default:
-		described.reason = t.describeLack(reserved) + describeAvoided(t.avoided(head.Job, head.Shape.Footprint.Parts), t.now)
+		described.reason = t.describeLack(reserved) + describeAvoided(t.avoided(head.Serial, head.Shape.Footprint.Parts), t.now)
 	}
 	return described
 }

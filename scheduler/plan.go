@@ -80,7 +80,7 @@ func (s *Scheduler) seekVictims(head *decision) {
 }
 
 func (s *Scheduler) demandOf(candidate broker.Candidate) demand {
-	return demand{s.timeline.partsFor(candidate.Job, candidate.Shape.Footprint.Parts), candidate.Shape.TimeLimit, candidate.Shape.TimeLimit}
+	return demand{s.timeline.partsFor(candidate.Serial, candidate.Shape.Footprint.Parts), candidate.Shape.TimeLimit, candidate.Shape.TimeLimit}
 }
 
 // head returns the job that is next, whether or not it fits.
@@ -89,7 +89,7 @@ func (s *Scheduler) head() (decision, bool) {
 		return head, true
 	}
 	overdue, isOverdue := s.overdue()
-	if isOverdue && (!s.overdueWentLast || slices.Contains(s.owed, overdue.Job.Serial)) {
+	if isOverdue && (!s.overdueWentLast || slices.Contains(s.owed, overdue.Serial)) {
 		s.keptHead = 0
 		return decision{Candidate: overdue, route: state.Choice_OVERDUE}, true
 	}
@@ -101,7 +101,7 @@ func (s *Scheduler) head() (decision, bool) {
 		head, ok = s.broker.Best()
 	}
 	if s.keptHead = 0; keep {
-		s.keptHead = head.Job.Serial
+		s.keptHead = head.Serial
 	}
 	return decision{Candidate: head, route: state.Choice_HEAD}, ok
 }
@@ -125,18 +125,18 @@ func (s *Scheduler) overdue() (broker.Candidate, bool) {
 		return broker.Candidate{}, false
 	}
 	oldest, ok := s.broker.Oldest()
-	return oldest, ok && oldest.Job.Waited(s.broker.Now()) >= after
+	return oldest, ok && oldest.Waited() >= after
 }
 
 func (s *Scheduler) place(d decision) *state.Plan_Placement {
-	now, job := s.broker.Now(), d.Job
+	now, job := s.broker.Now(), d.Job()
 	choice := choiceOf(s.broker.Score(d.Candidate), d.route, job.Waited(now))
 	// The next turn would have been the overdue job's, but a limit will now keep it from taking that.
-	if overdue, ok := s.overdue(); ok && d.Crowds(overdue) && !slices.Contains(s.owed, overdue.Job.Serial) {
-		s.owed = append(s.owed, overdue.Job.Serial)
+	if overdue, ok := s.overdue(); ok && d.Crowds(overdue) && !slices.Contains(s.owed, overdue.Serial) {
+		s.owed = append(s.owed, overdue.Serial)
 	}
 	s.forgive(job.Serial)
-	evaluation := s.broker.Dequeue(d.Candidate)
+	evaluation := s.broker.Dequeue(job)
 	placement := &state.Plan_Placement{}
 	if d.preemption != nil {
 		placement.Victims = s.evict(d)

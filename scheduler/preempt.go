@@ -50,14 +50,14 @@ func (s *Scheduler) preempt(head broker.Candidate) *preemption {
 	if rights == nil {
 		return nil
 	}
-	found, repeated := known.byHead[head.Job.Serial]
+	found, repeated := known.byHead[head.Serial]
 	if repeated && (found == nil || found.readyAt > now) {
 		if known.outdated {
 			known.wakeAt = min(known.wakeAt, known.until)
 		}
 	} else if found = s.chooseBy(rights, false); found == nil {
 		found = s.chooseBy(rights, true)
-		known.byHead[head.Job.Serial] = found
+		known.byHead[head.Serial] = found
 	}
 	if found != nil && found.readyAt > now {
 		known.wakeAt = min(known.wakeAt, found.readyAt)
@@ -114,7 +114,8 @@ func (t *timeline) keepFor(p *preemption, d demand) *reservation {
 
 // evict assumes the evictions that make room for a head, and returns them for its plan.
 func (s *Scheduler) evict(head decision) (victims []*state.Plan_Victim) {
-	eviction := &state.Eviction{Rule: head.preemption.rule, Namespace: head.Job.Namespace, JobId: head.Job.Id, Tenant: head.Tenant}
+	job := head.Job()
+	eviction := &state.Eviction{Rule: head.preemption.rule, Namespace: job.Namespace, JobId: job.Id, Tenant: head.Tenant}
 	if eviction.Rule == state.Eviction_GUARANTEE {
 		eviction.Tenant = head.Guarantor()
 	}

@@ -14,7 +14,7 @@ type Move struct {
 func (s *Snapshot) Preview(multipliers map[string]float64, count int) []Move {
 	var moves []Move
 	for i, move := range s.order.Preview(multipliers, count) {
-		job := move.Place.Job()
+		job := s.order.Job(move.Place)
 		standing := Standing{Position: i + 1, Job: job, Tenant: move.Place.Tenant(), WaitedMs: job.Waited(s.At), Score: move.Score}
 		standing.Cause, standing.Reason = s.order.Obstacle(move.Place)
 		moves = append(moves, Move{Standing: standing, From: move.From, FromScore: s.order.Score(move.Place).Total})

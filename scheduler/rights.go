@@ -22,11 +22,11 @@ type rights struct {
 
 // rightsOf returns those that are worth a search, in the order in which they are tried.
 func (s *Scheduler) rightsOf(head broker.Candidate) (all []rights) {
-	r := rights{head, state.Eviction_GUARANTEE, head.Guarantor(), s.queue.Config.BasePriority(head.Job)}
+	r := rights{head, state.Eviction_GUARANTEE, head.Guarantor(), head.Base}
 	if r.guarantor != "" {
 		all = append(all, r)
 	}
-	if r.rule = state.Eviction_PRIORITY; head.Job.ExpediteIndex != 0 {
+	if r.rule = state.Eviction_PRIORITY; s.isExpedited(head.Serial) {
 		r.rule = state.Eviction_EXPEDITE
 	} else if !outranks(s.queue.Config, r.base, s.searches.lowest) {
 		return all
@@ -124,7 +124,7 @@ func (j *judge) weigh(unit []*holding) *victim {
 func (j *judge) reaches(h *holding) bool {
 	config, job := j.s.queue.Config, h.of.job
 	switch {
-	case job == nil || job.Serial == j.head.Job.Serial:
+	case job == nil || job.Serial == j.head.Serial:
 		return false
 	case j.rule == state.Eviction_GUARANTEE:
 		return !config.Within(h.row.Tenant, j.guarantor)

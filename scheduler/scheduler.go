@@ -44,6 +44,7 @@ func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler
 	s := &Scheduler{queue: queue, timeline: newTimeline(now), overdueWentLast: queue.OverdueWentLast, recorded: queue.Turns, assumed: newAssumptions()}
 	s.keptHead, s.owed = queue.Turns.GetKeptHead(), slices.Clone(queue.Turns.GetOwed())
 	s.broker = broker.New(queue.Config, s.timeline.check, now)
+	s.broker.SetJobs(view)
 	s.timeline.configure(queue.Config)
 	s.timeline.setDrains(queue)
 	s.searches.wakeAt = state.Never
@@ -112,6 +113,7 @@ func (s *Scheduler) Observe(changes *state.Changes, now int64) {
 			s.broker.UpdateRunTimes(row.Tenant, row.Owner, change.After)
 		}
 	}
+	s.broker.SetJobs(changes.View)
 	for _, change := range changes.Jobs {
 		if change.After.GetSpec().GetQueue() == name {
 			s.broker.UpdateJob(change.After)

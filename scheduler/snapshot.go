@@ -91,7 +91,7 @@ func (s *Scheduler) Snapshot(now int64) *Snapshot {
 	snapshot.draining = s.timeline.drains.ofQueue(snapshot.At)
 	snapshot.promoted = sync.OnceValue(func() (position int) {
 		if snapshot.head != nil && snapshot.head.urgent() {
-			_, position = snapshot.locateByScore(snapshot.head.place.Job())
+			_, position = snapshot.locateByScore(snapshot.head.place.Serial())
 		}
 		return position
 	})
@@ -144,21 +144,22 @@ func (s *Snapshot) place(index int) broker.Place {
 // Job returns the job at a position, from 1 to Len, and its tenant. It is cheaper than Standing.
 func (s *Snapshot) Job(position int) (job *state.Job, tenant string) {
 	place := s.place(position - 1)
-	return place.Job(), place.Tenant()
+	return s.order.Job(place), place.Tenant()
 }
 
 // Standing describes the job at a position, from 1 to Len.
 func (s *Snapshot) Standing(position int) Standing { return s.standing(s.place(position-1), position) }
 
 func (s *Snapshot) standing(place broker.Place, position int) Standing {
-	standing := Standing{Position: position, Job: place.Job(), Tenant: place.Tenant(), WaitedMs: place.Job().Waited(s.At), Score: s.order.Score(place)}
+	job := s.order.Job(place)
+	standing := Standing{Position: position, Job: job, Tenant: place.Tenant(), WaitedMs: job.Waited(s.At), Score: s.order.Score(place)}
 	standing.Cause, standing.Reason = s.waitsFor(place, position)
 	return standing
 }
 
 // locate returns 0 for the position of a job that does not wait.
 func (s *Snapshot) locate(job *state.Job) (place broker.Place, position int) {
-	switch place, position = s.locateByScore(job); {
+	switch place, position = s.locateByScore(job.Serial); {
 	case position == 0 || position > s.promoted():
 		return place, position
 	case position == s.promoted():
@@ -167,13 +168,13 @@ func (s *Snapshot) locate(job *state.Job) (place broker.Place, position int) {
 	return place, position + 1
 }
 
-func (s *Snapshot) locateByScore(job *state.Job) (place broker.Place, position int) {
+func (s *Snapshot) locateByScore(serial uint64) (place broker.Place, position int) {
 	for i, place := range s.leading {
-		if place.Job().Serial == job.Serial {
+		if place.Serial() == serial {
 			return place, i + 1
 		}
 	}
-	return s.order.Locate(job.Serial)
+	return s.order.Locate(serial)
 }
 
 func (s *Snapshot) waitsFor(place broker.Place, position int) (broker.Cause, string) {
@@ -190,12 +191,12 @@ func (s *Snapshot) waitsFor(place broker.Place, position int) (broker.Cause, str
 		return Drain, "the queue is " + describeDrain(s.draining, s.At)
 	case s.head == nil:
 		return JobsAhead, "waits for its score"
-	case s.head.place.Job() == place.Job():
+	case s.head.place.Serial() == place.Serial():
 		return s.head.cause, whyNext[s.head.route] + s.head.reason
 	case position == 1 && s.head.route == state.Choice_OVERDUE:
-		return JobsAhead, fmt.Sprintf("behind overdue job %q", s.head.place.Job().Id)
+		return JobsAhead, fmt.Sprintf("behind overdue job %q", s.head.place.ID())
 	case position == 1:
-		return JobsAhead, fmt.Sprintf("behind job %q, which keeps its turn while another is overdue", s.head.place.Job().Id)
+		return JobsAhead, fmt.Sprintf("behind job %q, which keeps its turn while another is overdue", s.head.place.ID())
 	case position == 2:
 		return JobsAhead, "1 job ahead"
 	}

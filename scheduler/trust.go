@@ -23,10 +23,10 @@ type trust struct {
 }
 
 func (s *Scheduler) trustFor(head broker.Candidate) trust {
-	now, patience := s.broker.Now(), cmp.Or(s.queue.Config.OverdueAfterMs, usualPatience)
-	waited := head.Job.Waited(now)
+	patience := cmp.Or(s.queue.Config.OverdueAfterMs, usualPatience)
+	waited := head.Waited()
 	if overdue, ok := s.overdue(); ok { // Its turn comes after the head's.
-		waited = overdue.Job.Waited(now)
+		waited = overdue.Waited()
 	}
 	return trust{slack: max(0, patience-waited), guessing: waited/guessingPatience < patience}
 }

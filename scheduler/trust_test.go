@@ -78,7 +78,7 @@ func TestAWeightThatReadsExpectationsIsToldOfAChangeABatchAtATime(t *testing.T) 
 			for _, question := range w.scheduler.Stale(w.now) {
 				require.LessOrEqual(t, question.Len(), 256)
 				for i, job := range question.Jobs {
-					told[job.Id] = question.Expected(i)
+					told[job.ID] = question.Expected(i)
 				}
 				w.scheduler.Answer(question, w.answer(question))
 			}

@@ -22,6 +22,10 @@ func (s *Scheduler) noteExpedited(serial uint64, job *state.Job) {
 	}
 }
 
+func (s *Scheduler) isExpedited(serial uint64) bool {
+	return slices.ContainsFunc(s.expedited, func(job *state.Job) bool { return job.Serial == serial })
+}
+
 // urgent returns the head if that is not for rank or age to decide: a job that is expedited, or within its guarantee.
 // One of the latter that could not get its room even by preemption is left to its rank, or it would win every turn and never start.
 func (s *Scheduler) urgent() (head decision, ok bool) {

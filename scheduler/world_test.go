@@ -226,8 +226,8 @@ func (w *world) answer(question broker.Question) []broker.Answer {
 		return answers
 	}
 	var answers []broker.Answer
-	for _, job := range question.Jobs {
-		answers = append(answers, w.custom(question, job))
+	for i := range question.Jobs {
+		answers = append(answers, w.custom(question, question.Job(i)))
 	}
 	return answers
 }
@@ -244,8 +244,8 @@ func builtIn(question broker.Question) (answers []broker.Answer) {
 	for range question.Tenants {
 		answers = append(answers, broker.Answer{Curve: curve.Curve{{X: 0, Y: 1}, {X: 1, Y: 0}}})
 	}
-	for _, job := range question.Jobs {
-		switch question.Weight {
+	for i := range question.Jobs {
+		switch job := question.Job(i); question.Weight {
 		case "age":
 			waited := float64(job.Waited(question.At)) / 1000
 			answers = append(answers, broker.Answer{Curve: curve.Curve{{X: -waited}, {X: settings.MaxAge.Seconds() - waited, Y: 1}}})

@@ -35,7 +35,7 @@ func (b Batch) View() *View { return &b.tx.View }
 // TakeChanges returns what the batch has done since the last call. Subscribers will not hear of it.
 func (b Batch) TakeChanges() *Changes {
 	changes := b.tx.changes
-	b.tx.changes, changes.Index = Changes{}, b.tx.header.Index
+	b.tx.changes, changes.Index, changes.View = Changes{}, b.tx.header.Index, b.View()
 	return &changes
 }
 

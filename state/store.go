@@ -62,7 +62,9 @@ type Change[Row any] struct{ Before, After *Row }
 
 // Changes is what one commit did, each table's changes in their order.
 type Changes struct {
-	Index       uint64
+	Index uint64
+	// View is the state that the commit left. Whoever keeps many commits should let go of it.
+	View        *View
 	Queues      []Change[Queue]
 	Tenants     []Change[Tenant]
 	RunTimes    []Change[RunTimes]
@@ -177,7 +179,7 @@ func (s *Store) commit(tx *transaction) {
 
 func (s *Store) publish(view View, changes Changes) {
 	view.txn, view.outdated = reading(s.db), make(chan struct{})
-	changes.Index = view.header.Index
+	changes.Index, changes.View = view.header.Index, &view
 	close(s.view.outdated)
 	s.view = &view
 	for notify := range s.subscribers {

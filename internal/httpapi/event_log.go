@@ -39,7 +39,9 @@ func (l *eventLog) add(commit *state.Changes) {
 		// One more than there are, so that even a stream that had caught up finds a gap.
 		l.commits, l.rows, l.dropped = nil, 0, l.dropped+len(l.commits)+1
 	} else {
-		l.commits, l.rows = append(l.commits, commit), l.rows+rowsIn(commit)
+		kept := *commit
+		kept.View = nil
+		l.commits, l.rows = append(l.commits, &kept), l.rows+rowsIn(commit)
 	}
 	for l.rows > eventRows && len(l.commits) > 1 {
 		l.rows -= rowsIn(l.commits[0])

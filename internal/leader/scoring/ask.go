@@ -77,6 +77,8 @@ func (p *Panel) Ask(ctx context.Context, question broker.Question, skew time.Dur
 	if m == nil {
 		return nil // The weight has been dropped since, and its answers are of no use.
 	}
+	m.renewing.Lock()
+	defer m.renewing.Unlock()
 	answers := make([]broker.Answer, 0, question.Len())
 	for given := range m.ask(ctx, question, skew) {
 		answers = append(answers, given...)
@@ -108,7 +110,7 @@ func (m *member) ask(ctx context.Context, question broker.Question, skew time.Du
 		for first := 0; first < len(question.Jobs); first += jobsAtOnce {
 			jobs, withMeta := described[:min(jobsAtOnce, len(question.Jobs)-first)], m.NeedsMeta()
 			for i := range jobs {
-				jobs[i] = Describe(question.Config, question.Prices, question.Jobs[first+i], question.Expected(first+i), question.At, withMeta)
+				jobs[i] = Describe(question.Config, question.Prices, question.Job(first+i), question.Expected(first+i), question.At, withMeta)
 			}
 			if !pass(m.AskJobs(ctx, instant, jobs)) {
 				return

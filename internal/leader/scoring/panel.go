@@ -40,6 +40,8 @@ type member struct {
 	// back is set when the plugin has come back or been replaced, until it is asked again.
 	back      atomic.Bool
 	dismissed chan struct{}
+	// renewing has renewals take turns, so that a question that decisions wait for stands behind one call at most.
+	renewing sync.Mutex
 
 	// behind is set while it has postponed answers, and no decision waits for it.
 	behind bool

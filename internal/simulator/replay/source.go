@@ -44,7 +44,7 @@ type submission struct {
 }
 
 func (s *source) submissionOf(q broker.Question, job int) (key submission, justNow bool) {
-	if key.index = indexOf(q.Jobs[job].Id); s.follows {
+	if key.index = indexOf(q.Jobs[job].ID); s.follows {
 		key.expected = q.Expected(job)
 	}
 	return key, q.At == s.workload.Jobs[key.index].Submit
@@ -125,7 +125,7 @@ func (s *source) answer(ctx context.Context, q broker.Question) ([]broker.Answer
 		answers = append(answers, s.byTenant[name])
 	}
 	for _, job := range q.Jobs {
-		answers = append(answers, s.byKind[s.kindOf[indexOf(job.Id)]])
+		answers = append(answers, s.byKind[s.kindOf[indexOf(job.ID)]])
 	}
 	return answers, nil
 }
@@ -136,11 +136,11 @@ func (s *source) askJobs(ctx context.Context, q broker.Question) ([]broker.Answe
 	answers := make([]broker.Answer, len(q.Jobs))
 	var places []int
 	var jobs []weights.Job
-	for i, job := range q.Jobs {
+	for i := range q.Jobs {
 		key, justNow := s.submissionOf(q, i)
 		var kept bool
 		if answers[i], kept = s.onSubmit[key]; !kept || !justNow {
-			places, jobs = append(places, i), append(jobs, s.describe(q.Config, key.index, job, q.Expected(i), q.At))
+			places, jobs = append(places, i), append(jobs, s.describe(q.Config, key.index, q.Job(i), q.Expected(i), q.At))
 		}
 	}
 	given, err := s.plugin.ScoreJobs(ctx, instant(q.At), jobs)
@@ -172,7 +172,7 @@ func (r *replay) score(ctx context.Context) error {
 				return fmt.Errorf("weight %q: %w", question.Weight, err)
 			}
 			for i, job := range question.Jobs {
-				if logged := &r.Jobs[indexOf(job.Id)]; answers[i].Curve == nil && logged.Submit == r.now {
+				if logged := &r.Jobs[indexOf(job.ID)]; answers[i].Curve == nil && logged.Submit == r.now {
 					r.unscored.add(logged.ID, question.Weight+": "+answers[i].Reason)
 				}
 			}
