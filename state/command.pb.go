@@ -1837,8 +1837,12 @@ type ApplyQueue struct {
 	Config *QueueConfig           `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
 	Source string                 `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	// When set, the queue's version must equal it; 0 means that there is no such queue.
-	CheckVersion  *uint64 `protobuf:"varint,3,opt,name=check_version,json=checkVersion,proto3,oneof" json:"check_version,omitempty"`
-	Lineage       string  `protobuf:"bytes,4,opt,name=lineage,proto3" json:"lineage,omitempty"`
+	CheckVersion *uint64 `protobuf:"varint,3,opt,name=check_version,json=checkVersion,proto3,oneof" json:"check_version,omitempty"`
+	Lineage      string  `protobuf:"bytes,4,opt,name=lineage,proto3" json:"lineage,omitempty"`
+	// The waiting jobs of each tenant under the config, as they stood at the header's jobs_index counted_at.
+	// They only save counting: the state comes out the same without them.
+	Queued        []*Amount `protobuf:"bytes,5,rep,name=queued,proto3" json:"queued,omitempty"`
+	CountedAt     uint64    `protobuf:"varint,6,opt,name=counted_at,json=countedAt,proto3" json:"counted_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1899,6 +1903,20 @@ func (x *ApplyQueue) GetLineage() string {
 		return x.Lineage
 	}
 	return ""
+}
+
+func (x *ApplyQueue) GetQueued() []*Amount {
+	if x != nil {
+		return x.Queued
+	}
+	return nil
+}
+
+func (x *ApplyQueue) GetCountedAt() uint64 {
+	if x != nil {
+		return x.CountedAt
+	}
+	return 0
 }
 
 // DeleteQueue removes a queue that has no unfinished jobs.
@@ -3004,13 +3022,16 @@ const file_state_command_proto_rawDesc = "" +
 	"\rallocation_id\x18\x01 \x01(\tR\fallocationId\x12.\n" +
 	"\x06status\x18\x02 \x01(\v2\x16.usher.state.v1.StatusR\x06status\x12+\n" +
 	"\x05retry\x18\x03 \x01(\v2\x15.usher.state.v1.RetryR\x05retryB\r\n" +
-	"\v_checkpoint\"\xaf\x01\n" +
+	"\v_checkpoint\"\xfe\x01\n" +
 	"\n" +
 	"ApplyQueue\x123\n" +
 	"\x06config\x18\x01 \x01(\v2\x1b.usher.state.v1.QueueConfigR\x06config\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12(\n" +
 	"\rcheck_version\x18\x03 \x01(\x04H\x00R\fcheckVersion\x88\x01\x01\x12\x18\n" +
-	"\alineage\x18\x04 \x01(\tR\alineageB\x10\n" +
+	"\alineage\x18\x04 \x01(\tR\alineage\x12.\n" +
+	"\x06queued\x18\x05 \x03(\v2\x16.usher.state.v1.AmountR\x06queued\x12\x1d\n" +
+	"\n" +
+	"counted_at\x18\x06 \x01(\x04R\tcountedAtB\x10\n" +
 	"\x0e_check_version\"#\n" +
 	"\vDeleteQueue\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\":\n" +
@@ -3185,21 +3206,22 @@ var file_state_command_proto_depIdxs = []int32{
 	35, // 44: usher.state.v1.Plan.drained:type_name -> usher.state.v1.Plan.Victim
 	36, // 45: usher.state.v1.UpdateAllocations.updates:type_name -> usher.state.v1.UpdateAllocations.Update
 	42, // 46: usher.state.v1.ApplyQueue.config:type_name -> usher.state.v1.QueueConfig
-	43, // 47: usher.state.v1.GrantBudget.amounts:type_name -> usher.state.v1.Amount
-	9,  // 48: usher.state.v1.ExpediteJob.job:type_name -> usher.state.v1.JobKey
-	44, // 49: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
-	45, // 50: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
-	0,  // 51: usher.state.v1.BatchResult.Remark.refusal:type_name -> usher.state.v1.Refusal
-	46, // 52: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
-	35, // 53: usher.state.v1.Plan.Placement.victims:type_name -> usher.state.v1.Plan.Victim
-	47, // 54: usher.state.v1.Plan.Victim.eviction:type_name -> usher.state.v1.Eviction
-	48, // 55: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
-	49, // 56: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
-	57, // [57:57] is the sub-list for method output_type
-	57, // [57:57] is the sub-list for method input_type
-	57, // [57:57] is the sub-list for extension type_name
-	57, // [57:57] is the sub-list for extension extendee
-	0,  // [0:57] is the sub-list for field type_name
+	43, // 47: usher.state.v1.ApplyQueue.queued:type_name -> usher.state.v1.Amount
+	43, // 48: usher.state.v1.GrantBudget.amounts:type_name -> usher.state.v1.Amount
+	9,  // 49: usher.state.v1.ExpediteJob.job:type_name -> usher.state.v1.JobKey
+	44, // 50: usher.state.v1.ApplyNamespace.namespace:type_name -> usher.state.v1.Namespace
+	45, // 51: usher.state.v1.CreateToken.token:type_name -> usher.state.v1.Token
+	0,  // 52: usher.state.v1.BatchResult.Remark.refusal:type_name -> usher.state.v1.Refusal
+	46, // 53: usher.state.v1.Plan.Placement.allocations:type_name -> usher.state.v1.Allocation
+	35, // 54: usher.state.v1.Plan.Placement.victims:type_name -> usher.state.v1.Plan.Victim
+	47, // 55: usher.state.v1.Plan.Victim.eviction:type_name -> usher.state.v1.Eviction
+	48, // 56: usher.state.v1.UpdateAllocations.Update.status:type_name -> usher.state.v1.Status
+	49, // 57: usher.state.v1.UpdateAllocations.Update.retry:type_name -> usher.state.v1.Retry
+	58, // [58:58] is the sub-list for method output_type
+	58, // [58:58] is the sub-list for method input_type
+	58, // [58:58] is the sub-list for extension type_name
+	58, // [58:58] is the sub-list for extension extendee
+	0,  // [0:58] is the sub-list for field type_name
 }
 
 func init() { file_state_command_proto_init() }

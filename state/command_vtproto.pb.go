@@ -1515,6 +1515,26 @@ func (this *ApplyQueue) EqualVT(that *ApplyQueue) bool {
 	if this.Lineage != that.Lineage {
 		return false
 	}
+	if len(this.Queued) != len(that.Queued) {
+		return false
+	}
+	for i, vx := range this.Queued {
+		vy := that.Queued[i]
+		if p, q := vx, vy; p != q {
+			if p == nil {
+				p = &Amount{}
+			}
+			if q == nil {
+				q = &Amount{}
+			}
+			if !p.EqualVT(q) {
+				return false
+			}
+		}
+	}
+	if this.CountedAt != that.CountedAt {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -4012,6 +4032,23 @@ func (m *ApplyQueue) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.CountedAt != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.CountedAt))
+		i--
+		dAtA[i] = 0x30
+	}
+	if len(m.Queued) > 0 {
+		for iNdEx := len(m.Queued) - 1; iNdEx >= 0; iNdEx-- {
+			size, err := m.Queued[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
+			if err != nil {
+				return 0, err
+			}
+			i -= size
+			i = protohelpers.EncodeVarint(dAtA, i, uint64(size))
+			i--
+			dAtA[i] = 0x2a
+		}
+	}
 	if len(m.Lineage) > 0 {
 		i -= len(m.Lineage)
 		copy(dAtA[i:], m.Lineage)
@@ -5643,6 +5680,15 @@ func (m *ApplyQueue) SizeVT() (n int) {
 	l = len(m.Lineage)
 	if l > 0 {
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if len(m.Queued) > 0 {
+		for _, e := range m.Queued {
+			l = e.SizeVT()
+			n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+		}
+	}
+	if m.CountedAt != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.CountedAt))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -10803,6 +10849,59 @@ func (m *ApplyQueue) UnmarshalVT(dAtA []byte) error {
 			}
 			m.Lineage = string(dAtA[iNdEx:postIndex])
 			iNdEx = postIndex
+		case 5:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Queued", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Queued = append(m.Queued, &Amount{})
+			if err := m.Queued[len(m.Queued)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+				return err
+			}
+			iNdEx = postIndex
+		case 6:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field CountedAt", wireType)
+			}
+			m.CountedAt = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.CountedAt |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -21,6 +21,7 @@ func (tx *transaction) hold(job *Job, sign int32, sameData bool) {
 	if job == nil {
 		return
 	}
+	tx.unfinished.count(job, sign)
 	if job.activeParent() {
 		tx.parentCount += sign
 	}

@@ -96,8 +96,8 @@ func amountOf(amounts []*Amount, name string) (int64, bool) {
 	return 0, false
 }
 
-// sameTenancy reports whether both configs put every job under the same tenant.
-func (c *QueueConfig) sameTenancy(other *QueueConfig) bool {
+// SameTenancy reports whether both configs put every job under the same tenant.
+func (c *QueueConfig) SameTenancy(other *QueueConfig) bool {
 	sameName := func(a, b *TenantPolicy) bool { return a.Name == b.Name }
 	return c.TenantOwnerKey == other.TenantOwnerKey && c.TenantMetaKey == other.TenantMetaKey && c.SharedTenant == other.SharedTenant && c.FoldUnlisted == other.FoldUnlisted &&
 		(!c.FoldUnlisted || slices.EqualFunc(c.Tenants, other.Tenants, sameName))

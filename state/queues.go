@@ -89,25 +89,20 @@ func (c *Command_ApplyQueue) apply(tx *transaction) (*Result, error) {
 	if config.FixedRunTimes {
 		tx.forgetRunTimes(config.Name)
 	}
-	if before != nil && !before.Config.sameTenancy(config) {
-		tx.recountQueued(config)
+	if before != nil && !before.Config.SameTenancy(config) {
+		tx.recountQueued(c.ApplyQueue)
 	}
 	tx.recountTrees(config)
 	return &Result{Version: after.Version}, nil
 }
 
-func (tx *transaction) recountQueued(config *QueueConfig) {
-	queued := map[string]int32{}
-	for tenant := range tx.Tenants(config.Name) {
-		queued[tenant.Name] = 0
-	}
-	for job := range jobs.all(tx.txn) {
-		if job.Spec.Queue == config.Name && job.Queued() {
-			queued[config.TenantOf(job)]++
-		}
+func (tx *transaction) recountQueued(apply *ApplyQueue) {
+	queue, queued := apply.Config.Name, tx.censusFor(apply).queued
+	for tenant := range tx.Tenants(queue) {
+		queued[tenant.Name] -= int64(tenant.Queued)
 	}
 	for _, name := range slices.Sorted(maps.Keys(queued)) {
-		tx.countQueued(config.Name, name, queued[name]-tx.Tenant(config.Name, name).GetQueued())
+		tx.countQueued(queue, name, int32(queued[name]))
 	}
 }
 
@@ -123,10 +118,8 @@ func (c *Command_DeleteQueue) apply(tx *transaction) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	for job := range jobs.all(tx.txn) {
-		if job.Spec.Queue == name && !job.Finished() {
-			return nil, Refuse(ErrConflict, message.QueueInUse, name, job.Id)
-		}
+	if tx.unfinished[name] > 0 {
+		return nil, tx.CheckUnused(name)
 	}
 	if tx.hasLiveAllocations(name) {
 		return nil, Refuse(ErrConflict, message.QueueStopping, name)

@@ -27,6 +27,7 @@ type Store struct {
 // lookups are derived from the tables. Only commands use them, so they are changed in place.
 type lookups struct {
 	idempotency idempotency
+	unfinished  unfinished
 	dependents  dependents
 	specUsers   specUsers
 	// unacknowledged counts the notifications of each receiver.
