@@ -336,10 +336,12 @@ func (s *scenario) endAll(name string, how state.Allocation_State, l line) {
 }
 
 func (s *scenario) start() {
+	before := s.store.View() // A withdrawn nominee leaves no row.
 	for plan := range s.plans {
 		for _, id := range plan.Withdrawn {
-			s.describeStart("withdraw", s.store.View().Allocation(id))
+			s.describeStart("withdraw", before.Allocation(id))
 		}
+		before = s.store.View()
 		s.describeEvictions(plan.Drained)
 		for _, id := range plan.Cleared {
 			s.describeStart("start", s.store.View().Allocation(id))

@@ -81,8 +81,9 @@ func (tx *transaction) evict(queue string, victims []*Plan_Victim) {
 
 // requeuePreempted returns a victim that has gone to the queue. It spends no attempt, and the job keeps its age.
 func (tx *transaction) requeuePreempted(job *Job, progress *Progress, victim *Allocation) {
-	retry := tx.freeRetry(victim, victim.StopReason)
-	retry.Attempts.Preemptions++
+	attempts := copyOf(victim.Attempts)
+	attempts.Placements, attempts.Preemptions = attempts.Placements+1, attempts.Preemptions+1
+	retry := &Retry{Index: victim.Index, ReadyAt: tx.now(), Attempts: attempts, PreviousAllocation: victim.Id, Reason: victim.StopReason}
 	switch {
 	case !job.Spec.Gang:
 		progress.addRetry(retry)
@@ -92,12 +93,6 @@ func (tx *transaction) requeuePreempted(job *Job, progress *Progress, victim *Al
 		return // Another member has gone before it.
 	}
 	tx.evaluate(job, Evaluation_RETRY)
-}
-
-func (tx *transaction) freeRetry(allocation *Allocation, reason string) *Retry {
-	attempts := copyOf(allocation.Attempts)
-	attempts.Placements++
-	return &Retry{Index: allocation.Index, ReadyAt: tx.now(), Attempts: attempts, PreviousAllocation: allocation.Id, Reason: reason}
 }
 
 // nominee returns nil unless the allocation is live and nominated.
@@ -130,11 +125,16 @@ func (tx *transaction) clear(ids []string) {
 }
 
 // withdraw ends nominees, which no allocator will report on. Those that are still wanted go back to the queue.
+// The next try takes the same ID: one that no engine has claimed would, after a restore, let the task run again.
 func (tx *transaction) withdraw(ids []string) {
 	for _, id := range ids {
 		if a := tx.nominee(id); a != nil {
 			status := &Status{State: Allocation_WITHDRAWN, Message: cmp.Or(a.StopReason, message.RoomNotFreed)}
-			tx.update(a, &UpdateAllocations_Update{Status: status, Retry: tx.freeRetry(a, message.RoomNotFreed)})
+			retry := &Retry{Index: a.Index, ReadyAt: tx.now(), Attempts: a.Attempts, PreviousAllocation: a.PreviousAllocation, Reason: message.RoomNotFreed}
+			tx.update(a, &UpdateAllocations_Update{Status: status, Retry: retry})
+			if ended := tx.Allocation(id); ended != nil {
+				tx.putAllocation(ended, nil)
+			}
 		}
 	}
 }
