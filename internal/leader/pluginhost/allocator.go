@@ -108,6 +108,9 @@ func (s *AllocatorSlot) attend(a *Allocator, config base.Config) {
 }
 
 func (h *Host) launchAllocator(ctx context.Context, e executable, m *member, config base.Config) (*Allocator, error) {
+	if h.inProcess != nil {
+		return h.openAllocator(ctx, e, config)
+	}
 	a := &Allocator{recorded: make(chan struct{})}
 	var err error
 	a.instance, err = h.launch(ctx, e, m, func(ctx context.Context, in *instance) (err error) {

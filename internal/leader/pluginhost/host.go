@@ -57,6 +57,8 @@ type Options struct {
 	StartTimeout time.Duration
 	// CallTimeout bounds each call to a weight. The default is 5s.
 	CallTimeout time.Duration
+	// InProcess, unless nil, stands in for every executable.
+	InProcess InProcess
 }
 
 // Settings says how one server launches a plugin. They are never replicated.
@@ -72,6 +74,7 @@ type Host struct {
 	logger       hclog.Logger
 	startTimeout time.Duration
 	callTimeout  time.Duration
+	inProcess    InProcess
 
 	// life ends on Close, and takes every process with it.
 	life    context.Context
@@ -90,6 +93,7 @@ func New(options Options) *Host {
 		logger:       options.Logger,
 		startTimeout: cmp.Or(options.StartTimeout, 10*time.Second),
 		callTimeout:  cmp.Or(options.CallTimeout, 5*time.Second),
+		inProcess:    options.InProcess,
 		dir:          options.Dir,
 		settings:     options.Plugins,
 	}

@@ -22,6 +22,7 @@ import (
 // runner: go-plugin's own cannot kill a frozen plugin or its children, and logs
 // without bound.
 type process struct {
+	// cmd is nil for a plugin in this process.
 	cmd    *exec.Cmd
 	output *output
 	// lifeline is the plugin's standard input. Its end tells the plugin to exit.
@@ -125,10 +126,22 @@ func (p *process) kill(cause error) {
 	if p.cause == nil {
 		p.cause = cause
 	}
-	if !p.reaped {
+	switch {
+	case p.reaped:
+	case p.cmd == nil:
+		p.reaped = true
+		close(p.exited)
+	default:
 		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL)
 		_ = syscall.Kill(p.cmd.Process.Pid, syscall.SIGKILL) // It may have left its group.
 	}
+}
+
+func (p *process) pid() int {
+	if p.cmd == nil {
+		return os.Getpid()
+	}
+	return p.cmd.Process.Pid
 }
 
 // The rest of go-plugin's runner.Runner.

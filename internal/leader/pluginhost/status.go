@@ -86,7 +86,7 @@ func (m *member) up(in *instance, stated string, scope weights.Scope) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := &m.status
-	s.Health, s.PID, s.Path, s.Protocol = Healthy, in.cmd.Process.Pid, in.executable.path, in.protocol
+	s.Health, s.PID, s.Path, s.Protocol = Healthy, in.pid(), in.executable.path, in.protocol
 	s.Version, s.Scope = oneLine(stated, 64), string(scope)
 	m.degradedUntil = time.Time{}
 	if s.Restarts > 0 {

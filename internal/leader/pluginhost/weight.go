@@ -210,6 +210,9 @@ func (w *Weight) launch(ctx context.Context, prove bool) (*weightInstance, error
 }
 
 func (h *Host) launchWeight(ctx context.Context, e executable, m *member, config base.Config) (*weightInstance, error) {
+	if h.inProcess != nil {
+		return h.openWeight(e, config)
+	}
 	var client *weights.Client
 	in, err := h.launch(ctx, e, m, func(ctx context.Context, in *instance) (err error) {
 		if client, err = weights.Connect(ctx, in.conn, config); err != nil {
