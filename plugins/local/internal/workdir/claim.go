@@ -34,8 +34,8 @@ type Record struct {
 
 // line is a Record on disk, where it follows its claim's name and a space. A
 // claim gains a line for each change, and the last whole one counts.
-type line struct {
-	Status    json.RawMessage          `json:"status"`
+type line[Status storedStatus | json.RawMessage] struct {
+	Status    Status                   `json:"status"`
 	Processes []proc.ID                `json:"processes,omitempty"`
 	Devices   []*allocator.DeviceGrant `json:"devices,omitempty"`
 }
@@ -65,11 +65,7 @@ func (c *Claim) Name() string { return c.name }
 
 // Save records a change.
 func (c *Claim) Save(record Record) error {
-	status, err := protojson.Marshal(record.Status)
-	if err != nil {
-		return err
-	}
-	text, err := json.Marshal(line{Status: status, Processes: record.Processes, Devices: record.Devices})
+	text, err := json.Marshal(line[storedStatus]{Status: store(record.Status), Processes: record.Processes, Devices: record.Devices})
 	if err != nil {
 		return err
 	}
@@ -111,7 +107,7 @@ func parseRecord(content []byte, name string) Record {
 	head := lineStart(name)
 	for start := bytes.LastIndex(content, head); start >= 0; start = bytes.LastIndex(content[:start], head) {
 		text, _, _ := bytes.Cut(content[start+len(head):], []byte{'\n'})
-		var last line
+		var last line[json.RawMessage]
 		status := new(allocator.Status)
 		if json.Unmarshal(text, &last) == nil &&
 			(protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(last.Status, status) == nil {

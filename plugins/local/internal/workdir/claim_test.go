@@ -6,8 +6,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/testing/protocmp"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/usher/usher/plugins/allocator"
 )
@@ -44,6 +50,30 @@ func TestClaimFormat(t *testing.T) {
 	record := parseRecord([]byte("\n"+`a {"status":{"allocationId":"a","state":"STATE_RUNNING","later":1},"processes":[{"pid":7,"born":"b"}]}`), "a")
 	require.Equal(t, allocator.State_STATE_RUNNING, record.Status.State)
 	require.Equal(t, 7, record.Processes[0].Pid)
+}
+
+func TestAClaimKeepsEveryFieldOfAStatus(t *testing.T) {
+	task := &allocator.TaskStatus{
+		Name: "main", StartedAt: timestamppb.New(time.Unix(1e9, 5)), FinishedAt: timestamppb.New(time.Unix(2e9, 0)), ExitCode: 137, Signal: 9,
+		Message: "<é>\n", PeakMemoryBytes: 1<<53 + 1, CpuTime: durationpb.New(time.Hour + time.Microsecond),
+	}
+	status := &allocator.Status{
+		AllocationId: "a", State: allocator.State_STATE_FAILED, Message: `"why"`, Details: map[string]string{"dir": "/d"},
+		Tasks: []*allocator.TaskStatus{task, {Name: "untried"}},
+	}
+	for _, message := range []protoreflect.Message{status.ProtoReflect(), task.ProtoReflect()} {
+		fields := message.Descriptor().Fields()
+		for i := range fields.Len() {
+			require.True(t, message.Has(fields.Get(i)), "set %s here, and in store", fields.Get(i).Name())
+		}
+	}
+	dir := newDir(t)
+	claim, err := dir.Journal().Claim("a")
+	require.NoError(t, err)
+	require.NoError(t, claim.End(status))
+	record, err := dir.ReadClaim("a")
+	require.NoError(t, err)
+	require.Empty(t, cmp.Diff(status, record.Status, protocmp.Transform()))
 }
 
 func FuzzFileName(f *testing.F) {
