@@ -27,8 +27,9 @@ func Dependent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: tru
 // inheritOrphans does nothing: on macOS, orphans always go to launchd.
 func inheritOrphans() error { return nil }
 
-func forkExec(spec Spec, attributes *syscall.ProcAttr) (int, error) {
-	return syscall.ForkExec(spec.Path, spec.Argv, attributes)
+func forkExec(spec Spec, attributes *syscall.ProcAttr) (ID, error) {
+	pid, err := syscall.ForkExec(spec.Path, spec.Argv, attributes)
+	return identify(pid), err
 }
 
 // nextExited leaves the choice to wait4, since no orphan comes here.

@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -41,7 +43,7 @@ func inheritOrphans() error {
 
 // forkExec wears the mark and a task's OOM score while it forks, so that the
 // child has them from its first instruction. Calls must not overlap.
-func forkExec(spec Spec, attributes *syscall.ProcAttr) (int, error) {
+func forkExec(spec Spec, attributes *syscall.ProcAttr) (ID, error) {
 	// With nobody to keep its time limit or its result, a task must not go on.
 	attributes.Sys.Pdeathsig = syscall.SIGKILL
 
@@ -60,7 +62,37 @@ func forkExec(spec Spec, attributes *syscall.ProcAttr) (int, error) {
 		newKeyring()
 		defer newKeyring()
 	}
-	return syscall.ForkExec(spec.Path, spec.Argv, attributes)
+	before := bootTicks()
+	pid, err := syscall.ForkExec(spec.Path, spec.Argv, attributes)
+	if err != nil {
+		return ID{}, err
+	}
+	return identifyChild(pid, before, bootTicks()), nil
+}
+
+// bootTicks is the clock of the start times in /proc.
+func bootTicks() int64 {
+	const tick = 10 * time.Millisecond
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now)
+	return now.Nano() / int64(tick)
+}
+
+// clockAgrees is set once /proc has borne bootTicks out, which a sandbox's may never do.
+var clockAgrees atomic.Bool
+
+// identifyChild goes by the clock if that stood still during the fork. Reading /proc would wait for the child's exec.
+func identifyChild(pid int, before, after int64) ID {
+	if before != after {
+		return identify(pid)
+	}
+	byClock := ID{Pid: pid, Born: BootID() + "/" + strconv.FormatInt(before, 10)}
+	if clockAgrees.Load() {
+		return byClock
+	}
+	id := identify(pid)
+	clockAgrees.Store(id == byClock)
+	return id
 }
 
 func newKeyring() { _, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0) }

@@ -91,12 +91,12 @@ func (r *Reaper) Start(spec Spec) (*Process, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	pid, err := forkExec(spec, attributes)
+	id, err := forkExec(spec, attributes)
 	if err != nil {
 		return nil, err
 	}
-	child := &Process{ID: identify(pid), reaper: r, mark: spec.Mark, user: spec.User, exited: make(chan struct{}), doomed: make(chan struct{})}
-	r.children[pid] = child
+	child := &Process{ID: id, reaper: r, mark: spec.Mark, user: spec.User, exited: make(chan struct{}), doomed: make(chan struct{})}
+	r.children[id.Pid] = child
 	r.tasks[spec.Mark] = child
 	return child, nil
 }
