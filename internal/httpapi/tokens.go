@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -41,7 +42,8 @@ var (
 	roles       = []api.Role{api.RoleRead, api.RoleSubmit, api.RoleAdmin}
 	validSecret = regexp.MustCompile(`^[A-Za-z0-9_-]{32,256}$`)
 	// userName takes no bare number, which would be a UID under another name.
-	userName  = regexp.MustCompile(`^[0-9]{0,32}[\pL_][\pL0-9._@\\$-]{0,63}$`)
+	// It takes milliseconds to compile, which every command and plugin would spend as it starts.
+	userName  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9]{0,32}[\pL_][\pL0-9._@\\$-]{0,63}$`) })
 	scopeName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
 
 	errTokensOff = invalid("tokens are not in use: put acl { enabled = true } in every server's config, and restart them")
@@ -112,7 +114,7 @@ func checkGrant(grant api.Grant) error {
 		return invalid("only a submit token takes a highest priority: leave it out, or use the submit role")
 	case grant.MaxPriority < 0 || grant.MaxPriority > jobspec.MaxPriority:
 		return invalid("a token's highest priority must be from 1 to %d, not %d", jobspec.MaxPriority, grant.MaxPriority)
-	case grant.User != "" && !userName.MatchString(grant.User):
+	case grant.User != "" && !userName().MatchString(grant.User):
 		return invalid("a token's user must be an account's name, of up to 64 letters, digits and . _ - @ \\ $, not %.80q", grant.User)
 	case len(grant.Namespaces) > maxScope || len(grant.Queues) > maxScope:
 		return invalid("a token is over the limit of %d namespaces or queues: name fewer, or none for all", maxScope)
