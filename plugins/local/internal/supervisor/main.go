@@ -38,11 +38,8 @@ const (
 	pluginFD
 )
 
-// RunIfAsked does not return in a process that was started as a supervisor, or as a task's redirector.
+// RunIfAsked does not return in a process that was started as a supervisor.
 func RunIfAsked() {
-	if len(os.Args) > 3 && os.Args[0] == redirectorName {
-		runRedirector(os.Args[1], os.Args[2], os.Args[3:])
-	}
 	if len(os.Args) != 2 || os.Args[0] != processName {
 		return
 	}
