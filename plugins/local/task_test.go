@@ -208,7 +208,7 @@ func TestSilentTasksMakeNoFolders(t *testing.T) {
 		eventually(t, "its folder to be put by", func() bool { return absent(r.home("allocs", allocation.Id)) })
 		spares, err := os.ReadDir(r.home("control", "spares"))
 		require.NoError(t, err)
-		require.Len(t, spares, 3)
+		require.Len(t, spares, 1)
 	}
 	inodes := strings.Split(r.note("inodes"), "\n")
 	require.Equal(t, slices.Repeat(inodes[:8], 5), inodes)

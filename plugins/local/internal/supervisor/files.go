@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// layout gives the trees in an allocation's folder, by name.
-func layout(tasks []string) map[string]*tree {
-	trees := map[string]*tree{sharedFolder: sharedTree}
+// layout is an allocation's folder.
+func layout(tasks []string) tree {
+	trees := tree{sharedFolder: sharedTree}
 	for _, task := range tasks {
 		trees[taskFolder(task)] = taskTree
 	}
@@ -33,19 +33,10 @@ func taskNames(tasks []*task) []string {
 // prepare makes an allocation's folder with every task's files. It does so
 // before any task runs or the tasks' user may enter, so no link can be in the way.
 func (s site) prepare(folder string, tasks []*task, user *syscall.Credential) error {
-	if err := s.makeOuter(folder, user); err != nil {
-		return err
-	}
 	hasFiles := slices.ContainsFunc(tasks, func(t *task) bool { return len(t.files) > 0 })
-	for name, tree := range layout(taskNames(tasks)) {
-		// The tasks' user may still have a spare open, so root writes in none.
-		path, reuse := filepath.Join(folder, name), user == nil || !hasFiles
-		if reuse && s.spares.take(spareKind{tree, ownerOf(user)}, path) {
-			continue
-		}
-		if err := tree.create(path, user); err != nil {
-			return err
-		}
+	// The tasks' user may still have a spare open, so root writes in none.
+	if err := s.makeFolders(folder, layout(taskNames(tasks)), user, user == nil || !hasFiles); err != nil {
+		return err
 	}
 	if hasFiles {
 		if err := writeFiles(folder, tasks, user); err != nil {
@@ -58,11 +49,25 @@ func (s site) prepare(folder string, tasks []*task, user *syscall.Credential) er
 	return os.Lchown(folder, int(user.Uid), int(user.Gid))
 }
 
-// makeOuter reuses only the server's own, since nobody else can have had those open.
-func (s site) makeOuter(folder string, user *syscall.Credential) error {
-	if user == nil && s.spares.take(spareKind{outerTree, ownerOf(nil)}, folder) {
+// makeFolders reuses a whole one only for the server's own account, since nobody else can have had that open.
+func (s site) makeFolders(folder string, whole tree, user *syscall.Credential, reuse bool) error {
+	if user == nil && s.spares.take(whole, self, folder) {
 		return nil
 	}
+	if err := makeEmpty(folder); err != nil {
+		return err
+	}
+	for name, part := range whole {
+		if path := filepath.Join(folder, name); !reuse || !s.spares.take(part, ownerOf(user), path) {
+			if err := part.create(path, user); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func makeEmpty(folder string) error {
 	err := os.Mkdir(folder, 0o700)
 	if errors.Is(err, fs.ErrExist) {
 		// Files outlive claims, and a restore from long ago can repeat an ID.
@@ -111,15 +116,19 @@ func writeFile(root *os.Root, file file) error {
 // left empty, so that many leave only a tombstone. The rest expires, counting
 // from now.
 func (s site) tidy(folder string, tasks []string, user *syscall.Credential) {
-	for name, tree := range layout(tasks) {
-		if path := filepath.Join(folder, name); !s.spares.keep(spareKind{tree, ownerOf(user)}, path) {
-			if tree == taskTree {
+	whole := layout(tasks)
+	if user == nil && s.spares.keep(whole, self, folder) {
+		return
+	}
+	for name, part := range whole {
+		if path := filepath.Join(folder, name); !s.spares.keep(part, ownerOf(user), path) {
+			if name != sharedFolder {
 				removeWithin(folder, filepath.Join(name, "secrets"))
 			}
-			tree.prune(path)
+			part.prune(path)
 		}
 	}
-	if (user != nil || !s.spares.keep(spareKind{outerTree, ownerOf(nil)}, folder)) && unix.Rmdir(folder) != nil {
+	if unix.Rmdir(folder) != nil {
 		now := time.Now()
 		_ = os.Chtimes(folder, now, now)
 	}

@@ -21,11 +21,7 @@ type output struct {
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 // capture returns the file for the task to write to, which the caller closes.
-func capture(log *workdir.LogWriter, discard bool, user *syscall.Credential) (*output, *os.File, error) {
-	if discard {
-		null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-		return nil, null, err
-	}
+func capture(log *workdir.LogWriter, user *syscall.Credential) (*output, *os.File, error) {
 	read, write, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err

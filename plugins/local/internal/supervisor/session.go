@@ -171,7 +171,9 @@ func (s *supervisor) start(allocation *allocator.Allocation) error {
 		}
 		turn, next := s.session.turn, make(chan struct{})
 		s.session.turn = next
-		s.groups.Go(func() {
+		s.groups.Add(1)
+		s.workers.run(func() {
+			defer s.groups.Done()
 			defer s.work.done()
 			g.run(turn, next)
 		})

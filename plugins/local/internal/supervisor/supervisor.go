@@ -24,11 +24,13 @@ import (
 type supervisor struct {
 	dir       workdir.Dir
 	reaper    *proc.Reaper
-	null      *os.File // Every task's standard input.
 	work      *workCount
 	sites     *sites
 	memory    *memoryWatch
 	shortcuts shortcuts
+	workers   workers
+	// nullInput is every task's standard input, and nullOutput takes the output that is not kept.
+	nullInput, nullOutput *os.File
 
 	// closing is closed when the supervisor has been told to end.
 	closing chan struct{}
@@ -73,7 +75,11 @@ func newSupervisor(dir workdir.Dir) (*supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	null, err := os.Open(os.DevNull)
+	nullInput, err := os.Open(os.DevNull)
+	if err != nil {
+		return nil, err
+	}
+	nullOutput, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -82,8 +88,8 @@ func newSupervisor(dir workdir.Dir) (*supervisor, error) {
 		return nil, err
 	}
 	s := &supervisor{
-		dir: dir, reaper: reaper, null: null, sites: sites, memory: newMemoryWatch(reaper), work: &workCount{finished: make(chan struct{})},
-		closing: make(chan struct{}), held: map[string]*holding{}, journal: dir.Journal(),
+		dir: dir, reaper: reaper, nullInput: nullInput, nullOutput: nullOutput, sites: sites, memory: newMemoryWatch(reaper),
+		workers: make(workers), work: &workCount{finished: make(chan struct{})}, closing: make(chan struct{}), held: map[string]*holding{}, journal: dir.Journal(),
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

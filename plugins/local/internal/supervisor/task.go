@@ -69,11 +69,11 @@ func (t *task) spawn(g *group, mark uint64) error {
 	if err != nil {
 		return err
 	}
-	stdio := [3]*os.File{g.supervisor.null}
+	stdio := [3]*os.File{g.supervisor.nullInput, g.supervisor.nullOutput, g.supervisor.nullOutput}
 	var outputs [2]*output
-	for i := range outputs {
+	for i := 0; i < len(outputs) && t.logFiles > 0; i++ {
 		log := g.supervisor.dir.Log(g.allocation.GetId(), t.name, i == 1)
-		if outputs[i], stdio[1+i], err = capture(log.Writer(t.logFiles, t.logFileBytes), t.logFiles == 0, g.as.User); err != nil {
+		if outputs[i], stdio[1+i], err = capture(log.Writer(t.logFiles, t.logFileBytes), g.as.User); err != nil {
 			return err
 		}
 		defer stdio[1+i].Close()
@@ -100,7 +100,7 @@ func (t *task) spawn(g *group, mark uint64) error {
 	t.process = process
 	exits, memory, killTimeout, hasDevices := g.exits, g.supervisor.memory, t.killTimeout, len(g.allocation.GetDevices()) > 0
 	memory.add(process, t.memory)
-	go func() {
+	g.supervisor.workers.run(func() {
 		ended := process.Wait(killTimeout)
 		if hasDevices {
 			ended.Dying.Wait() // The outcome frees the devices for the next task.
@@ -109,7 +109,7 @@ func (t *task) spawn(g *group, mark uint64) error {
 			task: t, Exit: ended, at: time.Now(), verdict: memory.remove(process), startFault: readFault(faults),
 			logFault: errors.Join(outputs[0].finish(), outputs[1].finish()),
 		}
-	}()
+	})
 	return nil
 }
 
