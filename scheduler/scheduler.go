@@ -57,7 +57,7 @@ func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler
 		s.broker.UpdateRunTimes(row.Tenant, row.Owner, row)
 	}
 	step := make([]*state.Job, 0, loadStep)
-	for job := range view.Jobs(state.AllNamespaces, "", state.JobID{}) {
+	for job := range view.UnfinishedJobs(state.AllNamespaces, "") {
 		if step = append(step, job); len(step) < loadStep {
 			continue
 		}

@@ -91,8 +91,12 @@ func (tx *transaction) checkHoldings(before, job *Job) error {
 	if most := tx.limits.GetMaxParentJobs(); most > 0 && tx.parentCount >= most && job.IsParent() && !before.activeParent() {
 		return Refuse(ErrLimit, message.MaxParentJobs, most)
 	}
-	if most := tx.limits.GetMaxJobDataMb(); most > 0 && tx.jobDataBytes >= int64(most)<<20 && (before == nil || job.Spec.SizeVT() > before.Spec.SizeVT()) {
+	adds := func() bool { return before == nil || job.Spec.SizeVT() > before.Spec.SizeVT() }
+	if most := tx.limits.GetMaxJobDataMb(); most > 0 && tx.JobDataBytes() >= int64(most)<<20 && adds() {
 		return Refuse(ErrLimit, message.MaxJobData, most)
+	}
+	if most := tx.limits.GetMaxFinishedDataMb(); most > 0 && tx.FinishedDataBytes() >= int64(most)<<20 && adds() {
+		return Refuse(ErrLimit, message.MaxFinishedData, most)
 	}
 	return nil
 }

@@ -4,18 +4,31 @@ import "iter"
 
 const byLiveness = "live"
 
-var allocations = table[Allocation]{
-	name: "allocations",
-	key:  (*Allocation).key,
-	indexes: map[string]index[Allocation]{
-		byLiveness: func(a *Allocation) [][]byte {
-			if !a.Live() {
-				return nil
-			}
-			return one(numbered(key(a.Queue), a.JobSerial, a.Sequence))
+var allocations = &tiered[Allocation]{
+	hot: table[Allocation]{
+		name: "allocations",
+		key:  (*Allocation).key,
+		indexes: map[string]index[Allocation]{
+			byLiveness: func(a *Allocation) [][]byte {
+				if !a.Live() {
+					return nil
+				}
+				return one(numbered(key(a.Queue), a.JobSerial, a.Sequence))
+			},
 		},
 	},
+	place: func(a *Allocation) keyspace {
+		if a.Live() {
+			return notArchived
+		}
+		return endedAllocations
+	},
+	keyspaces: []keyspace{endedAllocations},
+	indexes:   []archiveIndex[Allocation]{{allocationsByID, func(a *Allocation) [][]byte { return one(a.idKey()) }}},
+	codec:     protobuf[Allocation, *Allocation]{},
 }
+
+func (a *Allocation) idKey() []byte { return []byte(a.Id) }
 
 func (a *Allocation) key() []byte { return numbered(nil, a.JobSerial, a.Sequence) }
 
@@ -36,29 +49,35 @@ func (a *Allocation) ExitCode() int32 {
 }
 
 // Allocation returns an allocation, or nil.
-func (v *View) Allocation(id string) *Allocation { return v.allocationIDs.get(id) }
+func (v *View) Allocation(id string) *Allocation {
+	if allocation := v.allocationIDs.get(id); allocation != nil {
+		return allocation
+	}
+	return allocations.lookUp(v, allocationsByID, []byte(id))
+}
 
 // WatchAllocation returns a channel that closes once the allocation has changed, or may have appeared.
 func (v *View) WatchAllocation(id string) <-chan struct{} {
 	if allocation := v.Allocation(id); allocation != nil {
-		return allocations.watch(v.txn, allocation.key())
+		return allocations.hot.watch(v.txn, allocation.key())
 	}
 	return v.outdated
 }
 
 // Allocations yields the allocations whose ID starts with prefix, by ID, beginning at from.
 func (v *View) Allocations(prefix, from string) iter.Seq[*Allocation] {
-	return v.allocationIDs.scan(prefix, from)
+	keys := prefixed([]byte(prefix)).startingAt([]byte(from))
+	return merge((*Allocation).idKey, v.allocationIDs.scan(prefix, from), allocations.indexed(v, allocationsByID, keys))
 }
 
 // JobAllocations yields a job's allocations, in the order of their placement.
 func (v *View) JobAllocations(job *Job) iter.Seq[*Allocation] {
-	return allocations.scan(v.txn, primary, numbered(nil, job.Serial))
+	return allocations.scan(v, prefixed(numbered(nil, job.Serial)))
 }
 
 // LiveAllocations yields a queue's live allocations.
 func (v *View) LiveAllocations(queue string) iter.Seq[*Allocation] {
-	return allocations.scan(v.txn, byLiveness, key(queue))
+	return allocations.hot.scan(v.txn, byLiveness, key(queue))
 }
 
 // JobOf returns the job that an allocation belongs to, or nil once that has been purged.
@@ -71,7 +90,7 @@ func (v *View) JobOf(allocation *Allocation) *Job {
 
 // LiveAllocationsOf yields those of one job that hold resources.
 func (v *View) LiveAllocationsOf(job *Job) iter.Seq[*Allocation] {
-	return allocations.scan(v.txn, byLiveness, numbered(key(job.Spec.Queue), job.Serial))
+	return allocations.hot.scan(v.txn, byLiveness, numbered(key(job.Spec.Queue), job.Serial))
 }
 
 // OldestLiveAllocation returns the first placed of a job's live allocations, or nil.
@@ -88,13 +107,12 @@ func (v *View) hasLiveAllocations(queue string) bool {
 
 func (tx *transaction) putAllocation(before, after *Allocation) {
 	if after == nil {
-		allocations.remove(tx.txn, before)
 		tx.allocationIDs.remove(before.Id)
 	} else {
 		after.ModifyIndex, after.ModifyTime = tx.header.Index, tx.wall
-		allocations.put(tx.txn, after)
 		tx.allocationIDs.put(after)
 	}
+	allocations.write(tx, before, after)
 	tx.header.AllocationsIndex = tx.header.Index
 	tx.changes.Allocations = append(tx.changes.Allocations, Change[Allocation]{before, after})
 }

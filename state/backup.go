@@ -30,8 +30,8 @@ func (tx *transaction) takeTokens(from *View) {
 // pauseUnclaimed pauses the queues whose unfinished jobs may have run, and been forgotten by the engine, since the last write.
 func (tx *transaction) pauseUnclaimed(now int64) (paused []string) {
 	busy := map[string]bool{}
-	for job := range tx.Jobs(AllNamespaces, "", JobID{}) {
-		if !job.Finished() && !job.IsParent() {
+	for job := range tx.UnfinishedJobs(AllNamespaces, "") {
+		if !job.IsParent() {
 			busy[job.Spec.Queue] = true
 		}
 	}

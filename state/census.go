@@ -22,7 +22,7 @@ func NewCensus(config *QueueConfig) *Census { return &Census{config, map[string]
 
 // CountAll counts the jobs of a view.
 func (c *Census) CountAll(view *View) {
-	for job := range view.Jobs(AllNamespaces, "", JobID{}) {
+	for job := range view.UnfinishedJobs(AllNamespaces, "") {
 		c.count(job, +1)
 	}
 }
@@ -89,8 +89,8 @@ func (u *unfinished) count(job *Job, sign int32) {
 
 // CheckUnused refuses the deletion of a queue that has an unfinished job. It may pass over those of all queues.
 func (v *View) CheckUnused(queue string) error {
-	for job := range v.Jobs(AllNamespaces, "", JobID{}) {
-		if job.Spec.Queue == queue && !job.Finished() {
+	for job := range v.UnfinishedJobs(AllNamespaces, "") {
+		if job.Spec.Queue == queue {
 			return Refuse(ErrConflict, message.QueueInUse, queue, job.Id)
 		}
 	}

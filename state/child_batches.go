@@ -1,7 +1,7 @@
 package state
 
 import (
-	"iter"
+	"strings"
 
 	"github.com/usher/usher/state/message"
 )
@@ -9,35 +9,34 @@ import (
 // BatchInfix stands between a parent's ID and a batch's name in the ID of the batch.
 const BatchInfix = "/batch-"
 
-var childBatches = table[ChildBatch]{
-	name: "child_batches",
-	key:  func(b *ChildBatch) []byte { return key(b.Namespace, b.Id) },
+var childBatches = &tiered[ChildBatch]{
+	hot: table[ChildBatch]{name: "child_batches", key: func(b *ChildBatch) []byte { return key(b.Namespace, b.Id) }},
+	place: func(b *ChildBatch) keyspace {
+		if b.Unfinished > 0 {
+			return notArchived
+		}
+		return endedBatches
+	},
+	keyspaces: []keyspace{endedBatches},
+	codec:     protobuf[ChildBatch, *ChildBatch]{},
 }
 
 // ChildBatch returns the batch of dispatches with an ID, or nil.
 func (v *View) ChildBatch(namespace, id string) *ChildBatch {
-	return childBatches.get(v.txn, key(namespace, id))
+	if !strings.Contains(id, BatchInfix) { // Every new job's ID is looked for here.
+		return nil
+	}
+	return childBatches.get(v, key(namespace, id))
 }
 
 // LatestBatch returns the last batch that an owner began under a parent, or nil.
 func (v *View) LatestBatch(parent *Job, owner string) (latest *ChildBatch) {
-	for batch := range childBatches.scan(v.txn, primary, append(key(parent.Namespace), parent.Id+BatchInfix...)) {
+	for batch := range childBatches.scan(v, prefixed(append(key(parent.Namespace), parent.Id+BatchInfix...))) {
 		if batch.ParentId == parent.Id && batch.Owner.GetName() == owner && batch.Sequence > latest.GetSequence() {
 			latest = batch
 		}
 	}
 	return latest
-}
-
-// Members yields those of a batch's jobs that have not been collected. It passes over all of the parent's children.
-func (v *View) Members(batch *ChildBatch) iter.Seq[*Job] {
-	return func(yield func(*Job) bool) {
-		for job := range v.Jobs(batch.Namespace, batch.ParentId+"/", JobID{}) {
-			if job.BatchID() == batch.Id && !yield(job) {
-				return
-			}
-		}
-	}
 }
 
 // Outcome is that of the batch as a whole. It is UNFINISHED for nil.
@@ -90,7 +89,7 @@ func (tx *transaction) countInBatch(before, after *Job, ended []*Job) []*Job {
 	switch {
 	case after == nil: // It stays counted as it ended.
 		if batch.Members--; batch.Members == 0 {
-			childBatches.remove(tx.txn, known)
+			childBatches.write(tx, known, nil)
 			return ended
 		}
 	case before == nil:
@@ -104,7 +103,7 @@ func (tx *transaction) countInBatch(before, after *Job, ended []*Job) []*Job {
 		batch.FinishedAt = tx.now()
 		ended = append(ended, &Job{Namespace: batch.Namespace, Id: id, Outcome: batch.Outcome()})
 	}
-	childBatches.put(tx.txn, batch)
+	childBatches.write(tx, known, batch)
 	return ended
 }
 

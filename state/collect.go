@@ -1,9 +1,6 @@
 package state
 
-import (
-	"iter"
-	"slices"
-)
+import "iter"
 
 // collectBatch bounds the rows that one entry removes, and so how long it holds up others.
 const collectBatch = 1024
@@ -14,7 +11,7 @@ const negligibleUsage = 1
 // Collectable reports whether the command would remove anything at now, which
 // spares an idle cluster the entry.
 func (v *View) Collectable(bounds *Collect, now int64) bool {
-	return len(take(v.expiredJobs(bounds, now), 1)) > 0 || len(take(v.expiredEvaluations(bounds, now), 1)) > 0 ||
+	return len(take(v.expiredJobs(bounds, now), 1)) > 0 || len(take(v.retiredBy(now-bounds.ThresholdMs), 1)) > 0 ||
 		len(take(v.forgottenTenants(now), 1)) > 0 || v.expiredRecords(bounds, now) > 0 || len(v.header.Purged) > 0 ||
 		v.receiptsExpired(now) // Any entry lets them go, but after a flood none may come.
 }
@@ -27,8 +24,8 @@ func (c *Command_Collect) apply(tx *transaction) (*Result, error) {
 		}
 	}
 	room -= tx.removeExpiredJobs(c.Collect, room)
-	for _, evaluation := range take(tx.expiredEvaluations(c.Collect, tx.now()), room) {
-		evaluations.remove(tx.txn, evaluation)
+	for _, evaluation := range take(tx.retiredBy(tx.now()-c.Collect.ThresholdMs), room) {
+		evaluations.write(tx, evaluation, nil)
 		tx.evaluationIDs.remove(evaluation.Id)
 		tx.header.JobsIndex = tx.header.Index
 		room--
@@ -38,14 +35,8 @@ func (c *Command_Collect) apply(tx *transaction) (*Result, error) {
 		room--
 	}
 	expired := tx.expiredRecords(c.Collect, tx.now())
-	if expired > 0 {
-		// A copy, so that the old records' memory is let go.
-		tx.records = slices.Clone(tx.records[expired:])
-		if expired > len(tx.records) {
-			pack(tx.records)
-		}
-		tx.header.RecordsDropped += uint64(expired)
-	}
+	tx.header.RecordsDropped += uint64(expired)
+	tx.cutHotRecords(tx.header.RecordsDropped)
 	return &Result{Count: int32(collectBatch - room + expired)}, nil
 }
 
@@ -85,23 +76,9 @@ func (tx *transaction) removeExpiredJobs(bounds *Collect, limit int) int {
 	return len(expired) + len(theirs)
 }
 
-// pack moves records next to each other. The few that outlive a flood lie all
-// over the heap, and each would keep a page of it from going back to the system.
-func pack(records [][]byte) {
-	for chunk := range slices.Chunk(records, collectBatch) {
-		packed := slices.Concat(chunk...)
-		for i, record := range chunk {
-			chunk[i], packed = packed[:len(record):len(record)], packed[len(record):]
-		}
-	}
-}
-
 func (v *View) expiredJobs(bounds *Collect, now int64) iter.Seq[*Job] {
 	return func(yield func(*Job) bool) {
-		for job := range jobs.scan(v.txn, byFinish, []byte{}) {
-			if job.FinishedAt > now-bounds.ThresholdMs {
-				return
-			}
+		for job := range v.finishedBy(now - bounds.ThresholdMs) {
 			if !v.stillNeeded(job) && !v.awaitsRetry(job, now-bounds.ThresholdMs) && !yield(job) {
 				return
 			}
@@ -113,11 +90,7 @@ func (v *View) expiredJobs(bounds *Collect, now int64) iter.Seq[*Job] {
 // whose outcome decides the fate of some parent's children to come.
 func (v *View) stillNeeded(job *Job) bool {
 	return job.Children.GetPending()+job.Children.GetRunning() > 0 ||
-		len(take(jobs.scan(v.txn, byPrerequisite, key(job.Namespace, job.Id)), 1)) > 0
-}
-
-func (v *View) expiredEvaluations(bounds *Collect, now int64) iter.Seq[*Evaluation] {
-	return evaluations.scanFrom(v.txn, byFinish, numbered(nil, 0), func(e *Evaluation) bool { return e.RetiredAt <= now-bounds.ThresholdMs })
+		len(take(jobs.hot.scan(v.txn, byPrerequisite, key(job.Namespace, job.Id)), 1)) > 0
 }
 
 func (v *View) forgottenTenants(now int64) iter.Seq[*Tenant] {

@@ -632,9 +632,10 @@ type Limits struct {
 	MaxParentJobs  int32                  `protobuf:"varint,3,opt,name=max_parent_jobs,json=maxParentJobs,proto3" json:"max_parent_jobs,omitempty"`
 	MaxJobDataMb   int32                  `protobuf:"varint,4,opt,name=max_job_data_mb,json=maxJobDataMb,proto3" json:"max_job_data_mb,omitempty"`
 	// The fastest core of any node, by which MHz are held against a quota of cores. 0 if none is known.
-	CoreMhz       int64 `protobuf:"varint,5,opt,name=core_mhz,json=coreMhz,proto3" json:"core_mhz,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	CoreMhz           int64 `protobuf:"varint,5,opt,name=core_mhz,json=coreMhz,proto3" json:"core_mhz,omitempty"`
+	MaxFinishedDataMb int32 `protobuf:"varint,6,opt,name=max_finished_data_mb,json=maxFinishedDataMb,proto3" json:"max_finished_data_mb,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Limits) Reset() {
@@ -698,6 +699,13 @@ func (x *Limits) GetMaxJobDataMb() int32 {
 func (x *Limits) GetCoreMhz() int64 {
 	if x != nil {
 		return x.CoreMhz
+	}
+	return 0
+}
+
+func (x *Limits) GetMaxFinishedDataMb() int32 {
+	if x != nil {
+		return x.MaxFinishedDataMb
 	}
 	return 0
 }
@@ -2910,14 +2918,15 @@ const file_state_command_proto_rawDesc = "" +
 	"\vstart_drain\x18\x1f \x01(\v2\x1a.usher.state.v1.StartDrainH\x00R\n" +
 	"startDrain\x12@\n" +
 	"\fcancel_drain\x18  \x01(\v2\x1b.usher.state.v1.CancelDrainH\x00R\vcancelDrainB\b\n" +
-	"\x06action\"\xbd\x01\n" +
+	"\x06action\"\xee\x01\n" +
 	"\x06Limits\x12\x1f\n" +
 	"\vmax_tenants\x18\x01 \x01(\x05R\n" +
 	"maxTenants\x12(\n" +
 	"\x10max_waiting_jobs\x18\x02 \x01(\x05R\x0emaxWaitingJobs\x12&\n" +
 	"\x0fmax_parent_jobs\x18\x03 \x01(\x05R\rmaxParentJobs\x12%\n" +
 	"\x0fmax_job_data_mb\x18\x04 \x01(\x05R\fmaxJobDataMb\x12\x19\n" +
-	"\bcore_mhz\x18\x05 \x01(\x03R\acoreMhz\"\xf3\x01\n" +
+	"\bcore_mhz\x18\x05 \x01(\x03R\acoreMhz\x12/\n" +
+	"\x14max_finished_data_mb\x18\x06 \x01(\x05R\x11maxFinishedDataMb\"\xf3\x01\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\tR\x05jobId\x12#\n" +

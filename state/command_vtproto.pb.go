@@ -763,6 +763,9 @@ func (this *Limits) EqualVT(that *Limits) bool {
 	if this.CoreMhz != that.CoreMhz {
 		return false
 	}
+	if this.MaxFinishedDataMb != that.MaxFinishedDataMb {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -2676,6 +2679,11 @@ func (m *Limits) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.MaxFinishedDataMb != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.MaxFinishedDataMb))
+		i--
+		dAtA[i] = 0x30
 	}
 	if m.CoreMhz != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.CoreMhz))
@@ -5145,6 +5153,9 @@ func (m *Limits) SizeVT() (n int) {
 	if m.CoreMhz != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.CoreMhz))
 	}
+	if m.MaxFinishedDataMb != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.MaxFinishedDataMb))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -7400,6 +7411,25 @@ func (m *Limits) UnmarshalVT(dAtA []byte) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.CoreMhz |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 6:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field MaxFinishedDataMb", wireType)
+			}
+			m.MaxFinishedDataMb = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.MaxFinishedDataMb |= int32(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

@@ -3,7 +3,7 @@ package state
 import "slices"
 
 // Endings returns how those of a spec's dependencies ended that have since been collected or purged.
-// It may pass over the whole history, so the leader asks before it commits, and no write waits for that.
+// Without an archive it may pass over the whole history, so the leader asks before it commits.
 func (v *View) Endings(namespace, id string, spec *Spec, reaches func(namespace, queue, tenant string) bool) []*Ending {
 	gone := map[string]bool{}
 	for _, dependency := range spec.Dependencies {
@@ -57,7 +57,7 @@ func (tx *transaction) bequeathEnding(job *Job) {
 	if tx.header.Format < FormatOfOwners {
 		return
 	}
-	for _, parent := range slices.Collect(jobs.scan(tx.txn, byPrerequisite, key(job.Namespace, job.Id))) {
+	for _, parent := range slices.Collect(jobs.hot.scan(tx.txn, byPrerequisite, key(job.Namespace, job.Id))) {
 		after := copyOf(parent)
 		after.Children = copyOf(parent.Children)
 		others := slices.DeleteFunc(slices.Clone(parent.Children.Endings), func(e *Ending) bool { return e.JobId == job.Id })

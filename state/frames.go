@@ -11,10 +11,13 @@ import (
 	"iter"
 )
 
+// FramesBuffer is the least size of a bufio.Reader from which Frames reads nothing past the snapshot's end.
+const FramesBuffer = 1 << 16
+
 // Frames decodes a snapshot. Damage is yielded last, as an error, so no frame can be trusted until they have all been read.
 func Frames(from io.Reader) iter.Seq2[*Frame, error] {
 	return func(yield func(*Frame, error) bool) {
-		in := frameReader{from: bufio.NewReaderSize(from, 1<<16)}
+		in := frameReader{from: bufio.NewReaderSize(from, FramesBuffer)}
 		if err := in.readAll(yield); err != nil {
 			yield(nil, err)
 		}

@@ -3,15 +3,14 @@ package state
 import (
 	"cmp"
 	"iter"
-	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/usher/usher/state/resource"
 )
 
-// record notes a job that has just finished. Records are held encoded and
-// outside the tables, which makes each a fraction of the size of a row.
+// record notes a job that has just finished. Records are numbered, and held encoded
+// outside the tables: the newest in a list, and the rest in the archive.
 func (tx *transaction) record(job *Job) {
 	if job.IsParent() {
 		return
@@ -51,13 +50,8 @@ type HistoryQuery struct {
 func (v *View) History(q HistoryQuery) iter.Seq2[uint64, *Record] {
 	return func(yield func(uint64, *Record) bool) {
 		q := q
-		first, end := v.header.RecordsDropped, v.HistoryEnd()
-		number, step := int64(min(max(q.From, first), end)), int64(1)
-		if q.Reverse {
-			number, step = min(int64(min(q.From, end)), int64(end)-1), -1
-		}
-		for ; int64(first) <= number && number < int64(end); number += step {
-			if encoded := v.records[number-int64(first)]; q.picks(encoded) && !yield(uint64(number), decodeRecord(encoded)) {
+		for number, encoded := range v.encodedRecords(q.From, q.Reverse) {
+			if q.picks(encoded) && !yield(number, decodeRecord(encoded)) {
 				return
 			}
 		}
@@ -98,9 +92,6 @@ func (q *HistoryQuery) picks(encoded []byte) bool {
 		(q.Reaches == nil || q.Reaches(text(recordNamespace), text(recordQueue), text(recordTenant)))
 }
 
-// HistoryEnd returns the number that the next record will get.
-func (v *View) HistoryEnd() uint64 { return v.header.RecordsDropped + uint64(len(v.records)) }
-
 // Record returns the latest record of a job, or nil.
 func (v *View) Record(namespace, id string) *Record {
 	for record := range v.latestRecords(namespace, map[string]bool{id: true}) {
@@ -109,28 +100,8 @@ func (v *View) Record(namespace, id string) *Record {
 	return nil
 }
 
-// latestRecords yields the records of some jobs, newest first, until the caller has deleted all of their IDs.
-func (v *View) latestRecords(namespace string, ids map[string]bool) iter.Seq[*Record] {
-	return func(yield func(*Record) bool) {
-		for _, encoded := range slices.Backward(v.records) {
-			if len(ids) == 0 ||
-				ids[string(recordText(encoded, recordJobID))] && string(recordText(encoded, recordNamespace)) == namespace && !yield(decodeRecord(encoded)) {
-				return
-			}
-		}
-	}
-}
-
 func decodeRecord(encoded []byte) *Record {
 	record := new(Record)
 	must(record.UnmarshalVT(encoded))
 	return record
-}
-
-func (v *View) expiredRecords(bounds *Collect, now int64) int {
-	expired := max(0, len(v.records)-int(max(0, bounds.HistorySize)))
-	for expired < len(v.records) && decodeRecord(v.records[expired]).FinishedAt <= now-bounds.HistoryAgeMs {
-		expired++
-	}
-	return expired
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func historyOf(t testing.TB, dropped uint64, count int, record func(i int) *Record) *View {
-	view := &View{header: &Header{RecordsDropped: dropped}}
+	view := &View{header: &Header{RecordsDropped: dropped}, firstHotRecord: dropped}
 	for i := range count {
 		encoded, err := record(i).MarshalVT()
 		require.NoError(t, err)

@@ -7,12 +7,21 @@ const (
 	groupBytes = 8
 )
 
-// JobDataBytes returns the size of what submitters have put in the jobs, finished or not, as max_job_data_mb counts it.
-func (v *View) JobDataBytes() int64 { return v.jobDataBytes }
+// JobDataBytes returns the size of what submitters have put in the unfinished jobs, as max_job_data_mb counts it.
+// A parent's spec counts here for as long as any job shares it, since it stays in memory.
+func (v *View) JobDataBytes() int64 {
+	if v.header.Format < FormatOfArchive {
+		return v.jobDataBytes
+	}
+	return v.jobDataBytes - v.finishedDataBytes
+}
+
+// FinishedDataBytes is the same for the finished jobs and max_finished_data_mb.
+func (v *View) FinishedDataBytes() int64 { return v.jobDataBytes - v.JobDataBytes() }
 
 // countHoldings follows a write to the jobs. The counts follow from the rows alone, so a restored server has the same.
 func (tx *transaction) countHoldings(before, after *Job) {
-	sameData := before != nil && after != nil && before.Spec == after.Spec && before.Dispatch == after.Dispatch
+	sameData := before != nil && after != nil && before.Spec == after.Spec && before.Dispatch == after.Dispatch && before.Finished() == after.Finished()
 	tx.hold(before, -1, sameData)
 	tx.hold(after, +1, sameData)
 }
@@ -27,9 +36,14 @@ func (tx *transaction) hold(job *Job, sign int32, sameData bool) {
 	}
 	size := waitBytes * len(job.Awaiting)
 	if !sameData {
-		size += job.Dispatch.SizeVT() + groupBytes*len(job.Spec.Groups)
-		if !job.Spec.hasChildren() || tx.specUsers.count(job.Spec, sign) {
+		own := job.Dispatch.SizeVT() + groupBytes*len(job.Spec.Groups)
+		if !job.Spec.hasChildren() {
+			own += job.Spec.SizeVT()
+		} else if tx.specUsers.count(job.Spec, sign) {
 			size += job.Spec.SizeVT()
+		}
+		if size += own; job.Finished() {
+			tx.finishedDataBytes += int64(sign) * int64(own)
 		}
 	}
 	tx.jobDataBytes += int64(sign) * int64(size)

@@ -45,7 +45,7 @@ func TestParentsAreBounded(t *testing.T) {
 func TestJobDataIsBounded(t *testing.T) {
 	f := newFixture(t)
 	limited := func(command *state.Command) *state.Command {
-		command.Limits = &state.Limits{MaxJobDataMb: 1}
+		command.Limits = &state.Limits{MaxJobDataMb: 1, MaxFinishedDataMb: 1}
 		return command
 	}
 	f.must(limited(sized(register("default", "large", 1), 400<<10)))
@@ -60,11 +60,20 @@ func TestJobDataIsBounded(t *testing.T) {
 	require.ErrorIs(t, batch.Batch.Children()[19].Err, state.ErrLimit)
 
 	f.reload()
-	f.must(stop("large", false))
 	f.refused(limited(register("default", "small", 1)), state.ErrLimit, "max_job_data_mb of 1")
 	f.refused(limited(sized(registerParent("parent"), 401<<10)), state.ErrLimit, "max_job_data_mb of 1")
 	f.must(limited(sized(register("default", "large", 1), 1<<10)))
 	f.must(limited(register("default", "small", 1)))
+
+	// What has finished counts against a limit of its own.
+	for _, id := range []string{"first", "second"} {
+		f.must(limited(sized(register("default", id, 1), 600<<10)))
+		f.must(stop(id, false))
+	}
+	f.reload()
+	f.refused(limited(register("default", "third", 1)), state.ErrLimit, "max_finished_data_mb of 1")
+	f.must(stop("first", true))
+	f.must(limited(register("default", "third", 1)))
 }
 
 func TestJobDataIsTheSameAfterARestoreAndGoesWithTheJobs(t *testing.T) {

@@ -2,7 +2,7 @@ package state
 
 import "crypto/sha256"
 
-// idempotency finds the child that holds a token. In a table's index, keys
+// idempotency finds the child in go-memdb that holds a token. In a table's index, keys
 // as random as these would cost a dispatch half as much again, in time and in memory.
 type idempotency struct {
 	childIDs shrinking[idempotencyKey, string]
@@ -32,14 +32,29 @@ func (j *Job) idempotencyKey(owner *Owner) idempotencyKey {
 
 // twinOf returns the child that already holds a new one's token, or nil.
 func (tx *transaction) twinOf(child *Job) *Job {
-	if id, known := tx.idempotency.childIDs.items[child.idempotencyKey(child.Owner)]; known {
-		return tx.Job(child.Namespace, id)
+	if twin := tx.holderOf(child.Namespace, child.idempotencyKey(child.Owner)); twin != nil {
+		return twin
 	}
 	// A child stored without an owner answers for everyone, or a batch resumed after an upgrade would run twice.
 	if child.Owner != nil && !child.Owner.Admin {
-		if id, known := tx.idempotency.childIDs.items[child.idempotencyKey(nil)]; known && tx.Job(child.Namespace, id).Owner == nil {
-			return tx.Job(child.Namespace, id)
+		if twin := tx.holderOf(child.Namespace, child.idempotencyKey(nil)); twin != nil && twin.Owner == nil {
+			return twin
 		}
 	}
 	return nil
+}
+
+func (tx *transaction) holderOf(namespace string, token idempotencyKey) *Job {
+	if id, known := tx.idempotency.childIDs.items[token]; known {
+		return tx.Job(namespace, id)
+	}
+	return jobs.lookUp(&tx.View, jobsByToken, token[:])
+}
+
+func (j *Job) tokenKeys() [][]byte {
+	if j.Dispatch.GetIdempotencyToken() == "" {
+		return nil
+	}
+	token := j.idempotencyKey(j.Owner)
+	return one(token[:])
 }

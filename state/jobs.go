@@ -1,9 +1,7 @@
 package state
 
 import (
-	"bytes"
 	"iter"
-	"strings"
 
 	"github.com/usher/usher/state/message"
 )
@@ -21,35 +19,75 @@ const (
 	bySkip = "skipped"
 )
 
-var jobs = table[Job]{
-	name: "jobs",
-	key:  func(j *Job) []byte { return key(j.Namespace, j.Id) },
-	indexes: map[string]index[Job]{
-		byFinish: func(j *Job) [][]byte {
-			if !j.Finished() {
-				return nil
-			}
-			return one(numbered(nil, uint64(j.FinishedAt), j.Serial))
-		},
-		byParenthood: func(j *Job) [][]byte {
-			if !j.IsParent() {
-				return nil
-			}
-			return one(key(j.Namespace, j.Id))
-		},
-		byPrerequisite: func(j *Job) [][]byte {
-			if !j.IsParent() || j.Finished() {
-				return nil
-			}
-			return j.dependencyKeys()
-		},
-		bySkip: func(j *Job) [][]byte {
-			if j.Outcome != Job_SKIPPED || j.Stopped {
-				return nil
-			}
-			return j.dependencyKeys()
+var jobs = &tiered[Job]{
+	hot: table[Job]{
+		name: "jobs",
+		key:  (*Job).primaryKey,
+		indexes: map[string]index[Job]{
+			byFinish: (*Job).finishKeys,
+			bySkip:   (*Job).skipKeys,
+			byParenthood: func(j *Job) [][]byte {
+				if !j.IsParent() {
+					return nil
+				}
+				return one(j.primaryKey())
+			},
+			byPrerequisite: func(j *Job) [][]byte {
+				if !j.IsParent() || j.Finished() {
+					return nil
+				}
+				return j.dependencyKeys()
+			},
 		},
 	},
+	place: func(j *Job) keyspace {
+		switch {
+		case j.IsParent():
+			return notArchived
+		case j.Finished():
+			return finishedJobs
+		case j.StartTime == 0 && j.Live == 0 && len(j.Awaiting) == 0:
+			return waitingJobs
+		}
+		return notArchived
+	},
+	keyspaces: []keyspace{waitingJobs, finishedJobs},
+	indexes: []archiveIndex[Job]{
+		{jobsByFinish, (*Job).finishKeys},
+		{jobsBySkip, (*Job).skipKeys},
+		{jobsByToken, (*Job).tokenKeys},
+		{unsuccessfulJobs, func(j *Job) [][]byte {
+			if !j.unsuccessful() {
+				return nil
+			}
+			return one(j.primaryKey())
+		}},
+		{jobsByEvaluation, func(j *Job) [][]byte {
+			if j.Evaluation == nil {
+				return nil
+			}
+			return one(j.Evaluation.idKey())
+		}},
+	},
+	codec: jobCodec{},
+}
+
+func (j *Job) primaryKey() []byte { return key(j.Namespace, j.Id) }
+
+func (j *Job) finishKey() []byte { return numbered(nil, uint64(j.FinishedAt), j.Serial) }
+
+func (j *Job) finishKeys() [][]byte {
+	if !j.Finished() {
+		return nil
+	}
+	return one(j.finishKey())
+}
+
+func (j *Job) skipKeys() [][]byte {
+	if j.Outcome != Job_SKIPPED || j.Stopped {
+		return nil
+	}
+	return j.dependencyKeys()
 }
 
 func (j *Job) dependencyKeys() (keys [][]byte) {
@@ -60,7 +98,7 @@ func (j *Job) dependencyKeys() (keys [][]byte) {
 }
 
 // Job returns a job, or nil.
-func (v *View) Job(namespace, id string) *Job { return jobs.get(v.txn, key(namespace, id)) }
+func (v *View) Job(namespace, id string) *Job { return jobs.get(v, key(namespace, id)) }
 
 // FindJob is Job with an error for the user.
 func (v *View) FindJob(namespace, id string) (*Job, error) {
@@ -73,7 +111,7 @@ func (v *View) FindJob(namespace, id string) (*Job, error) {
 // WatchJob returns a channel that closes once the job has changed or appeared.
 // A change of state in any of its allocations changes the job too.
 func (v *View) WatchJob(namespace, id string) <-chan struct{} {
-	return jobs.watch(v.txn, key(namespace, id))
+	return jobs.hot.watch(v.txn, key(namespace, id))
 }
 
 // AllNamespaces stands for every namespace in Jobs.
@@ -81,18 +119,45 @@ const AllNamespaces = "*"
 
 // Jobs yields the jobs whose ID starts with prefix, by namespace and ID, beginning at from.
 func (v *View) Jobs(namespace, prefix string, from JobID) iter.Seq[*Job] {
-	return v.scanJobs(primary, namespace, prefix, from)
+	return scanJobs(namespace, prefix, from, func(keys span) iter.Seq[*Job] { return jobs.scan(v, keys) })
+}
+
+// UnfinishedJobs is Jobs for those that have not finished, and does not pass over the archived ones that have.
+func (v *View) UnfinishedJobs(namespace, prefix string) iter.Seq[*Job] {
+	return func(yield func(*Job) bool) {
+		for job := range scanJobs(namespace, prefix, JobID{}, func(keys span) iter.Seq[*Job] { return jobs.scanIn(v, keys, waitingJobs) }) {
+			if !job.Finished() && !yield(job) {
+				return
+			}
+		}
+	}
+}
+
+// UnsuccessfulJobs is Jobs for those of one namespace that have not succeeded and no longer can. It does not pass over the archived others.
+func (v *View) UnsuccessfulJobs(namespace, prefix string) iter.Seq[*Job] {
+	keys := prefixed(append(key(namespace), prefix...))
+	return func(yield func(*Job) bool) {
+		for job := range merge((*Job).primaryKey, jobs.scanIn(v, keys), jobs.indexed(v, unsuccessfulJobs, keys)) {
+			if job.unsuccessful() && !yield(job) {
+				return
+			}
+		}
+	}
+}
+
+func (j *Job) unsuccessful() bool {
+	return j.Outcome != Job_SUCCEEDED && (j.Finished() || j.Failure != nil)
 }
 
 // Parents is Jobs for the parameterized and periodic jobs alone, and does not pass over their children.
 func (v *View) Parents(namespace, prefix string, from JobID) iter.Seq[*Job] {
-	return v.scanJobs(byParenthood, namespace, prefix, from)
+	return scanJobs(namespace, prefix, from, func(keys span) iter.Seq[*Job] { return jobs.hot.between(v.txn, byParenthood, keys, (*Job).primaryKey) })
 }
 
 // Timetabled yields the periodic jobs that are launching children.
 func (v *View) Timetabled() iter.Seq[*Job] {
 	return func(yield func(*Job) bool) {
-		for job := range jobs.scan(v.txn, byParenthood, []byte{}) {
+		for job := range jobs.hot.scan(v.txn, byParenthood, []byte{}) {
 			if job.OnTimetable() && !yield(job) {
 				return
 			}
@@ -100,24 +165,21 @@ func (v *View) Timetabled() iter.Seq[*Job] {
 	}
 }
 
-func (v *View) scanJobs(index, namespace, prefix string, from JobID) iter.Seq[*Job] {
+func scanJobs(namespace, prefix string, from JobID, scan func(span) iter.Seq[*Job]) iter.Seq[*Job] {
+	resume := key(from.Namespace, from.ID)
 	if namespace != AllNamespaces {
-		start := append(key(namespace), prefix...)
-		if resume := key(from.Namespace, from.ID); bytes.Compare(resume, start) > 0 {
-			start = resume
-		}
-		return jobs.scanFrom(v.txn, index, start, func(job *Job) bool {
-			return job.Namespace == namespace && strings.HasPrefix(job.Id, prefix)
-		})
+		return scan(prefixed(append(key(namespace), prefix...)).startingAt(resume))
+	} else if prefix == "" {
+		return scan(everything.startingAt(resume))
 	}
 	return func(yield func(*Job) bool) {
 		// Finished jobs may outlive their namespace, so the jobs themselves say which there are.
 		for next := from.Namespace; ; {
-			first := take(jobs.scanFrom(v.txn, index, []byte(next), func(*Job) bool { return true }), 1)
+			first := take(scan(everything.startingAt([]byte(next))), 1)
 			if len(first) == 0 {
 				return
 			}
-			for job := range v.scanJobs(index, first[0].Namespace, prefix, from) {
+			for job := range scanJobs(first[0].Namespace, prefix, from, scan) {
 				if !yield(job) {
 					return
 				}
@@ -127,94 +189,17 @@ func (v *View) scanJobs(index, namespace, prefix string, from JobID) iter.Seq[*J
 	}
 }
 
-// putJob is the one way to write a job, so that what follows from a job's
-// state never falls behind it: its outcome, its tenant's and parent's counts,
-// its record, and the jobs that wait for it.
-func (tx *transaction) putJob(before, after *Job) {
-	// A list, not recursion: a chain of dependencies can be any length.
-	for pending := tx.writeJob(before, after, nil); len(pending) > 0; {
-		ended := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		for _, id := range tx.dependents.of(ended) {
-			dependent := tx.Job(ended.Namespace, id)
-			pending = tx.writeJob(dependent, tx.afterDependency(dependent, ended), pending)
-		}
-	}
+// skippedFor yields the jobs that were skipped and were to follow one, by ID.
+func (v *View) skippedFor(id JobID) iter.Seq[*Job] {
+	prefix := key(id.Namespace, id.ID)
+	return merge((*Job).primaryKey, jobs.hot.scan(v.txn, bySkip, prefix), jobs.indexed(v, jobsBySkip, prefixed(prefix)))
 }
 
-// writeJob appends the job to ended if this write ends it.
-func (tx *transaction) writeJob(before, after *Job, ended []*Job) []*Job {
-	if after == nil {
-		jobs.remove(tx.txn, before)
-	} else {
-		after.ModifyIndex = tx.header.Index
-		if tx.openStages(before, after); !after.Finished() && after.over() {
-			tx.rememberHold(after)
-			after.finish(tx.now())
-			tx.record(after)
-			tx.notifyOfEnd(after)
-			ended = append(ended, after)
-		}
-		jobs.put(tx.txn, after)
-	}
-	tx.header.JobsIndex = tx.header.Index
-	tx.changes.Jobs = append(tx.changes.Jobs, Change[Job]{before, after})
-	tx.idempotency.note(before, after)
-	tx.countHoldings(before, after)
-	tx.dependents.note(before, after)
-	tx.countInTenant(before, after)
-	tx.countInParent(before, after)
-	return tx.countInBatch(before, after, ended)
+// finishedBy yields the jobs that had finished by a time, the earliest first.
+func (v *View) finishedBy(at int64) iter.Seq[*Job] {
+	keys := upToTime(at)
+	return merge((*Job).finishKey, jobs.hot.between(v.txn, byFinish, keys, (*Job).finishKey), jobs.indexed(v, jobsByFinish, keys))
 }
 
-func (tx *transaction) countInTenant(before, after *Job) {
-	var was, is [2]string
-	if before.Queued() {
-		was = [2]string{before.Spec.Queue, tx.Queue(before.Spec.Queue).Config.TenantOf(before)}
-	}
-	if after.Queued() {
-		is = [2]string{after.Spec.Queue, tx.Queue(after.Spec.Queue).Config.TenantOf(after)}
-	}
-	if was == is {
-		return
-	}
-	if before.Queued() {
-		tx.countQueued(was[0], was[1], -1)
-	}
-	if after.Queued() {
-		tx.countQueued(is[0], is[1], +1)
-	}
-}
-
-func (tx *transaction) countInParent(before, after *Job) {
-	// Collecting a child leaves it counted as dead.
-	if after == nil || after.ParentId == "" || before != nil && before.Status() == after.Status() {
-		return
-	}
-	if tx.tally != nil {
-		*tx.tally.children.counter(after.Status())++
-		return
-	}
-	parent := tx.Job(after.Namespace, after.ParentId)
-	// A parent that was purged and registered again does not count the old children.
-	if parent == nil || !parent.IsParent() || parent.Serial > after.Serial {
-		return
-	}
-	counted := copyOf(parent)
-	counted.Children = copyOf(parent.Children)
-	if before != nil {
-		*counted.Children.counter(before.Status())--
-	}
-	*counted.Children.counter(after.Status())++
-	tx.writeJob(parent, counted, nil)
-}
-
-func (c *Children) counter(status string) *int64 {
-	switch status {
-	case StatusPending:
-		return &c.Pending
-	case StatusRunning:
-		return &c.Running
-	}
-	return &c.Dead
-}
+// upToTime returns the keys that start with a time no later than this.
+func upToTime(at int64) span { return span{[]byte{}, numbered(nil, uint64(max(0, at+1)))} }

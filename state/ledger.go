@@ -10,11 +10,16 @@ import (
 )
 
 // The ledger is exact consumption by day. Nothing is ever collected from it.
-var ledger = table[LedgerPage]{
-	name: "ledger",
-	key: func(p *LedgerPage) []byte {
-		return appendKey(numbered(nil, uint64(p.FirstDay)), p.Queue, p.Tenant, p.Namespace, p.Owner)
+var ledger = &tiered[LedgerPage]{
+	hot: table[LedgerPage]{
+		name: "ledger",
+		key: func(p *LedgerPage) []byte {
+			return appendKey(numbered(nil, uint64(p.FirstDay)), p.Queue, p.Tenant, p.Namespace, p.Owner)
+		},
 	},
+	place:     func(*LedgerPage) keyspace { return ledgerPages },
+	keyspaces: []keyspace{ledgerPages},
+	codec:     protobuf[LedgerPage, *LedgerPage]{},
 }
 
 const daysPerPage = 32
@@ -52,8 +57,8 @@ func (v *View) Ledger(from, until Day, now int64) iter.Seq[Entry] {
 // entered is Ledger for the allocations that have ended.
 func (v *View) entered(from, until Day) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
-		start := numbered(nil, uint64(max(0, from-from%daysPerPage)))
-		for page := range ledger.scanFrom(v.txn, primary, start, func(p *LedgerPage) bool { return Day(p.FirstDay) < until }) {
+		keys := span{numbered(nil, uint64(max(0, from-from%daysPerPage))), numbered(nil, uint64(max(0, until)))}
+		for page := range ledger.scan(v, keys) {
 			for _, day := range page.Days {
 				if day.within(from, until) && !yield(Entry{page.Queue, page.Tenant, page.Namespace, page.Owner, day}) {
 					return
@@ -107,7 +112,8 @@ func (a *Allocation) consumption(zone *TimeZone, heldMs int64) iter.Seq[*Consump
 func (tx *transaction) enter(config *QueueConfig, a *Allocation) {
 	for day := range a.consumption(config.TimeZone, a.HeldMs) {
 		page := &LedgerPage{FirstDay: day.Day - day.Day%daysPerPage, Queue: a.Queue, Tenant: a.Tenant, Namespace: a.Namespace, Owner: a.Owner.GetName()}
-		days := ledger.get(tx.txn, ledger.key(page)).GetDays()
+		before := ledger.get(&tx.View, ledger.hot.key(page))
+		days := before.GetDays()
 		at, found := slices.BinarySearchFunc(days, day.Day, func(c *Consumption, day int32) int { return cmp.Compare(c.Day, day) })
 		rest := days[at:]
 		if found {
@@ -115,7 +121,7 @@ func (tx *transaction) enter(config *QueueConfig, a *Allocation) {
 			rest = rest[1:]
 		}
 		page.Days = slices.Concat(days[:at], []*Consumption{day}, rest)
-		ledger.put(tx.txn, page)
+		ledger.write(tx, before, page)
 	}
 }
 

@@ -46,10 +46,8 @@ func (c *Command_DeleteNamespace) apply(tx *transaction) (*Result, error) {
 	if namespace == nil {
 		return nil, Refuse(ErrNotFound, message.NoSuchNamespace, name)
 	}
-	for job := range tx.Jobs(name, "", JobID{}) {
-		if !job.Finished() {
-			return nil, Refuse(ErrConflict, message.NamespaceInUse, name, job.Id)
-		}
+	for job := range tx.UnfinishedJobs(name, "") {
+		return nil, Refuse(ErrConflict, message.NamespaceInUse, name, job.Id)
 	}
 	namespaces.remove(tx.txn, namespace)
 	tx.header.NamespacesIndex = tx.header.Index

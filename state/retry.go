@@ -165,7 +165,7 @@ func (r retrying) requeue(before, after *Job) error {
 // revive puts back the jobs that were skipped for want of those retried, then those that followed them, and so on.
 func (r retrying) revive(retried []JobID) {
 	for ; len(retried) > 0; retried = retried[1:] {
-		for _, before := range slices.Collect(jobs.scan(r.txn, bySkip, key(retried[0].Namespace, retried[0].ID))) {
+		for _, before := range slices.Collect(r.skippedFor(retried[0])) {
 			after, err := r.reopened(before)
 			if err == nil && after.abandoned() {
 				continue // Another that it follows has yet to be retried.

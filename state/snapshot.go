@@ -16,11 +16,22 @@ const maxFrame = 128 << 20
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// Save writes a snapshot. Equal states give equal bytes.
-func (v *View) Save(to io.Writer) error {
+// Save writes a whole snapshot. Equal states give equal bytes, whatever each has archived.
+func (v *View) Save(to io.Writer) error { return v.save(to, nil, nil) }
+
+// save writes an increment if it is told of the rest.
+func (v *View) save(to io.Writer, rest *Archived, specs []*ArchivedSpec) error {
 	out := frameWriter{to: bufio.NewWriterSize(to, 1<<16)}
 	out.writeBytes([]byte(snapshotMagic))
 	out.write(&Frame{Item: &Frame_Header{v.header}})
+	if rest != nil {
+		out.write(&Frame{Item: &Frame_Archived{rest}})
+	}
+	shared := map[*Spec]uint32{}
+	for i, spec := range specs {
+		shared[spec.Spec] = uint32(i + 1)
+		out.write(&Frame{Item: &Frame_ArchivedSpec{spec}})
+	}
 	for row := range namespaces.all(v.txn) {
 		out.write(&Frame{Item: &Frame_Namespace{row}})
 	}
@@ -39,26 +50,25 @@ func (v *View) Save(to io.Writer) error {
 	for row := range runTimes.all(v.txn) {
 		out.write(&Frame{Item: &Frame_RunTimes{row}})
 	}
-	for row := range ledger.all(v.txn) {
+	for row := range ledger.scan(v, everything) {
 		out.write(&Frame{Item: &Frame_LedgerPage{row}})
 	}
-	shared := map[*Spec]uint32{}
-	for row := range jobs.all(v.txn) {
+	for row := range jobs.scan(v, everything) {
 		out.write(jobFrame(row, shared))
 	}
-	for row := range childBatches.all(v.txn) {
+	for row := range childBatches.scan(v, everything) {
 		out.write(&Frame{Item: &Frame_ChildBatch{row}})
 	}
 	for row := range notifications.all(v.txn) {
 		out.write(&Frame{Item: &Frame_Notification{row}})
 	}
-	for row := range allocations.all(v.txn) {
+	for row := range allocations.scan(v, everything) {
 		out.write(&Frame{Item: &Frame_Allocation{row}})
 	}
-	for row := range evaluations.all(v.txn) {
+	for row := range evaluations.scan(v, everything) {
 		out.write(&Frame{Item: &Frame_Evaluation{row}})
 	}
-	for _, record := range v.records {
+	for _, record := range v.encodedRecords(0, false) {
 		out.write(&Frame{Item: &Frame_Record{record}})
 	}
 	for _, receipt := range v.receipts {

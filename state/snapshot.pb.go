@@ -255,6 +255,202 @@ func (x *Receipt) GetMessage() string {
 	return ""
 }
 
+// Archived stands for the rows that an increment leaves out. It follows the header, and ArchivedSpecs follow it.
+type Archived struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Files *ArchiveFiles          `protobuf:"bytes,1,opt,name=files,proto3" json:"files,omitempty"`
+	// The number of the increment's first record.
+	FirstRecord uint64 `protobuf:"varint,2,opt,name=first_record,json=firstRecord,proto3" json:"first_record,omitempty"`
+	// These are sums over all jobs, archived or not.
+	JobDataBytes      int64 `protobuf:"varint,3,opt,name=job_data_bytes,json=jobDataBytes,proto3" json:"job_data_bytes,omitempty"`
+	FinishedDataBytes int64 `protobuf:"varint,4,opt,name=finished_data_bytes,json=finishedDataBytes,proto3" json:"finished_data_bytes,omitempty"`
+	// The unfinished jobs of each queue.
+	Unfinished    []*Amount `protobuf:"bytes,5,rep,name=unfinished,proto3" json:"unfinished,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Archived) Reset() {
+	*x = Archived{}
+	mi := &file_state_snapshot_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Archived) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Archived) ProtoMessage() {}
+
+func (x *Archived) ProtoReflect() protoreflect.Message {
+	mi := &file_state_snapshot_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Archived.ProtoReflect.Descriptor instead.
+func (*Archived) Descriptor() ([]byte, []int) {
+	return file_state_snapshot_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Archived) GetFiles() *ArchiveFiles {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Archived) GetFirstRecord() uint64 {
+	if x != nil {
+		return x.FirstRecord
+	}
+	return 0
+}
+
+func (x *Archived) GetJobDataBytes() int64 {
+	if x != nil {
+		return x.JobDataBytes
+	}
+	return 0
+}
+
+func (x *Archived) GetFinishedDataBytes() int64 {
+	if x != nil {
+		return x.FinishedDataBytes
+	}
+	return 0
+}
+
+func (x *Archived) GetUnfinished() []*Amount {
+	if x != nil {
+		return x.Unfinished
+	}
+	return nil
+}
+
+// ArchiveFiles is a copy of an archive. Between servers, the files' contents follow the snapshot's checksum, in this order.
+type ArchiveFiles struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Tells this copy from all others.
+	Id            string               `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Files         []*ArchiveFiles_File `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ArchiveFiles) Reset() {
+	*x = ArchiveFiles{}
+	mi := &file_state_snapshot_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ArchiveFiles) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ArchiveFiles) ProtoMessage() {}
+
+func (x *ArchiveFiles) ProtoReflect() protoreflect.Message {
+	mi := &file_state_snapshot_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ArchiveFiles.ProtoReflect.Descriptor instead.
+func (*ArchiveFiles) Descriptor() ([]byte, []int) {
+	return file_state_snapshot_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ArchiveFiles) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ArchiveFiles) GetFiles() []*ArchiveFiles_File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+// ArchivedSpec is a spec that archived jobs share. It counts as the next of the snapshot's shared specs.
+type ArchivedSpec struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What those jobs call it.
+	Number        uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Users         int32  `protobuf:"varint,2,opt,name=users,proto3" json:"users,omitempty"`
+	Spec          *Spec  `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ArchivedSpec) Reset() {
+	*x = ArchivedSpec{}
+	mi := &file_state_snapshot_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ArchivedSpec) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ArchivedSpec) ProtoMessage() {}
+
+func (x *ArchivedSpec) ProtoReflect() protoreflect.Message {
+	mi := &file_state_snapshot_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ArchivedSpec.ProtoReflect.Descriptor instead.
+func (*ArchivedSpec) Descriptor() ([]byte, []int) {
+	return file_state_snapshot_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ArchivedSpec) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *ArchivedSpec) GetUsers() int32 {
+	if x != nil {
+		return x.Users
+	}
+	return 0
+}
+
+func (x *ArchivedSpec) GetSpec() *Spec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
 // Frame is one item of a snapshot. The header comes first and the checksum last.
 type Frame struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -275,6 +471,8 @@ type Frame struct {
 	//	*Frame_Token
 	//	*Frame_RunTimes
 	//	*Frame_LedgerPage
+	//	*Frame_Archived
+	//	*Frame_ArchivedSpec
 	//	*Frame_Checksum
 	Item isFrame_Item `protobuf_oneof:"item"`
 	// Numbers, from 1, a spec that several jobs share. Only the first such job carries it.
@@ -285,7 +483,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_state_snapshot_proto_msgTypes[2]
+	mi := &file_state_snapshot_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -297,7 +495,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_state_snapshot_proto_msgTypes[2]
+	mi := &file_state_snapshot_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -310,7 +508,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_state_snapshot_proto_rawDescGZIP(), []int{2}
+	return file_state_snapshot_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Frame) GetItem() isFrame_Item {
@@ -455,6 +653,24 @@ func (x *Frame) GetLedgerPage() *LedgerPage {
 	return nil
 }
 
+func (x *Frame) GetArchived() *Archived {
+	if x != nil {
+		if x, ok := x.Item.(*Frame_Archived); ok {
+			return x.Archived
+		}
+	}
+	return nil
+}
+
+func (x *Frame) GetArchivedSpec() *ArchivedSpec {
+	if x != nil {
+		if x, ok := x.Item.(*Frame_ArchivedSpec); ok {
+			return x.ArchivedSpec
+		}
+	}
+	return nil
+}
+
 func (x *Frame) GetChecksum() uint32 {
 	if x != nil {
 		if x, ok := x.Item.(*Frame_Checksum); ok {
@@ -536,6 +752,14 @@ type Frame_LedgerPage struct {
 	LedgerPage *LedgerPage `protobuf:"bytes,15,opt,name=ledger_page,json=ledgerPage,proto3,oneof"`
 }
 
+type Frame_Archived struct {
+	Archived *Archived `protobuf:"bytes,16,opt,name=archived,proto3,oneof"`
+}
+
+type Frame_ArchivedSpec struct {
+	ArchivedSpec *ArchivedSpec `protobuf:"bytes,17,opt,name=archived_spec,json=archivedSpec,proto3,oneof"`
+}
+
 type Frame_Checksum struct {
 	// CRC-32C of all the bytes before this frame.
 	Checksum uint32 `protobuf:"fixed32,11,opt,name=checksum,proto3,oneof"`
@@ -571,13 +795,69 @@ func (*Frame_RunTimes) isFrame_Item() {}
 
 func (*Frame_LedgerPage) isFrame_Item() {}
 
+func (*Frame_Archived) isFrame_Item() {}
+
+func (*Frame_ArchivedSpec) isFrame_Item() {}
+
 func (*Frame_Checksum) isFrame_Item() {}
+
+type ArchiveFiles_File struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Size          int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ArchiveFiles_File) Reset() {
+	*x = ArchiveFiles_File{}
+	mi := &file_state_snapshot_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ArchiveFiles_File) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ArchiveFiles_File) ProtoMessage() {}
+
+func (x *ArchiveFiles_File) ProtoReflect() protoreflect.Message {
+	mi := &file_state_snapshot_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ArchiveFiles_File.ProtoReflect.Descriptor instead.
+func (*ArchiveFiles_File) Descriptor() ([]byte, []int) {
+	return file_state_snapshot_proto_rawDescGZIP(), []int{3, 0}
+}
+
+func (x *ArchiveFiles_File) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ArchiveFiles_File) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
 
 var File_state_snapshot_proto protoreflect.FileDescriptor
 
 const file_state_snapshot_proto_rawDesc = "" +
 	"\n" +
-	"\x14state/snapshot.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x13state/command.proto\x1a\x0fstate/job.proto\x1a\x12state/ledger.proto\x1a\x15state/namespace.proto\x1a\x18state/notification.proto\x1a\x11state/queue.proto\x1a\x11state/token.proto\"\xcd\x03\n" +
+	"\x14state/snapshot.proto\x12\x0eusher.state.v1\x1a\x16state/allocation.proto\x1a\x13state/command.proto\x1a\x0fstate/job.proto\x1a\x12state/ledger.proto\x1a\x15state/namespace.proto\x1a\x18state/notification.proto\x1a\x11state/queue.proto\x1a\x10state/spec.proto\x1a\x11state/token.proto\"\xcd\x03\n" +
 	"\x06Header\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1d\n" +
 	"\n" +
@@ -603,7 +883,25 @@ const file_state_snapshot_proto_rawDesc = "" +
 	"\tissued_at\x18\x02 \x01(\x03R\bissuedAt\x12.\n" +
 	"\x06result\x18\x03 \x01(\v2\x16.usher.state.v1.ResultR\x06result\x121\n" +
 	"\arefusal\x18\x04 \x01(\x0e2\x17.usher.state.v1.RefusalR\arefusal\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\tR\amessage\"\xf8\x06\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"\xef\x01\n" +
+	"\bArchived\x122\n" +
+	"\x05files\x18\x01 \x01(\v2\x1c.usher.state.v1.ArchiveFilesR\x05files\x12!\n" +
+	"\ffirst_record\x18\x02 \x01(\x04R\vfirstRecord\x12$\n" +
+	"\x0ejob_data_bytes\x18\x03 \x01(\x03R\fjobDataBytes\x12.\n" +
+	"\x13finished_data_bytes\x18\x04 \x01(\x03R\x11finishedDataBytes\x126\n" +
+	"\n" +
+	"unfinished\x18\x05 \x03(\v2\x16.usher.state.v1.AmountR\n" +
+	"unfinished\"\x87\x01\n" +
+	"\fArchiveFiles\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x127\n" +
+	"\x05files\x18\x02 \x03(\v2!.usher.state.v1.ArchiveFiles.FileR\x05files\x1a.\n" +
+	"\x04File\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\"f\n" +
+	"\fArchivedSpec\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
+	"\x05users\x18\x02 \x01(\x05R\x05users\x12(\n" +
+	"\x04spec\x18\x03 \x01(\v2\x14.usher.state.v1.SpecR\x04spec\"\xf5\a\n" +
 	"\x05Frame\x120\n" +
 	"\x06header\x18\x01 \x01(\v2\x16.usher.state.v1.HeaderH\x00R\x06header\x129\n" +
 	"\tnamespace\x18\x02 \x01(\v2\x19.usher.state.v1.NamespaceH\x00R\tnamespace\x12-\n" +
@@ -628,7 +926,9 @@ const file_state_snapshot_proto_rawDesc = "" +
 	"\x05token\x18\r \x01(\v2\x15.usher.state.v1.TokenH\x00R\x05token\x127\n" +
 	"\trun_times\x18\x0e \x01(\v2\x18.usher.state.v1.RunTimesH\x00R\brunTimes\x12=\n" +
 	"\vledger_page\x18\x0f \x01(\v2\x1a.usher.state.v1.LedgerPageH\x00R\n" +
-	"ledgerPage\x12\x1c\n" +
+	"ledgerPage\x126\n" +
+	"\barchived\x18\x10 \x01(\v2\x18.usher.state.v1.ArchivedH\x00R\barchived\x12C\n" +
+	"\rarchived_spec\x18\x11 \x01(\v2\x1c.usher.state.v1.ArchivedSpecH\x00R\farchivedSpec\x12\x1c\n" +
 	"\bchecksum\x18\v \x01(\aH\x00R\bchecksum\x12\x1f\n" +
 	"\vshared_spec\x18\f \x01(\rR\n" +
 	"sharedSpecB\x06\n" +
@@ -646,48 +946,60 @@ func file_state_snapshot_proto_rawDescGZIP() []byte {
 	return file_state_snapshot_proto_rawDescData
 }
 
-var file_state_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_state_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_state_snapshot_proto_goTypes = []any{
-	(*Header)(nil),       // 0: usher.state.v1.Header
-	(*Receipt)(nil),      // 1: usher.state.v1.Receipt
-	(*Frame)(nil),        // 2: usher.state.v1.Frame
-	(*Result)(nil),       // 3: usher.state.v1.Result
-	(Refusal)(0),         // 4: usher.state.v1.Refusal
-	(*Namespace)(nil),    // 5: usher.state.v1.Namespace
-	(*Queue)(nil),        // 6: usher.state.v1.Queue
-	(*Checkpoint)(nil),   // 7: usher.state.v1.Checkpoint
-	(*Tenant)(nil),       // 8: usher.state.v1.Tenant
-	(*Job)(nil),          // 9: usher.state.v1.Job
-	(*ChildBatch)(nil),   // 10: usher.state.v1.ChildBatch
-	(*Notification)(nil), // 11: usher.state.v1.Notification
-	(*Allocation)(nil),   // 12: usher.state.v1.Allocation
-	(*Evaluation)(nil),   // 13: usher.state.v1.Evaluation
-	(*Token)(nil),        // 14: usher.state.v1.Token
-	(*RunTimes)(nil),     // 15: usher.state.v1.RunTimes
-	(*LedgerPage)(nil),   // 16: usher.state.v1.LedgerPage
+	(*Header)(nil),            // 0: usher.state.v1.Header
+	(*Receipt)(nil),           // 1: usher.state.v1.Receipt
+	(*Archived)(nil),          // 2: usher.state.v1.Archived
+	(*ArchiveFiles)(nil),      // 3: usher.state.v1.ArchiveFiles
+	(*ArchivedSpec)(nil),      // 4: usher.state.v1.ArchivedSpec
+	(*Frame)(nil),             // 5: usher.state.v1.Frame
+	(*ArchiveFiles_File)(nil), // 6: usher.state.v1.ArchiveFiles.File
+	(*Result)(nil),            // 7: usher.state.v1.Result
+	(Refusal)(0),              // 8: usher.state.v1.Refusal
+	(*Amount)(nil),            // 9: usher.state.v1.Amount
+	(*Spec)(nil),              // 10: usher.state.v1.Spec
+	(*Namespace)(nil),         // 11: usher.state.v1.Namespace
+	(*Queue)(nil),             // 12: usher.state.v1.Queue
+	(*Checkpoint)(nil),        // 13: usher.state.v1.Checkpoint
+	(*Tenant)(nil),            // 14: usher.state.v1.Tenant
+	(*Job)(nil),               // 15: usher.state.v1.Job
+	(*ChildBatch)(nil),        // 16: usher.state.v1.ChildBatch
+	(*Notification)(nil),      // 17: usher.state.v1.Notification
+	(*Allocation)(nil),        // 18: usher.state.v1.Allocation
+	(*Evaluation)(nil),        // 19: usher.state.v1.Evaluation
+	(*Token)(nil),             // 20: usher.state.v1.Token
+	(*RunTimes)(nil),          // 21: usher.state.v1.RunTimes
+	(*LedgerPage)(nil),        // 22: usher.state.v1.LedgerPage
 }
 var file_state_snapshot_proto_depIdxs = []int32{
-	3,  // 0: usher.state.v1.Receipt.result:type_name -> usher.state.v1.Result
-	4,  // 1: usher.state.v1.Receipt.refusal:type_name -> usher.state.v1.Refusal
-	0,  // 2: usher.state.v1.Frame.header:type_name -> usher.state.v1.Header
-	5,  // 3: usher.state.v1.Frame.namespace:type_name -> usher.state.v1.Namespace
-	6,  // 4: usher.state.v1.Frame.queue:type_name -> usher.state.v1.Queue
-	7,  // 5: usher.state.v1.Frame.checkpoint:type_name -> usher.state.v1.Checkpoint
-	8,  // 6: usher.state.v1.Frame.tenant:type_name -> usher.state.v1.Tenant
-	9,  // 7: usher.state.v1.Frame.job:type_name -> usher.state.v1.Job
-	10, // 8: usher.state.v1.Frame.child_batch:type_name -> usher.state.v1.ChildBatch
-	11, // 9: usher.state.v1.Frame.notification:type_name -> usher.state.v1.Notification
-	12, // 10: usher.state.v1.Frame.allocation:type_name -> usher.state.v1.Allocation
-	13, // 11: usher.state.v1.Frame.evaluation:type_name -> usher.state.v1.Evaluation
-	1,  // 12: usher.state.v1.Frame.receipt:type_name -> usher.state.v1.Receipt
-	14, // 13: usher.state.v1.Frame.token:type_name -> usher.state.v1.Token
-	15, // 14: usher.state.v1.Frame.run_times:type_name -> usher.state.v1.RunTimes
-	16, // 15: usher.state.v1.Frame.ledger_page:type_name -> usher.state.v1.LedgerPage
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	7,  // 0: usher.state.v1.Receipt.result:type_name -> usher.state.v1.Result
+	8,  // 1: usher.state.v1.Receipt.refusal:type_name -> usher.state.v1.Refusal
+	3,  // 2: usher.state.v1.Archived.files:type_name -> usher.state.v1.ArchiveFiles
+	9,  // 3: usher.state.v1.Archived.unfinished:type_name -> usher.state.v1.Amount
+	6,  // 4: usher.state.v1.ArchiveFiles.files:type_name -> usher.state.v1.ArchiveFiles.File
+	10, // 5: usher.state.v1.ArchivedSpec.spec:type_name -> usher.state.v1.Spec
+	0,  // 6: usher.state.v1.Frame.header:type_name -> usher.state.v1.Header
+	11, // 7: usher.state.v1.Frame.namespace:type_name -> usher.state.v1.Namespace
+	12, // 8: usher.state.v1.Frame.queue:type_name -> usher.state.v1.Queue
+	13, // 9: usher.state.v1.Frame.checkpoint:type_name -> usher.state.v1.Checkpoint
+	14, // 10: usher.state.v1.Frame.tenant:type_name -> usher.state.v1.Tenant
+	15, // 11: usher.state.v1.Frame.job:type_name -> usher.state.v1.Job
+	16, // 12: usher.state.v1.Frame.child_batch:type_name -> usher.state.v1.ChildBatch
+	17, // 13: usher.state.v1.Frame.notification:type_name -> usher.state.v1.Notification
+	18, // 14: usher.state.v1.Frame.allocation:type_name -> usher.state.v1.Allocation
+	19, // 15: usher.state.v1.Frame.evaluation:type_name -> usher.state.v1.Evaluation
+	1,  // 16: usher.state.v1.Frame.receipt:type_name -> usher.state.v1.Receipt
+	20, // 17: usher.state.v1.Frame.token:type_name -> usher.state.v1.Token
+	21, // 18: usher.state.v1.Frame.run_times:type_name -> usher.state.v1.RunTimes
+	22, // 19: usher.state.v1.Frame.ledger_page:type_name -> usher.state.v1.LedgerPage
+	2,  // 20: usher.state.v1.Frame.archived:type_name -> usher.state.v1.Archived
+	4,  // 21: usher.state.v1.Frame.archived_spec:type_name -> usher.state.v1.ArchivedSpec
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_state_snapshot_proto_init() }
@@ -702,8 +1014,9 @@ func file_state_snapshot_proto_init() {
 	file_state_namespace_proto_init()
 	file_state_notification_proto_init()
 	file_state_queue_proto_init()
+	file_state_spec_proto_init()
 	file_state_token_proto_init()
-	file_state_snapshot_proto_msgTypes[2].OneofWrappers = []any{
+	file_state_snapshot_proto_msgTypes[5].OneofWrappers = []any{
 		(*Frame_Header)(nil),
 		(*Frame_Namespace)(nil),
 		(*Frame_Queue)(nil),
@@ -719,6 +1032,8 @@ func file_state_snapshot_proto_init() {
 		(*Frame_Token)(nil),
 		(*Frame_RunTimes)(nil),
 		(*Frame_LedgerPage)(nil),
+		(*Frame_Archived)(nil),
+		(*Frame_ArchivedSpec)(nil),
 		(*Frame_Checksum)(nil),
 	}
 	type x struct{}
@@ -727,7 +1042,7 @@ func file_state_snapshot_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_snapshot_proto_rawDesc), len(file_state_snapshot_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -230,13 +230,12 @@ func TestQueuesAndNamespacesInUseAreProtected(t *testing.T) {
 	f.must(register("other", "job", 1))
 	f.must(register("default", "job", 1))
 	id := f.place("job")
-	deleteQueue := &state.Command{Action: &state.Command_DeleteQueue{DeleteQueue: &state.DeleteQueue{Queue: "default"}}}
 	stale := applyQueue("default", "local")
 	stale.GetApplyQueue().CheckVersion = new(uint64)
 	for want, command := range map[string]*state.Command{
 		"has live allocations":       applyQueue("default", "yarn"),
 		"is at version 1, not 0":     stale,
-		`queue "default" has unfini`: deleteQueue,
+		`queue "default" has unfini`: deleteQueue(),
 		`"other" has unfinished`:     {Action: &state.Command_DeleteNamespace{DeleteNamespace: &state.DeleteNamespace{Name: "other"}}},
 		"which does not exist":       register("missing", "job", 1),
 		"letters, digits or hyphens": applyNamespace("../x"),

@@ -9,6 +9,9 @@ import (
 // Store holds the state. Any number of goroutines may read it while one applies commands.
 type Store struct {
 	guard Guard
+	// moving is held while rows move to the archive, and guards the archiver. It comes before writing.
+	moving   sync.Mutex
+	archiver *archiver
 	// writing serializes the writers, and guards the fields down to published.
 	writing  sync.Mutex
 	db       *memdb.MemDB
@@ -32,6 +35,9 @@ type lookups struct {
 	specUsers   specUsers
 	// unacknowledged counts the notifications of each receiver.
 	unacknowledged map[string]int32
+	// candidates are in the order of their writing. There are none until archiving has begun.
+	candidates []candidate
+	archiving  bool
 }
 
 func newLookups() *lookups {
@@ -40,20 +46,24 @@ func newLookups() *lookups {
 
 // View is the state at one instant. It never changes and costs nothing to hold.
 type View struct {
-	txn    *tables
-	header *Header
-	// These seven are derived from the tables.
-	runTimeRows   int32
-	tenantCount   int32
-	queuedCount   int32
-	parentCount   int32
-	jobDataBytes  int64
-	allocationIDs idIndex[*Allocation]
-	evaluationIDs idIndex[*Evaluation]
+	txn      *tables
+	archived *archived
+	header   *Header
+	// These eight are derived from the tables.
+	runTimeRows       int32
+	tenantCount       int32
+	queuedCount       int32
+	parentCount       int32
+	jobDataBytes      int64
+	finishedDataBytes int64
+	allocationIDs     idIndex[*Allocation]
+	evaluationIDs     idIndex[*Evaluation]
 	// Both are only appended to and cut from the front, so views share them.
 	records        [][]byte
 	receipts       []*Receipt
 	receiptsWeight int
+	// firstHotRecord is the number of the first of records. Earlier ones are archived or dropped.
+	firstHotRecord uint64
 	outdated       chan struct{}
 	replaced       chan struct{}
 }
@@ -87,17 +97,21 @@ func NewStore(guard Guard) *Store {
 	return s
 }
 
-func newEmptyStore() *Store {
+func newDB(tables ...*memdb.TableSchema) *memdb.MemDB {
 	schema := &memdb.DBSchema{Tables: map[string]*memdb.TableSchema{}}
-	for _, table := range []*memdb.TableSchema{
-		namespaces.schema(), queues.schema(), checkpoints.schema(), tenants.schema(), runTimes.schema(), ledger.schema(),
-		jobs.schema(), allocations.schema(), evaluations.schema(), tokens.schema(),
-		childBatches.schema(), notifications.schema(),
-	} {
+	for _, table := range tables {
 		schema.Tables[table.Name] = table
 	}
 	db, err := memdb.NewMemDB(schema)
 	must(err)
+	return db
+}
+
+func newEmptyStore() *Store {
+	db := newDB(
+		namespaces.schema(), queues.schema(), checkpoints.schema(), tenants.schema(), runTimes.schema(), tokens.schema(), notifications.schema(),
+		jobs.hot.schema(), allocations.hot.schema(), evaluations.hot.schema(), childBatches.hot.schema(), ledger.hot.schema(), tombstones.schema(),
+	)
 	return &Store{
 		db:          db,
 		results:     map[string]*Receipt{},
@@ -176,6 +190,16 @@ func (s *Store) commit(tx *transaction) {
 	defer s.published.Unlock()
 	txn.Commit()
 	s.publish(tx.View, tx.changes)
+}
+
+// commitQuietly is for a transaction that changes no answer, and so outdates no view.
+func (s *Store) commitQuietly(tx *transaction) {
+	txn := tx.txn.flushed()
+	s.published.Lock()
+	defer s.published.Unlock()
+	txn.Commit()
+	view := tx.View
+	view.txn, s.view = reading(s.db), &view
 }
 
 func (s *Store) publish(view View, changes Changes) {

@@ -104,11 +104,24 @@ func (t table[Row]) scanFrom(txn *tables, index string, key []byte, within func(
 	}
 }
 
+// between yields the rows within a span of an index, given how to get a row's key in that.
+func (t table[Row]) between(txn *tables, index string, keys span, key func(*Row) []byte) iter.Seq[*Row] {
+	return t.scanFrom(txn, index, keys.from, func(row *Row) bool {
+		return bytes.Equal(keys.until, lastKey) || bytes.Compare(key(row), keys.until) < 0
+	})
+}
+
 func (t table[Row]) all(txn *tables) iter.Seq[*Row] { return t.scan(txn, primary, []byte{}) }
 
 func (t table[Row]) put(txn *tables, row *Row) { txn.put(t.rowKey(row), row) }
 
 func (t table[Row]) remove(txn *tables, row *Row) { txn.remove(t.rowKey(row), row) }
+
+// touch wakes whoever watches a row that is not in the table.
+func (t table[Row]) touch(txn *tables, row *Row) {
+	must(txn.txn.Insert(t.name, row))
+	must(txn.txn.Delete(t.name, row))
+}
 
 func (t table[Row]) rowKey(row *Row) rowKey { return rowKey{t.name, string(t.key(row))} }
 

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -166,9 +167,11 @@ func (s *server) residentMB() float64 { return s.metric("process_resident_memory
 func (s *server) cpuSeconds() float64 { return s.metric("process_cpu_seconds_total") }
 
 func (s *server) diskMB() (size float64) {
+	seen := map[uint64]bool{} // A snapshot links to the archive's files.
 	// Files come and go meanwhile.
 	_ = filepath.WalkDir(s.DataDir, func(_ string, entry fs.DirEntry, _ error) error {
-		if info, err := entry.Info(); err == nil {
+		if info, err := entry.Info(); err == nil && !seen[info.Sys().(*syscall.Stat_t).Ino] {
+			seen[info.Sys().(*syscall.Stat_t).Ino] = true
 			size += float64(info.Size()) / 1e6
 		}
 		return nil

@@ -139,6 +139,7 @@ func (a *Agent) start() error {
 		Limits: &state.Limits{
 			MaxTenants: settings.Limits.MaxTenants, MaxWaitingJobs: settings.Limits.MaxWaitingJobs,
 			MaxParentJobs: settings.Limits.MaxParentJobs, MaxJobDataMb: settings.Limits.MaxJobDataMB,
+			MaxFinishedDataMb: settings.Limits.MaxFinishedDataMB,
 		},
 		MaxQueues: settings.Limits.MaxQueues,
 		WorkDir:   cmp.Or(a.options.WorkDir, filepath.Join(dataDir, "tasks")),

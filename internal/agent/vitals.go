@@ -24,6 +24,7 @@ func (a *Agent) publishVitals(store *state.Store) {
 		metrics.SetGauge([]string{"server", "voters_alive"}, answering)
 		metrics.SetGauge([]string{"server", "max_waiting_jobs"}, float32(a.settings.Limits.MaxWaitingJobs))
 		metrics.SetGauge([]string{"server", "job_data_bytes"}, float32(store.View().JobDataBytes()))
+		metrics.SetGauge([]string{"server", "finished_data_bytes"}, float32(store.View().FinishedDataBytes()))
 
 		if leads {
 			for queue := range store.View().Queues() {

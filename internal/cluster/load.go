@@ -9,9 +9,9 @@ import (
 )
 
 // loadSnapshot is the store's Restore, with the decoding on a second processor.
-func loadSnapshot(store *state.Store, from io.Reader) error {
+func loadSnapshot(store *state.Store, from io.Reader, open state.OpenArchive) error {
 	defer gcpacer.Relax()()
-	return store.RestoreFrames(readAhead(state.Frames(from)))
+	return store.RestoreFrames(readAhead(state.Frames(from)), open)
 }
 
 // framesAtOnce is how many pass from the decoder to the loader together.

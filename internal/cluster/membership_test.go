@@ -258,12 +258,13 @@ func TestFormatsAreAdvertised(t *testing.T) {
 
 func TestAnUnknownEntryHaltsTheServer(t *testing.T) {
 	t.Parallel()
-	dir, err := openDataDir(t.TempDir(), state.Format)
+	disk, err := openStorage(Options{DataDir: t.TempDir()}.withDefaults())
 	require.NoError(t, err)
-	defer dir.Close()
+	defer disk.Close()
 	var halted error
 	store := state.NewStore(access.Guard)
-	fsm := newMachine(store, dir, func(err error) { halted = err; panic(context.Canceled) })
+	fsm, err := newMachine(store, disk, func(err error) { halted = err; panic(context.Canceled) })
+	require.NoError(t, err)
 	future := putNamespace("future")
 	future.Format = state.Format + 1
 

@@ -96,6 +96,7 @@ func (n *Node) start(listener net.Listener) (err error) {
 	n.tasks.Go(n.followLeadership)
 	n.tasks.Go(n.discovery.keepInTouch)
 	n.tasks.Go(n.snapshotter.snapshotRegularly)
+	n.tasks.Go(n.archiveRegularly)
 	if !n.opts.NoFastFailover {
 		n.tasks.Go(n.failover.watchForLeadersDeath)
 		n.tasks.Go(n.failover.watchForLeadersSilence)
@@ -105,7 +106,10 @@ func (n *Node) start(listener net.Listener) (err error) {
 
 func (n *Node) startRaft() (err error) {
 	defer catchDamage(n.opts.DataDir, &err)
-	fsm := newMachine(n.store, n.disk.dir, n.opts.Halt)
+	fsm, err := newMachine(n.store, n.disk, n.opts.Halt)
+	if err != nil {
+		return err
+	}
 	n.raft, err = raft.NewRaft(n.opts.raftConfig(n.id), fsm, n.disk.log, n.disk.log, n.disk.snapshots, n.transport)
 	if err != nil {
 		return fmt.Errorf("the data in data_dir %s cannot be loaded: %w", n.opts.DataDir, err)

@@ -58,8 +58,9 @@ type Options struct {
 
 	// format is the newest that this server reads. Tests play other builds with it.
 	format uint32
-	// limits are set only by tests.
-	limits portLimits
+	// archiveAfter is how long a row must lie untouched. Like limits, it is set only by tests.
+	archiveAfter time.Duration
+	limits       portLimits
 }
 
 func (o Options) withDefaults() Options {
@@ -77,6 +78,7 @@ func (o Options) withDefaults() Options {
 	o.SnapshotThreshold = cmp.Or(o.SnapshotThreshold, 16384)
 	o.TrailingLogs = cmp.Or(o.TrailingLogs, 10240)
 	o.format = cmp.Or(o.format, state.Format)
+	o.archiveAfter = cmp.Or(o.archiveAfter, time.Second)
 	o.limits = cmp.Or(o.limits, defaultPortLimits())
 	if o.Logger == nil {
 		o.Logger = hclog.NewNullLogger()

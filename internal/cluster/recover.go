@@ -37,8 +37,11 @@ func Recover(dataDir string) (Survivor, error) {
 		if err := disk.dir.update(func(id *identity) { id.ClusterID = uuid.NewString() }); err != nil {
 			return err
 		}
-		fsm := recoveringMachine{newMachine(state.NewStore(access.Guard), disk.dir, opts.Halt)}
-		return raft.RecoverCluster(opts.raftConfig(id), fsm, disk.log, disk.log, disk.snapshots, transport, alone)
+		fsm, err := newMachine(state.NewStore(access.Guard), disk, opts.Halt)
+		if err != nil {
+			return err
+		}
+		return raft.RecoverCluster(opts.raftConfig(id), recoveringMachine{fsm}, disk.log, disk.log, disk.snapshots, transport, alone)
 	})
 }
 

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bufio"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -15,7 +14,6 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/usher/usher/state"
-	"github.com/usher/usher/state/access"
 )
 
 // Snapshot is a backup of the state, as one gzip stream.
@@ -58,41 +56,14 @@ func (o *Operator) spool(write func(io.Writer) error) (*os.File, int64, error) {
 	return file, size, nil
 }
 
-// ReadSnapshot loads a backup, gzipped or not, into a store of its own. A
-// damaged one gives a state.ErrInvalid.
-func ReadSnapshot(from io.Reader) (*state.Store, error) {
-	store := state.NewStore(access.Guard)
-	if err := readSnapshot(store, bufio.NewReader(from)); err != nil {
-		return nil, kindError{state.ErrInvalid, err.Error()}
-	}
-	return store, nil
-}
-
-func readSnapshot(store *state.Store, from *bufio.Reader) error {
-	if magic, _ := from.Peek(2); string(magic) != "\x1f\x8b" {
-		return loadSnapshot(store, from)
-	}
-	unpacked, err := gzip.NewReader(from)
-	if err == nil {
-		if err := loadSnapshot(store, unpacked); err != nil {
-			return err
-		}
-		// Gzip checks its own sum at the end.
-		_, err = io.Copy(io.Discard, io.LimitReader(unpacked, 1))
-	}
-	if err != nil {
-		return fmt.Errorf("the snapshot cannot be read: %w", err)
-	}
-	return nil
-}
-
 // Restore replaces the whole cluster's state with a backup's. A backup that
 // cannot be read changes nothing. It must run on the leader.
 func (o *Operator) Restore(ctx context.Context, from io.Reader) error {
-	loaded, err := ReadSnapshot(from)
+	loaded, err := readBackup(from, wholeOnly(func() (state.Archive, error) { return o.node.disk.archives.New() }))
 	if err != nil {
 		return err
 	}
+	defer loaded.DiscardArchive()
 	if err := o.node.checkFormat(loaded.View().Header().Format); err != nil {
 		return err
 	}

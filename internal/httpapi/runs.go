@@ -133,7 +133,7 @@ func readFollowers(r *request) (any, error) {
 		return nil, err
 	}
 	spoilt, followers := []string{job.Id}, map[string][]*state.Job{}
-	for other := range view.Jobs(job.Namespace, "", state.JobID{}) {
+	for other := range view.UnfinishedJobs(job.Namespace, "") {
 		if err := r.spend(1); err != nil {
 			return nil, err
 		}
@@ -142,7 +142,7 @@ func readFollowers(r *request) (any, error) {
 				followers[dependency.JobId] = append(followers[dependency.JobId], other)
 			}
 		}
-		if other.ParentId == job.Id && !other.Finished() {
+		if other.ParentId == job.Id {
 			spoilt = append(spoilt, other.Id)
 		}
 	}

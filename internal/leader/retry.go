@@ -43,24 +43,27 @@ func retryTargets(view *state.View, caller access.Caller, named *state.JobKey) (
 	} else if batch == nil && (job == nil || !job.IsParent() || !caller.Sees(view, job)) {
 		return named.Id, []*state.JobKey{named}, nil
 	}
-	var candidates []*state.Job
+	var owner string
 	if batch == nil {
-		batch = view.LatestBatch(job, caller.OwnerOfDispatch(job).GetName())
+		owner = caller.OwnerOfDispatch(job).GetName()
+		batch = view.LatestBatch(job, owner)
 	}
-	if id = named.Id; batch != nil {
-		id, candidates = batch.Id, slices.Collect(view.Members(batch))
-	} else {
+	id, parent := named.Id, named.Id
+	belongs := func(child *state.Job) bool { return child.ParentId == parent && child.Owner.GetName() == owner }
+	if batch != nil {
+		id, parent, belongs = batch.Id, batch.ParentId, func(child *state.Job) bool { return child.BatchID() == batch.Id }
+	} else if job.Spec.Periodic != nil {
 		for child := range view.Jobs(job.Namespace, job.Id+"/", state.JobID{}) {
-			if child.ParentId == job.Id && (job.Spec.Periodic != nil || child.Owner.GetName() == caller.OwnerOfDispatch(job).GetName()) {
-				candidates = append(candidates, child)
+			if child.ParentId == job.Id { // Their IDs end in their times.
+				id, keys = child.Id, []*state.JobKey{{Namespace: job.Namespace, Id: child.Id}}
 			}
 		}
-		if last := len(candidates) - 1; last >= 0 && job.Spec.Periodic != nil { // Their IDs end in their times.
-			return candidates[last].Id, []*state.JobKey{{Namespace: job.Namespace, Id: candidates[last].Id}}, nil
+		if keys != nil {
+			return id, keys, nil
 		}
 	}
-	for _, child := range candidates {
-		if child.Outcome != state.Job_SUCCEEDED && (child.Finished() || child.Failure != nil) {
+	for child := range view.UnsuccessfulJobs(named.Namespace, parent+"/") {
+		if belongs(child) {
 			keys = append(keys, &state.JobKey{Namespace: child.Namespace, Id: child.Id})
 		}
 	}

@@ -59,8 +59,8 @@ func (s Selection) in(view *state.View, caller access.Caller) iter.Seq[*state.Jo
 	}
 	allows := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
 	return func(yield func(*state.Job) bool) {
-		for job := range view.Jobs(cmp.Or(s.Namespace, state.AllNamespaces), prefix, state.JobID{}) {
-			if !job.Finished() && !job.Stopped && !job.IsParent() &&
+		for job := range view.UnfinishedJobs(cmp.Or(s.Namespace, state.AllNamespaces), prefix) {
+			if !job.Stopped && !job.IsParent() &&
 				allows(s.ParentID, job.ParentId) && allows(s.Queue, job.Spec.Queue) && allows(s.Owner, job.Owner.GetName()) &&
 				allows(s.Tenant, view.Queue(job.Spec.Queue).Config.TenantOf(job)) && caller.ReachesJob(view, job) && !yield(job) {
 				return

@@ -33,6 +33,7 @@ type Limits struct {
 	MaxWaitingJobs           int32
 	MaxParentJobs            int32
 	MaxJobDataMB             int32
+	MaxFinishedDataMB        int32
 	MaxConnections           int
 	MaxConnectionsPerAddress int
 	MaxSubmissionsInFlight   int
@@ -44,7 +45,7 @@ type Limits struct {
 var (
 	defaultAudit  = Audit{RotateBytes: 100 << 20, RotateMaxFiles: 10}
 	defaultLimits = Limits{
-		MaxQueues: 64, MaxTenants: 10_000, MaxWaitingJobs: 2_000_000, MaxParentJobs: 100_000, MaxJobDataMB: 4096,
+		MaxQueues: 64, MaxTenants: 10_000, MaxWaitingJobs: 2_000_000, MaxParentJobs: 100_000, MaxJobDataMB: 4096, MaxFinishedDataMB: 65_536,
 		MaxConnections: 10_000, MaxConnectionsPerAddress: 5000,
 		MaxSubmissionsInFlight: 4096, RequestsPerSecond: 50_000, RequestTimeout: 30 * time.Second,
 	}
@@ -68,6 +69,7 @@ func (c *Limits) read(s *section) {
 	number(s, "max_waiting_jobs", &c.MaxWaitingJobs, 1, most)
 	number(s, "max_parent_jobs", &c.MaxParentJobs, 1, most)
 	number(s, "max_job_data_mb", &c.MaxJobDataMB, 1, most)
+	number(s, "max_finished_data_mb", &c.MaxFinishedDataMB, 1, most)
 	number(s, "max_connections", &c.MaxConnections, 1, most)
 	number(s, "max_connections_per_address", &c.MaxConnectionsPerAddress, 1, most)
 	number(s, "max_submissions_in_flight", &c.MaxSubmissionsInFlight, 1, most)

@@ -84,7 +84,7 @@ func replay(t *testing.T, dir string) *state.View {
 	store := state.NewStore(access.Guard)
 	node, err := cluster.Open(cluster.Options{DataDir: dir}, store)
 	require.NoError(t, err)
-	defer func() { assert.NoError(t, node.Close()) }()
+	t.Cleanup(func() { assert.NoError(t, node.Close()) })
 	testbinary.Wait(t, "the log to be applied", func() bool { return node.Barrier(ctx) == nil })
 	return store.View()
 }

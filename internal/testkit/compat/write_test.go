@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -39,11 +40,11 @@ func writeFixture(t *testing.T, path string) {
 	s, dir := newStory(t), t.TempDir()
 	backup := filepath.Join(dir, backupFile)
 
-	// A restore makes raft take a snapshot. So the first chapter is read from that, and the second from the log.
+	// The first chapter is read from raft's snapshot and its archive, and the second from the log.
 	s.chapter("first")
 	s.MustRun("operator", "snapshot", "save", s.file("first.snap"))
-	s.MustRun("operator", "snapshot", "restore", s.file("first.snap"))
-	s.Restart()
+	s.MustRun("operator", "snapshot", "restore", s.file("first.snap")) // This archives all that can be.
+	s.takeSnapshot()
 	s.chapter("second")
 	running := s.leaveWork()
 
@@ -63,6 +64,21 @@ func writeFixture(t *testing.T, path string) {
 	require.NoError(t, err)
 	archive := zip.NewWriter(file)
 	require.NoError(t, errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close(), file.Close()))
+}
+
+// takeSnapshot restarts the server twice, since only its config can make it take one.
+func (s story) takeSnapshot() {
+	usual := read(s.t, s.ConfigFile)
+	eager := strings.Replace(usual, "server {", "server {\nsnapshot_interval = \"10ms\"\nsnapshot_threshold = 1", 1)
+	require.NoError(s.t, os.WriteFile(s.ConfigFile, []byte(eager), 0o600))
+	s.Restart()
+	s.MustRun("namespace", "apply", "between")
+	testbinary.Wait(s.t, "a snapshot with an archive", func() bool {
+		copies, _ := filepath.Glob(s.DataDir + "/raft/snapshots/*[0-9]/archive")
+		return len(copies) > 0
+	})
+	require.NoError(s.t, os.WriteFile(s.ConfigFile, []byte(usual), 0o600))
+	s.Restart()
 }
 
 // answers asks what does not change with time, nor with the work that leaveWork leaves.
