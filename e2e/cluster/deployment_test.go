@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/internal/testkit/manual"
-	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 func TestTheDeploymentPage(t *testing.T) {
@@ -56,10 +55,7 @@ func TestTheDeploymentPage(t *testing.T) {
 	assert.Contains(t, c.mustShell(admin+page.Code("sh")[3]), "hello\n")
 
 	load := c.startLoad(50 * time.Millisecond)
-	busy := func() {
-		before := load.progress()
-		testbinary.Wait(t, "more jobs", func() bool { return load.progress() > before+20 })
-	}
+	busy := func() { load.awaitProgress(20, "between restarts") }
 	// The leader first is the worst order: it may hand over to the next to be stopped.
 	leader := c.leader()
 	for _, s := range append([]*server{leader}, c.except(leader)...) {

@@ -18,8 +18,6 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
 var (
@@ -27,11 +25,13 @@ var (
 	faultSeed  = flag.Uint64("seed", 1, "the seed of their order, targets and lengths")
 )
 
-// The log is cut often, so that a server that was away needs a snapshot.
+// The log is cut often, so that a server that was away needs a snapshot. Jobs are
+// collected, but later than any client of the history is still asking about them.
 const faultSettings = `
-  heartbeat_timeout         = "500ms"
-  server_stabilization_time = "300ms"
-  snapshot_interval         = "1s"
+  heartbeat_timeout         = "250ms"
+  server_stabilization_time = "100ms"
+  job_gc_threshold          = "1m"
+  snapshot_interval         = "500ms"
   snapshot_threshold        = 64
   trailing_logs             = 32
 `
@@ -39,10 +39,14 @@ const faultSettings = `
 // TestFaults injects every kind of fault in a shuffled order, and then again, while clients write.
 func TestFaults(t *testing.T) {
 	t.Logf("-seed %d -faults %d", *faultSeed, *faultCount)
-	c := onMachines(t).launch(faultSettings, 8)
+	c := onMachines(t)
+	c.terms = preemptingTerms
+	c.launch(faultSettings, 8)
 	c.submit(c.client(), c.job(loadPrefix+"-long", untilOpen))
 	c.awaitStart(loadPrefix + "-long")
 	load := c.startLoad(200 * time.Millisecond)
+	load.addPipelines(500 * time.Millisecond)
+	load.addBorrowers(150 * time.Millisecond)
 	history := load.record(*faultSeed, 40*time.Millisecond)
 
 	n := &nemesis{cluster: c, random: rand.New(rand.NewPCG(*faultSeed, 0))}
@@ -56,14 +60,19 @@ func TestFaults(t *testing.T) {
 		history.round.Add(1)
 		leader, started := c.leader(), time.Now()
 		fault.inject(n, leader)
-		before := load.progress()
-		testbinary.Wait(t, "writes to go on after "+fault.name, func() bool { return load.progress() > before })
+		// The next fault meets a cluster that runs tasks again, or one whose leader may still be taking over.
+		if n.random.IntN(2) == 0 {
+			c.awaitAnyStart("after " + fault.name)
+		} else {
+			load.awaitProgress(1, "after "+fault.name)
+		}
 		t.Logf("%d: %s (the leader was %s) took %v", i+1, fault.name, leader.name, time.Since(started).Round(time.Millisecond))
 	}
 
 	c.awaitHealth()
+	load.awaitPreemption()
 	c.openGate()
-	load.verify()
+	c.verifyPipelinesAndBorrowers(load.verify())
 	history.verify()
 }
 
@@ -95,8 +104,15 @@ var faults = []struct {
 
 func (n *nemesis) follower(leader *server) *server { return n.except(leader)[n.random.IntN(2)] }
 
-// linger is the length of a fault, not a wait for anything.
-func (n *nemesis) linger() { time.Sleep(time.Duration(100+n.random.IntN(900)) * time.Millisecond) }
+// linger is the length of a fault, not a wait for anything. Most end while the servers
+// are still reacting, and one in ten outlasts all their timeouts.
+func (n *nemesis) linger() {
+	most := 100
+	if n.random.IntN(10) == 0 {
+		most = 1000
+	}
+	time.Sleep(time.Duration(n.random.IntN(most)) * time.Millisecond)
+}
 
 func (n *nemesis) kill(servers ...*server) {
 	for _, s := range servers {
@@ -150,13 +166,16 @@ func (n *nemesis) cutLink(leader *server) {
 	follower := n.follower(leader)
 	n.drop(leader, follower, "")
 	n.drop(follower, leader, "")
-	n.linger()
+	n.await("the follower to give its leader up", func() bool {
+		var address string
+		return n.get(follower.url+"/v1/status/leader", &address) && address != leader.raft
+	})
 	n.linger()
 	n.mendNetwork()
 }
 
 func (n *nemesis) killAllocator(*server) {
-	testbinary.Wait(n.t, "an allocator plugin", func() bool {
+	n.await("an allocator plugin", func() bool {
 		leader := n.leader()
 		commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 		for _, file := range commands {

@@ -25,12 +25,17 @@ import (
 func (c *cluster) job(id, script string) *nomad.Job {
 	job := nomad.NewBatchJob(id, id, "", 50)
 	job.Meta = map[string]string{"token": id}
+	return job.AddTaskGroup(c.group("group", `note "$NOMAD_META_token"; `+script))
+}
+
+// group runs a script in which $0 is the cluster's folder, and note adds a line to the file of starts.
+func (c *cluster) group(name, script string) *nomad.TaskGroup {
 	task := nomad.NewTask("task", "raw_exec").Require(&nomad.Resources{CPU: new(100), MemoryMB: new(16)})
-	task.SetConfig("command", "/bin/sh").SetConfig("args", []string{"-c", `echo "$NOMAD_META_token" >> "$0/starts"; ` + script, c.dir})
-	group := nomad.NewTaskGroup("group", 1).AddTask(task)
+	task.SetConfig("command", "/bin/sh").SetConfig("args", []string{"-c", `note() { echo "$1" >> "$0/starts"; }; ` + script, c.dir})
+	group := nomad.NewTaskGroup(name, 1).AddTask(task)
 	group.RestartPolicy = &nomad.RestartPolicy{Attempts: new(0), Mode: new("fail")}
 	group.ReschedulePolicy = &nomad.ReschedulePolicy{Attempts: new(0), Unlimited: new(false)}
-	return job.AddTaskGroup(group)
+	return group
 }
 
 // untilOpen is the script of a task that runs until openGate.
@@ -46,17 +51,34 @@ func (c *cluster) submit(client *api.Client, job *nomad.Job) {
 	require.NoError(c.t, err)
 }
 
-// starts counts, by token, the tasks that have started.
-func (c *cluster) starts() map[string]int {
+// notes returns the lines of the file of starts.
+func (c *cluster) notes() []string {
 	text, err := os.ReadFile(filepath.Join(c.dir, "starts"))
 	if !errors.Is(err, fs.ErrNotExist) {
 		require.NoError(c.t, err)
 	}
+	return strings.Fields(string(text))
+}
+
+// starts counts, by token, the tasks that have started.
+func (c *cluster) starts() map[string]int {
 	counts := map[string]int{}
-	for token := range strings.FieldsSeq(string(text)) {
+	for _, token := range c.notes() {
 		counts[token]++
 	}
 	return counts
+}
+
+// awaitAnyStart waits for the next line in the file of starts.
+func (c *cluster) awaitAnyStart(when string) {
+	c.t.Helper()
+	size := func() int64 {
+		file, err := os.Stat(filepath.Join(c.dir, "starts"))
+		require.NoError(c.t, err)
+		return file.Size()
+	}
+	before := size()
+	c.await("tasks to start "+when, func() bool { return size() > before })
 }
 
 func (c *cluster) awaitStart(token string) {
@@ -77,19 +99,34 @@ func (c *cluster) awaitJobs(prefix string) (jobs []*nomad.JobListStub) {
 	return jobs
 }
 
+// awaitRecords is awaitJobs, but returns the history, which also has the jobs that were collected.
+func (c *cluster) awaitRecords(prefix string) []api.Record {
+	c.t.Helper()
+	for _, job := range c.awaitJobs(prefix) {
+		for _, summary := range job.JobSummary.Summary {
+			assert.Zero(c.t, summary.Lost, "tasks of job %s that were lost", job.ID)
+		}
+	}
+	history, err := c.client().History(c.t.Context(), api.ListOptions{})
+	require.NoError(c.t, err)
+	return slices.DeleteFunc(history.Entries, func(record api.Record) bool { return !strings.HasPrefix(record.ID, prefix) })
+}
+
 // audit returns the broken promises. acknowledged maps tokens to the IDs of their jobs.
-func audit(acknowledged map[string]string, jobs []*nomad.JobListStub, starts map[string]int) (broken []string) {
+func audit(acknowledged map[string]string, records []api.Record, starts map[string]int) (broken []string) {
 	known := map[string]bool{}
-	for _, job := range jobs {
-		known[job.ID] = true
-		if summary := job.JobSummary.Summary["group"]; summary != (nomad.TaskGroupSummary{Complete: 1}) {
-			broken = append(broken, fmt.Sprintf("job %s ended as %+v", job.ID, summary))
+	for _, record := range records {
+		if known[record.ID] {
+			broken = append(broken, "job "+record.ID+" ended twice")
+		}
+		if known[record.ID] = true; record.Outcome != api.Succeeded {
+			broken = append(broken, fmt.Sprintf("job %s ended as %s", record.ID, record.Outcome))
 		}
 	}
 	for token, id := range acknowledged {
 		if !known[id] {
 			broken = append(broken, "acknowledged job "+id+" is missing")
-		} else if starts[token] == 0 {
+		} else if starts[token] == 0 && !strings.HasPrefix(id, borrowerPrefix) { // Those note their tries instead.
 			broken = append(broken, token+" never started")
 		}
 	}
@@ -102,13 +139,11 @@ func audit(acknowledged map[string]string, jobs []*nomad.JobListStub, starts map
 }
 
 func TestTheAuditFindsEachBrokenPromise(t *testing.T) {
-	ended := func(id string, summary nomad.TaskGroupSummary) *nomad.JobListStub {
-		return &nomad.JobListStub{ID: id, JobSummary: &nomad.JobSummary{Summary: map[string]nomad.TaskGroupSummary{"group": summary}}}
-	}
-	well := nomad.TaskGroupSummary{Complete: 1}
+	well := func(id string) api.Record { return api.Record{ID: id, Outcome: api.Succeeded} }
 	broken := audit(map[string]string{"fine": "fine", "gone": "gone", "idle": "idle", "twice": "twice"},
-		[]*nomad.JobListStub{ended("fine", well), ended("idle", well), ended("twice", well), ended("lost", nomad.TaskGroupSummary{Lost: 1})},
+		[]api.Record{well("fine"), well("idle"), well("twice"), well("twice"), {ID: "bad", Outcome: api.Failed}},
 		map[string]int{"fine": 1, "twice": 2})
-	assert.Len(t, broken, 4)
-	assert.Subset(t, broken, []string{"acknowledged job gone is missing", "idle never started", "twice started 2 times"})
+	assert.ElementsMatch(t, broken, []string{
+		"acknowledged job gone is missing", "idle never started", "twice started 2 times", "job twice ended twice", "job bad ended as failed",
+	})
 }

@@ -73,6 +73,10 @@ func (l *load) submit(client *api.Client) {
 			id = child.DispatchedJobID
 		}
 	}
+	l.answered(token, id, err)
+}
+
+func (l *load) answered(token, id string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err != nil {
@@ -88,19 +92,27 @@ func (l *load) progress() int {
 	return len(l.acknowledged)
 }
 
+// awaitProgress waits until so many more jobs have been acknowledged.
+func (l *load) awaitProgress(jobs int, when string) {
+	l.cluster.t.Helper()
+	before := l.progress()
+	l.cluster.await("writes to go on "+when, func() bool { return l.progress() >= before+jobs })
+}
+
 func (l *load) stop() {
 	l.cancel()
 	l.clients.Wait()
 }
 
 // verify stops the clients, lets the jobs end, and checks the promises about them.
-func (l *load) verify() {
+func (l *load) verify() []api.Record {
 	c := l.cluster
 	c.t.Helper()
 	l.stop()
-	jobs := c.awaitJobs(loadPrefix)
+	jobs := c.awaitRecords(loadPrefix)
 	assert.NotEmpty(c.t, l.acknowledged)
 	assert.Empty(c.t, audit(l.acknowledged, jobs, c.starts()))
 	c.awaitEqualStores()
 	c.t.Logf("%d jobs were acknowledged, %d submissions failed, and %d jobs ran", len(l.acknowledged), len(l.failures), len(jobs))
+	return jobs
 }

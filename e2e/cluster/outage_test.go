@@ -92,7 +92,7 @@ func TestLosingAndRecoveringTheQuorum(t *testing.T) {
 		c.start(s)
 	}
 	c.awaitHealth()
-	assert.Empty(t, audit(map[string]string{"running": "running", "waiting": "waiting"}, c.awaitJobs(""), c.starts()))
+	assert.Empty(t, audit(map[string]string{"running": "running", "waiting": "waiting"}, c.awaitRecords(""), c.starts()))
 	c.awaitEqualStores()
 }
 
@@ -113,7 +113,7 @@ func TestARestoreRunsNothingAgain(t *testing.T) {
 	restore := func(fresh string) {
 		c.usher("operator", "snapshot", "restore", backup, "-address", c.except(c.leader())[0].url)
 		c.submit(c.client(), c.job(fresh, "true"))
-		jobs := c.awaitJobs("")
+		jobs := c.awaitRecords("")
 		assert.Len(t, jobs, 5)
 		assert.Empty(t, audit(acknowledged, jobs, c.starts()))
 		assert.Equal(t, 1, c.starts()[fresh], "the engine obeys the restored cluster")

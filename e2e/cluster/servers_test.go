@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -27,6 +28,8 @@ type server struct {
 	dir, dataDir, config  string
 	// prefix is the command that puts a process on the server's own machine.
 	prefix []string
+	// binary, if set, is run in place of this version.
+	binary string
 }
 
 type cluster struct {
@@ -36,8 +39,8 @@ type cluster struct {
 	// Servers on other machines take no request without a token, which is then an admin's.
 	remote bool
 	token  string
-	// blocks is added to each server's config.
-	blocks string
+	// blocks is added to each server's config, and terms to its queue block.
+	blocks, terms string
 }
 
 var names = []string{"one", "two", "three"}
@@ -108,7 +111,7 @@ func (c *cluster) launch(settings string, slots int) *cluster {
 	port := func(address string) string { return address[strings.LastIndex(address, ":")+1:] }
 	for _, s := range c.servers {
 		config := fmt.Sprintf(configTemplate, s.name, s.dataDir, s.host, port(s.url), port(s.raft), c.remote,
-			strings.Join(join, ", "), settings, 100*slots, filepath.Join(c.dir, "tasks"))
+			strings.Join(join, ", "), settings, c.terms, 100*slots, filepath.Join(c.dir, "tasks"))
 		require.NoError(c.t, os.WriteFile(s.config, []byte(config+c.blocks), 0o600))
 	}
 	c.start(c.servers...)
@@ -138,6 +141,7 @@ server {
 }
 queue "default" {
   tenant_by = "meta.team"
+  %s
   allocator "local" {
     cpu      = %d
     memory   = 100000
@@ -154,6 +158,7 @@ queue "default" {
 func (c *cluster) start(servers ...*server) {
 	for _, s := range servers {
 		plain := testbinary.Command(s.dir, "agent", "-config", s.config)
+		plain.Args[0] = cmp.Or(s.binary, plain.Args[0])
 		args := append(slices.Clone(s.prefix), plain.Args...)
 		cmd := exec.Command(args[0], args[1:]...)
 		cmd.Dir, cmd.Env = plain.Dir, plain.Env
@@ -185,13 +190,21 @@ func (c *cluster) get(url string, into any) bool {
 	return response.StatusCode == http.StatusOK && json.NewDecoder(response.Body).Decode(into) == nil
 }
 
+// await is testbinary.Wait at a steady pace, since a thousand faults would add up its back-off.
+func (c *cluster) await(what string, done func() bool) {
+	c.t.Helper()
+	for deadline := time.Now().Add(testbinary.Patience); !done(); time.Sleep(10 * time.Millisecond) {
+		require.True(c.t, time.Now().Before(deadline), "waited %s for %s", testbinary.Patience, what)
+	}
+}
+
 // leader waits until the servers, by default all, agree that one of them leads.
 func (c *cluster) leader(among ...*server) (leader *server) {
 	c.t.Helper()
 	if among == nil {
 		among = c.servers
 	}
-	testbinary.Wait(c.t, "a leader", func() bool {
+	c.await("a leader", func() bool {
 		leaders := make([]string, len(among))
 		for i, s := range among {
 			require.True(c.t, s.Running(), "server %s has exited", s.name)
@@ -210,7 +223,7 @@ func (c *cluster) leader(among ...*server) (leader *server) {
 func (c *cluster) awaitHealth() {
 	c.t.Helper()
 	for _, s := range c.servers {
-		testbinary.Wait(c.t, "server "+s.name+" to be healthy", func() bool {
+		c.await("server "+s.name+" to be healthy", func() bool {
 			require.True(c.t, s.Running(), "server %s has exited", s.name)
 			var self nomad.AgentSelf
 			return c.get(s.url+"/v1/agent/health", new(any)) && c.get(s.url+"/v1/agent/self", &self) && self.Member.Tags["voter"] == "true"
