@@ -43,7 +43,7 @@ func (f *failover) watchForLeadersDeath() {
 		if leader := f.node.leader(); leader.ID != "" && leader.ID != f.node.id {
 			ctx, cancel := context.WithTimeout(f.node.ctx, f.node.opts.HeartbeatTimeout)
 			if f.refusesCalls(ctx, leader) {
-				f.replace(ctx, leader, func() bool { return false })
+				f.replace(ctx, leader)
 			}
 			cancel()
 		}
@@ -55,14 +55,13 @@ func (f *failover) watchForLeadersDeath() {
 func (f *failover) watchForLeadersSilence() {
 	beat := max(f.node.opts.HeartbeatTimeout*2/5, minSilence) / silentBeats
 	var heardAt time.Time
-	spoke := func() bool { return !f.node.raft.LastContact().Equal(heardAt) }
 	for silent := 1; ctxtime.Sleep(f.node.ctx, beat); silent++ {
-		if spoke() {
-			heardAt, silent = f.node.raft.LastContact(), 1
+		if last := f.node.raft.LastContact(); !last.Equal(heardAt) {
+			heardAt, silent = last, 1
 		}
 		if leader := f.node.leader(); silent == silentBeats && leader.ID != "" && leader.ID != f.node.id {
 			ctx, cancel := context.WithTimeout(f.node.ctx, f.node.opts.HeartbeatTimeout)
-			f.replace(ctx, leader, spoke)
+			f.replace(ctx, leader)
 			cancel()
 		}
 	}
@@ -84,7 +83,8 @@ func (f *failover) refusesCalls(ctx context.Context, server peer) bool {
 // replace starts an election if a majority has found the leader dead and this
 // server has the best log of those that answer, so that the vote is neither split nor lost.
 // A wrong guess costs time and nothing else: raft's rules still decide.
-func (f *failover) replace(ctx context.Context, dead peer, revived func() bool) {
+func (f *failover) replace(ctx context.Context, dead peer) {
+	heardAt := f.node.raft.LastContact()
 	// The leader's last entries may be on their way to the disk, and logs that grow
 	// while they are compared split the vote. Raft refuses this call once it is free.
 	_ = f.node.await(ctx, f.node.raft.VerifyLeader())
@@ -94,7 +94,11 @@ func (f *failover) replace(ctx context.Context, dead peer, revived func() bool) 
 		// A better placed voter that has yet to notice counts too, or both might stand.
 		rivals := slices.DeleteFunc(append(f.node.discovery.greetVoters(ctx, dead.ID), f.node.discovery.status()), func(s status) bool { return s.Leaving })
 		orphans := slices.DeleteFunc(slices.Clone(rivals), func(s status) bool { return !s.Orphaned })
-		if leader := f.node.leader().ID; leader != "" && leader != dead.ID || revived() {
+		if leader := f.node.leader().ID; leader != "" && leader != dead.ID {
+			return
+		}
+		// A leader that is heard again lives, unless its port is closed and those were its last words.
+		if !f.node.raft.LastContact().Equal(heardAt) && !f.refusesCalls(ctx, dead) {
 			return
 		}
 		if len(orphans) > len(f.node.voters())/2 && slices.MaxFunc(rivals, byLog).ID == f.node.id {

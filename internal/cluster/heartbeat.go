@@ -16,8 +16,12 @@ import (
 func (t *transport) SetHeartbeatHandler(answer func(raft.RPC)) {
 	t.NetworkTransport.SetHeartbeatHandler(func(call raft.RPC) {
 		term := call.Command.(*raft.AppendEntriesRequest).Term
-		if !t.node.disk.log.term.during(term, func() { answer(call) }) {
-			t.pass(call)
+		if t.node.disk.log.term.during(term, func() { answer(call) }) {
+			return
+		}
+		select {
+		case t.heartbeats <- call:
+		case <-t.node.streams.ctx.Done():
 		}
 	})
 }

@@ -106,6 +106,9 @@ func (n *Node) start(listener net.Listener) (err error) {
 
 func (n *Node) startRaft() (err error) {
 	defer catchDamage(n.opts.DataDir, &err)
+	if err := n.disk.alignLog(); err != nil {
+		return err
+	}
 	fsm, err := newMachine(n.store, n.disk, n.opts.Halt)
 	if err != nil {
 		return err

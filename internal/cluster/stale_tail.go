@@ -11,15 +11,22 @@ import "github.com/hashicorp/raft"
 // Consumer passes calls on to raft, and puts the log right after each snapshot.
 func (t *transport) Consumer() <-chan raft.RPC { return t.calls }
 
+// relayCalls lets no call, and so no newer term, come between a snapshot and the mending of the log.
 func (t *transport) relayCalls() {
 	for {
 		select {
 		case call := <-t.NetworkTransport.Consumer():
-			if request, ok := call.Command.(*raft.InstallSnapshotRequest); ok {
+			switch request := call.Command.(type) {
+			case *raft.InstallSnapshotRequest:
 				t.install(call, request)
-			} else {
+			case *raft.AppendEntriesRequest:
+				t.node.disk.vouchForPrevious(request)
+				t.pass(call)
+			default:
 				t.pass(call)
 			}
+		case call := <-t.heartbeats:
+			t.pass(call)
 		case <-t.node.streams.ctx.Done():
 			return
 		}
@@ -45,7 +52,7 @@ func (t *transport) alignLog(snapshot *raft.InstallSnapshotRequest) {
 	if t.node.disk.log.check(log.DeleteRange(0, index-1)) != nil {
 		return
 	}
-	// Raft drops the rest itself, as a conflict. If a newer leader has come between, that one's snapshot does it.
+	// Raft drops the rest itself, as a conflict.
 	call := raft.RPC{Command: &raft.AppendEntriesRequest{
 		RPCHeader: snapshot.RPCHeader, Term: snapshot.Term,
 		Entries: []*raft.Log{{Index: index, Term: term, Type: raft.LogNoop}},
@@ -65,6 +72,63 @@ func (s *logStore) fillGap(index, term uint64) (filled bool) {
 		return false
 	}
 	return s.StoreLog(&raft.Log{Index: index, Term: term - 1, Type: raft.LogNoop}) == nil
+}
+
+// alignLog does before raft starts what a crash may have kept the transport from doing.
+func (s *storage) alignLog() error {
+	snapshot := s.newestSnapshot()
+	last, err := s.log.LastIndex()
+	if snapshot == nil || err != nil {
+		return err
+	}
+	var held raft.Log
+	if s.log.GetLog(snapshot.Index, &held) == nil {
+		if held.Term == snapshot.Term {
+			return nil
+		}
+	} else if last > snapshot.Index {
+		return nil // A restore leaves such a gap.
+	}
+	if err := s.log.DeleteRange(0, last); err != nil {
+		return err
+	}
+	return s.log.StoreLog(&raft.Log{Index: snapshot.Index, Term: snapshot.Term, Type: raft.LogNoop})
+}
+
+// vouchForPrevious spares raft the check of a previous entry that only the snapshot has, as after a restore
+// on this server. Raft looks there only if no entry follows, and would be sent that same snapshot for ever.
+func (s *storage) vouchForPrevious(request *raft.AppendEntriesRequest) {
+	last, err := s.log.LastIndex()
+	if err != nil || request.PrevLogEntry == 0 || request.PrevLogEntry >= last || s.log.GetLog(request.PrevLogEntry, new(raft.Log)) == nil {
+		return
+	}
+	if snapshot := s.newestSnapshot(); snapshot != nil && snapshot.Index == request.PrevLogEntry && snapshot.Term == request.PrevLogTerm {
+		request.PrevLogEntry, request.PrevLogTerm = 0, 0
+	}
+}
+
+// newestSnapshot returns nil if there is none. Raft reports a store that cannot be listed.
+func (s *storage) newestSnapshot() *raft.SnapshotMeta {
+	if snapshots, _ := s.snapshots.List(); len(snapshots) > 0 {
+		return snapshots[0]
+	}
+	return nil
+}
+
+// skipHeld turns a refusal into a success where the follower is ahead: its answers were lost, and it has since cut
+// its log. Raft would only look further back, and then offer for ever a snapshot that is older than the follower's.
+func (t *transport) skipHeld(id raft.ServerID, address raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) {
+	var last raft.Log
+	if response.Success || response.LastLog <= request.PrevLogEntry || t.node.disk.log.GetLog(response.LastLog, &last) != nil {
+		return
+	}
+	// Logs that agree on an entry agree on all before it.
+	probe := &raft.AppendEntriesRequest{RPCHeader: request.RPCHeader, Term: request.Term, PrevLogEntry: last.Index, PrevLogTerm: last.Term}
+	var answer raft.AppendEntriesResponse
+	if t.NetworkTransport.AppendEntries(id, t.route(id, address), probe, &answer) == nil && answer.Success {
+		request.Entries = request.Entries[:min(uint64(len(request.Entries)), last.Index-request.PrevLogEntry)]
+		response.Success = true
+	}
 }
 
 func (t *transport) pass(call raft.RPC) {

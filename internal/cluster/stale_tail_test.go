@@ -29,12 +29,15 @@ func addStaleTail(t *testing.T, n *Node, upTo uint64) {
 	require.NoError(t, disk.log.StoreLogs(tail))
 }
 
-// reopenCountingLoads also counts the snapshots that the server loads.
-func reopenCountingLoads(t *testing.T, n *Node) (*Node, *atomic.Int32) {
+// reopenCountingLoads also counts the snapshots that the server loads, and calls during in each.
+func reopenCountingLoads(t *testing.T, n *Node, during ...func()) (*Node, *atomic.Int32) {
 	store, loads := state.NewStore(access.Guard), new(atomic.Int32)
 	store.Subscribe(func(changes *state.Changes) {
 		if changes.Restored {
 			loads.Add(1)
+			for _, act := range during {
+				act()
+			}
 		}
 	})
 	again, err := Open(n.opts, store)
@@ -135,4 +138,82 @@ func TestALogBeginsWithTheSnapshotThatItWasSent(t *testing.T) {
 	first, err := follower.disk.log.FirstIndex()
 	require.NoError(t, err)
 	assert.Equal(t, snapshotIndex, first)
+}
+
+// addSnapshot gives a stopped server the leader's present state as a snapshot, and lets change do the rest.
+func addSnapshot(t *testing.T, n, leader *Node, change func(disk *storage, index, term uint64)) {
+	disk, err := openStorage(n.opts)
+	require.NoError(t, err)
+	defer disk.Close()
+	view := leader.store.View()
+	var last raft.Log
+	require.NoError(t, leader.disk.log.GetLog(view.Header().Index, &last))
+	sink, err := disk.snapshots.Create(raft.SnapshotVersionMax, last.Index, last.Term, leader.raft.GetConfiguration().Configuration(), 1, n.transport)
+	require.NoError(t, err)
+	require.NoError(t, view.Save(sink))
+	require.NoError(t, sink.Close())
+	change(disk, last.Index, last.Term)
+}
+
+// requireFollowsUnaided starts a server whose own snapshot is all that it needs.
+func requireFollowsUnaided(t *testing.T, leader, follower *Node) {
+	follower, loads := reopenCountingLoads(t, follower)
+	requireCaughtUp(t, leader, follower, loads)
+}
+
+// The leader's snapshot is older, so the follower's store of snapshots would throw it away each time.
+func TestAFollowerWhoseSnapshotIsAheadNeedsNoOther(t *testing.T) {
+	t.Parallel()
+	for name, crashedWithTail := range map[string]bool{"its answers were lost": false, "it crashed before it dropped its tail": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			leader, follower, _ := leftBehind(t)
+			for i := range 10 {
+				write(t, leader, fmt.Sprint("later", i))
+			}
+			if crashedWithTail {
+				addStaleTail(t, follower, leader.raft.LastIndex()+5)
+			}
+			addSnapshot(t, follower, leader, func(disk *storage, index, term uint64) {
+				if !crashedWithTail {
+					require.NoError(t, disk.log.StoreLog(&raft.Log{Index: index, Term: term, Type: raft.LogNoop}))
+				}
+				require.NoError(t, disk.log.DeleteRange(0, index-4))
+			})
+			requireFollowsUnaided(t, leader, follower)
+		})
+	}
+}
+
+// Its restore reached the others and the entry after it did not. A restore leaves no entry at its own index.
+func TestALeaderDeposedJustAfterARestoreNeedsNoSnapshot(t *testing.T) {
+	t.Parallel()
+	leader, follower, _ := leftBehind(t)
+	write(t, leader, "restored")
+	require.NoError(t, leader.snapshotter.takeSnapshot())
+	addSnapshot(t, follower, leader, func(disk *storage, index, term uint64) {
+		require.NoError(t, disk.log.StoreLog(&raft.Log{Index: index + 1, Term: term, Data: entries(t, putNamespace("stale"))[0].Data}))
+	})
+	require.NoError(t, leader.Close())
+	requireFollowsUnaided(t, reopen(t, leader), follower)
+}
+
+func TestAFollowerDropsItsTailEvenIfTheLeaderChangesWhileItLoads(t *testing.T) {
+	t.Parallel()
+	leader, follower, snapshotIndex := leftBehind(t)
+	addStaleTail(t, follower, snapshotIndex+100)
+	loading, proceed := make(chan struct{}, 16), make(chan struct{})
+	follower, loads := reopenCountingLoads(t, follower, func() {
+		loading <- struct{}{}
+		<-proceed
+	})
+	<-loading
+	require.NoError(t, leader.Close())
+	leader.opts.HeartbeatTimeout = 50 * time.Millisecond
+	leader = reopen(t, leader)
+	for i := range 100 { // Meanwhile a heartbeat of the new term comes to wait at the follower.
+		write(t, leader, fmt.Sprint("later", i))
+	}
+	close(proceed)
+	requireCaughtUp(t, leader, follower, loads)
 }

@@ -34,6 +34,8 @@ type transport struct {
 	raft atomic.Pointer[raft.Raft]
 	// calls are those of other servers, on their way to raft.
 	calls chan raft.RPC
+	// heartbeats are those of another term, which wait their turn among the calls.
+	heartbeats chan raft.RPC
 
 	mu        sync.Mutex
 	followers map[string]follower
@@ -48,7 +50,7 @@ type follower struct {
 }
 
 func newTransport(n *Node) *transport {
-	return &transport{node: n, calls: make(chan raft.RPC), followers: map[string]follower{}, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	return &transport{node: n, calls: make(chan raft.RPC), heartbeats: make(chan raft.RPC), followers: map[string]follower{}, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream:  n.streams,
 		Logger:  newRaftLogger(n.logger),
 		MaxPool: keptStreams,
@@ -79,6 +81,7 @@ func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 			err = t.NetworkTransport.AppendEntries(id, t.route(id, address), request, response)
 		}
 		if err == nil && response.Term <= request.Term {
+			t.skipHeld(id, address, request, response)
 			t.note(id, func(f *follower) {
 				if askedAt.After(f.askedAt) {
 					f.askedAt, f.term = askedAt, request.Term
