@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -58,7 +59,7 @@ func TestFaults(t *testing.T) {
 		fault := faults[order[0]]
 		order = order[1:]
 		history.round.Add(1)
-		leader, started := c.leader(), time.Now()
+		started, leader := time.Now(), n.leaderOfMost()
 		fault.inject(n, leader)
 		// The next fault meets a cluster that runs tasks again, or one whose leader may still be taking over.
 		if n.random.IntN(2) == 0 {
@@ -100,6 +101,17 @@ var faults = []struct {
 	{"a follower wiped", (*nemesis).wipe},
 	{"the leader's disk full", (*nemesis).fillDisk},
 	{"a follower's disk full", func(n *nemesis, leader *server) { n.fillDisk(n.follower(leader)) }},
+}
+
+// leaderOfMost does not wait for a server that is still on its way back from the last fault.
+func (n *nemesis) leaderOfMost() (leader *server) {
+	n.await("a leader", func() bool {
+		return slices.ContainsFunc(n.servers, func(absent *server) bool {
+			leader = n.agreedLeader(n.except(absent))
+			return leader != nil
+		})
+	})
+	return leader
 }
 
 func (n *nemesis) follower(leader *server) *server { return n.except(leader)[n.random.IntN(2)] }
@@ -176,7 +188,7 @@ func (n *nemesis) cutLink(leader *server) {
 
 func (n *nemesis) killAllocator(*server) {
 	n.await("an allocator plugin", func() bool {
-		leader := n.leader()
+		leader := n.leaderOfMost()
 		commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 		for _, file := range commands {
 			command, _ := os.ReadFile(file)

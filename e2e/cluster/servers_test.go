@@ -205,18 +205,24 @@ func (c *cluster) leader(among ...*server) (leader *server) {
 		among = c.servers
 	}
 	c.await("a leader", func() bool {
-		leaders := make([]string, len(among))
-		for i, s := range among {
-			require.True(c.t, s.Running(), "server %s has exited", s.name)
-			c.get(s.url+"/v1/status/leader", &leaders[i])
-		}
-		i := slices.IndexFunc(among, func(s *server) bool { return s.raft == leaders[0] })
-		if i >= 0 {
-			leader = among[i]
-		}
-		return i >= 0 && len(slices.Compact(leaders)) == 1
+		leader = c.agreedLeader(among)
+		return leader != nil
 	})
 	return leader
+}
+
+// agreedLeader returns nil unless the servers all name the same one of them.
+func (c *cluster) agreedLeader(among []*server) *server {
+	c.t.Helper()
+	leaders := make([]string, len(among))
+	for i, s := range among {
+		require.True(c.t, s.Running(), "server %s has exited", s.name)
+		c.get(s.url+"/v1/status/leader", &leaders[i])
+	}
+	if i := slices.IndexFunc(among, func(s *server) bool { return s.raft == leaders[0] }); i >= 0 && len(slices.Compact(leaders)) == 1 {
+		return among[i]
+	}
+	return nil
 }
 
 // awaitHealth waits until every server has caught up and votes.
