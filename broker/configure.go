@@ -17,32 +17,32 @@ const (
 	PerRunTime
 )
 
-// Configure takes in a new config. A weight whose plugin and settings are
-// unchanged keeps its curves in force while it is asked again.
+// Configure takes in a new config. A weight whose plugin and settings are unchanged keeps
+// its curves in force while it is asked again. It visits every job only if the config Reorders them.
 func (b *Broker) Configure(config *state.QueueConfig) {
+	before := b.config
+	if b.config = config; before.EqualVT(config) {
+		return
+	}
 	next := make(formula, len(config.Weights))
-	from := make([]int, len(next))
 	for i, w := range config.Weights {
-		from[i] = slices.IndexFunc(b.formula, func(old weight) bool {
-			return old.Name == w.Name && old.Plugin.GetName() == w.Plugin.GetName() && old.Plugin.GetBody() == w.Plugin.GetBody()
-		})
+		next[i].Weight = w
+	}
+	from := next.placesIn(b.formula)
+	var kept weightSet
+	for i, w := range config.Weights {
 		if from[i] >= 0 {
-			next[i] = b.formula[from[i]]
+			next[i], kept = b.formula[from[i]], kept|1<<i
+			next[i].Weight = w
 		} else {
 			b.revisions++
 			next[i].revision, next[i].postponed = b.revisions, new(postponed)
 		}
-		next[i].Weight = w
 	}
-	b.config = config
 	b.replant()
-	var kept weightSet
-	for i := range next {
-		if from[i] >= 0 {
-			kept |= 1 << i
-		}
+	if before == nil || Reorders(before, config) {
+		b.reformulate(next, from, b.refresh)
 	}
-	b.reformulate(next, from, b.refresh)
 	b.reaskJobs(kept&b.jobWeights, 0)
 	b.reaskTenants(kept &^ b.jobWeights)
 }
@@ -63,6 +63,15 @@ func (b *Broker) SetScope(name string, scope Scope) {
 
 func (f formula) find(name string) int {
 	return slices.IndexFunc(f, func(w weight) bool { return w.Name == name })
+}
+
+// placesIn returns, for each weight, the place in another formula of one with the same plugin, or -1.
+func (f formula) placesIn(other formula) []int {
+	places := make([]int, len(f))
+	for i := range f {
+		places[i] = slices.IndexFunc(other, func(w weight) bool { return samePlugin(w.Weight, f[i].Weight) })
+	}
+	return places
 }
 
 func (f formula) places() []int {

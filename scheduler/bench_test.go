@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -128,28 +129,38 @@ func BenchmarkDecision(b *testing.B) {
 	b.ReportMetric(baseline/decision, "decisions/rescoring")
 }
 
-// The two queues take turns, so that both meet the same machine.
-func BenchmarkDecisionByTenants(b *testing.B) {
+// busy is a world and what runs in it.
+type busy struct {
+	*world
+	running []*state.Allocation
+}
+
+func busyOf(w *world, running []*state.Allocation) *busy { return &busy{w, running} }
+
+// compareDecisions reports the mean decision of two queues, which take turns so that both meet the same machine.
+func compareDecisions(b *testing.B, name string, base *busy, otherName string, other *busy) {
 	const turns = 10
-	small, onSmall := busyWorld(b, 1_000_000, 100)
-	large, onLarge := busyWorld(b, 1_000_000, 10_000)
-	var few, many float64
+	var ofBase, ofOther float64
 	for b.Loop() {
-		few, many = 0, 0
+		ofBase, ofOther = 0, 0
 		for range turns {
-			few += meanDecision(small, &onSmall, 5000) / turns
-			many += meanDecision(large, &onLarge, 5000) / turns
+			ofBase += meanDecision(base.world, &base.running, 5000) / turns
+			ofOther += meanDecision(other.world, &other.running, 5000) / turns
 		}
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(few/1000, "µs/decision@100")
-	b.ReportMetric(many/1000, "µs/decision@10k")
-	b.ReportMetric(many/few, "ratio")
+	b.ReportMetric(ofBase/1000, "µs/decision@"+name)
+	b.ReportMetric(ofOther/1000, "µs/decision@"+otherName)
+	b.ReportMetric(ofOther/ofBase, "ratio")
+}
+
+func BenchmarkDecisionByTenants(b *testing.B) {
+	compareDecisions(b, "100", busyOf(busyWorld(b, 1_000_000, 100)), "10k", busyOf(busyWorld(b, 1_000_000, 10_000)))
 }
 
 // BenchmarkDecisionInATree sets 10,000 teams, ten to a parent in four levels, beside the same teams with no parents.
 func BenchmarkDecisionInATree(b *testing.B) {
-	const turns, teams = 10, 10_000
+	const teams = 10_000
 	var tree func(prefix string) string
 	tree = func(prefix string) (blocks string) {
 		for digit := range 10 {
@@ -161,40 +172,70 @@ func BenchmarkDecisionInATree(b *testing.B) {
 		}
 		return blocks
 	}
-	flat, onFlat := busyWorld(b, 1_000_000, teams)
-	nested, onNested := busyWorldWith(b, formula+tree(""), 1_000_000, teams)
-	var without, with float64
-	for b.Loop() {
-		without, with = 0, 0
-		for range turns {
-			without += meanDecision(flat, &onFlat, 5000) / turns
-			with += meanDecision(nested, &onNested, 5000) / turns
-		}
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(without/1000, "µs/decision@flat")
-	b.ReportMetric(with/1000, "µs/decision@tree")
-	b.ReportMetric(with/without, "ratio")
+	compareDecisions(b, "flat", busyOf(busyWorld(b, 1_000_000, teams)), "tree", busyOf(busyWorldWith(b, formula+tree(""), 1_000_000, teams)))
 }
 
-// BenchmarkNewWeights times the pause in a queue's decisions when a weight changes, beside a new leader's.
+// BenchmarkNewWeights gives the longest pause in a queue's decisions while a successor is built beside them
+// and takes over. The baseline is the pause when the scheduler that decides rescores every job itself.
 func BenchmarkNewWeights(b *testing.B) {
 	w, running := busyWorld(b, 1_000_000, 1000)
-	untilDecision := func(event func()) float64 {
-		runtime.GC()
-		start := time.Now()
-		event()
+	var longest, inPlace, prepared time.Duration
+	var last time.Time
+	decide := func() {
 		running, _ = turnover(w, running)
-		return time.Since(start).Seconds()
+		longest, last = max(longest, time.Since(last)), time.Now()
 	}
-	var changed, elected float64
 	for b.Loop() {
-		changed = untilDecision(func() { w.configure(strings.Replace(formula, "10", "20", 1)) })
-		elected = untilDecision(w.elect)
+		runtime.GC()
+		longest, last = 0, time.Now()
+		w.configure(strings.Replace(formula, "10", "30", 1))
+		for decide(); w.scheduler.WakeAt() <= w.now; {
+			w.catchUp()
+		}
+		inPlace = longest + time.Since(last)
+
+		runtime.GC()
+		body, began := strings.Replace(formula, "10", "20", 1), time.Now()
+		warm, finish := buildSuccessor(w, parseQueue(b, body))
+		for longest, last = 0, began; !warm.Load(); time.Sleep(time.Millisecond) {
+			decide()
+		}
+		w.scheduler.Adopt(finish())
+		w.configure(body)
+		decide()
+		prepared = time.Since(began)
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(changed, "s/change")
-	b.ReportMetric(changed/elected, "of-a-new-leader")
+	b.ReportMetric(longest.Seconds()*1000, "ms/longest-pause")
+	b.ReportMetric(prepared.Seconds(), "s/until-in-force")
+	b.ReportMetric(inPlace.Seconds(), "s/in-place")
+	b.ReportMetric(float64(longest)/float64(inPlace), "ratio")
+}
+
+// buildSuccessor has a scheduler follow the world under another config, on a goroutine of its own, until finish is called.
+func buildSuccessor(w *world, config *state.QueueConfig) (warm *atomic.Bool, finish func() *scheduler.Scheduler) {
+	warm, commits, built, now := new(atomic.Bool), make(chan state.Changes, 1<<17), make(chan *scheduler.Scheduler), w.now
+	view, cancel := w.store.Subscribe(func(changes *state.Changes) { commits <- *changes })
+	go func() {
+		s := scheduler.Load(view, &state.Queue{Config: config}, now, func(s *scheduler.Scheduler) bool {
+			score(s, now, builtIn)
+			return true
+		})
+		for changes := range commits {
+			changes.Queues, now = nil, changes.View.Header().AppliedAt
+			if s.Observe(&changes, now); len(commits) == 0 {
+				score(s, now, builtIn)
+				s.StandBy(now)
+				warm.Store(len(commits) < 100)
+			}
+		}
+		built <- s
+	}()
+	return warm, func() *scheduler.Scheduler {
+		cancel()
+		close(commits)
+		return <-built
+	}
 }
 
 // blockedEvent times an event behind a blocked head. Half of the 1,000 shapes
@@ -309,10 +350,10 @@ func BenchmarkEventBehindABlockedHead(b *testing.B) {
 
 // BenchmarkDecisionByResources sets jobs of CPU and memory beside the same with a GPU and two licences, on 1,000 full nodes.
 func BenchmarkDecisionByResources(b *testing.B) {
-	const turns, pools = 10, `
+	const pools = `
 		resource "matlab" { count = 1000000 }
 		resource "ansys" { count = 1000000 }`
-	busy := func(gpus int) (*world, []*state.Allocation) {
+	full := func(gpus int) (*world, []*state.Allocation) {
 		w := newWorld(b, formula+pools, gpuNodes("n", 1000, 8*gpus)...)
 		flood(w, 200_000, func(i int) *state.Spec {
 			group := &state.Group{Name: "main", Count: 1, CpuMhz: 8000, MemoryMb: 256 << (i / 128 % 4), TimeLimitMs: hour}
@@ -324,18 +365,5 @@ func BenchmarkDecisionByResources(b *testing.B) {
 		})
 		return w, w.decide()
 	}
-	plain, onPlain := busy(0)
-	rich, onRich := busy(1)
-	var two, five float64
-	for b.Loop() {
-		two, five = 0, 0
-		for range turns {
-			two += meanDecision(plain, &onPlain, 5000) / turns
-			five += meanDecision(rich, &onRich, 5000) / turns
-		}
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(two/1000, "µs/decision@2")
-	b.ReportMetric(five/1000, "µs/decision@5")
-	b.ReportMetric(five/two, "ratio")
+	compareDecisions(b, "2", busyOf(full(0)), "5", busyOf(full(1)))
 }

@@ -155,7 +155,7 @@ func TestNoPlacementExceedsACapAndTheLedgerIsExact(t *testing.T) {
 		b := &books{world: newWorld(t, queue(), node), zone: location, started: map[uint64]bool{}, granted: map[ledgerKey]int64{}}
 		b.now += pick[int64](random, 55, 76) * 24 * hour // Just before the clocks change in one of those zones.
 		reconfigure := func() {
-			b.configure(queue())
+			b.reconfigure(random, queue())
 			maps.DeleteFunc(b.granted, func(key ledgerKey, _ int64) bool {
 				return b.store.View().Queue(queueName).Config.Policy(key.tenant).GetBudget() == nil
 			})
@@ -188,7 +188,7 @@ func TestNoPlacementExceedsACapAndTheLedgerIsExact(t *testing.T) {
 			case roll < 98:
 				reconfigure()
 			default:
-				b.failOver()
+				b.replaceLeader()
 			}
 			b.catchUp()
 			plan := b.scheduler.Plan(b.now)

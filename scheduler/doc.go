@@ -14,6 +14,8 @@
 // The changes that it observes in step 1 must reach past the commit or refusal
 // of the last plan. Whatever that plan placed and the state did not is undone.
 //
+// One that only does steps 1 and 2 is a standby: see StandBy.
+//
 // Times are queue time, in milliseconds. A Scheduler is not safe for
 // concurrent use, but a Snapshot of it is.
 package scheduler

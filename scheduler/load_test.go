@@ -53,7 +53,7 @@ func TestLoadingInStepsGivesTheSameOrder(t *testing.T) {
 		score(s, w.now, w.answer)
 		return true
 	})
-	require.Equal(t, 2, steps)
+	require.Equal(t, 3, steps)
 	requireNaiveListing(w)
 	require.Nil(t, scheduler.Load(view, view.Queue(queueName), w.now, func(*scheduler.Scheduler) bool { return false }))
 }

@@ -196,9 +196,9 @@ func disturb(w *world, random *rand.Rand) {
 	case roll < 96:
 		w.now += pick(random, 1, 3, second, 7*second, minute, 10*minute, hour)
 	case roll < 99:
-		w.configure(randomWeights(random))
+		w.reconfigure(random, randomWeights(random))
 	default:
-		w.elect()
+		w.replaceLeader()
 	}
 }
 

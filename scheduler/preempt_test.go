@@ -216,9 +216,9 @@ func (a *arena) disturb(step int) {
 	case roll < 94:
 		a.now += pick(a.random, 1, second, minute, 10*minute)
 	case roll < 95:
-		a.configure(guaranteedTree(a.random))
+		a.reconfigure(a.random, guaranteedTree(a.random))
 	default:
-		a.failOver()
+		a.replaceLeader()
 	}
 }
 

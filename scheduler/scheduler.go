@@ -37,12 +37,12 @@ func New(view *state.View, queue *state.Queue, now int64) *Scheduler {
 // loadStep is few enough jobs for all their rows to stay in the processor's cache.
 const loadStep = 1024
 
-// Load is New for a long queue. It calls score after every so many jobs, and
+// Load is New for a long queue. It calls score before the first job and after every so many jobs, and
 // returns nil if that returns false. Having their questions answered then is
 // several times as fast as fetching each job from memory again for each weight.
 func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler) bool) *Scheduler {
-	s := &Scheduler{queue: queue, timeline: newTimeline(now), overdueWentLast: queue.OverdueWentLast, recorded: queue.Turns, assumed: newAssumptions()}
-	s.keptHead, s.owed = queue.Turns.GetKeptHead(), slices.Clone(queue.Turns.GetOwed())
+	s := &Scheduler{queue: queue, timeline: newTimeline(now), overdueWentLast: queue.OverdueWentLast, assumed: newAssumptions()}
+	s.TakeOver()
 	s.broker = broker.New(queue.Config, s.timeline.check, now)
 	s.broker.SetJobs(view)
 	s.timeline.configure(queue.Config)
@@ -55,6 +55,9 @@ func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler
 	}
 	for row := range view.RunTimes(name) {
 		s.broker.UpdateRunTimes(row.Tenant, row.Owner, row)
+	}
+	if !score(s) {
+		return nil
 	}
 	step := make([]*state.Job, 0, loadStep)
 	for job := range view.UnfinishedJobs(state.AllNamespaces, "") {

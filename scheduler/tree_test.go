@@ -116,9 +116,9 @@ func TestEveryChoiceInATreeEqualsRescoringEveryJob(t *testing.T) {
 			case roll < 97:
 				w.now += pick(random, 1, second, minute, 10*minute)
 			case roll < 99:
-				w.configure(queue())
+				w.reconfigure(random, queue())
 			default:
-				w.failOver()
+				w.replaceLeader()
 			}
 			model := func() ([]*state.Job, map[*state.Job]int64) {
 				return naiveOrderWith(w.store.View(), w.now, newTreeModel(w.store.View(), w.now).points)

@@ -41,6 +41,8 @@ type world struct {
 	cancel    func()
 	nodes     []scheduler.Node
 	rounding  scheduler.Rounding
+	// follower and successor are nil unless they stand by.
+	follower, successor *standby
 	// down holds the weights whose plugins do not answer.
 	down map[string]bool
 	// custom answers for weights that are not built in.
@@ -117,7 +119,7 @@ func grant(tenant, name string, hours float64) *state.Command {
 func (w *world) failOver() {
 	var snapshot bytes.Buffer
 	require.NoError(w.t, w.store.View().Save(&snapshot))
-	w.store = state.NewStore(access.Guard)
+	w.store, w.follower, w.successor = state.NewStore(access.Guard), nil, nil
 	require.NoError(w.t, w.store.Restore(&snapshot))
 	w.elect()
 }
@@ -177,6 +179,10 @@ func (w *world) catchUp() {
 	}
 	w.unseen = nil
 	score(w.scheduler, w.now, w.answer)
+	if w.index%3 == 0 { // They lag.
+		w.follower.catchUp(w)
+		w.successor.catchUp(w)
+	}
 }
 
 func score(s *scheduler.Scheduler, now int64, answer func(broker.Question) []broker.Answer) {

@@ -37,18 +37,29 @@ func (r *run) formCluster(backup string) (servers []*server, empty failovers) {
 func (r *run) strainCluster(servers []*server, empty failovers, fillTime time.Duration) {
 	var full failovers
 	for range min(r.rounds, 3) {
+		r.awaitStandbys(servers)
 		r.failOver(servers, Turnover{1, 1}, &full)
 	}
 	r.atMost(1.5, figure{name: "Leader killed: first write", unit: milliseconds, value: inMilliseconds(median(full.writes)), baseline: inMilliseconds(median(empty.writes)), against: "empty"})
 	// The kernel frees a process's memory before it closes its sockets, and until then a dead leader looks like a busy one.
 	r.add(figure{name: "Of which, for the process to go", unit: milliseconds, value: inMilliseconds(median(full.exits)), baseline: inMilliseconds(median(empty.exits)), against: "empty"})
-	r.upTo(10, figure{name: "Leader killed: first placement, worst", unit: seconds, value: slices.Max(full.placements).Seconds()})
+	r.atMost(10, figure{
+		name: "Leader killed: first placement, worst", unit: milliseconds,
+		value: inMilliseconds(slices.Max(full.placements)), baseline: inMilliseconds(median(empty.placements)), against: "empty",
+	})
 	r.atMost(1.0/3, figure{name: "Its restart until caught up, worst", unit: seconds, value: slices.Max(full.restarts).Seconds(), baseline: fillTime.Seconds(), against: "to submit"})
+	r.add(figure{name: "From then until ready to lead", unit: seconds, value: r.awaitStandbys(servers).Seconds()})
 
+	r.reconfigure(servers)
 	r.dispatchBurst(servers)
 	for _, s := range servers {
 		s.Kill()
 	}
+}
+
+func (r *run) awaitStandbys(servers []*server) time.Duration {
+	leader := leaderOf(servers)
+	return timed(func() { leader.await("its followers' standbys", func() bool { return r.readyToLead(servers, leader) }) })
 }
 
 // failovers holds the times from a leader's kill, and from starting it again.

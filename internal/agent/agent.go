@@ -154,6 +154,7 @@ func (a *Agent) start() error {
 	})
 	a.node.Forwarder().OnCommand(a.server.Submit)
 	a.node.Lead(a.server.Lead)
+	a.background.Go(func() { a.server.Follow(a.life) })
 	a.queues.submit, a.queues.audit = a.node.Forwarder().Submit, a.audit
 	a.background.Go(func() {
 		defer close(a.configured)

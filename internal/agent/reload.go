@@ -40,7 +40,7 @@ func (a *Agent) Reload(settings *config.Config) error {
 		return err
 	}
 	a.background.Go(func() { a.queues.applyEventually(a.life) })
-	return fmt.Errorf("the config's queues will be applied once there is a leader: %w", err)
+	return fmt.Errorf("the config's queues will be applied once there is a leader, and it has ranked their jobs: %w", err)
 }
 
 func needRestart(before, after *config.Config) (changed []string) {

@@ -108,7 +108,7 @@ func (l *leadership) applyQueue(ctx context.Context, queue *state.QueueConfig, c
 	if change.RequestID != "" {
 		command.RequestId = change.RequestID + "/" + queue.Name
 	}
-	result, err := l.commitQueue(ctx, command)
+	result, err := l.commitConfig(ctx, command)
 	if err != nil {
 		return Applied{}, err
 	}
@@ -116,12 +116,15 @@ func (l *leadership) applyQueue(ctx context.Context, queue *state.QueueConfig, c
 	return Applied{Name: queue.Name, Version: result.Version, Changed: true}, nil
 }
 
-// commitQueue counts again, since another queue may have been made while this one was vetted.
-func (l *leadership) commitQueue(ctx context.Context, command *state.Command) (*state.Result, error) {
+// commitQueue counts again, since another queue may have been made while this one was vetted. tenants may be nil.
+func (l *leadership) commitQueue(ctx context.Context, command *state.Command, tenants *census) (*state.Result, error) {
 	l.applying.Lock()
 	defer l.applying.Unlock()
 	if err := l.checkQueueCount(command.GetApplyQueue().GetConfig()); err != nil {
 		return nil, err
+	}
+	if tenants != nil {
+		return l.commitCounted(ctx, command, tenants)
 	}
 	return l.commit(ctx, command)
 }
@@ -215,7 +218,7 @@ func (s *Server) Submit(ctx context.Context, command *state.Command) (*state.Res
 		if err := l.vet(ctx, []*state.QueueConfig{queue}, false); err != nil {
 			return nil, err
 		}
-		return l.commitQueue(ctx, command)
+		return l.commitConfig(ctx, command)
 	}
 	return l.commit(ctx, command)
 }

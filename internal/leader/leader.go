@@ -26,11 +26,15 @@ type leadership struct {
 	// queues is replaced, never changed.
 	queues  watched[map[string]*queue]
 	machine machine
+	// committing is held shared by each commit, so that one can have the log to itself.
+	committing sync.RWMutex
 }
 
 // Lead does the leader's work until ctx is done, and returns once no plugin of
 // it is left. The state must hold every entry of earlier terms.
 func (s *Server) Lead(ctx context.Context, term uint64) {
+	s.standbys.setLeading(true)
+	defer s.standbys.setLeading(false)
 	var reached int64
 	// A restore pulls the state from under the loops, which then start afresh.
 	for ctx.Err() == nil {

@@ -8,10 +8,8 @@ import (
 
 	"github.com/armon/go-metrics"
 
-	"github.com/usher/usher/internal/leader/scoring"
 	"github.com/usher/usher/internal/lib/ctxtime"
 	"github.com/usher/usher/internal/lib/wake"
-	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
 )
 
@@ -26,11 +24,12 @@ const floodPace = 20 * time.Millisecond
 // loop is the one goroutine that touches a queue's scheduler.
 type loop struct {
 	*queue
-	scheduler  *scheduler.Scheduler
-	panel      *scoring.Panel
+	*ranker
+	// release lets go of the ranker, which otherwise ends with the loop.
+	release    func() bool
 	background *sync.WaitGroup
-	// skew is how far wall time is ahead of queue time.
-	skew time.Duration
+	// observed is the index up to which a standby has already given the scheduler the commits.
+	observed uint64
 	// settling are the queries who wait for the decisions to run out.
 	settling []*query
 	// flooded is set when new jobs have woken the loop and nothing has been placed since.
@@ -41,15 +40,12 @@ type loop struct {
 func (l *loop) round(ctx context.Context) {
 	// Queries come before events, so that each finds its own writes among those.
 	queries := l.queries.take()
-	l.catchUp()
+	l.catchUp(ctx)
 
 	began := time.Now()
-	l.scheduler.SetSkew(l.measureSkew().Milliseconds())
-	l.panel.Score(ctx, l.scheduler, l.leader.time.now(), l.skew)
-	if ctx.Err() != nil {
+	if l.score(l.leader.time.now()); ctx.Err() != nil {
 		return
 	}
-	l.renewCurves(ctx)
 	scored := time.Now()
 	l.answerQueries(queries)
 
@@ -67,21 +63,29 @@ func (l *loop) round(ctx context.Context) {
 	l.releaseSettling(false)
 }
 
+// use makes a ranker the loop's, until ctx is done or it uses another.
+func (l *loop) use(ctx context.Context, r *ranker) {
+	if l.release != nil {
+		l.release()
+	}
+	l.ranker, l.release = r, context.AfterFunc(ctx, r.end)
+}
+
 func (l *loop) wake() { wake.Nudge(l.events.filled) }
 
-func (l *loop) catchUp() {
+func (l *loop) catchUp(ctx context.Context) {
 	now := l.leader.time.now()
 	dismiss(l.arrivals)
 	for _, e := range l.events.take() {
 		config := l.scheduler.Config()
 		switch {
+		case e.changes != nil && e.changes.Index <= l.observed:
 		case e.changes != nil:
+			l.changeOver(ctx, e.changes)
 			l.scheduler.Observe(e.changes, now)
 			if !sameAllocator(config, l.scheduler.Config()) {
 				l.awaitAllocator()
 			}
-		case e.question != nil:
-			l.scheduler.Answer(*e.question, e.answers)
 		case !sameAllocator(config, e.from):
 			// The last words of an allocator that has been replaced.
 		case e.capacity != nil:
@@ -94,23 +98,6 @@ func (l *loop) catchUp() {
 
 func (l *loop) awaitAllocator() {
 	l.scheduler.SetOutage(fmt.Sprintf("allocator %q is starting", l.scheduler.Config().Allocator.GetName()))
-}
-
-// measureSkew ignores jitter, which would give jobs with one deadline different curves.
-func (l *loop) measureSkew() time.Duration {
-	skew := state.Duration(l.leader.clock.Wall().UnixMilli() - l.leader.time.now())
-	if (skew - l.skew).Abs() > time.Second/2 {
-		l.skew = skew
-	}
-	return l.skew
-}
-
-// renewCurves asks again in the background, while decisions go on with the curves in force.
-func (l *loop) renewCurves(ctx context.Context) {
-	skew := l.skew
-	for _, question := range l.scheduler.Stale(l.leader.time.now()) {
-		l.background.Go(func() { l.events.put(event{question: &question, answers: l.panel.Ask(ctx, question, skew)}) })
-	}
 }
 
 // commit returns once the plan's fate is among the events, or ctx is done.
@@ -161,6 +148,7 @@ func (l *loop) wait(ctx context.Context) {
 		case <-ctx.Done():
 		case <-l.events.filled:
 		case <-l.queries.filled:
+		case <-l.renewed.filled:
 		case <-l.panel.Changed():
 		case <-wake:
 		}

@@ -4,11 +4,10 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/usher/usher/broker"
-	"github.com/usher/usher/internal/leader/scoring"
 	"github.com/usher/usher/internal/lib/gcpacer"
 	"github.com/usher/usher/internal/lib/wake"
 	"github.com/usher/usher/scheduler"
@@ -26,11 +25,14 @@ type queue struct {
 	// arrivals signals new jobs among the events. They alone may be left a moment.
 	arrivals chan struct{}
 	shared   sharedRanking
+	// reconfiguring has room for one, who may store the successor: a standby under the config that is being committed.
+	reconfiguring chan struct{}
+	successor     atomic.Pointer[standby]
 	// ended closes once the loop serves no more queries.
 	ended chan struct{}
 }
 
-// event is a commit, news of the engine, or a weight's late answers.
+// event is a commit, or news of the engine.
 type event struct {
 	changes *state.Changes
 
@@ -38,15 +40,13 @@ type event struct {
 	from     *state.QueueConfig
 	capacity *scheduler.Capacity
 	outage   *string
-
-	question *broker.Question
-	answers  []broker.Answer
 }
 
 func newQueue(l *leadership, name string) *queue {
 	q := &queue{
 		leader: l, name: name, logger: l.logger.With("queue", name),
 		events: newMailbox[event](), queries: newMailbox[*query](), arrivals: make(chan struct{}, 1), ended: make(chan struct{}),
+		reconfiguring: make(chan struct{}, 1),
 	}
 	q.runner = &runner{leader: l, queue: name, logger: q.logger, tell: q.events.put}
 	return q
@@ -79,14 +79,11 @@ func (q *queue) run(ctx context.Context) {
 		return
 	}
 
-	// The plugins start, and the allocator takes over, while the broker is rebuilt.
+	// The allocator takes over while the order is rebuilt.
 	background.Go(func() { q.runner.run(ctx) })
-	panel := scoring.New(q.leader.options.Plugins, q.name)
-	defer panel.Close()
-	panel.Configure(row.Config)
-
-	l := &loop{queue: q, panel: panel, background: &background}
-	if l.load(ctx, view, row); l.scheduler == nil {
+	l := &loop{queue: q, background: &background}
+	defer func() { l.close() }() // The ranker may be another by then.
+	if !l.start(ctx, view, row) {
 		return
 	}
 	l.awaitAllocator()
@@ -96,15 +93,14 @@ func (q *queue) run(ctx context.Context) {
 	}
 }
 
-// load leaves the loop without a scheduler if ctx ends first.
-func (l *loop) load(ctx context.Context, view *state.View, row *state.Queue) {
-	defer gcpacer.Relax()()
-	now := l.leader.time.now()
-	if l.scheduler = l.panel.Load(ctx, view, row, now, l.measureSkew()); l.scheduler != nil {
-		// The first look at the order plays every match, which is quicker before the collector runs again.
-		l.panel.Score(ctx, l.scheduler, now, l.skew)
-		l.scheduler.Snapshot(now)
+// start gives the loop a ranker, and reports whether that has a scheduler: ctx may end first.
+func (l *loop) start(ctx context.Context, view *state.View, row *state.Queue) bool {
+	if l.takeOver(ctx) {
+		return true
 	}
+	defer gcpacer.Relax()()
+	l.use(ctx, l.leader.newRanker(row.Config))
+	return l.load(view, row, scheduler.Capacity{}, l.leader.time.now())
 }
 
 func onlyArrivals(changes *state.Changes) bool {

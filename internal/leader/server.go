@@ -1,8 +1,9 @@
 // Package leader is the shell around the pure core. While its node leads, it
 // stamps and commits commands, runs a scheduler and an allocator for each
-// queue, launches periodic jobs and collects finished ones.
+// queue, launches periodic jobs and collects finished ones. While it follows,
+// it keeps the order of each long queue ready.
 //
-// Every operation but Store and Now needs the leader, and fails elsewhere with
+// Every operation but Store, Now and Follow needs the leader, and fails elsewhere with
 // cluster.ErrNotLeader. A refusal wraps one of the errors of package state, or
 // ErrUnavailable.
 package leader
@@ -54,6 +55,8 @@ type Options struct {
 	Limits *state.Limits
 	// MaxQueues bounds the plugin processes that the leader must run. 0 is no limit.
 	MaxQueues int
+	// LongQueue is how many waiting jobs earn a queue a standby: on each follower, and for a new config. The default is 5,000.
+	LongQueue int
 	// Configured closes once the config file's queues have been dealt with.
 	// Until then, a request for a queue that is missing waits. It may be nil.
 	Configured <-chan struct{}
@@ -69,6 +72,7 @@ type Server struct {
 	clock     Clock
 	logger    hclog.Logger
 	leading   watched[*leadership]
+	standbys  standbys
 	receivers watched[map[string]webhook.Receiver]
 	// previewing has room for one, since each dry run holds a second broker.
 	previewing chan struct{}
@@ -79,9 +83,10 @@ type Server struct {
 	dispatchSuffix atomic.Uint32
 }
 
-// New returns a server that does nothing until Lead is called.
+// New returns a server that does nothing until Lead or Follow is called.
 func New(options Options) *Server {
 	s := &Server{options: options, store: options.Store, clock: options.Clock, logger: options.Logger, previewing: make(chan struct{}, 1)}
+	s.standbys.byQueue = map[string]*standby{}
 	s.dispatchSuffix.Store(rand.Uint32())
 	return s
 }
@@ -104,6 +109,12 @@ func (s *Server) Commit(ctx context.Context, command *state.Command) (*state.Res
 	if err != nil {
 		return nil, err
 	}
+	// To name the job that is in the way, the FSM might pass over all the others.
+	if view, deletion := s.store.View(), command.GetDeleteQueue(); deletion != nil && view.QueuedJobs() >= s.longFrom() {
+		if err := view.CheckUnused(deletion.Queue); err != nil {
+			return nil, err
+		}
+	}
 	return l.commit(ctx, command)
 }
 
@@ -124,6 +135,8 @@ func (s *Server) leadership(ctx context.Context) (*leadership, error) {
 }
 
 func (l *leadership) commit(ctx context.Context, command *state.Command) (*state.Result, error) {
+	l.committing.RLock()
+	defer l.committing.RUnlock()
 	l.stamp(ctx, command)
 	return l.options.Log.Apply(ctx, command)
 }

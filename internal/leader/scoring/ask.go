@@ -26,12 +26,14 @@ func (p *Panel) Score(ctx context.Context, s *scheduler.Scheduler, now int64, sk
 }
 
 // Load builds a scheduler from the state, and has its jobs scored on the way:
-// the weights answer for some while the next are read. It returns nil if ctx ends first.
-func (p *Panel) Load(ctx context.Context, view *state.View, queue *state.Queue, now int64, skew time.Duration) *scheduler.Scheduler {
+// the weights answer for some while the next are read.
+// nodes, if any are known, set the prices that jobs are sized by. It returns nil if ctx ends first.
+func (p *Panel) Load(ctx context.Context, view *state.View, queue *state.Queue, nodes scheduler.Capacity, now int64, skew time.Duration) *scheduler.Scheduler {
 	var out []func()
 	s := scheduler.Load(view, queue, now, func(s *scheduler.Scheduler) bool {
 		if len(out) == 0 {
 			p.follow(ctx, s)
+			s.SetCapacity(nodes, now)
 		}
 		if out = append(out, p.send(ctx, s, s.Unscored(now), skew)); len(out) > stepsAhead {
 			out[0]()
