@@ -90,9 +90,13 @@ type archived struct {
 	pages *tables
 	// specs are those that archived children share with their parents, by number.
 	specs map[uint64]*Spec
+	// floors holds the lowest key of the keyspaces that are emptied from the front. An LSM tree
+	// keeps deleted keys for a while, and each collection would pass over those of all earlier ones.
+	floors map[keyspace][]byte
 
 	mu sync.Mutex
 	// decoded spares the readers of one large job, such as a list of its allocations, from decoding it again and again.
+	// It also holds a nil row for a key that was not found, since a new job's ID is looked for several times.
 	decoded      map[string]any
 	decodedBytes int
 }
@@ -109,8 +113,11 @@ func (a *archived) get(space keyspace, key []byte) []byte {
 // scan yields keys without their keyspace. Each pair is valid until the next.
 func (a *archived) scan(space keyspace, keys span, reverse bool) iter.Seq2[[]byte, []byte] {
 	return func(yield func([]byte, []byte) bool) {
-		switch {
-		case a == nil || string(keys.from) >= string(keys.until):
+		if a == nil {
+			return
+		}
+		switch keys := keys.startingAt(a.floors[space]); {
+		case string(keys.from) >= string(keys.until):
 		case space == waitingJobs:
 			a.scanWaitingJobs(keys, yield)
 		default:
@@ -135,5 +142,5 @@ func (a *archived) remember(key []byte, row any, size int) {
 	if a.decoded == nil || a.decodedBytes > maxDecodedBytes {
 		a.decoded, a.decodedBytes = map[string]any{}, 0
 	}
-	a.decoded[string(key)], a.decodedBytes = row, a.decodedBytes+size
+	a.decoded[string(key)], a.decodedBytes = row, a.decodedBytes+len(key)+size
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/hashicorp/go-memdb"
@@ -23,6 +24,7 @@ type archiver struct {
 	archive Archive
 	pages   *memdb.MemDB
 	specs   sharedSpecs
+	floors  map[keyspace][]byte
 	// recordsDeleted is the number below which the archive has no record.
 	recordsDeleted uint64
 }
@@ -55,7 +57,30 @@ func (a *archiver) newBatch() *archiveBatch { return &archiveBatch{specs: &a.spe
 
 func (a *archiver) write(b *archiveBatch) *archived {
 	editPages(a.pages, b.pageEdits)
-	return &archived{contents: a.archive.Write(b.edits), pages: reading(a.pages), specs: a.specs.published()}
+	contents := a.archive.Write(b.edits)
+	a.floors = map[keyspace][]byte{jobsByFinish: a.floorAfter(b, contents, jobsByFinish), evaluationsByFinish: a.floorAfter(b, contents, evaluationsByFinish)}
+	return &archived{contents: contents, pages: reading(a.pages), specs: a.specs.published(), floors: a.floors}
+}
+
+// floorAfter returns a key below which a keyspace has none.
+func (a *archiver) floorAfter(b *archiveBatch, contents ArchiveView, space keyspace) []byte {
+	floor, deletes := a.floors[space], false
+	for _, edit := range b.edits {
+		if keyspace(edit.Key[0]) != space {
+			continue
+		} else if edit.Value == nil {
+			deletes = true
+		} else if bytes.Compare(edit.Key[1:], floor) < 0 {
+			floor = edit.Key[1:]
+		}
+	}
+	if !deletes {
+		return floor
+	}
+	for key := range contents.Scan(space.key(floor), space.key(lastKey), false) {
+		return bytes.Clone(key[1:])
+	}
+	return lastKey
 }
 
 // loadPages reads the waiting jobs of an archive that has just been opened.
@@ -89,7 +114,7 @@ func (s *Store) UseArchive(archive Archive) {
 }
 
 // Archive moves a batch of rows that have not changed since an index to the archive, and reports whether there
-// was anything to do. It changes no answer. Commands go on meanwhile, and wait only while the moved rows leave go-memdb.
+// may be more. It changes no answer. Commands go on meanwhile, and wait only while the moved rows leave go-memdb.
 func (s *Store) Archive(index uint64) bool {
 	s.moving.Lock()
 	defer s.moving.Unlock()
@@ -104,7 +129,8 @@ func (s *Store) Archive(index uint64) bool {
 			rows = append(rows, c.row)
 		}
 	}
-	return s.move(view, rows, view.records[:min(len(view.records), archiveBatchRows)], archiveBatchRows) || len(due) > 0
+	s.move(view, rows, view.records[:min(len(view.records), archiveBatchRows)], archiveBatchRows)
+	return len(due) == archiveBatchRows || len(view.records) > archiveBatchRows || s.archiver.recordsDeleted < view.header.RecordsDropped
 }
 
 // findCandidates starts the list, to which commands add from then on.
@@ -139,8 +165,8 @@ func (s *Store) takeCandidates(index uint64) (*View, []candidate) {
 }
 
 // move writes rows and records of a view to the archive, and deletes there what the view has replaced or removed,
-// with up to so many records that it has dropped. It reports whether there was any of these.
-func (s *Store) move(view *View, rows []movable, records [][]byte, dropLimit int) bool {
+// with up to so many records that it has dropped.
+func (s *Store) move(view *View, rows []movable, records [][]byte, dropLimit int) {
 	batch, buried := s.archiver.newBatch(), slices.Collect(tombstones.all(view.txn))
 	for _, tombstone := range buried {
 		tombstone.row.deleteFrom(batch)
@@ -153,7 +179,7 @@ func (s *Store) move(view *View, rows []movable, records [][]byte, dropLimit int
 	}
 	s.archiver.deleteDroppedRecords(batch, view, dropLimit)
 	if len(batch.edits) == 0 {
-		return false
+		return
 	}
 	archived := s.archiver.write(batch)
 
@@ -173,5 +199,4 @@ func (s *Store) move(view *View, rows []movable, records [][]byte, dropLimit int
 	}
 	tx.cutHotRecords(view.firstHotRecord + uint64(len(records)))
 	s.commitQuietly(tx)
-	return true
 }

@@ -80,6 +80,7 @@ func (t *tiered[Row]) archived(v *View, key []byte) *Row {
 			return row
 		}
 	}
+	v.archived.remember(identity, (*Row)(nil), 0)
 	return nil
 }
 
