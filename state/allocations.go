@@ -72,7 +72,12 @@ func (v *View) Allocations(prefix, from string) iter.Seq[*Allocation] {
 
 // JobAllocations yields a job's allocations, in the order of their placement.
 func (v *View) JobAllocations(job *Job) iter.Seq[*Allocation] {
-	return allocations.scan(v, prefixed(numbered(nil, job.Serial)))
+	return v.JobAllocationsFrom(job, 0)
+}
+
+// JobAllocationsFrom is JobAllocations from a sequence number on.
+func (v *View) JobAllocationsFrom(job *Job, sequence uint64) iter.Seq[*Allocation] {
+	return allocations.scan(v, span{numbered(nil, job.Serial, sequence), numbered(nil, job.Serial+1)})
 }
 
 // LiveAllocations yields a queue's live allocations.

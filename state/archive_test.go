@@ -170,15 +170,15 @@ func (w *twins) ask(view *state.View, seed uint64) (t transcript) {
 		t.add("by ID "+id, view.Job(namespace, id), view.Allocation(id), view.Evaluation(id), view.Record(namespace, id), view.ChildBatch(namespace, id))
 		addAll(&t, "evaluations of "+id, slices.Values(view.JobEvaluations(namespace, id)))
 		if job := view.Job(namespace, id); job != nil {
-			addAll(&t, "allocations of "+id, view.JobAllocations(job))
+			addAll(&t, "allocations of "+id, view.JobAllocationsFrom(job, job.Serial+random.Uint64N(9)))
 			t.add("latest batch", view.LatestBatch(job, ""))
 		}
 	}
 	for _, namespace := range []string{"default", state.AllNamespaces} {
-		addAll(&t, "jobs", view.Jobs(namespace, prefix(), state.JobID{Namespace: "default", ID: prefix()}))
-		addAll(&t, "unfinished", view.UnfinishedJobs(namespace, prefix()))
+		for _, outcomes := range []state.Outcomes{state.AnyOutcome, state.NotSucceeded, state.NoOutcome} {
+			addAll(&t, "jobs", view.JobsWith(outcomes, namespace, prefix(), state.JobID{Namespace: "default", ID: prefix()}))
+		}
 	}
-	addAll(&t, "unsuccessful", view.UnsuccessfulJobs("default", prefix()))
 	addAll(&t, "allocations", view.Allocations(prefix(), prefix()))
 	addAll(&t, "evaluations", view.Evaluations(prefix(), prefix()))
 	for number, record := range view.History(state.HistoryQuery{From: random.Uint64N(view.HistoryEnd() + 2), Reverse: random.IntN(2) == 0}) {

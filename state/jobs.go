@@ -57,7 +57,7 @@ var jobs = &tiered[Job]{
 		{jobsBySkip, (*Job).skipKeys},
 		{jobsByToken, (*Job).tokenKeys},
 		{unsuccessfulJobs, func(j *Job) [][]byte {
-			if !j.unsuccessful() {
+			if !j.Finished() || j.Outcome == Job_SUCCEEDED {
 				return nil
 			}
 			return one(j.primaryKey())
@@ -119,34 +119,42 @@ const AllNamespaces = "*"
 
 // Jobs yields the jobs whose ID starts with prefix, by namespace and ID, beginning at from.
 func (v *View) Jobs(namespace, prefix string, from JobID) iter.Seq[*Job] {
-	return scanJobs(namespace, prefix, from, func(keys span) iter.Seq[*Job] { return jobs.scan(v, keys) })
+	return v.JobsWith(AnyOutcome, namespace, prefix, from)
 }
 
-// UnfinishedJobs is Jobs for those that have not finished, and does not pass over the archived ones that have.
+// UnfinishedJobs is JobsWith for those that have no outcome.
 func (v *View) UnfinishedJobs(namespace, prefix string) iter.Seq[*Job] {
-	return func(yield func(*Job) bool) {
-		for job := range scanJobs(namespace, prefix, JobID{}, func(keys span) iter.Seq[*Job] { return jobs.scanIn(v, keys, waitingJobs) }) {
-			if !job.Finished() && !yield(job) {
-				return
-			}
-		}
-	}
+	return v.JobsWith(NoOutcome, namespace, prefix, JobID{})
 }
 
-// UnsuccessfulJobs is Jobs for those of one namespace that have not succeeded and no longer can. It does not pass over the archived others.
-func (v *View) UnsuccessfulJobs(namespace, prefix string) iter.Seq[*Job] {
-	keys := prefixed(append(key(namespace), prefix...))
-	return func(yield func(*Job) bool) {
-		for job := range merge((*Job).primaryKey, jobs.scanIn(v, keys), jobs.indexed(v, unsuccessfulJobs, keys)) {
-			if job.unsuccessful() && !yield(job) {
-				return
+// Outcomes picks jobs by how they have ended.
+type Outcomes int
+
+// Each of these includes the unfinished jobs.
+const (
+	AnyOutcome Outcomes = iota
+	NotSucceeded
+	NoOutcome
+)
+
+// JobsWith is Jobs for some outcomes. It does not pass over the archived jobs that have others.
+func (v *View) JobsWith(outcomes Outcomes, namespace, prefix string, from JobID) iter.Seq[*Job] {
+	return scanJobs(namespace, prefix, from, func(keys span) iter.Seq[*Job] {
+		if outcomes == AnyOutcome {
+			return jobs.scan(v, keys)
+		}
+		rows := jobs.scanIn(v, keys, waitingJobs)
+		if outcomes == NotSucceeded {
+			rows = merge((*Job).primaryKey, rows, jobs.indexed(v, unsuccessfulJobs, keys))
+		}
+		return func(yield func(*Job) bool) {
+			for job := range rows {
+				if (!job.Finished() || outcomes == NotSucceeded && job.Outcome != Job_SUCCEEDED) && !yield(job) {
+					return
+				}
 			}
 		}
-	}
-}
-
-func (j *Job) unsuccessful() bool {
-	return j.Outcome != Job_SUCCEEDED && (j.Finished() || j.Failure != nil)
+	})
 }
 
 // Parents is Jobs for the parameterized and periodic jobs alone, and does not pass over their children.

@@ -93,8 +93,7 @@ func jobAllocations(r *request) (any, error) {
 	}
 	specs := r.specs(view)
 	return listing[*state.Allocation]{
-		rows:    r.allocationsOf(view, view.Job(r.namespace(), r.name)),
-		keep:    func(row *state.Allocation) bool { return row.Sequence >= uint64(from) },
+		rows:    r.allocationsOf(view, view.Job(r.namespace(), r.name), uint64(from)),
 		token:   func(row *state.Allocation) string { return strconv.FormatUint(row.Sequence, 10) },
 		entry:   func(row *state.Allocation) any { return specs.AllocationStub(row) },
 		columns: allocationColumns,
@@ -102,9 +101,9 @@ func jobAllocations(r *request) (any, error) {
 }
 
 // allocationsOf takes a nil job too.
-func (r *request) allocationsOf(view *state.View, job *state.Job) iter.Seq[*state.Allocation] {
+func (r *request) allocationsOf(view *state.View, job *state.Job, from uint64) iter.Seq[*state.Allocation] {
 	if job == nil {
 		return slices.Values([]*state.Allocation(nil))
 	}
-	return listing[*state.Allocation]{rows: view.JobAllocations(job), keep: func(row *state.Allocation) bool { return r.seesAllocation(view, row) }}.kept
+	return listing[*state.Allocation]{rows: view.JobAllocationsFrom(job, from), keep: func(row *state.Allocation) bool { return r.seesAllocation(view, row) }}.kept
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	nomad "github.com/hashicorp/nomad/api"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -90,4 +91,28 @@ func TestABadBatchIsRefusedWhole(t *testing.T) {
 		assert.Regexp(t, bad.want, fmt.Sprint(answer.status, " ", answer.body))
 	}
 	assert.Empty(t, r.order())
+}
+
+func TestLongPagesEndWhereTheNextBegins(t *testing.T) {
+	r := start(t, "")
+	r.occupy()
+	r.submit(parameterized("sweep", "true"))
+	var want, got []string
+	for _, result := range r.dispatchBatch(make([]api.Dispatch, 1300)) {
+		want = append(want, result.DispatchedJobID)
+	}
+	query := &nomad.QueryOptions{Filter: `Status == "pending"`}
+	require.Len(t, read(r.jobs.List(query)), len(want))
+	for _, size := range []int32{512, 513, 600} {
+		query.PerPage = size
+		page, meta, err := r.jobs.List(query)
+		require.NoError(t, err)
+		require.Len(t, page, min(int(size), len(want)-len(got)))
+		for _, job := range page {
+			got = append(got, job.ID)
+		}
+		query.NextToken = meta.NextToken
+	}
+	assert.Empty(t, query.NextToken)
+	assert.ElementsMatch(t, want, got)
 }

@@ -130,7 +130,7 @@ func evaluationAllocations(r *request) (any, error) {
 		return nil, err
 	}
 	made := listing[*state.Allocation]{
-		rows: r.allocationsOf(view, view.Job(row.Namespace, row.JobId)),
+		rows: r.allocationsOf(view, view.Job(row.Namespace, row.JobId), 0),
 		keep: func(allocation *state.Allocation) bool { return allocation.EvaluationId == row.Id },
 	}
 	return listOf(made.kept, r.specs(view).AllocationStub), nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/go-bexpr/grammar"
 
+	"github.com/usher/usher/api"
 	"github.com/usher/usher/internal/httpapi/convert"
 	"github.com/usher/usher/internal/httpapi/filter"
 	"github.com/usher/usher/state"
@@ -24,14 +25,14 @@ func listJobs(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	jobs := view.Jobs
+	jobs := view.JobsWith(outcomesWanted(r.param("filter")), r.namespace(), r.param("prefix"), from)
 	if wantsOnlyParents(r.param("filter")) {
-		jobs = view.Parents
+		jobs = view.Parents(r.namespace(), r.param("prefix"), from)
 	}
 	specs := r.specs(view)
 	withMeta := r.flag("meta")
 	return listing[*state.Job]{
-		rows:    jobs(r.namespace(), r.param("prefix"), from),
+		rows:    jobs,
 		keep:    func(job *state.Job) bool { return r.caller().Sees(view, job) && r.admitsOwner(job.Owner) },
 		token:   jobToken,
 		columns: jobColumns,
@@ -50,6 +51,22 @@ func parseJobToken(token string) (state.JobID, error) {
 		return state.JobID{}, badToken(token)
 	}
 	return state.JobID{Namespace: namespace, ID: id}, nil
+}
+
+// outcomesWanted spares a search for what waits, runs or has failed a pass over all that has succeeded.
+func outcomesWanted(text string) state.Outcomes {
+	if !strings.Contains(text, "Status") {
+		return state.AnyOutcome
+	}
+	wanted, err := filter.New(text, jobColumns)
+	mayPass := func(outcome string) bool { return wanted.MayPass("Status", state.StatusDead, outcome) }
+	switch {
+	case err != nil || mayPass(string(api.Succeeded)):
+		return state.AnyOutcome
+	case slices.ContainsFunc(outcomeWords, mayPass):
+		return state.NotSucceeded
+	}
+	return state.NoOutcome
 }
 
 // wantsOnlyParents recognizes the filters with which Nomad's CLI looks for the

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"iter"
+	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -49,42 +50,67 @@ func (l listing[Row]) page(r *request) (any, error) {
 	if l.subject == nil {
 		l.subject = l.entry
 	}
+	rows := l.passing(r, wanted)
 	if perPage == 0 && wanted == nil {
-		return list(func(yield func(any) bool) {
-			for row := range l.rows {
-				if r.spend(1) != nil {
-					panic(http.ErrAbortHandler) // Half a list must not pass for a whole one.
-				}
-				if (l.keep == nil || l.keep(row)) && !yield(l.entry(row)) {
-					return
-				}
-			}
-		}), nil
+		return l.stream(rows, math.MaxInt64), nil
 	}
 
 	// The rows are chosen first, since the token and any fault must be known before the body starts.
-	var chosen []Row
-	for row := range l.rows {
-		if err := r.spend(1); err != nil {
+	var held []Row
+	var count int64
+	for row, err := range rows {
+		if err != nil {
 			return nil, err
-		}
-		if l.keep != nil && !l.keep(row) {
-			continue
-		}
-		if wanted != nil {
-			if passes, err := wanted.Passes(row, l.subject); err != nil {
-				return nil, badFilter(err)
-			} else if !passes {
-				continue
-			}
-		}
-		if perPage > 0 && int64(len(chosen)) == perPage {
+		} else if perPage > 0 && count == perPage {
 			r.w.Header().Set("X-Nomad-NextToken", l.token(row))
 			break
+		} else if count++; count <= maxHeldRows {
+			held = append(held, row)
 		}
-		chosen = append(chosen, row)
 	}
-	return listOf(slices.Values(chosen), l.entry), nil
+	if count > maxHeldRows {
+		return l.stream(rows, count), nil
+	}
+	return listOf(slices.Values(held), l.entry), nil
+}
+
+// maxHeldRows bounds a page's memory, since archived rows are decoded for it. A longer page is read twice.
+const maxHeldRows = 512
+
+// stream answers with up to so many rows.
+func (l listing[Row]) stream(rows iter.Seq2[Row, error], count int64) list {
+	return func(yield func(any) bool) {
+		left := count
+		for row, err := range rows {
+			if err != nil {
+				panic(http.ErrAbortHandler) // Half a list must not pass for a whole one.
+			} else if left--; !yield(l.entry(row)) || left == 0 {
+				return
+			}
+		}
+	}
+}
+
+// passing yields the rows that are kept and pass a filter, which may be nil. An error comes last.
+func (l listing[Row]) passing(r *request, wanted *filter.Filter[Row]) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		for row := range l.rows {
+			if err := r.spend(1); err != nil {
+				yield(row, err)
+				return
+			}
+			passes, err := l.keep == nil || l.keep(row), error(nil)
+			if passes && wanted != nil {
+				if passes, err = wanted.Passes(row, l.subject); err != nil {
+					yield(row, badFilter(err))
+					return
+				}
+			}
+			if passes && !yield(row, nil) {
+				return
+			}
+		}
+	}
 }
 
 func (r *request) perPage() (int64, error) {

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/usher/usher/state"
 )
 
 func TestOnlyFiltersThatImplyAParentSkipChildren(t *testing.T) {
@@ -20,5 +22,24 @@ func TestOnlyFiltersThatImplyAParentSkipChildren(t *testing.T) {
 		`Periodic is`:                                     false,
 	} {
 		assert.Equal(t, want, wantsOnlyParents(filter), filter)
+	}
+}
+
+func TestOnlyFiltersThatRuleAnOutcomeOutSkipItsJobs(t *testing.T) {
+	for filter, want := range map[string]state.Outcomes{
+		``:                                      state.AnyOutcome,
+		`Status == "faild"`:                     state.AnyOutcome,
+		`Status == "dead"`:                      state.AnyOutcome,
+		`Status != "failed"`:                    state.AnyOutcome,
+		`Meta.Status == "x"`:                    state.AnyOutcome,
+		`Status == "running"`:                   state.NoOutcome,
+		`Status == "failed"`:                    state.NotSucceeded,
+		`Status == "running" or Owner == "ada"`: state.AnyOutcome,
+		`not (Status == "dead" and Owner == "ada")`:                              state.AnyOutcome,
+		`not (Status == "dead" or Owner == "ada")`:                               state.NoOutcome,
+		`(SubmitTime >= "2030-01-15") and (Status == pending or Status == held)`: state.NoOutcome,
+		`Batch == "b" and Status == "dead" and Status != "succeeded"`:            state.NotSucceeded,
+	} {
+		assert.Equal(t, want, outcomesWanted(filter), filter)
 	}
 }

@@ -38,7 +38,7 @@ func readRun(r *request) (any, error) {
 
 	run := &api.Run{Latest: latest, Allocations: []api.RunAllocation{}}
 	var rows []*state.Allocation
-	for row := range r.allocationsOf(view, job) {
+	for row := range r.allocationsOf(view, job, 0) {
 		if run.Partial = len(rows) == maxRunRows && latest && !job.Spec.Gang; run.Partial {
 			break
 		}

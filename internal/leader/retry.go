@@ -62,8 +62,8 @@ func retryTargets(view *state.View, caller access.Caller, named *state.JobKey) (
 			return id, keys, nil
 		}
 	}
-	for child := range view.UnsuccessfulJobs(named.Namespace, parent+"/") {
-		if belongs(child) {
+	for child := range view.JobsWith(state.NotSucceeded, named.Namespace, parent+"/", state.JobID{}) {
+		if belongs(child) && (child.Finished() || child.Failure != nil) {
 			keys = append(keys, &state.JobKey{Namespace: child.Namespace, Id: child.Id})
 		}
 	}

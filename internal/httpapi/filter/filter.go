@@ -33,6 +33,8 @@ type Column[Row any] struct {
 
 // Filter is an expression over rows. It is for one goroutine.
 type Filter[Row any] struct {
+	// rest is the expression with a name in place of each test.
+	rest      string
 	evaluator *bexpr.Evaluator
 	tests     []test[Row]
 	// others are the names in the rest of the expression, some of which are fields.
@@ -41,7 +43,7 @@ type Filter[Row any] struct {
 }
 
 type test[Row any] struct {
-	name string
+	name, column string
 	comparison
 	of func(Row) []string
 }
@@ -60,7 +62,7 @@ func New[Row any](expression string, columns map[string]Column[Row]) (_ *Filter[
 		return nil, fmt.Errorf("it is over the limit of %d bytes: shorten it", MaxLength)
 	}
 	f, depth := &Filter[Row]{values: map[string]any{}}, 0
-	rest := token.ReplaceAllStringFunc(expression, func(text string) string {
+	f.rest = token.ReplaceAllStringFunc(expression, func(text string) string {
 		parts := token.FindStringSubmatch(text)
 		if _, isColumn := columns[parts[6]]; isColumn {
 			parts[1], parts[2], parts[3] = parts[6], parts[5]+"contains", parts[4]
@@ -78,7 +80,7 @@ func New[Row any](expression string, columns map[string]Column[Row]) (_ *Filter[
 			f.others = append(f.others, firstName.FindString(cmp.Or(parts[6], text)))
 			return text
 		}
-		t := test[Row]{name: "test" + strconv.Itoa(len(f.tests)), of: column.Of}
+		t := test[Row]{name: "test" + strconv.Itoa(len(f.tests)), column: parts[1], of: column.Of}
 		var fault error
 		if t.comparison, fault = newComparison(parts[1], operator, parts[3]); fault == nil {
 			fault = t.checkWords(column.Words)
@@ -92,7 +94,7 @@ func New[Row any](expression string, columns map[string]Column[Row]) (_ *Filter[
 		return nil, err
 	}
 	f.others = slices.Compact(slices.Sorted(slices.Values(f.others)))
-	f.evaluator, err = bexpr.CreateEvaluator(rest, bexpr.WithMaxExpressions(MaxSteps))
+	f.evaluator, err = bexpr.CreateEvaluator(f.rest, bexpr.WithMaxExpressions(MaxSteps))
 	return f, err
 }
 
