@@ -31,7 +31,7 @@ const (
 
 // checker holds the engine's tasks and the committed state to what the clients asked for.
 type checker struct {
-	// reference applies each entry alone, as it commits.
+	// reference is a fourth store, whose changes are checked. It has no archive, and applies entries in long batches.
 	reference *replica
 	terms     terms
 	// allocations has the last row of each, collected or not.
@@ -62,7 +62,13 @@ func (s *simulation) must(err error) {
 
 func (s *simulation) startChecker() {
 	s.reference, s.allocations = s.newReplica(), map[string]*state.Allocation{}
-	s.reference.store.Subscribe(s.checkEntry)
+	s.reference.store.Subscribe(s.checkChanges)
+}
+
+// committed returns the reference once it has caught up.
+func (s *simulation) committed() *replica {
+	s.reference.applyUpTo(len(s.log))
+	return s.reference
 }
 
 func (s *simulation) adoptTerms(queue *state.Queue) {
@@ -71,7 +77,7 @@ func (s *simulation) adoptTerms(queue *state.Queue) {
 	s.terms = configs[variant]
 }
 
-func (s *simulation) checkEntry(changes *state.Changes) {
+func (s *simulation) checkChanges(changes *state.Changes) {
 	for _, change := range changes.Queues {
 		s.adoptTerms(change.After)
 	}
@@ -178,7 +184,7 @@ func (s *simulation) succeeded(j *job, stage int) bool {
 // forgetSinceBackup lets go of what a restore is meant to lose.
 func (s *simulation) forgetSinceBackup() {
 	s.restores, s.lastRestore = s.restores+1, len(s.log)
-	view := s.reference.store.View()
+	view := s.committed().store.View()
 	s.adoptTerms(view.Queue(queueName))
 	for _, j := range s.jobs {
 		j.acknowledged = view.Job(state.DefaultNamespace, j.id) != nil || view.Record(state.DefaultNamespace, j.id) != nil
@@ -194,7 +200,10 @@ func (s *simulation) unfinished() string {
 	if s.unanswered > 0 {
 		return "a request"
 	}
-	view := s.reference.store.View()
+	if i := slices.IndexFunc(s.started, (*task).running); i >= 0 {
+		return s.started[i].JobId
+	}
+	view := s.committed().store.View()
 	for a := range view.LiveAllocations(queueName) {
 		return a.JobId
 	}
@@ -210,7 +219,7 @@ func (s *simulation) checkEnd() {
 	if left := s.unfinished(); left != "" {
 		s.fail(stuck, "%s", left)
 	}
-	view := s.reference.store.View()
+	view := s.committed().store.View()
 	for _, j := range s.jobs {
 		if record := view.Record(state.DefaultNamespace, j.id); record != nil {
 			s.checkOutcome(j, record.Outcome)
@@ -224,7 +233,7 @@ func (s *simulation) checkEnd() {
 	if s.restores == 0 {
 		s.checkLedger(view)
 	}
-	want := s.reference.save()
+	want := s.committed().save()
 	s.note("the state is %x", digest(want.data))
 	for _, server := range s.servers {
 		server.stepDown()

@@ -76,6 +76,17 @@ func (s *simulation) follow() {
 	}
 }
 
+// archive moves rows out of go-memdb, mostly under the leader's feet.
+func (s *simulation) archive() {
+	machine := pick(s.world, s.servers...)
+	if s.elected != nil && s.oneIn(2) {
+		machine = s.elected
+	}
+	if machine.store.Archive(uint64(max(0, machine.applied-s.random.IntN(4)))) {
+		s.count("moves to the archive")
+	}
+}
+
 func (s *simulation) installSnapshot() {
 	if to := pick(s.world, s.servers...); s.elected != nil && to != s.elected && to.applied < s.elected.applied {
 		to.stepDown()
@@ -86,7 +97,7 @@ func (s *simulation) installSnapshot() {
 
 // restoreBackup takes one now, and a little later restores it in the steps of cluster.Operator.Restore.
 func (s *simulation) restoreBackup() {
-	backup := s.reference.save()
+	backup := s.committed().save()
 	s.after(s.upTo(2*time.Second), func() {
 		if s.elected == nil {
 			return

@@ -28,7 +28,11 @@ func (s *simulation) checkOrder() {
 		if s.must(err); err != nil || !reproducible(ranking) {
 			return
 		}
-		got, want := scores(ranking), scores(s.rankAfresh(ranking))
+		fresh := s.rankAfresh(ranking)
+		if fresh == nil {
+			return
+		}
+		got, want := scores(ranking), scores(fresh)
 		s.counts["scores compared"] += len(want)
 		if !maps.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-9 }) {
 			s.fail(wrongOrder, "the leader has %v, and a new one %v", got, want)
@@ -50,7 +54,7 @@ func reproducible(ranking *leader.Ranking) bool {
 // scores gives 0 for a job that cannot start: under a full quota, its score depends on which sibling was last tried.
 func scores(ranking *leader.Ranking) map[string]float64 {
 	totals := map[string]float64{}
-	for position := 1; ranking != nil && position <= ranking.Len(); position++ {
+	for position := 1; position <= ranking.Len(); position++ {
 		standing := ranking.Standing(position)
 		if totals[standing.Job.Id] = 0; position <= ranking.Leading() {
 			totals[standing.Job.Id] = standing.Score.Total
@@ -59,13 +63,16 @@ func scores(ranking *leader.Ranking) map[string]float64 {
 	return totals
 }
 
+// rankAfresh returns nil if the new leader first has something to commit, such as a drain's evictions.
 func (s *simulation) rankAfresh(like *leader.Ranking) *leader.Ranking {
 	var saved bytes.Buffer
 	s.must(like.View.Save(&saved))
 	copied := s.newReplica()
 	copied.load(snapshot{data: saved.Bytes()})
 
-	alone := onlooker{at: time.UnixMilli(like.At)}
+	ctx, end := context.WithCancel(context.Background())
+	defer end()
+	alone := onlooker{at: time.UnixMilli(like.At), giveUp: end}
 	if s.planted == misreadsClock {
 		alone.at = alone.at.Add(time.Second)
 	}
@@ -75,10 +82,10 @@ func (s *simulation) rankAfresh(like *leader.Ranking) *leader.Ranking {
 	plugins := pluginhost.New(pluginhost.Options{InProcess: alone})
 	defer plugins.Close()
 	server := leader.New(leader.Options{Store: copied.store, Log: alone, Plugins: plugins, Clock: alone, Logger: hclog.NewNullLogger()})
-	ctx, end := context.WithCancel(context.Background())
-	defer end()
 	go server.Lead(ctx, 1)
-	synctest.Wait()
+	if synctest.Wait(); ctx.Err() != nil {
+		return nil
+	}
 	ranking, err := server.Ranking(ctx, queueName, 0)
 	s.must(err)
 	return ranking
@@ -88,8 +95,9 @@ func (s *simulation) rankAfresh(like *leader.Ranking) *leader.Ranking {
 type onlooker struct {
 	twoWeights
 	plugin
-	at    time.Time
-	nodes []*allocator.Node
+	at     time.Time
+	nodes  []*allocator.Node
+	giveUp func()
 }
 
 func (o onlooker) Wall() time.Time                      { return o.at }
@@ -98,7 +106,8 @@ func (onlooker) IsLeader() bool                         { return true }
 func (onlooker) Barrier(context.Context) error          { return cluster.ErrNotLeader }
 func (o onlooker) Allocator(string) allocator.Allocator { return o }
 
-func (onlooker) Apply(context.Context, *state.Command) (*state.Result, error) {
+func (o onlooker) Apply(context.Context, *state.Command) (*state.Result, error) {
+	o.giveUp()
 	return nil, cluster.ErrNotLeader
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/testkit/memarchive"
 	"github.com/usher/usher/state"
 )
 
@@ -120,7 +121,11 @@ func (s *simulation) commit(count int) {
 	for _, e := range s.tail[:count] {
 		s.log = append(s.log, e)
 		s.note("entry %d: %v", len(s.log), e)
-		s.reference.applyUpTo(len(s.log))
+		if e.isBackup || decode(e.data).GetApplyQueue() != nil {
+			// What came before is checked against the old config.
+			s.reference.applyUpTo(len(s.log) - 1)
+			s.reference.applyUpTo(len(s.log))
+		}
 	}
 	s.tail = s.tail[count:]
 }
@@ -151,6 +156,8 @@ type replica struct {
 	sim     *simulation
 	store   *state.Store
 	applied int
+	// archives is set on servers, which must give the same answers as a store that keeps all in go-memdb.
+	archives bool
 }
 
 // applyUpTo applies the entries between restores as one batch, as raft would, and then answers their proposers.
@@ -158,8 +165,7 @@ func (r *replica) applyUpTo(end int) {
 	for r.applied < end {
 		entries := r.sim.log[r.applied:end]
 		if entries[0].isBackup {
-			r.applied++
-			r.sim.must(r.store.Restore(bytes.NewReader(entries[0].data)))
+			r.load(snapshot{entries[0].data, r.applied + 1})
 			continue
 		}
 		if restore := slices.IndexFunc(entries, func(e entry) bool { return e.isBackup }); restore >= 0 {
@@ -197,7 +203,11 @@ func (r *replica) save() snapshot {
 
 func (r *replica) load(from snapshot) {
 	r.applied = from.index
-	r.sim.must(r.store.Restore(bytes.NewReader(from.data)))
+	var open state.OpenArchive
+	if r.archives {
+		open = func(*state.ArchiveFiles) (state.Archive, error) { return new(memarchive.Archive), nil }
+	}
+	r.sim.must(r.store.RestoreFrames(state.Frames(bytes.NewReader(from.data)), open))
 }
 
 func decode(data []byte) *state.Command {

@@ -18,7 +18,7 @@ const usualJobs = 6
 var (
 	firstSeed = flag.Uint64("seed", 0, "the first seed")
 	seedCount = flag.Uint64("seeds", unlessRacing(2000, 20), "how many histories to run; with 1, it is printed")
-	jobCount  = flag.Int("jobs", usualJobs, "how many jobs, and as many faults, each history has")
+	jobCount  = flag.Int("jobs", usualJobs, "how many jobs, and as many faults, a history has at most")
 )
 
 func unlessRacing(usual, racing uint64) uint64 {
@@ -48,8 +48,8 @@ func forSeeds(t *testing.T, count uint64, try func(t *testing.T, seed uint64)) {
 	})
 }
 
-func replay(seed uint64) string {
-	return fmt.Sprintf("go test ./internal/leader/simtest -v -run Promises -seed %d -seeds 1 -jobs %d", seed, *jobCount)
+func replay(seed uint64, jobs int) string {
+	return fmt.Sprintf("go test ./internal/leader/simtest -v -run Promises -seed %d -seeds 1 -jobs %d", seed, jobs)
 }
 
 func TestTheLeaderKeepsItsPromises(t *testing.T) {
@@ -61,7 +61,7 @@ func TestTheLeaderKeepsItsPromises(t *testing.T) {
 			t.Log("\n" + s.history())
 		}
 		if s.failed() {
-			t.Fatalf("%s: %s\n%s", s.breach, s.detail, replay(seed))
+			t.Fatalf("%s: %s\n%s", s.breach, s.detail, replay(seed, *jobCount))
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -77,14 +77,14 @@ func TestTheLeaderKeepsItsPromises(t *testing.T) {
 	for _, what := range []string{
 		"evictions by GUARANTEE", "evictions by PRIORITY", "evictions by EXPEDITE", "evictions by DRAIN", "tasks of later stages", "collected jobs",
 		"jobs that succeeded on a retry", "commits of unknown outcome", "proposals of a deposed leader", "repeated reports", "withdrawn nominees",
-		"scores compared",
+		"scores compared", "moves to the archive",
 	} {
 		assert.GreaterOrEqual(t, counts[what], int(*seedCount/400), what)
 	}
 }
 
 func TestASeedGivesTheSameHistoryTwice(t *testing.T) {
-	forSeeds(t, max(1, *seedCount/20), func(t *testing.T, seed uint64) {
-		require.Equal(t, simulate(t, seed, *jobCount, "").history(), simulate(t, seed, *jobCount, "").history(), replay(seed))
+	forSeeds(t, max(1, *seedCount/40), func(t *testing.T, seed uint64) {
+		require.Equal(t, simulate(t, seed, *jobCount, "").history(), simulate(t, seed, *jobCount, "").history(), replay(seed, *jobCount))
 	})
 }

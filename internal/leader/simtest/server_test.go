@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/internal/testkit/memarchive"
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/base"
 	"github.com/usher/usher/plugins/weights"
@@ -56,6 +57,8 @@ func (s *simulation) newReplica() *replica {
 
 func (s *simulation) boot(machine *server) {
 	p := &process{replica: s.newReplica(), server: machine}
+	p.archives = true
+	p.store.UseArchive(new(memarchive.Archive))
 	p.life, p.exit = context.WithCancel(context.Background())
 	if machine.process = p; machine.disk.data != nil {
 		p.load(machine.disk)

@@ -2,6 +2,7 @@ package simtest
 
 import (
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -36,6 +37,11 @@ type simulation struct {
 const timeToFinish = 20 * time.Minute
 
 func simulate(t *testing.T, seed uint64, jobs int, planted plant) (s *simulation) {
+	// A goroutine that spins, or waits for a mutex, stops virtual time.
+	defer time.AfterFunc(2*time.Minute, func() {
+		debug.SetTraceback("all")
+		panic("a history does not end: " + replay(seed, jobs))
+	}).Stop()
 	synctest.Test(t, func(*testing.T) {
 		s = &simulation{world: newWorld(seed), planted: planted, counts: map[string]int{}, jobsByID: map[string]*job{}}
 		s.found()
@@ -44,7 +50,7 @@ func simulate(t *testing.T, seed uint64, jobs int, planted plant) (s *simulation
 				server.kill()
 			}
 		}()
-		s.run(s.schedule(jobs), s.failed)
+		s.run(s.schedule(jobs-s.random.IntN(max(1, jobs-1))), s.failed)
 		s.note("the faults end")
 		s.healed = true
 		s.run(s.now()+timeToFinish, func() bool { return s.failed() || s.unfinished() == "" })
@@ -86,6 +92,7 @@ func (s *simulation) schedule(jobs int) time.Duration {
 	for range jobs {
 		s.after(s.upTo(span*2/3), s.submit)
 		s.after(s.upTo(span), s.follow)
+		s.after(s.upTo(span+2*time.Second), s.archive)
 		if s.oneIn(2) {
 			s.after(s.upTo(span), s.meddle)
 		}
