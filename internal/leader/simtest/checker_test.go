@@ -294,7 +294,7 @@ func (s *simulation) checkLedger(view *state.View) {
 			held = 0
 		} else if !s.clocksJumped {
 			held = t.ended.Sub(time.Unix(0, a.CreateTime)).Milliseconds()
-			rounding[tenant] += 2 * a.MemoryMb
+			rounding[tenant] += 4 * a.MemoryMb // Queue time and both spans are cut to milliseconds.
 		}
 		ran[tenant] += held * a.MemoryMb
 	}

@@ -82,7 +82,8 @@ func (s *simulation) archive() {
 	if s.elected != nil && s.oneIn(2) {
 		machine = s.elected
 	}
-	if machine.store.Archive(uint64(max(0, machine.applied-s.random.IntN(4)))) {
+	before := machine.archive.Len()
+	if machine.store.Archive(uint64(max(0, machine.applied-s.random.IntN(4)))); machine.archive.Len() > before {
 		s.count("moves to the archive")
 	}
 }

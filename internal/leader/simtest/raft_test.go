@@ -156,8 +156,8 @@ type replica struct {
 	sim     *simulation
 	store   *state.Store
 	applied int
-	// archives is set on servers, which must give the same answers as a store that keeps all in go-memdb.
-	archives bool
+	// archive is set on servers, which must give the same answers as a store that keeps all in go-memdb.
+	archive *memarchive.Archive
 }
 
 // applyUpTo applies the entries between restores as one batch, as raft would, and then answers their proposers.
@@ -204,8 +204,9 @@ func (r *replica) save() snapshot {
 func (r *replica) load(from snapshot) {
 	r.applied = from.index
 	var open state.OpenArchive
-	if r.archives {
-		open = func(*state.ArchiveFiles) (state.Archive, error) { return new(memarchive.Archive), nil }
+	if r.archive != nil {
+		r.archive = new(memarchive.Archive)
+		open = func(*state.ArchiveFiles) (state.Archive, error) { return r.archive, nil }
 	}
 	r.sim.must(r.store.RestoreFrames(state.Frames(bytes.NewReader(from.data)), open))
 }

@@ -77,7 +77,7 @@ func TestTheLeaderKeepsItsPromises(t *testing.T) {
 	for _, what := range []string{
 		"evictions by GUARANTEE", "evictions by PRIORITY", "evictions by EXPEDITE", "evictions by DRAIN", "tasks of later stages", "collected jobs",
 		"jobs that succeeded on a retry", "commits of unknown outcome", "proposals of a deposed leader", "repeated reports", "withdrawn nominees",
-		"scores compared", "moves to the archive",
+		"scores compared", "moves to the archive", tookOver, rankedAhead,
 	} {
 		assert.GreaterOrEqual(t, counts[what], int(*seedCount/400), what)
 	}

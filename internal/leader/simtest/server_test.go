@@ -7,8 +7,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/internal/leader/pluginhost"
@@ -57,17 +55,19 @@ func (s *simulation) newReplica() *replica {
 
 func (s *simulation) boot(machine *server) {
 	p := &process{replica: s.newReplica(), server: machine}
-	p.archives = true
-	p.store.UseArchive(new(memarchive.Archive))
+	p.archive = new(memarchive.Archive)
+	p.store.UseArchive(p.archive)
 	p.life, p.exit = context.WithCancel(context.Background())
 	if machine.process = p; machine.disk.data != nil {
 		p.load(machine.disk)
 	}
 	p.plugins = pluginhost.New(pluginhost.Options{InProcess: p})
 	p.leader = leader.New(leader.Options{
-		Store: p.store, Log: p, Plugins: p.plugins, Clock: machine, Logger: hclog.NewNullLogger(),
+		Store: p.store, Log: p, Plugins: p.plugins, Clock: machine, Logger: s.logger, LongQueue: s.longQueue,
 		Retention: leader.Retention{Jobs: s.retention, History: 1000 * time.Hour, HistorySize: 1 << 20},
 	})
+	go p.leader.Follow(p.life)
+	synctest.Wait()
 }
 
 func (p *process) lead(term uint64) {
@@ -104,7 +104,7 @@ func (p *process) failProposals() {
 func (p *process) kill() {
 	p.leads.Store(false)
 	p.exit()
-	synctest.Wait()
+	p.failProposals()
 	p.plugins.Close()
 }
 

@@ -10,6 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
+
 	"github.com/usher/usher/internal/agent/config"
 	"github.com/usher/usher/state"
 )
@@ -22,6 +24,9 @@ type simulation struct {
 	checker
 	servers   []*server
 	retention time.Duration
+	// longQueue is 1 in the histories whose servers keep standbys.
+	longQueue int
+	logger    hclog.Logger
 	planted   plant
 	healed    bool
 	// counts says how often each thing of interest has happened.
@@ -61,7 +66,8 @@ func simulate(t *testing.T, seed uint64, jobs int, planted plant) (s *simulation
 
 // found names the cluster itself, since a leader would take a random name.
 func (s *simulation) found() {
-	s.retention = pick(s.world, time.Second, time.Hour)
+	s.retention, s.longQueue = pick(s.world, time.Second, time.Hour), pick(s.world, 1, 1000)
+	s.logger = counter{hclog.NewNullLogger(), s}
 	s.engine = engine{nodes: []*node{{id: "large", slots: 3}, {id: "small", slots: 2}}, claims: map[string]*task{}, checksFences: s.oneIn(2)}
 	s.startChecker()
 	for i := range 3 {
@@ -110,3 +116,23 @@ func (s *simulation) schedule(jobs int) time.Duration {
 }
 
 func (s *simulation) count(what string) { s.counts[what]++ }
+
+// counter counts what the leaders log about standbys, of which nothing else shows.
+type counter struct {
+	hclog.Logger
+	sim *simulation
+}
+
+func (c counter) With(...any) hclog.Logger   { return c }
+func (c counter) Info(text string, _ ...any) { c.Debug(text) }
+
+func (c counter) Debug(text string, _ ...any) {
+	if text == tookOver || text == rankedAhead {
+		c.sim.post(text, func() { c.sim.count(text) })
+	}
+}
+
+const (
+	tookOver    = "taking over from the standby"
+	rankedAhead = "ranking the queue under a new config"
+)
