@@ -53,6 +53,9 @@ func TestUpgrade(t *testing.T) {
 	second, third := c.except(first)[0], c.except(first)[1]
 	u.replaceBySnapshot(second, thisVersion, third)
 	u.replaceBySnapshot(first, released, second)
+	// This task is the new supervisor's, and the long one keeps the old supervisor alive beside it.
+	c.submit(c.client(), c.job(loadPrefix+"-across", "sleep 2"))
+	c.awaitStart(loadPrefix + "-across")
 	u.handOver(first)
 	u.work("under an old leader with a new server's snapshot")
 	u.replace(second, released)

@@ -81,6 +81,7 @@ func TestASupervisorFromBeforeAnUpgradeKeepsItsTasksAndGetsNoMore(t *testing.T) 
 	r.Await(handedOver.Id, succeeded)
 	own := r.run(r.shell("main", after("go")))
 	r.Await(own.Id, running)
+	require.NoFileExists(t, socket.Addr().String(), "a server that is not yet upgraded must not hand it our tasks")
 	r.Stop(toStop.Id)
 	r.Await(toStop.Id, stopped)
 

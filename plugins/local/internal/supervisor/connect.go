@@ -100,7 +100,7 @@ func connect(ctx context.Context, dir workdir.Dir) (net.Conn, error) {
 		} else if !errors.Is(err, workdir.ErrLocked) {
 			return nil, err
 		}
-		conn, err := dial(ctx, dir, workdir.Generation)
+		conn, err := dial(ctx, dir, workdir.SocketName(workdir.Generation), workdir.Generation)
 		if err == nil {
 			return conn, nil
 		}
@@ -167,9 +167,9 @@ func socketPair() (net.Conn, *os.File, error) {
 }
 
 // dial goes through a short link if the path is too long for a socket.
-func dial(ctx context.Context, dir workdir.Dir, generation byte) (net.Conn, error) {
+func dial(ctx context.Context, dir workdir.Dir, socket string, generation byte) (net.Conn, error) {
 	const longestPath = 100
-	path := filepath.Join(dir.Control(), workdir.SocketName(generation))
+	path := filepath.Join(dir.Control(), socket)
 	if len(path) > longestPath {
 		short, err := os.MkdirTemp("/tmp", "usher")
 		if err != nil {

@@ -71,6 +71,7 @@ func serve(dir workdir.Dir) error {
 	if err != nil {
 		return err
 	}
+	defer s.giveBack()
 	defer s.sites.close()
 	defer s.shortcuts.close()
 	defer s.reaper.Close()

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -23,7 +26,7 @@ func (s *supervisor) succeed() error {
 	}
 	lock, err := s.dir.Lock(workdir.Generation - 1)
 	if errors.Is(err, workdir.ErrLocked) {
-		return nil
+		return s.moveSocket(workdir.SocketName(workdir.Generation-1), hiddenSocket)
 	} else if err != nil {
 		return err
 	}
@@ -33,6 +36,23 @@ func (s *supervisor) succeed() error {
 	}
 	s.succession = lock // Holding it keeps a server that is not yet upgraded from starting another.
 	return nil
+}
+
+// hiddenSocket is the predecessor's, where a server that is not yet upgraded cannot find it. Handed
+// this supervisor's tasks, the predecessor would report them lost, and they would run again.
+const hiddenSocket = "socket.hidden"
+
+func (s *supervisor) moveSocket(from, to string) error {
+	if err := os.Rename(filepath.Join(s.dir.Control(), from), filepath.Join(s.dir.Control(), to)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// giveBack lets any server use the predecessor again, once this supervisor has no tasks. It keeps s.mu, so nothing hides it anew.
+func (s *supervisor) giveBack() {
+	s.mu.Lock()
+	_ = s.moveSocket(hiddenSocket, workdir.SocketName(workdir.Generation-1)) // At worst, an old server waits for the predecessor to exit.
 }
 
 func (s *supervisor) awaitSuccession() {
@@ -88,7 +108,7 @@ func (s *supervisor) relay(ctx context.Context, current *session, fence *allocat
 	}
 	go func() {
 		defer done()
-		conn, err := dial(ctx, s.dir, workdir.Generation-1)
+		conn, err := dial(ctx, s.dir, hiddenSocket, workdir.Generation-1)
 		if err == nil {
 			handover := &allocator.Handover{Fence: fence, Live: inherited}
 			err = converse(ctx, conn, current.settings, allocator.Session{Handover: handover, Orders: orders, Report: pass})
