@@ -49,8 +49,8 @@ func (s *Store) apply(tx *transaction, index uint64, command *Command) (*Result,
 	tx.header.AppliedAt = max(tx.header.AppliedAt, command.IssuedAt)
 	tx.wall, tx.limits = command.IssueTime, command.Limits
 
-	if receipt := s.results[command.RequestId]; receipt != nil {
-		return receipt.answer()
+	if encoded, repeated := s.results[command.RequestId]; repeated {
+		return decodeReceipt(command.RequestId, encoded).answer()
 	}
 	result, err := s.run(tx, command)
 	if err == nil {

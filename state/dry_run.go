@@ -10,7 +10,7 @@ import "slices"
 func (s *Store) DryRun(command *Command) (before, after *View, result *Result, err error) {
 	s.published.RLock()
 	before = s.view
-	scratch := &Store{guard: s.guard, db: s.db.Snapshot(), results: map[string]*Receipt{}, lookups: newLookups(), view: copyOf(before)}
+	scratch := &Store{guard: s.guard, db: s.db.Snapshot(), results: map[string]string{}, lookups: newLookups(), view: copyOf(before)}
 	s.published.RUnlock()
 	scratch.view.records, scratch.view.receipts, scratch.view.outdated = slices.Clip(before.records), nil, make(chan struct{})
 	scratch.view.receiptsWeight = 0

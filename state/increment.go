@@ -39,6 +39,8 @@ func (i *Increment) CopyArchive(copy func(Archive)) {
 		return
 	}
 	i.store.move(i.view, nil, nil, 0)
+	i.view = copyOf(i.view)
+	i.view.archived = nil // It would keep every page that changes while the increment is saved.
 	for shared := range maps.Values(i.store.archiver.specs.bySpec) {
 		i.specs = append(i.specs, copyOf(shared))
 	}
@@ -48,10 +50,8 @@ func (i *Increment) CopyArchive(copy func(Archive)) {
 
 // Save writes the increment, given what became of CopyArchive: nil if it made no copy.
 func (i *Increment) Save(to io.Writer, files *ArchiveFiles) error {
-	if files == nil {
+	if i.rest.Files = files; files == nil {
 		return i.view.Save(to)
 	}
-	hot := *i.view
-	hot.archived, i.rest.Files = nil, files
-	return hot.save(to, i.rest, i.specs)
+	return i.view.save(to, i.rest, i.specs)
 }

@@ -155,8 +155,7 @@ func (l *loader) add(frame *Frame) error {
 	case *Frame_Record:
 		return l.addRecord(item.Record)
 	case *Frame_Receipt:
-		l.addReceipt(item.Receipt)
-		l.store.results[item.Receipt.RequestId] = item.Receipt
+		l.store.keepReceipt(l.transaction, item.Receipt)
 	default:
 		return errors.New("it has an item of an unknown kind")
 	}

@@ -5,39 +5,74 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/golang/snappy"
 	"github.com/hashicorp/go-memdb"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// page is a run of waiting jobs, encoded and in order. A row for each job would cost five
+// page is a run of waiting jobs, encoded and in order. A row for each job would cost ten
 // times the memory, and give the garbage collector some twenty pointers to follow.
 // Pages are never stored, so their layout may change.
 type page struct {
 	// upTo is the highest key that belongs here. The lowest is just above the upTo of the page before.
 	upTo []byte
-	// entries holds keys and values in turn, each after its length.
-	entries []byte
+	// Each key and each value comes after its length. The values are compressed together, so what jobs have in common is held once.
+	keys, values []byte
 }
 
 var pages = table[page]{name: "pages", key: func(p *page) []byte { return p.upTo }}
 
 const (
-	// pageBytes bounds what a write copies.
-	pageBytes = 8 << 10
+	// pageBytes bounds what a read or a write must decompress.
+	pageBytes = 6 << 10
 	// maxPagedValue keeps scripts, environments and payloads off the heap. A larger job's value is left empty, and read from the archive.
 	maxPagedValue = 1 << 10
 )
 
-func (p *page) all() iter.Seq2[[]byte, []byte] {
-	return func(yield func([]byte, []byte) bool) {
-		for rest := p.entries; len(rest) > 0; {
-			key, keySize := protowire.ConsumeBytes(rest)
-			value, valueSize := protowire.ConsumeBytes(rest[keySize:])
-			if rest = rest[keySize+valueSize:]; !yield(key, value) {
+func newPage(entries []Edit, upTo []byte) *page {
+	// The buffers stay on the stack, and the page gets copies of the exact size.
+	keys, values := make([]byte, 0, pageBytes/4), make([]byte, 0, pageBytes+maxPagedValue)
+	for _, entry := range entries {
+		keys, values = protowire.AppendBytes(keys, entry.Key), protowire.AppendBytes(values, entry.Value)
+	}
+	return &page{upTo, bytes.Clone(keys), bytes.Clone(snappy.Encode(make([]byte, 2*pageBytes), values))}
+}
+
+// items yields what protowire.AppendBytes has joined.
+func items(joined []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for rest := joined; len(rest) > 0; {
+			item, size := protowire.ConsumeBytes(rest)
+			if rest = rest[size:]; !yield(item) {
 				return
 			}
 		}
 	}
+}
+
+func (p *page) all() iter.Seq2[[]byte, []byte] {
+	return func(yield func([]byte, []byte) bool) {
+		if len(p.keys) == 0 {
+			return
+		}
+		values, err := snappy.Decode(nil, p.values)
+		must(err)
+		for key := range items(p.keys) {
+			value, size := protowire.ConsumeBytes(values)
+			if values = values[size:]; !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+func (p *page) has(wanted []byte) bool {
+	for key := range items(p.keys) {
+		if bytes.Equal(key, wanted) {
+			return true
+		}
+	}
+	return false
 }
 
 func pagesFrom(txn *tables, key []byte) iter.Seq[*page] {
@@ -53,9 +88,11 @@ func pageOf(txn *tables, key []byte) *page {
 }
 
 func (a *archived) waitingJob(wanted []byte) []byte {
-	for key, value := range pageOf(a.pages, wanted).all() {
-		if bytes.Equal(key, wanted) {
-			return a.whole(key, value)
+	if p := pageOf(a.pages, wanted); p.has(wanted) {
+		for key, value := range p.all() {
+			if bytes.Equal(key, wanted) {
+				return a.whole(key, value)
+			}
 		}
 	}
 	return nil
@@ -86,7 +123,7 @@ func editPages(db *memdb.MemDB, edits []Edit) {
 	for len(edits) > 0 {
 		p := pageOf(before, edits[0].Key)
 		entries, edits = p.edited(entries[:0], edits)
-		if len(entries) == 0 && len(p.entries) > 0 {
+		if len(entries) == 0 && len(p.keys) > 0 {
 			pages.remove(txn, p)
 		}
 		for p := range paginate(entries, p.upTo) {
@@ -128,26 +165,19 @@ func paginate(entries []Edit, upTo []byte) iter.Seq[*page] {
 		if len(entries) == 0 {
 			return
 		}
-		count := 1 + encodedSize(entries)/pageBytes
-		left := len(entries)
+		size, left := 0, len(entries)
+		for _, entry := range entries {
+			size += len(entry.Key) + len(entry.Value)
+		}
+		count := 1 + size/pageBytes
 		for chunk := range slices.Chunk(entries, (len(entries)+count-1)/count) {
-			p := &page{upTo: upTo, entries: make([]byte, 0, encodedSize(chunk))}
+			last := upTo
 			if left -= len(chunk); left > 0 {
-				p.upTo = bytes.Clone(chunk[len(chunk)-1].Key)
+				last = bytes.Clone(chunk[len(chunk)-1].Key)
 			}
-			for _, entry := range chunk {
-				p.entries = protowire.AppendBytes(protowire.AppendBytes(p.entries, entry.Key), entry.Value)
-			}
-			if !yield(p) {
+			if !yield(newPage(chunk, last)) {
 				return
 			}
 		}
 	}
-}
-
-func encodedSize(entries []Edit) (size int) {
-	for _, entry := range entries {
-		size += protowire.SizeBytes(len(entry.Key)) + protowire.SizeBytes(len(entry.Value))
-	}
-	return size
 }

@@ -35,9 +35,32 @@ func (r *Receipt) weight() int {
 	return 1 + len(batch.GetJobIds())/childrenPerReceipt + len(batch.GetRemarks())
 }
 
-func (v *View) addReceipt(receipt *Receipt) {
-	v.receipts = append(v.receipts, receipt)
-	v.receiptsWeight += receipt.weight()
+// keptReceipt is a receipt in half the memory, as one object.
+type keptReceipt struct {
+	// text is the request's ID, and then the rest encoded.
+	text           string
+	idSize, weight int32
+	issuedAt       int64
+}
+
+func (r keptReceipt) requestID() string { return r.text[:r.idSize] }
+
+func (r keptReceipt) encoded() string { return r.text[r.idSize:] }
+
+func decodeReceipt(requestID, encoded string) *Receipt {
+	receipt := &Receipt{RequestId: requestID}
+	must(receipt.UnmarshalVT([]byte(encoded)))
+	return receipt
+}
+
+func (s *Store) keepReceipt(tx *transaction, receipt *Receipt) {
+	rest := copyOf(receipt)
+	rest.RequestId = ""
+	encoded, err := rest.MarshalVT()
+	must(err)
+	kept := keptReceipt{receipt.RequestId + string(encoded), int32(len(receipt.RequestId)), int32(receipt.weight()), receipt.IssuedAt}
+	tx.receipts, tx.receiptsWeight = append(tx.receipts, kept), tx.receiptsWeight+int(kept.weight)
+	s.results[kept.requestID()] = kept.encoded()
 }
 
 func (s *Store) remember(tx *transaction, requestID string, result *Result, err error) {
@@ -45,18 +68,17 @@ func (s *Store) remember(tx *transaction, requestID string, result *Result, err 
 	if err != nil {
 		receipt.Refusal, receipt.Message = refusalOf(err), err.Error()
 	}
-	tx.addReceipt(receipt)
-	s.results[requestID] = receipt
+	s.keepReceipt(tx, receipt)
 }
 
 func (v *View) receiptsExpired(now int64) bool {
-	return v.receiptsWeight > maxReceipts || v.receiptsWeight > minReceipts && v.receipts[0].IssuedAt < now-ReceiptLifetime.Milliseconds()
+	return v.receiptsWeight > maxReceipts || v.receiptsWeight > minReceipts && v.receipts[0].issuedAt < now-ReceiptLifetime.Milliseconds()
 }
 
 func (s *Store) expireReceipts(tx *transaction) {
 	for tx.receiptsExpired(tx.now()) {
-		delete(s.results, tx.receipts[0].RequestId)
-		weight := tx.receipts[0].weight()
+		delete(s.results, tx.receipts[0].requestID())
+		weight := int(tx.receipts[0].weight)
 		tx.receipts, tx.receiptsWeight, s.expiredWeight = tx.receipts[1:], tx.receiptsWeight-weight, s.expiredWeight+weight
 	}
 	// Cutting a list from the front frees nothing.

@@ -72,7 +72,7 @@ func (v *View) save(to io.Writer, rest *Archived, specs []*ArchivedSpec) error {
 		out.write(&Frame{Item: &Frame_Record{record}})
 	}
 	for _, receipt := range v.receipts {
-		out.write(&Frame{Item: &Frame_Receipt{receipt}})
+		out.write(&Frame{Item: &Frame_Receipt{decodeReceipt(receipt.requestID(), receipt.encoded())}})
 	}
 	out.write(&Frame{Item: &Frame_Checksum{out.checksum}})
 	if out.err != nil {

@@ -13,9 +13,10 @@ type Store struct {
 	moving   sync.Mutex
 	archiver *archiver
 	// writing serializes the writers, and guards the fields down to published.
-	writing  sync.Mutex
-	db       *memdb.MemDB
-	results  map[string]*Receipt
+	writing sync.Mutex
+	db      *memdb.MemDB
+	// results holds encoded receipts by their requests' IDs.
+	results  map[string]string
 	interner interner
 	*lookups
 	// expiredWeight is that of the receipts that have expired since their list was last copied.
@@ -60,7 +61,7 @@ type View struct {
 	evaluationIDs     idIndex[*Evaluation]
 	// Both are only appended to and cut from the front, so views share them.
 	records        [][]byte
-	receipts       []*Receipt
+	receipts       []keptReceipt
 	receiptsWeight int
 	// firstHotRecord is the number of the first of records. Earlier ones are archived or dropped.
 	firstHotRecord uint64
@@ -114,7 +115,7 @@ func newEmptyStore() *Store {
 	)
 	return &Store{
 		db:          db,
-		results:     map[string]*Receipt{},
+		results:     map[string]string{},
 		lookups:     newLookups(),
 		view:        &View{txn: reading(db), header: &Header{Format: 1}, outdated: make(chan struct{}), replaced: make(chan struct{})},
 		subscribers: map[*func(*Changes)]struct{}{},

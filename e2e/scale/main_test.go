@@ -50,8 +50,8 @@ type sizes struct {
 	rounds int
 	// idle is the least time over which an idle server is watched, and settle the most that one gets to give back what it took.
 	idle, settle time.Duration
-	// server holds further lines for the servers' block of that name.
-	server string
+	// These hold further lines for the servers' blocks of the same names.
+	server, limits string
 }
 
 func BenchmarkScale(b *testing.B) {

@@ -35,6 +35,9 @@ server {
   dead_server_threshold = "1h"
   %s
 }
+limits {
+  %s
+}
 queue "default" {
   tenant_by = "meta.team"
   allocator "simulated" { nodes = %d }
@@ -67,7 +70,7 @@ func (r *run) startServers(n int) (servers []*server) {
 		}
 	}
 	for _, s := range servers {
-		s.Configure(fmt.Sprintf(configTemplate, shared, n, strings.Join(join, ", "), r.history, r.server, r.nodes))
+		s.Configure(fmt.Sprintf(configTemplate, shared, n, strings.Join(join, ", "), r.history, r.server, r.limits, r.nodes))
 		s.Start()
 	}
 	servers[0].turn(Turnover{})
