@@ -27,8 +27,9 @@ build:
 test:
 	go test ./...
 
+# The tag spares compiling a C library that Pebble would take and usher does not use.
 race:
-	CGO_ENABLED=1 go test -race ./internal/leader/... ./internal/cluster/...
+	CGO_ENABLED=1 go test -race -tags pebblegozstd ./internal/leader/... ./internal/cluster/...
 
 # golangci-lint caches findings with their absolute paths, so each checkout needs a cache of its own.
 lint: $(VENV)/ready lint-ui lint-floats

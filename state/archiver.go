@@ -198,5 +198,5 @@ func (s *Store) move(view *View, rows []movable, records [][]byte, dropLimit int
 		}
 	}
 	tx.cutHotRecords(view.firstHotRecord + uint64(len(records)))
-	s.commitQuietly(tx)
+	s.commit(tx) // It lists no changes, but has subscribers let go of the view that holds the moved rows.
 }

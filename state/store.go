@@ -193,16 +193,6 @@ func (s *Store) commit(tx *transaction) {
 	s.publish(tx.View, tx.changes)
 }
 
-// commitQuietly is for a transaction that changes no answer, and so outdates no view.
-func (s *Store) commitQuietly(tx *transaction) {
-	txn := tx.txn.flushed()
-	s.published.Lock()
-	defer s.published.Unlock()
-	txn.Commit()
-	view := tx.View
-	view.txn, s.view = reading(s.db), &view
-}
-
 func (s *Store) publish(view View, changes Changes) {
 	view.txn, view.outdated = reading(s.db), make(chan struct{})
 	changes.Index, changes.View = view.header.Index, &view

@@ -4,13 +4,11 @@ import (
 	"io"
 	"iter"
 
-	"github.com/usher/usher/internal/lib/gcpacer"
 	"github.com/usher/usher/state"
 )
 
 // loadSnapshot is the store's Restore, with the decoding on a second processor.
 func loadSnapshot(store *state.Store, from io.Reader, open state.OpenArchive) error {
-	defer gcpacer.Relax()()
 	return store.RestoreFrames(readAhead(state.Frames(from)), open)
 }
 

@@ -85,7 +85,10 @@ func (g *gatekeeper) audit(r *request, route *route, before *state.View, err err
 	entry.Token, entry.TokenName, entry.Tenant = r.token.GetId(), r.token.GetName(), cmp.Or(entry.Tenant, r.token.GetTenant())
 	entry.Client, entry.RequestID = r.Header.Get(clientHeader), r.Header.Get(api.RequestIDHeader)
 	r.describeSubject(route, &entry)
-	job := cmp.Or(g.store.View().Job(entry.Namespace, entry.Job), before.Job(entry.Namespace, entry.Job))
+	job := g.store.View().Job(entry.Namespace, entry.Job)
+	if job == nil && before != nil {
+		job = before.Job(entry.Namespace, entry.Job)
+	}
 	entry.User, entry.Owner = r.owner.GetName(), cmp.Or(entry.Owner, job.GetOwner().GetName())
 	g.auditLog.Write(entry)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/httpapi/ui"
 	"github.com/usher/usher/internal/leader"
 	"github.com/usher/usher/internal/leader/pluginhost"
+	"github.com/usher/usher/state"
 )
 
 // Options holds the parts of a server that the API speaks for.
@@ -87,7 +88,10 @@ func (h *handler) endpoint(route *route) http.Handler {
 		if err == nil {
 			request.store, request.node, request.pace.readers = h.store, h.node, h.load.readers
 			defer request.pace.yield()
-			before := h.store.View()
+			var before *state.View // A read may stream for days, and must not keep a view.
+			if route.method != get {
+				before = h.store.View()
+			}
 			answer, err = h.run(request, route)
 			h.audit(request, route, before, err)
 		}

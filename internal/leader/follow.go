@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/lib/ctxtime"
-	"github.com/usher/usher/internal/lib/gcpacer"
 	"github.com/usher/usher/state"
 )
 
@@ -102,9 +101,6 @@ func (l *loop) takeOver(ctx context.Context) bool {
 	b.unsubscribe()
 	if closed(b.stopping) {
 		b.end()
-	}
-	if !closed(b.warm) {
-		defer gcpacer.Relax()()
 	}
 	defer context.AfterFunc(ctx, b.end)()
 	if !b.finish() {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/usher/usher/internal/lib/gcpacer"
 	"github.com/usher/usher/internal/lib/wake"
 	"github.com/usher/usher/scheduler"
 	"github.com/usher/usher/state"
@@ -98,7 +97,6 @@ func (l *loop) start(ctx context.Context, view *state.View, row *state.Queue) bo
 	if l.takeOver(ctx) {
 		return true
 	}
-	defer gcpacer.Relax()()
 	l.use(ctx, l.leader.newRanker(row.Config))
 	return l.load(view, row, scheduler.Capacity{}, l.leader.time.now())
 }

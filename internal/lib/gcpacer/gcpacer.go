@@ -25,9 +25,9 @@ const interval = 500 * time.Millisecond
 // The collector belongs to the process, and tests run several servers in one.
 var process struct {
 	sync.Mutex
-	tenders, hurried int
-	pacer            pacer
-	set              pace
+	tenders int
+	pacer   pacer
+	set     pace
 }
 
 var memory = sync.OnceValue(findMemory)
@@ -51,34 +51,27 @@ func Run(ctx context.Context) {
 	if operatorDecided() {
 		return
 	}
-	adjust(&process.tenders, +1)
-	defer adjust(&process.tenders, -1)
+	adjust(+1)
+	defer adjust(-1)
 	for ctxtime.Sleep(ctx, interval) {
-		if adjust(&process.tenders, 0) {
+		if adjust(0) {
 			debug.FreeOSMemory()
 		}
 	}
 }
 
-// Relax spends memory to save time until done is called. It is for loading
-// rows, when collecting would find little, and someone is waiting.
-func Relax() (done func()) {
-	adjust(&process.hurried, +1)
-	return func() { adjust(&process.hurried, -1) }
-}
-
-// adjust changes a count and paces the collector anew. It reports whether to give memory back now.
-func adjust(count *int, change int) (release bool) {
+// adjust changes the count of tenders and paces the collector anew. It reports whether to give memory back now.
+func adjust(change int) (release bool) {
 	process.Lock()
 	defer process.Unlock()
 	tended := process.tenders > 0
-	*count += change
+	process.tenders += change
 	switch {
 	case process.tenders > 0:
 		if change != 0 {
 			process.pacer.disturb()
 		}
-		next := process.pacer.next(read(), time.Now(), process.hurried > 0)
+		next := process.pacer.next(read(), time.Now())
 		apply(next)
 		return next.release
 	case tended:
@@ -111,7 +104,7 @@ func read() usage {
 // Batch paces the collector for a command that makes much garbage over a small heap, and soon exits.
 func Batch() {
 	if !operatorDecided() {
-		debug.SetGCPercent(hurriedPercent)
+		debug.SetGCPercent(mostPercent)
 	}
 }
 

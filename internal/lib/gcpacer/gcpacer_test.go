@@ -19,7 +19,7 @@ func TestAQuietServerGivesMemoryBackOnceAndThenRests(t *testing.T) {
 	run := func(length time.Duration, bytesPerSecond int64) (last pace, releases int) {
 		for range length / time.Second {
 			now, u.allocated = now.Add(time.Second), u.allocated+bytesPerSecond
-			if last = p.next(u, now, false); last.release {
+			if last = p.next(u, now); last.release {
 				releases++
 			}
 		}
@@ -37,7 +37,6 @@ func TestAQuietServerGivesMemoryBackOnceAndThenRests(t *testing.T) {
 	assert.Equal(t, 1, releases, "a trickle's garbage is collected once it has added up")
 	woken, _ := run(time.Second, 100<<20)
 	assert.Equal(t, flooded, woken)
-	assert.Equal(t, hurriedPercent, p.next(u, now, true).percent)
 }
 
 func TestASmallHeapIsNotCollectedAllTheTime(t *testing.T) {
@@ -45,7 +44,7 @@ func TestASmallHeapIsNotCollectedAllTheTime(t *testing.T) {
 	u, now := usage{live: 64 << 20}, time.Unix(1, 0)
 	percentAfter := func(allocated int64) int {
 		now, u.allocated = now.Add(interval), u.allocated+allocated
-		return p.next(u, now, false).percent
+		return p.next(u, now).percent
 	}
 	assert.Equal(t, leastPercent, percentAfter(0))
 	assert.Equal(t, 200, percentAfter(128<<20), "once in an interval is enough")
@@ -58,9 +57,8 @@ func TestASmallHeapIsNotCollectedAllTheTime(t *testing.T) {
 func TestGarbageNeverOutgrowsAContainer(t *testing.T) {
 	var p pacer
 	u, now := usage{live: 100e6, held: 120e6, memory: 200e6}, time.Unix(1, 0)
-	assert.EqualValues(t, 170e6, p.next(u, now, true).limit, "in a hurry")
-	assert.EqualValues(t, 170e6, p.next(u, now, false).limit, "at work")
-	assert.Equal(t, pace{percent: -1, limit: 170e6}, p.next(u, now.Add(quietFor), false), "at rest")
+	assert.EqualValues(t, 170e6, p.next(u, now).limit, "at work")
+	assert.Equal(t, pace{percent: -1, limit: 170e6}, p.next(u, now.Add(quietFor)), "at rest")
 	assert.Greater(t, read().memory, read().held, "this process's own memory is found")
 }
 
@@ -85,9 +83,8 @@ func TestTheCollectorIsLeftAsItWasFound(t *testing.T) {
 
 	t.Setenv("GOGC", "")
 	ctx, stop := context.WithCancel(t.Context())
-	defer Relax()()
 	go Run(ctx)
-	require.Eventually(t, func() bool { return percent() == hurriedPercent }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool { return percent() == mostPercent }, time.Minute, time.Millisecond)
 	stop()
 	require.Eventually(t, func() bool { return percent() == 100 }, time.Minute, time.Millisecond)
 }

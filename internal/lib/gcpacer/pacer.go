@@ -12,8 +12,8 @@ const (
 	leastPercent = 50
 	leastGarbage = 32 << 20
 	floodGarbage = 192 << 20
-	// hurriedPercent replaces that during a Relax, and bounds it for a tiny heap.
-	hurriedPercent = 400
+	// mostPercent bounds it for a tiny heap.
+	mostPercent = 400
 	// Neither may take the server past this share of its memory. The rest is for its plugins.
 	ceilingPercent = 85
 
@@ -61,18 +61,15 @@ func (r *rate) observe(allocated int64, now time.Time) {
 
 func (p *pacer) disturb() { p.since, p.limit = time.Time{}, 0 }
 
-func (p *pacer) next(u usage, now time.Time, hurried bool) pace {
+func (p *pacer) next(u usage, now time.Time) pace {
 	p.rate.observe(u.allocated, now)
 	garbage := max(u.live*leastPercent/100, leastGarbage, min(p.rate.perInterval, floodGarbage))
-	working := pace{percent: int(min(100*garbage/max(u.live, 1), hurriedPercent)), limit: math.MaxInt64}
+	working := pace{percent: int(min(100*garbage/max(u.live, 1), mostPercent)), limit: math.MaxInt64}
 	if u.memory > 0 {
 		working.limit = u.memory / 100 * ceilingPercent
 	}
-	if hurried {
-		working.percent = hurriedPercent
-	}
 	switch {
-	case hurried || p.since.IsZero() || u.allocated-p.from > quietBytes:
+	case p.since.IsZero() || u.allocated-p.from > quietBytes:
 		p.since, p.from, p.limit = now, u.allocated, 0
 	case now.Sub(p.since) < quietFor:
 	case u.allocated-p.releasedAt > max(u.live/10, leastRelease):
