@@ -64,7 +64,7 @@ func (b *Broker) Answer(q Question, answers []Answer) {
 }
 
 func (b *Broker) answerJob(e *entry, weight int, answer Answer, askedAt int64) {
-	c := b.ledger.edit(e.slot)
+	c := b.cardOf(e)
 	answers := append(make([]jobAnswer, 0, 16), c.answers.all()...)
 	for len(answers) < len(b.formula) {
 		answers = append(answers, noAnswer)
@@ -78,9 +78,13 @@ func (b *Broker) answerJob(e *entry, weight int, answer Answer, askedAt int64) {
 		reason = answer.Reason
 	}
 	kept.pattern = b.patterns.intern(knots, reason, answer.renewAt(askedAt))
-	c.answers = b.answerSets.intern(answers)
-	e.unscored &^= 1 << weight
 	e.renewing &^= 1 << weight
+	// Most renewals say the same again.
+	if !e.unscored.has(weight) && kept.renewAt == state.Never && slices.Equal(answers, c.answers.all()) {
+		return
+	}
+	b.ledger.edit(e.slot).answers = b.answerSets.intern(answers)
+	e.unscored &^= 1 << weight
 	// Until its last answer is in, filing it would only list it to be asked again.
 	if e.unscored&b.jobWeights == 0 {
 		b.file(e)

@@ -118,6 +118,12 @@ func (s *Snapshot) Job(p Place) *state.Job { return p.card.job(s.jobs) }
 // ID returns the job's ID.
 func (p Place) ID() string { return p.card.id }
 
+// Namespace returns the job's namespace.
+func (p Place) Namespace() string { return p.card.namespace }
+
+// Owner returns the name of the job's owner.
+func (p Place) Owner() string { return p.card.owner.key.Owner }
+
 // Serial returns the job's serial.
 func (p Place) Serial() uint64 { return p.card.serial }
 

@@ -267,7 +267,6 @@ func TestALongListingContinuesItsFirstPage(t *testing.T) {
 	w.now += hour
 	requireNaiveListing(w)
 	for i, job := range order {
-		listed, _ := before.Job(i + 1)
-		require.Equal(t, job.Id, listed.Id, "a snapshot does not change with the queue")
+		require.Equal(t, job.Id, before.Standing(i+1).Job.Id, "a snapshot does not change with the queue")
 	}
 }

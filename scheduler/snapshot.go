@@ -141,11 +141,8 @@ func (s *Snapshot) place(index int) broker.Place {
 	return s.ranked()[index]
 }
 
-// Job returns the job at a position, from 1 to Len, and its tenant. It is cheaper than Standing.
-func (s *Snapshot) Job(position int) (job *state.Job, tenant string) {
-	place := s.place(position - 1)
-	return s.order.Job(place), place.Tenant()
-}
+// Place returns the job at a position, from 1 to Len. Unlike Standing, it looks up no row.
+func (s *Snapshot) Place(position int) broker.Place { return s.place(position - 1) }
 
 // Standing describes the job at a position, from 1 to Len.
 func (s *Snapshot) Standing(position int) Standing { return s.standing(s.place(position-1), position) }

@@ -41,12 +41,11 @@ func (q *queueAdmin) previewQueues(r *request, configs []*state.QueueConfig) ([]
 func compareRankings(preview *api.AppliedQueue, before, after *leader.Ranking) {
 	was := make(map[uint64]int, before.Len())
 	for position := 1; position <= before.Len(); position++ {
-		job, _ := before.Job(position)
-		was[job.Serial] = position
+		was[before.Place(position).Serial()] = position
 	}
 	for to := 1; to <= after.Len(); to++ {
-		job, tenant := after.Job(to)
-		from, ranked := was[job.Serial]
+		job := after.Place(to)
+		from, ranked := was[job.Serial()]
 		if !ranked {
 			continue
 		}
@@ -55,7 +54,7 @@ func compareRankings(preview *api.AppliedQueue, before, after *leader.Ranking) {
 		}
 		if preview.Moved++; len(preview.Moves) < maxMoves {
 			preview.Moves = append(preview.Moves, api.Move{
-				ID: job.Id, Namespace: job.Namespace, Tenant: tenant, From: from, To: to,
+				ID: job.ID(), Namespace: job.Namespace(), Tenant: job.Tenant(), From: from, To: to,
 				FromPriority: before.Standing(from).Score.Total, ToPriority: after.Standing(to).Score.Total,
 			})
 		}
@@ -65,8 +64,7 @@ func compareRankings(preview *api.AppliedQueue, before, after *leader.Ranking) {
 func waitingByTenant(ranking *leader.Ranking) map[string]int {
 	waiting := map[string]int{}
 	for position := 1; position <= ranking.Len(); position++ {
-		_, tenant := ranking.Job(position)
-		waiting[tenant]++
+		waiting[ranking.Place(position).Tenant()]++
 	}
 	return waiting
 }

@@ -117,7 +117,7 @@ func (s *standings) reasonToWait(r *request, job *state.Job) string {
 		depth = ranking.Leading()
 	}
 	for position := 1; position <= depth; position++ {
-		if ranked, _ := ranking.Job(position); ranked.Serial == job.Serial {
+		if ranking.Place(position).Serial() == job.Serial {
 			return reasonFor(r.caller(), ranking.Standing(position))
 		}
 	}

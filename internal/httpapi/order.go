@@ -51,9 +51,10 @@ func (s *standings) queueJobs(r *request) (any, error) {
 	}
 	if narrowed {
 		positions.keep = func(position int) bool {
-			job, tenant := ranking.Job(position)
+			job := ranking.Place(position)
+			tenant, namespace := job.Tenant(), job.Namespace()
 			// Narrowing must not tell what the entry hides.
-			return r.admits(tenant, job.Namespace) && r.admitsOwner(job.Owner) && (!byHidden || r.caller().Reaches(job.Namespace, job.Spec.Queue, tenant))
+			return r.admits(tenant, namespace) && r.admitsOwner(&state.Owner{Name: job.Owner()}) && (!byHidden || r.caller().Reaches(namespace, ranking.Queue.Config.Name, tenant))
 		}
 	}
 	return positions.page(r)

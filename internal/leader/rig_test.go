@@ -199,7 +199,7 @@ func numbered(prefix string, n int) (ids []string) {
 
 func order(ranking *leader.Ranking) (ids []string) {
 	for position := 1; position <= ranking.Len(); position++ {
-		job, _ := ranking.Job(position)
+		job := ranking.Standing(position).Job
 		ids = append(ids, job.Id)
 	}
 	return ids

@@ -99,7 +99,7 @@ func obstacleTo(job *state.Job, ranking *leader.Ranking) string {
 	case ranking.Outage != "":
 		return ranking.Outage
 	case ranking.Leading() > 0:
-		if head, _ := ranking.Job(1); head.Key() != job.Key() {
+		if head := ranking.Standing(1).Job; head.Key() != job.Key() {
 			return "other jobs wait for room, and the weights decide the order"
 		}
 	}
