@@ -51,7 +51,7 @@ func (r *run) applyAtWork(servers []*server, name, queue string) {
 		applying = timed(func() { _, err = leader.try(http.MethodPut, "/v1/queues", bytes.NewReader(body)) })
 	}()
 	// Asking about every job again, which follows any change, takes about so long.
-	reasking := time.Duration(r.jobs) * 5 * time.Microsecond
+	reasking := time.Duration(r.jobs) * 20 * time.Microsecond
 	digested := func() bool {
 		select {
 		case <-applied:
