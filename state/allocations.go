@@ -25,7 +25,7 @@ var allocations = &tiered[Allocation]{
 	},
 	keyspaces: []keyspace{endedAllocations},
 	indexes:   []archiveIndex[Allocation]{{allocationsByID, func(a *Allocation) [][]byte { return one(a.idKey()) }}},
-	codec:     protobuf[Allocation, *Allocation]{},
+	codec:     protobuf((*Allocation).MarshalVT, (*Allocation).UnmarshalVT),
 }
 
 func (a *Allocation) idKey() []byte { return []byte(a.Id) }

@@ -18,7 +18,7 @@ var childBatches = &tiered[ChildBatch]{
 		return endedBatches
 	},
 	keyspaces: []keyspace{endedBatches},
-	codec:     protobuf[ChildBatch, *ChildBatch]{},
+	codec:     protobuf((*ChildBatch).MarshalVT, (*ChildBatch).UnmarshalVT),
 }
 
 // ChildBatch returns the batch of dispatches with an ID, or nil.

@@ -18,7 +18,7 @@ var evaluations = &tiered[Evaluation]{
 		{evaluationsByFinish, (*Evaluation).finishKeys},
 		{evaluationsByID, func(e *Evaluation) [][]byte { return one(e.idKey()) }},
 	},
-	codec: protobuf[Evaluation, *Evaluation]{},
+	codec: protobuf((*Evaluation).MarshalVT, (*Evaluation).UnmarshalVT),
 }
 
 func (e *Evaluation) idKey() []byte { return []byte(e.Id) }

@@ -5,10 +5,8 @@ import (
 	"maps"
 )
 
-// jobCodec stores a job as the number of the spec that it shares, or 0, and then the rest.
-type jobCodec struct{}
-
-func (jobCodec) encode(job *Job, specs *sharedSpecs) []byte {
+// encodeJob stores a job as the number of the spec that it shares, or 0, and then the rest.
+func encodeJob(job *Job, specs *sharedSpecs) []byte {
 	stored, number := copyOf(job), uint64(0)
 	if job.Spec.hasChildren() {
 		stored.Spec, number = nil, specs.acquire(job.Spec)
@@ -24,7 +22,7 @@ func (jobCodec) encode(job *Job, specs *sharedSpecs) []byte {
 	return encoded[:len(encoded)+size]
 }
 
-func (jobCodec) decode(encoded []byte, specs map[uint64]*Spec) *Job {
+func decodeJob(encoded []byte, specs map[uint64]*Spec) *Job {
 	number, size := binary.Uvarint(encoded)
 	job := &Job{Spec: specs[number]}
 	must(job.UnmarshalVT(encoded[size:]))

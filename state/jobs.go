@@ -69,7 +69,7 @@ var jobs = &tiered[Job]{
 			return one(j.Evaluation.idKey())
 		}},
 	},
-	codec: jobCodec{},
+	codec: codec[Job]{encodeJob, decodeJob},
 }
 
 func (j *Job) primaryKey() []byte { return key(j.Namespace, j.Id) }

@@ -19,7 +19,7 @@ var ledger = &tiered[LedgerPage]{
 	},
 	place:     func(*LedgerPage) keyspace { return ledgerPages },
 	keyspaces: []keyspace{ledgerPages},
-	codec:     protobuf[LedgerPage, *LedgerPage]{},
+	codec:     protobuf((*LedgerPage).MarshalVT, (*LedgerPage).UnmarshalVT),
 }
 
 const daysPerPage = 32

@@ -23,28 +23,25 @@ type archiveIndex[Row any] struct {
 }
 
 // codec turns a row into the archive's bytes and back.
-type codec[Row any] interface {
-	encode(row *Row, specs *sharedSpecs) []byte
-	decode(encoded []byte, specs map[uint64]*Spec) *Row
+type codec[Row any] struct {
+	encode func(row *Row, specs *sharedSpecs) []byte
+	decode func(encoded []byte, specs map[uint64]*Spec) *Row
 }
 
-// protobuf is the codec of a row that shares nothing.
-type protobuf[Row any, Message interface {
-	*Row
-	MarshalVT() ([]byte, error)
-	UnmarshalVT([]byte) error
-}] struct{}
-
-func (protobuf[Row, Message]) encode(row *Row, _ *sharedSpecs) []byte {
-	encoded, err := Message(row).MarshalVT()
-	must(err)
-	return encoded
-}
-
-func (protobuf[Row, Message]) decode(encoded []byte, _ map[uint64]*Spec) *Row {
-	row := new(Row)
-	must(Message(row).UnmarshalVT(encoded))
-	return row
+// protobuf returns the codec of a row that shares nothing.
+func protobuf[Row any](marshal func(*Row) ([]byte, error), unmarshal func(*Row, []byte) error) codec[Row] {
+	return codec[Row]{
+		encode: func(row *Row, _ *sharedSpecs) []byte {
+			encoded, err := marshal(row)
+			must(err)
+			return encoded
+		},
+		decode: func(encoded []byte, _ map[uint64]*Spec) *Row {
+			row := new(Row)
+			must(unmarshal(row, encoded))
+			return row
+		},
+	}
 }
 
 // tombstone hides an archived row that has been replaced or removed, until the archive has deleted it.

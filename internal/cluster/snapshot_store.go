@@ -30,7 +30,7 @@ type snapshotStore struct {
 // Open returns a snapshot as another server needs it: with the archive's files behind it.
 func (s snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	// The files are opened first: if the snapshot is removed in between, it is the second step that fails.
-	var files io.ReadCloser = io.NopCloser(io.MultiReader())
+	files := io.NopCloser(io.MultiReader())
 	var size int64
 	copies, err := os.ReadDir(filepath.Join(s.path, id, copyDir))
 	if len(copies) > 0 {

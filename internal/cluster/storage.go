@@ -3,8 +3,10 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/hashicorp/raft"
 
@@ -42,7 +44,7 @@ func openStorage(opts Options) (*storage, error) {
 		return nil, errors.Join(fmt.Errorf("data_dir %s cannot be used: %w", dir.path, err), dir.Close())
 	}
 	archives, err := archive.OpenFolder(dir.raftPath(archivesDir), opts.Logger, func(err error) {
-		opts.Halt(fmt.Errorf("the archive in data_dir %s cannot be used: %w; %s", dir.path, err, damageAdvice))
+		opts.Halt(fmt.Errorf("the archive in data_dir %s cannot be used: %w; %s", dir.path, err, archiveAdvice(err)))
 	})
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("data_dir %s cannot be used: %w", dir.path, err), dir.Close())
@@ -62,4 +64,11 @@ func openStorage(opts Options) (*storage, error) {
 func (s *storage) Close() error {
 	s.archives.Close()
 	return errors.Join(s.log.Close(), s.dir.Close())
+}
+
+func archiveAdvice(err error) string {
+	if _, fromDisk := errors.AsType[syscall.Errno](err); fromDisk && !errors.Is(err, fs.ErrNotExist) {
+		return "free or repair the disk and start the server again"
+	}
+	return damageAdvice
 }

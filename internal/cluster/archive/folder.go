@@ -55,7 +55,8 @@ func (f *Folder) openAt(path string, filled bool) (*DB, error) {
 		MemTableSize:       8 << 20,
 		Logger:             logger{f},
 		EventListener: &pebble.EventListener{
-			BackgroundError: func(err error) { f.logger.Error("the archive cannot be written", "error", err) },
+			// Pebble would try again for ever, and hold up writes meanwhile.
+			BackgroundError: f.halt,
 			DataCorruption:  func(damage pebble.DataCorruptionInfo) { f.halt(damage.Details) },
 		},
 	}
