@@ -119,16 +119,19 @@ type view struct {
 	snapshot *pebble.Snapshot
 }
 
+// Get is not Pebble's own, which would read the last level's data without asking its filters. Most keys are not there.
 func (v *view) Get(key []byte) []byte {
 	defer runtime.KeepAlive(v)
 	v.db.enter()
 	defer v.db.leave()
-	value, closer, err := v.snapshot.Get(key)
-	if errors.Is(err, pebble.ErrNotFound) {
+	rows, err := v.snapshot.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	v.db.folder.check(err)
+	defer func() { v.db.folder.check(rows.Close()) }()
+	if !rows.SeekPrefixGE(key) { // A key's prefix is all of it.
 		return nil
 	}
+	value, err := rows.ValueAndErr()
 	v.db.folder.check(err)
-	defer closer.Close()
 	return bytes.Clone(value)
 }
 

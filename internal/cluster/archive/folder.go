@@ -51,7 +51,7 @@ func (f *Folder) openAt(path string, filled bool) (*DB, error) {
 		FormatMajorVersion: pebble.FormatColumnarBlocks,
 		ErrorIfNotExists:   filled,
 		DisableWAL:         true,
-		CacheSize:          24 << 20,
+		CacheSize:          48 << 20, // The memtables count against this.
 		MemTableSize:       8 << 20,
 		Logger:             logger{f},
 		EventListener: &pebble.EventListener{
@@ -62,6 +62,11 @@ func (f *Folder) openAt(path string, filled bool) (*DB, error) {
 	}
 	// Every new job and allocation is first looked for, in vain.
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	// A table's filter is read whole, so in a large archive it must be small.
+	for level := range options.TargetFileSizes {
+		options.TargetFileSizes[level] = min(int64(2)<<level, 8) << 20
+	}
+	options.Experimental.ReadSamplingMultiplier = -1 // Looking for a key is no reason to compact.
 	opened, err := pebble.Open(path, options)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(path))
