@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"slices"
-
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
 )
@@ -39,7 +37,7 @@ func Load(view *state.View, queue *state.Queue, now int64, score func(*Scheduler
 		return nil
 	}
 	step := make([]*state.Job, 0, loadStep)
-	for job := range view.UnfinishedJobs(state.AllNamespaces, "") {
+	for job := range view.UnfinishedIn(name) {
 		if step = append(step, job); len(step) < loadStep {
 			continue
 		}
@@ -79,12 +77,11 @@ func (r justRead) Job(namespace, id string) *state.Job {
 	return r.view.Job(namespace, id)
 }
 
-// take sifts the jobs in a loop of its own, in which the processor can fetch many at once.
 func (s *Scheduler) take(view *state.View, jobs []*state.Job) {
-	name := s.queue.Config.Name
-	for _, job := range slices.DeleteFunc(jobs, func(job *state.Job) bool {
-		return job.Spec.Queue != name || !job.Queued() && job.Live == 0 && !job.IsParent()
-	}) {
+	for _, job := range jobs {
+		if !job.Queued() && job.Live == 0 && !job.IsParent() {
+			continue
+		}
 		s.broker.UpdateJob(job)
 		s.noteExpedited(job.Serial, job)
 		s.timeline.refusals.recall(view, job, s.broker.Now())

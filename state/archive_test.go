@@ -64,6 +64,7 @@ func (w *twins) command() *state.Command {
 	switch w.random.IntN(16) {
 	case 0, 1, 2:
 		command := sized(register(w.pick("default", "default", "default-2"), strings.ReplaceAll(w.jobID(), "/", ""), 1+w.random.Int32N(2)), size)
+		command.GetRegisterJob().Spec.Queue = w.pick("default", "default", "default", "other")
 		if request := command.GetRegisterJob(); w.random.IntN(3) == 0 {
 			following(command, w.pick(w.jobID(), w.jobID(), "p/batch-x"))
 			request.Spec.Dependencies[0].AnyOutcome = w.random.IntN(3) == 0
@@ -87,11 +88,12 @@ func (w *twins) command() *state.Command {
 		return &state.Command{Action: &state.Command_RetryJobs{RetryJobs: &state.RetryJobs{Jobs: []*state.JobKey{w.anyJob(), w.anyJob(), w.anyJob()}}}}
 	case 9:
 		bounds := &state.Collect{ThresholdMs: w.random.Int64N(100) * 3600_000, HistoryAgeMs: w.random.Int64N(400) * 3600_000, HistorySize: w.random.Int32N(60)}
+		view.SkipKeptJobs(bounds, w.model.now)
 		return &state.Command{Action: &state.Command_Collect{Collect: bounds}}
 	case 10, 11, 12:
 		plan := &state.Plan{Queue: "default"}
 		for job := range view.Jobs("default", "", state.JobID{Namespace: "default", ID: w.jobID()}) {
-			if job.Eligible() && len(plan.Placements) == 0 {
+			if job.Eligible() && job.Spec.Queue == "default" && len(plan.Placements) == 0 {
 				allocation := job.NextAllocation(0, w.model.now)
 				allocation.Tenant, allocation.CpuMhz = "default", 100
 				plan.Placements = append(plan.Placements, &state.Plan_Placement{Allocations: []*state.Allocation{allocation}})
@@ -179,6 +181,8 @@ func (w *twins) ask(view *state.View, seed uint64) (t transcript) {
 			addAll(&t, "jobs", view.JobsWith(outcomes, namespace, prefix(), state.JobID{Namespace: "default", ID: prefix()}))
 		}
 	}
+	addAll(&t, "in the queue", view.UnfinishedIn([]string{"default", "other"}[random.IntN(2)]))
+	addAll(&t, "followers", view.Followers("default"))
 	addAll(&t, "allocations", view.Allocations(prefix(), prefix()))
 	addAll(&t, "evaluations", view.Evaluations(prefix(), prefix()))
 	for number, record := range view.History(state.HistoryQuery{From: random.Uint64N(view.HistoryEnd() + 2), Reverse: random.IntN(2) == 0}) {
@@ -210,6 +214,7 @@ func TestArchivingChangesNoAnswer(t *testing.T) {
 			}
 			w.store.UseArchive(w.archive)
 			w.apply(applyNamespace("default-2"))
+			w.apply(applyQueue("other", "local"))
 			most, oldModel, oldStore := 0, w.model.View(), w.store.View()
 			for step := range uint64(400) {
 				w.apply(w.command())
@@ -322,4 +327,54 @@ func TestAQueueWhoseJobsAreAllArchivedIsStillInUseAfterARestart(t *testing.T) {
 	w.store.archiveAll()
 	w.restart(false)
 	w.store.refused(deleteQueue(), state.ErrConflict, "job")
+}
+
+// countingArchive counts the keys that are read.
+type countingArchive struct {
+	memarchive.Archive
+	reads int
+}
+
+type countingView struct {
+	state.ArchiveView
+	reads *int
+}
+
+func (a *countingArchive) Write(edits []state.Edit) state.ArchiveView {
+	return countingView{a.Archive.Write(edits), &a.reads}
+}
+
+func (v countingView) Get(key []byte) []byte {
+	*v.reads++
+	return v.ArchiveView.Get(key)
+}
+
+func TestCommandsReadNoArchivedJobThatTheyHaveNothingToDoWith(t *testing.T) {
+	f, archive := newFixture(t), new(countingArchive)
+	f.UseArchive(archive)
+	f.must(applyQueue("other", "local"))
+	f.must(registerParent("parent"))
+	// The stopped members of a batch stay for as long as one waits.
+	for i := range 200 {
+		command := dispatch("parent", i)
+		command.GetDispatchJob().Dispatch = &state.Dispatch{Batch: "long", Payload: make([]byte, 2000)}
+		if f.must(command); i%2 == 0 {
+			f.must(stop(fmt.Sprint("parent/", i), false))
+		}
+	}
+	f.now++
+	f.must(register("default", "expired", 1))
+	f.must(stop("expired", false))
+	bounds, byTeam := new(state.Collect), applyQueue("other", "local")
+	byTeam.GetApplyQueue().Config.TenantMetaKey = "team"
+	f.View().SkipKeptJobs(bounds, f.now)
+	f.archiveAll()
+
+	archive.reads = 0
+	f.must(byTeam)
+	require.Zero(t, archive.reads)
+	f.must(&state.Command{Action: &state.Command_Collect{Collect: bounds}})
+	require.Less(t, archive.reads, 110, "one for each replaced evaluation, and none for the jobs that stay")
+	require.Nil(t, f.View().Job("default", "expired"))
+	require.NotNil(t, f.View().Job("default", "parent/0"))
 }

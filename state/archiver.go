@@ -10,7 +10,7 @@ import (
 // FormatOfArchive is the first format whose servers can read each other's archives.
 const FormatOfArchive = 2
 
-// archiveBatchRows bounds the rows that move at once, and so how long commands wait for them.
+// archiveBatchRows bounds the rows that move at once. Deletions all go with the next batch, so the archiver must not fall far behind.
 const archiveBatchRows = 512
 
 // candidate is a row that will be archived, unless it changes first.
@@ -122,15 +122,14 @@ func (s *Store) Archive(index uint64) bool {
 		return false
 	}
 	s.findCandidates()
-	view, due := s.takeCandidates(index)
-	rows := make([]movable, 0, len(due))
-	for _, c := range due {
-		if c.row.isHot(view) {
-			rows = append(rows, c.row)
-		}
+	rows := s.takeCandidates(index)
+	more := len(rows) == archiveBatchRows
+	for first := true; first || len(rows) > 0; first = false {
+		view := s.View()
+		rows = s.move(view, rows, view.records[:min(len(view.records), archiveBatchRows)], archiveBatchRows)
+		more = more || len(view.records) > archiveBatchRows || s.archiver.recordsDeleted < view.header.RecordsDropped
 	}
-	s.move(view, rows, view.records[:min(len(view.records), archiveBatchRows)], archiveBatchRows)
-	return len(due) == archiveBatchRows || len(view.records) > archiveBatchRows || s.archiver.recordsDeleted < view.header.RecordsDropped
+	return more
 }
 
 // findCandidates starts the list, to which commands add from then on.
@@ -149,37 +148,40 @@ func (s *Store) findCandidates() {
 	s.candidates = append(found, s.candidates...)
 }
 
-func (s *Store) takeCandidates(index uint64) (*View, []candidate) {
+func (s *Store) takeCandidates(index uint64) (due []movable) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	count := 0
-	for count < min(len(s.candidates), archiveBatchRows) && s.candidates[count].index <= index {
-		count++
+	for ; count < min(len(s.candidates), archiveBatchRows) && s.candidates[count].index <= index; count++ {
+		due = append(due, s.candidates[count].row)
 	}
-	due := slices.Clone(s.candidates[:count])
 	clear(s.candidates[:count])
 	if s.candidates = s.candidates[count:]; len(s.candidates) == 0 {
 		s.candidates = nil
 	}
-	return s.View(), due
+	return due
 }
 
 // move writes rows and records of a view to the archive, and deletes there what the view has replaced or removed,
-// with up to so many records that it has dropped.
-func (s *Store) move(view *View, rows []movable, records [][]byte, dropLimit int) {
+// with up to so many records that it has dropped. It returns the rows for which the batch had no room.
+func (s *Store) move(view *View, rest []movable, records [][]byte, dropLimit int) []movable {
 	batch, buried := s.archiver.newBatch(), slices.Collect(tombstones.all(view.txn))
 	for _, tombstone := range buried {
 		tombstone.row.deleteFrom(batch)
 	}
-	for _, row := range rows {
-		row.addTo(batch)
+	var rows []movable
+	for ; len(rest) > 0 && (len(rows) == 0 || !batch.full()); rest = rest[1:] {
+		if row := rest[0]; row.isHot(view) {
+			row.addTo(batch)
+			rows = append(rows, row)
+		}
 	}
 	for i, record := range records {
 		batch.addRecord(view.firstHotRecord+uint64(i), record)
 	}
 	s.archiver.deleteDroppedRecords(batch, view, dropLimit)
 	if len(batch.edits) == 0 {
-		return
+		return rest
 	}
 	archived := s.archiver.write(batch)
 
@@ -199,4 +201,5 @@ func (s *Store) move(view *View, rows []movable, records [][]byte, dropLimit int
 	}
 	tx.cutHotRecords(view.firstHotRecord + uint64(len(records)))
 	s.commit(tx) // It lists no changes, but has subscribers let go of the view that holds the moved rows.
+	return rest
 }

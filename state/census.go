@@ -20,10 +20,12 @@ const maxCensusTenants = 10_000
 // NewCensus returns one that has counted nothing.
 func NewCensus(config *QueueConfig) *Census { return &Census{config, map[string]int64{}} }
 
-// CountAll counts the jobs of a view.
-func (c *Census) CountAll(view *View) {
-	for job := range view.UnfinishedJobs(AllNamespaces, "") {
-		c.count(job, +1)
+// CountAll counts the jobs of a view, for as long as the count is wanted.
+func (c *Census) CountAll(view *View, wanted func() bool) {
+	for job := range view.UnfinishedIn(c.config.Name) {
+		if c.count(job, +1); !wanted() {
+			return
+		}
 	}
 }
 
@@ -63,7 +65,7 @@ func (c *Census) Enclose(apply *ApplyQueue, view *View) {
 func (tx *transaction) censusFor(apply *ApplyQueue) *Census {
 	c := NewCensus(apply.Config)
 	if apply.CountedAt == 0 || apply.CountedAt != tx.header.JobsIndex {
-		c.CountAll(&tx.View)
+		c.CountAll(&tx.View, func() bool { return true })
 		return c
 	}
 	for _, tenant := range apply.Queued {
@@ -87,12 +89,10 @@ func (u *unfinished) count(job *Job, sign int32) {
 	}
 }
 
-// CheckUnused refuses the deletion of a queue that has an unfinished job. It may pass over those of all queues.
+// CheckUnused refuses the deletion of a queue that has an unfinished job.
 func (v *View) CheckUnused(queue string) error {
-	for job := range v.UnfinishedJobs(AllNamespaces, "") {
-		if job.Spec.Queue == queue {
-			return Refuse(ErrConflict, message.QueueInUse, queue, job.Id)
-		}
+	for job := range v.UnfinishedIn(queue) {
+		return Refuse(ErrConflict, message.QueueInUse, queue, job.Id)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func TestACensusLeavesTheStateThatCountingInTheFSMDoes(t *testing.T) {
 		}
 		census := state.NewCensus(command.GetApplyQueue().Config)
 		view, cancel := f.Subscribe(census.Observe)
-		census.CountAll(view)
+		census.CountAll(view, func() bool { return true })
 		f.place("job0")
 		f.must(stop("job1", true))
 		registerForTeam(f, 11)

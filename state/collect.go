@@ -77,13 +77,20 @@ func (tx *transaction) removeExpiredJobs(bounds *Collect, limit int) int {
 }
 
 func (v *View) expiredJobs(bounds *Collect, now int64) iter.Seq[*Job] {
-	return func(yield func(*Job) bool) {
-		for job := range v.finishedBy(now - bounds.ThresholdMs) {
-			if !v.stillNeeded(job) && !v.awaitsRetry(job, now-bounds.ThresholdMs) && !yield(job) {
-				return
-			}
-		}
+	from, until := bounds.JobsFrom, now-bounds.ThresholdMs
+	if v.header.Format < FormatOfArchive {
+		from = 0 // Older servers do not read it.
 	}
+	return where(v.finishedBetween(from, until), func(job *Job) bool { return !v.stillNeeded(job) && !v.awaitsRetry(job, until) })
+}
+
+// SkipKeptJobs raises the bounds' JobsFrom past the expired jobs that must stay. There may be very many, and the FSM would read them for every entry.
+func (v *View) SkipKeptJobs(bounds *Collect, now int64) {
+	for job := range v.expiredJobs(bounds, now) {
+		bounds.JobsFrom = job.FinishedAt
+		return
+	}
+	bounds.JobsFrom = max(bounds.JobsFrom, now-bounds.ThresholdMs+1)
 }
 
 // stillNeeded holds for a stopped parent with children to count, and for a job

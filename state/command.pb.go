@@ -2430,8 +2430,10 @@ type Collect struct {
 	// Finished jobs and replaced evaluations go once they are this old.
 	ThresholdMs int64 `protobuf:"varint,1,opt,name=threshold_ms,json=thresholdMs,proto3" json:"threshold_ms,omitempty"`
 	// Records go once they are this old, or beyond this many.
-	HistoryAgeMs  int64 `protobuf:"varint,2,opt,name=history_age_ms,json=historyAgeMs,proto3" json:"history_age_ms,omitempty"`
-	HistorySize   int32 `protobuf:"varint,3,opt,name=history_size,json=historySize,proto3" json:"history_size,omitempty"`
+	HistoryAgeMs int64 `protobuf:"varint,2,opt,name=history_age_ms,json=historyAgeMs,proto3" json:"history_age_ms,omitempty"`
+	HistorySize  int32 `protobuf:"varint,3,opt,name=history_size,json=historySize,proto3" json:"history_size,omitempty"`
+	// Jobs that finished before this are passed over: the leader has found that they must stay.
+	JobsFrom      int64 `protobuf:"varint,4,opt,name=jobs_from,json=jobsFrom,proto3" json:"jobs_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2483,6 +2485,13 @@ func (x *Collect) GetHistoryAgeMs() int64 {
 func (x *Collect) GetHistorySize() int32 {
 	if x != nil {
 		return x.HistorySize
+	}
+	return 0
+}
+
+func (x *Collect) GetJobsFrom() int64 {
+	if x != nil {
+		return x.JobsFrom
 	}
 	return 0
 }
@@ -3077,11 +3086,12 @@ const file_state_command_proto_rawDesc = "" +
 	"\x0eApplyNamespace\x127\n" +
 	"\tnamespace\x18\x01 \x01(\v2\x19.usher.state.v1.NamespaceR\tnamespace\"%\n" +
 	"\x0fDeleteNamespace\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"u\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x92\x01\n" +
 	"\aCollect\x12!\n" +
 	"\fthreshold_ms\x18\x01 \x01(\x03R\vthresholdMs\x12$\n" +
 	"\x0ehistory_age_ms\x18\x02 \x01(\x03R\fhistoryAgeMs\x12!\n" +
-	"\fhistory_size\x18\x03 \x01(\x05R\vhistorySize\"B\n" +
+	"\fhistory_size\x18\x03 \x01(\x05R\vhistorySize\x12\x1b\n" +
+	"\tjobs_from\x18\x04 \x01(\x03R\bjobsFrom\"B\n" +
 	"\vSetIdentity\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x14\n" +

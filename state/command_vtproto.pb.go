@@ -1781,6 +1781,9 @@ func (this *Collect) EqualVT(that *Collect) bool {
 	if this.HistorySize != that.HistorySize {
 		return false
 	}
+	if this.JobsFrom != that.JobsFrom {
+		return false
+	}
 	return string(this.unknownFields) == string(that.unknownFields)
 }
 
@@ -4565,6 +4568,11 @@ func (m *Collect) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.JobsFrom != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.JobsFrom))
+		i--
+		dAtA[i] = 0x20
+	}
 	if m.HistorySize != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.HistorySize))
 		i--
@@ -5885,6 +5893,9 @@ func (m *Collect) SizeVT() (n int) {
 	}
 	if m.HistorySize != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.HistorySize))
+	}
+	if m.JobsFrom != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.JobsFrom))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -12070,6 +12081,25 @@ func (m *Collect) UnmarshalVT(dAtA []byte) error {
 				b := dAtA[iNdEx]
 				iNdEx++
 				m.HistorySize |= int32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field JobsFrom", wireType)
+			}
+			m.JobsFrom = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.JobsFrom |= int64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

@@ -4,7 +4,8 @@
 // It is pure. A command carries its own times and IDs, so the same log gives
 // the same bytes on every server and in the simulator.
 //
-// Rows are shared between views and must never be changed in place.
+// Rows that have stopped changing move to an Archive, if the store has one, and are decoded when read.
+// So two reads of one row may give different pointers. Rows are shared all the same, and must never be changed in place.
 //
 // Two clocks appear in names. A field ending in At is queue time, in
 // milliseconds, which never runs backwards and drives every decision. One

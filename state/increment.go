@@ -19,7 +19,8 @@ type Increment struct {
 	rest  *Archived
 }
 
-// BeginIncrement captures the state. Until CopyArchive has been called, nothing is archived and nothing can be restored.
+// BeginIncrement captures the state. It takes the lock on moving rows, which CopyArchive
+// releases, on any goroutine. Until then nothing is archived and nothing can be restored.
 func (s *Store) BeginIncrement() *Increment {
 	s.moving.Lock()
 	s.writing.Lock()

@@ -3,9 +3,11 @@ package state
 import (
 	"encoding/binary"
 	"maps"
+
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// encodeJob stores a job as the number of the spec that it shares, or 0, and then the rest.
+// encodeJob stores a job as its queue, the number of the spec that it shares, or 0, and then the rest.
 func encodeJob(job *Job, specs *sharedSpecs) []byte {
 	stored, number := copyOf(job), uint64(0)
 	if job.Spec.hasChildren() {
@@ -16,13 +18,20 @@ func encodeJob(job *Job, specs *sharedSpecs) []byte {
 		stored.Evaluation.Namespace, stored.Evaluation.JobId = "", ""
 	}
 	size := stored.SizeVT()
-	encoded := binary.AppendUvarint(make([]byte, 0, binary.MaxVarintLen64+size), number)
+	encoded := make([]byte, 0, len(job.Spec.Queue)+2*binary.MaxVarintLen64+size)
+	encoded = binary.AppendUvarint(protowire.AppendString(encoded, job.Spec.Queue), number)
 	_, err := stored.MarshalToSizedBufferVT(encoded[len(encoded) : len(encoded)+size])
 	must(err)
 	return encoded[:len(encoded)+size]
 }
 
+func cutQueue(encoded []byte) (queue, rest []byte) {
+	queue, size := protowire.ConsumeBytes(encoded)
+	return queue, encoded[size:]
+}
+
 func decodeJob(encoded []byte, specs map[uint64]*Spec) *Job {
+	_, encoded = cutQueue(encoded)
 	number, size := binary.Uvarint(encoded)
 	job := &Job{Spec: specs[number]}
 	must(job.UnmarshalVT(encoded[size:]))

@@ -147,14 +147,24 @@ func (v *View) JobsWith(outcomes Outcomes, namespace, prefix string, from JobID)
 		if outcomes == NotSucceeded {
 			rows = merge((*Job).primaryKey, rows, jobs.indexed(v, unsuccessfulJobs, keys))
 		}
-		return func(yield func(*Job) bool) {
-			for job := range rows {
-				if (!job.Finished() || outcomes == NotSucceeded && job.Outcome != Job_SUCCEEDED) && !yield(job) {
-					return
-				}
-			}
-		}
+		return where(rows, func(job *Job) bool {
+			return !job.Finished() || outcomes == NotSucceeded && job.Outcome != Job_SUCCEEDED
+		})
 	})
+}
+
+// UnfinishedIn yields one queue's unfinished jobs, by namespace and ID. It decodes none of another's.
+func (v *View) UnfinishedIn(queue string) iter.Seq[*Job] {
+	hot := where(jobs.hot.all(v.txn), func(job *Job) bool { return job.Spec.Queue == queue && !job.Finished() })
+	if v.archived == nil {
+		return hot
+	}
+	return merge((*Job).primaryKey, hot, jobs.decoded(v, v.archived.waitingIn(queue)))
+}
+
+// Followers yields the jobs of a namespace that await another. Those are never archived.
+func (v *View) Followers(namespace string) iter.Seq[*Job] {
+	return where(jobs.hot.scan(v.txn, primary, key(namespace)), func(job *Job) bool { return len(job.Awaiting) > 0 })
 }
 
 // Parents is Jobs for the parameterized and periodic jobs alone, and does not pass over their children.
@@ -164,13 +174,7 @@ func (v *View) Parents(namespace, prefix string, from JobID) iter.Seq[*Job] {
 
 // Timetabled yields the periodic jobs that are launching children.
 func (v *View) Timetabled() iter.Seq[*Job] {
-	return func(yield func(*Job) bool) {
-		for job := range jobs.hot.scan(v.txn, byParenthood, []byte{}) {
-			if job.OnTimetable() && !yield(job) {
-				return
-			}
-		}
-	}
+	return where(jobs.hot.scan(v.txn, byParenthood, []byte{}), (*Job).OnTimetable)
 }
 
 func scanJobs(namespace, prefix string, from JobID, scan func(span) iter.Seq[*Job]) iter.Seq[*Job] {
@@ -203,9 +207,9 @@ func (v *View) skippedFor(id JobID) iter.Seq[*Job] {
 	return merge((*Job).primaryKey, jobs.hot.scan(v.txn, bySkip, prefix), jobs.indexed(v, jobsBySkip, prefixed(prefix)))
 }
 
-// finishedBy yields the jobs that had finished by a time, the earliest first.
-func (v *View) finishedBy(at int64) iter.Seq[*Job] {
-	keys := upToTime(at)
+// finishedBetween yields the jobs that finished from one time to another, the earliest first.
+func (v *View) finishedBetween(from, to int64) iter.Seq[*Job] {
+	keys := upToTime(to).startingAt(numbered(nil, uint64(max(0, from))))
 	return merge((*Job).finishKey, jobs.hot.between(v.txn, byFinish, keys, (*Job).finishKey), jobs.indexed(v, jobsByFinish, keys))
 }
 

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"hash/crc32"
 	"iter"
 	"slices"
 
@@ -18,24 +19,31 @@ type page struct {
 	upTo []byte
 	// Each key and each value comes after its length. The values are compressed together, so what jobs have in common is held once.
 	keys, values []byte
+	// queues has the bits of its jobs' queues, so that a short queue is read without unpacking the long ones.
+	queues uint64
 }
+
+func bitOf(queue []byte) uint64 { return 1 << (crc32.Checksum(queue, castagnoli) % 64) }
 
 var pages = table[page]{name: "pages", key: func(p *page) []byte { return p.upTo }}
 
 const (
 	// pageBytes bounds what a read or a write must decompress.
 	pageBytes = 6 << 10
-	// maxPagedValue keeps scripts, environments and payloads off the heap. A larger job's value is left empty, and read from the archive.
+	// maxPagedValue keeps scripts, environments and payloads off the heap. Of a larger job's value only the queue is kept, and the rest read from the archive.
 	maxPagedValue = 1 << 10
 )
 
 func newPage(entries []Edit, upTo []byte) *page {
 	// The buffers stay on the stack, and the page gets copies of the exact size.
 	keys, values := make([]byte, 0, pageBytes/4), make([]byte, 0, pageBytes+maxPagedValue)
+	var queues uint64
 	for _, entry := range entries {
+		queue, _ := cutQueue(entry.Value)
+		queues |= bitOf(queue)
 		keys, values = protowire.AppendBytes(keys, entry.Key), protowire.AppendBytes(values, entry.Value)
 	}
-	return &page{upTo, bytes.Clone(keys), bytes.Clone(snappy.Encode(make([]byte, 2*pageBytes), values))}
+	return &page{upTo, bytes.Clone(keys), bytes.Clone(snappy.Encode(make([]byte, 2*pageBytes), values)), queues}
 }
 
 // items yields what protowire.AppendBytes has joined.
@@ -108,8 +116,25 @@ func (a *archived) scanWaitingJobs(keys span, yield func(key, value []byte) bool
 	}
 }
 
+// waitingIn yields the keys and values of one queue's jobs.
+func (a *archived) waitingIn(queue string) iter.Seq2[[]byte, []byte] {
+	return func(yield func([]byte, []byte) bool) {
+		bit := bitOf([]byte(queue))
+		for p := range pages.all(a.pages) {
+			if p.queues&bit == 0 {
+				continue
+			}
+			for key, value := range p.all() {
+				if own, _ := cutQueue(value); string(own) == queue && !yield(key, a.whole(key, value)) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (a *archived) whole(key, value []byte) []byte {
-	if len(value) == 0 {
+	if _, rest := cutQueue(value); len(rest) == 0 {
 		return a.contents.Get(waitingJobs.key(key))
 	}
 	return value
@@ -142,7 +167,8 @@ func (p *page) edited(entries, edits []Edit) (_, rest []Edit) {
 				entries = entries[:last]
 			}
 			if len(edit.Value) > maxPagedValue {
-				entries = append(entries, Edit{Key: edit.Key})
+				_, rest := cutQueue(edit.Value)
+				entries = append(entries, Edit{edit.Key, edit.Value[:len(edit.Value)-len(rest)]})
 			} else if edit.Value != nil {
 				entries = append(entries, edit)
 			}

@@ -20,7 +20,7 @@ func TestPagesHoldWhatAMapWould(t *testing.T) {
 		edits := make([]Edit, random.IntN(200))
 		for i := range edits {
 			if edits[i].Key = name(); random.IntN(100) < []int{90, 1}[round/30%2] {
-				edits[i].Value = bytes.Repeat([]byte{byte(i)}, 1+random.IntN(maxPagedValue))
+				edits[i].Value = append([]byte("\x01q"), bytes.Repeat([]byte{byte(i)}, 1+random.IntN(maxPagedValue-2))...)
 				model[string(edits[i].Key)] = edits[i].Value
 			} else {
 				delete(model, string(edits[i].Key))

@@ -45,7 +45,8 @@ func newLookups() *lookups {
 	return &lookups{specUsers: specUsers{}, unacknowledged: map[string]int32{}}
 }
 
-// View is the state at one instant. It never changes and costs nothing to hold.
+// View is the state at one instant. It never changes, and needs no closing. While it is
+// held, so is all that has been replaced since, in memory and in the archive.
 type View struct {
 	txn      *tables
 	archived *archived

@@ -114,15 +114,31 @@ func (t *tiered[Row]) scanIn(v *View, keys span, spaces ...keyspace) iter.Seq[*R
 		return rows
 	}
 	for _, space := range spaces {
-		rows = merge(t.hot.key, rows, func(yield func(*Row) bool) {
-			for key, encoded := range v.archived.scan(space, keys, false) {
-				if tombstones.get(v.txn, t.identity(key)) == nil && !yield(t.codec.decode(encoded, v.archived.specs)) {
-					return
-				}
-			}
-		})
+		rows = merge(t.hot.key, rows, t.decoded(v, v.archived.scan(space, keys, false)))
 	}
 	return rows
+}
+
+// decoded yields the rows of some keys and values of the archive, but for those that are hidden.
+func (t *tiered[Row]) decoded(v *View, entries iter.Seq2[[]byte, []byte]) iter.Seq[*Row] {
+	return func(yield func(*Row) bool) {
+		for key, encoded := range entries {
+			if tombstones.get(v.txn, t.identity(key)) == nil && !yield(t.codec.decode(encoded, v.archived.specs)) {
+				return
+			}
+		}
+	}
+}
+
+// where yields the rows for which a test holds.
+func where[Row any](rows iter.Seq[*Row], holds func(*Row) bool) iter.Seq[*Row] {
+	return func(yield func(*Row) bool) {
+		for row := range rows {
+			if holds(row) && !yield(row) {
+				return
+			}
+		}
+	}
 }
 
 // merge yields two sorted sequences as one. The longer should come second.

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -97,7 +98,7 @@ func (r *request) sampleOfRun(view *state.View, job *state.Job, first []*state.A
 		return row == nil || row.JobSerial != job.Serial || !r.seesAllocation(view, row)
 	})...)
 	slices.SortFunc(rows, func(a, b *state.Allocation) int { return cmp.Compare(a.Sequence, b.Sequence) })
-	return slices.DeleteFunc(slices.Compact(rows), func(row *state.Allocation) bool {
+	return slices.DeleteFunc(slices.CompactFunc(rows, func(a, b *state.Allocation) bool { return a.Sequence == b.Sequence }), func(row *state.Allocation) bool {
 		group := job.Spec.GroupIndex(row.Group)
 		return group < 0 || !row.Live() && row.State() != state.Allocation_SUCCEEDED && !job.Progress[group].Marks.HasEnded(row.Index)
 	})
@@ -133,7 +134,7 @@ func readFollowers(r *request) (any, error) {
 		return nil, err
 	}
 	spoilt, followers := []string{job.Id}, map[string][]*state.Job{}
-	for other := range view.UnfinishedJobs(job.Namespace, "") {
+	for other := range view.Followers(job.Namespace) {
 		if err := r.spend(1); err != nil {
 			return nil, err
 		}
@@ -142,8 +143,10 @@ func readFollowers(r *request) (any, error) {
 				followers[dependency.JobId] = append(followers[dependency.JobId], other)
 			}
 		}
-		if other.ParentId == job.Id {
-			spoilt = append(spoilt, other.Id)
+	}
+	for _, id := range slices.Sorted(maps.Keys(followers)) {
+		if child := view.Job(job.Namespace, id); child.GetParentId() == job.Id {
+			spoilt = append(spoilt, id)
 		}
 	}
 	answer, counted := &api.Followers{IDs: []string{}}, map[*state.Job]bool{}

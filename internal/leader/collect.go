@@ -48,15 +48,18 @@ func (l *leadership) collectPeriodically(ctx context.Context) {
 // collect goes by what had expired when it began, so that it ends even while jobs keep finishing.
 func (l *leadership) collect(ctx context.Context, retention Retention) (rows int, err error) {
 	bounds, began := retention.bounds(), l.time.now()
-	for l.store.View().Collectable(bounds, began) {
+	for {
+		view := l.store.View()
+		if view.SkipKeptJobs(bounds, began); !view.Collectable(bounds, began) {
+			return rows, nil
+		}
 		result, err := l.commit(ctx, &state.Command{Action: &state.Command_Collect{Collect: bounds}})
 		if err != nil || result.Count == 0 {
 			return rows, err
 		}
 		rows += int(result.Count)
-		// One entry trims the history, and each trimming copies it. A full one would overflow again with every job that ends.
-		bounds = &state.Collect{ThresholdMs: bounds.ThresholdMs, HistoryAgeMs: math.MaxInt64, HistorySize: math.MaxInt32}
+		// One entry trims the history. A full one would overflow again with every job that ends.
+		bounds = &state.Collect{ThresholdMs: bounds.ThresholdMs, JobsFrom: bounds.JobsFrom, HistoryAgeMs: math.MaxInt64, HistorySize: math.MaxInt32}
 		metrics.IncrCounter([]string{"server", "collected"}, float32(result.Count))
 	}
-	return rows, nil
 }

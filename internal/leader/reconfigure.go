@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/usher/usher/broker"
 	"github.com/usher/usher/state"
@@ -37,14 +38,19 @@ func (l *leadership) commitConfig(ctx context.Context, command *state.Command) (
 	var tenants *census
 	if !live.SameTenancy(config) {
 		tenants = startCensus(l.store, config)
-		defer tenants.unsubscribe()
+		defer tenants.end()
 	}
 	successor, err := q.prepare(ctx, config)
 	if err != nil {
 		return nil, err
 	}
 	if tenants != nil {
-		<-tenants.counted
+		select {
+		case <-tenants.counted:
+		case <-ctx.Done():
+			successor.dismiss()
+			return nil, ctx.Err()
+		}
 	}
 	q.successor.Store(successor)
 	defer func() {
@@ -109,6 +115,7 @@ type census struct {
 	unsubscribe func()
 	counted     chan struct{}
 	initial     *state.Census
+	ended       atomic.Bool
 
 	mu    sync.Mutex
 	since *state.Census
@@ -126,12 +133,19 @@ func startCensus(store *state.Store, config *state.QueueConfig) *census {
 	c.unsubscribe = unsubscribe
 	go func() {
 		defer close(c.counted)
-		c.initial.CountAll(first)
+		c.initial.CountAll(first, func() bool { return !c.ended.Load() })
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.view = cmp.Or(c.view, first)
 	}()
 	return c
+}
+
+// end returns once the count has stopped reading.
+func (c *census) end() {
+	c.unsubscribe()
+	c.ended.Store(true)
+	<-c.counted
 }
 
 // commitCounted commits a config with its finished census. No other command is under way meanwhile, so the counts still hold when the FSM reads them.

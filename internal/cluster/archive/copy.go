@@ -1,12 +1,14 @@
 package archive
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/usher/usher/state"
@@ -78,7 +80,7 @@ func (s *stream) Close() (err error) {
 // FromCopy returns a new archive with the contents of a copy on this disk, which it leaves as it is.
 func (f *Folder) FromCopy(path string, files *state.ArchiveFiles) (*DB, error) {
 	return f.fill(files, func(file *state.ArchiveFiles_File, to string) error {
-		if filepath.Ext(file.Name) == ".sst" {
+		if isTable(file) {
 			return vfs.LinkOrCopy(vfs.Default, filepath.Join(path, file.Name), to)
 		}
 		return vfs.Copy(vfs.Default, filepath.Join(path, file.Name), to)
@@ -94,8 +96,30 @@ func (f *Folder) FromStream(from io.Reader, files *state.ArchiveFiles) (*DB, err
 		}
 		_, err = io.CopyN(created, from, file.Size)
 		// The next copy will link to it.
-		return errors.Join(err, created.Sync(), created.Close())
+		if err := errors.Join(err, created.Sync(), created.Close()); err != nil || !isTable(file) {
+			return err
+		}
+		return f.verify(to)
 	})
+}
+
+func isTable(file *state.ArchiveFiles_File) bool { return filepath.Ext(file.Name) == ".sst" }
+
+// verify keeps one server's damage from spreading. Two that had the same would halt at the same entry.
+func (f *Folder) verify(table string) error {
+	file, err := vfs.Default.Open(table)
+	if err != nil {
+		return err
+	}
+	readable, err := sstable.NewSimpleReadable(file)
+	if err != nil {
+		return errors.Join(err, file.Close())
+	}
+	reader, err := sstable.NewReader(context.Background(), readable, f.options().MakeReaderOptions())
+	if err != nil {
+		return errors.Join(err, readable.Close())
+	}
+	return errors.Join(reader.ValidateBlockChecksums(), reader.Close())
 }
 
 func (f *Folder) fill(files *state.ArchiveFiles, create func(file *state.ArchiveFiles_File, to string) error) (*DB, error) {

@@ -70,7 +70,7 @@ func (db *DB) Write(edits []state.Edit) state.ArchiveView {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	db.snapshots[v.snapshot] = struct{}{}
-	// A state.View costs nothing to hold and is never closed, so only the garbage collector knows when this one is done with.
+	// A state.View is never closed, so only the garbage collector knows when this one is done with.
 	runtime.AddCleanup(v, db.release, v.snapshot)
 	return v
 }

@@ -45,11 +45,10 @@ func (f *Folder) newPath() string { return filepath.Join(f.path, uuid.NewString(
 // New returns an empty archive.
 func (f *Folder) New() (*DB, error) { return f.openAt(f.newPath(), false) }
 
-func (f *Folder) openAt(path string, filled bool) (*DB, error) {
+func (f *Folder) options() *pebble.Options {
 	options := &pebble.Options{
 		// Servers send each other these files, so this may rise only with state.Format.
 		FormatMajorVersion: pebble.FormatColumnarBlocks,
-		ErrorIfNotExists:   filled,
 		DisableWAL:         true,
 		CacheSize:          48 << 20, // The memtables count against this.
 		MemTableSize:       8 << 20,
@@ -67,6 +66,13 @@ func (f *Folder) openAt(path string, filled bool) (*DB, error) {
 		options.TargetFileSizes[level] = min(int64(2)<<level, 8) << 20
 	}
 	options.Experimental.ReadSamplingMultiplier = -1 // Looking for a key is no reason to compact.
+	options.EnsureDefaults()
+	return options
+}
+
+func (f *Folder) openAt(path string, filled bool) (*DB, error) {
+	options := f.options()
+	options.ErrorIfNotExists = filled
 	opened, err := pebble.Open(path, options)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(path))
