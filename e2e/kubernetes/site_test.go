@@ -124,6 +124,14 @@ func (s *site) claims() []corev1.Secret {
 
 func (s *site) awaitNoPods() {
 	s.t.Helper()
+	defer func() {
+		if !s.t.Failed() {
+			return
+		}
+		for _, pod := range s.pods() {
+			s.t.Logf("left: %s, %s, deleted at %v, with %v", pod.Name, pod.Status.Phase, pod.DeletionTimestamp, pod.Annotations)
+		}
+	}()
 	testbinary.Wait(s.t, "every pod to be deleted", func() bool { return len(s.pods()) == 0 })
 }
 

@@ -69,6 +69,11 @@ func (s *session) listClaims(ctx context.Context) (claims []*metav1.ObjectMeta, 
 	}
 }
 
+// halfDeleted holds between the API server's two steps, marking a pod and removing it. One that dies there leaves the pod until it is deleted again.
+func halfDeleted(pod *corev1.Pod) bool {
+	return pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds == 0
+}
+
 // expired picks what to delete. A claim goes only after its pod. orphans has, for each allocation
 // that a restore has made usher forget, when it was first seen not to run.
 func (s *session) expired(claims []*metav1.ObjectMeta, orphans map[string]time.Time, retention time.Duration) (pods, dueClaims []*metav1.ObjectMeta) {
@@ -94,7 +99,10 @@ func (s *session) expired(claims []*metav1.ObjectMeta, orphans map[string]time.T
 	for name, pod := range s.pods {
 		use := cmp.Or(byName[name], new(metav1.ObjectMeta)).Annotations[annotationPod]
 		switch {
-		case s.trackers[name] != nil || pod.DeletionTimestamp != nil || !finished(pod) && use == "":
+		case s.trackers[name] != nil:
+		case halfDeleted(pod):
+			pods = append(pods, &pod.ObjectMeta)
+		case pod.DeletionTimestamp != nil || !finished(pod) && use == "":
 		case !finished(pod), age(name) > retention, use == podSpent && age(name) >= s.config.KeepFinished:
 			pods = append(pods, &pod.ObjectMeta)
 		case use != "":
