@@ -27,8 +27,6 @@ const (
 	probeInterval = 5 * time.Millisecond
 	// minSilence is twice the longest gap between heartbeats at the default timeout.
 	minSilence = 400 * time.Millisecond
-	// silentBeats is the number of steps in which a silence is counted.
-	silentBeats = 20
 )
 
 // watchForLeadersDeath relies on the kernel of a process that dies, which closes its streams and refuses new ones.
@@ -50,20 +48,24 @@ func (f *failover) watchForLeadersDeath() {
 	}
 }
 
-// watchForLeadersSilence notices a leader that is frozen, cut off or without power. It counts
-// beats and not time, so that a stall of this server, or of a host that all share, is one beat.
+// watchForLeadersSilence notices a leader that is frozen, cut off or without power.
 func (f *failover) watchForLeadersSilence() {
 	beat := max(f.node.opts.HeartbeatTimeout*2/5, minSilence) / silentBeats
+	var silent silence
+	var watched string
 	var heardAt time.Time
-	for silent := 1; ctxtime.Sleep(f.node.ctx, beat); silent++ {
-		if last := f.node.raft.LastContact(); !last.Equal(heardAt) {
-			heardAt, silent = last, 1
+	for ctxtime.Sleep(f.node.ctx, beat) {
+		leader, last := f.node.leader(), f.node.raft.LastContact()
+		if leader.ID != watched || leader.ID == "" || leader.ID == f.node.id {
+			silent, watched = silence{}, leader.ID
 		}
-		if leader := f.node.leader(); silent == silentBeats && leader.ID != "" && leader.ID != f.node.id {
+		if silent.beat(!last.Equal(heardAt)) {
+			f.node.logger.Warn("the leader has gone silent", "name", f.node.nameOf(leader.ID), "for", time.Since(last).Round(time.Millisecond))
 			ctx, cancel := context.WithTimeout(f.node.ctx, f.node.opts.HeartbeatTimeout)
 			f.replace(ctx, leader)
 			cancel()
 		}
+		heardAt = last
 	}
 }
 
