@@ -49,7 +49,7 @@ func (b *archiveBatch) full() bool { return b.bytes >= 1<<20 }
 func (b *archiveBatch) edit(space keyspace, key, value []byte) {
 	b.bytes += len(key) + len(value)
 	if b.edits = append(b.edits, Edit{space.key(key), value}); space == waitingJobs {
-		b.pageEdits = append(b.pageEdits, Edit{key, value})
+		b.pageEdits = append(b.pageEdits, Edit{key, paged(value)})
 	}
 }
 
@@ -85,15 +85,14 @@ func (a *archiver) floorAfter(b *archiveBatch, contents ArchiveView, space keysp
 
 // loadPages reads the waiting jobs of an archive that has just been opened.
 func (a *archiver) loadPages() *archived {
-	batch := a.newBatch()
+	var edits []Edit
 	for key, value := range a.archive.Write(nil).Scan(waitingJobs.key(everything.from), waitingJobs.key(everything.until), false) {
-		if batch.edit(waitingJobs, slices.Clone(key[1:]), slices.Clone(value)); batch.full() {
-			editPages(a.pages, batch.pageEdits)
-			batch = a.newBatch()
+		if edits = append(edits, Edit{slices.Clone(key[1:]), slices.Clone(paged(value))}); len(edits) == 8*archiveBatchRows {
+			editPages(a.pages, edits)
+			edits = edits[:0]
 		}
 	}
-	batch.edits = nil
-	return a.write(batch)
+	return a.write(&archiveBatch{pageEdits: edits})
 }
 
 // DiscardArchive lets go of the archive of a store that will not be written again.

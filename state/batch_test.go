@@ -97,7 +97,7 @@ func TestEntriesDoTheSameAloneAndTogether(t *testing.T) {
 		alone, together := newFixture(t), newFixture(t)
 		var want, got []any
 		for _, entry := range entries {
-			want = append(want, state.FSM{Store: alone.Store}.Apply(entry))
+			want = append(want, state.FSM{Store: alone.Store}.ApplyBatch([]*raft.Log{entry})...)
 		}
 		for rest := entries; len(rest) > 0; {
 			size := min(len(rest), 1+random.IntN(200))

@@ -2,14 +2,13 @@ package state
 
 import (
 	"errors"
-	"io"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/usher/usher/state/message"
 )
 
-// FSM lets raft drive a Store. The response to an entry is its *Result or its error.
+// FSM applies raft's entries to a Store; snapshots are its server's affair. The response to an entry is its *Result or its error.
 type FSM struct {
 	Store *Store
 	// Halt is told of an entry that this build cannot apply, and must not
@@ -17,12 +16,7 @@ type FSM struct {
 	Halt func(error)
 }
 
-var _ raft.BatchingFSM = FSM{}
-
-// Apply implements raft.FSM.
-func (f FSM) Apply(entry *raft.Log) any { return f.ApplyBatch([]*raft.Log{entry})[0] }
-
-// ApplyBatch implements raft.BatchingFSM.
+// ApplyBatch is as raft.BatchingFSM asks.
 func (f FSM) ApplyBatch(entries []*raft.Log) []any {
 	responses := make([]any, 0, len(entries))
 	for len(responses) < len(entries) {
@@ -62,20 +56,3 @@ func applyEntry(batch Batch, entry *raft.Log) (response any, err error) {
 	}
 	return result, nil
 }
-
-// Snapshot implements raft.FSM. It only takes a view; the encoding runs beside later writes.
-func (f FSM) Snapshot() (raft.FSMSnapshot, error) { return snapshot{f.Store.View()}, nil }
-
-// Restore implements raft.FSM.
-func (f FSM) Restore(source io.ReadCloser) error { return f.Store.Restore(source) }
-
-type snapshot struct{ view *View }
-
-func (s snapshot) Persist(sink raft.SnapshotSink) error {
-	if err := s.view.Save(sink); err != nil {
-		return errors.Join(err, sink.Cancel())
-	}
-	return sink.Close()
-}
-
-func (snapshot) Release() {}

@@ -133,6 +133,15 @@ func (a *archived) waitingIn(queue string) iter.Seq2[[]byte, []byte] {
 	}
 }
 
+// paged returns what a page keeps of a value, and whole undoes that.
+func paged(value []byte) []byte {
+	if len(value) <= maxPagedValue {
+		return value
+	}
+	_, rest := cutQueue(value)
+	return value[:len(value)-len(rest)]
+}
+
 func (a *archived) whole(key, value []byte) []byte {
 	if _, rest := cutQueue(value); len(rest) == 0 {
 		return a.contents.Get(waitingJobs.key(key))
@@ -166,10 +175,7 @@ func (p *page) edited(entries, edits []Edit) (_, rest []Edit) {
 			if last := len(entries) - 1; last >= 0 && bytes.Equal(entries[last].Key, edit.Key) {
 				entries = entries[:last]
 			}
-			if len(edit.Value) > maxPagedValue {
-				_, rest := cutQueue(edit.Value)
-				entries = append(entries, Edit{edit.Key, edit.Value[:len(edit.Value)-len(rest)]})
-			} else if edit.Value != nil {
+			if edit.Value != nil {
 				entries = append(entries, edit)
 			}
 		}

@@ -173,7 +173,7 @@ func TestAnUnknownEntryHaltsTheServer(t *testing.T) {
 	} {
 		var halted error
 		fsm := state.FSM{Store: state.NewStore(access.Guard), Halt: func(err error) { halted = err }}
-		require.Panics(t, func() { fsm.Apply(&raft.Log{Index: 7, Type: raft.LogCommand, Data: entry}) }, name)
+		require.Panics(t, func() { fsm.ApplyBatch([]*raft.Log{{Index: 7, Type: raft.LogCommand, Data: entry}}) }, name)
 		require.ErrorIs(t, halted, state.ErrFormat, name)
 		require.ErrorContains(t, halted, "entry 7", name)
 		require.Zero(t, fsm.Store.View().Header().Index, name)

@@ -27,6 +27,10 @@ func newMachine(store *state.Store, disk *storage, halt func(error)) (machine, e
 	return machine{FSM: state.FSM{Store: store, Halt: halt}, disk: disk}, nil
 }
 
+var _ raft.BatchingFSM = machine{}
+
+func (m machine) Apply(entry *raft.Log) any { return m.ApplyBatch([]*raft.Log{entry})[0] }
+
 func (m machine) ApplyBatch(entries []*raft.Log) []any {
 	defer m.noteFormat()
 	return m.FSM.ApplyBatch(entries)
