@@ -76,14 +76,23 @@ func (l *limits) claimantOf(serial uint64, parent state.JobID, tenant string) *c
 		return c
 	}
 	c := &claimant{limits: l.limitsOf(tenant)}
-	if most := l.view.Job(parent.Namespace, parent.ID).GetSpec().GetMaxRunning(); most > 0 {
-		if l.parents[parent] == nil {
-			l.parents[parent] = limitOf(state.Cap{Most: int64(most)})
-		}
-		c.parent, c.limits = l.parents[parent], append(c.limits, l.parents[parent])
+	if c.parent = l.limitOfParent(parent); c.parent != nil {
+		c.limits = append(c.limits, c.parent)
 	}
 	l.claimants[serial] = c
 	return c
+}
+
+// limitOfParent returns nil if there is none.
+func (l *limits) limitOfParent(parent state.JobID) *limit {
+	found, known := l.parents[parent]
+	if !known {
+		if most := l.view.Job(parent.Namespace, parent.ID).GetSpec().GetMaxRunning(); most > 0 {
+			found = limitOf(state.Cap{Most: int64(most)})
+		}
+		l.parents[parent] = found
+	}
+	return found
 }
 
 func (l *limits) claimantAt(place broker.Place) *claimant {
