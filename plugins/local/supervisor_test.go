@@ -15,6 +15,7 @@ import (
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/allocator/conformance"
+	"github.com/usher/usher/plugins/local/internal/workdir"
 )
 
 const noteSupervisor = `echo $PPID > "$1/supervisor"` + "\n"
@@ -216,6 +217,21 @@ func TestRetention(t *testing.T) {
 	eventually(t, "the logs to expire", func() bool { return absent(r.home("allocs", ended.Id)) })
 	eventually(t, "the running task's logs", func() bool { return r.stdout(going, "main") == "going\n" })
 	require.FileExists(t, r.home("running", going.Id))
+}
+
+func TestALongTasksLogsAreKeptFromItsEnd(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can run a task as another account")
+	}
+	r := leadingRig(t, `user = "nobody"`)
+	allocation := r.run(r.shell("main", "echo early; exec sleep 600"))
+	eventually(t, "its output", func() bool { return r.stdout(allocation, "main") == "early\n" })
+	logs, longAgo := r.home("allocs", allocation.Id), time.Now().Add(-48*time.Hour)
+	require.NoError(t, os.Chtimes(logs, longAgo, longAgo))
+	r.Stop(allocation.Id)
+	r.Await(allocation.Id, stopped)
+	workdir.Expire(t.Context(), r.home("allocs"), time.Now().Add(-24*time.Hour), func(string) bool { return false })
+	require.Equal(t, "early\n", r.stdout(allocation, "main"))
 }
 
 func TestResultOlderThanRetentionIsStillReported(t *testing.T) {

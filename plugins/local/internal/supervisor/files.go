@@ -129,9 +129,14 @@ func (s site) tidy(folder string, tasks []string, user *syscall.Credential) {
 		}
 	}
 	if unix.Rmdir(folder) != nil {
-		now := time.Now()
-		_ = os.Chtimes(folder, now, now)
+		touch(folder)
 	}
+}
+
+// touch has a folder expire counting from now.
+func touch(folder string) {
+	now := time.Now()
+	_ = os.Chtimes(folder, now, now)
 }
 
 func removeWithin(folder, name string) {

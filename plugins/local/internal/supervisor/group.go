@@ -86,6 +86,9 @@ func (g *group) run(turn <-chan struct{}, next chan<- struct{}) {
 	if g.unlockDevices != nil {
 		g.unlockDevices()
 	}
+	if g.as.User != nil {
+		touch(g.supervisor.dir.Alloc(g.allocation.GetId())) // Its logs are apart from the folder that is tidied.
+	}
 	g.supervisor.end(g.claim, g.held, g.status(g.state))
 	for _, task := range g.tasks {
 		g.supervisor.shortcuts.remove(task.shortcut)
