@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/usher/usher/plugins/allocator"
 	"github.com/usher/usher/plugins/local/internal/workdir"
@@ -54,7 +56,14 @@ func (p predecessor) Run(ctx context.Context, session allocator.Session) error {
 	}
 }
 
-func TestASupervisorFromBeforeAnUpgradeKeepsItsTasksAndGetsNoMore(t *testing.T) {
+// upgrade is a rig whose folder a predecessor has locked.
+type upgrade struct {
+	*rig
+	dir  workdir.Dir
+	lock *os.File
+}
+
+func newUpgrade(t *testing.T) upgrade {
 	r := newRig(t, "")
 	short, err := os.MkdirTemp("/tmp", "usher")
 	require.NoError(t, err)
@@ -64,16 +73,42 @@ func TestASupervisorFromBeforeAnUpgradeKeepsItsTasksAndGetsNoMore(t *testing.T) 
 	require.NoError(t, err)
 	lock, err := found.dir.Lock(1)
 	require.NoError(t, err)
-	socket, err := net.Listen("unix", filepath.Join(found.dir.Control(), workdir.SocketName(1)))
-	require.NoError(t, err)
-	old, server := predecessor{Listener: socket, t: t}, grpc.NewServer()
+	t.Cleanup(func() { lock.Close() })
+	return upgrade{r, found.dir, lock}
+}
+
+func (u upgrade) socket() string { return filepath.Join(u.dir.Control(), workdir.SocketName(1)) }
+
+func (u upgrade) serve() *grpc.Server {
+	socket, err := net.Listen("unix", u.socket())
+	require.NoError(u.t, err)
+	old, server := predecessor{Listener: socket, t: u.t}, grpc.NewServer()
 	allocator.Register(server, old)
 	go func() { _ = server.Serve(old) }()
-	defer server.Stop()
+	u.t.Cleanup(server.Stop)
+	return server
+}
 
+// oldOneCouldStart does what a supervisor of the first generation does before it kills the task of every claim.
+func (u upgrade) oldOneCouldStart() bool {
+	entries, err := os.ReadDir(u.home("running"))
+	require.NoError(u.t, err)
+	for _, entry := range entries {
+		claim, err := os.OpenFile(u.home("running", entry.Name()), os.O_WRONLY|os.O_APPEND, 0)
+		if err != nil {
+			return false
+		}
+		claim.Close()
+	}
+	return true
+}
+
+func TestASupervisorFromBeforeAnUpgradeKeepsItsTasksAndGetsNoMore(t *testing.T) {
+	r := newUpgrade(t)
+	server := r.serve()
 	toStop, toLose, handedOver := r.Place(command("false")), r.Place(command("false")), r.Place(command("true"))
 	for _, allocation := range []*allocator.Allocation{toStop, toLose} {
-		_, err := found.dir.Journal().Claim(allocation.Id)
+		_, err := r.dir.Journal().Claim(allocation.Id)
 		require.NoError(t, err)
 	}
 	require.Empty(t, r.Lead())
@@ -81,18 +116,65 @@ func TestASupervisorFromBeforeAnUpgradeKeepsItsTasksAndGetsNoMore(t *testing.T) 
 	r.Await(handedOver.Id, succeeded)
 	own := r.run(r.shell("main", after("go")))
 	r.Await(own.Id, running)
-	require.NoFileExists(t, socket.Addr().String(), "a server that is not yet upgraded must not hand it our tasks")
+	require.NoFileExists(t, r.socket(), "a server that is not yet upgraded must not hand it our tasks")
 	r.Stop(toStop.Id)
 	r.Await(toStop.Id, stopped)
 
 	server.Stop()
-	require.NoError(t, lock.Close())
+	require.NoError(t, r.lock.Close())
 	require.ErrorContains(t, r.Failure(), "lost the supervisor from before the upgrade")
 	eventually(t, "its claims to be ended", func() bool { return absent(r.home("running", toLose.Id)) })
 	r.Lead()
 	r.Await(toLose.Id, lost)
 	r.touch("go")
 	r.Await(own.Id, succeeded)
-	_, err = found.dir.Lock(1)
+	_, err := r.dir.Lock(1)
 	require.ErrorIs(t, err, workdir.ErrLocked, "a server that is not yet upgraded must start no supervisor")
+}
+
+func TestNoOldSupervisorStartsBesideANewOnesTasks(t *testing.T) {
+	r := newUpgrade(t)
+	r.serve()
+	require.Empty(t, r.Lead())
+	own := r.run(r.shell("main", noteSupervisor+after("go")))
+	supervisor := r.pid("supervisor")
+	require.False(t, r.oldOneCouldStart(), "an old leader may be first to the lock when the predecessor exits")
+
+	r.touch("go")
+	r.Await(own.Id, succeeded)
+	r.Crash()
+	awaitGone(t, supervisor)
+	require.True(t, r.oldOneCouldStart())
+	require.FileExists(t, r.socket())
+}
+
+func TestNothingStartsUntilThePredecessorCanBeHidden(t *testing.T) {
+	r := newUpgrade(t)
+	allocation := r.Place(command("true"))
+	early := New()
+	_, err := early.Configure(t.Context(), block(""))
+	require.NoError(t, err)
+	handover := proto.CloneOf(r.Handover)
+	handover.Live = []*allocator.LiveAllocation{{Allocation: allocation}}
+	require.ErrorContains(t, early.Run(t.Context(), allocator.Session{
+		Handover: handover, Report: func(context.Context, *allocator.Report) error { return errors.New("it took the handover") },
+	}), "is starting or exiting")
+	r.serve()
+	require.Empty(t, r.Lead())
+	r.Await(allocation.Id, succeeded)
+}
+
+func TestAClaimThatThePredecessorMadeAfterTheHandoverIsNotLost(t *testing.T) {
+	r := newUpgrade(t)
+	r.serve()
+	require.Empty(t, r.Lead())
+	late := r.Place(command("true"))
+	_, err := r.dir.Journal().Claim(late.Id)
+	require.NoError(t, err)
+	r.Start(late)
+	require.ErrorContains(t, r.Failure(), "has just claimed")
+	require.Empty(t, r.Lead())
+	r.Await(late.Id, running)
+	r.Stop(late.Id)
+	r.Await(late.Id, stopped)
 }

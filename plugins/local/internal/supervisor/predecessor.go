@@ -26,7 +26,7 @@ func (s *supervisor) succeed() error {
 	}
 	lock, err := s.dir.Lock(workdir.Generation - 1)
 	if errors.Is(err, workdir.ErrLocked) {
-		return s.moveSocket(workdir.SocketName(workdir.Generation-1), hiddenSocket)
+		return s.shield()
 	} else if err != nil {
 		return err
 	}
@@ -35,6 +35,7 @@ func (s *supervisor) succeed() error {
 		return err
 	}
 	s.succession = lock // Holding it keeps a server that is not yet upgraded from starting another.
+	s.unshield()
 	return nil
 }
 
@@ -42,17 +43,41 @@ func (s *supervisor) succeed() error {
 // this supervisor's tasks, the predecessor would report them lost, and they would run again.
 const hiddenSocket = "socket.hidden"
 
-func (s *supervisor) moveSocket(from, to string) error {
-	if err := os.Rename(filepath.Join(s.dir.Control(), from), filepath.Join(s.dir.Control(), to)); !errors.Is(err, fs.ErrNotExist) {
+var (
+	errPredecessorBusy = errors.New("the supervisor from before the upgrade is starting or exiting")
+	// errLateClaim ends a session, so that the next one inherits the allocation.
+	errLateClaim = errors.New("the supervisor from before the upgrade has just claimed an allocation for an earlier leader")
+)
+
+// shield keeps a server that is not yet upgraded from using the predecessor, and from starting another when that exits.
+func (s *supervisor) shield() error {
+	if err := s.dir.BarOldSupervisors(); err != nil {
 		return err
 	}
-	return nil
+	usual, hidden := s.oldSockets()
+	err := os.Rename(usual, hidden)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, err = os.Lstat(hidden); err != nil {
+			return errPredecessorBusy
+		}
+	}
+	return err
+}
+
+// unshield may fail. Then an old server places nothing until a new one has led.
+func (s *supervisor) unshield() {
+	usual, hidden := s.oldSockets()
+	_, _ = os.Rename(hidden, usual), s.dir.AdmitOldSupervisors()
+}
+
+func (s *supervisor) oldSockets() (usual, hidden string) {
+	return filepath.Join(s.dir.Control(), workdir.SocketName(workdir.Generation-1)), filepath.Join(s.dir.Control(), hiddenSocket)
 }
 
 // giveBack lets any server use the predecessor again, once this supervisor has no tasks. It keeps s.mu, so nothing hides it anew.
 func (s *supervisor) giveBack() {
 	s.mu.Lock()
-	_ = s.moveSocket(hiddenSocket, workdir.SocketName(workdir.Generation-1)) // At worst, an old server waits for the predecessor to exit.
+	s.unshield()
 }
 
 func (s *supervisor) awaitSuccession() {

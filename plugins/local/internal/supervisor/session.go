@@ -239,6 +239,9 @@ func (s *supervisor) resolve(id string, stop bool, grace *durationpb.Duration, w
 	status := record.Status
 	status.AllocationId = id
 	if !status.State.Final() {
+		if s.succession == nil {
+			return errLateClaim
+		}
 		status.State, status.Message = allocator.State_STATE_LOST, lostSupervisor
 	}
 	s.session.tell(status)

@@ -93,7 +93,7 @@ func newSupervisor(dir workdir.Dir) (*supervisor, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.succeed(); err != nil {
+	if err := s.succeed(); err != nil && !errors.Is(err, errPredecessorBusy) { // A session tries again.
 		return nil, err
 	}
 	go s.awaitSuccession()

@@ -125,7 +125,7 @@ func (d Dir) Abandoned(held func(name string) bool) (map[*Claim]Record, error) {
 	}
 	claims := map[*Claim]Record{}
 	for _, entry := range entries {
-		if held(entry.Name()) {
+		if entry.Name() == bar || held(entry.Name()) {
 			continue
 		}
 		claim, err := d.openClaim(entry.Name())
@@ -138,3 +138,13 @@ func (d Dir) Abandoned(held func(name string) bool) (map[*Claim]Record, error) {
 	}
 	return claims, nil
 }
+
+// bar is a folder among the open claims. A supervisor of the first generation starts by killing the
+// tasks of all those, whoever holds them, but gives up beforehand if it cannot open one.
+const bar = "in-use.by-a-newer-usher"
+
+// BarOldSupervisors keeps any more of the first generation from starting.
+func (d Dir) BarOldSupervisors() error { return os.MkdirAll(d.join(running, bar), 0o700) }
+
+// AdmitOldSupervisors undoes that.
+func (d Dir) AdmitOldSupervisors() error { return ignoreMissing(os.Remove(d.join(running, bar))) }
