@@ -19,7 +19,7 @@ import (
 	"github.com/usher/usher/internal/testkit/testbinary/freeport"
 )
 
-// fakeServer records what it is sent.
+// fakeServer records what it is sent, but for probes.
 type fakeServer struct {
 	*httptest.Server
 	mu   sync.Mutex
@@ -33,7 +33,9 @@ func newFakeServer(t *testing.T, answer http.HandlerFunc) *fakeServer {
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		s.mu.Lock()
-		s.seen = append(s.seen, seenRequest{r.Header.Get(RequestIDHeader), r.Header.Get("X-Nomad-Token"), r.RequestURI, string(body)})
+		if r.URL.Path != probePath {
+			s.seen = append(s.seen, seenRequest{r.Header.Get(RequestIDHeader), r.Header.Get("X-Nomad-Token"), r.RequestURI, string(body)})
+		}
 		s.mu.Unlock()
 		answer(w, r)
 	}))

@@ -25,6 +25,8 @@ const (
 	defaultPatience = 10 * time.Second
 	// defaultWait is how long a server holds a blocking query that names no wait.
 	defaultWait = 5 * time.Minute
+	// probePath needs no token, and every server answers it by itself.
+	probePath = "/v1/status/leader"
 )
 
 // outcomeUnknown is how a server says that a write which failed may yet have taken effect.
@@ -125,7 +127,7 @@ func (f *failover) RoundTrip(original *http.Request) (*http.Response, error) {
 	return nil, failure
 }
 
-// send tries one server. If impatient, it gives up on one that stays silent, as a frozen one does.
+// send tries one server. If impatient, it gives up on one that is frozen.
 func (f *failover) send(template *http.Request, server *url.URL, impatient bool) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(template.Context())
 	request := template.Clone(ctx)
@@ -139,7 +141,13 @@ func (f *failover) send(template *http.Request, server *url.URL, impatient bool)
 		request.Body = body
 	}
 	if impatient {
-		defer time.AfterFunc(f.patience+blockingTime(request.URL.Query()), func() { cancel(errSilent) }).Stop()
+		waiting, answered := context.WithCancel(ctx)
+		defer answered()
+		defer time.AfterFunc(f.patience/2+blockingTime(request.URL.Query()), func() {
+			if f.fallsSilent(waiting, server) {
+				cancel(errSilent)
+			}
+		}).Stop()
 	}
 	response, err := f.next.RoundTrip(request)
 	if err != nil {
@@ -148,6 +156,34 @@ func (f *failover) send(template *http.Request, server *url.URL, impatient bool)
 	}
 	response.Body = &cancelOnClose{response.Body, cancel}
 	return response, nil
+}
+
+// fallsSilent probes a server until ctx is done, and reports whether it failed to answer. That tells a frozen
+// server from one that takes minutes over a config or a backup, which the next would only begin again.
+func (f *failover) fallsSilent(ctx context.Context, server *url.URL) bool {
+	for ctx.Err() == nil {
+		turn, cancel := context.WithTimeout(ctx, f.patience/2)
+		alive := f.probe(turn, server)
+		<-turn.Done()
+		if cancel(); !alive {
+			return ctx.Err() == nil
+		}
+	}
+	return false
+}
+
+func (f *failover) probe(ctx context.Context, server *url.URL) bool {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server.String()+probePath, nil)
+	if err != nil {
+		return false
+	}
+	response, err := f.next.RoundTrip(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	_, _ = io.Copy(io.Discard, response.Body)                   // Reading to the end lets the connection be used again.
+	return response.StatusCode < http.StatusInternalServerError // A proxy may answer for a server that does not.
 }
 
 // blockingTime is how long a healthy server may hold a query.

@@ -2,9 +2,12 @@ package api
 
 import (
 	"net/http"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestDoubtAboutAWriteOutlastsALaterRefusal(t *testing.T) {
@@ -25,4 +28,47 @@ func TestDoubtAboutAWriteOutlastsALaterRefusal(t *testing.T) {
 	assert.EqualError(t, err, "no quorum", "a read leaves no doubt")
 	_, err = newTestClient(t, stoppedServer(t), newFakeServer(t, noQuorum).URL).Hold(t.Context(), "job")
 	assert.EqualError(t, err, "no quorum", "nor does a write that reached no other server")
+}
+
+// slowServer answers two probes, which outlasts a client's patience. It then treats the request and later probes as given.
+func slowServer(t *testing.T, request, probe http.HandlerFunc) *fakeServer {
+	var probes atomic.Int32
+	outlasted := make(chan struct{})
+	return newFakeServer(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != probePath {
+			select {
+			case <-outlasted:
+				request(w, r)
+			case <-r.Context().Done():
+			}
+		} else if n := probes.Add(1); n > 2 {
+			if n == 3 {
+				close(outlasted)
+			}
+			probe(w, r)
+		}
+	})
+}
+
+func TestASlowServerIsLeftOnlyOnceItFallsSilent(t *testing.T) {
+	badGateway := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }
+	for name, test := range map[string]struct {
+		request, probe http.HandlerFunc
+		passedOn       int
+	}{
+		"finishes":               {healthy, healthy, 0},
+		"freezes":                {frozen, frozen, 1},
+		"freezes behind a proxy": {frozen, badGateway, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			slow, spare := slowServer(t, test.request, test.probe), newFakeServer(t, healthy)
+			c := newTestClient(t, slow.URL, spare.URL)
+			c.http.Transport.(*failover).patience = 2 * time.Second
+			_, err := c.ApplyQueues(t.Context(), ApplyRequest{})
+			require.NoError(t, err)
+			assert.Len(t, slow.requests(), 1)
+			assert.Len(t, spare.requests(), test.passedOn)
+		})
+	}
 }

@@ -58,9 +58,8 @@ func (l *leadership) commitConfig(ctx context.Context, command *state.Command) (
 			successor.dismiss()
 		}
 	}()
-	// A caller who left now would take the successor away from under the commit.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-	defer cancel()
+	// A caller who left now, or a deadline, would take the successor away from under the commit.
+	ctx = context.WithoutCancel(ctx)
 	result, err := l.commitQueue(ctx, command, tenants)
 	if err == nil {
 		_ = q.send(ctx, new(query)) // It is served once the loop has seen the commit. If it is not, the config is applied all the same.
