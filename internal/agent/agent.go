@@ -158,7 +158,7 @@ func (a *Agent) start() error {
 	a.queues.submit, a.queues.audit = a.node.Forwarder().Submit, a.audit
 	a.background.Go(func() {
 		defer close(a.configured)
-		a.queues.applyEventually(a.life)
+		a.queues.applyEventually(a.life, nil)
 	})
 	a.background.Go(func() { a.publishVitals(store) })
 

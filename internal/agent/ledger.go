@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"sync"
 
 	"github.com/usher/usher/internal/lib/durable"
 )
@@ -13,7 +14,9 @@ import (
 // ledger holds, by name, the digest of each queue as this server's config
 // file had it when it was last in force. It is this server's own, and lives in data_dir.
 type ledger struct {
-	path    string
+	path string
+	// mu lets digest be called beside the one goroutine that records.
+	mu      sync.Mutex
 	Applied map[string]string
 }
 
@@ -33,8 +36,16 @@ func openLedger(path string) (*ledger, error) {
 	return l, nil
 }
 
+func (l *ledger) digest(queue string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.Applied[queue]
+}
+
 // record forgets the queue if digest is empty.
 func (l *ledger) record(queue, digest string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if l.Applied[queue] == digest {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -33,33 +34,37 @@ type fileQueues struct {
 	// sharesTasks is whether any leader could adopt the tasks of the default queue.
 	sharesTasks bool
 
-	mu     sync.Mutex
-	ledger *ledger
+	// applying is held for as long as a queue takes to rank, so a reload must not need it.
+	applying sync.Mutex
+	ledger   *ledger
 	// wanted is the latest config that was accepted.
-	wanted *config.Config
+	wanted atomic.Pointer[config.Config]
 }
 
 // accept has the plugins check each queue that has changed in the file. One
 // that has not is left alone, so that a broken plugin cannot stop a restart.
 func (f *fileQueues) accept(ctx context.Context, host *pluginhost.Host, settings *config.Config) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	var faults []error
 	for _, queue := range settings.Queues {
-		if f.ledger.Applied[queue.Name] != config.Digest(queue) {
+		if f.ledger.digest(queue.Name) != config.Digest(queue) {
 			faults = append(faults, leader.CheckPlugins(ctx, host, queue)...)
 		}
 	}
 	if faults == nil {
-		f.wanted = settings
+		f.wanted.Store(settings)
 	}
 	return errors.Join(faults...)
 }
 
 // applyEventually waits for as long as it takes the cluster to have a leader.
-func (f *fileQueues) applyEventually(ctx context.Context) {
+// first, unless it is nil, must have room for the outcome of the first try.
+func (f *fileQueues) applyEventually(ctx context.Context, first chan<- error) {
 	for {
 		err := f.apply(ctx)
+		if first != nil {
+			first <- err
+			first = nil
+		}
 		if refused(err) {
 			f.logger.Error("a queue of the config file was refused", "error", err)
 		}
@@ -78,13 +83,14 @@ func refused(err error) bool {
 }
 
 func (f *fileQueues) apply(ctx context.Context) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	f.applying.Lock()
+	defer f.applying.Unlock()
 	view, err := f.catchUp(ctx)
 	if err != nil {
 		return err
 	}
-	queues, sources := f.wanted.Queues, f.wanted.Sources
+	wanted := f.wanted.Load()
+	queues, sources := wanted.Queues, wanted.Sources
 	if len(queues) == 0 && !leader.HasQueues(view) {
 		if !f.sharesTasks {
 			f.logger.Warn("jobs are refused, since " + leader.NoQueueAdvice)
@@ -96,7 +102,7 @@ func (f *fileQueues) apply(ctx context.Context) error {
 	for _, queue := range queues {
 		source := builtInSource
 		if place, declared := sources[queue.Name]; declared {
-			source = fmt.Sprintf("%s on server %s", place, f.wanted.Name)
+			source = fmt.Sprintf("%s on server %s", place, wanted.Name)
 		}
 		if err := f.applyQueue(ctx, queue, source); refused(err) {
 			refusals = append(refusals, err)

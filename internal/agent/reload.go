@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"context"
 	"fmt"
 	"reflect"
 	"time"
@@ -11,7 +10,7 @@ import (
 	"github.com/usher/usher/internal/agent/config"
 )
 
-// reloadPatience bounds how long Reload waits for a leader.
+// reloadPatience bounds how long Reload waits for the queues to be applied, which goes on without it.
 const reloadPatience = 10 * time.Second
 
 // Reload takes the certificates, the log level, the receivers, the plugins and the queues from
@@ -32,15 +31,23 @@ func (a *Agent) Reload(settings *config.Config) error {
 	if err := a.queues.accept(a.life, a.plugins, settings); err != nil {
 		return err
 	}
+	return a.reloadQueues()
+}
 
-	ctx, cancel := context.WithTimeout(a.life, reloadPatience)
-	defer cancel()
-	err := a.queues.apply(ctx)
-	if err == nil || refused(err) {
-		return err
+// reloadQueues sets the work no deadline, since a long queue takes minutes to rank.
+func (a *Agent) reloadQueues() error {
+	first := make(chan error, 1)
+	a.background.Go(func() { a.queues.applyEventually(a.life, first) })
+	select {
+	case err := <-first:
+		if err == nil || refused(err) {
+			return err
+		}
+		return fmt.Errorf("the config's queues will be applied once there is a leader: %w", err)
+	case <-time.After(reloadPatience):
+		a.logger.Info("the config's queues will be applied once the leader has ranked their jobs")
+		return nil
 	}
-	a.background.Go(func() { a.queues.applyEventually(a.life) })
-	return fmt.Errorf("the config's queues will be applied once there is a leader, and it has ranked their jobs: %w", err)
 }
 
 func needRestart(before, after *config.Config) (changed []string) {
