@@ -26,9 +26,6 @@ type gatekeeper struct {
 	logger   hclog.Logger
 }
 
-// snapshotUpload is how long a client has to send a snapshot.
-const snapshotUpload = 10 * time.Minute
-
 // admit stands at the server that a client speaks to, and turns away what it
 // can before a body is read or a request forwarded.
 func (g *gatekeeper) admit(route *route, next http.Handler) http.Handler {
@@ -39,8 +36,9 @@ func (g *gatekeeper) admit(route *route, next http.Handler) http.Handler {
 		}
 		r.Header.Set(clientHeader, r.RemoteAddr)
 		err := g.admitCaller(r, route)
-		if err == nil && route.place == atLeaderOnce {
-			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(snapshotUpload)) // If that fails, the usual deadline stands.
+		if err == nil && route.place == atLeaderOnce && r.ContentLength != 0 {
+			r = r.WithContext(r.Context()) // In a copy, so that net/http holds back no refusal.
+			r.Body = upload{r.Body, http.NewResponseController(w)}
 		} else if err == nil && r.ContentLength != 0 {
 			var reserved int64
 			reserved, err = g.admitBody(w, r, route)
@@ -135,6 +133,21 @@ func (b timedBody) Read(into []byte) (int, error) {
 	n, err := b.ReadCloser.Read(into)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = invalid("it did not arrive within the limit of %v (request_timeout): send it faster, or raise the limit", b.limit)
+	}
+	return n, err
+}
+
+// upload is a snapshot's body. It has no deadline as a whole, since it is read only as fast as it is restored.
+type upload struct {
+	io.ReadCloser
+	control *http.ResponseController
+}
+
+func (u upload) Read(into []byte) (int, error) {
+	_ = u.control.SetReadDeadline(time.Now().Add(stallTimeout)) // If that fails, the usual deadline stands.
+	n, err := u.ReadCloser.Read(into)
+	if errors.Is(err, io.EOF) {
+		_ = u.control.SetReadDeadline(time.Time{}) // It would end the request's context.
 	}
 	return n, err
 }
