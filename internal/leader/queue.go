@@ -19,7 +19,7 @@ type queue struct {
 	name    string
 	logger  hclog.Logger
 	runner  *runner
-	events  *mailbox[event]
+	events  *events
 	queries *mailbox[*query]
 	// arrivals signals new jobs among the events. They alone may be left a moment.
 	arrivals chan struct{}
@@ -31,20 +31,10 @@ type queue struct {
 	ended chan struct{}
 }
 
-// event is a commit, or news of the engine.
-type event struct {
-	changes *state.Changes
-
-	// from is the config under which the allocator that brings the news was launched.
-	from     *state.QueueConfig
-	capacity *scheduler.Capacity
-	outage   *string
-}
-
 func newQueue(l *leadership, name string) *queue {
 	q := &queue{
 		leader: l, name: name, logger: l.logger.With("queue", name),
-		events: newMailbox[event](), queries: newMailbox[*query](), arrivals: make(chan struct{}, 1), ended: make(chan struct{}),
+		events: &events{mailbox: newMailbox[event]()}, queries: newMailbox[*query](), arrivals: make(chan struct{}, 1), ended: make(chan struct{}),
 		reconfiguring: make(chan struct{}, 1),
 	}
 	q.runner = &runner{leader: l, queue: name, logger: q.logger, tell: q.events.put}
@@ -65,11 +55,10 @@ func (q *queue) run(ctx context.Context) {
 				end()
 			}
 		}
-		if onlyArrivals(changes) {
-			q.events.add(event{changes: changes})
+		if q.events.addCommit(changes); onlyArrivals(changes) {
 			wake.Nudge(q.arrivals)
 		} else {
-			q.events.put(event{changes: changes})
+			wake.Nudge(q.events.filled)
 		}
 	})
 	defer unsubscribe()
