@@ -99,9 +99,9 @@ func (s *session) expired(claims []*metav1.ObjectMeta, orphans map[string]time.T
 	for name, pod := range s.pods {
 		use := cmp.Or(byName[name], new(metav1.ObjectMeta)).Annotations[annotationPod]
 		switch {
-		case s.trackers[name] != nil:
 		case halfDeleted(pod):
 			pods = append(pods, &pod.ObjectMeta)
+		case s.trackers[name] != nil:
 		case pod.DeletionTimestamp != nil || !finished(pod) && use == "":
 		case !finished(pod), age(name) > retention, use == podSpent && age(name) >= s.config.KeepFinished:
 			pods = append(pods, &pod.ObjectMeta)

@@ -20,4 +20,9 @@ func TestAPodIsDeletedAgainOnlyIfItsDeletionWasCutShort(t *testing.T) {
 	pods, _ := s.expired(nil, map[string]time.Time{}, time.Hour)
 	require.Len(t, pods, 1)
 	require.Equal(t, "cut-short", pods[0].Name)
+
+	// One that no kubelet has would hold its allocation up.
+	s.pods["cut-short"].Status.Phase, s.trackers = corev1.PodPending, map[string]*tracker{"cut-short": {}}
+	pods, _ = s.expired(nil, map[string]time.Time{}, time.Hour)
+	require.Len(t, pods, 1)
 }

@@ -22,8 +22,12 @@ const (
 	annotationReason = "usher/ending-reason"
 )
 
-// unschedulableGrace lets the cluster's scheduler hear of room that has just come free.
-const unschedulableGrace = 5 * time.Second
+const (
+	// unschedulableGrace lets the cluster's scheduler hear of room that has just come free.
+	unschedulableGrace = 5 * time.Second
+	// stuckGrace is how long the kubelet may fail to create a container once another has started. It would try for ever.
+	stuckGrace = 5 * time.Minute
+)
 
 // endingOf is nil unless usher has set out to end the pod.
 func endingOf(pod *corev1.Pod) *verdict {
@@ -36,19 +40,16 @@ func endingOf(pod *corev1.Pod) *verdict {
 // nextEnding says why and when the pod must be ended if nothing changes. The time is zero for never.
 func (t *tracker) nextEnding(n news) (verdict, time.Time) {
 	pod, now := n.pod, time.Now()
-	if deadline := pod.Spec.ActiveDeadlineSeconds; pod.DeletionTimestamp != nil || deadline != nil && *deadline == 1 {
+	if deadline := pod.Spec.ActiveDeadlineSeconds; pod.DeletionTimestamp != nil || deadline != nil && *deadline == 1 || finishing(pod) {
 		return verdict{}, time.Time{}
 	}
 	if n.stop {
-		return *cmp.Or(endingOf(pod), &verdict{stopped, "stopped"}), now
+		return *cmp.Or(endingOf(pod), endedByTask(pod), &verdict{stopped, "stopped"}), now
 	} else if end := cmp.Or(endingOf(pod), endedByTask(pod), cannotPull(pod)); end != nil {
 		return *end, now
 	}
 	if !n.startedAt.IsZero() {
-		if limit := t.allocation.TimeLimit; limit != nil {
-			return verdict{timedOut, pastLimit(limit.AsDuration())}, n.startedAt.Add(limit.AsDuration())
-		}
-		return verdict{}, time.Time{}
+		return t.endingOnceStarted(n)
 	}
 	if closed(t.claim) {
 		return verdict{withdrawn, "its pod was created too late, by a leader that had been replaced"}, now
@@ -65,6 +66,21 @@ func (t *tracker) nextEnding(n news) (verdict, time.Time) {
 		return verdict{withdrawn, notInTime + ": " + why}, due
 	}
 	return verdict{withdrawn, notInTime}, due
+}
+
+func (t *tracker) endingOnceStarted(n news) (end verdict, due time.Time) {
+	if why := cannotCreate(n.pod); why == "" {
+		t.stuck = time.Time{}
+	} else {
+		t.stuck = tracking.Earliest(t.stuck, time.Now())
+		end, due = verdict{withdrawn, why}, t.stuck.Add(stuckGrace)
+	}
+	if limit := t.allocation.TimeLimit; limit != nil {
+		if at := n.startedAt.Add(limit.AsDuration()); due.IsZero() || at.Before(due) {
+			return verdict{timedOut, pastLimit(limit.AsDuration())}, at
+		}
+	}
+	return end, due
 }
 
 // end has the kubelet signal the containers, and kill them after their grace. A deadline in the past

@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,6 +58,10 @@ func (i informer[T]) list(ctx context.Context, options metav1.ListOptions) (runt
 	}
 	if err != nil {
 		i.note(err)
+	}
+	if apierrors.IsResourceExpired(err) {
+		// Told of that, the reflector would ask once more, and take the first page for the whole list.
+		err = errors.New("the list expired between its pages")
 	}
 	return page, err
 }

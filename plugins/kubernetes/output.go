@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -18,6 +19,8 @@ const (
 	keptOutput = 16 << 10
 	// outputPatience bounds how long an outcome waits for a kubelet to hand over the output.
 	outputPatience = 5 * time.Second
+	// triesPerKubelet is how many failures a sweep takes from one, so that those that do not answer hold it up little.
+	triesPerKubelet = 3
 )
 
 // logStream is one stream of one container's output.
@@ -134,32 +137,47 @@ func (c *capture) save(claim *corev1.Secret) {
 	claim.Annotations[annotationPod] = use
 }
 
-// saveUnread tries again for some of the finished pods whose kubelets did not answer, and notes the result in the claims given.
+// saveUnread tries again for the finished pods whose kubelets did not answer, and notes the result in the claims given.
 func (s *session) saveUnread(ctx context.Context, claims []*metav1.ObjectMeta) {
-	const most = 2 * maxCalls
-	var readers sync.WaitGroup
-	defer readers.Wait()
-	tried := 0
-	for _, at := range rand.Perm(len(claims)) {
-		listed := claims[at]
-		s.mu.Lock()
-		pod := s.pods[listed.Name]
-		s.mu.Unlock()
-		if listed.Annotations[annotationPod] != podUnread || pod == nil || !finished(pod) || tried == most {
-			continue
+	byNode := map[string][]*corev1.Pod{}
+	unread := map[string]*metav1.ObjectMeta{}
+	s.mu.Lock()
+	for _, claim := range claims {
+		if pod := s.pods[claim.Name]; claim.Annotations[annotationPod] == podUnread && pod != nil && finished(pod) {
+			byNode[pod.Spec.NodeName], unread[pod.Name] = append(byNode[pod.Spec.NodeName], pod), claim
 		}
-		tried++
-		readers.Go(func() {
-			claim, _ := get[corev1.Secret](ctx, s.cluster, "secrets", listed.Name) // After a failure, the next sweep tries again.
-			if outcomeIn(claim) == nil {
-				return
+	}
+	s.mu.Unlock()
+
+	var readers errgroup.Group
+	readers.SetLimit(2 * maxCalls)
+	for _, pods := range byNode {
+		readers.Go(func() error {
+			failures := 0
+			for _, at := range rand.Perm(len(pods)) { // Some may never be readable, and must not always come first.
+				if saved := s.saveAgain(ctx, pods[at]); saved != nil {
+					unread[pods[at].Name].Annotations = saved.Annotations
+				} else if failures++; failures == triesPerKubelet {
+					break
+				}
 			}
-			if s.startCapture(ctx, pod, false).save(claim); claim.Annotations[annotationPod] == podUnread {
-				return
-			}
-			if _, err := s.cluster.do(ctx, s.cluster.request(http.MethodPut, "secrets").Name(claim.Name).Body(claim)); err == nil {
-				listed.Annotations = claim.Annotations
-			}
+			return nil
 		})
 	}
+	_ = readers.Wait()
+}
+
+// saveAgain returns the claim with the pod's output in it, or nil if the next sweep must try again.
+func (s *session) saveAgain(ctx context.Context, pod *corev1.Pod) *corev1.Secret {
+	claim, _ := get[corev1.Secret](ctx, s.cluster, "secrets", pod.Name)
+	if outcomeIn(claim) == nil {
+		return nil
+	}
+	if s.startCapture(ctx, pod, false).save(claim); claim.Annotations[annotationPod] == podUnread {
+		return nil
+	}
+	if _, err := s.cluster.do(ctx, s.cluster.request(http.MethodPut, "secrets").Name(claim.Name).Body(claim)); err != nil {
+		return nil
+	}
+	return claim
 }

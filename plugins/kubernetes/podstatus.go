@@ -17,6 +17,12 @@ func finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
+// finishing holds from the last container's exit. The kubelet changes the phase only once it has taken the sandbox down.
+func finishing(pod *corev1.Pod) bool {
+	all := pod.Status.ContainerStatuses
+	return len(all) > 0 && !slices.ContainsFunc(all, func(c corev1.ContainerStatus) bool { return exitOf(c) == nil })
+}
+
 // containersOf leaves out those that a webhook has added.
 func containersOf(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.DeleteFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses),
@@ -100,6 +106,16 @@ func cannotPull(pod *corev1.Pod) *verdict {
 		}
 	}
 	return nil
+}
+
+// cannotCreate says why the kubelet has failed to create a task's container, if it has.
+func cannotCreate(pod *corev1.Pod) string {
+	for _, c := range containersOf(pod) {
+		if waiting := c.State.Waiting; waiting != nil && waiting.Message != "" {
+			return fmt.Sprintf("task %q waits: %s: %s", taskOf(pod, c), waiting.Reason, waiting.Message)
+		}
+	}
+	return ""
 }
 
 // unschedulable is the scheduler's reason for binding the pod nowhere, if it has given one.

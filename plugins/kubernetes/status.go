@@ -87,12 +87,7 @@ func (t *tracker) progress(n news) verdict {
 	} else if t.gang != nil && atGate(n.pod) {
 		return verdict{pending, "it waits for the rest of its gang"}
 	}
-	for _, c := range containersOf(n.pod) {
-		if waiting := c.State.Waiting; waiting != nil && waiting.Message != "" {
-			return verdict{pending, fmt.Sprintf("task %q waits: %s: %s", taskOf(n.pod, c), waiting.Reason, waiting.Message)}
-		}
-	}
-	return verdict{state: pending}
+	return verdict{pending, cannotCreate(n.pod)}
 }
 
 // outcome is for a pod that has finished, or is gone.
@@ -118,7 +113,7 @@ func (t *tracker) outcome(n news) verdict {
 		return *end
 	case pod.Status.Reason == "DeadlineExceeded" && started && limit != nil && time.Since(n.startedAt) >= limit.AsDuration():
 		return verdict{timedOut, pastLimit(limit.AsDuration())}
-	case pod.Status.Reason == "Evicted" && strings.Contains(pod.Status.Message, " limit"): // Its own, on disk space.
+	case pod.Status.Reason == "Evicted" && strings.Contains(pod.Status.Message, " limit") && !strings.HasPrefix(pod.Status.Message, "The node"): // Its own, on disk space.
 		return verdict{failed, "the pod was evicted: " + pod.Status.Message}
 	case pod.Status.Reason != "" && neverStarted:
 		return takenAway(fmt.Sprintf("node %s refused the pod: %s", pod.Spec.NodeName, cause))
@@ -142,7 +137,9 @@ func interruption(pod *corev1.Pod) string {
 			slices.ContainsFunc(containersOf(pod), func(c corev1.ContainerStatus) bool { return exitOf(c) != nil && !exitOf(c).FinishedAt.Time.Before(at) })
 	}
 	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue && before(c.LastTransitionTime.Time) {
+		// The kubelet dates its own condition from when the containers have ended.
+		if c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue &&
+			(c.Reason == corev1.PodReasonTerminationByKubelet || before(c.LastTransitionTime.Time)) {
 			return fmt.Sprintf("the pod was evicted: %s: %s", c.Reason, c.Message)
 		}
 	}

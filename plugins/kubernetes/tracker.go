@@ -51,6 +51,8 @@ type tracker struct {
 	// obstacle is why the last write failed, and unschedulable since when the scheduler has found no room.
 	obstacle      string
 	unschedulable time.Time
+	// stuck is since when a container cannot be created, in a pod that has started.
+	stuck time.Time
 	// ending stands in for annotations that the pod could not be given.
 	ending *verdict
 	output *capture
