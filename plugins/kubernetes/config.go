@@ -21,6 +21,9 @@ const (
 	gateSplitStreams = "PodLogsQuerySplitStreams"
 )
 
+// usualToleration is how long Kubernetes leaves a pod on a node that is not ready, unless the pod says otherwise.
+const usualToleration = 5 * time.Minute
+
 // config is the body of an allocator "kubernetes" block.
 type config struct {
 	// Kubeconfig is empty inside the cluster.
@@ -47,7 +50,7 @@ type toleration struct {
 }
 
 func readConfig(block base.Config) (*config, error) {
-	c := &config{LostAfter: 5 * time.Minute}
+	c := &config{LostAfter: usualToleration}
 	if err := block.Decode(c); err != nil {
 		return nil, err
 	}

@@ -87,6 +87,23 @@ func TestAJobCannotTakeGPUsByAVariable(t *testing.T) {
 	require.Contains(t, pod.Spec.Containers[0].Env, corev1.EnvVar{Name: "NVIDIA_VISIBLE_DEVICES", Value: "void"})
 }
 
+func TestKubernetesDoesNotEvictAPodBeforeLostAfter(t *testing.T) {
+	tolerated := func(settings string) map[string]*int64 {
+		pod, _, err := podOf(t, settings, new(nomad.Task))
+		require.NoError(t, err)
+		seconds := map[string]*int64{}
+		for _, toleration := range pod.Spec.Tolerations {
+			seconds[toleration.Key] = toleration.TolerationSeconds
+		}
+		return seconds
+	}
+	hour := new(int64(3600))
+	require.Empty(t, tolerated(""))
+	require.Equal(t, map[string]*int64{corev1.TaintNodeNotReady: hour, corev1.TaintNodeUnreachable: hour}, tolerated(`lost_after = "1h"`))
+	require.Equal(t, map[string]*int64{corev1.TaintNodeNotReady: hour, corev1.TaintNodeUnreachable: nil},
+		tolerated("lost_after = \"1h\"\ntoleration { key = \"node.kubernetes.io/unreachable\" }"))
+}
+
 func TestWhatNoPodCanBe(t *testing.T) {
 	for want, task := range map[string]*nomad.Task{
 		`"args" has the wrong type`:     {Config: map[string]any{"args": "-c"}},

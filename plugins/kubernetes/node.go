@@ -38,11 +38,14 @@ func unreadySince(node *corev1.Node) time.Time {
 // takes reports whether the cluster's scheduler would bind a pod with this spec to the node, given room.
 func takes(node *corev1.Node, spec *corev1.PodSpec) bool {
 	repels := func(taint corev1.Taint) bool {
-		return taint.Effect != corev1.TaintEffectPreferNoSchedule &&
-			!slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(klog.Logger{}, &taint, true) })
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !tolerates(spec, taint)
 	}
 	return unreadySince(node).IsZero() && !node.Spec.Unschedulable && node.DeletionTimestamp == nil && node.Status.NodeInfo.OperatingSystem != "windows" &&
 		labels.SelectorFromSet(spec.NodeSelector).Matches(labels.Set(node.Labels)) && !slices.ContainsFunc(node.Spec.Taints, repels)
+}
+
+func tolerates(spec *corev1.PodSpec, taint corev1.Taint) bool {
+	return slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(klog.Logger{}, &taint, true) })
 }
 
 // attributesOf gives each label as meta, and again with "." for "/", which HCL does not take in a name.

@@ -55,6 +55,7 @@ func translate(c *config, queue string, allocation *allocator.Allocation, node *
 	}
 	b.pin()
 	b.setBackstop()
+	b.tolerateAbsence()
 	if allocation.Gang == nil {
 		b.data[keyStart] = []byte("1")
 	} else {
@@ -89,6 +90,21 @@ func (b *podBuilder) pin() {
 func (b *podBuilder) setBackstop() {
 	if a := b.work.Allocation; a.TimeLimit != nil && a.StartBy != nil {
 		b.pod.Spec.ActiveDeadlineSeconds = new(seconds(a.TimeLimit.AsDuration() + max(0, time.Until(a.StartBy.AsTime())) + time.Minute))
+	}
+}
+
+// tolerateAbsence keeps Kubernetes from evicting the pod from a node that is not ready before usher would give it up.
+func (b *podBuilder) tolerateAbsence() {
+	if b.config.LostAfter <= usualToleration {
+		return
+	}
+	spec := &b.pod.Spec
+	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
+		if !tolerates(spec, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute}) {
+			spec.Tolerations = append(spec.Tolerations, corev1.Toleration{
+				Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(seconds(b.config.LostAfter)),
+			})
+		}
 	}
 }
 
