@@ -22,7 +22,7 @@ var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 // capture returns the file for the task to write to, which the caller closes.
 func capture(log *workdir.LogWriter, user *syscall.Credential) (*output, *os.File, error) {
-	read, write, err := os.Pipe()
+	read, write, err := outputPipe()
 	if err != nil {
 		return nil, nil, err
 	}
