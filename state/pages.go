@@ -74,13 +74,28 @@ func (p *page) all() iter.Seq2[[]byte, []byte] {
 	}
 }
 
-func (p *page) has(wanted []byte) bool {
+// get returns nil if the page lacks the key.
+func (p *page) get(wanted []byte) []byte {
+	before := 0
 	for key := range items(p.keys) {
 		if bytes.Equal(key, wanted) {
-			return true
+			return p.value(before)
 		}
+		before++
 	}
-	return false
+	return nil
+}
+
+// value unpacks the page on the stack, or asking the weights about a long queue would leave a page of garbage for each job.
+func (p *page) value(before int) []byte {
+	values, err := snappy.Decode(make([]byte, 2*pageBytes), p.values)
+	must(err)
+	for range before {
+		_, size := protowire.ConsumeBytes(values)
+		values = values[size:]
+	}
+	value, _ := protowire.ConsumeBytes(values)
+	return append([]byte(nil), value...)
 }
 
 func pagesFrom(txn *tables, key []byte) iter.Seq[*page] {
@@ -96,12 +111,8 @@ func pageOf(txn *tables, key []byte) *page {
 }
 
 func (a *archived) waitingJob(wanted []byte) []byte {
-	if p := pageOf(a.pages, wanted); p.has(wanted) {
-		for key, value := range p.all() {
-			if bytes.Equal(key, wanted) {
-				return a.whole(key, value)
-			}
-		}
+	if value := pageOf(a.pages, wanted).get(wanted); value != nil {
+		return a.whole(wanted, value)
 	}
 	return nil
 }

@@ -49,3 +49,14 @@ func TestPagesHoldWhatAMapWould(t *testing.T) {
 	}
 	require.Greater(t, mostPages, 20)
 }
+
+func TestReadingFromAPageAllocatesTheValueAlone(t *testing.T) {
+	var entries []Edit
+	for i := range 12 {
+		entries = append(entries, Edit{[]byte{byte(i)}, append([]byte("\x01q"), bytes.Repeat([]byte{byte(i)}, 400)...)})
+	}
+	p, wanted := newPage(entries, lastKey), entries[7]
+	require.Equal(t, wanted.Value, p.get(wanted.Key))
+	require.Less(t, cap(p.get(wanted.Key)), 2*len(wanted.Value))
+	require.EqualValues(t, 1, testing.AllocsPerRun(10, func() { p.get(wanted.Key) }))
+}
