@@ -33,6 +33,9 @@ func (b *Broker) Answer(q Question, answers []Answer) {
 	if q.urgent {
 		b.unanswered--
 	}
+	if r := q.awaitedBy; r != nil {
+		r.out, r.answered = false, true
+	}
 	at := b.formula.find(q.Weight)
 	if at < 0 || b.formula[at].revision != q.revision {
 		return

@@ -219,11 +219,14 @@ func (b *Broker) shrink() {
 
 // WakeAt returns when time alone will next give the broker something to do, or state.Never.
 func (b *Broker) WakeAt() int64 {
-	if len(b.unscored) > 0 || len(b.due) > 0 || b.reasking.slotsLeft > 0 || b.tenantsUnscored {
+	if len(b.unscored) > 0 || len(b.due) > 0 || b.tenantsUnscored {
 		return b.now
 	}
 	b.review()
 	wakeAt := min(b.tenantsDueAt, b.limits.dueAt)
+	for _, w := range b.formula {
+		wakeAt = min(wakeAt, max(b.now, w.reasking.wakeAt()))
+	}
 	if len(b.retelling.levels) > 0 {
 		wakeAt = min(wakeAt, max(b.now, b.retelling.nextAt))
 	}

@@ -36,7 +36,7 @@ func (b *Broker) Configure(config *state.QueueConfig) {
 			next[i].Weight = w
 		} else {
 			b.revisions++
-			next[i].revision, next[i].postponed = b.revisions, new(postponed)
+			next[i].revision, next[i].postponed, next[i].reasking = b.revisions, new(postponed), new(reasking)
 		}
 	}
 	b.replant()
@@ -55,7 +55,7 @@ func (b *Broker) SetScope(name string, scope Scope) {
 	}
 	next := slices.Clone(b.formula)
 	b.revisions++
-	next[at].scope, next[at].revision, next[at].postponed = scope, b.revisions, new(postponed)
+	next[at].scope, next[at].revision, next[at].postponed, next[at].reasking = scope, b.revisions, new(postponed), new(reasking)
 	from := next.places()
 	from[at] = -1
 	b.reformulate(next, from, b.file)
@@ -99,7 +99,6 @@ func (b *Broker) reformulate(next formula, from []int, refile func(*entry)) {
 		b.reshape(t, true)
 	}
 	b.tenantsUnscored, b.tenantsDueAt = true, b.now
-	b.reasking.all, b.reasking.priced = b.reasking.all.rearranged(from, false), b.reasking.priced.rearranged(from, false)
 	for c := range cardsOf(b.ledger.pages) {
 		e := b.entries[c.serial]
 		e.unscored, e.due, e.renewing = e.unscored.rearranged(from, true), e.due.rearranged(from, false), e.renewing.rearranged(from, false)

@@ -203,12 +203,38 @@ func TestALongQueueIsAskedAboutAgainInSteps(t *testing.T) {
 	for f.WakeAt() == f.now {
 		for _, q := range f.Stale() {
 			require.Equal(t, "size", q.Weight)
-			require.LessOrEqual(t, q.Len(), staleStep)
+			require.LessOrEqual(t, q.Len(), reaskBatch)
 			for _, id := range q.Jobs {
 				asked[id]++
 			}
+			f.Answer(q, nil)
 		}
 	}
 	require.Len(t, asked, count)
 	require.Equal(t, 1, slices.Max(slices.Collect(maps.Values(asked))))
+}
+
+func TestEachWeightIsAskedAgainAtItsOwnPace(t *testing.T) {
+	f := newFlooded()
+	f.take(floodJobs(4 * reaskBatch)...)
+	f.Reask("age")
+	f.Reask("size")
+	first := f.Stale()
+	require.Len(t, first, 2)
+	require.Empty(t, f.Stale(), "both have a question out")
+	require.EqualValues(t, state.Never, f.WakeAt())
+
+	f.Advance(10)
+	f.Answer(first[1], nil)
+	require.Empty(t, f.Stale(), "size rests")
+	require.EqualValues(t, 10+10*restFactor, f.WakeAt())
+	f.Advance(f.WakeAt())
+	next := f.Stale()
+	require.Len(t, next, 1)
+	require.Equal(t, "size", next[0].Weight, "it does not wait for age")
+
+	f.Advance(60_000)
+	f.Answer(first[0], nil)
+	require.Empty(t, f.Stale())
+	require.EqualValues(t, 60_000+longestRestMs, f.WakeAt())
 }

@@ -26,6 +26,8 @@ type Question struct {
 	urgent   bool
 	revision int
 	tickets  []ticket
+	// awaitedBy is the pass that goes on once this is answered, or nil.
+	awaitedBy *reasking
 }
 
 // Len returns how many answers the question calls for.
@@ -50,7 +52,6 @@ func (t ticket) void() bool { return t.entry.removed || t.entry.revision != t.re
 type inquiry struct {
 	jobWeights      weightSet
 	unscored, due   []*entry
-	reasking        reasking
 	tenantsUnscored bool
 	tenantsDueAt    int64
 	// unanswered counts the urgent questions that are out.
@@ -88,12 +89,13 @@ func (b *Broker) Unscored() []Question {
 func (b *Broker) Stale() []Question {
 	b.follow()
 	b.retellBudgets()
-	b.reaskStep()
+	stepped := b.reaskStep()
 	entries := b.due
 	if b.due = nil; len(entries) > staleStep {
 		entries, b.due = entries[:staleStep], entries[staleStep:]
 	}
 	questions := b.askJobs(entries, func(e *entry) weightSet { return e.due })
+	b.awaitAnswers(stepped, questions)
 	for _, e := range entries {
 		e.due, e.renewing = 0, e.renewing|e.due
 	}

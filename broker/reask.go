@@ -1,15 +1,29 @@
 package broker
 
-import "github.com/usher/usher/state/resource"
+import (
+	"github.com/usher/usher/state"
+	"github.com/usher/usher/state/resource"
+)
 
-// staleStep bounds the jobs that one call of Stale visits, so that decisions go on while a long queue is asked about again.
-const staleStep = 4096
+const (
+	// staleStep bounds the jobs that one call of Stale visits, so that decisions go on while a long queue is asked about again.
+	staleStep = 4096
+	// A pass asks about reaskBatch jobs, waits for the answers, and rests for restFactor times as long as they took.
+	// Flat out, it would take the processors from decisions and commits, on every server at once.
+	reaskBatch    = 1024
+	restFactor    = 3
+	longestRestMs = 1000
+)
 
-// reasking is a pass over the ledger, from its last slot to its first, that makes answers due.
+// reasking is a pass over the ledger, from its last slot to its first, that makes one weight's answers due.
+// Each weight has its own, so that a slow one holds up no other.
 type reasking struct {
-	// all is the weights to ask about every job, and priced those to ask about the jobs whose size depends on the prices.
-	all, priced weightSet
-	slotsLeft   int
+	slotsLeft int
+	// all is false if it is only for the jobs whose size depends on the prices.
+	all bool
+	// out is set until the question of askedAt is answered, and answered from then until the rest has been worked out.
+	out, answered   bool
+	askedAt, nextAt int64
 }
 
 // Reask makes all of a weight's answers stale, as when its plugin is back.
@@ -38,28 +52,50 @@ func (b *Broker) reaskTenants(weights weightSet) {
 	b.tenantsDueAt = b.now
 }
 
-// reaskJobs starts the pass over, and keeps the weights of one that is under way.
+// reaskJobs starts passes over: those that are under way, and those of the weights to ask about all jobs or the priced ones.
 func (b *Broker) reaskJobs(all, priced weightSet) {
-	r := &b.reasking
-	if r.all, r.priced = r.all|all, r.priced|priced; r.all|r.priced != 0 {
-		r.slotsLeft = b.ledger.size()
+	for i, w := range b.formula {
+		if r := w.reasking; r.slotsLeft > 0 || (all | priced).has(i) {
+			r.slotsLeft, r.all = b.ledger.size(), all.has(i) || r.all && r.slotsLeft > 0
+		}
 	}
 }
 
-// reaskStep takes the next step of the pass.
-func (b *Broker) reaskStep() {
-	r := &b.reasking
-	for range min(r.slotsLeft, staleStep) {
-		r.slotsLeft--
-		switch c := b.ledger.card(int32(r.slotsLeft)); {
-		case c.profile == nil:
-		case c.priced:
-			b.markDue(b.entries[c.serial], r.all|r.priced)
-		case r.all != 0:
-			b.markDue(b.entries[c.serial], r.all)
+// reaskStep takes the next step of each pass that has rested, and returns the weights of those.
+func (b *Broker) reaskStep() (stepped weightSet) {
+	for i, w := range b.formula {
+		r := w.reasking
+		if r.answered {
+			r.answered, r.nextAt = false, b.now+min(restFactor*(b.now-r.askedAt), longestRestMs)
+		}
+		if r.wakeAt() > b.now {
+			continue
+		}
+		stepped |= 1 << i
+		for room, last := reaskBatch, max(0, r.slotsLeft-staleStep); room > 0 && r.slotsLeft > last; {
+			r.slotsLeft--
+			if c := b.ledger.card(int32(r.slotsLeft)); c.profile != nil && (r.all || c.priced) {
+				b.markDue(b.entries[c.serial], 1<<i)
+				room--
+			}
 		}
 	}
-	if r.slotsLeft == 0 {
-		*r = reasking{}
+	return stepped
+}
+
+// awaitAnswers has each pass that has stepped, and has more to do, wait for its weight's question.
+func (b *Broker) awaitAnswers(stepped weightSet, questions []Question) {
+	for i := range questions {
+		at := b.formula.find(questions[i].Weight)
+		if r := b.formula[at].reasking; stepped.has(at) && r.slotsLeft > 0 {
+			questions[i].awaitedBy, r.out, r.askedAt = r, true, b.now
+		}
 	}
+}
+
+func (r *reasking) wakeAt() int64 {
+	if r.slotsLeft == 0 || r.out {
+		return state.Never
+	}
+	return r.nextAt
 }

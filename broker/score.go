@@ -67,8 +67,9 @@ type weight struct {
 	scope Scope
 	// revision tells answers for this plugin and scope from those for an earlier one.
 	revision int
-	// postponed is the broker's alone: no snapshot may read it.
+	// These are the broker's alone: no snapshot may read them.
 	postponed *postponed
+	reasking  *reasking
 }
 
 // formula is never changed in place, so that snapshots can share it.
