@@ -39,18 +39,16 @@ func (l *leadership) commitConfig(ctx context.Context, command *state.Command) (
 	if !live.SameTenancy(config) {
 		tenants = startCensus(l.store, config)
 		defer tenants.end()
+		// Counting and ranking at once would take a second processor from the decisions.
+		select {
+		case <-tenants.counted:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
 	successor, err := q.prepare(ctx, config)
 	if err != nil {
 		return nil, err
-	}
-	if tenants != nil {
-		select {
-		case <-tenants.counted:
-		case <-ctx.Done():
-			successor.dismiss()
-			return nil, ctx.Err()
-		}
 	}
 	q.successor.Store(successor)
 	defer func() {
