@@ -10,13 +10,16 @@ import (
 	"github.com/usher/usher/state/access"
 )
 
+// retryBatch bounds the jobs that one entry retries.
+const retryBatch = 512
+
 // Retry retries a job, a batch, or what a parent stands for. It counts what it did even if it then failed.
 func (s *Server) Retry(ctx context.Context, named *state.JobKey, requestID string) (total api.RetryResult, index uint64, err error) {
 	var keys []*state.JobKey
 	if total.ID, keys, err = retryTargets(s.store.View(), Caller(ctx), named); err != nil {
 		return total, 0, err
 	}
-	for chunk := range slices.Chunk(keys, stopBatch) {
+	for chunk := range slices.Chunk(keys, retryBatch) {
 		command := &state.Command{Format: state.FormatOfOwners, Action: &state.Command_RetryJobs{RetryJobs: &state.RetryJobs{Jobs: chunk}}}
 		if requestID != "" {
 			// A repeat finds fewer jobs left to retry, so its chunks cannot go by their numbers.

@@ -106,7 +106,7 @@ func (s *Server) StopTasks(ctx context.Context) error {
 }
 
 // stopBatch bounds the jobs that one entry stops, and so how long it holds up others.
-const stopBatch = 512
+const stopBatch = 128
 
 func (s *Server) stop(ctx context.Context, jobs []*state.JobKey, onlyWaiting bool) (stopped int, err error) {
 	l, err := s.leadership(ctx)
