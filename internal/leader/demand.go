@@ -30,9 +30,16 @@ type demand struct{ allocations, cpuMHz, memoryMB, gpus int64 }
 // demandByShape keeps a shape once it has been seen, so that its gauges go back to 0.
 type demandByShape map[shape]demand
 
+// queueDemand is the demand of one version of a queue.
+type queueDemand struct {
+	demandByShape
+	queue   *queue
+	version uint64
+}
+
 // publishDemand tells autoscalers what waits, since they see no pending work at the engine.
 func (l *leadership) publishDemand(ctx context.Context) {
-	queues := map[string]demandByShape{}
+	queues := map[string]*queueDemand{}
 	defer func() {
 		for name, shapes := range queues {
 			shapes.set(nil)
@@ -45,22 +52,35 @@ func (l *leadership) publishDemand(ctx context.Context) {
 		running := l.queues.get()
 		for name := range running {
 			if queues[name] == nil {
-				queues[name] = demandByShape{}
+				queues[name] = &queueDemand{demandByShape: demandByShape{}}
 			}
 		}
 		for name, shapes := range queues {
-			var waiting []broker.Demand
-			if v := new(query); running[name] != nil && hasWaiting(l.store.View(), name) && running[name].send(ctx, v) == nil {
-				began := time.Now()
-				waiting = v.ranking.Demand()
-				took += time.Since(began)
-			}
-			shapes.set(waiting)
+			took += shapes.refresh(ctx, running[name])
 			if shapes.publish(name); running[name] == nil {
 				delete(queues, name)
 			}
 		}
 	}
+}
+
+// refresh reads a queue, which may be nil, unless nothing has happened to it. It returns how long the pass over the jobs took.
+func (d *queueDemand) refresh(ctx context.Context, q *queue) time.Duration {
+	if q != nil {
+		version := q.version.Load()
+		if q == d.queue && version == d.version {
+			return 0
+		}
+		d.queue, d.version = q, version
+	}
+	v := new(query)
+	if q == nil || !hasWaiting(q.leader.store.View(), q.name) || q.send(ctx, v) != nil {
+		d.set(nil)
+		return 0
+	}
+	began := time.Now()
+	d.set(v.ranking.Demand())
+	return time.Since(began)
 }
 
 func hasWaiting(view *state.View, queue string) bool {

@@ -34,6 +34,8 @@ type loop struct {
 	settling []*query
 	// flooded is set when new jobs have woken the loop and nothing has been placed since.
 	flooded bool
+	// dueAt is when time alone may next change something in the scheduler.
+	dueAt int64
 }
 
 // round takes all the decisions that it can, or else waits for a reason to try again.
@@ -76,7 +78,11 @@ func (l *loop) wake() { wake.Nudge(l.events.filled) }
 func (l *loop) catchUp(ctx context.Context) {
 	now := l.leader.time.now()
 	dismiss(l.arrivals)
-	for _, e := range l.events.take() {
+	events := l.events.take()
+	if len(events) > 0 || now >= l.dueAt {
+		l.version.Add(1)
+	}
+	for _, e := range events {
 		config := l.scheduler.Config()
 		switch {
 		case e.changes != nil && e.changes.Index <= l.observed:
@@ -127,7 +133,7 @@ func (l *loop) count(plan *state.Plan, accepted int) {
 
 func (l *loop) wait(ctx context.Context) {
 	now, wakeAt := l.leader.time.now(), l.scheduler.WakeAt()
-	if !l.scheduler.Idle() {
+	if l.dueAt = wakeAt; !l.scheduler.Idle() {
 		wakeAt = min(wakeAt, now+slowTick.Milliseconds())
 	}
 	var wake <-chan time.Time

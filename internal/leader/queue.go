@@ -24,6 +24,8 @@ type queue struct {
 	// arrivals signals new jobs among the events. They alone may be left a moment.
 	arrivals chan struct{}
 	shared   sharedRanking
+	// version counts the rounds that may have changed what waits.
+	version atomic.Uint64
 	// reconfiguring has room for one, who may store the successor: a standby under the config that is being committed.
 	reconfiguring chan struct{}
 	successor     atomic.Pointer[standby]
