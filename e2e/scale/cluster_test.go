@@ -103,6 +103,11 @@ func (r *run) dispatchBurst(servers []*server) {
 	leader.must(http.MethodPut, "/v1/jobs", r.job("sweep", 0, `"ParameterizedJob": {}, `))
 	term, index, waiting := leader.raftStat("term"), leader.raftStat("last_log_index"), leader.queue().Queued
 
+	logged := map[*server]int{}
+	for _, s := range servers {
+		logged[s] = len(s.Output())
+	}
+
 	var snapshotted atomic.Bool
 	var accepted, shed atomic.Int64
 	var lastLook atomic.Int64
@@ -128,6 +133,14 @@ func (r *run) dispatchBurst(servers []*server) {
 			return err
 		})
 	})
+	// These say why, if there was an election.
+	for _, s := range servers {
+		for line := range strings.Lines(s.Output()[logged[s]:]) {
+			if strings.Contains(line, "[WARN]") || strings.Contains(line, "[ERROR]") {
+				r.say("%s: %s", s.Name, strings.TrimSpace(line))
+			}
+		}
+	}
 	r.add(figure{name: "Burst: dispatches queued", unit: count, value: float64(accepted.Load())})
 	r.add(figure{name: "Burst: dispatches refused with 429", unit: count, value: float64(shed.Load())})
 	r.add(figure{name: "Burst: rate", unit: perSecond, value: rate(int(accepted.Load()), took)})
