@@ -31,7 +31,9 @@ type archiver struct {
 
 func newArchiver(archive Archive) *archiver {
 	return &archiver{
-		archive: archive, pages: newDB(pages.schema()),
+		archive: archive,
+		// Nobody watches a page, and a write to a snapshot does not keep track of whom to wake.
+		pages: newDB(pages.schema()).Snapshot(),
 		specs: sharedSpecs{bySpec: map[*Spec]*ArchivedSpec{}, byNumber: map[uint64]*Spec{}},
 	}
 }

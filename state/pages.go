@@ -32,11 +32,13 @@ const (
 	pageBytes = 6 << 10
 	// maxPagedValue keeps scripts, environments and payloads off the heap. Of a larger job's value only the queue is kept, and the rest read from the archive.
 	maxPagedValue = 1 << 10
+	// unpackedBytes is room for the values of nearly any page.
+	unpackedBytes = pageBytes + maxPagedValue
 )
 
 func newPage(entries []Edit, upTo []byte) *page {
 	// The buffers stay on the stack, and the page gets copies of the exact size.
-	keys, values := make([]byte, 0, pageBytes/4), make([]byte, 0, pageBytes+maxPagedValue)
+	keys, values := make([]byte, 0, pageBytes/4), make([]byte, 0, unpackedBytes)
 	var queues uint64
 	for _, entry := range entries {
 		queue, _ := cutQueue(entry.Value)
@@ -58,12 +60,13 @@ func items(joined []byte) iter.Seq[[]byte] {
 	}
 }
 
-func (p *page) all() iter.Seq2[[]byte, []byte] {
+// all unpacks the page into a buffer.
+func (p *page) all(buffer []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func([]byte, []byte) bool) {
 		if len(p.keys) == 0 {
 			return
 		}
-		values, err := snappy.Decode(nil, p.values)
+		values, err := snappy.Decode(buffer, p.values)
 		must(err)
 		for key := range items(p.keys) {
 			value, size := protowire.ConsumeBytes(values)
@@ -118,8 +121,9 @@ func (a *archived) waitingJob(wanted []byte) []byte {
 }
 
 func (a *archived) scanWaitingJobs(keys span, yield func(key, value []byte) bool) {
+	buffer := make([]byte, unpackedBytes)
 	for p := range pagesFrom(a.pages, keys.from) {
-		for key, value := range p.all() {
+		for key, value := range p.all(buffer) {
 			if bytes.Compare(key, keys.until) >= 0 || bytes.Compare(key, keys.from) >= 0 && !yield(key, a.whole(key, value)) {
 				return
 			}
@@ -127,15 +131,15 @@ func (a *archived) scanWaitingJobs(keys span, yield func(key, value []byte) bool
 	}
 }
 
-// waitingIn yields the keys and values of one queue's jobs.
+// waitingIn yields the keys and values of one queue's jobs. Each pair is valid until the next.
 func (a *archived) waitingIn(queue string) iter.Seq2[[]byte, []byte] {
 	return func(yield func([]byte, []byte) bool) {
-		bit := bitOf([]byte(queue))
+		bit, buffer := bitOf([]byte(queue)), make([]byte, unpackedBytes)
 		for p := range pages.all(a.pages) {
 			if p.queues&bit == 0 {
 				continue
 			}
-			for key, value := range p.all() {
+			for key, value := range p.all(buffer) {
 				if own, _ := cutQueue(value); string(own) == queue && !yield(key, a.whole(key, value)) {
 					return
 				}
@@ -165,9 +169,10 @@ func editPages(db *memdb.MemDB, edits []Edit) {
 	slices.SortStableFunc(edits, func(a, b Edit) int { return bytes.Compare(a.Key, b.Key) })
 	txn, before := writing(db), reading(db)
 	var entries []Edit
+	buffer := make([]byte, unpackedBytes)
 	for len(edits) > 0 {
 		p := pageOf(before, edits[0].Key)
-		entries, edits = p.edited(entries[:0], edits)
+		entries, edits = p.edited(entries[:0], edits, buffer)
 		if len(entries) == 0 && len(p.keys) > 0 {
 			pages.remove(txn, p)
 		}
@@ -179,7 +184,7 @@ func editPages(db *memdb.MemDB, edits []Edit) {
 }
 
 // edited appends the page's entries, as they are after those of the edits that belong in it. It returns the others too.
-func (p *page) edited(entries, edits []Edit) (_, rest []Edit) {
+func (p *page) edited(entries, edits []Edit, buffer []byte) (_, rest []Edit) {
 	applyUpTo := func(key []byte) {
 		for ; len(edits) > 0 && bytes.Compare(edits[0].Key, key) <= 0; edits = edits[1:] {
 			edit := edits[0]
@@ -191,7 +196,7 @@ func (p *page) edited(entries, edits []Edit) (_, rest []Edit) {
 			}
 		}
 	}
-	for key, value := range p.all() {
+	for key, value := range p.all(buffer) {
 		for len(edits) > 0 && bytes.Compare(edits[0].Key, key) < 0 {
 			applyUpTo(edits[0].Key)
 		}
