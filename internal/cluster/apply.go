@@ -42,14 +42,14 @@ func (n *Node) Apply(ctx context.Context, command *state.Command) (*state.Result
 	if err != nil {
 		return nil, err
 	}
-	future := n.raft.Apply(data, applyTimeout)
-	if err := n.commit(ctx, future); err != nil {
+	response, err := n.commits.commit(ctx, data)
+	if err != nil {
+		return nil, commitError(err)
+	}
+	if err, refused := response.(error); refused {
 		return nil, err
 	}
-	if err, refused := future.Response().(error); refused {
-		return nil, err
-	}
-	return future.Response().(*state.Result), nil
+	return response.(*state.Result), nil
 }
 
 // Barrier returns once the store holds every entry that was proposed before,
@@ -62,10 +62,14 @@ func (n *Node) Barrier(ctx context.Context) error {
 }
 
 func (n *Node) commit(ctx context.Context, future raft.Future) error {
-	// A timer costs a fraction of a context with a deadline.
-	deadline := time.NewTimer(applyTimeout)
-	defer deadline.Stop()
-	switch err := n.awaitUntil(ctx, future, deadline.C); {
+	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
+	defer cancel()
+	return commitError(n.await(ctx, future))
+}
+
+// commitError tells an entry that raft never took from one that may yet commit.
+func commitError(err error) error {
+	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress):

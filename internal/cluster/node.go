@@ -35,6 +35,7 @@ type Node struct {
 	roster    roster
 	leadership
 
+	commits     groupCommit
 	port        port
 	discovery   discovery
 	admission   admission
@@ -63,7 +64,7 @@ func Open(opts Options, store *state.Store) (*Node, error) {
 	}
 	n := &Node{opts: opts, logger: opts.Logger, store: store, disk: disk, id: disk.dir.get().ServerID, boot: uuid.NewString()}
 	n.port.node, n.discovery.node, n.admission.node, n.failover.node = n, n, n, n
-	n.snapshotter.node, n.forwarder.node, n.operator.node = n, n, n
+	n.commits.node, n.snapshotter.node, n.forwarder.node, n.operator.node = n, n, n, n
 	n.reminders = reminders{logger: n.logger, said: map[string]time.Time{}}
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	n.close = sync.OnceValue(n.shutDown)

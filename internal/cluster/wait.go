@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"time"
 
 	"github.com/hashicorp/raft"
 )
@@ -10,10 +9,6 @@ import (
 // await bounds the wait for a future. Raft's own timeouts cover only the
 // enqueueing, and a future that is still buffered at shutdown never resolves.
 func (n *Node) await(ctx context.Context, future raft.Future) error {
-	return n.awaitUntil(ctx, future, nil)
-}
-
-func (n *Node) awaitUntil(ctx context.Context, future raft.Future, deadline <-chan time.Time) error {
 	done := make(chan error, 1)
 	go func() { done <- future.Error() }()
 	select {
@@ -21,8 +16,6 @@ func (n *Node) awaitUntil(ctx context.Context, future raft.Future, deadline <-ch
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-deadline:
-		return context.DeadlineExceeded
 	case <-n.ctx.Done():
 		return raft.ErrRaftShutdown
 	}
