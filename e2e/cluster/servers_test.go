@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -194,7 +195,21 @@ func (c *cluster) get(url string, into any) bool {
 func (c *cluster) await(what string, done func() bool) {
 	c.t.Helper()
 	for deadline := time.Now().Add(testbinary.Patience); !done(); time.Sleep(10 * time.Millisecond) {
-		require.True(c.t, time.Now().Before(deadline), "waited %s for %s", testbinary.Patience, what)
+		if time.Now().After(deadline) {
+			c.logGoroutines()
+			c.t.Fatalf("waited %s for %s", testbinary.Patience, what)
+		}
+	}
+}
+
+// logGoroutines shows where a server hangs, which its log does not.
+func (c *cluster) logGoroutines() {
+	for _, s := range c.servers {
+		if response, err := c.request(s.url + "/v1/agent/pprof/goroutine?debug=1"); err == nil {
+			stacks, _ := io.ReadAll(response.Body) // A part is better than none.
+			_ = response.Body.Close()
+			c.t.Logf("the goroutines of server %s:\n%s", s.name, stacks)
+		}
 	}
 }
 
