@@ -179,6 +179,7 @@ func (d *discovery) keepInTouch() {
 		epoch := d.node.store.View().Header().Epoch
 		d.checkEpoch(epoch, d.greet(d.node.ctx, addresses))
 		d.reportMissing(missing)
+		d.node.transport.forgetStaleLeader()
 		if !ctxtime.SleepUnless(d.node.ctx, interval, changed) {
 			return
 		}

@@ -6,10 +6,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -252,4 +254,20 @@ func TestRestoresIntoDifferentClustersWithinASecondGetRisingEpochs(t *testing.T)
 		require.Greater(t, backup.View().Header().Epoch, last)
 		last = backup.View().Header().Epoch
 	}
+}
+
+func TestACandidateForgetsALeaderWhoseSnapshotWasItsLastWord(t *testing.T) {
+	t.Parallel()
+	leader, followers := leaderOf(t, form(t, 3)...)
+	candidate := followers[0]
+	require.NoError(t, errors.Join(followers[1].Close(), leader.Close()))
+	eventually(t, "it stands", func() bool { return candidate.raft.State() == raft.Candidate })
+
+	answer := candidate.transport.ask(raft.RPC{Reader: strings.NewReader("cut short"), Command: &raft.InstallSnapshotRequest{
+		RPCHeader:       raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(leader.id), Addr: []byte(leader.address)},
+		SnapshotVersion: raft.SnapshotVersionMax, Term: candidate.raft.CurrentTerm(), LastLogIndex: 100, LastLogTerm: 1, Size: 100,
+		Configuration: raft.EncodeConfiguration(raft.Configuration{Servers: candidate.servers()}),
+	}})
+	require.ErrorContains(t, answer.Error, "short read")
+	eventually(t, "it would vote again", func() bool { return candidate.Leader() == "" })
 }
