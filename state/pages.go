@@ -33,7 +33,7 @@ const (
 	// maxPagedValue keeps scripts, environments and payloads off the heap. Of a larger job's value only the queue is kept, and the rest read from the archive.
 	maxPagedValue = 1 << 10
 	// unpackedBytes is room for the values of nearly any page.
-	unpackedBytes = pageBytes + maxPagedValue
+	unpackedBytes = 2 * pageBytes
 )
 
 func newPage(entries []Edit, upTo []byte) *page {
@@ -91,7 +91,7 @@ func (p *page) get(wanted []byte) []byte {
 
 // value unpacks the page on the stack, or asking the weights about a long queue would leave a page of garbage for each job.
 func (p *page) value(before int) []byte {
-	values, err := snappy.Decode(make([]byte, 2*pageBytes), p.values)
+	values, err := snappy.Decode(make([]byte, unpackedBytes), p.values)
 	must(err)
 	for range before {
 		_, size := protowire.ConsumeBytes(values)

@@ -36,6 +36,8 @@ func (r *run) reconfigure(servers []*server) {
 	} {
 		queue = strings.Replace(queue, change.from, change.to, 1)
 		r.applyAtWork(servers, change.name, queue)
+		// Its re-asking is paced, and must not count against the next.
+		r.awaitQuiet(leaderOf(servers))
 	}
 }
 
@@ -50,7 +52,7 @@ func (r *run) applyAtWork(servers []*server, name, queue string) {
 		defer close(applied)
 		applying = timed(func() { _, err = leader.try(http.MethodPut, "/v1/queues", bytes.NewReader(body)) })
 	}()
-	// Asking about every job again, which follows any change, takes about so long.
+	// This much is watched of asking about every job again, which follows any change.
 	reasking := time.Duration(r.jobs) * 20 * time.Microsecond
 	digested := func() bool {
 		select {

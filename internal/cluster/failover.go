@@ -51,14 +51,21 @@ func (f *failover) watchForLeadersDeath() {
 // watchForLeadersSilence notices a leader that is frozen, cut off or without power.
 func (f *failover) watchForLeadersSilence() {
 	beat := max(f.node.opts.HeartbeatTimeout*2/5, minSilence) / silentBeats
-	var silent silence
-	var watched string
-	var heardAt time.Time
-	for ctxtime.Sleep(f.node.ctx, beat) {
-		leader, last := f.node.leader(), f.node.raft.LastContact()
-		if leader.ID != watched || leader.ID == "" || leader.ID == f.node.id {
-			silent, watched = silence{}, leader.ID
+	for f.node.ctx.Err() == nil {
+		if leader := f.node.leader(); leader.ID != "" && leader.ID != f.node.id {
+			f.watch(leader, beat)
+		} else {
+			f.node.while(f.node.ctx, func() bool { return f.node.leader() == leader })
 		}
+	}
+}
+
+// watch counts beats for as long as another server leads.
+func (f *failover) watch(leader peer, beat time.Duration) {
+	var silent silence
+	var heardAt time.Time
+	for ctxtime.Sleep(f.node.ctx, beat) && f.node.leader() == leader {
+		last := f.node.raft.LastContact()
 		if silent.beat(!last.Equal(heardAt)) {
 			f.node.logger.Warn("the leader has gone silent", "name", f.node.nameOf(leader.ID), "for", time.Since(last).Round(time.Millisecond))
 			ctx, cancel := context.WithTimeout(f.node.ctx, f.node.opts.HeartbeatTimeout)
