@@ -197,25 +197,25 @@ func readerWithAllocations(t *testing.T, log *scriptedLog, count int32) (reader 
 }
 
 func TestALargeReportIsSplitWithItsCheckpointLast(t *testing.T) {
-	log := &scriptedLog{store: state.NewStore(access.Guard)}
-	reader, ids := readerWithAllocations(t, log, 200)
-	report := &allocator.Report{Checkpoint: []byte("done")}
-	for _, id := range ids {
-		report.Statuses = append(report.Statuses, &allocator.Status{
-			AllocationId: id, State: allocator.State_STATE_SUCCEEDED, Message: strings.Repeat("é", 1<<15),
-		})
-	}
+	for count, message := range map[int32]string{200: strings.Repeat("é", 1<<15), 600: ""} {
+		log := &scriptedLog{store: state.NewStore(access.Guard)}
+		reader, ids := readerWithAllocations(t, log, count)
+		report := &allocator.Report{Checkpoint: []byte("done")}
+		for _, id := range ids {
+			report.Statuses = append(report.Statuses, &allocator.Status{AllocationId: id, State: allocator.State_STATE_SUCCEEDED, Message: message})
+		}
 
-	before := len(log.entries)
-	require.NoError(t, reader.read(t.Context(), report))
-	entries := log.entries[before:]
-	require.Greater(t, len(entries), 1)
-	for i, entry := range entries {
-		assert.Less(t, entry.SizeVT(), 512<<10)
-		assert.Equal(t, i == len(entries)-1, entry.GetUpdateAllocations().Checkpoint != nil)
+		before := len(log.entries)
+		require.NoError(t, reader.read(t.Context(), report))
+		entries := log.entries[before:]
+		require.Greater(t, len(entries), 1, count)
+		for i, entry := range entries {
+			assert.Less(t, entry.SizeVT(), 512<<10)
+			assert.Equal(t, i == len(entries)-1, entry.GetUpdateAllocations().Checkpoint != nil)
+		}
+		assert.Equal(t, state.Job_SUCCEEDED, log.store.View().Job("default", "j").Outcome)
+		assert.Equal(t, "done", string(log.store.View().Checkpoint("default")))
 	}
-	assert.Equal(t, state.Job_SUCCEEDED, log.store.View().Job("default", "j").Outcome)
-	assert.Equal(t, "done", string(log.store.View().Checkpoint("default")))
 }
 
 // deposedLog is that of a leader which has been replaced, and has yet to hear of it.

@@ -17,8 +17,11 @@ import (
 	"github.com/usher/usher/state"
 )
 
-// maxEntryBytes bounds the statuses in one entry, since a large one delays heartbeats.
-const maxEntryBytes = 256 << 10
+// These bound the statuses in one entry, since a large one delays heartbeats, and a long one all other writes.
+const (
+	maxEntryBytes   = 256 << 10
+	maxEntryUpdates = 256
+)
 
 // reportReader takes in the reports of one session, one at a time.
 type reportReader struct {
@@ -82,7 +85,7 @@ func (r *reportReader) commit(ctx context.Context, report *allocator.Report) err
 			return errors.New("the queue has another allocator now")
 		}
 		entry := &state.UpdateAllocations{Queue: r.queue}
-		for size := 0; len(statuses) > 0 && size < maxEntryBytes; statuses = statuses[1:] {
+		for size := 0; len(statuses) > 0 && size < maxEntryBytes && len(entry.Updates) < maxEntryUpdates; statuses = statuses[1:] {
 			update, err := r.conclude(view, statuses[0], now)
 			if err != nil {
 				return err
