@@ -214,7 +214,11 @@ func (b *Broker) shrink() {
 		b.entries[c.serial], e.slot = e, b.ledger.open()
 		*b.ledger.edit(e.slot) = *c
 	}
-	b.reaskJobs(0, 0)
+	for _, w := range b.formula {
+		if w.reasking.slotsLeft > 0 {
+			w.reasking.start(b.ledger.size(), false)
+		}
+	}
 }
 
 // WakeAt returns when time alone will next give the broker something to do, or state.Never.

@@ -238,3 +238,24 @@ func TestEachWeightIsAskedAgainAtItsOwnPace(t *testing.T) {
 	require.Empty(t, f.Stale())
 	require.EqualValues(t, 60_000+longestRestMs, f.WakeAt())
 }
+
+func TestAPassReachesEveryJobHoweverOftenPassesStart(t *testing.T) {
+	const count = 8 * reaskBatch
+	for _, flapping := range []string{"age", "size"} {
+		f := newFlooded()
+		f.take(floodJobs(count)...)
+		f.Reask("size")
+		asked := map[state.JobID]bool{}
+		for range 20 {
+			f.Reask(flapping)
+			for _, q := range f.Stale() {
+				for _, id := range q.Jobs {
+					asked[id] = asked[id] || q.Weight == "size"
+				}
+				f.Answer(q, nil)
+			}
+		}
+		require.Len(t, asked, count, flapping)
+		require.NotContains(t, slices.Collect(maps.Values(asked)), false, flapping)
+	}
+}

@@ -15,10 +15,11 @@ const (
 	longestRestMs = 1000
 )
 
-// reasking is a pass over the ledger, from its last slot to its first, that makes one weight's answers due.
+// reasking is a pass round the ledger that makes one weight's answers due.
 // Each weight has its own, so that a slow one holds up no other.
 type reasking struct {
-	slotsLeft int
+	// It goes down from the cursor, and on from the last of so many slots.
+	cursor, slots, slotsLeft int
 	// all is false if it is only for the jobs whose size depends on the prices.
 	all bool
 	// out is set until the question of askedAt is answered, and answered from then until the rest has been worked out.
@@ -52,13 +53,19 @@ func (b *Broker) reaskTenants(weights weightSet) {
 	b.tenantsDueAt = b.now
 }
 
-// reaskJobs starts passes over: those that are under way, and those of the weights to ask about all jobs or the priced ones.
+// reaskJobs starts the passes of the weights to ask about all jobs, and of those to ask about the priced ones.
 func (b *Broker) reaskJobs(all, priced weightSet) {
 	for i, w := range b.formula {
-		if r := w.reasking; r.slotsLeft > 0 || (all | priced).has(i) {
-			r.slotsLeft, r.all = b.ledger.size(), all.has(i) || r.all && r.slotsLeft > 0
+		if (all | priced).has(i) {
+			w.reasking.start(b.ledger.size(), all.has(i))
 		}
 	}
+}
+
+// start goes on from where a pass under way has got to, or frequent starts would keep it from ever reaching some jobs.
+func (r *reasking) start(slots int, all bool) {
+	r.all = all || r.all && r.slotsLeft > 0
+	r.cursor, r.slots, r.slotsLeft = min(r.cursor, slots), slots, slots
 }
 
 // reaskStep takes the next step of each pass that has rested, and returns the weights of those.
@@ -73,8 +80,8 @@ func (b *Broker) reaskStep() (stepped weightSet) {
 		}
 		stepped |= 1 << i
 		for room, last := reaskBatch, max(0, r.slotsLeft-staleStep); room > 0 && r.slotsLeft > last; {
-			r.slotsLeft--
-			if c := b.ledger.card(int32(r.slotsLeft)); c.profile != nil && (r.all || c.priced) {
+			r.cursor, r.slotsLeft = (r.cursor+r.slots-1)%r.slots, r.slotsLeft-1
+			if c := b.ledger.card(int32(r.cursor)); c.profile != nil && (r.all || c.priced) {
 				b.markDue(b.entries[c.serial], 1<<i)
 				room--
 			}
