@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -25,9 +26,12 @@ const (
 	defaultPatience = 10 * time.Second
 	// defaultWait is how long a server holds a blocking query that names no wait.
 	defaultWait = 5 * time.Minute
-	// probePath needs no token, and every server answers it by itself.
-	probePath = "/v1/status/leader"
+	// probePath needs no token, and fails on a server that has no leader or whose disk hangs.
+	probePath = "/v1/agent/health"
 )
+
+// slowRoutes may take minutes on a long queue, and the next server would only begin them again.
+var slowRoutes = []string{"PUT /v1/queues", "DELETE /v1/queue", "PUT /v1/jobs/stop", "PUT /v1/system/gc", "GET /v1/operator/snapshot"}
 
 // outcomeUnknown is how a server says that a write which failed may yet have taken effect.
 const outcomeUnknown = "the write may or may not have been applied"
@@ -140,14 +144,16 @@ func (f *failover) send(template *http.Request, server *url.URL, impatient bool)
 		}
 		request.Body = body
 	}
-	if impatient {
+	if impatient && slices.Contains(slowRoutes, request.Method+" "+request.URL.Path) {
 		waiting, answered := context.WithCancel(ctx)
 		defer answered()
-		defer time.AfterFunc(f.patience/2+blockingTime(request.URL.Query()), func() {
+		defer time.AfterFunc(f.patience/2, func() {
 			if f.fallsSilent(waiting, server) {
 				cancel(errSilent)
 			}
 		}).Stop()
+	} else if impatient {
+		defer time.AfterFunc(f.patience+blockingTime(request.URL.Query()), func() { cancel(errSilent) }).Stop()
 	}
 	response, err := f.next.RoundTrip(request)
 	if err != nil {
@@ -158,8 +164,7 @@ func (f *failover) send(template *http.Request, server *url.URL, impatient bool)
 	return response, nil
 }
 
-// fallsSilent probes a server until ctx is done, and reports whether it failed to answer. That tells a frozen
-// server from one that takes minutes over a config or a backup, which the next would only begin again.
+// fallsSilent probes a server until ctx is done, and reports whether it failed to answer.
 func (f *failover) fallsSilent(ctx context.Context, server *url.URL) bool {
 	for ctx.Err() == nil {
 		turn, cancel := context.WithTimeout(ctx, f.patience/2)

@@ -72,3 +72,18 @@ func TestASlowServerIsLeftOnlyOnceItFallsSilent(t *testing.T) {
 		})
 	}
 }
+
+func TestAQuickRequestDoesNotWaitForAServerThatIsHealthy(t *testing.T) {
+	// It is as if this one request's connection were dead.
+	stuck := newFakeServer(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != probePath {
+			frozen(w, r)
+		}
+	})
+	spare := newFakeServer(t, healthy)
+	c := newTestClient(t, stuck.URL, spare.URL)
+	c.http.Transport.(*failover).patience = 200 * time.Millisecond
+	_, err := c.Hold(t.Context(), "job")
+	require.NoError(t, err)
+	assert.Len(t, spare.requests(), 1)
+}

@@ -138,7 +138,9 @@ func (f *Forwarder) persist(ctx context.Context, write bool, try func(leader pee
 	for {
 		changed := f.node.changed.Wait()
 		var err error
-		if leader := f.node.leader(); leader.ID != "" {
+		if f.node.unfit() {
+			err = errDiskHangs
+		} else if leader := f.node.leader(); leader.ID != "" {
 			tried := time.Now()
 			if err = try(leader); err == nil {
 				return nil
@@ -165,6 +167,8 @@ func (f *Forwarder) giveUp(waited time.Duration, last error) error {
 	switch {
 	case f.node.ctx.Err() != nil:
 		return fmt.Errorf("%w: it is stopping", ErrNotLeader)
+	case errors.Is(last, errDiskHangs):
+		return fmt.Errorf("%w: %w", ErrNotLeader, last) // Raft is stuck in the write, and would never hear of the next leader.
 	case errors.Is(last, errCatchingUp) && waited < catchUpPatience:
 		return nil
 	case last != nil && waited > f.node.opts.patience():

@@ -25,6 +25,7 @@ func TestALeaderWhoseDiskHangsGivesWay(t *testing.T) {
 	mend := hang(t, old)
 	assert.False(t, old.IsLeader())
 	assert.ErrorIs(t, old.operator.Health(t.Context()), errDiskHangs)
+	assert.ErrorIs(t, old.forwarder.persist(t.Context(), true, func(peer) error { return errCatchingUp }), errDiskHangs)
 	leaderOf(t, others...)
 	write(t, others[0], "meanwhile")
 
