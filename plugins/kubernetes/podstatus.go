@@ -81,7 +81,7 @@ func firstFailure(pod *corev1.Pod) *verdict {
 
 // endedByTask is set when, as in Nomad, one task's end is that of the containers that still run.
 func endedByTask(pod *corev1.Pod) *verdict {
-	if !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Running != nil }) {
+	if !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Running != nil }) && cannotCreate(pod) == "" {
 		return nil // The pod is about to finish.
 	}
 	tasks := containersOf(pod)

@@ -96,3 +96,10 @@ func TestAPodWhoseNextTaskCannotBeCreatedIsEnded(t *testing.T) {
 	end, _ = unlimited.nextEnding(stuck)
 	require.Equal(t, timedOut, end.state)
 }
+
+func TestATaskThatFailedDecidesAPodWhoseNextCannotBeCreated(t *testing.T) {
+	tracker := &tracker{allocation: new(allocator.Allocation)}
+	end, due := tracker.nextEnding(startedPod(corev1.PodPending, exited("first", 1), waits("main", "CreateContainerError", "no command specified")))
+	require.Equal(t, failed, end.state)
+	require.WithinDuration(t, time.Now(), due, time.Minute)
+}
