@@ -133,6 +133,9 @@ func (l *loop) count(plan *state.Plan, accepted int) {
 
 func (l *loop) wait(ctx context.Context) {
 	now, wakeAt := l.leader.time.now(), l.scheduler.WakeAt()
+	if now >= l.dueAt { // It fell due during the round.
+		l.version.Add(1)
+	}
 	if l.dueAt = wakeAt; !l.scheduler.Idle() {
 		wakeAt = min(wakeAt, now+slowTick.Milliseconds())
 	}
