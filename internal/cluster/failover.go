@@ -51,9 +51,15 @@ func (f *failover) watchForLeadersDeath() {
 // watchForLeadersSilence notices a leader that is frozen, cut off or without power.
 func (f *failover) watchForLeadersSilence() {
 	beat := max(f.node.opts.HeartbeatTimeout*2/5, minSilence) / silentBeats
+	// The gaps of a leader are remembered even if raft gives it up for a while.
+	var watched peer
+	var silent silence
 	for f.node.ctx.Err() == nil {
 		if leader := f.node.leader(); leader.ID != "" && leader.ID != f.node.id {
-			f.watch(leader, beat)
+			if leader != watched {
+				watched, silent = leader, silence{}
+			}
+			f.watch(leader, &silent, beat)
 		} else {
 			f.node.while(f.node.ctx, func() bool { return f.node.leader() == leader })
 		}
@@ -61,8 +67,7 @@ func (f *failover) watchForLeadersSilence() {
 }
 
 // watch counts beats for as long as another server leads.
-func (f *failover) watch(leader peer, beat time.Duration) {
-	var silent silence
+func (f *failover) watch(leader peer, silent *silence, beat time.Duration) {
 	var heardAt time.Time
 	for ctxtime.Sleep(f.node.ctx, beat) && f.node.leader() == leader {
 		last := f.node.raft.LastContact()

@@ -8,8 +8,9 @@ import "github.com/hashicorp/raft"
 
 // forgetStaleLeader passes such a candidate a heartbeat from nobody. It tries again at the next call if raft is busy.
 func (t *transport) forgetStaleLeader() {
-	term := t.node.raft.CurrentTerm()
-	if t.node.raft.State() != raft.Candidate || t.node.Leader() == "" {
+	// The state is read last, so that a candidate that wins meanwhile is left alone.
+	term, leader := t.node.raft.CurrentTerm(), t.node.leader().ID
+	if leader == "" || leader == t.node.id || t.node.raft.State() != raft.Candidate {
 		return
 	}
 	heartbeat := &raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}, Term: term}
