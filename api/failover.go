@@ -28,6 +28,8 @@ const (
 	defaultWait = 5 * time.Minute
 	// probePath needs no token, and fails on a server that has no leader or whose disk hangs.
 	probePath = "/v1/agent/health"
+	// staleProbePath stands in for it beside a stale read, which needs no leader.
+	staleProbePath = "/v1/status/leader"
 )
 
 // slowRoutes may take minutes on a long queue, and the next server would only begin them again.
@@ -148,7 +150,7 @@ func (f *failover) send(template *http.Request, server *url.URL, impatient bool)
 		waiting, answered := context.WithCancel(ctx)
 		defer answered()
 		defer time.AfterFunc(f.patience/2, func() {
-			if f.fallsSilent(waiting, server) {
+			if f.fallsSilent(waiting, probeURL(server, request)) {
 				cancel(errSilent)
 			}
 		}).Stop()
@@ -164,11 +166,18 @@ func (f *failover) send(template *http.Request, server *url.URL, impatient bool)
 	return response, nil
 }
 
+func probeURL(server *url.URL, request *http.Request) string {
+	if request.URL.Query().Has("stale") {
+		return server.String() + staleProbePath
+	}
+	return server.String() + probePath
+}
+
 // fallsSilent probes a server until ctx is done, and reports whether it failed to answer.
-func (f *failover) fallsSilent(ctx context.Context, server *url.URL) bool {
+func (f *failover) fallsSilent(ctx context.Context, address string) bool {
 	for ctx.Err() == nil {
 		turn, cancel := context.WithTimeout(ctx, f.patience/2)
-		alive := f.probe(turn, server)
+		alive := f.probe(turn, address)
 		<-turn.Done()
 		if cancel(); !alive {
 			return ctx.Err() == nil
@@ -177,8 +186,8 @@ func (f *failover) fallsSilent(ctx context.Context, server *url.URL) bool {
 	return false
 }
 
-func (f *failover) probe(ctx context.Context, server *url.URL) bool {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server.String()+probePath, nil)
+func (f *failover) probe(ctx context.Context, address string) bool {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return false
 	}

@@ -35,7 +35,7 @@ func slowServer(t *testing.T, request, probe http.HandlerFunc) *fakeServer {
 	var probes atomic.Int32
 	outlasted := make(chan struct{})
 	return newFakeServer(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != probePath {
+		if r.URL.Path != probePath && r.URL.Path != staleProbePath {
 			select {
 			case <-outlasted:
 				request(w, r)
@@ -86,4 +86,24 @@ func TestAQuickRequestDoesNotWaitForAServerThatIsHealthy(t *testing.T) {
 	_, err := c.Hold(t.Context(), "job")
 	require.NoError(t, err)
 	assert.Len(t, spare.requests(), 1)
+}
+
+func TestAStaleBackupStaysWithAServerThatHasNoLeader(t *testing.T) {
+	t.Parallel()
+	slow := slowServer(t, healthy, healthy)
+	survivor := newFakeServer(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == probePath {
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		}
+		slow.Config.Handler.ServeHTTP(w, r)
+	})
+	c := newTestClient(t, stoppedServer(t), survivor.URL, stoppedServer(t))
+	c.http.Transport.(*failover).patience = 2 * time.Second
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, survivor.URL+"/v1/operator/snapshot?stale=", nil)
+	require.NoError(t, err)
+	response, err := c.http.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	assert.Equal(t, http.StatusOK, response.StatusCode)
 }
