@@ -138,9 +138,9 @@ func (f *Forwarder) persist(ctx context.Context, write bool, try func(leader pee
 	for {
 		changed := f.node.changed.Wait()
 		var err error
-		if f.node.unfit() {
+		if leader := f.node.leader(); leader.ID == f.node.id && f.node.unfit() {
 			err = errDiskHangs
-		} else if leader := f.node.leader(); leader.ID != "" {
+		} else if leader.ID != "" {
 			tried := time.Now()
 			if err = try(leader); err == nil {
 				return nil

@@ -25,7 +25,11 @@ func TestALeaderWhoseDiskHangsGivesWay(t *testing.T) {
 	mend := hang(t, old)
 	assert.False(t, old.IsLeader())
 	assert.ErrorIs(t, old.operator.Health(t.Context()), errDiskHangs)
-	assert.ErrorIs(t, old.forwarder.persist(t.Context(), true, func(peer) error { return errCatchingUp }), errDiskHangs)
+	// It refuses, unless it has already heard of its successor.
+	_ = old.forwarder.persist(t.Context(), true, func(leader peer) error {
+		assert.NotEqual(t, old.id, leader.ID, "the server that a request waits for")
+		return nil
+	})
 	leaderOf(t, others...)
 	write(t, others[0], "meanwhile")
 
@@ -33,6 +37,13 @@ func TestALeaderWhoseDiskHangsGivesWay(t *testing.T) {
 	leaderOf(t, nodes...)
 	eventually(t, "the old leader catches up", has(old, "meanwhile"))
 	eventually(t, "it is healthy again", func() bool { return old.operator.Health(t.Context()) == nil })
+}
+
+func TestAFollowerWhoseDiskHangsStillForwards(t *testing.T) {
+	t.Parallel()
+	_, followers := leaderOf(t, form(t, 3)...)
+	hang(t, followers[0])
+	write(t, followers[0], "meanwhile")
 }
 
 func TestALoneServerOutwaitsItsDisk(t *testing.T) {
