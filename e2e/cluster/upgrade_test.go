@@ -5,8 +5,6 @@ package cluster
 import (
 	"flag"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -19,10 +17,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/api"
-	"github.com/usher/usher/internal/testkit/testbinary"
 )
 
-var upgradeFrom = flag.String("upgrade-from", "", "the usher binary, or the commit or tag to build one from, with which TestUpgrade starts")
+// The test cannot build a release itself: its namespace has no network to fetch modules from.
+var upgradeFrom = flag.String("upgrade-from", "", "the usher `binary` with which TestUpgrade starts")
 
 const (
 	upgradeTrailingLogs = 16
@@ -75,15 +73,10 @@ func releasedBinary(t *testing.T) string {
 	if *upgradeFrom == "" {
 		t.Skip("name a release with -upgrade-from")
 	}
-	if file, err := os.Stat(*upgradeFrom); err == nil && file.Mode().IsRegular() {
-		path, err := filepath.Abs(*upgradeFrom)
-		require.NoError(t, err)
-		return path
-	}
-	dir := testbinary.TempDir(t)
-	output, err := exec.Command("sh", "-ec", `git -C ../.. archive "$0" | tar -x -C "$1"; go build -C "$1" -o usher`, *upgradeFrom, dir).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return filepath.Join(dir, "usher")
+	path, err := filepath.Abs(*upgradeFrom)
+	require.NoError(t, err)
+	require.FileExists(t, path, "-upgrade-from")
+	return path
 }
 
 type upgrade struct {
