@@ -25,11 +25,13 @@ func TestALeaderWhoseDiskHangsGivesWay(t *testing.T) {
 	mend := hang(t, old)
 	assert.False(t, old.IsLeader())
 	assert.ErrorIs(t, old.operator.Health(t.Context()), errDiskHangs)
-	// It refuses, unless it has already heard of its successor.
-	_ = old.forwarder.persist(t.Context(), true, func(leader peer) error {
+	err := old.forwarder.persist(t.Context(), true, func(leader peer) error {
 		assert.NotEqual(t, old.id, leader.ID, "the server that a request waits for")
 		return nil
 	})
+	if old.leader().ID == old.id { // This hang does not stop raft, which may have stepped down by now.
+		assert.ErrorIs(t, err, errDiskHangs)
+	}
 	leaderOf(t, others...)
 	write(t, others[0], "meanwhile")
 
